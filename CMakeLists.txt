@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(fles VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "First-level event selection for CBM")
+
+option(FLES_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(FLES_WERROR "Treat compiler warnings as errors" OFF)
+option(FLES_CUDA "Build the CUDA back end if nvcc is found" ON)
+
+include(cmake/compiler.cmake)
+
+add_subdirectory(reco)
+
+if(FLES_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,77 @@
+#include "reco/data/hits.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+namespace fles {
+
+Hit Hits::operator[](std::size_t row) const {
+  return {.id = id[row],
+          .station = station[row],
+          .x = x[row],
+          .y = y[row],
+          .z = z[row],
+          .time = {time_ns[row], time_fraction[row]},
+          .dx = dx[row],
+          .dy = dy[row],
+          .dxy = dxy[row],
+          .dt = dt[row],
+          .front = front[row],
+          .back = back[row]};
+}
+
+void Hits::push_back(const Hit& hit) {
+  id.push_back(hit.id);
+  station.push_back(hit.station);
+  x.push_back(hit.x);
+  y.push_back(hit.y);
+  z.push_back(hit.z);
+  time_ns.push_back(hit.time.ns);
+  time_fraction.push_back(hit.time.fraction);
+  dx.push_back(hit.dx);
+  dy.push_back(hit.dy);
+  dxy.push_back(hit.dxy);
+  dt.push_back(hit.dt);
+  front.push_back(hit.front);
+  back.push_back(hit.back);
+}
+
+void Hits::append(const Hits& other, std::size_t begin, std::size_t end) {
+  const std::size_t old_size = size();
+  resize(old_size + end - begin);
+  for_each_column(
+      [&](auto& to, const auto& from) { std::copy(from.data() + begin, from.data() + end, to.data() + old_size); },
+      *this, other);
+}
+
+void Hits::resize(std::size_t rows) {
+  for_each_column([rows](auto& column) { column.resize(rows); }, *this);
+}
+
+bool is_time_ordered(const Hits& hits) { return std::is_sorted(hits.time_ns.begin(), hits.time_ns.end()); }
+
+Hits sorted_by_time(const Hits& hits) {
+  struct Key {
+    Time time;
+    std::uint64_t id;
+    std::size_t row;
+  };
+  std::vector<Key> keys(hits.size());
+  for (std::size_t row = 0; row < keys.size(); ++row) {
+    keys[row] = {{hits.time_ns[row], hits.time_fraction[row]}, hits.id[row], row};
+  }
+  std::sort(keys.begin(), keys.end(), [](const Key& a, const Key& b) {
+    return std::tie(a.time.ns, a.time.fraction, a.id) < std::tie(b.time.ns, b.time.fraction, b.id);
+  });
+  Hits sorted;
+  sorted.resize(hits.size());
+  Hits::for_each_column(
+      [&](auto& to, const auto& from) {
+        std::transform(keys.begin(), keys.end(), to.begin(), [&](const Key& key) { return from[key.row]; });
+      },
+      sorted, hits);
+  return sorted;
+}
+
+}  // namespace fles

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+namespace fles {
+
+/// Times lie within this many nanoseconds of zero (146 years), which leaves room to add and subtract them.
+inline constexpr std::int64_t kMaxTimeNs = std::int64_t{1} << 62;
+
+/// A moment: whole nanoseconds since the epoch, plus a fraction in [0, 1).
+struct Time {
+  std::int64_t ns;
+  float fraction;
+
+  friend bool operator==(const Time&, const Time&) = default;
+  friend std::partial_ordering operator<=>(const Time&, const Time&) = default;
+};
+
+/// The half-open interval [begin_ns, end_ns).
+struct TimeRange {
+  std::int64_t begin_ns;
+  std::int64_t end_ns;
+
+  [[nodiscard]] bool contains(std::int64_t ns) const { return begin_ns <= ns && ns < end_ns; }
+  friend bool operator==(const TimeRange&, const TimeRange&) = default;
+};
+
+/// The absolute time grid of reconstruction. Window `i` has the core [i * length, (i + 1) * length), and its
+/// tracks are a pure function of the hits in that core and within `halo_ns` of it.
+struct WindowGrid {
+  std::int64_t length_ns;
+  std::int64_t halo_ns;
+
+  [[nodiscard]] std::int64_t window_at(std::int64_t ns) const { return ns / length_ns - (ns % length_ns < 0 ? 1 : 0); }
+  [[nodiscard]] TimeRange core(std::int64_t window) const { return {window * length_ns, (window + 1) * length_ns}; }
+  [[nodiscard]] TimeRange with_halo(TimeRange core) const { return {core.begin_ns - halo_ns, core.end_ns + halo_ns}; }
+  /// The shortest whole number of windows, at least one, that lasts `ns`; in nanoseconds.
+  [[nodiscard]] std::int64_t round_up(std::int64_t ns) const {
+    return ns <= length_ns ? length_ns : (window_at(ns - 1) + 1) * length_ns;
+  }
+};
+
+}  // namespace fles

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+
+#include "reco/data/hits.hpp"
+#include "reco/detector/setup.hpp"
+
+namespace fles {
+
+/// What a station accepts as a hit. Every test fails on NaN.
+struct HitLimits {
+  /// Errors whose squares and products stay within single precision; cm or ns.
+  static constexpr float kSmallestError = 1e-6F;
+  static constexpr float kLargestError = 1e6F;
+  static constexpr float kLargestCoordinate = 1e5F;
+
+  float z_low, z_high;  ///< Halfway to the neighbouring planes.
+  float max_dt;
+
+  [[nodiscard]] static HitLimits of(const Setup& setup, std::size_t station);
+
+  [[nodiscard]] static bool is_coordinate(float value) { return std::abs(value) <= kLargestCoordinate; }
+  [[nodiscard]] static bool is_error(float value) { return value >= kSmallestError && value <= kLargestError; }
+  [[nodiscard]] static bool is_covariance(float dxy, float dx, float dy) { return std::abs(dxy) < dx * dy; }
+  [[nodiscard]] static bool is_time(Time time) {
+    return time.ns > -kMaxTimeNs && time.ns < kMaxTimeNs && time.fraction >= 0 && time.fraction < 1;
+  }
+  [[nodiscard]] bool holds_z(float z) const { return z > z_low && z < z_high; }
+
+  [[nodiscard]] bool accepts(const Hit& hit) const {
+    return is_coordinate(hit.x) && is_coordinate(hit.y) && holds_z(hit.z) && is_time(hit.time) && is_error(hit.dx) &&
+           is_error(hit.dy) && is_covariance(hit.dxy, hit.dx, hit.dy) && is_error(hit.dt) && hit.dt <= max_dt &&
+           hit.front >= kNoCluster && hit.back >= kNoCluster;
+  }
+};
+
+}  // namespace fles

@@ -1,0 +1,140 @@
+#include "reco/detector/setup.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "reco/detector/hit_limits.hpp"
+
+namespace fles {
+namespace {
+
+constexpr double kLargestLength = HitLimits::kLargestCoordinate;
+constexpr double kLargestMaxDt = 1e6;
+constexpr double kLargestField = 100;
+
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::ostringstream out;
+  (out << ... << parts);
+  return out.str();
+}
+
+void require_between(const std::string& place, double value, double low, double high) {
+  if (!(value >= low && value <= high)) throw SetupError(place, text(value, " is not between ", low, " and ", high));
+}
+
+void validate_target(const Target& target) {
+  for (const double value : target.position) require_between("target.position", value, -kLargestLength, kLargestLength);
+  require_between("target.beam_sigma", target.beam_sigma, 0, kLargestLength);
+  require_between("target.thickness", target.thickness, 0, kLargestLength);
+  require_between("target.radiation_lengths", target.radiation_lengths, 0, 100);
+}
+
+void validate_field(const FieldMap& field) {
+  if (!std::isfinite(field.scale)) throw SetupError("field.scale", "it is not a finite number");
+  if (field.values.empty()) return;
+  std::size_t nodes = 1;
+  for (const FieldMap::Axis& axis : field.axes) {
+    if (axis.nodes < 2 || !(axis.step > 0) || !std::isfinite(axis.first + axis.step)) {
+      throw SetupError("field.map", "each axis needs at least two nodes and a positive step");
+    }
+    nodes *= axis.nodes;
+  }
+  if (nodes != field.values.size()) {
+    throw SetupError("field.map", text("the grid has ", nodes, " nodes but ", field.values.size(), " values"));
+  }
+  for (const auto& node : field.values) {
+    for (const float value : node) {
+      if (!(std::abs(value * field.scale) <= kLargestField)) {
+        throw SetupError("field.map", text("a field of ", value * field.scale, " T is beyond ", kLargestField, " T"));
+      }
+    }
+  }
+}
+
+void validate_station(const Station& station, const std::string& place, double previous_z, const char* previous) {
+  require_between(place + ".z", station.z, -kLargestLength, kLargestLength);
+  if (!(static_cast<float>(station.z) > static_cast<float>(previous_z))) {
+    throw SetupError(place + ".z", text(station.z, " is not behind the ", previous, " at z = ", previous_z));
+  }
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    require_between(place + ".half_size", station.half_size[axis], 1e-3, kLargestLength);
+    require_between(place + ".hole_half_size", station.hole_half_size[axis], 0, kLargestLength);
+    require_between(place + ".strip_angles_deg", station.strip_angles_deg[axis], -180, 180);
+  }
+  if (station.hole_half_size[0] >= station.half_size[0] && station.hole_half_size[1] >= station.half_size[1]) {
+    throw SetupError(place + ".hole_half_size", "the hole covers the whole station");
+  }
+  require_between(place + ".radiation_lengths", station.radiation_lengths, 0, 100);
+  require_between(place + ".max_dt", station.largest_dt(), HitLimits::kSmallestError, kLargestMaxDt);
+  for (const Area& area : station.masked_areas) {
+    if (!(area.x[0] < area.x[1] && area.y[0] < area.y[1])) {
+      throw SetupError(place + ".masked_areas", "each of x and y must run from a lower to a higher value");
+    }
+  }
+}
+
+}  // namespace
+
+void validate(const Setup& setup) {
+  validate_target(setup.target);
+  validate_field(setup.field);
+  const std::size_t count = setup.stations.size();
+  if (count < kMinStations || count > kMaxStations) {
+    throw SetupError("station", text("a setup has ", kMinStations, " to ", kMaxStations, " stations, not ", count));
+  }
+  for (std::size_t s = 0; s < count; ++s) {
+    validate_station(setup.stations[s], text("station[", s, "]"),
+                     s == 0 ? setup.target.position[2] : setup.stations[s - 1].z,
+                     s == 0 ? "target" : "previous station");
+  }
+  const auto live = std::count_if(setup.stations.begin(), setup.stations.end(), [](auto& s) { return !s.masked; });
+  if (static_cast<std::size_t>(live) < kMinStations) {
+    throw SetupError("station", text("only ", live, " stations are not masked, and a track needs ", kMinStations));
+  }
+}
+
+HitLimits HitLimits::of(const Setup& setup, std::size_t station) {
+  const double z = setup.stations[station].z;
+  const double before = station == 0 ? setup.target.position[2] : setup.stations[station - 1].z;
+  const double behind = station + 1 < setup.stations.size() ? setup.stations[station + 1].z : 2 * z - before;
+  return {static_cast<float>((before + z) / 2), static_cast<float>((z + behind) / 2),
+          static_cast<float>(setup.stations[station].largest_dt())};
+}
+
+std::optional<std::string> find_fault(const Setup& setup, const Hit& hit) {
+  const int station = hit.station;
+  if (hit.station >= setup.stations.size()) {
+    return text("station ", station, " is not in the setup, which has stations 0 to ", setup.stations.size() - 1);
+  }
+  const HitLimits limits = HitLimits::of(setup, hit.station);
+  if (limits.accepts(hit)) return std::nullopt;
+
+  for (const auto& [name, value] : {std::pair{"x", hit.x}, {"y", hit.y}, {"z", hit.z}}) {
+    if (!HitLimits::is_coordinate(value)) {
+      return text(name, " = ", value, " is not a number within ", HitLimits::kLargestCoordinate, " cm of zero");
+    }
+  }
+  if (!limits.holds_z(hit.z)) {
+    return text("z = ", hit.z, " is far from station ", station, " at z = ", setup.stations[hit.station].z,
+                "; check the setup, the units (cm) and that stations count from 0");
+  }
+  if (!HitLimits::is_time(hit.time)) return "t is not a number within 2^62 ns of zero";
+  for (const auto& [name, value] : {std::pair{"dx", hit.dx}, {"dy", hit.dy}, {"dt", hit.dt}}) {
+    if (!HitLimits::is_error(value)) {
+      return text(name, " = ", value, " is not a positive error between ", HitLimits::kSmallestError, " and ",
+                  HitLimits::kLargestError);
+    }
+  }
+  if (!HitLimits::is_covariance(hit.dxy, hit.dx, hit.dy)) {
+    return text("dxy = ", hit.dxy, " is not a covariance: its size must be below dx * dy = ", hit.dx * hit.dy);
+  }
+  if (hit.dt > limits.max_dt) {
+    return text("dt = ", hit.dt, " is above the ", limits.max_dt, " ns that station ", station,
+                " allows; raise its max_dt in the setup");
+  }
+  return "front and back must be cluster numbers from 0 up, or -1 for none";
+}
+
+}  // namespace fles
