@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <optional>
+
+#include "io/file_error.hpp"
+#include "io/hit_reader.hpp"
+#include "reco/data/hits.hpp"
+#include "reco/detector/setup.hpp"
+
+namespace fles::io {
+
+/// How a HitStream comes by its order.
+enum class Ordering {
+  kCheckFirst,  ///< Read the file once ahead, then stream it if it is in time order and sort it otherwise.
+  kAssume,      ///< Stream at once and throw UnorderedHits on disorder: for callers that can start again.
+  kSort,        ///< Hold the whole file in memory and sort it.
+};
+
+/// Bit `s` stands for station `s`.
+using StationMask = std::uint32_t;
+inline constexpr StationMask kAllStations = std::numeric_limits<StationMask>::max();
+
+class UnorderedHits : public FileError {
+ public:
+  explicit UnorderedHits(const std::filesystem::path& file) : FileError(file, "the hits are not in time order") {}
+};
+
+/// A file's hits on some stations, in order of `time_ns`. Memory is bounded unless the file has to be sorted.
+/// The rows of all stations are checked, so every stream of one file meets the same FileError.
+class HitStream {
+ public:
+  HitStream(const std::filesystem::path& path, const Setup& setup, Ordering ordering = Ordering::kCheckFirst,
+            StationMask stations = kAllStations);
+
+  /// The `time_ns` of the next hit, or nothing at the end. It lets a caller jump over gaps.
+  [[nodiscard]] std::optional<std::int64_t> next_time();
+
+  /// Appends the coming hits with `time_ns < end_ns`, at most `rows` of them, and returns how many.
+  std::size_t read_before(std::int64_t end_ns, Hits& hits, std::size_t rows = std::numeric_limits<std::size_t>::max());
+
+  /// The wall time spent on sorting.
+  [[nodiscard]] double sort_seconds() const { return sort_seconds_; }
+
+ private:
+  /// Whether a hit is waiting in `pending_`, after reading on if none was.
+  bool refill();
+
+  std::filesystem::path path_;
+  StationMask stations_;
+  std::optional<HitReader> reader_;  ///< Empty once the file is used up.
+  Hits pending_;
+  std::size_t next_row_ = 0;
+  std::int64_t latest_ns_ = std::numeric_limits<std::int64_t>::min();
+  double sort_seconds_ = 0;
+};
+
+}  // namespace fles::io

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace fles::io {
+
+/// The version of a result folder's layout and columns. Adding a column or a key does not change it.
+inline constexpr int kResultFormatVersion = 1;
+
+/// What was written, summed over the slices.
+struct Totals {
+  std::uint64_t slices = 0;
+  std::uint64_t windows = 0;
+  std::uint64_t windows_flagged = 0;
+  std::uint64_t hits = 0;
+  std::uint64_t hits_masked = 0;
+  std::uint64_t tracks = 0;
+};
+
+/// How a run went: the part of summary.json that its tracks do not tell.
+struct RunReport {
+  double tracking_seconds = 0;  ///< In Reconstructor::run and in sorting; not in reading files or starting up.
+  std::string backend{};        ///< As name_of(Backend) gives it.
+  std::string backend_description{};
+  int threads = 0;
+  /// Further keys, such as a farm's number of workers.
+  std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>> more{};
+};
+
+/// The text of summary.json.
+[[nodiscard]] std::string summary_json(const Totals& totals, const RunReport& report);
+
+}  // namespace fles::io

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "services/cli/job_options.hpp"
+
+// CLI11 is slow to compile, so only the files that declare options include it.
+namespace CLI {  // NOLINT(readability-identifier-naming)
+class App;
+}
+
+// A subcommand does its job in its CLI11 callback. It fails by throwing: main() prints the message as one line and
+// exits with 1. CLI::RuntimeError(code) exits with that code and prints nothing.
+namespace fles::cli {
+
+/// Adds `--setup HITS --out --format --backend --threads --instruction-set --gpus --slice-ns`.
+/// `options` must outlive the parsing.
+void add_job_options(CLI::App& command, JobOptions& options);
+
+void add_reco_command(CLI::App& program);
+
+}  // namespace fles::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "reco/reconstructor.hpp"
+
+namespace fles::cli {
+
+/// What `fles reco` and `fles farm` both take.
+struct JobOptions {
+  std::filesystem::path setup;
+  std::filesystem::path hits;
+  std::filesystem::path out;
+  Resources resources;
+  std::optional<std::int64_t> slice_ns;  ///< As the user gave it, not yet rounded up to whole windows.
+};
+
+}  // namespace fles::cli

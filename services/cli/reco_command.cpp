@@ -1,0 +1,52 @@
+#include <CLI/CLI.hpp>
+#include <memory>
+#include <string>
+
+#include "reco/data/time.hpp"
+#include "services/cli/commands.hpp"
+#include "services/cli/reco_job.hpp"
+
+namespace fles::cli {
+namespace {
+
+constexpr int kMaxThreads = 4096;
+/// Leaves room to round a slice up and add it to any time.
+constexpr std::int64_t kMaxSliceNs = kMaxTimeNs / 2;
+
+}  // namespace
+
+void add_job_options(CLI::App& command, JobOptions& options) {
+  command.add_option("HITS", options.hits, "The hit file: CSV, plain or compressed")->required()->type_name("FILE");
+  command.add_option("--setup", options.setup, "The detector's setup.toml")->required()->type_name("FILE");
+  command.add_option("--out", options.out, "The folder for the result")->required()->type_name("DIR");
+  command.add_option("--format", "The result's format")->check(CLI::IsMember({"csv"}))->default_str("csv");
+  command
+      .add_option_function<std::string>(
+          "--backend", [&options](const std::string& name) { options.resources.backend = backend_named(name).value(); },
+          "Where tracks are found and fitted; auto takes a GPU if there is one")
+      ->check(CLI::IsMember(backend_names()))
+      ->default_str("auto");
+  command.add_option("--threads", options.resources.threads, "CPU threads; 0 or unset: one for each core")
+      ->check(CLI::Range(0, kMaxThreads).description(""));
+  command.add_option("--instruction-set", options.resources.instruction_set,
+                     "For simd: sse2, avx2 or avx512; unset: the widest that the CPU has");
+  command.add_option("--gpus", options.resources.gpus, "For cuda: GPU numbers, such as 0,2; unset: all")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option_function<std::int64_t>(
+          "--slice-ns", [&options](std::int64_t ns) { options.slice_ns = ns; },
+          "The length of a time slice, rounded up to whole windows; it changes no track")
+      ->check(CLI::Range(std::int64_t{1}, kMaxSliceNs).description(""));
+}
+
+void add_reco_command(CLI::App& program) {
+  const auto options = std::make_shared<JobOptions>();
+  CLI::App& command = *program.add_subcommand("reco", "Find and fit the tracks of a hit file in one process");
+  add_job_options(command, *options);
+  command.footer(
+      "Example:\n  fles reco --setup data/sample/setup.toml data/sample/hits.csv.zst --out out --format csv");
+  command.callback([options] { run_reco_job(*options); });
+}
+
+}  // namespace fles::cli
