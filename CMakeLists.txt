@@ -8,6 +8,7 @@ option(FLES_CUDA "Build the CUDA back end if nvcc is found" ON)
 include(cmake/compiler.cmake)
 
 add_subdirectory(reco)
+add_subdirectory(io)
 
 if(FLES_TESTS)
   enable_testing()

@@ -12,13 +12,13 @@ namespace fles::io {
 
 /// Where slices end. They always end on a window border.
 struct SliceSize {
-  /// Slices of this length, rounded up to whole windows, on an absolute grid.
+  /// At the multiples of this length, after rounding it up to whole windows.
   std::optional<std::int64_t> length_ns{};
-  /// Without a length: slices whose cores hold about this many hits.
+  /// Without a length: when the core holds about this many hits.
   std::size_t hits = 0;
 };
 
-/// Cuts a stream into the slices that Reconstructor::run takes. Slices with an empty core are skipped.
+/// Cuts a stream into the slices that Reconstructor::run takes. Empty windows between slices are skipped.
 class Slicer {
  public:
   Slicer(HitStream& stream, WindowGrid windows, SliceSize size);
@@ -32,6 +32,8 @@ class Slicer {
 
  private:
   [[nodiscard]] std::size_t first_row_from(std::int64_t ns) const;
+  [[nodiscard]] TimeRange window_of(std::int64_t ns) const { return windows_.core(windows_.window_at(ns)); }
+  void drop_before(std::int64_t ns);
   [[nodiscard]] TimeRange choose_core(std::int64_t first_ns);
 
   HitStream& stream_;

@@ -1,0 +1,154 @@
+#include "io/text/table_reader.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <tuple>
+#include <utility>
+
+#include "io/file_error.hpp"
+
+namespace fles::io {
+namespace {
+
+constexpr std::string_view kSeparators = ",;\t| ";
+constexpr int kMaxTitleLines = 100;
+
+bool is_comment(std::string_view text) { return trimmed(text).starts_with('#'); }
+
+bool is_named(std::string_view cell, std::string_view name) {
+  return std::ranges::equal(trimmed(cell), name, [](unsigned char a, char b) { return std::tolower(a) == b; });
+}
+
+std::string listed(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "" : ", ") + name;
+  return list;
+}
+
+/// A cell for a message: short, and without control characters.
+std::string excerpt(std::string_view cell) {
+  constexpr std::size_t kLongest = 40;
+  std::string text(cell.substr(0, kLongest));
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isprint(c) == 0; }, '?');
+  return '"' + text + (cell.size() > kLongest ? "...\"" : "\"");
+}
+
+}  // namespace
+
+TableReader::TableReader(const std::filesystem::path& path, std::vector<std::string> names)
+    : lines_(path), names_(std::move(names)) {
+  find_header();
+  line_ = header_.line;
+  if (line_ == 0) throw FileError(path, "the file is empty; it needs a header with the columns " + listed(names_));
+  if (header_.places.empty()) fail("expected a header with the columns " + listed(names_));
+  if (!header_.missing.empty()) {
+    fail((header_.missing.size() == 1 ? "the header lacks the column " : "the header lacks the columns ") +
+         listed(header_.missing));
+  }
+  if (!header_.repeated.empty()) fail("the header has the column " + header_.repeated + " twice");
+}
+
+// Leaves the line with most of the names in `header_`. Titles above it are skipped, but a row of numbers never is.
+// A header behind '#', as numpy writes it, counts if no plain one follows.
+void TableReader::find_header() {
+  for (int titles = 0; titles < kMaxTitleLines;) {
+    const std::optional<std::string_view> text = lines_.next();
+    if (!text) return;
+    if (trimmed(*text).empty()) continue;
+    const bool comment = is_comment(*text);
+    const Header candidate = as_header(comment ? trimmed(*text).substr(1) : *text);
+    if (header_.line == 0 || candidate.places.size() > header_.places.size() || candidate.missing.empty()) {
+      header_ = candidate;
+    }
+    if (comment) continue;
+    if (candidate.missing.empty()) return;
+    if (header_.missing.empty() || 2 * candidate.numbers > names_.size()) {
+      row_read_ahead_ = text;
+      return;
+    }
+    ++titles;
+  }
+}
+
+TableReader::Header TableReader::as_header(std::string_view text) {
+  Header best = as_header(text, kSeparators.front());
+  for (const char separator : kSeparators.substr(1)) {
+    Header other = as_header(text, separator);
+    if (std::tuple(other.places.size(), other.numbers) > std::tuple(best.places.size(), best.numbers)) {
+      best = std::move(other);
+    }
+  }
+  return best;
+}
+
+TableReader::Header TableReader::as_header(std::string_view text, char separator) {
+  Header header{.line = lines_.line(), .separator = separator};
+  cells_.split(text, separator);
+  for (const std::string& name : names_) {
+    std::size_t found = 0;
+    for (std::size_t cell = 0; cell < cells_.size(); ++cell) {
+      if (is_named(cells_[cell], name) && found++ == 0) header.places.push_back(cell);
+    }
+    if (found == 0) header.missing.push_back(name);
+    if (found > 1) header.repeated = name;
+  }
+  for (std::size_t cell = 0; cell < cells_.size(); ++cell) {
+    double number = 0;
+    if (parse_number(cells_[cell], number) || parse_number(cells_[cell], number, ',')) ++header.numbers;
+    if (!trimmed(cells_[cell]).empty()) header.named_width = cell + 1;
+  }
+  header.width = cells_.size();
+  return header;
+}
+
+bool TableReader::next_row() {
+  while (true) {
+    const std::optional<std::string_view> text = row_read_ahead_ ? std::exchange(row_read_ahead_, {}) : lines_.next();
+    if (!text) return false;
+    if (is_comment(*text)) continue;
+    line_ = lines_.line();
+    split_row(*text);
+    if (!cells_.blank_from(0)) break;
+  }
+  if (cells_.size() < header_.named_width || !cells_.blank_from(header_.width)) {
+    fail("the row has " + std::to_string(cells_.size()) + " cells, but the header has " +
+         std::to_string(header_.width));
+  }
+  if (!point_known_) learn_decimal_mark();
+  return true;
+}
+
+void TableReader::split_row(std::string_view text) {
+  if (cells_.split(text, header_.separator)) return;
+  joined_lines_ = text;
+  while (joined_lines_.size() < LineReader::kMaxLineBytes) {
+    const std::optional<std::string_view> more = lines_.next();
+    if (!more) break;
+    joined_lines_.append("\n").append(*more);
+    if (more->find('"') != std::string_view::npos && cells_.split(joined_lines_, header_.separator)) return;
+  }
+  fail("a quote is not closed");
+}
+
+// The first mark holds for the whole file, so that a mix of decimal marks and digit grouping fails to parse.
+void TableReader::learn_decimal_mark() {
+  for (std::size_t column = 0; column < names_.size() && !point_known_; ++column) {
+    const std::size_t mark = text(column).find_last_of(".,");
+    point_known_ = mark != std::string_view::npos;
+    if (point_known_) point_ = text(column)[mark];
+  }
+}
+
+void TableReader::fail(const std::string& cause) const { throw FileError(lines_.path(), line_, cause); }
+
+void TableReader::reject(std::size_t column, std::string_view expected) const {
+  const std::string_view cell = text(column);
+  if (cell.empty()) fail(names_[column] + " is empty");
+  const char other_mark = point_ == '.' ? ',' : '.';
+  const bool grouped = cell.find(other_mark) != std::string_view::npos || may_be_grouped(cell, point_);
+  fail(names_[column] + " = " + excerpt(cell) + " is not " + std::string(expected) +
+       (grouped ? "; use one decimal mark throughout, and no mark between thousands" : ""));
+}
+
+}  // namespace fles::io

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "io/text/cells.hpp"
+#include "io/text/line_reader.hpp"
+#include "io/text/numbers.hpp"
+
+namespace fles::io {
+
+/// Reads named columns from a table, in any of the CSV dialects that docs/formats.md lists. Faults throw FileError.
+class TableReader {
+ public:
+  /// Finds the header. `names` are in lower case, and below a `column` is an index into them.
+  TableReader(const std::filesystem::path& path, std::vector<std::string> names);
+
+  /// Moves to the next row; false at the end of the file.
+  [[nodiscard]] bool next_row();
+
+  /// The cell as one of the types that parse_number() takes.
+  template <class Number>
+  [[nodiscard]] Number get(std::size_t column) const {
+    Number value;
+    if (!parse_number(cells_[header_.places[column]], value, point_)) reject(column, description<Number>());
+    return value;
+  }
+  [[nodiscard]] std::string_view text(std::size_t column) const { return trimmed(cells_[header_.places[column]]); }
+
+  /// The line on which the current row starts.
+  [[nodiscard]] std::uint64_t line() const { return line_; }
+  [[noreturn]] void fail(const std::string& cause) const;
+  /// Fails because the cell is not what was `expected`, such as "a finite number".
+  [[noreturn]] void reject(std::size_t column, std::string_view expected) const;
+
+ private:
+  /// What a line would mean if it were the header.
+  struct Header {
+    std::uint64_t line = 0;
+    char separator = ',';
+    std::vector<std::size_t> places{};   ///< The cell of each column that was found.
+    std::vector<std::string> missing{};  ///< The names that were not.
+    std::string repeated{};              ///< A name that was found twice.
+    std::size_t width = 0;               ///< The number of cells.
+    std::size_t named_width = 0;         ///< The same without the blank ones at the end.
+    std::size_t numbers = 0;             ///< How many cells are numbers, as in a row of data.
+  };
+
+  template <class Number>
+  static constexpr std::string_view description() {
+    if (std::is_same_v<Number, Time>) return "a time within 2^62 ns of zero";
+    if (std::is_same_v<Number, std::uint64_t>) return "a whole number from 0 to 2^64 - 1";
+    if (std::is_same_v<Number, std::int64_t>) return "a whole number of at most 64 bits";
+    return "a number";
+  }
+
+  void find_header();
+  [[nodiscard]] Header as_header(std::string_view text);
+  [[nodiscard]] Header as_header(std::string_view text, char separator);
+  void split_row(std::string_view text);
+  void learn_decimal_mark();
+
+  LineReader lines_;
+  std::vector<std::string> names_;
+  Header header_;
+  std::optional<std::string_view> row_read_ahead_;
+  Cells cells_;
+  std::string joined_lines_;
+  std::uint64_t line_ = 0;
+  char point_ = '.';
+  bool point_known_ = false;
+};
+
+}  // namespace fles::io

@@ -1,0 +1,34 @@
+#include "io/text/table_writer.hpp"
+
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+namespace fles::io {
+
+constexpr std::size_t kBufferBytes = std::size_t{1} << 17;
+
+TableWriter::TableWriter(const std::filesystem::path& path, std::string_view header)
+    : file_(path), buffer_(kBufferBytes) {
+  file_.write(std::string(header) + '\n');
+}
+
+void TableWriter::sync() {
+  flush();
+  file_.sync();
+}
+
+void TableWriter::flush() {
+  file_.write({buffer_.data(), used_});
+  used_ = 0;
+}
+
+// Standard C++ has no std::to_chars for this type.
+char* TableWriter::format(char* out, Int128 number) {
+  if (number == static_cast<std::int64_t>(number)) return format(out, static_cast<std::int64_t>(number));
+  out = format(out, number / 10);
+  *out = static_cast<char>('0' + std::abs(static_cast<int>(number % 10)));
+  return out + 1;
+}
+
+}  // namespace fles::io

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <charconv>
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "io/output_file.hpp"
+#include "io/text/numbers.hpp"
+
+namespace fles::io {
+
+/// For track ids, which pass 64 bits at present-day times.
+__extension__ using Int128 = __int128;
+
+/// Writes a CSV table of numbers, each in the shortest form that reads back the same.
+class TableWriter {
+ public:
+  /// `header` is the first line, without its end.
+  TableWriter(const std::filesystem::path& path, std::string_view header);
+
+  /// Adds a cell for each of the integers, floats and Times.
+  template <class... Numbers>
+  void add(Numbers... numbers) {
+    (put(numbers, ','), ...);
+  }
+
+  /// Adds one cell that lists the numbers with spaces between them.
+  template <class Number>
+  void add_list(std::span<const Number> numbers) {
+    for (const Number number : numbers.first(numbers.empty() ? 0 : numbers.size() - 1)) put(number, ' ');
+    if (numbers.empty()) {
+      end_cell(make_room(), ',');
+    } else {
+      put(numbers.back(), ',');
+    }
+  }
+
+  /// Ends a row of at least one cell.
+  void end_row() { buffer_[used_ - 1] = '\n'; }
+
+  /// Puts all rows on the disk.
+  void sync();
+  /// Gives the synced file its name.
+  void publish() { file_.publish(); }
+
+ private:
+  static char* format(char* out, Time time) { return format_time(out, time); }
+  static char* format(char* out, Int128 number);
+  template <class Number>
+  static char* format(char* out, Number number) {
+    return std::to_chars(out, out + kMaxNumberLength, number).ptr;
+  }
+
+  template <class Number>
+  void put(Number number, char separator) {
+    end_cell(format(make_room(), number), separator);
+  }
+  char* make_room() {
+    if (buffer_.size() - used_ <= kMaxNumberLength) flush();
+    return buffer_.data() + used_;
+  }
+  void end_cell(char* end, char separator) {
+    *end = separator;
+    used_ = static_cast<std::size_t>(end + 1 - buffer_.data());
+  }
+  void flush();
+
+  OutputFile file_;
+  std::vector<char> buffer_;
+  std::size_t used_ = 0;
+};
+
+}  // namespace fles::io
