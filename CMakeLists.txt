@@ -7,6 +7,9 @@ option(FLES_CUDA "Build the CUDA back end if nvcc is found" ON)
 
 include(cmake/compiler.cmake)
 
+# What clang-tidy needs before it can parse the sources. Code generators add themselves as dependencies.
+add_custom_target(generated_sources)
+
 add_subdirectory(reco)
 add_subdirectory(io)
 

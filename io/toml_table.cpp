@@ -61,7 +61,7 @@ TomlTable::TomlTable(const toml::table& table, std::string place, Keys keys)
     const std::string_view key = entry.first.str();
     if (std::ranges::find(keys, key) != keys.end()) continue;
     const std::string_view nearest =
-        std::ranges::min(keys, {}, [key](std::string_view known) { return edit_distance(key, known); });
+        *std::ranges::min_element(keys, {}, [key](std::string_view known) { return edit_distance(key, known); });
     fail(key, "unknown key; the nearest known one is " + std::string(nearest));
   }
 }
