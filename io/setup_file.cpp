@@ -35,8 +35,8 @@ FieldMap read_field(const TomlTable& root, const std::filesystem::path& folder) 
 
 Sensor read_sensor(const TomlTable& table) {
   const std::string detector = table.text("detector");
-  if (detector == "sts") return Sensor::kStrips;
-  if (detector == "mvd") return Sensor::kPixels;
+  if (detector == "sts" || detector == "STS") return Sensor::kStrips;
+  if (detector == "mvd" || detector == "MVD") return Sensor::kPixels;
   table.fail("detector", '"' + detector + R"(" is neither "sts" (strips) nor "mvd" (pixels))");
 }
 

@@ -1,13 +1,29 @@
 #include "io/text/cells.hpp"
 
 #include <algorithm>
+#include <bit>
 
-#include "io/text/numbers.hpp"
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace fles::io {
 namespace {
 
 constexpr char kQuote = '"';
+constexpr std::size_t kStride = 16;
+
+/// A bit for each of the next kStride characters that is `wanted`. (xsimd 8 cannot turn a comparison into bits.)
+std::uint64_t find_all(const char* text, char wanted) {
+#ifdef __SSE2__
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text));
+  return static_cast<std::uint32_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(wanted))));
+#else
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < kStride; ++i) bits |= std::uint64_t{text[i] == wanted} << i;
+  return bits;
+#endif
+}
 
 /// Moves what stands between the quotes at the start of `row` to `cell`; false if the closing one is missing.
 bool take_quoted(std::string_view& row, std::string& cell) {
@@ -25,33 +41,31 @@ bool take_quoted(std::string_view& row, std::string& cell) {
 
 bool Cells::split(std::string_view row, char separator) {
   if (starts_.size() < row.size() + 2) starts_.resize(row.size() + 2);
-  if (separator == ' ' || row.find(kQuote) != std::string_view::npos) return split_quoted(row, separator);
-  split_plain(row, separator);
-  return true;
+  return (separator != ' ' && split_plain(row, separator)) || split_any(row, separator);
 }
 
-bool Cells::blank_from(std::size_t first) const {
-  for (std::size_t cell = first; cell < size_; ++cell) {
-    if (!trimmed((*this)[cell]).empty()) return false;
-  }
-  return true;
-}
-
-void Cells::split_plain(std::string_view row, char separator) {
-  // Without a branch: cells vary in length, so one on the separator would often be mispredicted.
+bool Cells::split_plain(std::string_view row, char separator) {
+  constexpr std::size_t kBlock = 64;
+  if (row.size() < kStride) return false;
   std::uint32_t* next = starts_.data() + 1;
-  std::uint32_t position = 0;
-#pragma GCC unroll 4
-  for (const char character : row) {
-    *next = ++position;
-    next += character == separator ? 1 : 0;
+  for (std::size_t block = 0; block < row.size(); block += kBlock) {
+    std::uint64_t separators = 0;  // A bit for each character of the block.
+    for (std::size_t at = block; at < std::min(block + kBlock, row.size()); at += kStride) {
+      const std::size_t from = std::min(at, row.size() - kStride);  // The last load steps back into the row.
+      if (find_all(row.data() + from, kQuote) != 0) return false;
+      separators |= find_all(row.data() + from, separator) >> (at - from) << (at - block);
+    }
+    for (; separators != 0; separators &= separators - 1) {
+      *next++ = static_cast<std::uint32_t>(block + std::countr_zero(separators) + 1);
+    }
   }
-  *next = position + 1;
+  *next = static_cast<std::uint32_t>(row.size() + 1);
   text_ = row.data();
   size_ = static_cast<std::size_t>(next - starts_.data());
+  return true;
 }
 
-bool Cells::split_quoted(std::string_view row, char separator) {
+bool Cells::split_any(std::string_view row, char separator) {
   const std::string_view separators = separator == ' ' ? " \t" : std::string_view(&separator, 1);
   const std::string_view padding = separator == '\t' ? " " : " \t";
   if (separator == ' ') row = trimmed(row);

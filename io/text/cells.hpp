@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/text/numbers.hpp"
+
 namespace fles::io {
 
 /// One row of a table, split into cells.
@@ -21,11 +23,17 @@ class Cells {
     return {text_ + starts_[cell], starts_[cell + 1] - starts_[cell] - 1};
   }
   /// Whether all cells from `first` on are blank.
-  [[nodiscard]] bool blank_from(std::size_t first) const;
+  [[nodiscard]] bool blank_from(std::size_t first) const {
+    for (std::size_t cell = first; cell < size_; ++cell) {
+      if (!trimmed((*this)[cell]).empty()) return false;
+    }
+    return true;
+  }
 
  private:
-  void split_plain(std::string_view row, char separator);
-  bool split_quoted(std::string_view row, char separator);
+  /// The fast way. It declines a row with quotes, and a very short one.
+  bool split_plain(std::string_view row, char separator);
+  bool split_any(std::string_view row, char separator);
 
   const char* text_ = nullptr;         ///< The cells, with one character between neighbours.
   std::vector<std::uint32_t> starts_;  ///< Of each cell in `text_`, and of the one that would follow the last.

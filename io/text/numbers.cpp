@@ -1,8 +1,10 @@
 #include "io/text/numbers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <span>
 #include <system_error>
@@ -75,11 +77,11 @@ std::optional<Decimal> parse_whole(std::string_view text, char point) {
 
 template <class Real>
 bool parse_real(std::string_view text, char point, Real& value) {
-  if (detail::parse_plain(text, point, value)) return true;
   if (take(text, '+') && text.starts_with('-')) return false;
   std::string respelled;
   if (point != '.') {
-    if (text.find('.') != std::string_view::npos) return false;
+    // A full stop may be between thousands here, unless the number has an exponent.
+    if (text.find('.') != std::string_view::npos && text.find_first_of("eE") == std::string_view::npos) return false;
     respelled = text;
     std::replace(respelled.begin(), respelled.end(), point, '.');
     text = respelled;
@@ -118,7 +120,7 @@ bool parse_any(std::string_view text, char point, std::uint64_t& value) {
 }
 
 bool parse_any(std::string_view text, char point, Time& value) {
-  if (parse_plain(text, point, value)) return true;
+  if (parse_short(text, point, value)) return true;
   std::optional<Decimal> number = parse_decimal(text, point);
   if (!number || number->whole >= kMaxTimeNs) return false;
   value = {static_cast<std::int64_t>(number->negative ? -number->whole : number->whole), 0};
@@ -134,13 +136,6 @@ bool parse_any(std::string_view text, char point, Time& value) {
 }
 
 }  // namespace detail
-
-std::string_view trimmed(std::string_view text) {
-  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
 
 bool may_be_grouped(std::string_view text, char point) {
   constexpr std::size_t kGroup = 3;

@@ -1,6 +1,7 @@
 #include "io/text/table_reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <tuple>
 #include <utility>
@@ -13,10 +14,17 @@ namespace {
 constexpr std::string_view kSeparators = ",;\t| ";
 constexpr int kMaxTitleLines = 100;
 
-bool is_comment(std::string_view text) { return trimmed(text).starts_with('#'); }
+bool is_comment(std::string_view text) {
+  text = trimmed(text);
+  if (!text.starts_with('#')) return false;
+  // A row that starts with a spreadsheet's error value must be reported, not skipped.
+  constexpr std::array<std::string_view, 6> kErrorValues{"#N/A", "#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"};
+  return std::ranges::none_of(kErrorValues, [text](std::string_view value) { return text.starts_with(value); });
+}
 
 bool is_named(std::string_view cell, std::string_view name) {
-  return std::ranges::equal(trimmed(cell), name, [](unsigned char a, char b) { return std::tolower(a) == b; });
+  return std::ranges::equal(trimmed(cell), name,
+                            [](unsigned char a, char b) { return (a == ' ' ? '_' : std::tolower(a)) == b; });
 }
 
 std::string listed(const std::vector<std::string>& names) {
@@ -25,13 +33,24 @@ std::string listed(const std::vector<std::string>& names) {
   return list;
 }
 
-/// A cell for a message: short, and without control characters.
+/// A cell for a message: short, and with '?' for every byte that is not printable ASCII.
 std::string excerpt(std::string_view cell) {
   constexpr std::size_t kLongest = 40;
   std::string text(cell.substr(0, kLongest));
   std::ranges::replace_if(
       text, [](unsigned char c) { return std::isprint(c) == 0; }, '?');
   return '"' + text + (cell.size() > kLongest ? "...\"" : "\"");
+}
+
+/// What is wrong with a number, where that is hard to see.
+const char* hint(std::string_view cell, char point) {
+  if (std::ranges::any_of(cell, [](unsigned char c) { return c > '~'; })) {
+    return "; it has a character that is not ASCII, such as a typographic minus or space";
+  }
+  if (cell.find(point == '.' ? ',' : '.') != std::string_view::npos || may_be_grouped(cell, point)) {
+    return "; use one decimal mark throughout, and no mark between thousands";
+  }
+  return "";
 }
 
 }  // namespace
@@ -145,10 +164,7 @@ void TableReader::fail(const std::string& cause) const { throw FileError(lines_.
 void TableReader::reject(std::size_t column, std::string_view expected) const {
   const std::string_view cell = text(column);
   if (cell.empty()) fail(names_[column] + " is empty");
-  const char other_mark = point_ == '.' ? ',' : '.';
-  const bool grouped = cell.find(other_mark) != std::string_view::npos || may_be_grouped(cell, point_);
-  fail(names_[column] + " = " + excerpt(cell) + " is not " + std::string(expected) +
-       (grouped ? "; use one decimal mark throughout, and no mark between thousands" : ""));
+  fail(names_[column] + " = " + excerpt(cell) + " is not " + std::string(expected) + hint(cell, point_));
 }
 
 }  // namespace fles::io
