@@ -1,0 +1,163 @@
+#include "io/setup_file.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "io/field_file.hpp"
+#include "tests/io/fixtures.hpp"
+
+namespace fles::io {
+namespace {
+
+using test::replaced;
+using testing::ElementsAre;
+using testing::StartsWith;
+
+const std::string kSetup = R"([target]
+position = [0, 0.5, -1]
+beam_sigma = 0.05
+[field]
+map = "f.csv"
+scale = -2
+[[station]]
+detector = "mvd"
+z = 5
+half_size = [2.5, 2]
+radiation_lengths = 0.003
+[[station]]
+detector = "sts"
+z = 30.0
+half_size = [17, 14]
+hole_half_size = [1, 1.5]
+radiation_lengths = 0.01
+strip_angles_deg = [0, 7.5]
+max_dt = 20
+masked_areas = [{x = [1, 2], y = [3, 4]}]
+[[station]]
+detector = "sts"
+z = 40
+half_size = [23, 18]
+radiation_lengths = 0.01
+masked = true
+[[station]]
+detector = "sts"
+z = 50
+half_size = [29, 23]
+radiation_lengths = 0.01
+)";
+
+/// The field (x, y, z) on the grid x = -10 to 10 by 10, y = 0 to 0.3 by 0.1, z = 0 to 5 by 5.
+std::vector<std::string> field_rows() {
+  std::vector<std::string> rows;
+  for (const char* x : {"-10", "0", "10"}) {
+    for (const char* y : {"0", "0.1", "0.2", "0.3"}) {
+      for (const char* z : {"0", "5"}) {
+        std::ostringstream row;
+        row << x << ',' << y << ',' << z << ',' << x << ',' << y << ',' << z << '\n';
+        rows.push_back(row.str());
+      }
+    }
+  }
+  return rows;
+}
+
+class SetupFile : public testing::Test {
+ protected:
+  SetupFile() { write_field(field_rows()); }
+
+  std::filesystem::path write_field(const std::vector<std::string>& rows) const {
+    return scratch.write("f.csv", std::accumulate(rows.begin(), rows.end(), std::string("x,y,z,bx,by,bz\n")));
+  }
+  std::string field_error(const std::vector<std::string>& rows) const {
+    return scratch.error_of([&] { return read_field_map(write_field(rows)); });
+  }
+  fles::Setup read(const std::string& text) const { return read_setup(scratch.write("s.toml", text)); }
+
+  test::Scratch scratch;
+};
+
+TEST_F(SetupFile, EveryKeyIsRead) {
+  const fles::Setup setup = read("\xEF\xBB\xBF" + replaced(kSetup, "\n", "\r\n"));
+  EXPECT_THAT(setup.target.position, ElementsAre(0, 0.5, -1));
+  EXPECT_EQ(setup.target.beam_sigma, 0.05);
+  EXPECT_EQ(setup.field.at(5, 0, 0)[0], -10);
+  ASSERT_EQ(setup.stations.size(), 4);
+  EXPECT_EQ(setup.stations[0].sensor, Sensor::kPixels);
+  EXPECT_EQ(setup.stations[0].max_dt, std::nullopt);
+  const Station& strips = setup.stations[1];
+  EXPECT_EQ(strips.sensor, Sensor::kStrips);
+  EXPECT_EQ(strips.z, 30);
+  EXPECT_THAT(strips.half_size, ElementsAre(17, 14));
+  EXPECT_THAT(strips.hole_half_size, ElementsAre(1, 1.5));
+  EXPECT_EQ(strips.radiation_lengths, 0.01);
+  EXPECT_THAT(strips.strip_angles_deg, ElementsAre(0, 7.5));
+  EXPECT_EQ(strips.max_dt, 20);
+  EXPECT_FALSE(strips.masked);
+  ASSERT_EQ(strips.masked_areas.size(), 1);
+  EXPECT_THAT(strips.masked_areas[0].y, ElementsAre(3, 4));
+  EXPECT_TRUE(setup.stations[2].masked);
+}
+
+TEST_F(SetupFile, NoFieldNeedsNoMap) {
+  std::filesystem::remove(scratch / "f.csv");
+  EXPECT_TRUE(read(replaced(kSetup, "scale = -2", "scale = 0")).field.values.empty());
+  EXPECT_TRUE(read(replaced(kSetup, "[field]\nmap = \"f.csv\"\nscale = -2\n", "")).field.values.empty());
+}
+
+TEST_F(SetupFile, AFaultIsNamedWithItsLine) {
+  const std::vector<std::array<std::string, 3>> faults{
+      {"z = 40", "z = = 40", "23: not valid TOML"},
+      {"beam_sigma", "beamsigma", "3: target.beamsigma: unknown key; the nearest known one is beam_sigma"},
+      {"[field]", "[Feld]", "4: Feld: unknown key; the nearest known one is field"},
+      {"z = 40\n", "", "21: station[2].z: it is missing"},
+      {"z = 40", "z = \"40\"", "23: station[2].z: expected a number"},
+      {"z = 40", "z = 20", "23: station[2].z: 20 is not behind the previous station"},
+      {"z = 40", "z = nan", "23: station[2].z: nan is not between"},
+      {"[23, 18]", "[23]", "24: station[2].half_size: expected a list of 2 numbers"},
+      {"masked = true", "masked = 1", "26: station[2].masked: expected true or false"},
+      {"\"mvd\"", "\"rich\"", "8: station[0].detector: \"rich\" is neither"},
+      {"x = [1, 2]", "x = [2, 1]", "20: station[1].masked_areas: each of x and y"},
+      {", y = [3, 4]", "", "20: station[1].masked_areas[0].y: it is missing"},
+      {"max_dt = 20", "masked = true", "7: station: only 2 stations are not masked"},
+      {"f.csv", "g.csv", "5: field.map: there is no file g.csv"},
+      {"scale = -2", "scale = 1000", "5: field.map: a field of -10000 T"},
+  };
+  for (const auto& fault : faults) {
+    EXPECT_THAT(scratch.error_of([&] { return read(replaced(kSetup, fault[0], fault[1])); }),
+                StartsWith("s.toml:" + fault[2]));
+  }
+  EXPECT_EQ(scratch.error_of([&] { return read("# nothing\n"); }), "s.toml:1: target: it is missing");
+}
+
+TEST_F(SetupFile, FieldRowsMayComeInAnyOrder) {
+  std::vector<std::string> rows = field_rows();
+  const FieldMap ordered = read_field_map(write_field(rows));
+  std::shuffle(rows.begin(), rows.end(), std::mt19937(1));
+  const FieldMap map = read_field_map(write_field(rows));
+  EXPECT_EQ(map.values, ordered.values);
+  const auto near = [](double value) { return testing::DoubleNear(value, 1e-6); };
+  EXPECT_THAT(map.at(-3, 0.3, 4), ElementsAre(near(-3), near(0.3), near(4)));
+}
+
+TEST_F(SetupFile, AFaultInTheFieldGridIsNamedWithItsLine) {
+  const auto with_row = [](std::size_t row, const std::string& text) {
+    std::vector<std::string> rows = field_rows();
+    rows[row] = text;
+    return rows;
+  };
+  EXPECT_EQ(field_error(with_row(0, "-11,0,0,0,0,0\n")),
+            "f.csv:2: x = -11 is off the regular grid, which runs from -10 in steps of 10");
+  EXPECT_EQ(field_error(with_row(10, "0,0.13,0,0,0,0\n")),
+            "f.csv:12: y = 0.13 is off the regular grid, which runs from 0 in steps of 0.1");
+  EXPECT_EQ(field_error(with_row(10, "-10,0,5,0,0,0\n")), "f.csv:12: the node (-10, 0, 5) is already on line 3");
+  EXPECT_THAT(field_error(with_row(10, "")), StartsWith("f.csv:12: the grid lacks the node (0, 0.1, 0)"));
+  EXPECT_THAT(field_error(with_row(23, "")), StartsWith("f.csv:24: the grid lacks the node (10, 0.3, 5)"));
+  EXPECT_EQ(field_error(with_row(3, "-10,0.1,5,0,nan,0\n")), "f.csv:5: by = \"nan\" is not a finite number");
+  EXPECT_EQ(field_error({"0,0,0,0,1,0\n"}), "f.csv:2: every row has x = 0, but an axis needs two nodes");
+  EXPECT_THAT(field_error({}), StartsWith("f.csv:1: the field map has no rows"));
+}
+
+}  // namespace
+}  // namespace fles::io
