@@ -1,7 +1,45 @@
 find_package(TBB REQUIRED)
 
-add_library(fles_reco STATIC data/hits.cpp detector/field_map.cpp detector/setup.cpp)
+add_library(fles_reco STATIC
+  backends/choice.cpp
+  backends/cpu.cpp
+  backends/scalar.cpp
+  chain/batch.cpp
+  chain/chain.cpp
+  chain/loader.cpp
+  chain/plan.cpp
+  chain/windows.cpp
+  data/hits.cpp
+  detector/field_map.cpp
+  detector/model.cpp
+  detector/setup.cpp
+  reconstructor.cpp)
 add_library(fles::reco ALIAS fles_reco)
 target_include_directories(fles_reco PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(fles_reco PUBLIC cxx_std_20)
 target_link_libraries(fles_reco PRIVATE TBB::tbb)
+
+# The stages rely on inlining, in debug builds too: see backends/cpu_launch.hpp.
+set(stage_options -O2)
+set_source_files_properties(backends/scalar.cpp PROPERTIES COMPILE_OPTIONS "${stage_options}")
+
+function(fles_add_simd name arch)
+  add_library(fles_${name} OBJECT backends/simd.cpp)
+  target_include_directories(fles_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(fles_${name} PRIVATE xsimd)
+  target_compile_definitions(fles_${name} PRIVATE FLES_SIMD_LAUNCH=launch_${name} FLES_SIMD_ARCH=${arch})
+  target_compile_options(fles_${name} PRIVATE ${stage_options} ${ARGN})
+  target_sources(fles_reco PRIVATE $<TARGET_OBJECTS:fles_${name}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  find_package(xsimd REQUIRED)
+  fles_add_simd(sse2 sse2)
+  fles_add_simd(avx2 avx2 -mavx2 -mbmi -mbmi2)
+  # GCC 12 warns about the placeholder values in its own AVX-512 headers.
+  fles_add_simd(avx512 avx512dq -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl -mbmi -mbmi2
+    -Wno-uninitialized -Wno-maybe-uninitialized)
+  target_compile_definitions(fles_reco PRIVATE FLES_X86_SIMD)
+endif()
+
+target_sources(fles_reco PRIVATE backends/no_cuda.cpp)

@@ -6,21 +6,6 @@
 
 namespace fles {
 
-Hit Hits::operator[](std::size_t row) const {
-  return {.id = id[row],
-          .station = station[row],
-          .x = x[row],
-          .y = y[row],
-          .z = z[row],
-          .time = {time_ns[row], time_fraction[row]},
-          .dx = dx[row],
-          .dy = dy[row],
-          .dxy = dxy[row],
-          .dt = dt[row],
-          .front = front[row],
-          .back = back[row]};
-}
-
 void Hits::push_back(const Hit& hit) {
   id.push_back(hit.id);
   station.push_back(hit.station);

@@ -1,0 +1,102 @@
+#include "reco/backends/choice.hpp"
+
+#include <tbb/info.h>
+
+#include <algorithm>
+#include <array>
+
+#include "reco/backends/cpu.hpp"
+#include "reco/backends/cuda.hpp"
+
+namespace fles {
+namespace {
+
+constexpr std::array<std::pair<Backend, std::string_view>, 4> kNames{
+    {{Backend::kAuto, "auto"}, {Backend::kScalar, "scalar"}, {Backend::kSimd, "simd"}, {Backend::kCuda, "cuda"}}};
+
+constexpr int kMostThreads = 4096;
+/// Small windows share a batch, to fill the lanes; large ones go alone, to stay in the cache.
+constexpr std::size_t kCpuBatchHits = 1 << 13;
+constexpr std::size_t kGpuBatchHits = 1 << 20;
+/// While some streams compute, the others' threads load and collect.
+constexpr int kStreamsPerGpu = 12;
+constexpr std::size_t kBytesPerStream = std::size_t{3} << 30;
+
+CpuCode simd_code(const std::string& instruction_set) {
+  std::string names;
+  for (const CpuCode& code : usable_simd_code()) {
+    if (instruction_set.empty() || code.name == instruction_set) return code;
+    names += (names.empty() ? "" : ", ") + std::string(code.name);
+  }
+  if (names.empty()) throw BackendError("the simd back end is not available on this processor; use scalar");
+  throw BackendError("the instruction set '" + instruction_set + "' is not available here; this CPU has " + names);
+}
+
+std::string describe(const CpuCode& code) {
+  return code.lanes == 1 ? "scalar" : "simd (" + std::string(code.name) + ", " + std::to_string(code.lanes) + " lanes)";
+}
+
+void seat_gpus(BackendChoice& choice, const std::vector<Gpu>& gpus) {
+  const int streams = std::clamp(choice.threads / static_cast<int>(gpus.size()), 1, kStreamsPerGpu);
+  for (int stream = 0; stream < streams; ++stream) {
+    for (const Gpu& gpu : gpus) {
+      if (stream == 0 || (stream + 1) * kBytesPerStream <= gpu.free_bytes) {
+        choice.seats.push_back({make_cuda_executor(gpu.number), kGpuBatchHits});
+      }
+    }
+  }
+  choice.backend = Backend::kCuda;
+  for (const Gpu& gpu : gpus) choice.description += (choice.description.empty() ? "cuda (" : ", ") + gpu.name;
+  choice.description += ")";
+}
+
+}  // namespace
+
+std::vector<std::string> backend_names() {
+  std::vector<std::string> names;
+  for (const auto& [backend, name] : kNames) names.emplace_back(name);
+  return names;
+}
+
+std::string_view name_of(Backend backend) {
+  return std::ranges::find(kNames, backend, &decltype(kNames)::value_type::first)->second;
+}
+
+std::optional<Backend> backend_named(std::string_view name) {
+  for (const auto& [backend, known] : kNames) {
+    if (known == name) return backend;
+  }
+  return std::nullopt;
+}
+
+BackendChoice choose_backend(const Resources& resources) {
+  if (resources.threads < 0 || resources.threads > kMostThreads) {
+    throw std::invalid_argument("threads: " + std::to_string(resources.threads) + " is not between 0 and " +
+                                std::to_string(kMostThreads));
+  }
+  BackendChoice choice{resources.backend, "", resources.threads > 0 ? resources.threads : tbb::info::default_concurrency(), {}};
+  const bool automatic = resources.backend == Backend::kAuto;
+  if (automatic || resources.backend == Backend::kCuda) {
+    const GpuSearch search = find_gpus(resources.gpus);
+    if (!search.gpus.empty()) {
+      seat_gpus(choice, search.gpus);
+    } else if (!automatic || !resources.gpus.empty()) {
+      throw BackendError("the cuda back end is not available: " + search.why_none);
+    }
+    if (!automatic) return choice;
+  }
+
+  const bool scalar = resources.backend == Backend::kScalar || (automatic && usable_simd_code().empty());
+  const CpuCode code = scalar ? scalar_code() : simd_code(resources.instruction_set);
+  const int cores = choice.threads - static_cast<int>(choice.seats.size());
+  if (choice.seats.empty()) {
+    choice.backend = scalar ? Backend::kScalar : Backend::kSimd;
+    choice.description = describe(code);
+  } else if (cores > 0) {
+    choice.description += " and " + describe(code) + " on " + std::to_string(cores) + " threads";
+  }
+  for (int core = 0; core < cores; ++core) choice.seats.push_back({make_cpu_executor(code), kCpuBatchHits});
+  return choice;
+}
+
+}  // namespace fles

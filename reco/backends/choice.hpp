@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "reco/backends/executor.hpp"
+#include "reco/reconstructor.hpp"
+
+namespace fles {
+
+/// An executor that one thread drives.
+struct Seat {
+  std::unique_ptr<Executor> executor;
+  std::size_t batch_hits;  ///< It takes windows until it has this many hits.
+};
+
+struct BackendChoice {
+  Backend backend;
+  std::string description;
+  int threads;
+  std::vector<Seat> seats;  ///< GPUs first.
+};
+
+/// Throws BackendError if what was asked for is absent.
+[[nodiscard]] BackendChoice choose_backend(const Resources& resources);
+
+}  // namespace fles

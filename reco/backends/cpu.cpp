@@ -1,0 +1,49 @@
+#include "reco/backends/cpu.hpp"
+
+#include <cstring>
+#include <new>
+
+namespace fles {
+namespace {
+
+constexpr std::align_val_t kAlignment{64};
+
+class CpuExecutor final : public Executor {
+ public:
+  explicit CpuExecutor(const CpuCode& code) : code_(code) {}
+
+  [[nodiscard]] bool shares_host_memory() const override { return true; }
+  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override { return ::operator new(bytes, kAlignment); }
+  void release(Memory /*memory*/, void* block) noexcept override { ::operator delete(block, kAlignment); }
+  void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+  void fill(void* device, unsigned char byte, std::size_t bytes) override { std::memset(device, byte, bytes); }
+  void run(const Stage& stage, const Launch& launch) override { code_.launch(stage, launch); }
+  void wait() override {}
+
+ private:
+  CpuCode code_;
+};
+
+}  // namespace
+
+Executor::~Executor() = default;
+
+CpuCode scalar_code() { return {"scalar", 1, launch_scalar}; }
+
+std::vector<CpuCode> usable_simd_code() {
+  std::vector<CpuCode> usable;
+#ifdef FLES_X86_SIMD
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512vl")) {
+    usable.push_back({"avx512", 16, launch_avx512});
+  }
+  if (avx2) usable.push_back({"avx2", 8, launch_avx2});
+  usable.push_back({"sse2", 4, launch_sse2});
+#endif
+  return usable;
+}
+
+std::unique_ptr<Executor> make_cpu_executor(const CpuCode& code) { return std::make_unique<CpuExecutor>(code); }
+
+}  // namespace fles

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reco/backends/executor.hpp"
+
+namespace fles {
+
+/// The stages, compiled for one instruction set.
+struct CpuCode {
+  std::string_view name;
+  int lanes;
+  void (*launch)(const Stage&, const Launch&);
+};
+
+[[nodiscard]] CpuCode scalar_code();
+/// The SIMD code that this build has and this CPU can run, widest first.
+[[nodiscard]] std::vector<CpuCode> usable_simd_code();
+
+[[nodiscard]] std::unique_ptr<Executor> make_cpu_executor(const CpuCode& code);
+
+// One translation unit each, with its own compiler flags.
+void launch_scalar(const Stage& stage, const Launch& launch);
+void launch_sse2(const Stage& stage, const Launch& launch);
+void launch_avx2(const Stage& stage, const Launch& launch);
+void launch_avx512(const Stage& stage, const Launch& launch);
+
+}  // namespace fles

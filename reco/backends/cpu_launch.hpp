@@ -1,0 +1,36 @@
+#pragma once
+
+#include "reco/backends/executor.hpp"
+
+// Runs a stage on one CPU thread. This is compiled once for each instruction set, and the linker may keep any one
+// copy of a function that those have in common. So everything here is inlined into a function named after its lanes.
+namespace fles {
+
+template <class L, class S>
+__attribute__((flatten, noinline)) void run_on_cpu(const S& original, int begin, int end, int* stop) {
+  const S stage = original;  // A local copy cannot alias the arrays, so its members stay in registers.
+  const auto pack_at = [end](int first) { return Pack{first, end - first < L::kWidth ? end - first : L::kWidth}; };
+  if constexpr (MakesList<S>) {
+    Appender<true> out{0, stage.list.capacity, stage.list.offsets};
+    for (int first = begin; first < end && out.next <= out.capacity; first += L::kWidth) stage(L{}, pack_at(first), out);
+    out.begin(end);
+    *stage.list.size = out.next;
+    if (out.next > out.capacity) *stop = 1;
+  } else if constexpr (WorksInLanes<S>) {
+    for (int first = begin; first < end; first += L::kWidth) stage(L{}, pack_at(first));
+  } else {
+    for (int item = begin; item < end; ++item) stage(item);
+  }
+}
+
+template <class L>
+__attribute__((flatten)) void launch_on_cpu(const Stage& stage, const Launch& launch) {
+  if (*launch.stop != 0) return;
+  const int begin = launch.items.begin == nullptr ? 0 : *launch.items.begin;
+  [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
+    ((stage.index() == kIndex ? run_on_cpu<L>(*std::get_if<kIndex>(&stage), begin, *launch.items.end, launch.stop) : void()),
+     ...);
+  }(std::make_index_sequence<std::variant_size_v<Stage>>{});
+}
+
+}  // namespace fles

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "reco/ca/chains.hpp"
+#include "reco/ca/competition.hpp"
+#include "reco/ca/follow.hpp"
+#include "reco/chain/output.hpp"
+#include "reco/grid/sorting.hpp"
+
+namespace fles {
+
+/// Every stage. A back end compiles them all, and owns no cut or formula.
+using Stage = std::variant<CountHits, SizeCells, FillCells, OrderCells, DescribeHits, ListFreeHits, FindDoublets,
+                           DescribeDoublets, PairDoublets, FitTriplets, BoundStations, CheckBudget, LinkTriplets,
+                           CollectChains, FollowCandidates, PlaceBids, SettleBids, KeepWinners, AddCounts,
+                           ClaimClusters, ListOwnTracks, ListHitIds, FitOwnTracks>;
+
+template <class S>
+concept MakesList = requires(S stage) { stage.list; };
+template <class S>
+concept WorksInLanes = S::kInLanes;
+
+/// One stage on its items.
+struct Launch {
+  Items items;
+  int most_items;  ///< A bound that the host knows, to size the launch.
+  int* stop;       ///< Once this is not zero, stages get no items. A list that overflows sets it.
+};
+
+enum class Memory {
+  kDevice,  ///< What stages read and write.
+  kHost,    ///< What is copied to and from there.
+};
+
+/// A queue of work on one CPU thread or one GPU stream. Calls take effect in order, and by wait() at the latest.
+class Executor {
+ public:
+  Executor() = default;
+  virtual ~Executor();
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  /// Whether stages can use host memory as it is, so that nothing need be copied.
+  [[nodiscard]] virtual bool shares_host_memory() const = 0;
+  /// Aligned to 64 bytes.
+  [[nodiscard]] virtual void* allocate(Memory memory, std::size_t bytes) = 0;
+  virtual void release(Memory memory, void* block) noexcept = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void fill(void* device, unsigned char byte, std::size_t bytes) = 0;
+  virtual void run(const Stage& stage, const Launch& launch) = 0;
+  virtual void wait() = 0;
+};
+
+}  // namespace fles

@@ -1,0 +1,160 @@
+#pragma once
+
+#include <immintrin.h>
+
+#include <xsimd/xsimd.hpp>
+
+#include "reco/math/lanes.hpp"
+
+// Lanes with a track in each element of a SIMD register. xsimd does the arithmetic. The moves that it lacks, between
+// records and lanes, are the only intrinsics in the project.
+namespace fles {
+
+template <class T, int kSize>
+struct Vector {
+  using Type [[gnu::vector_size(kSize * sizeof(T))]] = T;
+};
+
+template <class T, class Arch>
+struct SimdLanes {
+  using Real = xsimd::batch<T, Arch>;
+  using Mask = xsimd::batch_bool<T, Arch>;
+  static constexpr int kWidth = static_cast<int>(Real::size);
+  using Index = typename Vector<int, kWidth>::Type;
+  using Floats = typename Vector<float, kWidth>::Type;
+  using Register = typename Vector<T, kWidth>::Type;
+
+  FLES_INLINE static Index items(Pack pack) {
+    Index lanes{};
+    for (int lane = 0; lane < kWidth; ++lane) lanes[lane] = lane;
+    const Index last = Index{} + (pack.count - 1);
+    return pack.first + (lanes < last ? lanes : last);
+  }
+  FLES_INLINE static Real to_real(Index index) { return same_bytes<Real>(__builtin_convertvector(index, Register)); }
+  FLES_INLINE static Index to_index(const Real& value) { return __builtin_convertvector(same_bytes<Register>(value), Index); }
+
+  FLES_INLINE static Real load(const float* column) {
+    Floats values;
+    std::memcpy(&values, column, sizeof(values));
+    return widened(values);
+  }
+  FLES_INLINE static void store(float* column, const Real& value) {
+    const auto values = __builtin_convertvector(same_bytes<Register>(value), Floats);
+    std::memcpy(column, &values, sizeof(values));
+  }
+  FLES_INLINE static Index gather(const int* column, Index index) {
+    return [&]<int... kLane>(std::integer_sequence<int, kLane...>) { return Index{column[index[kLane]]...}; }
+    (std::make_integer_sequence<int, kWidth>{});
+  }
+
+  /// Loads four fields of each lane's record at a time and transposes them, which beats a hardware gather.
+  template <template <class> class Record>
+  FLES_INLINE static Record<Real> gather(const Record<float>* first, Index index,
+                                         std::ptrdiff_t stride = sizeof(Record<float>)) {
+    static_assert(kFields<Record> % 4 == 0);
+    std::array<const float*, kWidth> rows;
+#pragma GCC unroll 16
+    for (int lane = 0; lane < kWidth; ++lane) {
+      rows[lane] = reinterpret_cast<const float*>(reinterpret_cast<const char*>(first) + stride * index[lane]);
+    }
+    std::array<Real, kFields<Record>> fields;
+#pragma GCC unroll 16
+    for (int field = 0; field < kFields<Record>; field += 4) transpose(rows, field, &fields[field]);
+    return same_bytes<Record<Real>>(fields);
+  }
+
+  FLES_INLINE static int lane(const Index& index, int lane) { return index[lane]; }
+  FLES_INLINE static float lane(const Real& value, int lane) { return static_cast<float>(element(&value, lane)); }
+  template <template <class> class Record>
+  FLES_INLINE static Record<float> lane(const Record<Real>& record, int lane) {
+    std::array<float, kFields<Record>> fields;
+#pragma GCC unroll 64
+    for (int i = 0; i < kFields<Record>; ++i) fields[i] = static_cast<float>(element(&record, i * kWidth + lane));
+    return same_bytes<Record<float>>(fields);
+  }
+  FLES_INLINE static void set_lane(Index& index, int lane, int value) { index[lane] = value; }
+
+  FLES_INLINE static unsigned bits(const Mask& mask) {
+    if constexpr (sizeof(Real) == 16) {
+      return static_cast<unsigned>(_mm_movemask_ps(mask));
+    } else if constexpr (sizeof(Real) == 32) {
+      return static_cast<unsigned>(_mm256_movemask_ps(mask));
+    } else {
+      return mask.data;
+    }
+  }
+
+  FLES_INLINE static void store_set_bits(int* out, unsigned bits, int first) {
+    Index set;
+    if constexpr (kWidth == 16) {
+      set = same_bytes<Index>(_mm512_maskz_compress_epi32(static_cast<__mmask16>(bits), same_bytes<__m512i>(items({0, 16}))));
+    } else {
+      std::memcpy(&set, kSetBits[bits].data(), sizeof(set));
+    }
+    set += first;
+    std::memcpy(out, &set, sizeof(set));
+  }
+
+ private:
+  /// Row `bits` lists the set bits of `bits`.
+  static constexpr auto kSetBits = [] {
+    constexpr int kBits = kWidth < 8 ? kWidth : 8;
+    std::array<std::array<int, kBits>, 1U << kBits> table{};
+    for (unsigned bits = 0; bits < table.size(); ++bits) {
+      for (int bit = 0, count = 0; bit < kBits; ++bit) {
+        if (((bits >> bit) & 1U) != 0) table[bits][count++] = bit;
+      }
+    }
+    return table;
+  }();
+
+  FLES_INLINE static T element(const void* values, int index) {
+    T value;
+    std::memcpy(&value, static_cast<const char*>(values) + index * sizeof(T), sizeof(T));
+    return value;
+  }
+  FLES_INLINE static Real widened(const Floats& values) { return same_bytes<Real>(__builtin_convertvector(values, Register)); }
+
+  /// Four fields from `field` on, of rows `row`, `row + 4`, ...
+  FLES_INLINE static auto quads(const std::array<const float*, kWidth>& rows, int row, int field) {
+    const auto quad = [&](int part) { return _mm_loadu_ps(rows[row + 4 * part] + field); };
+    if constexpr (kWidth == 4) {
+      return quad(0);
+    } else if constexpr (kWidth == 8) {
+      return _mm256_set_m128(quad(1), quad(0));
+    } else {
+      return _mm512_insertf32x8(_mm512_zextps256_ps512(_mm256_set_m128(quad(1), quad(0))), _mm256_set_m128(quad(3), quad(2)), 1);
+    }
+  }
+
+  /// Shuffles within each group of four: elements 0 to 3 name a's, and 4 to 7 name b's.
+  template <int k0, int k1, int k2, int k3>
+  FLES_INLINE static Floats shuffled(const Floats& a, const Floats& b) {
+    return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+      constexpr std::array kPick{k0, k1, k2, k3};
+      return __builtin_shufflevector(a, b, (kLane / 4 * 4 + kPick[kLane % 4] % 4 + kPick[kLane % 4] / 4 * kWidth)...);
+    }
+    (std::make_integer_sequence<int, kWidth>{});
+  }
+
+  FLES_INLINE static void transpose(const std::array<const float*, kWidth>& rows, int field, Real* out) {
+    if constexpr (kWidth < 4) {
+      for (int i = 0; i < 4; ++i) out[i] = widened(Floats{rows[0][field + i], rows[1][field + i]});
+    } else {
+      const Floats r0 = quads(rows, 0, field);
+      const Floats r1 = quads(rows, 1, field);
+      const Floats r2 = quads(rows, 2, field);
+      const Floats r3 = quads(rows, 3, field);
+      const Floats low01 = shuffled<0, 4, 1, 5>(r0, r1);
+      const Floats low23 = shuffled<0, 4, 1, 5>(r2, r3);
+      const Floats high01 = shuffled<2, 6, 3, 7>(r0, r1);
+      const Floats high23 = shuffled<2, 6, 3, 7>(r2, r3);
+      out[0] = widened(shuffled<0, 1, 4, 5>(low01, low23));
+      out[1] = widened(shuffled<2, 3, 6, 7>(low01, low23));
+      out[2] = widened(shuffled<0, 1, 4, 5>(high01, high23));
+      out[3] = widened(shuffled<2, 3, 6, 7>(high01, high23));
+    }
+  }
+};
+
+}  // namespace fles

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+#include "reco/detector/model.hpp"
+#include "reco/grid/grid.hpp"
+#include "reco/settings.hpp"
+
+namespace fles {
+
+/// What every stage of the finder sees.
+struct FinderContext {
+  DetectorView detector;
+  Grid grid;
+  FinderCuts cuts;
+  Budget budget;
+  Pass pass;
+  std::uint8_t* cluster_used;  ///< 1 once an accepted track has the cluster.
+
+  [[nodiscard]] FLES_INLINE float max_qp() const { return 1 / pass.min_momentum; }
+  [[nodiscard]] FLES_INLINE int used_clusters(int hit) const {
+    const ClusterPair pair = grid.clusters[hit];
+    return cluster_used[pair.front] + cluster_used[pair.back];
+  }
+};
+
+/// A list of index pairs that a search fills a pack at a time.
+struct PairColumns {
+  int* inner;
+  int* outer;
+
+  /// Pairs `outer_index` with `first + i` for each set bit `i`.
+  template <class L, class Out>
+  FLES_INLINE void append(Out& out, int first, unsigned bits, int outer_index) const {
+    if (L::kWidth == 1 && bits == 0) return;
+    out.add(count_bits(bits), [&](int entry) {
+      L::store_set_bits(inner + entry, bits, first);
+      for (int lane = 0; lane < L::kWidth; ++lane) outer[entry + lane] = outer_index;
+    });
+  }
+};
+
+}  // namespace fles

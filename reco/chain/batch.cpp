@@ -1,0 +1,152 @@
+#include "reco/chain/batch.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace fles {
+
+Counts Batch::initial_counts(const Plan& plan, const LoadedBatch& loaded) {
+  Counts counts{};
+  counts.one = 1;
+  counts.stations = static_cast<int>(plan.setup.stations.size()) + 1;
+  counts.windows = loaded.window_count;
+  counts.loaded = loaded.hit_count;
+  counts.cells = loaded.cell_count;
+  return counts;
+}
+
+Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorView& detector, const LoadedBatch& loaded,
+             const BatchOutput& output)
+    : executor_(executor), arena_(arena), plan_(plan), loaded_(loaded), output_(output), counts_(output.counts) {
+  // Several windows together may need more than one window's budget. If they need more than this, the batch is split.
+  constexpr int kCombinationsPerHit = 12;
+  const int hits = loaded.hit_count;
+  capacity_ = std::max(plan.settings.budget.combinations, loaded.window_count > 1 ? kCombinationsPerHit * hits : 0);
+  const auto clusters = 2 * static_cast<std::size_t>(hits);
+
+  arena.reset();
+  context_ = {.detector = detector,
+              .grid = {.windows = loaded.window_count,
+                       .layers = loaded.layers,
+                       .inner_layer = loaded.inner_layer,
+                       .slabs = loaded.slabs,
+                       .cell_begin = arena.take<int>(loaded.cell_count + 1),
+                       .window_flags = output.window_flags,
+                       .hits = arena.take<Measurement<float>>(hits),
+                       .surroundings = arena.take<Surroundings<float>>(hits),
+                       .places = take_places(),
+                       .clusters = arena.take<ClusterPair>(hits),
+                       .layer_of = arena.take<int>(hits),
+                       .loaded = arena.take<int>(hits)},
+              .cuts = plan.settings.finder,
+              .budget = plan.settings.budget,
+              .pass = {},
+              .cluster_used = arena.take<std::uint8_t>(clusters, 0)};
+  executor.fill(context_.grid.hits + kNone, 0, sizeof(Measurement<float>));
+  bids_ = arena.take<std::uint64_t>(clusters, 0);
+
+  const auto pairs = [&] { return PairColumns{arena.take<int>(capacity_), arena.take<int>(capacity_)}; };
+  const auto floats = [&] { return Vec2<float*>{arena.take<float>(capacity_), arena.take<float>(capacity_)}; };
+  cells_ = {.free = {{arena.take<int>(hits + 1), &counts_->free_hits, hits}, arena.take<int>(hits), take_places()},
+            .doublets = {{arena.take<int>(hits + 1), &counts_->doublets, capacity_}, pairs(), floats(), floats(), floats()},
+            .pairs = {{arena.take<int>(capacity_ + 1), &counts_->pairs, capacity_}, pairs()},
+            .triplets = {{arena.take<int>(capacity_ + 1), &counts_->triplets, capacity_}, arena.take<Triplet>(capacity_)}};
+  candidates_ = take_candidates(&counts_->candidates, hits);
+  // An accepted track uses up at least four of the 2 * hits clusters, so all passes together fit.
+  tracks_ = take_candidates(counts_->tracks.data(), most_tracks(loaded));
+}
+
+PlaceColumns Batch::take_places() {
+  const auto column = [&] { return arena_.take<float>(loaded_.hit_count); };
+  return {column(), column(), column()};
+}
+
+Candidates Batch::take_candidates(int* size, int capacity) {
+  const int stride = kSlotsPerStation * context_.detector.station_count;
+  return {{nullptr, size, capacity},
+          arena_.take<Candidate>(capacity),
+          {arena_.take<int>(static_cast<std::size_t>(capacity) * stride), stride}};
+}
+
+void Batch::sort_hits() {
+  const Grid& grid = context_.grid;
+  const int hits = loaded_.hit_count;
+  const unsigned table_size = std::bit_ceil(3 * static_cast<unsigned>(hits) + 1);
+  auto* const destinations = arena_.take<Destination>(hits);
+  auto* const arrivals = arena_.take<Arrival>(hits);
+  int* const cell_counts = arena_.take<int>(loaded_.cell_count, 0);
+  int* const cluster_table = arena_.take<int>(table_size, 0xFF);
+
+  run(CountHits{grid, context_.detector, loaded_.hits, destinations, cell_counts, cluster_table, table_size - 1},
+      &counts_->loaded, hits);
+  run(SizeCells{{grid.cell_begin, &counts_->hits, hits}, cell_counts, context_.budget.hits_per_cell}, &counts_->cells,
+      loaded_.cell_count);
+  run(FillCells{grid, loaded_.hits, destinations, arrivals}, &counts_->loaded, hits);
+  run(OrderCells{grid, arrivals}, &counts_->hits, hits);
+  run(DescribeHits{grid, context_.detector, loaded_.hits, destinations}, &counts_->hits, hits);
+}
+
+void Batch::find_tracks(const Pass& pass) {
+  context_.pass = pass;
+  const int hits = loaded_.hit_count;
+  const int variant = context_.cuts.variant;
+  build_cells();
+  link_cells();
+  run(CollectChains{candidates_.list, context_, cells_, candidates_, std::max(1, pass.min_hits - 2 - (variant & 1))}, &counts_->free_hits, hits);
+  run(FollowCandidates{context_, candidates_, Direction::kInward, false, true}, &counts_->candidates, hits);
+  if (variant & 2) run(FollowCandidates{context_, candidates_, Direction::kOutward, false, true}, &counts_->candidates, hits);
+  compete();
+
+  int* const before = &counts_->tracks[passes_ % 2];
+  int* const after = &counts_->tracks[++passes_ % 2];
+  const int most = tracks_.list.capacity;
+  run(KeepWinners{{nullptr, &counts_->winners, most}, candidates_, tracks_, before}, &counts_->candidates, hits);
+  run(AddCounts{before, &counts_->winners, after, &counts_->passes_done}, &counts_->one, 1);
+  tracks_.list.size = after;
+  run(FollowCandidates{context_, tracks_, Direction::kOutward, true, true}, {before, after}, most);
+  run(ClaimClusters{{context_, tracks_, bids_, round_}}, {before, after}, most);
+}
+
+void Batch::build_cells() {
+  const auto& [free, doublets, pairs, triplets] = cells_;
+  const int hits = loaded_.hit_count;
+  run(ListFreeHits{free.list, context_, free}, &counts_->hits, hits);
+  run(FindDoublets{doublets.list, context_, free, doublets}, &counts_->free_hits, hits);
+  run(DescribeDoublets{context_, free, doublets}, &counts_->doublets, capacity_);
+  run(PairDoublets{pairs.list, context_, free, doublets, pairs}, &counts_->doublets, capacity_);
+  if (loaded_.window_count > 1) run(CheckBudget{context_, cells_, &counts_->stop}, &counts_->windows, loaded_.window_count);
+  run(FitTriplets{triplets.list, context_, free, doublets, pairs, triplets}, &counts_->pairs, capacity_);
+}
+
+void Batch::link_cells() {
+  const int stations = context_.detector.station_count;
+  int* const begin = counts_->station_triplets.data();
+  run(BoundStations{context_.grid, cells_, begin}, &counts_->stations, stations + 1);
+  // The first triplets with an inner neighbour end on the fourth station.
+  for (int s = 3; s < stations; ++s) {
+    run(LinkTriplets{cells_, context_.cuts.neighbour_chi2}, {begin + s, begin + s + 1}, capacity_);
+  }
+}
+
+void Batch::compete() {
+  for (int i = 0; i < context_.cuts.bidding_rounds; ++i) {
+    const Auction auction{context_, candidates_, bids_, ++round_};
+    run(PlaceBids{auction, context_.pass.min_hits}, &counts_->candidates, loaded_.hit_count);
+    run(SettleBids{auction}, &counts_->candidates, loaded_.hit_count);
+  }
+}
+
+void Batch::fit_tracks() {
+  const int most = tracks_.list.capacity;
+  int* const own = arena_.take<int>(most);
+  int* const first_hit = arena_.take<int>(most + 1);
+  run(ListOwnTracks{{nullptr, &counts_->own_tracks, most}, context_.detector, context_.grid, loaded_.windows, tracks_, own},
+      tracks_.list.size, most);
+  run(ListHitIds{{first_hit, &counts_->hit_ids, most_hit_ids(loaded_)}, context_.grid, loaded_.hits, tracks_, own, output_.hit_ids},
+      &counts_->own_tracks, most);
+  run(FitOwnTracks{context_.detector, plan_.settings.fit, context_.grid.hits, loaded_.windows, tracks_, own, first_hit,
+                   output_.tracks},
+      &counts_->own_tracks, most);
+}
+
+}  // namespace fles

@@ -1,0 +1,107 @@
+#include "reco/chain/chain.hpp"
+
+#include <algorithm>
+
+namespace fles {
+
+ResidentDetector::ResidentDetector(Executor& executor, const DetectorModel& model)
+    : stations_(executor), field_(executor), masks_(executor), view_(model.view()) {
+  view_.stations = stations_.upload(model.stations);
+  view_.field = field_.upload(model.field);
+  view_.masks = masks_.upload(model.masks);
+}
+
+Chain::Chain(const Plan& plan, std::unique_ptr<Executor> executor)
+    : plan_(plan),
+      executor_(std::move(executor)),
+      detector_(*executor_, plan.model),
+      loader_(*executor_, plan.setup, plan.model, plan.grid),
+      arena_(*executor_),
+      counts_(*executor_),
+      window_flags_(*executor_),
+      tracks_(*executor_),
+      hit_ids_(*executor_) {}
+
+void Chain::run(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out) {
+  reconstruct(ordered, windows, out);
+  out.windows += windows.size();
+  for (const WindowRows& rows : windows) {
+    out.hits += rows.core_end - rows.core_begin;
+    if (!loader_.has_masks()) continue;
+    for (std::size_t row = rows.core_begin; row < rows.core_end; ++row) out.hits_masked += loader_.is_masked(ordered, row) ? 1 : 0;
+  }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): each call halves the batch.
+void Chain::reconstruct(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out) {
+  const auto is_too_large = [&](const WindowRows& rows) {
+    return rows.size() > static_cast<std::size_t>(plan_.settings.budget.hits);
+  };
+  if (std::ranges::none_of(windows, is_too_large)) {
+    const LoadedBatch loaded = loader_.load(ordered, windows);
+    auto passes = static_cast<int>(plan_.settings.passes.size());
+    Counts counts = attempt(loaded, passes);
+    const bool over_budget = counts.stop != 0;
+    // A window that is over budget on its own keeps the tracks of the passes before that.
+    while (counts.stop != 0 && windows.size() == 1) {
+      passes = std::min(passes - 1, counts.passes_done);
+      counts = attempt(loaded, passes);
+    }
+    if (counts.stop == 0) return collect(counts, windows, over_budget, out);
+  } else if (windows.size() == 1) {
+    for (std::size_t row = windows[0].begin; row < windows[0].end; ++row) check_hit(plan_.setup, ordered, row);
+    return out.flagged.push_back({windows[0].window});
+  }
+  reconstruct(ordered, windows.first(windows.size() / 2), out);
+  reconstruct(ordered, windows.subspan(windows.size() / 2), out);
+}
+
+Counts Chain::attempt(const LoadedBatch& loaded, int passes) {
+  *counts_.reserve_host(1) = Batch::initial_counts(plan_, loaded);
+  std::fill_n(window_flags_.reserve_host(loaded.window_count), loaded.window_count, 0);
+  Batch batch(*executor_, arena_, plan_, detector_.view(), loaded,
+              {counts_.upload(1), window_flags_.upload(loaded.window_count),
+               tracks_.reserve_device(Batch::most_tracks(loaded)), hit_ids_.reserve_device(Batch::most_hit_ids(loaded))});
+  batch.sort_hits();
+  for (int pass = 0; pass < passes; ++pass) batch.find_tracks(plan_.settings.passes[pass]);
+  batch.fit_tracks();
+  const Counts& counts = counts_.download(1).front();
+  executor_->wait();
+  return counts;
+}
+
+void Chain::collect(const Counts& counts, std::span<const WindowRows> windows, bool cut_short, Tracks& out) {
+  const std::span<const int> flags = window_flags_.download(windows.size());
+  const std::span<const Track> tracks = tracks_.download(counts.own_tracks);
+  const std::span<const std::uint64_t> hit_ids = hit_ids_.download(counts.hit_ids);
+  executor_->wait();
+
+  // A stable counting sort by window.
+  cursors_.assign(windows.size(), {});
+  for (const Track& track : tracks) {
+    ++cursors_[track.index].track;
+    cursors_[track.index].hit_id += track.hit_count;
+  }
+  Cursor end{0, out.tracks.size(), out.hit_ids.size()};
+  for (Cursor& cursor : cursors_) {
+    const Cursor sizes = std::exchange(cursor, {end.track, end.track, end.hit_id});
+    end.track += sizes.track;
+    end.hit_id += sizes.hit_id;
+  }
+  out.tracks.resize(end.track);
+  out.hit_ids.resize(end.hit_id);
+  for (const Track& track : tracks) {
+    Cursor& cursor = cursors_[track.index];
+    Track& placed = out.tracks[cursor.track] = track;
+    placed.index = static_cast<std::uint32_t>(cursor.track++ - cursor.first_track);
+    placed.first_hit = cursor.hit_id;
+    std::copy_n(&hit_ids[track.first_hit], track.hit_count, &out.hit_ids[cursor.hit_id]);
+    cursor.hit_id += track.hit_count;
+  }
+
+  for (std::size_t w = 0; w < windows.size(); ++w) {
+    if (cut_short || flags[w] != 0) out.flagged.push_back({windows[w].window});
+  }
+}
+
+}  // namespace fles

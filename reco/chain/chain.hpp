@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "reco/chain/batch.hpp"
+
+namespace fles {
+
+/// The detector's tables in an executor's memory.
+class ResidentDetector {
+ public:
+  ResidentDetector(Executor& executor, const DetectorModel& model);
+  [[nodiscard]] const DetectorView& view() const { return view_; }
+
+ private:
+  Mirror<StationModel> stations_;
+  Mirror<FieldNode<float>> field_;
+  Mirror<MaskedArea> masks_;
+  DetectorView view_;
+};
+
+/// Takes windows from hits to fitted tracks on one executor, within their budget.
+class Chain {
+ public:
+  Chain(const Plan& plan, std::unique_ptr<Executor> executor);
+
+  /// Appends the tracks of `windows` to `out`, and adds to its counts.
+  void run(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out);
+
+ private:
+  /// Splits the batch until it fits.
+  void reconstruct(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out);
+  [[nodiscard]] Counts attempt(const LoadedBatch& loaded, int passes);
+  void collect(const Counts& counts, std::span<const WindowRows> windows, bool cut_short, Tracks& out);
+
+  const Plan& plan_;
+  std::unique_ptr<Executor> executor_;
+  ResidentDetector detector_;
+  Loader loader_;
+  Arena arena_;
+  Mirror<Counts> counts_;
+  Mirror<int> window_flags_;
+  Mirror<Track> tracks_;
+  Mirror<std::uint64_t> hit_ids_;
+
+  /// Where a window's next track and hit id go in the output.
+  struct Cursor {
+    std::size_t first_track, track, hit_id;
+  };
+  std::vector<Cursor> cursors_;
+};
+
+}  // namespace fles

@@ -1,0 +1,117 @@
+#pragma once
+
+#include "reco/ca/candidates.hpp"
+#include "reco/data/tracks.hpp"
+#include "reco/grid/grid.hpp"
+#include "reco/kalman/fit.hpp"
+
+// The last stages: choose the tracks that each window owns, fit them, and write them as users get them.
+namespace fles {
+
+struct LoadedWindow {
+  std::int64_t window;
+  std::int64_t origin_ns;      ///< The zero of its hits' times.
+  float core_begin, core_end;  ///< From that origin.
+};
+
+/// For each track. A track belongs to the window whose core has the time of its anchor: its first hit among the
+/// stations with the best clocks. Unlike a fitted time, that is the same in both windows that see the track.
+struct ListOwnTracks {
+  List list;
+  DetectorView detector;
+  Grid grid;
+  const LoadedWindow* windows;
+  Candidates tracks;
+  int* own;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      int anchor = kNone;
+      int stations = 0;
+      float best_dt = 0;
+      for (int s = 0; s < detector.station_count; ++s) {
+        const int hit = tracks.hits.at(i, s);
+        if (hit == kNone) continue;
+        ++stations;
+        if (anchor == kNone || detector.stations[s].max_dt < best_dt) {
+          anchor = hit;
+          best_dt = detector.stations[s].max_dt;
+        }
+      }
+      const LoadedWindow& window = windows[tracks.entries[i].window];
+      const float t = grid.hits[anchor].t;
+      if (tracks.entries[i].state == Candidate::kAccepted && stations >= static_cast<int>(kMinStations) &&
+          t >= window.core_begin && t < window.core_end) {
+        out.add(1, [&](int entry) { own[entry] = i; });
+      }
+    }
+  }
+};
+
+/// For each own track.
+struct ListHitIds {
+  List list;
+  Grid grid;
+  const LoadedHit* loaded;
+  Candidates tracks;
+  const int* own;
+  std::uint64_t* ids;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      out.begin(i);
+      tracks.for_each_hit(own[i], [&](int hit) { out.add(1, [&](int entry) { ids[entry] = loaded[grid.loaded[hit]].id; }); });
+    }
+  }
+};
+
+/// `state.t` counts from `origin_ns + t_origin`.
+FLES_INLINE TrackState track_state(const FittedState<float>& state, std::int64_t origin_ns, float t_origin) {
+  // Adding zero turns -0 into 0: instruction sets differ in which of the two a negation gives.
+  TrackState result{state.z, state.x + 0.0F, state.y + 0.0F, state.tx + 0.0F, state.ty + 0.0F, state.qp + 0.0F, {}, 0, 0};
+  for (std::size_t i = 0; i < result.covariances.size(); ++i) result.covariances[i] = state.covariances[i] + 0.0F;
+  const auto whole_origin = static_cast<std::int64_t>(t_origin);
+  const float t = clamped(t_origin - static_cast<float>(whole_origin) + state.t, -1e15F, 1e15F);
+  std::int64_t whole = static_cast<std::int64_t>(t);
+  whole -= static_cast<float>(whole) > t ? 1 : 0;
+  result.time_ns = origin_ns + whole_origin + whole;
+  result.time_fraction = smaller(t - static_cast<float>(whole), 0.99999994F);
+  return result;
+}
+
+/// For each own track. Track::index is left holding the window's place in the batch.
+struct FitOwnTracks {
+  static constexpr bool kInLanes = true;
+  DetectorView detector;
+  FitSettings settings;
+  const Measurement<float>* hits;
+  const LoadedWindow* windows;
+  Candidates tracks;
+  const int* own;
+  const int* first_hit;
+  Track* out;
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    const auto fitted = TrackFit<L>::run(detector, settings, hits, tracks.hits, L::gather(own, L::items(pack)));
+    for (int lane = 0; lane < pack.count; ++lane) {
+      const int i = pack.first + lane;
+      const FittedTrack<float> fit = L::lane(fitted, lane);
+      const int place = tracks.entries[own[i]].window;
+      const LoadedWindow& window = windows[place];
+      out[i] = {.window = window.window,
+                .first_hit = static_cast<std::uint64_t>(first_hit[i]),
+                .index = static_cast<std::uint32_t>(place),
+                .hit_count = static_cast<std::uint16_t>(first_hit[i + 1] - first_hit[i]),
+                .momentum_measured = static_cast<std::uint16_t>(fit.momentum_measured),
+                .chi2 = fit.chi2,
+                .ndf = static_cast<std::int32_t>(fit.ndf),
+                .first = track_state(fit.first, window.origin_ns, fit.t_origin),
+                .last = track_state(fit.last, window.origin_ns, fit.t_origin)};
+    }
+  }
+};
+
+}  // namespace fles

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "reco/chain/windows.hpp"
+#include "reco/detector/model.hpp"
+
+namespace fles {
+
+/// Throws std::invalid_argument for the first setting that is out of range.
+void validate(const Settings& settings);
+
+/// What all chains of a Reconstructor share.
+struct Plan {
+  /// Throws for a bad setup or bad settings.
+  Plan(const Setup& detector, const Settings& cuts);
+
+  Setup setup;
+  Settings settings;
+  WindowGrid grid;
+  DetectorModel model;
+};
+
+}  // namespace fles

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "reco/data/units.hpp"
+#include "reco/math/matrix.hpp"
+
+namespace fles {
+
+/// (1 / (beta * p))^2, which scales a station's scattering variance.
+template <class T>
+FLES_INLINE T scattering_scale(const T& qp_squared, float mass) {
+  return qp_squared * (1.0F + mass * mass * qp_squared);
+}
+
+/// The covariance that scattering adds to the slopes; `variance` is that of the angle at normal incidence.
+template <class T>
+FLES_INLINE Sym2<T> slope_scattering(const Vec2<T>& slope, const T& path_factor, const T& variance) {
+  const Sym2<T> tilt = outer(slope);
+  return Sym2<T>{1.0F + tilt.xx, tilt.xy, 1.0F + tilt.yy} * (variance * path_factor * path_factor * path_factor);
+}
+
+/// The share of its momentum that a particle loses to ionisation in one radiation length of silicon.
+template <class T>
+FLES_INLINE T momentum_loss(const T& qp, float mass) {
+  constexpr float kBetheFactor = 1.67e-3F;     // K/2 * Z/A * X0; GeV.
+  constexpr float kLogAtRest = 17.37F;         // 2 ln(2 m_e / I)
+  constexpr float kPlateauBetaGamma = 13.0F;   // Where the density effect has all but ended the rise.
+  const T inverse_beta_gamma2 = square(mass * qp);
+  const T inverse_beta2 = 1.0F + inverse_beta_gamma2;
+  const T logarithm = kLogAtRest - 1.55F * rough_log(inverse_beta_gamma2 + 1 / square(kPlateauBetaGamma));
+  const T energy = kBetheFactor * (logarithm * inverse_beta2 - 2.0F);
+  return larger<T>(energy, 0.0F) * sqrt(inverse_beta2) * abs(qp);
+}
+
+/// What a pass of the filter assumes of the particle; it changes too little to renew on each station.
+template <class T>
+struct Particle {
+  T scattering;     ///< See scattering_scale().
+  T loss;           ///< See momentum_loss().
+  T pace;           ///< ns per cm of path.
+  T pace_per_qp;
+
+  /// `scattering_qp2` stands in for (q/p)^2 in scattering, where q/p itself is poorly known or not at all.
+  FLES_INLINE static Particle with(const T& qp, const T& scattering_qp2, float mass) {
+    const T inverse_beta = sqrt(1.0F + square(mass * qp));
+    return {scattering_scale(scattering_qp2, mass), momentum_loss(qp, mass), inverse_beta * (1 / kLightSpeed),
+            (mass * mass / kLightSpeed) * qp / inverse_beta};
+  }
+};
+
+}  // namespace fles

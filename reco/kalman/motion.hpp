@@ -1,0 +1,84 @@
+#pragma once
+
+#include "reco/data/units.hpp"
+#include "reco/math/matrix.hpp"
+
+// A charged particle in a magnetic field, with z as the running variable.
+namespace fles {
+
+/// Steps in z cannot follow a track that turns back, so slopes and q/p are held within these in the equations.
+inline constexpr float kMaxSlope = 5.0F;
+inline constexpr float kMaxQp = 50.0F;
+
+/// Path length per unit of z.
+template <class T>
+FLES_INLINE T path_factor(const Vec2<T>& slope) {
+  return sqrt(1.0F + dot(slope, slope));
+}
+
+template <class T>
+FLES_INLINE Vec2<T> limited(const Vec2<T>& slope) {
+  return {clamped<T>(slope.x, -kMaxSlope, kMaxSlope), clamped<T>(slope.y, -kMaxSlope, kMaxSlope)};
+}
+
+/// The Lorentz force: the change of the slopes per cm of z, at q/p = 1/GeV.
+template <class T>
+FLES_INLINE Vec2<T> bend(const Vec2<T>& t, const Vec3<T>& b) {
+  const T across = t.y * b.x - t.x * b.y;
+  return Vec2<T>{t.x * across - b.y + t.y * b.z, t.y * across + b.x - t.x * b.z} *
+         (kCurvaturePerTesla * path_factor(t));
+}
+
+/// The derivative of bend(t, b), given as `value`, by the slopes.
+template <class T>
+FLES_INLINE Mat2<T> bend_gradient(const Vec2<T>& t, const Vec3<T>& b, const Vec2<T>& value, const T& path) {
+  const T across = t.y * b.x - t.x * b.y;
+  const T scale = kCurvaturePerTesla * path;
+  const Vec2<T> stretch = t * (1.0F / (path * path));
+  return {scale * (across - t.x * b.y) + value.x * stretch.x, scale * (t.x * b.x + b.z) + value.x * stretch.y,
+          value.y * stretch.x - scale * (t.y * b.y + b.z), scale * (across + t.y * b.x) + value.y * stretch.y};
+}
+
+/// The field at the start, middle and end of a step.
+template <class T>
+struct FieldAlong {
+  Vec3<T> start, middle, end;
+};
+
+/// What a step does to a track, and to small changes of it.
+template <class T>
+struct Step {
+  T dz;
+  Vec2<T> position_change, slope_change;
+  Vec2<T> position_per_qp, slope_per_qp;
+  /// A change of the slopes moves the end by dz * turn, and changes the slopes there by turn * turn.
+  Mat2<T> turn;
+  T path;  ///< Its length, signed like dz.
+};
+
+/// One third-order Runge-Kutta step.
+template <class T>
+FLES_INLINE Step<T> step_through(const FieldAlong<T>& field, const Vec2<T>& slope, const T& qp, const T& dz) {
+  constexpr float kMaxTurn = 0.3F;  // Keeps the matrix regular for tracks that curl up.
+  const T kick = qp * dz;
+  const Vec2<T> first = bend(limited(slope), field.start);
+  const Vec2<T> middle_slope = limited(slope + first * (0.5F * kick));
+  const Vec2<T> middle = bend(middle_slope, field.middle);
+  const Vec2<T> last = bend(limited(slope + (middle + middle - first) * kick), field.end);
+
+  const T sixth = dz * (1.0F / 6);
+  const Vec2<T> slope_per_qp = (first + middle * T(4.0F) + last) * sixth;
+  const Vec2<T> position_per_qp = (first + middle + middle) * (sixth * dz);
+  const T path = path_factor(middle_slope);
+  const Mat2<T> gradient = bend_gradient(middle_slope, field.middle, middle, path) * (0.5F * kick);
+  const auto held = [](const T& value) { return clamped<T>(value, -kMaxTurn, kMaxTurn); };
+  return {.dz = dz,
+          .position_change = slope * dz + position_per_qp * qp,
+          .slope_change = slope_per_qp * qp,
+          .position_per_qp = position_per_qp,
+          .slope_per_qp = slope_per_qp,
+          .turn = identity_plus(Mat2<T>{held(gradient.xx), held(gradient.xy), held(gradient.yx), held(gradient.yy)}),
+          .path = path * dz};
+}
+
+}  // namespace fles

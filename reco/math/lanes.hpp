@@ -1,0 +1,175 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+// The physics is written once, for "lanes": a policy that names a number type and says how to move data in and out
+// of it. This file has the policy with one lane, for plain CPU code and for a CUDA thread. backends/simd_lanes.hpp
+// has the one with a track in each SIMD lane.
+//
+// All back ends must give the same bits. So the physics uses only + - * / and sqrt, which IEEE 754 defines exactly,
+// and no lane's result may depend on its neighbours.
+
+#ifdef __CUDACC__
+#define FLES_INLINE __host__ __device__ __forceinline__
+#else
+#define FLES_INLINE inline __attribute__((always_inline))
+#endif
+
+namespace fles {
+
+/// The index of nothing. Arrays that lanes gather from have a harmless element there.
+inline constexpr int kNone = -1;
+
+using std::abs;
+using std::sqrt;
+
+template <class T>
+FLES_INLINE T select(bool condition, T yes, T no) {
+  return condition ? yes : no;
+}
+FLES_INLINE bool any(bool condition) { return condition; }
+FLES_INLINE bool all(bool condition) { return condition; }
+
+/// Unlike the libraries' min and max, these treat NaN alike everywhere: they return `b`.
+template <class T>
+FLES_INLINE T smaller(T a, T b) {
+  return select(a < b, a, b);
+}
+template <class T>
+FLES_INLINE T larger(T a, T b) {
+  return select(a > b, a, b);
+}
+/// NaN gives `low`.
+template <class T>
+FLES_INLINE T clamped(T value, T low, T high) {
+  return smaller(larger(value, low), high);
+}
+template <class T>
+FLES_INLINE T square(T value) {
+  return value * value;
+}
+
+/// The natural logarithm from square roots alone. It is 1% too large at 50, and 6% at 10,000.
+template <class T>
+FLES_INLINE T rough_log(T value) {
+  const T root = sqrt(sqrt(sqrt(sqrt(value))));
+  return 8.0F * (root - 1.0F / root);
+}
+
+/// A record is a struct template whose members are all of its number type, so it can be taken apart as an array.
+template <template <class> class Record>
+inline constexpr int kFields = static_cast<int>(sizeof(Record<float>) / sizeof(float));
+
+template <class To, class From>
+FLES_INLINE To same_bytes(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  std::memcpy(static_cast<void*>(&to), &from, sizeof(To));
+  return to;
+}
+
+template <template <class> class Record, class T>
+FLES_INLINE auto fields_of(const Record<T>& record) {
+  return same_bytes<std::array<T, kFields<Record>>>(record);
+}
+
+/// The record with each field converted; from float to lanes, this puts it in every lane.
+template <class To, template <class> class Record, class From>
+FLES_INLINE Record<To> converted(const Record<From>& record) {
+  const auto from = fields_of(record);
+  std::array<To, kFields<Record>> to;
+#pragma GCC unroll 64
+  for (int i = 0; i < kFields<Record>; ++i) to[i] = static_cast<To>(from[i]);
+  return same_bytes<Record<To>>(to);
+}
+
+/// `record = value` in the lanes where `mask` holds.
+template <class Mask, template <class> class Record, class T>
+FLES_INLINE void assign_where(const Mask& mask, Record<T>& record, const Record<T>& value) {
+  if constexpr (std::is_same_v<Mask, bool>) {
+    if (mask) record = value;
+  } else {
+    auto to = fields_of(record);
+    const auto from = fields_of(value);
+#pragma GCC unroll 64
+    for (int i = 0; i < kFields<Record>; ++i) to[i] = select(mask, from[i], to[i]);
+    record = same_bytes<Record<T>>(to);
+  }
+}
+
+/// The consecutive work items that share one call of a stage, one a lane. Spare lanes repeat the last item.
+struct Pack {
+  int first;
+  int count;
+};
+
+template <class T>
+struct OneLane {
+  using Real = T;
+  using Mask = bool;
+  using Index = int;
+  static constexpr int kWidth = 1;
+
+  FLES_INLINE static Index items(Pack pack) { return pack.first; }
+  FLES_INLINE static Real to_real(Index index) { return static_cast<T>(index); }
+  /// Rounds towards zero.
+  FLES_INLINE static Index to_index(Real value) { return static_cast<int>(value); }
+
+  FLES_INLINE static Real load(const float* column) { return *column; }
+  FLES_INLINE static void store(float* column, Real value) { *column = static_cast<float>(value); }
+  FLES_INLINE static Index gather(const int* column, Index index) { return column[index]; }
+  /// The record that starts `stride * index` bytes after `first`.
+  template <template <class> class Record>
+  FLES_INLINE static Record<T> gather(const Record<float>* first, Index index,
+                                      std::ptrdiff_t stride = sizeof(Record<float>)) {
+    return converted<T>(*reinterpret_cast<const Record<float>*>(reinterpret_cast<const char*>(first) + stride * index));
+  }
+
+  FLES_INLINE static int lane(Index index, int /*lane*/) { return index; }
+  FLES_INLINE static float lane(Real value, int /*lane*/) { return static_cast<float>(value); }
+  template <template <class> class Record>
+  FLES_INLINE static Record<float> lane(const Record<T>& record, int /*lane*/) {
+    return converted<float>(record);
+  }
+  FLES_INLINE static void set_lane(Index& index, int /*lane*/, int value) { index = value; }
+
+  /// Bit `i` is set if the mask holds in lane `i`.
+  FLES_INLINE static unsigned bits(Mask mask) { return mask ? 1U : 0U; }
+  /// Writes `first + i` for each set bit `i` to `out`. It may write kWidth values whatever the bits are.
+  FLES_INLINE static void store_set_bits(int* out, unsigned bits, int first) {
+    if (bits != 0) *out = first;
+  }
+};
+
+FLES_INLINE int count_bits(unsigned bits) {
+#ifdef __CUDA_ARCH__
+  return __popc(bits);
+#else
+  return __builtin_popcount(bits);
+#endif
+}
+
+/// Calls `visit(i)` for each set bit `i`, lowest first.
+template <class Visit>
+FLES_INLINE void for_each_bit(unsigned bits, Visit&& visit) {
+  for (; bits != 0; bits &= bits - 1) {
+#ifdef __CUDA_ARCH__
+    visit(__ffs(static_cast<int>(bits)) - 1);
+#else
+    visit(__builtin_ctz(bits));
+#endif
+  }
+}
+
+/// The bits of the first `count` lanes; `count` may be larger than the width, but not negative.
+template <class L>
+FLES_INLINE unsigned first_lanes(int count) {
+  return (1U << (count < L::kWidth ? count : L::kWidth)) - 1;
+}
+
+}  // namespace fles
