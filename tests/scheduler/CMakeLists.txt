@@ -1,0 +1,1 @@
+fles_add_test(scheduler_test SOURCES policy_test.cpp LIBRARIES fles::scheduler)
