@@ -12,6 +12,7 @@ add_custom_target(generated_sources)
 
 add_subdirectory(reco)
 add_subdirectory(io)
+add_subdirectory(proto)
 add_subdirectory(scheduler)
 
 if(FLES_TESTS)
