@@ -14,6 +14,8 @@ add_subdirectory(reco)
 add_subdirectory(io)
 add_subdirectory(proto)
 add_subdirectory(scheduler)
+add_subdirectory(services/cli)
+add_subdirectory(services)
 
 if(FLES_TESTS)
   enable_testing()

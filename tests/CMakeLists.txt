@@ -14,3 +14,4 @@ endfunction()
 
 add_subdirectory(io)
 add_subdirectory(scheduler)
+add_subdirectory(farm)

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "services/cli/commands.hpp"
+#include "services/cli/farm_commands.hpp"
 
 namespace {
 
@@ -25,6 +26,7 @@ int run(int argc, char** argv) {
   program.require_subcommand(0, 1);
 
   fles::cli::add_reco_command(program);
+  fles::cli::add_farm_commands(program);
 
   try {
     program.parse(argc, argv);

@@ -1,0 +1,86 @@
+#include "services/builder/merge.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+
+#include "proto/frames.hpp"
+
+namespace fles::farm {
+namespace {
+
+/// Walks through one source's times and notes where each row belongs. The other columns follow a microslice at a
+/// time, in loops without a branch.
+class Cursor {
+ public:
+  explicit Cursor(const Microslices& microslices) : left_(microslices) { open_microslice(); }
+
+  [[nodiscard]] bool done() const { return left_.empty(); }
+  [[nodiscard]] std::int64_t time() const { return proto::load<std::int64_t>(times_, row_); }
+
+  /// Places the coming rows up to `last_ns`, at least one, from row `place` of `merged` on. Returns the next place.
+  std::size_t take_until(std::int64_t last_ns, std::size_t place, Hits& merged) {
+    std::size_t row = row_;
+    do {
+      places_[row++] = place++;
+    } while (row < places_.size() && proto::load<std::int64_t>(times_, row) <= last_ns);
+    row_ = row;
+    if (row == places_.size()) {
+      scatter(merged);
+      left_ = left_.subspan(1);
+      open_microslice();
+    }
+    return place;
+  }
+
+ private:
+  void open_microslice() {
+    while (!done() && proto::count_hits(left_.front()) == 0) left_ = left_.subspan(1);
+    if (done()) return;
+    times_ = proto::time_frame(left_.front());
+    places_.resize(proto::count_hits(left_.front()));
+    row_ = 0;
+  }
+
+  void scatter(Hits& merged) const {
+    const std::span<const std::size_t> places(places_);
+    std::size_t next = 0;
+    Hits::for_each_column(
+        [&]<class T>(Column<T>& column) {
+          const proto::Bytes from = left_.front()[next++];
+          T* const to = column.data();
+          for (std::size_t row = 0; row < places.size(); ++row) to[places[row]] = proto::load<T>(from, row);
+        },
+        merged);
+  }
+
+  std::span<const proto::Frames> left_;
+  proto::Bytes times_;
+  Column<std::size_t> places_;
+  std::size_t row_ = 0;
+};
+
+}  // namespace
+
+Hits merge_by_time(std::span<const Microslices> sources) {
+  std::size_t rows = 0;
+  std::vector<Cursor> cursors;
+  for (const Microslices& source : sources) {
+    for (const proto::Frames& microslice : source) rows += proto::count_hits(microslice);
+    if (cursors.emplace_back(source).done()) cursors.pop_back();
+  }
+  Hits merged;
+  merged.resize(rows);
+  for (std::size_t place = 0; !cursors.empty();) {
+    const auto first = std::ranges::min_element(cursors, {}, &Cursor::time);
+    std::int64_t second_ns = std::numeric_limits<std::int64_t>::max();
+    for (const Cursor& other : cursors) {
+      if (&other != &*first) second_ns = std::min(second_ns, other.time());
+    }
+    place = first->take_until(second_ns, place, merged);
+    if (first->done()) cursors.erase(first);
+  }
+  return merged;
+}
+
+}  // namespace fles::farm

@@ -1,0 +1,210 @@
+#include "services/config/config.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <sstream>
+#include <utility>
+#include <vector>
+
+#include "io/toml_table.hpp"
+
+namespace fles::farm {
+namespace {
+
+constexpr std::int64_t kMaxPort = 65535;
+constexpr std::int64_t kMaxSeconds = 1'000'000;
+constexpr std::int64_t kMaxAmount = 1'000'000'000;
+constexpr std::int64_t kMaxOnOneNode = 4096;
+
+/// In the order of io::Ordering.
+constexpr std::array kOrderNames{"check", "assume", "sort"};
+constexpr std::array kLogLevels{"debug", "info", "warning"};
+
+/// One table of the file. A key that is left out keeps its default.
+class Section {
+ public:
+  Section(const toml::table& document, const io::TomlTable& root, std::string_view name, io::TomlTable::Keys keys)
+      : values_(document[name]) {
+    if (root.has(name)) table_ = root.table(name, keys);
+  }
+
+  template <class Integer>
+  void read(std::string_view key, Integer& value, std::int64_t low, std::int64_t high) const {
+    if (values_[key]) value = static_cast<Integer>(integer(key, *values_[key].node(), low, high));
+  }
+
+  void read(std::string_view key, std::vector<int>& values, std::int64_t low, std::int64_t high) const {
+    if (!values_[key]) return;
+    if (!values_[key].is_array()) table_->fail(key, "expected a list of whole numbers, such as [0, 2]");
+    for (const toml::node& node : *values_[key].as_array()) {
+      values.push_back(static_cast<int>(integer(key, node, low, high)));
+    }
+  }
+
+  /// The index of the value among `names`.
+  template <class Names>
+  [[nodiscard]] std::optional<std::size_t> choice(std::string_view key, const Names& names) const {
+    if (!values_[key]) return std::nullopt;
+    const std::string value = table_->text(key);
+    std::string known;
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      if (value == names[index]) return index;
+      known.append(index == 0 ? "" : ", ").append(names[index]);
+    }
+    table_->fail(key, '"' + value + "\" is not one of " + known);
+  }
+
+  void read_host(std::string_view key, std::string& host) const {
+    if (!values_[key]) return;
+    host = table_->text(key);
+    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_'; };
+    if (host.empty() || !std::ranges::all_of(host, is_plain)) {
+      table_->fail(key, '"' + host + "\" is not a name or an IPv4 address, without scheme and port");
+    }
+  }
+
+  void read_room(Config::Room& room) const {
+    read("slots", room.slots, 1, kMaxDaemons);
+    read("memory_mb", room.memory_mb, 1, kMaxAmount);
+  }
+
+  [[noreturn]] void fail(std::string_view key, const std::string& cause) const { table_->fail(key, cause); }
+
+ private:
+  [[nodiscard]] std::int64_t integer(std::string_view key, const toml::node& node, std::int64_t low,
+                                     std::int64_t high) const {
+    // 1e6 is a handy way to write a million.
+    const std::optional<std::int64_t> value = node.is_number() ? node.value<std::int64_t>() : std::nullopt;
+    if (!value || *value < low || *value > high) {
+      table_->fail(key, "expected a whole number from " + std::to_string(low) + " to " + std::to_string(high));
+    }
+    return *value;
+  }
+
+  toml::node_view<const toml::node> values_;
+  std::optional<io::TomlTable> table_;
+};
+
+std::filesystem::path read_path(const io::TomlTable& table, std::string_view key, const std::filesystem::path& file) {
+  const std::string path = table.text(key);
+  if (path.empty() || path.find('\0') != std::string::npos) table.fail(key, "expected a path");
+  return file.parent_path() / path;
+}
+
+void read_farm(const Section& section, Config::Farm& farm) {
+  section.read("sources", farm.sources, 1, kMaxStations);
+  section.read("builders", farm.builders, 1, kMaxDaemons);
+  section.read("workers", farm.workers, 1, kMaxDaemons);
+  section.read("stores", farm.stores, 1, kMaxDaemons);
+  section.read("slice_ns", farm.slice_ns, 1, kMaxTimeNs / 2);
+  section.read("timeout_s", farm.timeout_s, 1, kMaxSeconds);
+  section.read_host("interface", farm.interface);
+  if (farm.interface == "0.0.0.0") {
+    section.fail("interface", "peers cannot connect to 0.0.0.0; name one interface, such as \"eth0\"");
+  }
+  if (const auto level = section.choice("log_level", kLogLevels)) farm.log_level = kLogLevels.at(*level);
+}
+
+void read_worker(const Section& section, Config::Worker& worker) {
+  constexpr std::array kInstructionSets{"sse2", "avx2", "avx512"};
+  Resources& resources = worker.resources;
+  section.read_room(worker.room);
+  section.read("threads", resources.threads, 0, kMaxOnOneNode);
+  section.read("gpus", resources.gpus, 0, kMaxOnOneNode);
+  if (const auto set = section.choice("instruction_set", kInstructionSets)) {
+    resources.instruction_set = kInstructionSets.at(*set);
+  }
+  const std::vector<std::string> backends = backend_names();
+  if (const auto backend = section.choice("backend", backends)) resources.backend = *backend_named(backends[*backend]);
+}
+
+toml::table table_of(const Config::Room& room) {
+  return toml::table{{"slots", room.slots}, {"memory_mb", static_cast<std::int64_t>(room.memory_mb)}};
+}
+
+toml::table table_of(const Config::Worker& worker) {
+  const Resources& resources = worker.resources;
+  toml::array gpus;
+  for (const int gpu : resources.gpus) gpus.push_back(gpu);
+  toml::table table = table_of(worker.room);
+  table.insert("backend", name_of(resources.backend));
+  table.insert("threads", resources.threads);
+  table.insert("gpus", std::move(gpus));
+  if (!resources.instruction_set.empty()) table.insert("instruction_set", resources.instruction_set);
+  return table;
+}
+
+toml::table table_of(const Config::Farm& farm) {
+  toml::table table{{"sources", farm.sources},    {"builders", farm.builders},   {"workers", farm.workers},
+                    {"stores", farm.stores},      {"interface", farm.interface}, {"timeout_s", farm.timeout_s},
+                    {"log_level", farm.log_level}};
+  if (farm.slice_ns) table.insert("slice_ns", *farm.slice_ns);
+  return table;
+}
+
+}  // namespace
+
+Config read_config(const std::filesystem::path& path) {
+  const toml::table document = io::read_toml(path);
+  const io::TomlTable root(document, "",
+                           {"input", "output", "farm", "scheduler", "source", "builder", "worker", "monitor"});
+  const auto section = [&](std::string_view name, io::TomlTable::Keys keys) {
+    return Section(document, root, name, keys);
+  };
+  Config config;
+
+  const io::TomlTable::Keys input_keys{"setup", "hits", "order"};
+  const io::TomlTable input = root.table("input", input_keys);
+  config.input.setup = read_path(input, "setup", path);
+  config.input.hits = read_path(input, "hits", path);
+  if (const auto order = section("input", input_keys).choice("order", kOrderNames)) {
+    config.input.order = static_cast<io::Ordering>(*order);
+  }
+  config.output.folder = read_path(root.table("output", {"folder"}), "folder", path);
+
+  read_farm(
+      section("farm", {"sources", "builders", "workers", "stores", "slice_ns", "interface", "timeout_s", "log_level"}),
+      config.farm);
+  const Section scheduler = section("scheduler", {"host", "port"});
+  scheduler.read_host("host", config.scheduler.host);
+  scheduler.read("port", config.scheduler.port, 1, kMaxPort);
+  section("source", {"read_ahead_hits"}).read("read_ahead_hits", config.source.read_ahead_hits, 1, kMaxAmount);
+  section("builder", {"slots", "memory_mb"}).read_room(config.builder);
+  read_worker(section("worker", {"slots", "memory_mb", "backend", "threads", "instruction_set", "gpus"}),
+              config.worker);
+  const Section monitor = section("monitor", {"host", "port", "linger_s"});
+  monitor.read_host("host", config.monitor.host);
+  monitor.read("port", config.monitor.port, 0, kMaxPort);
+  monitor.read("linger_s", config.monitor.linger_s, 0, kMaxSeconds);
+  return config;
+}
+
+std::string to_toml(const Config& config) {
+  const auto absolute = [](const std::filesystem::path& path) { return std::filesystem::absolute(path).string(); };
+  const toml::table document{
+      {"input", toml::table{{"setup", absolute(config.input.setup)},
+                            {"hits", absolute(config.input.hits)},
+                            {"order", kOrderNames.at(static_cast<std::size_t>(config.input.order))}}},
+      {"output", toml::table{{"folder", absolute(config.output.folder)}}},
+      {"farm", table_of(config.farm)},
+      {"scheduler", toml::table{{"host", config.scheduler.host}, {"port", config.scheduler.port}}},
+      {"source", toml::table{{"read_ahead_hits", static_cast<std::int64_t>(config.source.read_ahead_hits)}}},
+      {"builder", table_of(config.builder)},
+      {"worker", table_of(config.worker)},
+      {"monitor",
+       toml::table{
+           {"host", config.monitor.host}, {"port", config.monitor.port}, {"linger_s", config.monitor.linger_s}}}};
+  std::ostringstream text;
+  text << document << '\n';
+  return text.str();
+}
+
+void check_source_count(const Config& config, const Setup& setup) {
+  if (config.farm.sources <= setup.stations.size()) return;
+  throw io::FileError(config.input.setup, "its " + std::to_string(setup.stations.size()) + " stations cannot feed " +
+                                              std::to_string(config.farm.sources) +
+                                              " sources; each source needs a station of its own");
+}
+
+}  // namespace fles::farm

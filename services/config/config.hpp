@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "io/hit_stream.hpp"
+#include "reco/reconstructor.hpp"
+
+namespace fles::farm {
+
+/// The most builders, workers or stores of one farm.
+inline constexpr std::uint32_t kMaxDaemons = 100'000;
+
+/// One file configures all daemons of a farm. Each member is a table of that file; docs/farm.md explains the keys.
+struct Config {
+  struct Input {
+    std::filesystem::path setup;
+    std::filesystem::path hits;
+    io::Ordering order = io::Ordering::kCheckFirst;
+  } input;
+
+  struct Output {
+    std::filesystem::path folder;
+  } output;
+
+  struct Farm {
+    std::uint32_t sources = 1;
+    std::uint32_t builders = 1;
+    std::uint32_t workers = 1;  ///< The run waits for this many. More may join.
+    std::uint32_t stores = 1;
+    std::optional<std::int64_t> slice_ns{};
+    std::string interface = "127.0.0.1";
+    int timeout_s = 30;
+    std::string log_level = "info";
+  } farm;
+
+  struct Scheduler {
+    std::string host = "127.0.0.1";
+    int port = 5550;
+
+    [[nodiscard]] std::string endpoint() const { return "tcp://" + host + ":" + std::to_string(port); }
+  } scheduler;
+
+  struct Source {
+    std::uint64_t read_ahead_hits = 65536;
+  } source;
+
+  /// The credit that a daemon offers.
+  struct Room {
+    std::uint32_t slots;
+    std::uint64_t memory_mb = 4096;
+
+    [[nodiscard]] std::uint64_t bytes() const { return memory_mb * 1'000'000; }
+  };
+  Room builder{.slots = 64};
+
+  struct Worker {
+    Room room{.slots = 2};
+    Resources resources;
+  } worker;
+
+  struct Monitor {
+    std::string host = "127.0.0.1";
+    int port = 9464;
+    int linger_s = 5;
+  } monitor;
+};
+
+/// Paths in the file are relative to the file. Throws FileError.
+[[nodiscard]] Config read_config(const std::filesystem::path& path);
+
+/// The text of a file that gives this configuration from any folder.
+[[nodiscard]] std::string to_toml(const Config& config);
+
+/// Throws FileError, naming the setup, if a source would be left without a station.
+void check_source_count(const Config& config, const Setup& setup);
+
+}  // namespace fles::farm

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "services/config/config.hpp"
+
+namespace fles::farm {
+
+/// Serves a run's figures at /metrics, until a while after its end. Nothing in the farm waits for it.
+void run_monitor(const Config& config);
+
+}  // namespace fles::farm

@@ -1,0 +1,88 @@
+#include "services/scheduler/roster.hpp"
+
+#include <fmt/core.h>
+
+#include "proto/time.hpp"
+#include "services/transport/roles.hpp"
+
+namespace fles::farm {
+
+std::optional<std::string> Roster::objection_to(const proto::Hello& hello) const {
+  const proto::Role role = hello.role();
+  const std::string name = name_of(role, hello.id());
+  if (role != proto::ROLE_WORKER && hello.id() >= configured(role)) {
+    return fmt::format("{} is not part of the farm, which has {}s = {}; ids count from 0", name, name_of(role),
+                       configured(role));
+  }
+  if (entries_.contains({role, hello.id()})) return name + " has joined already; give each its own --id";
+  if (hello.has_windows() &&
+      (hello.windows().length_ns() != windows_.length_ns || hello.windows().halo_ns() != windows_.halo_ns)) {
+    return name + " has another setup than the scheduler: their time windows differ";
+  }
+  return std::nullopt;
+}
+
+Roster::Entry& Roster::add(const Peer& peer, const proto::Hello& hello) {
+  Entry& entry = entries_[{hello.role(), hello.id()}];
+  entry.peer = peer;
+  entry.hello = hello;
+  entry.report.set_role(hello.role());
+  entry.report.set_id(hello.id());
+  by_peer_[peer] = &entry;
+  return entry;
+}
+
+void Roster::forget_disconnected() {
+  std::erase_if(by_peer_, [](const auto& item) { return !item.second->connected; });
+  std::erase_if(entries_, [](const auto& item) { return !item.second.connected; });
+}
+
+Roster::Entry* Roster::find(const Peer& peer) {
+  const auto found = by_peer_.find(peer);
+  return found == by_peer_.end() ? nullptr : found->second;
+}
+
+Roster::Entry* Roster::find(proto::Role role, std::uint32_t id) {
+  const auto found = entries_.find({role, id});
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+std::string Roster::missing() const {
+  std::map<proto::Role, std::uint32_t> present;
+  for (const auto& [key, entry] : entries_) ++present[key.first];
+  std::string text;
+  for (const auto role : {proto::ROLE_SOURCE, proto::ROLE_BUILDER, proto::ROLE_WORKER, proto::ROLE_STORE}) {
+    if (present[role] >= configured(role)) continue;
+    const std::uint32_t count = configured(role) - present[role];
+    text += fmt::format("{}{} {}{}", text.empty() ? "" : ", ", count, name_of(role), count == 1 ? "" : "s");
+  }
+  return text;
+}
+
+proto::Start Roster::start() const {
+  proto::Start start;
+  *start.mutable_windows() = proto::encode(windows_);
+  for (const auto& [key, entry] : entries_) {
+    if (key.first == proto::ROLE_SOURCE) start.add_sources(entry.hello.endpoint());
+    if (key.first == proto::ROLE_BUILDER) start.add_builders(entry.hello.endpoint());
+    if (key.first == proto::ROLE_STORE) start.add_stores(entry.hello.endpoint());
+  }
+  return start;
+}
+
+std::uint32_t Roster::configured(proto::Role role) const {
+  switch (role) {
+    case proto::ROLE_SOURCE:
+      return farm_.sources;
+    case proto::ROLE_BUILDER:
+      return farm_.builders;
+    case proto::ROLE_WORKER:
+      return farm_.workers;
+    case proto::ROLE_STORE:
+      return farm_.stores;
+    default:
+      return 0;
+  }
+}
+
+}  // namespace fles::farm

@@ -1,0 +1,159 @@
+#include "services/store/export.hpp"
+
+#include <fmt/format.h>
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "io/file_error.hpp"
+#include "io/result_writer.hpp"
+#include "proto/frames.hpp"
+#include "proto/time.hpp"
+#include "scheduler/slice.hpp"
+#include "services/store/result_file.hpp"
+#include "services/transport/signals.hpp"
+
+namespace fles::farm {
+namespace {
+
+/// Takes one store's results in order of their numbers. The file has them in the order of their commits, which is
+/// nearly the same, so only the places of the few that came early are remembered.
+class OrderedResults {
+ public:
+  explicit OrderedResults(const std::filesystem::path& path) : file_(path) {
+    const proto::Record& first = file_.read();
+    opening_ = first.opening();
+    if (opening_.stores() == 0 || opening_.windows().length_ns() <= 0) fail("the file has no valid opening record");
+    unread_ = file_.position();
+  }
+
+  [[nodiscard]] const proto::Opening& opening() const { return opening_; }
+  /// Known once take() has found nothing.
+  [[nodiscard]] const proto::Closing& closing() const { return closing_.value(); }
+
+  /// Fills `tracks` and `flagged_hits`, unless the file has no such slice.
+  std::optional<proto::SliceResult> take(std::uint64_t number, Tracks& tracks, Hits& flagged_hits) {
+    const proto::Record* record = find(number);
+    if (record == nullptr) return std::nullopt;
+    try {
+      proto::read_result(file_.frames(), tracks, flagged_hits);
+    } catch (const proto::FormatError& error) {
+      fail(fmt::format("in slice {}, {}", number, error.what()));
+    }
+    tracks.windows = record->result().windows();
+    tracks.hits = record->result().slice().hits();
+    tracks.hits_masked = record->result().hits_masked();
+    return record->result();
+  }
+
+  /// Checks that every result has been taken, and that the run had just these.
+  void finish(std::uint64_t slices) {
+    const bool has_more = find(slices) != nullptr || !early_.empty() || !file_.at_end();
+    if (closing().slices() > slices) fail(fmt::format("slice {} of the run is missing", slices));
+    if (has_more || closing().slices() < slices) fail("the file holds a slice twice, or one that is not of the run");
+  }
+
+  [[noreturn]] void fail(const std::string& cause) const { throw io::FileError(file_.path(), cause); }
+
+ private:
+  const proto::Record* find(std::uint64_t number) {
+    if (const auto place = early_.extract(number)) {
+      file_.seek(place.mapped());
+      return &file_.read();
+    }
+    if (file_.position() != unread_) file_.seek(unread_);
+    while (!closing_) {
+      if (file_.at_end()) fail("the run was not finished");
+      const proto::Record& record = file_.read();
+      const std::uint64_t place = std::exchange(unread_, file_.position());
+      if (record.has_closing()) closing_ = record.closing();
+      if (!record.has_result()) continue;
+      if (record.result().slice().number() == number) return &record;
+      early_.emplace(record.result().slice().number(), place);
+    }
+    return nullptr;
+  }
+
+  ResultFileReader file_;
+  proto::Opening opening_;
+  std::optional<proto::Closing> closing_;
+  std::uint64_t unread_ = 0;
+  std::multimap<std::uint64_t, std::uint64_t> early_;
+};
+
+std::deque<OrderedResults> open_stores(const std::filesystem::path& folder) {
+  std::deque<OrderedResults> stores;
+  do {
+    const auto id = static_cast<std::uint32_t>(stores.size());
+    const OrderedResults& store = stores.emplace_back(result_file_path(folder, id));
+    if (store.opening().store() != id || store.opening().run() != stores.front().opening().run()) {
+      store.fail("the file is of another store or another run");
+    }
+  } while (stores.size() < stores.front().opening().stores());
+  return stores;
+}
+
+io::RunReport report_of(const proto::Opening& opening, const proto::Closing& closing, double tracking_seconds) {
+  std::set<std::string> backends;
+  std::set<std::string> descriptions;
+  int threads = 0;
+  for (const proto::Engine& worker : closing.workers()) {
+    backends.insert(worker.backend());
+    descriptions.insert(worker.description());
+    threads += static_cast<int>(worker.threads());
+  }
+  return {.tracking_seconds = tracking_seconds,
+          .backend = fmt::to_string(fmt::join(backends, "+")),
+          .backend_description = fmt::to_string(fmt::join(descriptions, " + ")),
+          .threads = threads,
+          .more = {{"run", fmt::format("{:016x}", opening.run())},
+                   {"run_seconds", closing.run_seconds()},
+                   {"slices_done", closing.slices()},
+                   {"sources", std::uint64_t{closing.sources()}},
+                   {"builders", std::uint64_t{closing.builders()}},
+                   {"workers", static_cast<std::uint64_t>(closing.workers_size())},
+                   {"stores", std::uint64_t{opening.stores()}}}};
+}
+
+void print_summary(const io::Totals& totals, double run_seconds, const std::filesystem::path& out) {
+  const auto rate = [&](std::uint64_t count) { return run_seconds > 0 ? static_cast<double>(count) / run_seconds : 0; };
+  fmt::print("Slices:  {}\nHits:    {}\nTracks:  {}\n", totals.slices, totals.hits, totals.tracks);
+  if (totals.windows_flagged > 0) fmt::print("Flagged: {} windows, as too crowded\n", totals.windows_flagged);
+  fmt::print("Rate:    {:.0f} hits/s, {:.0f} tracks/s over {:.3f} s\nOutput:  {}\n", rate(totals.hits),
+             rate(totals.tracks), run_seconds, out.string());
+}
+
+}  // namespace
+
+void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out) {
+  std::deque<OrderedResults> stores = open_stores(stores_folder);
+  const proto::Opening& opening = stores.front().opening();
+  io::ResultWriter writer(out, proto::decode(opening.windows()));
+
+  Tracks tracks;
+  Hits flagged_hits;
+  double tracking_seconds = 0;
+  std::int64_t covered_until_ns = scheduler::kStartOfTime;
+  std::uint64_t number = 0;
+  const auto store = [&]() -> OrderedResults& { return stores[number % stores.size()]; };
+  for (; const auto result = store().take(number, tracks, flagged_hits); ++number) {
+    check_stop_signals();
+    if (result->slice().since_ns() != covered_until_ns) {
+      store().fail(fmt::format("slice {} does not begin where the one before it ends", number));
+    }
+    covered_until_ns = result->slice().core().end_ns();
+    tracking_seconds += result->tracking_seconds();
+    writer.append(tracks, flagged_hits);
+  }
+  // First the store that lacks the next slice, so that an error names it.
+  store().finish(number);
+  for (OrderedResults& each : stores) each.finish(number);
+
+  const proto::Closing& closing = stores.front().closing();
+  writer.commit(report_of(opening, closing, tracking_seconds));
+  print_summary(writer.totals(), closing.run_seconds(), out);
+}
+
+}  // namespace fles::farm

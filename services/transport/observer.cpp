@@ -1,0 +1,25 @@
+#include "services/transport/observer.hpp"
+
+namespace fles::farm {
+
+Observer::Observer(const Config& config, const std::string& metrics_url)
+    : socket_(Socket::connect(config.scheduler.endpoint(), Socket::Intake::kControl)),
+      timeout_ticks_(config.farm.timeout_s * kTicksPerSecond) {
+  hello_.mutable_hello()->set_role(proto::ROLE_OBSERVER);
+  hello_.mutable_hello()->set_endpoint(metrics_url);
+}
+
+void Observer::update(std::chrono::milliseconds timeout) {
+  if (ticker_.due()) {
+    ++silent_ticks_;
+    if (status_.state() == proto::Status::STATE_WAITING) socket_.send(hello_);
+  }
+  socket_.wait(timeout);
+  while (const auto received = socket_.receive()) {
+    if (!received->fault.empty()) throw proto::FormatError("from the scheduler, " + received->fault);
+    if (received->message.has_status()) status_ = received->message.status();
+    silent_ticks_ = 0;
+  }
+}
+
+}  // namespace fles::farm

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "proto/wire.pb.h"
+
+namespace fles::farm {
+
+[[nodiscard]] inline std::string name_of(proto::Role role) {
+  switch (role) {
+    case proto::ROLE_SOURCE:
+      return "source";
+    case proto::ROLE_BUILDER:
+      return "builder";
+    case proto::ROLE_WORKER:
+      return "worker";
+    case proto::ROLE_STORE:
+      return "store";
+    default:
+      return "observer";
+  }
+}
+
+[[nodiscard]] inline std::string name_of(proto::Role role, std::uint32_t id) {
+  return name_of(role) + " " + std::to_string(id);
+}
+
+}  // namespace fles::farm

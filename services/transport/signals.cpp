@@ -1,0 +1,30 @@
+#include "services/transport/signals.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <string>
+
+namespace fles::farm {
+namespace {
+
+std::atomic<int> noted_signal = 0;
+
+}  // namespace
+
+Interrupted::Interrupted(int signal)
+    : std::runtime_error(signal == SIGINT ? "interrupted" : "stopped by signal " + std::to_string(signal)),
+      signal_(signal) {}
+
+void defer_stop_signals() {
+  const auto note = [](int signal) { noted_signal = signal; };
+  std::signal(SIGINT, note);
+  std::signal(SIGTERM, note);
+  // nohup's wish stands.
+  if (std::signal(SIGHUP, note) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+}
+
+void check_stop_signals() {
+  if (noted_signal != 0) throw Interrupted(noted_signal);
+}
+
+}  // namespace fles::farm

@@ -1,0 +1,249 @@
+// What the daemons read and write: messages, frames, stored results, the configuration and the metrics.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <prometheus/text_serializer.h>
+
+#include "proto/frames.hpp"
+#include "proto/header.hpp"
+#include "proto/time.hpp"
+#include "scheduler/slice.hpp"
+#include "services/builder/merge.hpp"
+#include "services/config/config.hpp"
+#include "services/monitor/metrics.hpp"
+#include "services/store/export.hpp"
+#include "services/store/result_file.hpp"
+#include "services/transport/socket.hpp"
+#include "tests/farm/harness.hpp"
+#include "tests/io/fixtures.hpp"
+
+namespace fles::farm::test {
+namespace {
+
+using io::test::contents;
+using io::test::random_hits;
+using io::test::Scratch;
+using proto::bytes_of;
+using proto::FormatError;
+using testing::HasSubstr;
+using testing::StartsWith;
+using testing::ThrowsMessage;
+
+TEST(Header, NoticesAnyChangedByteAndAnyMovedBorder) {
+  proto::Message message;
+  message.set_run(7);
+  std::string payload = "abcdef";
+  const proto::Frames frames{bytes_of(payload).first(2), bytes_of(payload).subspan(2)};
+  std::string header = proto::write_header(proto::kWire, message, frames);
+  const auto read = [&](const proto::Frames& beside) {
+    proto::Message copy;
+    proto::read_header(proto::kWire, bytes_of(header), beside, copy);
+    return copy.run();
+  };
+  EXPECT_EQ(read(frames), 7U);
+  for (std::string* bytes : {&header, &payload}) {
+    for (char& byte : *bytes) {
+      byte ^= 1;
+      EXPECT_THROW(read(frames), FormatError);
+      byte ^= 1;
+    }
+  }
+  EXPECT_THROW(read({bytes_of(payload).first(3), bytes_of(payload).subspan(3)}), FormatError);
+  EXPECT_THROW(read({frames[0]}), FormatError);
+
+  header = proto::write_header({proto::kWire.magic, 2, ""}, message, frames);
+  EXPECT_THAT([&] { read(frames); }, ThrowsMessage<FormatError>(HasSubstr("has version 2")));
+  header.resize(15);
+  EXPECT_THROW(read(frames), FormatError);
+}
+
+TEST(Frames, CarryHitsThroughASocket) {
+  Socket listener = Socket::listen("127.0.0.1", 0, Socket::Intake::kBulk);
+  Socket sender = Socket::connect(listener.endpoint(), Socket::Intake::kControl);
+  for (const std::size_t count : {0, 3, 5000}) {
+    auto hits = std::make_shared<const Hits>(random_hits(count, 1));
+    const proto::Frames frames = proto::hit_frames(*hits);
+    sender.send({}, {frames, std::move(hits)});
+    std::optional<Received> received;
+    wait_until([&] { return (received = listener.receive()).has_value(); });
+    EXPECT_EQ(received->fault, "");
+    Hits copy = random_hits(10, 2);
+    proto::read_hits(received->payload.frames, copy);
+    EXPECT_TRUE(copy == random_hits(count, 1));
+  }
+  EXPECT_FALSE(listener.send_to("nobody", {}));
+}
+
+TEST(Frames, TrustNoLength) {
+  const Hits hits = random_hits(4, 1);
+  Tracks tracks;
+  tracks.tracks.push_back({});
+  tracks.tracks[0].hit_count = 3;
+  tracks.hit_ids = {1, 2, 3};
+  tracks.flagged = {{5}};
+  const proto::Frames whole = proto::result_frames(tracks, hits);
+  Tracks tracks_read;
+  Hits hits_read;
+  proto::read_result(whole, tracks_read, hits_read);
+  EXPECT_TRUE(tracks_read == tracks && hits_read == hits);
+
+  for (std::size_t index = 0; index < whole.size(); ++index) {
+    proto::Frames frames = whole;
+    frames[index] = frames[index].subspan(1);
+    EXPECT_THROW(proto::read_result(frames, tracks_read, hits_read), FormatError) << index;
+    frames.resize(index);
+    EXPECT_THROW(proto::read_result(frames, tracks_read, hits_read), FormatError) << index;
+  }
+  for (const std::uint64_t first_hit : {std::uint64_t{1}, ~std::uint64_t{0}}) {
+    tracks.tracks[0].first_hit = first_hit;
+    EXPECT_THROW(proto::read_result(whole, tracks_read, hits_read), FormatError);
+  }
+}
+
+TEST(Merge, JoinsMicroslicesOfAnySizeInOrderOfTime) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const Hits all = random_hits(seed * seed, seed, -100);
+    // The last source has no hits.
+    std::vector<Hits> parts(4);
+    for (std::size_t row = 0; row < all.size(); ++row) parts[all.station[row]].push_back(all[row]);
+    std::vector<Microslices> sources;
+    for (const Hits& part : parts) {
+      Microslices& microslices = sources.emplace_back();
+      for (std::size_t begin = 0, end = 0; begin < part.size(); begin = end) {
+        end = std::min(part.size(), begin + random() % 20);
+        microslices.push_back(proto::hit_frames(part, begin, end));
+      }
+    }
+    const Hits merged = merge_by_time(sources);
+    EXPECT_TRUE(is_time_ordered(merged));
+    EXPECT_TRUE(sorted_by_time(merged) == all);
+  }
+}
+
+class ExportTest : public testing::Test {
+ protected:
+  /// A store's file with these slices, in this order. Slice n is window n, with one track and one raw hit.
+  void write_store(const std::vector<int>& slices, std::optional<int> closing_slices) const {
+    const WindowGrid windows{1000, 10};
+    ResultFileWriter file(scratch / "store-0.fles");
+    proto::Record record;
+    record.mutable_opening()->set_stores(1);
+    *record.mutable_opening()->mutable_windows() = proto::encode(windows);
+    file.append(record);
+    for (const int number : slices) {
+      proto::Slice& slice = *record.mutable_result()->mutable_slice();
+      slice.set_number(number);
+      slice.set_since_ns(number == 0 ? scheduler::kStartOfTime : windows.core(number).begin_ns);
+      *slice.mutable_core() = proto::encode(windows.core(number));
+      Tracks tracks{.tracks = {Track{}}, .hit_ids = {}, .flagged = {{number}}};
+      tracks.tracks[0].window = number;
+      file.append(record, proto::result_frames(tracks, random_hits(1, 1, number * 1000 + 500)));
+    }
+    record.mutable_closing()->set_slices(closing_slices.value_or(0));
+    if (closing_slices) file.append(record);
+  }
+
+  [[nodiscard]] std::string export_error() const {
+    return scratch.error_of([&] { export_results(scratch / "", scratch / "out"); });
+  }
+
+  Scratch scratch;
+};
+
+TEST_F(ExportTest, PutsSlicesAndTheirRawHitsInOrderOfTime) {
+  write_store({2, 0, 4, 3, 1}, 5);
+  ASSERT_EQ(export_error(), "no error");
+  EXPECT_THAT(contents(scratch / "out/tracks.csv"),
+              testing::ContainsRegex("\n0,.*\n10000000,.*\n20000000,.*\n30000000,.*\n40000000,"));
+  EXPECT_THAT(contents(scratch / "out/flagged_hits.csv"),
+              testing::ContainsRegex(",500.3,.*,1500.3,.*,2500.3,.*,3500.3,.*,4500.3,"));
+  EXPECT_THAT(contents(scratch / "out/summary.json"), HasSubstr("\"windows_flagged\": 5,"));
+}
+
+TEST_F(ExportTest, RefusesARunThatIsNotWhole) {
+  write_store({0, 1}, std::nullopt);
+  EXPECT_EQ(export_error(), "store-0.fles: the run was not finished");
+  write_store({0, 2}, 3);
+  EXPECT_EQ(export_error(), "store-0.fles: slice 1 of the run is missing");
+  write_store({0, 1, 1}, 2);
+  EXPECT_THAT(export_error(), HasSubstr("a slice twice"));
+  EXPECT_THAT(io::test::names_in(scratch / "out"), testing::IsEmpty());
+}
+
+TEST_F(ExportTest, RefusesAFileThatIsCutOrDamagedAnywhere) {
+  write_store({0}, 1);
+  const std::string whole = contents(scratch / "store-0.fles");
+  // No length, checksum or header is shorter than the step.
+  for (std::size_t place = 0; place < whole.size(); place += 7) {
+    scratch.write("store-0.fles", whole.substr(0, place));
+    EXPECT_THAT(export_error(), StartsWith("store-0.fles: ")) << place;
+    std::string damaged = whole;
+    damaged[place] ^= 0x40;
+    scratch.write("store-0.fles", damaged);
+    EXPECT_THAT(export_error(), StartsWith("store-0.fles: ")) << place;
+  }
+}
+
+// Never regenerate these files: they stand for results that users have kept.
+TEST_F(ExportTest, ReadsVersion1) {
+  const std::filesystem::path kept = FLES_SOURCE_DIR "/tests/farm/store-v1";
+  export_results(kept, scratch / "out");
+  EXPECT_EQ(contents(scratch / "out/tracks.csv"), contents(kept / "tracks.csv"));
+}
+
+const std::string kLeastConfig = "[input]\nsetup = 'a.toml'\nhits = '/b.csv'\n[output]\nfolder = 'out'\n";
+
+TEST(Config, NeedsOnlyItsFilesAndStaysOnLoopback) {
+  const Scratch scratch;
+  const Config config = read_config(scratch.write("farm.toml", kLeastConfig));
+  EXPECT_EQ(config.input.setup, scratch / "a.toml");
+  EXPECT_EQ(config.input.hits, "/b.csv");
+  EXPECT_EQ(config.farm.interface, "127.0.0.1");
+  EXPECT_EQ(config.monitor.host, "127.0.0.1");
+}
+
+TEST(Config, SurvivesBeingWrittenAndRead) {
+  const Config config{{"/a \"b\"\n'c'\\", "/h\u00e4", io::Ordering::kSort},
+                      {"/out"},
+                      {2, 3, 4, 5, (std::int64_t{1} << 60) + 1, "eth0", 6, "debug"},
+                      {"node-1", 7},
+                      {8},
+                      {9, 10},
+                      {{11, 12}, {Backend::kCuda, 13, "avx2", {0, 2}}},
+                      {"0.0.0.0", 14, 15}};
+  const Scratch scratch;
+  const Config copy = read_config(scratch.write("farm.toml", to_toml(config)));
+  EXPECT_EQ(to_toml(copy), to_toml(config));
+  EXPECT_EQ(copy.input.setup, config.input.setup);
+  EXPECT_EQ(copy.farm.slice_ns, config.farm.slice_ns);
+  EXPECT_EQ(copy.worker.resources.gpus, config.worker.resources.gpus);
+}
+
+TEST(Config, NamesTheLineOfAMistake) {
+  const Scratch scratch;
+  const auto error = [&](const std::string& more) {
+    return scratch.error_of([&] { return read_config(scratch.write("farm.toml", kLeastConfig + more)); });
+  };
+  EXPECT_THAT(error("[wroker]"), StartsWith("farm.toml:6: wroker: unknown key"));
+  EXPECT_THAT(error("[farm]\nworker = 2"), StartsWith("farm.toml:7: farm.worker: unknown key"));
+  for (const std::string value : {"0", "33", "2.5", "'2'", "true", "nan", "1e30"}) {
+    EXPECT_EQ(error("[farm]\nsources = " + value), "farm.toml:7: farm.sources: expected a whole number from 1 to 32");
+  }
+  EXPECT_EQ(error("[farm]\nslice_ns = 1e6"), "no error");
+  EXPECT_THAT(error("[farm]\ninterface = '0.0.0.0'"), StartsWith("farm.toml:7: farm.interface: "));
+  EXPECT_THAT(error("[scheduler]\nhost = 'tcp://a:1'"), StartsWith("farm.toml:7: scheduler.host: "));
+  EXPECT_THAT(error("[worker]\nbackend = 'gpu'"), StartsWith("farm.toml:7: worker.backend: \"gpu\" is not one of"));
+  EXPECT_THAT(error("[worker]\ngpus = [0, -1]"), StartsWith("farm.toml:7: worker.gpus: "));
+}
+
+TEST(Metrics, KeepAPeersWordsInsideTheirLabel) {
+  proto::Status status;
+  proto::Status::Daemon& worker = *status.add_daemons();
+  worker.mutable_report()->set_role(proto::ROLE_WORKER);
+  worker.mutable_engine()->set_description("a\"} 1\nb\\");
+  EXPECT_THAT(prometheus::TextSerializer().Serialize(metrics_of(status)), HasSubstr(R"(description="a\"} 1\nb\\"} 0)"));
+}
+
+}  // namespace
+}  // namespace fles::farm::test

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "services/launcher/child.hpp"
+
+namespace fles::farm::test {
+
+using Arguments = std::vector<std::string>;
+
+/// Polls. Throws after a time that only a hang can take.
+void wait_until(const std::function<bool()>& condition);
+
+/// The program `fles`, running.
+class Process {
+ public:
+  explicit Process(Arguments arguments);
+
+  /// Its exit code, or minus the signal that has ended it.
+  int wait();
+  void wait_for_output(const std::string& text) const;
+  void signal(int signal) const;
+
+  [[nodiscard]] std::string output() const { return text_of(output_); }
+  [[nodiscard]] std::string errors() const { return child_.errors(); }
+  /// The address of the metrics, once it has been printed.
+  [[nodiscard]] std::string metrics_url() const;
+  /// Their subcommands, by process id.
+  [[nodiscard]] std::map<pid_t, std::string> children() const;
+
+ private:
+  Descriptor output_ = memory_file();
+  Child child_;
+};
+
+[[nodiscard]] bool is_running(pid_t pid);
+
+/// A loopback port that no other test is given, but that a daemon can still bind.
+class ReservedPort {
+ public:
+  ReservedPort();
+  [[nodiscard]] int number() const { return number_; }
+
+ private:
+  Descriptor socket_;
+  int number_;
+};
+
+/// The body of the answer. Throws if there is none.
+[[nodiscard]] std::string http_get(const std::string& url);
+
+}  // namespace fles::farm::test

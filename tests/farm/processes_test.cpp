@@ -1,0 +1,365 @@
+// Farms of real processes, driven as a user drives them.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <csignal>
+#include <list>
+
+#include "io/hit_reader.hpp"
+#include "io/hit_writer.hpp"
+#include "io/setup_file.hpp"
+#include "reco/reconstructor.hpp"
+#include "services/config/config.hpp"
+#include "services/transport/socket.hpp"
+#include "tests/farm/harness.hpp"
+#include "tests/io/fixtures.hpp"
+
+namespace fles::farm::test {
+namespace {
+
+using io::test::contents;
+using io::test::kSample;
+using io::test::names_in;
+using io::test::replaced;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::MatchesRegex;
+using testing::Not;
+
+const Arguments kFullFarm{"--sources", "3", "--builders", "2", "--workers", "3"};
+
+Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::size_t rows_in(const std::filesystem::path& table) { return std::ranges::count(contents(table), '\n') - 1; }
+
+class FarmTest : public testing::Test {
+ protected:
+  /// The sample's first collision once at each of the times, with ids and clusters of its own.
+  [[nodiscard]] Hits collisions_at(const std::vector<std::int64_t>& times) const {
+    Hits collision;
+    io::HitReader(kSample / "hits.csv.zst", setup).read(collision, 1000);
+    Hits hits;
+    for (const std::int64_t ns : times) {
+      const auto offset = static_cast<std::int64_t>(hits.size()) * 1000;
+      for (std::size_t row = 0; row < collision.size(); ++row) {
+        Hit hit = collision[row];
+        hit.id = hits.size();
+        hit.time.ns += ns - collision.time_ns[collision.size() / 2];
+        hit.front += offset;
+        hit.back += offset;
+        hits.push_back(hit);
+      }
+    }
+    return sorted_by_time(hits);
+  }
+
+  /// So many slices of one hit that the run is still going when a test acts on it.
+  [[nodiscard]] Arguments endless_farm() const {
+    Hit hit = collisions_at({0})[0];
+    Hits hits;
+    for (hit.id = 0; hit.id < 200'000; ++hit.id, hit.time.ns += window_ns) hits.push_back(hit);
+    io::write_hits(hits_file, hits);
+    return job("farm", "farm") + kFullFarm + Arguments{"--slice-ns", "1"};
+  }
+
+  [[nodiscard]] Arguments job(const std::string& command, const std::string& out) const {
+    return {command, "--setup", setup_file, hits_file, "--out", scratch / out, "--format", "csv", "--backend", "simd"};
+  }
+
+  static void run(const Arguments& arguments) {
+    Process process(arguments);
+    EXPECT_EQ(process.wait(), 0);
+    EXPECT_EQ(process.errors(), "");
+  }
+
+  /// What a failing command says.
+  [[nodiscard]] std::string error_of(Process& process) const {
+    EXPECT_GT(process.wait(), 0);
+    return scratch.relative(process.errors());
+  }
+
+  [[nodiscard]] std::string error_of(const Arguments& arguments) const {
+    Process process(arguments);
+    return error_of(process);
+  }
+
+  void expect_same_tables(const std::string& first, const std::string& second) const {
+    for (const char* table : {"tracks.csv", "flagged_windows.csv", "flagged_hits.csv"}) {
+      EXPECT_TRUE(contents(scratch / first / table) == contents(scratch / second / table)) << table << " differs";
+    }
+  }
+
+  /// Returns the farm's summary.
+  std::string expect_farm_equals_reco(const Arguments& options) const {
+    if (!std::filesystem::exists(scratch / "reco")) run(job("reco", "reco"));
+    run(job("farm", "farm") + kFullFarm + options);
+    expect_same_tables("farm", "reco");
+    return contents(scratch / "farm/summary.json");
+  }
+
+  /// The example configuration on this test's files and ports.
+  [[nodiscard]] Config example_config() const {
+    Config config = read_config(FLES_SOURCE_DIR "/config/farm.toml");
+    config.output.folder = scratch / "farm";
+    config.scheduler.port = port.number();
+    config.monitor.port = 0;
+    config.worker.resources.backend = Backend::kSimd;
+    return config;
+  }
+
+  Process& start(const std::string& daemon, const Config& config, const Arguments& options = {}) {
+    const std::string file = scratch.write(fmt::format("farm-{}.toml", daemons.size()), to_toml(config));
+    return daemons.emplace_back(Arguments{daemon, "--config", file} + options);
+  }
+
+  void start_all(const std::string& daemon, std::uint32_t count, const Config& config) {
+    for (std::uint32_t id = 0; id < count; ++id) {
+      start(daemon, config, {"--id", std::to_string(id)}).wait_for_output("Waiting for the run");
+    }
+  }
+
+  void start_members(const Config& config) {
+    start_all("worker", config.farm.workers, config);
+    start_all("store", config.farm.stores, config);
+    start_all("builder", config.farm.builders, config);
+    start_all("source", config.farm.sources, config);
+  }
+
+  io::test::Scratch scratch;
+  std::filesystem::path setup_file = kSample / "setup.toml";
+  std::filesystem::path hits_file = scratch / "hits.csv";
+  fles::Setup setup = io::read_setup(setup_file);
+  std::int64_t window_ns = window_grid(setup).length_ns;
+  ReservedPort port;
+  std::list<Process> daemons;
+};
+
+TEST_F(FarmTest, EqualsRecoWithTheShortestSlicesAndWithOneLongOne) {
+  hits_file = kSample / "hits.csv.zst";
+  EXPECT_THAT(expect_farm_equals_reco({"--slice-ns", "1"}), Not(HasSubstr("\"slices_done\": 1,")));
+  EXPECT_THAT(expect_farm_equals_reco({"--slice-ns", "1000000000"}), HasSubstr("\"slices_done\": 1,"));
+  EXPECT_THAT(expect_farm_equals_reco({}), HasSubstr("\"tracking_seconds\""));
+  EXPECT_GT(rows_in(scratch / "farm/tracks.csv"), 1000U);
+  EXPECT_THAT(names_in(scratch / "farm"),
+              ElementsAre("flagged_hits.csv", "flagged_windows.csv", "store-0.fles", "summary.json", "tracks.csv"));
+}
+
+TEST_F(FarmTest, LosesNothingOnBordersAndPaysNothingForGaps) {
+  io::write_hits(hits_file, collisions_at({window_ns / 2}));
+  run(job("reco", "alone"));
+  const std::size_t tracks = rows_in(scratch / "alone/tracks.csv");
+  ASSERT_GT(tracks, 0U);
+
+  const std::int64_t late = 1'700'000'000'000'000'000 / window_ns * window_ns;
+  io::write_hits(hits_file, collisions_at({-late, -window_ns, 0, window_ns, 1000 * window_ns, late}));
+  EXPECT_THAT(expect_farm_equals_reco({"--slice-ns", "1"}), HasSubstr("\"slices_done\": 10,"));
+  EXPECT_EQ(rows_in(scratch / "farm/tracks.csv"), 6 * tracks);
+  expect_farm_equals_reco({});
+}
+
+TEST_F(FarmTest, WritesTheSameForAnUnorderedFile) {
+  const Hits hits = collisions_at({0, window_ns, 5 * window_ns});
+  io::write_hits(hits_file, hits);
+  run(job("reco", "reco"));
+  io::write_hits(hits_file, io::test::shuffled(hits, 1));
+  expect_farm_equals_reco({"--slice-ns", "1"});
+  EXPECT_GT(rows_in(scratch / "farm/tracks.csv"), 0U);
+}
+
+TEST_F(FarmTest, TakesAnEmptyFileOneHitAndSourcesWithoutHits) {
+  const Hits collision = collisions_at({window_ns / 2});
+  Hits hits;
+  io::write_hits(hits_file, hits);
+  EXPECT_THAT(expect_farm_equals_reco({}), HasSubstr("\"slices_done\": 0,"));
+
+  hits.push_back(collision[0]);
+  io::write_hits(hits_file, hits);
+  EXPECT_THAT(expect_farm_equals_reco({}), HasSubstr("\"slices_done\": 1,"));
+
+  std::filesystem::remove_all(scratch / "reco");
+  io::write_hits(hits_file, io::test::filtered(collision, [](const Hit& hit) { return hit.station != 7; }));
+  run(job("reco", "reco"));
+  run(job("farm", "farm") + Arguments{"--sources", "8"});
+  expect_same_tables("farm", "reco");
+  EXPECT_GT(rows_in(scratch / "farm/tracks.csv"), 0U);
+}
+
+TEST_F(FarmTest, TwoFarmsRunAtOnceButNotIntoOneFolder) {
+  Process first(endless_farm());
+  first.wait_for_output("Metrics");
+  wait_until([&] { return std::filesystem::exists(scratch / "farm/store-0.fles"); });
+  hits_file = kSample / "hits.csv.zst";
+  run(job("farm", "second"));
+  EXPECT_EQ(error_of(job("farm", "farm")), "fles: farm/store-0.fles: another farm is writing this file\n");
+  EXPECT_THAT(http_get(first.metrics_url()), HasSubstr("fles_run_state{state=\"running\"} 1\n"));
+}
+
+TEST_F(FarmTest, BadInputGivesOneLine) {
+  const auto error = [&](const Arguments& options) { return error_of(job("farm", "farm") + options); };
+  EXPECT_THAT(error(kFullFarm), MatchesRegex("fles: hits.csv: [^\n]*No such file[^\n]*\n"));
+
+  io::write_hits(hits_file, collisions_at({0, window_ns}));
+  EXPECT_THAT(error({"--sources", "9"}), MatchesRegex("fles: [^\n]*setup.toml: its 8 stations cannot feed 9[^\n]*\n"));
+  EXPECT_THAT(error({"--workers", "0"}), MatchesRegex("fles: --workers[^\n]*\n"));
+  Arguments absent_gpu = job("farm", "farm") + kFullFarm + Arguments{"--gpus", "99"};
+  std::ranges::replace(absent_gpu, std::string("simd"), std::string("cuda"));
+  EXPECT_THAT(error_of(absent_gpu), MatchesRegex("fles: [^\n]*(CUDA|cuda|GPU)[^\n]*\n"));
+
+  setup_file = scratch.write("setup.toml", "[target]\nposition = [0, 0, 0]\nbeam_sigma = -1\n[[station]]\n");
+  EXPECT_THAT(error(kFullFarm), MatchesRegex("fles: setup.toml:4: [^\n]*\n"));
+}
+
+TEST_F(FarmTest, AMalformedLastRowLeavesTheEarlierResultWhole) {
+  hits_file = kSample / "hits.csv.zst";
+  const Hits hits = io::read_hits(hits_file, setup);
+  expect_farm_equals_reco({});
+  io::write_hits(hits_file = scratch / "hits.csv", hits);
+  std::ofstream(hits_file, std::ios::app) << "999999,0,oops,0,30,9000,0.002,0.02,0,3,1,2\n";
+  EXPECT_THAT(error_of(job("farm", "farm") + kFullFarm + Arguments{"--slice-ns", "1"}),
+              MatchesRegex(fmt::format("fles: hits.csv:{}: [^\n]*oops[^\n]*\n", hits.size() + 2)));
+  expect_same_tables("farm", "reco");
+}
+
+class StoppedFarmTest : public FarmTest, public testing::WithParamInterface<int> {};
+
+TEST_P(StoppedFarmTest, LeavesNothingBehind) {
+  Process farm(endless_farm());
+  const std::string url = farm.metrics_url();
+  wait_until([&] { return http_get(url).find("fles_slices_total{outcome=\"done\"} 0\n") == std::string::npos; });
+  const auto children = farm.children();
+  ASSERT_EQ(children.size(), 11U);
+
+  farm.signal(GetParam());
+  // A terminal sends Ctrl-C to all of them.
+  if (GetParam() == SIGINT) {
+    for (const auto& [pid, name] : children) ::kill(pid, SIGINT);
+  }
+  EXPECT_EQ(farm.wait(), -GetParam());
+  for (const auto& child : children) {
+    if (GetParam() == SIGKILL) wait_until([&] { return !is_running(child.first); });
+    EXPECT_FALSE(is_running(child.first)) << child.second;
+  }
+  EXPECT_THAT(names_in(scratch / "farm"), ElementsAre("store-0.fles"));
+  EXPECT_THAT(error_of(Arguments{"export", scratch / "farm"}), MatchesRegex("fles: farm/store-0.fles: [^\n]*\n"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Signals, StoppedFarmTest, testing::Values(SIGINT, SIGTERM, SIGKILL));
+
+pid_t find(const std::map<pid_t, std::string>& children, const std::string& name) {
+  const auto found = std::ranges::find_if(children, [&](const auto& child) { return child.second == name; });
+  if (found == children.end()) throw std::runtime_error("there is no " + name);
+  return found->first;
+}
+
+TEST_F(FarmTest, NamesAChildThatDiesAndStopsTheRest) {
+  const Arguments arguments = endless_farm();
+  for (const std::string victim : {"source", "builder", "scheduler", "worker", "store"}) {
+    Process farm(arguments);
+    farm.wait_for_output("Metrics");
+    const auto children = farm.children();
+    ::kill(find(children, victim), SIGKILL);
+    EXPECT_THAT(error_of(farm), MatchesRegex("fles: (the )?" + victim + " [^\n]*signal 9[^\n]*\n"));
+    for (const auto& [pid, name] : children) EXPECT_FALSE(is_running(pid)) << name;
+  }
+}
+
+TEST_F(FarmTest, RunsOnWithoutTheMonitor) {
+  Process farm(endless_farm());
+  farm.wait_for_output("Metrics");
+  ::kill(find(farm.children(), "monitor"), SIGKILL);
+  wait_until([&] { return farm.errors().find("going on without metrics") != std::string::npos; });
+  const auto stored = [&] { return std::filesystem::file_size(scratch / "farm/store-0.fles"); };
+  wait_until([&] { return std::filesystem::exists(scratch / "farm/store-0.fles"); });
+  wait_until([&, before = stored()] { return stored() > before + 100'000; });
+  EXPECT_EQ(farm.children().size(), 10U);
+}
+
+TEST_F(FarmTest, DaemonsStartedByHandWithTheSchedulerLast) {
+  Config config = example_config();
+  config.farm.stores = 2;
+  config.monitor.linger_s = 1000;
+  start_members(config);
+  Process& monitor = start("monitor", config);
+  EXPECT_THAT(http_get(monitor.metrics_url()), HasSubstr("fles_run_state{state=\"waiting\"} 1\n"));
+  // The run must not end before the monitor has been heard, so one daemon is held back until then.
+  daemons.pop_front();
+  start("scheduler", config);
+  wait_until([&] { return http_get(monitor.metrics_url()).find("role=\"store\"") != std::string::npos; });
+  start("worker", config, {"--id", "7"});
+  for (Process& daemon : daemons) EXPECT_TRUE(&daemon == &monitor || daemon.wait() == 0) << daemon.errors();
+
+  run({"export", scratch / "farm"});
+  hits_file = config.input.hits;
+  run(job("reco", "reco"));
+  expect_same_tables("farm", "reco");
+
+  monitor.wait_for_output("The run has ended");
+  const std::string metrics = http_get(monitor.metrics_url());
+  EXPECT_THAT(metrics, HasSubstr("fles_run_state{state=\"done\"} 1\n"));
+  EXPECT_THAT(metrics, HasSubstr(fmt::format("\nfles_tracks_total {}\n", rows_in(scratch / "reco/tracks.csv"))));
+  EXPECT_THAT(metrics, HasSubstr(fmt::format("\nfles_hits_total {}\n", io::read_hits(hits_file, setup).size())));
+  EXPECT_THAT(metrics, HasSubstr("fles_daemon_busy_seconds_total{role=\"worker\",id=\"7\"} "));
+}
+
+TEST_F(FarmTest, TheSchedulerTurnsAwayWhatDoesNotBelongAndRunsOn) {
+  const Config config = example_config();
+  Process& scheduler = start("scheduler", config);
+  scheduler.wait_for_output("Listening");
+  Socket stray = Socket::connect(config.scheduler.endpoint(), Socket::Intake::kControl);
+  proto::Message of_another_run;
+  of_another_run.set_run(1);
+  of_another_run.mutable_stop()->set_failure("this must not end the run");
+  stray.send(of_another_run);
+  scheduler.wait_for_output("another run");
+
+  start_all("builder", config.farm.builders, config);
+  scheduler.wait_for_output("builder 1 has joined");
+  EXPECT_THAT(error_of(start("builder", config, {"--id", "1"})), HasSubstr("builder 1 has joined already"));
+  EXPECT_THAT(error_of(start("source", config, {"--id", "3"})), HasSubstr("source 3 is not part of"));
+  EXPECT_THAT(error_of(start("scheduler", config)), HasSubstr("Address already in use"));
+  Config other = config;
+  other.input.setup = scratch.write(
+      "setup.toml", replaced(replaced(contents(setup_file), "\"sts\"", "\"mvd\""), "scale = 1.0", "scale = 0"));
+  EXPECT_THAT(error_of(start("worker", other)), HasSubstr("another setup"));
+
+  start_all("source", config.farm.sources, config);
+  start_all("store", config.farm.stores, config);
+  start_all("worker", config.farm.workers, config);
+  EXPECT_EQ(scheduler.wait(), 0) << scheduler.errors();
+}
+
+TEST_F(FarmTest, DaemonsStartedByHandAllEndWhenOneIsLost) {
+  static_cast<void>(endless_farm());
+  for (const auto& [signal, cause] : {std::pair{SIGKILL, "fles: worker 0 has gone in mid-run\n"},
+                                      {SIGSTOP, "fles: worker 0 has been silent for 3 s\n"}}) {
+    Config config = example_config();
+    config.input = {setup_file, hits_file, io::Ordering::kAssume};
+    config.farm.timeout_s = 3;
+    daemons.clear();
+    start_members(config);
+    start("scheduler", config);
+    daemons.front().wait_for_output("Joined run");
+    daemons.front().signal(signal);
+    for (auto daemon = std::next(daemons.begin()); daemon != daemons.end(); ++daemon) {
+      EXPECT_EQ(error_of(*daemon), cause);
+    }
+  }
+}
+
+TEST_F(FarmTest, TheDemoEndsWithASummary) {
+  Process demo({"demo", "--out", scratch / "demo"});
+  ASSERT_EQ(demo.wait(), 0) << demo.errors();
+  const std::size_t tracks = rows_in(scratch / "demo/tracks.csv");
+  EXPECT_GT(tracks, 1000U);
+  EXPECT_THAT(
+      scratch.relative(demo.output()),
+      MatchesRegex(fmt::format(".*/metrics\n.* slices, .*Slices: .*Tracks: +{}\nRate: .*Output: +demo\n", tracks)));
+}
+
+}  // namespace
+}  // namespace fles::farm::test
