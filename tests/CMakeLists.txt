@@ -12,6 +12,7 @@ function(fles_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(cli)
 add_subdirectory(io)
 add_subdirectory(scheduler)
 add_subdirectory(farm)

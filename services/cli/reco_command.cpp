@@ -2,6 +2,7 @@
 #include <memory>
 #include <string>
 
+#include "io/text/numbers.hpp"
 #include "reco/data/time.hpp"
 #include "services/cli/commands.hpp"
 #include "services/cli/reco_job.hpp"
@@ -13,13 +14,28 @@ constexpr int kMaxThreads = 4096;
 /// Leaves room to round a slice up and add it to any time.
 constexpr std::int64_t kMaxSliceNs = kMaxTimeNs / 2;
 
+/// Unlike CLI11, this takes "1e6", and does not read "0100" as octal.
+std::int64_t parse_slice_ns(const std::string& text) {
+  std::int64_t ns = 0;
+  if (!io::parse_number(text, ns) || ns < 1 || ns > kMaxSliceNs) {
+    throw CLI::ValidationError("--slice-ns", text + " is not a whole number from 1 to 2^61");
+  }
+  return ns;
+}
+
 }  // namespace
 
 void add_job_options(CLI::App& command, JobOptions& options) {
   command.add_option("HITS", options.hits, "The hit file: CSV, plain or compressed")->required()->type_name("FILE");
   command.add_option("--setup", options.setup, "The detector's setup.toml")->required()->type_name("FILE");
-  command.add_option("--out", options.out, "The folder for the result")->required()->type_name("DIR");
-  command.add_option("--format", "The result's format")->check(CLI::IsMember({"csv"}))->default_str("csv");
+  command.add_option("--out", options.out, "The folder for the result")
+      ->required()
+      ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; })
+      ->type_name("DIR");
+  command.add_option("--format", "The result's format")
+      ->check(CLI::IsMember({"csv"}))
+      ->type_name("TEXT")
+      ->default_str("csv");
   command
       .add_option_function<std::string>(
           "--backend", [&options](const std::string& name) { options.resources.backend = backend_named(name).value(); },
@@ -34,10 +50,10 @@ void add_job_options(CLI::App& command, JobOptions& options) {
       ->delimiter(',')
       ->allow_extra_args(false);
   command
-      .add_option_function<std::int64_t>(
-          "--slice-ns", [&options](std::int64_t ns) { options.slice_ns = ns; },
+      .add_option_function<std::string>(
+          "--slice-ns", [&options](const std::string& text) { options.slice_ns = parse_slice_ns(text); },
           "The length of a time slice, rounded up to whole windows; it changes no track")
-      ->check(CLI::Range(std::int64_t{1}, kMaxSliceNs).description(""));
+      ->type_name("NS");
 }
 
 void add_reco_command(CLI::App& program) {

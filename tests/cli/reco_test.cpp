@@ -1,0 +1,251 @@
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "io/hit_reader.hpp"
+#include "io/hit_writer.hpp"
+#include "io/setup_file.hpp"
+#include "io/text/table_reader.hpp"
+#include "reco/reconstructor.hpp"
+#include "tests/io/fixtures.hpp"
+
+namespace fles::io::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+using Words = std::vector<std::string>;
+
+struct Outcome {
+  int status;
+  std::string out;
+  std::string err;
+  long peak_kib;
+};
+
+/// Runs the real program on the bundled sample, or on files made from it.
+class RecoCommand : public testing::Test {
+ protected:
+  Outcome run(Words words) const {
+    std::vector<char*> arguments;
+    for (std::string& word : words) arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, scratch.write("stdout", "").c_str(), O_WRONLY, 0);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, scratch.write("stderr", "").c_str(), O_WRONLY, 0);
+    pid_t child = 0;
+    const int error = posix_spawnp(&child, arguments[0], &files, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&files);
+    if (error != 0) throw FileError::from_errno(words[0], "start", error);
+    int status = 0;
+    rusage usage{};
+    wait4(child, &status, 0, &usage);
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents(scratch / "stdout"),
+            scratch.relative(contents(scratch / "stderr")), usage.ru_maxrss};
+  }
+
+  /// `launcher` is a command that runs the program, such as `env`.
+  Outcome reco(const std::filesystem::path& hits, const Words& options = {}, Words launcher = {}) const {
+    launcher.insert(launcher.end(),
+                    {FLES_PROGRAM, "reco", "--setup", setup_file, hits, "--out", out, "--format", "csv"});
+    launcher.insert(launcher.end(), options.begin(), options.end());
+    return run(launcher);
+  }
+
+  /// The text of tracks.csv from a run that must succeed.
+  std::string tracks(const std::filesystem::path& hits, const Words& options = {}) const {
+    std::filesystem::remove_all(out);
+    const Outcome outcome = reco(hits, options);
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_EQ(outcome.err, "");
+    return contents(out / "tracks.csv");
+  }
+
+  std::vector<std::string> track_column(const std::string& name) const {
+    std::vector<std::string> cells;
+    for (TableReader table(out / "tracks.csv", {"track_id", name}); table.next_row();)
+      cells.emplace_back(table.text(1));
+    return cells;
+  }
+
+  double figure(const std::string& key) const {
+    const std::string summary = contents(out / "summary.json");
+    return std::stod(summary.substr(summary.find(':', summary.find('"' + key + '"')) + 1));
+  }
+
+  std::filesystem::path file_of(const Hits& hits) const {
+    write_hits(scratch / "hits.csv", hits);
+    return scratch / "hits.csv";
+  }
+
+  Hits sample() const { return read_hits(sample_file, read_setup(kSample / "setup.toml")); }
+
+  Scratch scratch;
+  std::filesystem::path out = scratch / "out";
+  std::filesystem::path setup_file = kSample / "setup.toml";
+  std::filesystem::path sample_file = kSample / "hits.csv.zst";
+};
+
+/// The sample has about 4000 findable particles.
+constexpr std::size_t kFewestTracks = 2000;
+
+// The tests compare whole files with EXPECT_TRUE, since EXPECT_EQ would print and diff a megabyte.
+
+TEST_F(RecoCommand, ReportsWhatItChoseAndFound) {
+  const Outcome outcome = reco(sample_file, {"--threads", "1"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const Words ids = track_column("hit_ids");
+  EXPECT_GT(ids.size(), kFewestTracks);
+  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), ids.size());
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("^Back end: (simd|cuda)"));
+  EXPECT_THAT(outcome.out, HasSubstr("\n" + std::to_string(ids.size()) + " tracks from 85723 hits"));
+  EXPECT_EQ(figure("tracks"), ids.size());
+  EXPECT_EQ(figure("hits"), 85723);
+  EXPECT_EQ(figure("windows_flagged"), 0);
+  EXPECT_GT(figure("tracking_seconds"), 0);
+}
+
+TEST_F(RecoCommand, ThreadsSlicesAndBackEndsChangeNoByte) {
+  const std::string expected = tracks(sample_file, {"--backend", "simd", "--threads", "1"});
+  for (const Words& options : std::vector<Words>{{"--threads", "3"},
+                                                 {"--slice-ns", "1"},
+                                                 {"--slice-ns", "2500"},
+                                                 {"--slice-ns", "1e12"},
+                                                 {"--backend", "scalar"},
+                                                 {"--backend", "simd", "--instruction-set", "sse2"}}) {
+    EXPECT_TRUE(tracks(sample_file, options) == expected) << testing::PrintToString(options);
+  }
+}
+
+TEST_F(RecoCommand, TheOrderOfRowsChangesNoByte) {
+  const std::string expected = tracks(sample_file);
+  EXPECT_TRUE(tracks(file_of(shuffled(sample(), 1))) == expected);
+  EXPECT_TRUE(tracks(file_of(with_first_row_last(sample())), {"--slice-ns", "1"}) == expected);
+  EXPECT_EQ(figure("hits"), 85723);
+}
+
+TEST_F(RecoCommand, HitsFromAPipeMustBeInOrder) {
+  const auto piped = [&](const Hits& hits) {
+    return reco("/dev/stdin", {}, {"sh", "-c", R"(cat "$0" | "$@")", file_of(hits)});
+  };
+  const Hits hits = within(sample(), {0, 1200});
+  ASSERT_EQ(piped(hits).status, 0);
+  EXPECT_EQ(figure("hits"), hits.size());
+  EXPECT_THAT(piped(shuffled(hits, 2)).err, StartsWith("fles: /dev/stdin: hits from a pipe must be in time order"));
+}
+
+TEST_F(RecoCommand, NoHitsAndOneHitAreNormalInput) {
+  Hits hits = sample();
+  for (const std::size_t count : {1, 0}) {
+    hits.resize(count);
+    EXPECT_THAT(tracks(file_of(hits)), StartsWith("track_id,"));
+    EXPECT_EQ(figure("hits"), count);
+    EXPECT_EQ(figure("tracks"), 0);
+  }
+}
+
+TEST_F(RecoCommand, AnEmptyStationIsNormalInput) {
+  tracks(file_of(filtered(sample(), [](const Hit& hit) { return hit.station != 3; })));
+  EXPECT_GT(figure("tracks"), kFewestTracks);
+}
+
+TEST_F(RecoCommand, WithoutAFieldMomentumIsUnmeasured) {
+  setup_file = scratch.write("setup.toml", replaced(contents(setup_file), "scale = 1.0", "scale = 0"));
+  tracks(file_of(within(sample(), {0, 1200})));
+  const Words measured = track_column("momentum_measured");
+  EXPECT_THAT(std::set(measured.begin(), measured.end()), testing::ElementsAre("0"));
+}
+
+TEST_F(RecoCommand, AGapOfDecadesIsCrossed) {
+  constexpr std::int64_t kGapNs = 1'700'000'000'000'000'000;
+  Hits hits = sample();
+  tracks(file_of(hits));
+  const double without_gap = figure("tracks");
+  // The sample has no collision between 1200 and 1600 ns.
+  for (std::int64_t& ns : hits.time_ns) ns += ns > 1400 ? kGapNs : 0;
+  const std::string expected = tracks(file_of(hits));
+  EXPECT_NEAR(figure("tracks"), without_gap, 0.01 * without_gap);
+  EXPECT_THAT(track_column("t").back(), testing::MatchesRegex("170000000000000[0-9]{4}\\.[0-9]+"));
+  EXPECT_TRUE(tracks(scratch / "hits.csv", {"--slice-ns", "1"}) == expected);
+}
+
+TEST_F(RecoCommand, TenTimesTheSlicesTakeNoMoreMemory) {
+  // Whole windows, so that every lap is as crowded as the first.
+  const std::int64_t lap_ns = window_grid(read_setup(setup_file)).round_up(10'000);
+  const auto peak_kib = [&](int laps) {
+    HitWriter writer(scratch / "hits.csv");
+    const Hits hits = sample();
+    for (int lap = 0; lap < laps; ++lap) {
+      for (std::size_t row = 0; row < hits.size(); ++row) {
+        Hit hit = hits[row];
+        hit.id += lap * hits.size();
+        hit.time.ns += lap * lap_ns;
+        writer.append(hit);
+      }
+    }
+    writer.sync();
+    writer.publish();
+    const Outcome outcome = reco(scratch / "hits.csv", {"--backend", "simd", "--threads", "1", "--slice-ns", "10000"});
+    EXPECT_EQ(outcome.status, 0);
+    return static_cast<double>(outcome.peak_kib);
+  };
+  const double short_run = peak_kib(2);
+  EXPECT_LT(peak_kib(20), 1.2 * short_run);
+}
+
+TEST_F(RecoCommand, ABadRowIsOneLineAndLeavesTheEarlierResult) {
+  const std::filesystem::path hits = file_of(sample());
+  const std::string earlier = tracks(hits);
+  std::ofstream(hits, std::ios::app) << "85723,0,oops\n";
+  const Outcome outcome = reco(hits, {"--slice-ns", "1"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.err, "fles: hits.csv:85725: the row has 3 cells, but the header has 12\n");
+  EXPECT_EQ(names_in(out), (Words{"flagged_hits.csv", "flagged_windows.csv", "summary.json", "tracks.csv"}));
+  EXPECT_TRUE(contents(out / "tracks.csv") == earlier);
+}
+
+TEST_F(RecoCommand, AMissingFileOrAnImpossibleSetupIsOneLine) {
+  const Outcome missing = reco(scratch / "none.csv");
+  EXPECT_EQ(missing.status, 1);
+  EXPECT_EQ(missing.err, "fles: none.csv: cannot open: No such file or directory\n");
+
+  const std::string setup = replaced(contents(setup_file), "scale = 1.0", "scale = 0");
+  setup_file = scratch.write("setup.toml", replaced(setup, "z = 30.0", "z = -30.0"));
+  const Outcome impossible = reco(sample_file);
+  EXPECT_EQ(impossible.status, 1);
+  EXPECT_EQ(impossible.err, "fles: setup.toml:15: station[0].z: -30 is not behind the target at z = 0\n");
+  EXPECT_FALSE(std::filesystem::exists(out));
+}
+
+TEST_F(RecoCommand, AnAbsentBackEndIsAnErrorAndNotAFallback) {
+  const Outcome outcome = reco(sample_file, {"--backend", "cuda"}, {"env", "CUDA_VISIBLE_DEVICES="});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, testing::MatchesRegex("fles: [^\n]*(CUDA|cuda)[^\n]*\n"));
+  EXPECT_FALSE(std::filesystem::exists(out));
+}
+
+TEST_F(RecoCommand, ABadOptionIsNamedInOneLine) {
+  for (const Words& options : std::vector<Words>{
+           {"--backend", "abacus"}, {"--threads", "-1"}, {"--slice-ns", "0"}, {"--gpus", "all"}, {"--thread", "2"}}) {
+    const Outcome outcome = reco(sample_file, options);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, testing::MatchesRegex("fles: [^\n]*" + options[0] + "[^\n]*\n"));
+  }
+}
+
+TEST_F(RecoCommand, HasHelpWithAnExampleAndAVersion) {
+  const Outcome help = run({FLES_PROGRAM, "reco", "--help"});
+  EXPECT_EQ(help.status, 0);
+  EXPECT_THAT(help.out, HasSubstr("Example:\n  fles reco --setup"));
+  EXPECT_THAT(run({FLES_PROGRAM, "--version"}).out, testing::MatchesRegex("fles [0-9.]+\n"));
+}
+
+}  // namespace
+}  // namespace fles::io::test
