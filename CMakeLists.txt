@@ -6,6 +6,7 @@ option(FLES_WERROR "Treat compiler warnings as errors" OFF)
 option(FLES_CUDA "Build the CUDA back end if nvcc is found" ON)
 
 include(cmake/compiler.cmake)
+include(cmake/cuda.cmake)
 
 # What clang-tidy needs before it can parse the sources. Code generators add themselves as dependencies.
 add_custom_target(generated_sources)

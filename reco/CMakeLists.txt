@@ -21,25 +21,40 @@ target_link_libraries(fles_reco PRIVATE TBB::tbb)
 
 # The stages rely on inlining, in debug builds too: see backends/cpu_launch.hpp.
 set(stage_options -O2)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Lets a whole Kalman state be taken apart into registers.
+  list(APPEND stage_options --param=sra-max-scalarization-size-Ospeed=8192)
+endif()
 set_source_files_properties(backends/scalar.cpp PROPERTIES COMPILE_OPTIONS "${stage_options}")
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  find_package(xsimd REQUIRED)
+  set(FLES_INSTRUCTION_SETS "sse2;avx2;avx512" CACHE STRING "The SIMD code to build; fewer build faster")
+endif()
+
 function(fles_add_simd name arch)
+  if(NOT name IN_LIST FLES_INSTRUCTION_SETS)
+    return()
+  endif()
   add_library(fles_${name} OBJECT backends/simd.cpp)
   target_include_directories(fles_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(fles_${name} PRIVATE xsimd)
   target_compile_definitions(fles_${name} PRIVATE FLES_SIMD_LAUNCH=launch_${name} FLES_SIMD_ARCH=${arch})
   target_compile_options(fles_${name} PRIVATE ${stage_options} ${ARGN})
   target_sources(fles_reco PRIVATE $<TARGET_OBJECTS:fles_${name}>)
+  string(TOUPPER ${name} upper)
+  set_property(SOURCE backends/cpu.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLES_HAS_${upper})
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  find_package(xsimd REQUIRED)
-  fles_add_simd(sse2 sse2)
-  fles_add_simd(avx2 avx2 -mavx2 -mbmi -mbmi2)
-  # GCC 12 warns about the placeholder values in its own AVX-512 headers.
-  fles_add_simd(avx512 avx512dq -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl -mbmi -mbmi2
-    -Wno-uninitialized -Wno-maybe-uninitialized)
-  target_compile_definitions(fles_reco PRIVATE FLES_X86_SIMD)
-endif()
+fles_add_simd(sse2 sse2)
+fles_add_simd(avx2 avx2 -mavx2 -mbmi -mbmi2 "$<$<CXX_COMPILER_ID:GNU>:-mmove-max=256$<SEMICOLON>-mstore-max=256>")
+# GCC 12 warns about the placeholder values in its own AVX-512 headers.
+fles_add_simd(avx512 avx512dq -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl -mbmi -mbmi2
+  "$<$<CXX_COMPILER_ID:GNU>:-mmove-max=512$<SEMICOLON>-mstore-max=512>" -Wno-uninitialized -Wno-maybe-uninitialized)
 
-target_sources(fles_reco PRIVATE backends/no_cuda.cpp)
+if(CMAKE_CUDA_COMPILER AND FLES_CUDA)
+  target_sources(fles_reco PRIVATE backends/cuda.cu)
+  target_link_libraries(fles_reco PRIVATE CUDA::cudart_static)
+else()
+  target_sources(fles_reco PRIVATE backends/no_cuda.cpp)
+endif()

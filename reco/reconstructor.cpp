@@ -108,7 +108,9 @@ bool is_ordered_in_parallel(const Hits& hits) {
 class Reconstructor::Engine {
  public:
   Engine(const Setup& setup, const Settings& settings, const Resources& resources)
-      : plan(setup, settings), choice(choose_backend(resources)), arena_(std::min(choice.threads, tbb::info::default_concurrency())) {
+      : plan(setup, settings),
+        choice(choose_backend(resources)),
+        arena_(std::min(choice.threads, tbb::info::default_concurrency())) {
     for (Seat& seat : choice.seats) workers_.emplace_back(plan, std::move(seat));
   }
 
@@ -214,8 +216,9 @@ Tracks Reconstructor::run(const Hits& hits) {
 void Reconstructor::run(const Hits& hits, TimeRange core, Tracks& result) {
   const std::int64_t length = windows().length_ns;
   if (core.begin_ns > core.end_ns || core.begin_ns % length != 0 || core.end_ns % length != 0) {
-    throw std::invalid_argument("the slice from " + std::to_string(core.begin_ns) + " to " + std::to_string(core.end_ns) +
-                                " ns is not made of whole windows of " + std::to_string(length) + " ns");
+    throw std::invalid_argument("the slice from " + std::to_string(core.begin_ns) + " to " +
+                                std::to_string(core.end_ns) + " ns is not made of whole windows of " +
+                                std::to_string(length) + " ns");
   }
   engine_->run(hits, core, result);
 }

@@ -3,44 +3,52 @@
 #include <cstdint>
 #include <vector>
 
-// Everything that changes the tracks. Cuts are in standard deviations, chi2 or kinematics, never in cm: the finder
-// derives its search windows from them and from the setup's field, material and errors.
+// Everything that changes the tracks. Cuts are in standard deviations, chi2, angles or momenta, never in cm: the finder
+// derives its search regions from them and from the setup's field, material and errors.
 namespace fles {
 
 /// One round of the finder, on the hits that earlier rounds left.
 struct Pass {
-  float min_momentum;  ///< GeV. The edge is soft.
+  float min_momentum = 0.1F;  ///< GeV. The edge is soft.
   /// By how much a track may miss the line from the target, beyond what field and scattering explain; rad.
   /// Zero is the target constraint.
-  float pointing_angle;
-  int min_hits;      ///< Stations on a track; at most the number that the setup has.
-  bool skip_station; ///< Whether neighbouring hits of a chain may have a live station between them.
-  float min_score;   ///< See FinderCuts::hit_reward.
+  float pointing_angle = 0;
+  int min_chain = 4;          ///< Hits that the automaton must chain before the Kalman filter is spent on them.
+  int min_stations = 4;       ///< With a hit, after gathering. A small setup lowers both counts to what it can give.
+  bool skip_station = false;  ///< Whether neighbours in a chain may have a live station between them.
+  /// Whether to count the free hits around each first. Later passes go on using the counts.
+  bool measure_density = false;
+  /// Twice the logarithm of the odds that a particle, and not chance, lined up the hits.
+  float min_score = 0;
 };
 
 struct FinderCuts {
-  float mass = 0.3F;             ///< GeV, for scattering. Between pion and proton, as the finder must keep both.
-  float doublet_sigmas = 3.3F;   ///< The half width of the search for a hit's partner.
-  float join_sigmas = 3.6F;      ///< How well two doublets must agree in direction to be tried as a triplet.
-  float time_sigmas = 3.7F;      ///< How well neighbouring hits must agree in time.
-  float triplet_chi2 = 18;       ///< Three degrees of freedom with the target constraint, one without.
-  float neighbour_chi2 = 14;     ///< Of two triplets' momenta.
-  float chain_reward = 30;       ///< What one more triplet is worth to a chain, in chi2.
-  float outlier_chi2 = 30;       ///< A chain's hit that adds more to the filter's chi2 is dropped.
-  float gather_chi2 = 16;        ///< A left-over hit that adds less is taken.
-  float overlap_chi2 = 14;       ///< The same for a second hit on a station.
-  /// A track's score is this for each hit, less its chi2 and the logarithm of the area in which it was expected.
-  /// Candidates compete by score.
-  float hit_reward = 20;
+  float mass = 0.25F;  ///< GeV, for scattering. Between pion and proton, as the finder must keep both.
+
+  float doublet_sigmas = 3;  ///< The half width of the search for a hit's partner.
+  float time_sigmas = 3.5F;  ///< How well neighbouring hits must agree in time.
+  /// A search that would meet more hits than this by chance is narrowed to faster tracks that point better.
+  float max_random_partners = 6;
+  float join_sigmas = 3.5F;   ///< How well two doublets must agree in direction to be tried as a triplet.
+  float triplet_chi2 = 18;    ///< Three degrees of freedom with the target constraint, one without.
+  float neighbour_chi2 = 14;  ///< Between two triplets' momenta.
+  float chain_reward = 20;    ///< What one more triplet is worth to a chain, in chi2; so the longest comes first.
+
+  float outlier_chi2 = 30;  ///< A chain's hit that adds more to the filter's chi2 is dropped.
+  float gather_chi2 = 16;   ///< A left-over hit that adds more is not taken.
+  float overlap_chi2 = 14;  ///< The same for a second hit on a station.
+  int max_holes = 1;        ///< Live stations in a row without a hit that gathering and merging look across.
+
+  float hit_reward = 1;          ///< Added to the score for each hit, to offset the mean chi2 of its time.
   float hole_penalty = 4;        ///< Off the score for a station that should have a hit.
-  float shared_penalty = 3;      ///< Off the score for each cluster that another track has.
-  float area_weight = 1;
-  float gather_area_weight = 0.5F;
-  float max_shared = 0.2F;       ///< The share of its clusters that a track may have in common with better ones.
-  int max_holes = 1;             ///< Stations in a row without a hit that gathering looks across.
-  int bidding_rounds = 6;        ///< Candidates that are still undecided then wait for the next pass.
-  float merge_chi2 = 100;
-  int variant = 0;
+  float shared_penalty = 6;      ///< Off the score for each cluster that another track has.
+  float density_u = 0.05F;       ///< Free hits are counted within this of a hit, in x / z from the target,
+  float density_v = 0.015F;      ///< and within this in y / z.
+  float assumed_density = 3000;  ///< Hits per unit of those two slopes, until they have been counted.
+
+  float max_shared = 0.25F;  ///< The share of its clusters that a track may have in common with better ones.
+  int bidding_rounds = 4;    ///< Candidates that are still undecided then wait for the next pass.
+  float merge_chi2 = 200;    ///< Of the kinks where two tracks are joined.
 };
 
 struct FitSettings {
@@ -50,16 +58,21 @@ struct FitSettings {
 
 /// Bounds on the work and memory that one window may take. A window that meets one is flagged.
 struct Budget {
-  int hits = 1 << 22;         ///< In a window and its halo. A larger window is not searched.
-  int hits_per_cell = 256;    ///< A fuller cell of the grid, as on a hot sensor, is left out.
+  int hits = 1 << 22;             ///< In a window and its halo. A larger window is not searched.
+  int hits_per_cell = 256;        ///< A fuller cell of the grid, as on a hot sensor, is left out.
   int hits_per_search = 1 << 15;  ///< A search ends before it has looked at more.
-  int partners = 1 << 11;     ///< A hit with more doublets is in the middle of no triplet.
-  int combinations = 1 << 22; ///< Doublets, or pairs of them, in a pass. That pass and those after it are left out.
+  int partners = 1 << 11;         ///< A hit with more doublets is in the middle of no triplet.
+  int combinations = 1 << 22;     ///< Doublets, or pairs of them, in a pass. That pass and those after it are left out.
 };
 
 struct Settings {
-  std::vector<Pass> passes{{0.8F, 0, 5, false, 0},    {0.25F, 0, 4, false, 0},    {0.1F, 0, 4, true, 0},
-                           {0.3F, 0.08F, 4, false, 0}, {0.15F, 0.5F, 4, false, 0}};
+  /// Fast primaries, most primaries, all primaries, then all tracks.
+  std::vector<Pass> passes{
+      {.min_momentum = 0.8F, .min_stations = 5, .min_score = -10},
+      {.min_momentum = 0.25F, .min_score = -5},
+      {.min_momentum = 0.1F, .min_chain = 3, .measure_density = true},
+      {.min_momentum = 0.15F, .pointing_angle = 0.5F, .min_chain = 3},
+  };
   FinderCuts finder;
   FitSettings fit;
   Budget budget;

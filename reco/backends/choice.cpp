@@ -74,7 +74,8 @@ BackendChoice choose_backend(const Resources& resources) {
     throw std::invalid_argument("threads: " + std::to_string(resources.threads) + " is not between 0 and " +
                                 std::to_string(kMostThreads));
   }
-  BackendChoice choice{resources.backend, "", resources.threads > 0 ? resources.threads : tbb::info::default_concurrency(), {}};
+  BackendChoice choice{
+      resources.backend, "", resources.threads > 0 ? resources.threads : tbb::info::default_concurrency(), {}};
   const bool automatic = resources.backend == Backend::kAuto;
   if (automatic || resources.backend == Backend::kCuda) {
     const GpuSearch search = find_gpus(resources.gpus);

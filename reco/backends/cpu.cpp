@@ -13,7 +13,9 @@ class CpuExecutor final : public Executor {
   explicit CpuExecutor(const CpuCode& code) : code_(code) {}
 
   [[nodiscard]] bool shares_host_memory() const override { return true; }
-  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override { return ::operator new(bytes, kAlignment); }
+  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override {
+    return ::operator new(bytes, kAlignment);
+  }
   void release(Memory /*memory*/, void* block) noexcept override { ::operator delete(block, kAlignment); }
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   void fill(void* device, unsigned char byte, std::size_t bytes) override { std::memset(device, byte, bytes); }
@@ -32,13 +34,16 @@ CpuCode scalar_code() { return {"scalar", 1, launch_scalar}; }
 
 std::vector<CpuCode> usable_simd_code() {
   std::vector<CpuCode> usable;
-#ifdef FLES_X86_SIMD
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  if (avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512vl")) {
+#ifdef FLES_HAS_AVX512
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("bmi2")) {
     usable.push_back({"avx512", 16, launch_avx512});
   }
-  if (avx2) usable.push_back({"avx2", 8, launch_avx2});
+#endif
+#ifdef FLES_HAS_AVX2
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) usable.push_back({"avx2", 8, launch_avx2});
+#endif
+#ifdef FLES_HAS_SSE2
   usable.push_back({"sse2", 4, launch_sse2});
 #endif
   return usable;

@@ -12,7 +12,8 @@ __attribute__((flatten, noinline)) void run_on_cpu(const S& original, int begin,
   const auto pack_at = [end](int first) { return Pack{first, end - first < L::kWidth ? end - first : L::kWidth}; };
   if constexpr (MakesList<S>) {
     Appender<true> out{0, stage.list.capacity, stage.list.offsets};
-    for (int first = begin; first < end && out.next <= out.capacity; first += L::kWidth) stage(L{}, pack_at(first), out);
+    for (int first = begin; first < end && out.next <= out.capacity; first += L::kWidth)
+      stage(L{}, pack_at(first), out);
     out.begin(end);
     *stage.list.size = out.next;
     if (out.next > out.capacity) *stop = 1;
@@ -28,9 +29,11 @@ __attribute__((flatten)) void launch_on_cpu(const Stage& stage, const Launch& la
   if (*launch.stop != 0) return;
   const int begin = launch.items.begin == nullptr ? 0 : *launch.items.begin;
   [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
-    ((stage.index() == kIndex ? run_on_cpu<L>(*std::get_if<kIndex>(&stage), begin, *launch.items.end, launch.stop) : void()),
+    ((stage.index() == kIndex ? run_on_cpu<L>(*std::get_if<kIndex>(&stage), begin, *launch.items.end, launch.stop)
+                              : void()),
      ...);
-  }(std::make_index_sequence<std::variant_size_v<Stage>>{});
+  }
+  (std::make_index_sequence<std::variant_size_v<Stage>>{});
 }
 
 }  // namespace fles

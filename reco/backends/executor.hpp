@@ -8,19 +8,23 @@
 #include "reco/ca/chains.hpp"
 #include "reco/ca/competition.hpp"
 #include "reco/ca/follow.hpp"
+#include "reco/ca/merging.hpp"
 #include "reco/chain/output.hpp"
 #include "reco/grid/sorting.hpp"
 
 namespace fles {
 
 /// Every stage. A back end compiles them all, and owns no cut or formula.
-using Stage = std::variant<CountHits, SizeCells, FillCells, OrderCells, DescribeHits, ListFreeHits, FindDoublets,
-                           DescribeDoublets, PairDoublets, FitTriplets, BoundStations, CheckBudget, LinkTriplets,
-                           CollectChains, FollowCandidates, PlaceBids, SettleBids, KeepWinners, AddCounts,
-                           ClaimClusters, ListOwnTracks, ListHitIds, FitOwnTracks>;
+using Stage =
+    std::variant<CountHits, SizeCells, FillCells, OrderCells, DescribeHits, ListFreeHits, MeasureDensity, FindDoublets,
+                 DescribeDoublets, PairDoublets, FitTriplets, BoundStations, CheckBudget, LinkTriplets, CollectChains,
+                 FollowCandidates, ListUnfinished, PlaceBids, SettleBids, KeepWinners, AddCounts, MarkLateTracks,
+                 FindContinuations, JoinTracks, ListOwnTracks, ListHitIds, FitOwnTracks>;
 
 template <class S>
-concept MakesList = requires(S stage) { stage.list; };
+concept MakesList = requires(S stage) {
+  stage.list;
+};
 template <class S>
 concept WorksInLanes = S::kInLanes;
 

@@ -31,7 +31,9 @@ struct SimdLanes {
     return pack.first + (lanes < last ? lanes : last);
   }
   FLES_INLINE static Real to_real(Index index) { return same_bytes<Real>(__builtin_convertvector(index, Register)); }
-  FLES_INLINE static Index to_index(const Real& value) { return __builtin_convertvector(same_bytes<Register>(value), Index); }
+  FLES_INLINE static Index to_index(const Real& value) {
+    return __builtin_convertvector(same_bytes<Register>(value), Index);
+  }
 
   FLES_INLINE static Real load(const float* column) {
     Floats values;
@@ -42,10 +44,8 @@ struct SimdLanes {
     const auto values = __builtin_convertvector(same_bytes<Register>(value), Floats);
     std::memcpy(column, &values, sizeof(values));
   }
-  FLES_INLINE static Index gather(const int* column, Index index) {
-    return [&]<int... kLane>(std::integer_sequence<int, kLane...>) { return Index{column[index[kLane]]...}; }
-    (std::make_integer_sequence<int, kWidth>{});
-  }
+  FLES_INLINE static Index gather(const int* column, Index index) { return picked(column, index, kLanes); }
+  FLES_INLINE static Real gather(const float* column, Index index) { return widened(picked(column, index, kLanes)); }
 
   /// Loads four fields of each lane's record at a time and transposes them, which beats a hardware gather.
   template <template <class> class Record>
@@ -53,12 +53,12 @@ struct SimdLanes {
                                          std::ptrdiff_t stride = sizeof(Record<float>)) {
     static_assert(kFields<Record> % 4 == 0);
     std::array<const float*, kWidth> rows;
-#pragma GCC unroll 16
+    FLES_UNROLL
     for (int lane = 0; lane < kWidth; ++lane) {
       rows[lane] = reinterpret_cast<const float*>(reinterpret_cast<const char*>(first) + stride * index[lane]);
     }
     std::array<Real, kFields<Record>> fields;
-#pragma GCC unroll 16
+    FLES_UNROLL
     for (int field = 0; field < kFields<Record>; field += 4) transpose(rows, field, &fields[field]);
     return same_bytes<Record<Real>>(fields);
   }
@@ -68,7 +68,7 @@ struct SimdLanes {
   template <template <class> class Record>
   FLES_INLINE static Record<float> lane(const Record<Real>& record, int lane) {
     std::array<float, kFields<Record>> fields;
-#pragma GCC unroll 64
+    FLES_UNROLL
     for (int i = 0; i < kFields<Record>; ++i) fields[i] = static_cast<float>(element(&record, i * kWidth + lane));
     return same_bytes<Record<float>>(fields);
   }
@@ -87,7 +87,8 @@ struct SimdLanes {
   FLES_INLINE static void store_set_bits(int* out, unsigned bits, int first) {
     Index set;
     if constexpr (kWidth == 16) {
-      set = same_bytes<Index>(_mm512_maskz_compress_epi32(static_cast<__mmask16>(bits), same_bytes<__m512i>(items({0, 16}))));
+      set = same_bytes<Index>(
+          _mm512_maskz_compress_epi32(static_cast<__mmask16>(bits), same_bytes<__m512i>(items({0, 16}))));
     } else {
       std::memcpy(&set, kSetBits[bits].data(), sizeof(set));
     }
@@ -96,6 +97,14 @@ struct SimdLanes {
   }
 
  private:
+  static constexpr std::make_integer_sequence<int, kWidth> kLanes{};
+
+  template <class Element, int... kLane>
+  FLES_INLINE static auto picked(const Element* column, const Index& index,
+                                 std::integer_sequence<int, kLane...> /*all*/) {
+    return typename Vector<Element, kWidth>::Type{column[index[kLane]]...};
+  }
+
   /// Row `bits` lists the set bits of `bits`.
   static constexpr auto kSetBits = [] {
     constexpr int kBits = kWidth < 8 ? kWidth : 8;
@@ -113,7 +122,9 @@ struct SimdLanes {
     std::memcpy(&value, static_cast<const char*>(values) + index * sizeof(T), sizeof(T));
     return value;
   }
-  FLES_INLINE static Real widened(const Floats& values) { return same_bytes<Real>(__builtin_convertvector(values, Register)); }
+  FLES_INLINE static Real widened(const Floats& values) {
+    return same_bytes<Real>(__builtin_convertvector(values, Register));
+  }
 
   /// Four fields from `field` on, of rows `row`, `row + 4`, ...
   FLES_INLINE static auto quads(const std::array<const float*, kWidth>& rows, int row, int field) {
@@ -123,7 +134,8 @@ struct SimdLanes {
     } else if constexpr (kWidth == 8) {
       return _mm256_set_m128(quad(1), quad(0));
     } else {
-      return _mm512_insertf32x8(_mm512_zextps256_ps512(_mm256_set_m128(quad(1), quad(0))), _mm256_set_m128(quad(3), quad(2)), 1);
+      return _mm512_insertf32x8(_mm512_zextps256_ps512(_mm256_set_m128(quad(1), quad(0))),
+                                _mm256_set_m128(quad(3), quad(2)), 1);
     }
   }
 

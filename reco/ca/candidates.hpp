@@ -19,6 +19,7 @@ struct Candidate {
   Estimate<float> estimate;
   int window;
   State state;
+  std::array<int, 2> unused;  ///< In place of padding, which copies would read unwritten.
 };
 
 /// Track candidates, or the accepted tracks.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "reco/ca/triplets.hpp"
 #include "reco/ca/candidates.hpp"
+#include "reco/ca/triplets.hpp"
 
 // The automaton. Triplets that share a doublet and agree in momentum are neighbours. Station by station from the
 // target outward, each triplet takes the level of its best inner neighbour plus one. Chains then read off inward.
@@ -98,7 +98,8 @@ struct CollectChains {
     for (int hit = pack.first; hit < pack.first + pack.count; ++hit) {
       const int end = cells.first_triplet_of_free_hit(hit + 1);
       int best = begin;
-      for (int other = begin + 1; other < end; ++other) best = triplets[other].value > triplets[best].value ? other : best;
+      for (int other = begin + 1; other < end; ++other)
+        best = triplets[other].value > triplets[best].value ? other : best;
       if (begin < end && triplets[best].continues_another == 0 && triplets[best].level >= min_level) {
         out.add(1, [&](int entry) { write(entry, best); });
       }
@@ -127,9 +128,11 @@ struct CollectChains {
       weight += own_weight;
       weighted_qp += triplets[i].qp * own_weight;
     }
-    candidates.entries[entry] = {.estimate = {weighted_qp / weight, static_cast<float>(triplets[first].level) / weight, 0, 0},
-                                 .window = window,
-                                 .state = Candidate::kUndecided};
+    candidates.entries[entry] = {
+        .estimate = {weighted_qp / weight, static_cast<float>(triplets[first].level) / weight, 0, 0},
+        .window = window,
+        .state = Candidate::kUndecided,
+        .unused = {}};
   }
 };
 

@@ -37,7 +37,6 @@ struct Auction {
 /// For each candidate.
 struct PlaceBids {
   Auction auction;
-  int min_hits;
 
   FLES_INLINE void operator()(int i) const {
     const FinderContext& context = auction.context;
@@ -46,9 +45,10 @@ struct PlaceBids {
     const Estimate<float>& estimate = candidate.estimate;
     int shared = 0;
     auction.for_each_cluster(i, [&](int cluster) { shared += context.cluster_used[cluster]; });
-    const bool viable = estimate.stations >= static_cast<float>(min_hits) &&
-                        static_cast<float>(shared) <= context.cuts.max_shared * 2 * estimate.stations &&
-                        estimate.score - context.cuts.shared_penalty * static_cast<float>(shared) >= context.pass.min_score;
+    const bool viable =
+        estimate.stations >= static_cast<float>(context.pass.min_stations) &&
+        static_cast<float>(shared) <= context.cuts.max_shared * 2 * estimate.stations &&
+        estimate.score - context.cuts.shared_penalty * static_cast<float>(shared) >= context.pass.min_score;
     if (!viable) {
       candidate.state = Candidate::kRejected;
       return;
@@ -91,7 +91,8 @@ struct KeepWinners {
       out.add(1, [&](int entry) {
         const int track = *earlier_tracks + entry;
         tracks.entries[track] = candidates.entries[i];
-        for (int slot = 0; slot < tracks.hits.stride; ++slot) tracks.hits.row(track)[slot] = candidates.hits.row(i)[slot];
+        for (int slot = 0; slot < tracks.hits.stride; ++slot)
+          tracks.hits.row(track)[slot] = candidates.hits.row(i)[slot];
       });
     }
   }
@@ -107,15 +108,6 @@ struct AddCounts {
   FLES_INLINE void operator()(int /*item*/) const {
     *sum = *first + *second;
     ++*passes_done;
-  }
-};
-
-/// For each track: marks the clusters of the hits that it gathered.
-struct ClaimClusters {
-  Auction auction;
-
-  FLES_INLINE void operator()(int i) const {
-    auction.for_each_cluster(i, [&](int cluster) { auction.context.cluster_used[cluster] = 1; });
   }
 };
 

@@ -16,6 +16,8 @@ struct FinderContext {
   Budget budget;
   Pass pass;
   std::uint8_t* cluster_used;  ///< 1 once an accepted track has the cluster.
+  /// By hit: free hits around it per unit of u and v, when that was last measured; zero if it never was.
+  float* density;
 
   [[nodiscard]] FLES_INLINE float max_qp() const { return 1 / pass.min_momentum; }
   [[nodiscard]] FLES_INLINE int used_clusters(int hit) const {

@@ -76,6 +76,23 @@ FLES_INLINE Vec2<T> vertex_variance(const DetectorView& detector, const Vec2<T>&
          (1.0F / square(distance));
 }
 
+/// The change of direction at `b`.
+template <class T>
+FLES_INLINE Deflection<T> kink_of(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c,
+                                  const Vec3<T>& field, const T& scattering) {
+  const T inner_scale = 1.0F / (b.z - a.z);
+  const T outer_scale = 1.0F / (c.z - b.z);
+  const Vec2<T> inner = (b.position - a.position) * inner_scale;
+  const Vec2<T> outer = (c.position - b.position) * outer_scale;
+  const Vec2<T> slope = limited((inner + outer) * T(0.5F));
+  const Vec2<T> per_qp = bend(slope, field) * (0.5F * (c.z - a.z));
+  return {.angle = outer - inner,
+          .per_qp = per_qp,
+          .variance = variances(a) * square(inner_scale) + variances(b) * square(inner_scale + outer_scale) +
+                      variances(c) * square(outer_scale),
+          .scattering = slope_noise(slope, scattering, per_qp)};
+}
+
 /// The angle by which the chord from `inner` to `outer` misses the line from the target to `inner`.
 template <class T>
 FLES_INLINE Deflection<T> pointing(const FinderContext& context, const Measurement<T>& inner,

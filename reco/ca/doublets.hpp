@@ -37,9 +37,35 @@ struct ListFreeHits {
   }
 };
 
+/// For each free hit: counts the free hits around it. That says how easily chance makes a track there.
+struct MeasureDensity {
+  static constexpr bool kInLanes = true;
+  FinderContext context;
+  FreeHits free;
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    const Grid& grid = context.grid;
+    const FinderCuts& cuts = context.cuts;
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      const int hit = free.hit[i];
+      const Layer& layer = grid.layers[grid.layer_of[hit]];
+      const auto region =
+          Region<float>::around({free.places.u[i], free.places.v[i]}, {square(cuts.density_u), square(cuts.density_v)},
+                                0, 0, free.places.t[i], 0, 3 * sqrt(layer.shape.t_variance));
+      int count = -1;  // It finds itself.
+      search<L>(
+          grid, layer, region, free.places, [&](int entry) { return free.list.offsets[entry]; },
+          context.budget.hits_per_search, [&](int /*first*/, unsigned bits) { count += count_bits(bits); });
+      // Half a hit is added, as seeing none does not make chance impossible.
+      context.density[hit] = (static_cast<float>(larger(count, 0)) + 0.5F) / (4 * cuts.density_u * cuts.density_v);
+    }
+  }
+};
+
 struct Doublets {
-  List list;          ///< Its items are the free hits, as outer hits.
-  PairColumns free;   ///< Indices of free hits.
+  List list;         ///< Its items are the free hits, as outer hits.
+  PairColumns free;  ///< Indices of free hits.
   // The track's slopes at either end, for the momentum that the target suggests, and the square of their tolerance.
   Vec2<float*> inner_slope, outer_slope, tolerance2;
 };
@@ -60,8 +86,18 @@ struct FindDoublets {
     const Surroundings<Real> around = L::gather(grid.surroundings, hit);
     const auto near_layer = L::gather(grid.inner_layer, L::gather(grid.layer_of, hit));
     const auto far_layer = L::gather(grid.inner_layer, near_layer);
+    const Real density = L::gather(context.density, hit);
     const auto region_on = [&](const typename L::Index& layer) {
-      return region_for(outer, around, L::gather(&grid.layers->shape, layer, sizeof(Layer)));
+      const LayerShape<Real> shape = L::gather(&grid.layers->shape, layer, sizeof(Layer));
+      Region<Real> region = region_for(outer, around, shape, Real(1.0F));
+      // Where chance alone would fill the region, no slow or stray track could be told from it.
+      const Real chance = density * region.area();
+      const auto crowded = chance > context.cuts.max_random_partners;
+      if (any(crowded)) {
+        assign_where(crowded, region,
+                     region_for(outer, around, shape, sqrt(context.cuts.max_random_partners / chance)));
+      }
+      return region;
     };
     const Region<Real> near = region_on(near_layer);
     const bool may_skip = context.pass.skip_station || context.detector.has_masks();
@@ -104,9 +140,9 @@ struct FindDoublets {
   /// the slower the track.
   template <class T>
   [[nodiscard]] FLES_INLINE Region<T> region_for(const Measurement<T>& outer, const Surroundings<T>& around,
-                                                 const LayerShape<T>& layer) const {
+                                                 const LayerShape<T>& layer, const T& shrink) const {
     const DetectorView& detector = context.detector;
-    const float max_qp = context.max_qp();
+    const T max_qp = context.max_qp() * shrink;
     const float sigmas2 = square(context.cuts.doublet_sigmas);
     const T near = layer.z - detector.target.z;
     const T far = outer.z - detector.target.z;
@@ -116,7 +152,7 @@ struct FindDoublets {
     const Vec2<T> per_qp = bend(limited(direction), around.field_from_target) * (0.5F * far);
     const Vec2<T> sweep = per_qp * (max_qp * lever);
 
-    const T allowed = square(context.pass.pointing_angle * lever);
+    const T allowed = square(context.pass.pointing_angle * shrink * lever);
     const Vec2<T> fixed = (layer.variance * (1.0F / square(near)) + variances(outer) * (1.0F / square(far)) +
                            vertex_variance(detector, direction, near) * square(lever)) *
                               T(sigmas2) +
@@ -133,7 +169,7 @@ struct FindDoublets {
     const T shear = sweep.x * sweep.y / (square(sweep.x) + fixed.x + scattered.x);
 
     const T flight = dz * path_factor(direction) * (1 / kLightSpeed);
-    const T delay = flight * (0.5F * (sqrt(1 + square(context.cuts.mass * max_qp)) - 1));
+    const T delay = flight * (0.5F * (sqrt(1.0F + square(context.cuts.mass * max_qp)) - 1.0F));
     const T t_reach = context.cuts.time_sigmas * sqrt(outer.t_variance + layer.t_variance) + delay;
     return Region<T>::around(direction, {u_reach2, v_reach2}, shear, told_by_u * slow / u_reach2, outer.t,
                              0.0F - flight - delay, t_reach);

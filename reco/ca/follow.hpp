@@ -1,198 +1,217 @@
 #pragma once
 
 #include "reco/ca/candidates.hpp"
-#include "reco/ca/context.hpp"
-#include "reco/grid/search.hpp"
+#include "reco/ca/gathering.hpp"
 
-// Runs the Kalman filter along candidates. It drops outliers, gathers left-over hits in holes and beyond the end,
-// and gives each candidate its score.
+// Runs the Kalman filter along candidates. It drops outliers, gathers left-over hits in holes, beyond the end and on
+// overlapping sensors, and gives each candidate its score: twice the logarithm of the odds that a particle, and not
+// chance, lined its hits up.
 namespace fles {
 
-/// Where a track is expected on a station.
-template <class T>
-struct Prediction {
-  Vec2<T> position, slope;
-  T z;
-  Sym2<T> covariance;
-  T t_origin, t, t_variance;
-  T max_chi2;
+template <class L>
+class Follower {
+ public:
+  using Real = typename L::Real;
+  using Mask = typename L::Mask;
+  using Index = typename L::Index;
+
+  FLES_INLINE Follower(const FinderContext& context, const Candidates& candidates, const Index& items, int count,
+                       Direction direction)
+      : context_(context),
+        cuts_(context.cuts),
+        candidates_(candidates),
+        items_(items),
+        window_(L::gather(&candidates.entries->window, items * static_cast<int>(sizeof(Candidate) / sizeof(int)))),
+        lanes_(first_lanes<L>(count)),
+        walk_(context.detector, context.grid.hits, candidates.hits, items, direction),
+        estimate_(L::gather(&candidates.entries->estimate, items, sizeof(Candidate))) {}
+
+  FLES_INLINE void run() {
+    start();
+    for (int s = walk_.begin(); s != walk_.end(); s += walk_.step()) {
+      const Mask active = walk_.is_past(s, walk_.span.second) &&
+                          (!walk_.is_past(s, walk_.span.last) || holes_ <= static_cast<float>(cuts_.max_holes));
+      if (any(active)) visit(s, active);
+    }
+    for_each_bit(lanes_,
+                 [&](int lane) { candidates_.entries[L::lane(items_, lane)].estimate = L::lane(estimate_, lane); });
+  }
+
+ private:
+  FLES_INLINE void start() {
+    const Real qp = clamped<Real>(estimate_.qp, -kMaxQp, kMaxQp);
+    // The seed came from these very hits, so it is only a weak prior.
+    walk_.start(qp, 0.25F / estimate_.qp_variance,
+                Particle<Real>::with(qp, qp * qp + estimate_.qp_variance, cuts_.mass),
+                [&](const Measurement<Real>& hit, const Real& station, const Vec2<Real>& slope) {
+                  if (walk_.step() < 0) gather_overlaps(L::to_index(station), hit, slope, lanes_);
+                  return Real(0.0F);
+                });
+    density_ = cuts_.assumed_density;
+    note_density(walk_.slot(walk_.span.second, 0), walk_.span.second >= 0.0F);
+    // Chance finds a first pair more easily among many hits, and in the wide region of a slow track.
+    estimate_.score =
+        -2.0F * rough_log(density_ / cuts_.assumed_density) - 2.0F * rough_log(1.0F + qp * qp) - walk_.filter.chi2;
+    estimate_.stations = 2.0F;
+    holes_ = 0.0F;
+  }
+
+  FLES_INLINE void visit(int s, const Mask& active) {
+    walk_.advance(s, context_.detector.stations[s].z(), active);
+    const Filter<Real> before = walk_.filter;
+    const Sym2<Real> spread = before.full_position_covariance();
+
+    Index index = walk_.slot(s, 0);
+    Mask present = active && walk_.is_hit(index);
+    Measurement<Real> hit = add(index, s, present, before);
+    present = present && walk_.filter.chi2 - before.chi2 < cuts_.outlier_chi2;
+    note_density(index, present);
+    // Times the root of a covariance's determinant, this is how many hits chance puts within one sigma.
+    const Real chance = density_ * (kTwoPi / square(before.z - context_.detector.target.z));
+
+    // The inward walk has looked for overlaps beside all hits that were there before.
+    Mask is_new = present && Mask(walk_.step() < 0);
+    const Mask missing = active && !present;
+    if (any(missing)) {
+      assign_where(missing, walk_.filter, before);
+      gather(s, missing, spread, chance, index);
+      const Mask found = missing && walk_.is_hit(index);
+      if (any(found)) hit = add(index, s, found, before);
+      present = present || found;
+      is_new = is_new || found;
+    }
+
+    const Real gain = cuts_.hit_reward - (walk_.filter.chi2 - before.chi2) -
+                      2.0F * rough_log(chance * sqrt(determinant(spread + hit.covariance)));
+    estimate_.score = select(present, estimate_.score + gain, estimate_.score);
+    estimate_.stations = select(present, estimate_.stations + 1.0F, estimate_.stations);
+    estimate_.qp = select(present, walk_.filter.best_qp(), estimate_.qp);
+    holes_ = select(present, Real(0.0F), holes_);
+    if (any(is_new)) gather_overlaps(items_ * 0 + s, hit, limited(walk_.filter.best_slope()), L::bits(is_new) & lanes_);
+  }
+
+  /// Takes in a hit, moved along the track from its sensor to the station's z. Returns it unmoved.
+  FLES_INLINE Measurement<Real> add(const Index& index, int s, const Mask& present, const Filter<Real>& before) {
+    const Measurement<Real> hit = walk_.measurement(index);
+    Measurement<Real> moved = hit;
+    moved.position = hit.position + limited(before.best_slope()) * (before.z - hit.z);
+    walk_.add(moved, s, present);
+    return hit;
+  }
+
+  /// A track keeps the last density that was measured along it.
+  FLES_INLINE void note_density(const Index& hit, const Mask& present) {
+    const Real measured = L::gather(context_.density, hit);
+    density_ = select(present && measured > 0.0F, measured, density_);
+  }
+
+  [[nodiscard]] FLES_INLINE LayerShape<Real> shape_of(const Index& layer) const {
+    return L::gather(&context_.grid.layers->shape, layer, sizeof(Layer));
+  }
+
+  /// Searches station `s` for the `missing` lanes, and puts the hit or kNone in their slots and in `index`.
+  FLES_INLINE void gather(int s, const Mask& missing, const Sym2<Real>& spread, const Real& chance, Index& index) {
+    const Filter<Real>& f = walk_.filter;
+    const Index layers = window_ + s * context_.grid.windows;
+    const LayerShape<Real> shape = shape_of(layers);
+    // A hit must do better for the score than the hole would.
+    const Real area = sqrt(determinant(spread + Sym2<Real>{shape.variance.x, 0.0F, shape.variance.y}));
+    const Real max_chi2 = smaller<Real>(cuts_.hole_penalty - 2.0F * rough_log(chance * area), cuts_.gather_chi2);
+    const Prediction<Real> predicted{
+        f.best_position(), limited(f.best_slope()), f.z, spread, walk_.t_origin, f.best_t(), f.t_variance, max_chi2};
+    const Region<Real> regions = region_around(context_, predicted, shape);
+
+    Index is_hole = items_ * 0;
+    Index shared = items_ * 0;
+    for_each_bit(L::bits(missing) & lanes_, [&](int lane) {
+      const Layer& layer = context_.grid.layers[L::lane(layers, lane)];
+      const int hit = best_hit<L>(context_, layer, predicted, regions, lane);
+      candidates_.hits.at(L::lane(items_, lane), s, 0) = hit;
+      candidates_.hits.at(L::lane(items_, lane), s, 1) = kNone;
+      L::set_lane(index, lane, hit);
+      if (hit != kNone) {
+        L::set_lane(shared, lane, context_.used_clusters(hit));
+      } else if (layer.hits > 0 && context_.detector.is_sensitive(s, L::lane(predicted.position.x, lane),
+                                                                  L::lane(predicted.position.y, lane))) {
+        L::set_lane(is_hole, lane, 1);
+      }
+    });
+    holes_ = holes_ + L::to_real(is_hole);
+    estimate_.score =
+        estimate_.score - cuts_.hole_penalty * L::to_real(is_hole) - cuts_.shared_penalty * L::to_real(shared);
+  }
+
+  /// Looks for a second hit beside `hit`, on an overlapping sensor of the same station.
+  FLES_INLINE void gather_overlaps(const Index& station, const Measurement<Real>& hit, const Vec2<Real>& slope,
+                                   unsigned lanes) const {
+    const Index layers = window_ + station * context_.grid.windows;
+    const LayerShape<Real> shape = shape_of(layers);
+    lanes &= L::bits(shape.z_spread > 0.0F);
+    if (lanes == 0) return;
+    // The slopes are about as uncertain as the direction from the target.
+    const Real blur = square(2.0F * shape.z_spread) * shape.scattering_from_target * walk_.particle.scattering;
+    const Prediction<Real> predicted{
+        hit.position,   slope, hit.z,          hit.covariance + Sym2<Real>{blur, 0.0F, blur},
+        walk_.t_origin, hit.t, hit.t_variance, cuts_.overlap_chi2};
+    const Region<Real> regions = region_around(context_, predicted, shape);
+    for_each_bit(lanes, [&](int lane) {
+      int* const slots = &candidates_.hits.at(L::lane(items_, lane), L::lane(station, lane));
+      const int own = slots[0];
+      const int other =
+          best_overlap<L>(context_, context_.grid.layers[L::lane(layers, lane)], predicted, regions, lane, own);
+      if (other == kNone) return;
+      const bool is_before = context_.grid.hits[other].z < context_.grid.hits[own].z;
+      slots[0] = is_before ? other : own;
+      slots[1] = is_before ? own : other;
+    });
+  }
+
+  static constexpr float kTwoPi = 6.2831853F;
+
+  const FinderContext& context_;
+  const FinderCuts& cuts_;
+  const Candidates& candidates_;
+  Index items_, window_;
+  unsigned lanes_;  ///< Those that hold a candidate of their own.
+  Walk<L> walk_;
+  Estimate<Real> estimate_;
+  Real density_;
+  Real holes_;  ///< Since the last hit.
 };
 
-/// For each candidate.
+/// For each candidate, or for each entry of `chosen` if there is that list.
 struct FollowCandidates {
   static constexpr bool kInLanes = true;
   FinderContext context;
   Candidates candidates;
+  const int* chosen;
   Direction direction;
-  bool gather_overlaps;
-  bool gather;
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
-    using Real = typename L::Real;
-    using Mask = typename L::Mask;
-    using Index = typename L::Index;
-    const FinderCuts& cuts = context.cuts;
-    const Index items = L::items(pack);
-    const unsigned in_pack = first_lanes<L>(pack.count);
-    const Estimate<Real> seed = L::gather(&candidates.entries->estimate, items, sizeof(Candidate));
-    const Real qp = clamped<Real>(seed.qp, -kMaxQp, kMaxQp);
+    const auto items = chosen == nullptr ? L::items(pack) : L::gather(chosen, L::items(pack));
+    Follower<L>(context, candidates, items, pack.count, direction).run();
+  }
+};
 
-    Walk<L> walk(context.detector, context.grid.hits, candidates.hits, items, direction);
-    walk.start(qp, 0.25F / seed.qp_variance, Particle<Real>::with(qp, qp * qp + seed.qp_variance, cuts.mass),
-               [&](const Measurement<Real>& hit, const Real& station, const Vec2<Real>& slope) {
-                 if (gather_overlaps) {
-                   find_overlaps(pack, walk, hit, slope, in_pack,
-                                 [&](int lane) { return static_cast<int>(L::lane(station, lane)); });
-                 }
-                 return Real(0.0F);
-               });
+/// For each candidate, after the inward walk: lists those that lack a hit where that walk could not look, on or
+/// after its first two stations.
+struct ListUnfinished {
+  List list;
+  Candidates candidates;
+  int stations;
+  float min_score;
+  int* chosen;
 
-    Real score = 2 * cuts.hit_reward - walk.filter.chi2;
-    Real stations = 2.0F;
-    Real holes = 0.0F;  // Since the last hit.
-    Real best_qp = qp;
-    for (int s = walk.begin(); s != walk.end(); s += walk.step()) {
-      const Mask beyond = walk.is_past(s, walk.span.last);
-      const Mask active = walk.is_past(s, walk.span.second) && (!beyond || holes <= (gather ? static_cast<float>(cuts.max_holes) : -1.0F));
-      if (!any(active)) continue;
-      walk.advance(s, context.detector.stations[s].z(), active);
-
-      const Filter<Real> before = walk.filter;
-      const Sym2<Real> spread = before.full_position_covariance();
-      const Vec2<Real> slope = limited(before.best_slope());
-      const auto try_hit = [&](const Index& index, const Mask& present) {
-        Measurement<Real> hit = walk.measurement(index);
-        hit.position = hit.position + slope * (before.z - hit.z);
-        walk.add(hit, s, present);
-        return hit;
-      };
-
-      Index index = walk.slot(s, 0);
-      Mask present = active && walk.is_hit(index);
-      Measurement<Real> hit = try_hit(index, present);
-      present = present && walk.filter.chi2 - before.chi2 < cuts.outlier_chi2;
-
-      const Mask missing = active && !present;
-      if (any(missing)) {
-        assign_where(missing, walk.filter, before);
-        Real expected = 0.0F;
-        Real shared = 0.0F;
-        find_missing(pack, walk, s, spread, L::bits(missing) & in_pack, index, expected, shared);
-        const Mask found = missing && walk.is_hit(index);
-        if (any(found)) hit = try_hit(index, found);
-        present = present || found;
-        holes = select(missing, holes + expected, holes);
-        score = select(found, score - cuts.shared_penalty * shared, score);
-      }
-
-      const Real area = rough_log(determinant(spread + hit.covariance) / determinant(hit.covariance));
-      const Real gain = cuts.hit_reward - (walk.filter.chi2 - before.chi2) - cuts.area_weight * area;
-      score = select(present, score + gain, select(missing, score - cuts.hole_penalty * smaller<Real>(holes, 1.0F), score));
-      stations = select(present, stations + 1.0F, stations);
-      holes = select(present, Real(0.0F), holes);
-      best_qp = select(present, walk.filter.best_qp(), best_qp);
-      if (gather_overlaps && any(present)) {
-        find_overlaps(pack, walk, walk.measurement(index), limited(walk.filter.best_slope()), L::bits(present) & in_pack,
-                      [s](int /*lane*/) { return s; });
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      const Estimate<float>& estimate = candidates.entries[i].estimate;
+      if ((candidates.hits.at(i, stations - 1) == kNone || candidates.hits.at(i, stations - 2) == kNone) &&
+          estimate.stations >= static_cast<float>(kMinStations) && estimate.score >= min_score) {
+        out.add(1, [&](int entry) { chosen[entry] = i; });
       }
     }
-
-    const Estimate<Real> result{best_qp, seed.qp_variance, score, stations};
-    for (int lane = 0; lane < pack.count; ++lane) candidates.entries[pack.first + lane].estimate = L::lane(result, lane);
-  }
-
- private:
-  /// Searches station `s` for the `lanes` that have no hit there, and puts what it finds, or kNone, in their slots
-  /// and in `index`. `expected` becomes 1 where there is no hit but should be, and `shared` the clusters in use.
-  template <class L, class Real = typename L::Real>
-  FLES_INLINE void find_missing(Pack pack, const Walk<L>& walk, int s, const Sym2<Real>& spread, unsigned lanes,
-                                typename L::Index& index, Real& expected, Real& shared) const {
-    const Filter<Real>& f = walk.filter;
-    const Prediction<Real> predicted{f.best_position(), limited(f.best_slope()), f.z, spread,
-                                     walk.t_origin,     f.best_t(),              f.t_variance, context.cuts.gather_chi2};
-    auto is_expected = index * 0;
-    auto used = index * 0;
-    for_each_bit(lanes, [&](int lane) {
-      const int item = pack.first + lane;
-      const Layer& layer = context.grid.layers[context.grid.layer_at(s, candidates.entries[item].window)];
-      Prediction<float> p = L::lane(predicted, lane);
-      const Sym2<float> typical{layer.shape.variance.x, 0, layer.shape.variance.y};
-      p.max_chi2 -= context.cuts.gather_area_weight * rough_log(determinant(p.covariance + typical) / determinant(typical));
-      const int hit = gather ? best_hit<L>(layer, p, kNone) : kNone;
-      candidates.hits.at(item, s, 0) = hit;
-      candidates.hits.at(item, s, 1) = kNone;
-      L::set_lane(index, lane, hit);
-      if (hit != kNone) {
-        L::set_lane(used, lane, context.used_clusters(hit));
-      } else if (layer.hits > 0 && context.detector.is_sensitive(s, p.position.x, p.position.y)) {
-        L::set_lane(is_expected, lane, 1);
-      }
-    });
-    expected = L::to_real(is_expected);
-    shared = L::to_real(used);
-  }
-
-  /// Looks for a second hit beside `hit`, on an overlapping sensor.
-  template <class L, class StationOf, class Real = typename L::Real>
-  FLES_INLINE void find_overlaps(Pack pack, const Walk<L>& walk, const Measurement<Real>& hit, const Vec2<Real>& slope,
-                                 unsigned lanes, const StationOf& station_of) const {
-    const Prediction<Real> predicted{hit.position, slope, hit.z,          hit.covariance,
-                                     walk.t_origin, hit.t, hit.t_variance, context.cuts.overlap_chi2};
-    for_each_bit(lanes, [&](int lane) {
-      const int item = pack.first + lane;
-      const int s = station_of(lane);
-      const Layer& layer = context.grid.layers[context.grid.layer_at(s, candidates.entries[item].window)];
-      int& first = candidates.hits.at(item, s, 0);
-      int& second = candidates.hits.at(item, s, 1);
-      if (layer.shape.z_spread == 0 || second != kNone) return;
-      Prediction<float> p = L::lane(predicted, lane);
-      const float blur = square(2 * layer.shape.z_spread) * context.detector.stations[s].scattering *
-                         L::lane(walk.particle.scattering, lane) * 2;
-      p.covariance = p.covariance + Sym2<float>{blur, 0, blur};
-      const int other = best_hit<L>(layer, p, first);
-      if (other == kNone) return;
-      const bool is_before = context.grid.hits[other].z < p.z;
-      second = is_before ? first : other;
-      first = is_before ? other : first;
-    });
-  }
-
-  /// The hit of a layer that suits a prediction best, or kNone. With `beside`, only free hits on another sensor count.
-  template <class L>
-  [[nodiscard]] FLES_INLINE int best_hit(const Layer& layer, const Prediction<float>& p, int beside) const {
-    if (!(p.max_chi2 > 0)) return kNone;
-    const Grid& grid = context.grid;
-    const float scale2 = p.max_chi2 / square(p.z - context.detector.target.z);
-    const Vec2<float> centre = context.detector.direction_to(p.position, p.z);
-    const Vec2<float> stagger = (p.slope - centre) * (2 * layer.shape.z_spread / (p.z - context.detector.target.z));
-    const Vec2<float> reach{sqrt((p.covariance.xx + layer.shape.variance.x) * scale2) + abs(stagger.x),
-                            sqrt((p.covariance.yy + layer.shape.variance.y) * scale2) + abs(stagger.y)};
-    const auto region = Region<float>::around(centre, {square(reach.x), square(reach.y)}, 0, 0, p.t_origin, p.t,
-                                              context.cuts.time_sigmas * sqrt(p.t_variance + layer.shape.t_variance));
-    const bool pixels = context.detector.stations[layer.station].pixels;
-    int best = kNone;
-    float best_chi2 = p.max_chi2;
-    const auto consider = [&](int index) {
-      const Measurement<float>& hit = grid.hits[index];
-      const int used = context.used_clusters(index);
-      if (beside != kNone && (hit.z == p.z || used > 0)) return;
-      const Vec2<float> residual = hit.position - p.position - p.slope * (hit.z - p.z);
-      const float delay = hit.t - p.t_origin - p.t;
-      const float chi2 = dot(residual, inverse(p.covariance + hit.covariance) * residual) +
-                         (pixels && hit.t_variance > square(kFrameTimeError)
-                              ? frame_chi2(delay, hit.t_variance, p.t_variance)
-                              : square(delay) / (p.t_variance + hit.t_variance)) +
-                         context.cuts.shared_penalty * static_cast<float>(used);
-      if (chi2 < best_chi2) {
-        best_chi2 = chi2;
-        best = index;
-      }
-    };
-    search<L>(
-        grid, layer, region, grid.places, [](int hit) { return hit; }, context.budget.hits_per_search,
-        [&](int first, unsigned bits) { for_each_bit(bits, [&](int lane) { consider(first + lane); }); });
-    return best;
   }
 };
 

@@ -33,17 +33,20 @@ struct PairDoublets {
       const Vec2<Real> slope{doublets.inner_slope.x[outer], doublets.inner_slope.y[outer]};
       const Vec2<Real> tolerance2{doublets.tolerance2.x[outer], doublets.tolerance2.y[outer]};
       const auto continues = [&](int i) {
-        return square(L::load(doublets.outer_slope.x + i) - slope.x) < L::load(doublets.tolerance2.x + i) + tolerance2.x &&
-               square(L::load(doublets.outer_slope.y + i) - slope.y) < L::load(doublets.tolerance2.y + i) + tolerance2.y;
+        return square(L::load(doublets.outer_slope.x + i) - slope.x) <
+                   L::load(doublets.tolerance2.x + i) + tolerance2.x &&
+               square(L::load(doublets.outer_slope.y + i) - slope.y) <
+                   L::load(doublets.tolerance2.y + i) + tolerance2.y;
       };
-      scan<L>(begin, end, continues, [&](int first, unsigned bits) { pairs.doublets.append<L>(out, first, bits, outer); });
+      scan<L>(begin, end, continues,
+              [&](int first, unsigned bits) { pairs.doublets.append<L>(out, first, bits, outer); });
     }
   }
 };
 
 struct alignas(32) Triplet {
-  int inner, outer;        ///< Doublets.
-  float qp, qp_variance;   ///< From its own kink alone, so that neighbours are independent.
+  int inner, outer;       ///< Doublets.
+  float qp, qp_variance;  ///< From its own kink alone, so that neighbours are independent.
   // These start with the triplet alone, and the automaton extends them over the best chain towards the target.
   float value;
   int level;  ///< Triplets in that chain.
@@ -84,9 +87,11 @@ struct FitTriplets {
     const Real length = c.z - a.z;
     const Real outer_share = (c.z - b.z) / length;
     const Real inner_share = 1.0F - outer_share;
-    const Vec3<Real> field = (at_a.field * inner_share + at_c.field * outer_share + at_b.field + at_b.field) * Real(1.0F / 3);
+    const Vec3<Real> field =
+        (at_a.field * inner_share + at_c.field * outer_share + at_b.field + at_b.field) * Real(1.0F / 3);
     const Deflection<Real> kink = kink_of(a, b, c, field, at_b.scattering);
-    const Vec3<Real> from_target = at_b.field_from_target + (at_c.field_from_target - at_a.field_from_target) * (0.5F - inner_share);
+    const Vec3<Real> from_target =
+        at_b.field_from_target + (at_c.field_from_target - at_a.field_from_target) * (0.5F - inner_share);
     const Deflection<Real> to_target =
         pointing(context, a, c, from_target, at_a.scattering_from_target + at_b.scattering * square(outer_share));
 
@@ -102,7 +107,7 @@ struct FitTriplets {
     // A slow triplet passes any cut more easily, and must pay for the room that it had.
     const Vec2<Real> room = kink.total_variance(scale);
     const Real penalty = rough_log(room.x * room.y / (kink.variance.x * kink.variance.y));
-    const Real value = context.cuts.chain_reward - chi2 - time_chi2(a, b, c) - context.cuts.area_weight * penalty;
+    const Real value = context.cuts.chain_reward - chi2 - time_chi2(a, b, c) - penalty;
     const Real own_variance = 1.0F / own.weight;
     const Real own_qp = own.weighted_qp * own_variance;
 
@@ -111,29 +116,19 @@ struct FitTriplets {
       const auto count = static_cast<int>((good >> lane) & 1U);
       if (L::kWidth == 1 && count == 0) continue;
       out.add(count, [&](int entry) {
-        triplets.entries[entry] = {L::lane(inner_doublet, lane), L::lane(outer_doublet, lane), L::lane(own_qp, lane),
-                                   L::lane(own_variance, lane),  L::lane(value, lane),         1, kNone, 0};
+        triplets.entries[entry] = {L::lane(inner_doublet, lane),
+                                   L::lane(outer_doublet, lane),
+                                   L::lane(own_qp, lane),
+                                   L::lane(own_variance, lane),
+                                   L::lane(value, lane),
+                                   1,
+                                   kNone,
+                                   0};
       });
     }
   }
 
  private:
-  template <class T>
-  FLES_INLINE static Deflection<T> kink_of(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c,
-                                           const Vec3<T>& field, const T& scattering) {
-    const T inner_scale = 1.0F / (b.z - a.z);
-    const T outer_scale = 1.0F / (c.z - b.z);
-    const Vec2<T> inner = (b.position - a.position) * inner_scale;
-    const Vec2<T> outer = (c.position - b.position) * outer_scale;
-    const Vec2<T> slope = limited((inner + outer) * T(0.5F));
-    const Vec2<T> per_qp = bend(slope, field) * (0.5F * (c.z - a.z));
-    return {.angle = outer - inner,
-            .per_qp = per_qp,
-            .variance = variances(a) * square(inner_scale) + variances(b) * square(inner_scale + outer_scale) +
-                        variances(c) * square(outer_scale),
-            .scattering = slope_noise(slope, scattering, per_qp)};
-  }
-
   /// Of the middle hit against the other two, which needs no speed.
   template <class T>
   FLES_INLINE static T time_chi2(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c) {

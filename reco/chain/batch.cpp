@@ -15,8 +15,8 @@ Counts Batch::initial_counts(const Plan& plan, const LoadedBatch& loaded) {
   return counts;
 }
 
-Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorView& detector, const LoadedBatch& loaded,
-             const BatchOutput& output)
+Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorView& detector,
+             const LoadedBatch& loaded, const BatchOutput& output)
     : executor_(executor), arena_(arena), plan_(plan), loaded_(loaded), output_(output), counts_(output.counts) {
   // Several windows together may need more than one window's budget. If they need more than this, the batch is split.
   constexpr int kCombinationsPerHit = 12;
@@ -41,17 +41,21 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
               .cuts = plan.settings.finder,
               .budget = plan.settings.budget,
               .pass = {},
-              .cluster_used = arena.take<std::uint8_t>(clusters, 0)};
+              .cluster_used = arena.take<std::uint8_t>(clusters, 0),
+              .density = arena.take<float>(hits, 0)};
+  executor.fill(context_.density + kNone, 0, sizeof(float));
   executor.fill(context_.grid.hits + kNone, 0, sizeof(Measurement<float>));
   bids_ = arena.take<std::uint64_t>(clusters, 0);
 
   const auto pairs = [&] { return PairColumns{arena.take<int>(capacity_), arena.take<int>(capacity_)}; };
   const auto floats = [&] { return Vec2<float*>{arena.take<float>(capacity_), arena.take<float>(capacity_)}; };
-  cells_ = {.free = {{arena.take<int>(hits + 1), &counts_->free_hits, hits}, arena.take<int>(hits), take_places()},
-            .doublets = {{arena.take<int>(hits + 1), &counts_->doublets, capacity_}, pairs(), floats(), floats(), floats()},
-            .pairs = {{arena.take<int>(capacity_ + 1), &counts_->pairs, capacity_}, pairs()},
-            .triplets = {{arena.take<int>(capacity_ + 1), &counts_->triplets, capacity_}, arena.take<Triplet>(capacity_)}};
+  cells_ = {
+      .free = {{arena.take<int>(hits + 1), &counts_->free_hits, hits}, arena.take<int>(hits), take_places()},
+      .doublets = {{arena.take<int>(hits + 1), &counts_->doublets, capacity_}, pairs(), floats(), floats(), floats()},
+      .pairs = {{arena.take<int>(capacity_ + 1), &counts_->pairs, capacity_}, pairs()},
+      .triplets = {{arena.take<int>(capacity_ + 1), &counts_->triplets, capacity_}, arena.take<Triplet>(capacity_)}};
   candidates_ = take_candidates(&counts_->candidates, hits);
+  unfinished_ = arena.take<int>(hits);
   // An accepted track uses up at least four of the 2 * hits clusters, so all passes together fit.
   tracks_ = take_candidates(counts_->tracks.data(), most_tracks(loaded));
 }
@@ -89,32 +93,30 @@ void Batch::sort_hits() {
 void Batch::find_tracks(const Pass& pass) {
   context_.pass = pass;
   const int hits = loaded_.hit_count;
-  const int variant = context_.cuts.variant;
   build_cells();
   link_cells();
-  run(CollectChains{candidates_.list, context_, cells_, candidates_, std::max(1, pass.min_hits - 2 - (variant & 1))}, &counts_->free_hits, hits);
-  run(FollowCandidates{context_, candidates_, Direction::kInward, false, true}, &counts_->candidates, hits);
-  if (variant & 2) run(FollowCandidates{context_, candidates_, Direction::kOutward, false, true}, &counts_->candidates, hits);
+  run(CollectChains{candidates_.list, context_, cells_, candidates_, pass.min_chain - 2}, &counts_->free_hits, hits);
+  follow();
   compete();
 
   int* const before = &counts_->tracks[passes_ % 2];
   int* const after = &counts_->tracks[++passes_ % 2];
-  const int most = tracks_.list.capacity;
-  run(KeepWinners{{nullptr, &counts_->winners, most}, candidates_, tracks_, before}, &counts_->candidates, hits);
+  run(KeepWinners{{nullptr, &counts_->winners, tracks_.list.capacity}, candidates_, tracks_, before},
+      &counts_->candidates, hits);
   run(AddCounts{before, &counts_->winners, after, &counts_->passes_done}, &counts_->one, 1);
   tracks_.list.size = after;
-  run(FollowCandidates{context_, tracks_, Direction::kOutward, true, true}, {before, after}, most);
-  run(ClaimClusters{{context_, tracks_, bids_, round_}}, {before, after}, most);
 }
 
 void Batch::build_cells() {
   const auto& [free, doublets, pairs, triplets] = cells_;
   const int hits = loaded_.hit_count;
   run(ListFreeHits{free.list, context_, free}, &counts_->hits, hits);
+  if (context_.pass.measure_density) run(MeasureDensity{context_, free}, &counts_->free_hits, hits);
   run(FindDoublets{doublets.list, context_, free, doublets}, &counts_->free_hits, hits);
   run(DescribeDoublets{context_, free, doublets}, &counts_->doublets, capacity_);
   run(PairDoublets{pairs.list, context_, free, doublets, pairs}, &counts_->doublets, capacity_);
-  if (loaded_.window_count > 1) run(CheckBudget{context_, cells_, &counts_->stop}, &counts_->windows, loaded_.window_count);
+  if (loaded_.window_count > 1)
+    run(CheckBudget{context_, cells_, &counts_->stop}, &counts_->windows, loaded_.window_count);
   run(FitTriplets{triplets.list, context_, free, doublets, pairs, triplets}, &counts_->pairs, capacity_);
 }
 
@@ -128,21 +130,49 @@ void Batch::link_cells() {
   }
 }
 
+void Batch::follow() {
+  const int most = candidates_.list.capacity;
+  // More hits can still lift a candidate, but not by more than this.
+  const float hopeless = context_.pass.min_score - context_.cuts.gather_chi2;
+  run(FollowCandidates{context_, candidates_, nullptr, Direction::kInward}, &counts_->candidates, most);
+  run(
+      ListUnfinished{
+          {nullptr, &counts_->unfinished, most}, candidates_, context_.detector.station_count, hopeless, unfinished_},
+      &counts_->candidates, most);
+  run(FollowCandidates{context_, candidates_, unfinished_, Direction::kOutward}, &counts_->unfinished, most);
+}
+
 void Batch::compete() {
   for (int i = 0; i < context_.cuts.bidding_rounds; ++i) {
     const Auction auction{context_, candidates_, bids_, ++round_};
-    run(PlaceBids{auction, context_.pass.min_hits}, &counts_->candidates, loaded_.hit_count);
+    run(PlaceBids{auction}, &counts_->candidates, loaded_.hit_count);
     run(SettleBids{auction}, &counts_->candidates, loaded_.hit_count);
   }
+}
+
+void Batch::merge_clones() {
+  const int most = tracks_.list.capacity;
+  const Merging merging{context_, tracks_, arena_.take<std::uint64_t>(loaded_.hit_count, 0), arena_.take<int>(most),
+                        arena_.take<std::uint64_t>(most, 0)};
+  run(MarkLateTracks{merging}, tracks_.list.size, most);
+  run(FindContinuations{merging}, tracks_.list.size, most);
+  run(JoinTracks{merging}, tracks_.list.size, most);
 }
 
 void Batch::fit_tracks() {
   const int most = tracks_.list.capacity;
   int* const own = arena_.take<int>(most);
   int* const first_hit = arena_.take<int>(most + 1);
-  run(ListOwnTracks{{nullptr, &counts_->own_tracks, most}, context_.detector, context_.grid, loaded_.windows, tracks_, own},
+  run(
+      ListOwnTracks{
+          {nullptr, &counts_->own_tracks, most}, context_.detector, context_.grid, loaded_.windows, tracks_, own},
       tracks_.list.size, most);
-  run(ListHitIds{{first_hit, &counts_->hit_ids, most_hit_ids(loaded_)}, context_.grid, loaded_.hits, tracks_, own, output_.hit_ids},
+  run(ListHitIds{{first_hit, &counts_->hit_ids, most_hit_ids(loaded_)},
+                 context_.grid,
+                 loaded_.hits,
+                 tracks_,
+                 own,
+                 output_.hit_ids},
       &counts_->own_tracks, most);
   run(FitOwnTracks{context_.detector, plan_.settings.fit, context_.grid.hits, loaded_.windows, tracks_, own, first_hit,
                    output_.tracks},

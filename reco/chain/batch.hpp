@@ -11,7 +11,7 @@ struct Counts {
   int stop;  ///< See Launch::stop.
   int passes_done;
   int one, stations, windows, loaded, cells;
-  int hits, free_hits, doublets, pairs, triplets, candidates, winners;
+  int hits, free_hits, doublets, pairs, triplets, candidates, unfinished, winners;
   std::array<int, 2> tracks;  ///< Before and after a pass, in turn.
   int own_tracks, hit_ids;
   std::array<int, kMaxStations + 1> station_triplets;
@@ -32,18 +32,20 @@ class Batch {
   [[nodiscard]] static Counts initial_counts(const Plan& plan, const LoadedBatch& loaded);
   /// The room that BatchOutput::tracks and BatchOutput::hit_ids need.
   [[nodiscard]] static int most_tracks(const LoadedBatch& loaded) { return loaded.hit_count / 2; }
-  [[nodiscard]] static int most_hit_ids(const LoadedBatch& loaded) { return 2 * loaded.hit_count; }
+  [[nodiscard]] static int most_hit_ids(const LoadedBatch& loaded) { return 3 * loaded.hit_count; }
 
   Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorView& detector, const LoadedBatch& loaded,
         const BatchOutput& output);
 
   void sort_hits();
   void find_tracks(const Pass& pass);
+  void merge_clones();
   void fit_tracks();
 
  private:
   void build_cells();
   void link_cells();
+  void follow();
   void compete();
 
   void run(const Stage& stage, const int* count, int most) { run(stage, {nullptr, count}, most); }
@@ -63,6 +65,7 @@ class Batch {
   Cells cells_{};
   Candidates candidates_{};
   Candidates tracks_{};
+  int* unfinished_;
   std::uint64_t* bids_;
   int passes_ = 0;
   int round_ = 0;

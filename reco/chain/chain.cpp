@@ -28,7 +28,8 @@ void Chain::run(const Hits& ordered, std::span<const WindowRows> windows, Tracks
   for (const WindowRows& rows : windows) {
     out.hits += rows.core_end - rows.core_begin;
     if (!loader_.has_masks()) continue;
-    for (std::size_t row = rows.core_begin; row < rows.core_end; ++row) out.hits_masked += loader_.is_masked(ordered, row) ? 1 : 0;
+    for (std::size_t row = rows.core_begin; row < rows.core_end; ++row)
+      out.hits_masked += loader_.is_masked(ordered, row) ? 1 : 0;
   }
 }
 
@@ -59,11 +60,13 @@ void Chain::reconstruct(const Hits& ordered, std::span<const WindowRows> windows
 Counts Chain::attempt(const LoadedBatch& loaded, int passes) {
   *counts_.reserve_host(1) = Batch::initial_counts(plan_, loaded);
   std::fill_n(window_flags_.reserve_host(loaded.window_count), loaded.window_count, 0);
-  Batch batch(*executor_, arena_, plan_, detector_.view(), loaded,
-              {counts_.upload(1), window_flags_.upload(loaded.window_count),
-               tracks_.reserve_device(Batch::most_tracks(loaded)), hit_ids_.reserve_device(Batch::most_hit_ids(loaded))});
+  Batch batch(
+      *executor_, arena_, plan_, detector_.view(), loaded,
+      {counts_.upload(1), window_flags_.upload(loaded.window_count), tracks_.reserve_device(Batch::most_tracks(loaded)),
+       hit_ids_.reserve_device(Batch::most_hit_ids(loaded))});
   batch.sort_hits();
   for (int pass = 0; pass < passes; ++pass) batch.find_tracks(plan_.settings.passes[pass]);
+  batch.merge_clones();
   batch.fit_tracks();
   const Counts& counts = counts_.download(1).front();
   executor_->wait();

@@ -72,7 +72,8 @@ Loader::Loader(Executor& executor, const Setup& setup, const DetectorModel& mode
     : setup_(setup),
       detector_(model.view()),
       grid_(grid),
-      time_rounder_(static_cast<float>(std::bit_ceil(static_cast<std::uint64_t>(grid.length_ns + 2 * grid.halo_ns)) / 2)),
+      time_rounder_(
+          static_cast<float>(std::bit_ceil(static_cast<std::uint64_t>(grid.length_ns + 2 * grid.halo_ns)) / 2)),
       hits_(executor),
       windows_(executor),
       layers_(executor),
@@ -134,7 +135,8 @@ int Loader::lay_out_slabs(const Hits& ordered, std::span<const WindowRows> windo
   return slabs;
 }
 
-LoadedHit* Loader::load_window(const Hits& ordered, const WindowRows& rows, int window, int window_count, LoadedHit* out) {
+LoadedHit* Loader::load_window(const Hits& ordered, const WindowRows& rows, int window, int window_count,
+                               LoadedHit* out) {
   const std::int64_t origin = grid_.with_halo(grid_.core(rows.window)).begin_ns;
   windows_.host()[window] = {rows.window, origin, static_cast<float>(grid_.halo_ns),
                              static_cast<float>(grid_.halo_ns + grid_.length_ns)};
@@ -151,7 +153,8 @@ LoadedHit* Loader::load_window(const Hits& ordered, const WindowRows& rows, int 
     if (has_masks && is_masked(ordered, row)) continue;
 
     // The fraction never rounds up to 1, which would carry a hit across the border of a core.
-    const float t = static_cast<float>(hit.time.ns - origin) + std::min((hit.time.fraction + rounder) - rounder, last_fraction);
+    const float t =
+        static_cast<float>(hit.time.ns - origin) + std::min((hit.time.fraction + rounder) - rounder, last_fraction);
     const int layer = hit.station * window_count + window;
     const int slab = layers[layer].first_slab + Grid::bin_of(layers[layer], t);
     const Measurement<float> m{{hit.x, hit.y}, hit.z, t, {square(hit.dx), hit.dxy, square(hit.dy)}, square(hit.dt)};

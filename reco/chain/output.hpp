@@ -62,7 +62,8 @@ struct ListHitIds {
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     for (int i = pack.first; i < pack.first + pack.count; ++i) {
       out.begin(i);
-      tracks.for_each_hit(own[i], [&](int hit) { out.add(1, [&](int entry) { ids[entry] = loaded[grid.loaded[hit]].id; }); });
+      tracks.for_each_hit(own[i],
+                          [&](int hit) { out.add(1, [&](int entry) { ids[entry] = loaded[grid.loaded[hit]].id; }); });
     }
   }
 };
@@ -70,7 +71,8 @@ struct ListHitIds {
 /// `state.t` counts from `origin_ns + t_origin`.
 FLES_INLINE TrackState track_state(const FittedState<float>& state, std::int64_t origin_ns, float t_origin) {
   // Adding zero turns -0 into 0: instruction sets differ in which of the two a negation gives.
-  TrackState result{state.z, state.x + 0.0F, state.y + 0.0F, state.tx + 0.0F, state.ty + 0.0F, state.qp + 0.0F, {}, 0, 0};
+  TrackState result{state.z, state.x + 0.0F, state.y + 0.0F, state.tx + 0.0F, state.ty + 0.0F, state.qp + 0.0F, {}, 0,
+                    0};
   for (std::size_t i = 0; i < result.covariances.size(); ++i) result.covariances[i] = state.covariances[i] + 0.0F;
   const auto whole_origin = static_cast<std::int64_t>(t_origin);
   const float t = clamped(t_origin - static_cast<float>(whole_origin) + state.t, -1e15F, 1e15F);

@@ -20,14 +20,51 @@ void require_between(const char* name, double value, double low, double high) {
 }  // namespace
 
 void validate(const Settings& settings) {
-  constexpr double kLarge = 1e4;
+  constexpr double kSmall = 1e-4;
+  constexpr double kLarge = 1e6;
   const FinderCuts& cuts = settings.finder;
   require_between("finder.bidding_rounds", cuts.bidding_rounds, 1, kMaxBiddingRounds);
-  require_between("passes (their number)", static_cast<double>(settings.passes.size()), 1,
-                  kMaxBiddingRounds / cuts.bidding_rounds);
+  const int most_passes = kMaxBiddingRounds / cuts.bidding_rounds;
+  require_between("passes (their number)", static_cast<double>(settings.passes.size()), 1, most_passes);
   for (const Pass& pass : settings.passes) {
     require_between("passes.min_momentum", pass.min_momentum, 1 / kMaxQp, kLarge);
+    require_between("passes.pointing_angle", pass.pointing_angle, 0, kMaxSlope);
+    require_between("passes.min_chain", pass.min_chain, kMinStations, kMaxStations);
+    require_between("passes.min_stations", pass.min_stations, kMinStations, kMaxStations);
+    require_between("passes.min_score", pass.min_score, -kLarge, kLarge);
   }
+
+  using Named = std::pair<const char*, double>;
+  for (const auto& [name, value] :
+       {Named{"finder.doublet_sigmas", cuts.doublet_sigmas}, Named{"finder.time_sigmas", cuts.time_sigmas},
+        Named{"finder.max_random_partners", cuts.max_random_partners}, Named{"finder.join_sigmas", cuts.join_sigmas},
+        Named{"finder.triplet_chi2", cuts.triplet_chi2}, Named{"finder.neighbour_chi2", cuts.neighbour_chi2},
+        Named{"finder.chain_reward", cuts.chain_reward}, Named{"finder.outlier_chi2", cuts.outlier_chi2},
+        Named{"finder.density_u", cuts.density_u}, Named{"finder.density_v", cuts.density_v},
+        Named{"finder.assumed_density", cuts.assumed_density}, Named{"finder.merge_chi2", cuts.merge_chi2},
+        Named{"fit.assumed_momentum", settings.fit.assumed_momentum}}) {
+    require_between(name, value, kSmall, kLarge);
+  }
+  for (const auto& [name, value] :
+       {Named{"finder.gather_chi2", cuts.gather_chi2}, Named{"finder.overlap_chi2", cuts.overlap_chi2},
+        Named{"finder.hit_reward", cuts.hit_reward}, Named{"finder.hole_penalty", cuts.hole_penalty},
+        Named{"finder.shared_penalty", cuts.shared_penalty}}) {
+    require_between(name, value, 0, kLarge);
+  }
+  require_between("finder.mass", cuts.mass, 0, 10);
+  require_between("fit.mass", settings.fit.mass, 0, 10);
+  require_between("finder.max_holes", cuts.max_holes, 0, kMaxStations);
+  // The room for tracks relies on each one using up four clusters or more.
+  require_between("finder.max_shared", cuts.max_shared, 0, 1.0 / 3);
+
+  // The upper bounds keep indices within 32 bits, and tracks within kTrackIdsPerWindow.
+  const Budget& budget = settings.budget;
+  require_between("budget.hits", budget.hits, 1, 1 << 23);
+  require_between("budget.hits_per_cell", budget.hits_per_cell, 1, 1 << 20);
+  require_between("budget.hits_per_search", budget.hits_per_search, 1, 1 << 20);
+  require_between("budget.partners", budget.partners, 1, 1 << 20);
+  require_between("budget.combinations", budget.combinations, 1, 1 << 27);
+  require_between("window_ns", static_cast<double>(settings.window_ns), 0, 1 << 20);
 }
 
 WindowGrid window_grid(const Setup& setup, const Settings& settings) {
@@ -40,7 +77,11 @@ Plan::Plan(const Setup& detector, const Settings& cuts)
     : setup(detector), settings(cuts), grid(window_grid(detector, cuts)), model(detector) {
   // A track cannot be asked to cross more stations than there are, nor all of them unless they are just three.
   const auto live = static_cast<int>(std::ranges::count(setup.stations, false, &Station::masked));
-  for (Pass& pass : settings.passes) pass.min_hits = std::min(pass.min_hits, std::max(live - 1, static_cast<int>(kMinStations)));
+  const int most = std::max(live - 1, static_cast<int>(kMinStations));
+  for (Pass& pass : settings.passes) {
+    pass.min_stations = std::min(pass.min_stations, most);
+    pass.min_chain = std::min(pass.min_chain, most);
+  }
 }
 
 }  // namespace fles

@@ -34,7 +34,8 @@ std::vector<WindowRows> occupied_windows(const Hits& ordered, const WindowGrid& 
     const std::int64_t window = grid.window_at(ordered.time_ns[row]);
     const TimeRange core = grid.core(window);
     const TimeRange all = grid.with_halo(core);
-    windows.push_back({window, first_row_from(all.begin_ns), first_row_from(all.end_ns), row, first_row_from(core.end_ns)});
+    windows.push_back(
+        {window, first_row_from(all.begin_ns), first_row_from(all.end_ns), row, first_row_from(core.end_ns)});
   }
   return windows;
 }

@@ -61,19 +61,19 @@ struct Hits {
   [[nodiscard]] std::size_t size() const { return id.size(); }
   [[nodiscard]] bool empty() const { return id.empty(); }
   [[nodiscard]] Hit operator[](std::size_t row) const {
-  return {.id = id[row],
-          .station = station[row],
-          .x = x[row],
-          .y = y[row],
-          .z = z[row],
-          .time = {time_ns[row], time_fraction[row]},
-          .dx = dx[row],
-          .dy = dy[row],
-          .dxy = dxy[row],
-          .dt = dt[row],
-          .front = front[row],
-          .back = back[row]};
-}
+    return {.id = id[row],
+            .station = station[row],
+            .x = x[row],
+            .y = y[row],
+            .z = z[row],
+            .time = {time_ns[row], time_fraction[row]},
+            .dx = dx[row],
+            .dy = dy[row],
+            .dxy = dxy[row],
+            .dt = dt[row],
+            .front = front[row],
+            .back = back[row]};
+  }
 
   void push_back(const Hit& hit);
   /// Appends the rows [begin, end) of another table.

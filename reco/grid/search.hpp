@@ -15,11 +15,22 @@ struct Region {
   T t_reach2;
   T v_extent, t_extent;  ///< Half the size of the box around it.
 
+  /// In u and v, roughly.
+  [[nodiscard]] FLES_INLINE T area() const { return 4.0F * sqrt(u_reach2 * (v_reach2 + flare * u_reach2 * 0.25F)); }
+
   FLES_INLINE static Region around(const Vec2<T>& centre, const Vec2<T>& reach2, const T& shear, const T& flare,
                                    const T& t, const T& t_shift, const T& t_reach) {
     constexpr float kRounding = 1.001F;
     const T v_extent = abs(shear) * sqrt(reach2.x) + sqrt(reach2.y + flare * reach2.x);
-    return {centre, reach2.x, reach2.y, shear, flare, t, t_shift, square(t_reach), v_extent * kRounding,
+    return {centre,
+            reach2.x,
+            reach2.y,
+            shear,
+            flare,
+            t,
+            t_shift,
+            square(t_reach),
+            v_extent * kRounding,
             t_reach * kRounding};
   }
 };

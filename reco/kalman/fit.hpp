@@ -63,8 +63,12 @@ class TrackFit {
     Walk<L> inward = outward.turned();
     fit.pass(inward, select(fit.measured_, clamped<Real>(outward.filter.best_qp(), -kMaxQp, kMaxQp), Real(0.0F)));
 
-    FittedTrack<Real> result{state_of(inward.filter), state_of(outward.filter), outward.t_origin, inward.filter.chi2,
-                             fit.ndf_,                select(fit.measured_, Real(1.0F), Real(0.0F))};
+    FittedTrack<Real> result{state_of(inward.filter),
+                             state_of(outward.filter),
+                             outward.t_origin,
+                             inward.filter.chi2,
+                             fit.ndf_,
+                             select(fit.measured_, Real(1.0F), Real(0.0F))};
     result.first.qp = select(fit.measured_, result.first.qp, Real(0.0F));
     result.last.qp = select(fit.measured_, result.last.qp, Real(0.0F));
     return result;
@@ -94,8 +98,9 @@ class TrackFit {
     const Real outer_dz = last.z - middle.z;
     const Vec2<Real> inner_chord = limited((middle.position - first.position) * (1.0F / inner_dz));
     const Vec2<Real> outer_chord = limited((last.position - middle.position) * (1.0F / outer_dz));
-    const Vec2<Real> kink_per_qp = bend(inner_chord, inner.middle + inner.middle + inner.end) * (inner_dz * (1.0F / 6)) +
-                                   bend(outer_chord, outer.middle + outer.middle + outer.start) * (outer_dz * (1.0F / 6));
+    const Vec2<Real> kink_per_qp =
+        bend(inner_chord, inner.middle + inner.middle + inner.end) * (inner_dz * (1.0F / 6)) +
+        bend(outer_chord, outer.middle + outer.middle + outer.start) * (outer_dz * (1.0F / 6));
     const Real power = dot(kink_per_qp, kink_per_qp);
     // Bending and scattering both grow with q/p, so a field that is weaker than the material measures nothing.
     constexpr float kLeastPower = 1e-12F;
@@ -163,7 +168,8 @@ class TrackFit {
     if (!any(no_x || no_y)) return;
     const Vec2<Real> on_line = line_ + line_slope_ * (hit.z - line_z_);
     hit.position = {select(no_x, on_line.x, hit.position.x), select(no_y, on_line.y, hit.position.y)};
-    hit.covariance = {smaller(hit.covariance.xx, unmeasured_variance_), select(no_x || no_y, Real(0.0F), hit.covariance.xy),
+    hit.covariance = {smaller(hit.covariance.xx, unmeasured_variance_),
+                      select(no_x || no_y, Real(0.0F), hit.covariance.xy),
                       smaller(hit.covariance.yy, unmeasured_variance_)};
   }
 

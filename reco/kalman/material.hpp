@@ -21,9 +21,9 @@ FLES_INLINE Sym2<T> slope_scattering(const Vec2<T>& slope, const T& path_factor,
 /// The share of its momentum that a particle loses to ionisation in one radiation length of silicon.
 template <class T>
 FLES_INLINE T momentum_loss(const T& qp, float mass) {
-  constexpr float kBetheFactor = 1.67e-3F;     // K/2 * Z/A * X0; GeV.
-  constexpr float kLogAtRest = 17.37F;         // 2 ln(2 m_e / I)
-  constexpr float kPlateauBetaGamma = 13.0F;   // Where the density effect has all but ended the rise.
+  constexpr float kBetheFactor = 1.67e-3F;    // K/2 * Z/A * X0; GeV.
+  constexpr float kLogAtRest = 17.37F;        // 2 ln(2 m_e / I)
+  constexpr float kPlateauBetaGamma = 13.0F;  // Where the density effect has all but ended the rise.
   const T inverse_beta_gamma2 = square(mass * qp);
   const T inverse_beta2 = 1.0F + inverse_beta_gamma2;
   const T logarithm = kLogAtRest - 1.55F * rough_log(inverse_beta_gamma2 + 1 / square(kPlateauBetaGamma));
@@ -34,9 +34,9 @@ FLES_INLINE T momentum_loss(const T& qp, float mass) {
 /// What a pass of the filter assumes of the particle; it changes too little to renew on each station.
 template <class T>
 struct Particle {
-  T scattering;     ///< See scattering_scale().
-  T loss;           ///< See momentum_loss().
-  T pace;           ///< ns per cm of path.
+  T scattering;  ///< See scattering_scale().
+  T loss;        ///< See momentum_loss().
+  T pace;        ///< ns per cm of path.
   T pace_per_qp;
 
   /// `scattering_qp2` stands in for (q/p)^2 in scattering, where q/p itself is poorly known or not at all.

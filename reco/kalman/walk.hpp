@@ -112,8 +112,8 @@ class Walk {
     const Vec2<Real> half_bend = bend(chord, field.middle) * (0.5F * qp * (second.z - first.z));
     const Vec2<Real> slope = limited(chord - half_bend);
     const Real chi2 = adjust(first, span.first, slope) + adjust(second, span.second, limited(chord + half_bend));
-    filter = start_filter(first, second, slope, step_through(field, slope, qp, second.z - first.z), qp, qp_weight,
-                          particle);
+    filter =
+        start_filter(first, second, slope, step_through(field, slope, qp, second.z - first.z), qp, qp_weight, particle);
     filter.chi2 = chi2;
     field_ = field.end;
 
@@ -142,9 +142,9 @@ class Walk {
     const Vec2<Real> half_way = moved.slope * (0.5F * dz);
     const Vec2<Real> sag = Vec2<Real>{0.0F - field_.y, field_.x} * (0.125F * kCurvaturePerTesla * moved.qp * dz * dz);
     const Vec2<Real> middle = moved.position + half_way + sag;
-    const FieldAlong<Real> field{
-        field_, field_at<L>(detector_, converted<Real>(upstream.field_behind), middle),
-        field_at<L>(detector_, converted<Real>(detector_.stations[station].field), middle + half_way + sag * Real(3.0F))};
+    const FieldAlong<Real> field{field_, field_at<L>(detector_, converted<Real>(upstream.field_behind), middle),
+                                 field_at<L>(detector_, converted<Real>(detector_.stations[station].field),
+                                             middle + half_way + sag * Real(3.0F))};
     propagate(moved, step_through(field, moved.slope, moved.qp, dz), z, particle);
 
     if (step_ < 0) cross_material<Real>(moved, upstream.scattering, -upstream.radiation_lengths, particle);

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 // The physics is written once, for "lanes": a policy that names a number type and says how to move data in and out
 // of it. This file has the policy with one lane, for plain CPU code and for a CUDA thread. backends/simd_lanes.hpp
@@ -16,8 +16,10 @@
 
 #ifdef __CUDACC__
 #define FLES_INLINE __host__ __device__ __forceinline__
+#define FLES_UNROLL
 #else
 #define FLES_INLINE inline __attribute__((always_inline))
+#define FLES_UNROLL _Pragma("GCC unroll 64")
 #endif
 
 namespace fles {
@@ -67,10 +69,7 @@ inline constexpr int kFields = static_cast<int>(sizeof(Record<float>) / sizeof(f
 
 template <class To, class From>
 FLES_INLINE To same_bytes(const From& from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  std::memcpy(static_cast<void*>(&to), &from, sizeof(To));
-  return to;
+  return __builtin_bit_cast(To, from);  // Unlike std::bit_cast, it is always inlined.
 }
 
 template <template <class> class Record, class T>
@@ -81,11 +80,15 @@ FLES_INLINE auto fields_of(const Record<T>& record) {
 /// The record with each field converted; from float to lanes, this puts it in every lane.
 template <class To, template <class> class Record, class From>
 FLES_INLINE Record<To> converted(const Record<From>& record) {
-  const auto from = fields_of(record);
-  std::array<To, kFields<Record>> to;
-#pragma GCC unroll 64
-  for (int i = 0; i < kFields<Record>; ++i) to[i] = static_cast<To>(from[i]);
-  return same_bytes<Record<To>>(to);
+  if constexpr (std::is_same_v<To, From>) {
+    return record;
+  } else {
+    const auto from = fields_of(record);
+    std::array<To, kFields<Record>> to;
+    FLES_UNROLL
+    for (int i = 0; i < kFields<Record>; ++i) to[i] = static_cast<To>(from[i]);
+    return same_bytes<Record<To>>(to);
+  }
 }
 
 /// `record = value` in the lanes where `mask` holds.
@@ -96,7 +99,7 @@ FLES_INLINE void assign_where(const Mask& mask, Record<T>& record, const Record<
   } else {
     auto to = fields_of(record);
     const auto from = fields_of(value);
-#pragma GCC unroll 64
+    FLES_UNROLL
     for (int i = 0; i < kFields<Record>; ++i) to[i] = select(mask, from[i], to[i]);
     record = same_bytes<Record<T>>(to);
   }
@@ -123,6 +126,7 @@ struct OneLane {
   FLES_INLINE static Real load(const float* column) { return *column; }
   FLES_INLINE static void store(float* column, Real value) { *column = static_cast<float>(value); }
   FLES_INLINE static Index gather(const int* column, Index index) { return column[index]; }
+  FLES_INLINE static Real gather(const float* column, Index index) { return column[index]; }
   /// The record that starts `stride * index` bytes after `first`.
   template <template <class> class Record>
   FLES_INLINE static Record<T> gather(const Record<float>* first, Index index,

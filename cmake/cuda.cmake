@@ -1,0 +1,17 @@
+# Turns on CUDA where nvcc is found. The runtime is linked statically, so the program starts without a GPU driver.
+
+if(FLES_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+
+if(FLES_CUDA AND CMAKE_CUDA_COMPILER)
+  # Machine code for Hopper, and portable code that the driver compiles for Turing and anything later.
+  set(CMAKE_CUDA_ARCHITECTURES "90-real;75-virtual" CACHE STRING "GPU architectures to build for")
+  set(CMAKE_CUDA_STANDARD 20)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-Xcompiler=-Wall,-Wextra,-ffp-contract=off>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${FLES_WERROR}>>:-Werror=all-warnings>")
+endif()
