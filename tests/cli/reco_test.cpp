@@ -176,6 +176,26 @@ TEST_F(RecoCommand, AGapOfDecadesIsCrossed) {
   EXPECT_TRUE(tracks(scratch / "hits.csv", {"--slice-ns", "1"}) == expected);
 }
 
+TEST_F(RecoCommand, AFlaggedWindowCanBeReplayed) {
+  constexpr int kHotHits = 100'000;
+  Hits hits = within(sample(), {0, 1200});
+  std::mt19937 random(3);
+  std::uniform_real_distribution<float> position(3, 6);
+  for (int i = 0; i < kHotHits; ++i) {
+    const auto station = static_cast<std::uint8_t>(i % 3);
+    hits.push_back({hits.size(), station, position(random), position(random), static_cast<float>(30 + 10 * station),
+                    Time{50'000, 0}, 0.002F, 0.02F, 0, 3.5F});
+  }
+  tracks(file_of(hits));
+  EXPECT_EQ(figure("windows_flagged"), 1);
+  const std::string flagged = contents(out / "flagged_windows.csv");
+
+  std::filesystem::rename(out / "flagged_hits.csv", scratch / "replay.csv");
+  tracks(scratch / "replay.csv");
+  EXPECT_EQ(figure("hits"), kHotHits);
+  EXPECT_EQ(contents(out / "flagged_windows.csv"), flagged);
+}
+
 TEST_F(RecoCommand, TenTimesTheSlicesTakeNoMoreMemory) {
   // Whole windows, so that every lap is as crowded as the first.
   const std::int64_t lap_ns = window_grid(read_setup(setup_file)).round_up(10'000);
