@@ -13,6 +13,7 @@ add_custom_target(generated_sources)
 
 add_subdirectory(reco)
 add_subdirectory(io)
+add_subdirectory(sim)
 add_subdirectory(proto)
 add_subdirectory(scheduler)
 add_subdirectory(services/cli)

@@ -14,5 +14,6 @@ endfunction()
 
 add_subdirectory(cli)
 add_subdirectory(io)
+add_subdirectory(sim)
 add_subdirectory(scheduler)
 add_subdirectory(farm)
