@@ -3,9 +3,11 @@ find_package(TBB REQUIRED)
 add_library(fles_reco STATIC
   backends/choice.cpp
   backends/cpu.cpp
+  backends/double_fit.cpp
   backends/scalar.cpp
   chain/batch.cpp
   chain/chain.cpp
+  chain/list_fit.cpp
   chain/loader.cpp
   chain/plan.cpp
   chain/windows.cpp
@@ -13,6 +15,7 @@ add_library(fles_reco STATIC
   detector/field_map.cpp
   detector/model.cpp
   detector/setup.cpp
+  fitter.cpp
   reconstructor.cpp)
 add_library(fles::reco ALIAS fles_reco)
 target_include_directories(fles_reco PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
@@ -25,7 +28,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Lets a whole Kalman state be taken apart into registers.
   list(APPEND stage_options --param=sra-max-scalarization-size-Ospeed=8192)
 endif()
-set_source_files_properties(backends/scalar.cpp PROPERTIES COMPILE_OPTIONS "${stage_options}")
+set_source_files_properties(backends/scalar.cpp backends/double_fit.cpp PROPERTIES COMPILE_OPTIONS "${stage_options}")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   find_package(xsimd REQUIRED)
@@ -36,10 +39,11 @@ function(fles_add_simd name arch)
   if(NOT name IN_LIST FLES_INSTRUCTION_SETS)
     return()
   endif()
-  add_library(fles_${name} OBJECT backends/simd.cpp)
+  add_library(fles_${name} OBJECT backends/simd.cpp backends/double_fit.cpp)
   target_include_directories(fles_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(fles_${name} PRIVATE xsimd)
-  target_compile_definitions(fles_${name} PRIVATE FLES_SIMD_LAUNCH=launch_${name} FLES_SIMD_ARCH=${arch})
+  target_compile_definitions(fles_${name} PRIVATE
+    FLES_SIMD_LAUNCH=launch_${name} FLES_SIMD_DOUBLE_FIT=double_fit_${name} FLES_SIMD_ARCH=${arch})
   target_compile_options(fles_${name} PRIVATE ${stage_options} ${ARGN})
   target_sources(fles_reco PRIVATE $<TARGET_OBJECTS:fles_${name}>)
   string(TOUPPER ${name} upper)

@@ -85,14 +85,6 @@ struct Worker {
   std::vector<Piece> pieces;
 };
 
-void check_columns(const Hits& hits) {
-  Hits::for_each_column(
-      [&](const auto& column) {
-        if (column.size() != hits.size()) throw std::invalid_argument("the columns of the hits differ in length");
-      },
-      hits);
-}
-
 bool is_ordered_in_parallel(const Hits& hits) {
   constexpr std::size_t kRowsPerTask = 1 << 16;
   std::atomic<bool> ordered = true;

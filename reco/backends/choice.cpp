@@ -69,7 +69,7 @@ std::optional<Backend> backend_named(std::string_view name) {
   return std::nullopt;
 }
 
-BackendChoice choose_backend(const Resources& resources) {
+BackendChoice choose_backend(const Resources& resources, Precision precision) {
   if (resources.threads < 0 || resources.threads > kMostThreads) {
     throw std::invalid_argument("threads: " + std::to_string(resources.threads) + " is not between 0 and " +
                                 std::to_string(kMostThreads));
@@ -88,7 +88,8 @@ BackendChoice choose_backend(const Resources& resources) {
   }
 
   const bool scalar = resources.backend == Backend::kScalar || (automatic && usable_simd_code().empty());
-  const CpuCode code = scalar ? scalar_code() : simd_code(resources.instruction_set);
+  CpuCode code = scalar ? scalar_code() : simd_code(resources.instruction_set);
+  if (precision == Precision::kDouble) code = {code.name, (code.lanes + 1) / 2, code.double_fit, code.double_fit};
   const int cores = choice.threads - static_cast<int>(choice.seats.size());
   if (choice.seats.empty()) {
     choice.backend = scalar ? Backend::kScalar : Backend::kSimd;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "reco/backends/executor.hpp"
-#include "reco/reconstructor.hpp"
+#include "reco/fitter.hpp"
 
 namespace fles {
 
@@ -23,7 +23,7 @@ struct BackendChoice {
   std::vector<Seat> seats;  ///< GPUs first.
 };
 
-/// Throws BackendError if what was asked for is absent.
-[[nodiscard]] BackendChoice choose_backend(const Resources& resources);
+/// Throws BackendError if what was asked for is absent. CPU seats in double precision can only fit.
+[[nodiscard]] BackendChoice choose_backend(const Resources& resources, Precision precision = Precision::kSingle);
 
 }  // namespace fles

@@ -14,6 +14,7 @@ struct CpuCode {
   std::string_view name;
   int lanes;
   void (*launch)(const Stage&, const Launch&);
+  void (*double_fit)(const Stage&, const Launch&);  ///< Takes FitOwnTracks only.
 };
 
 [[nodiscard]] CpuCode scalar_code();
@@ -27,5 +28,9 @@ void launch_scalar(const Stage& stage, const Launch& launch);
 void launch_sse2(const Stage& stage, const Launch& launch);
 void launch_avx2(const Stage& stage, const Launch& launch);
 void launch_avx512(const Stage& stage, const Launch& launch);
+void double_fit_scalar(const Stage& stage, const Launch& launch);
+void double_fit_sse2(const Stage& stage, const Launch& launch);
+void double_fit_avx2(const Stage& stage, const Launch& launch);
+void double_fit_avx512(const Stage& stage, const Launch& launch);
 
 }  // namespace fles

@@ -75,6 +75,7 @@ struct SimdLanes {
   FLES_INLINE static void set_lane(Index& index, int lane, int value) { index[lane] = value; }
 
   FLES_INLINE static unsigned bits(const Mask& mask) {
+    static_assert(std::is_same_v<T, float>, "only the fit runs in double precision");
     if constexpr (sizeof(Real) == 16) {
       return static_cast<unsigned>(_mm_movemask_ps(mask));
     } else if constexpr (sizeof(Real) == 32) {

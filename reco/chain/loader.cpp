@@ -72,8 +72,7 @@ Loader::Loader(Executor& executor, const Setup& setup, const DetectorModel& mode
     : setup_(setup),
       detector_(model.view()),
       grid_(grid),
-      time_rounder_(
-          static_cast<float>(std::bit_ceil(static_cast<std::uint64_t>(grid.length_ns + 2 * grid.halo_ns)) / 2)),
+      convert_(grid),
       hits_(executor),
       windows_(executor),
       layers_(executor),
@@ -142,8 +141,7 @@ LoadedHit* Loader::load_window(const Hits& ordered, const WindowRows& rows, int 
                              static_cast<float>(grid_.halo_ns + grid_.length_ns)};
   Layer* const layers = layers_.host();
   const bool has_masks = detector_.has_masks();
-  const float rounder = time_rounder_;
-  const float last_fraction = (rounder + 1) - rounder * 0x1p-23F - rounder;
+  const HitConverter convert = convert_;
   std::array<Tally, kMaxStations> tallies;
   for (std::size_t row = rows.begin; row < rows.end; ++row) {
     const Hit hit = ordered[row];
@@ -152,12 +150,9 @@ LoadedHit* Loader::load_window(const Hits& ordered, const WindowRows& rows, int 
     }
     if (has_masks && is_masked(ordered, row)) continue;
 
-    // The fraction never rounds up to 1, which would carry a hit across the border of a core.
-    const float t =
-        static_cast<float>(hit.time.ns - origin) + std::min((hit.time.fraction + rounder) - rounder, last_fraction);
+    const Measurement<float> m = convert(hit, origin);
     const int layer = hit.station * window_count + window;
-    const int slab = layers[layer].first_slab + Grid::bin_of(layers[layer], t);
-    const Measurement<float> m{{hit.x, hit.y}, hit.z, t, {square(hit.dx), hit.dxy, square(hit.dy)}, square(hit.dt)};
+    const int slab = layers[layer].first_slab + Grid::bin_of(layers[layer], m.t);
     *out++ = {m, {hit.front, hit.back}, hit.id, layer, slab};
 
     ++slab_hits_[slab];

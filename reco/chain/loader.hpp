@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "reco/backends/buffer.hpp"
+#include "reco/chain/hit_converter.hpp"
 #include "reco/chain/windows.hpp"
 #include "reco/detector/hit_limits.hpp"
 #include "reco/detector/model.hpp"
@@ -48,9 +49,7 @@ class Loader {
   const Setup& setup_;
   DetectorView detector_;
   WindowGrid grid_;
-  /// Adding this to a time in a window rounds it to the step that the window's last time has. Differences of times
-  /// are then exact, and do not depend on where in a window they are taken.
-  float time_rounder_;
+  HitConverter convert_;
   std::vector<HitLimits> limits_;
   std::vector<Layer> empty_layers_;  ///< By station.
   std::vector<int> slab_hits_;

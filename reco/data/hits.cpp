@@ -1,6 +1,7 @@
 #include "reco/data/hits.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 #include <tuple>
 #include <vector>
 
@@ -32,6 +33,14 @@ void Hits::append(const Hits& other, std::size_t begin, std::size_t end) {
 
 void Hits::resize(std::size_t rows) {
   for_each_column([rows](auto& column) { column.resize(rows); }, *this);
+}
+
+void check_columns(const Hits& hits) {
+  Hits::for_each_column(
+      [&](const auto& column) {
+        if (column.size() != hits.size()) throw std::invalid_argument("the columns of the hits differ in length");
+      },
+      hits);
 }
 
 bool is_time_ordered(const Hits& hits) { return std::is_sorted(hits.time_ns.begin(), hits.time_ns.end()); }

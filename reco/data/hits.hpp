@@ -84,6 +84,9 @@ struct Hits {
   friend bool operator==(const Hits&, const Hits&) = default;
 };
 
+/// Throws std::invalid_argument unless all columns have the same length.
+void check_columns(const Hits& hits);
+
 /// Whether `time_ns` never falls from one row to the next.
 [[nodiscard]] bool is_time_ordered(const Hits& hits);
 
