@@ -9,11 +9,12 @@ function(fles_add_test name)
   target_compile_definitions(${name} PRIVATE FLES_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Tests spend their time in the libraries, so optimising them would only slow the build.
   target_compile_options(${name} PRIVATE -O0)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
 add_subdirectory(cli)
 add_subdirectory(io)
+add_subdirectory(reco)
 add_subdirectory(sim)
 add_subdirectory(scheduler)
 add_subdirectory(farm)

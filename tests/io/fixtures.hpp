@@ -13,8 +13,13 @@
 #include "io/file_error.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
+#include "tests/hit_tables.hpp"
 
 namespace fles::io::test {
+
+using fles::test::filtered;
+using fles::test::shuffled;
+using fles::test::within;
 
 inline const std::filesystem::path kSample = FLES_SOURCE_DIR "/data/sample";
 
@@ -108,24 +113,6 @@ inline Hits random_hits(std::size_t count, unsigned seed, std::int64_t start_ns 
                     .back = kNoCluster});
     ns += step_ns(random) + (random() % 200 == 0 ? 1000 : 0);
   }
-  return hits;
-}
-
-template <class Keep>
-Hits filtered(const Hits& hits, const Keep& keep) {
-  Hits kept;
-  for (std::size_t row = 0; row < hits.size(); ++row) {
-    if (keep(hits[row])) kept.push_back(hits[row]);
-  }
-  return kept;
-}
-
-inline Hits within(const Hits& hits, TimeRange range) {
-  return filtered(hits, [range](const Hit& hit) { return range.contains(hit.time.ns); });
-}
-
-inline Hits shuffled(Hits hits, unsigned seed) {
-  Hits::for_each_column([seed](auto& column) { std::shuffle(column.begin(), column.end(), std::mt19937(seed)); }, hits);
   return hits;
 }
 

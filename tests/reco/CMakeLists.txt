@@ -1,0 +1,11 @@
+fles_add_test(reco_test
+  SOURCES checks.cpp detectors_test.cpp errors_test.cpp invariance_test.cpp overload_test.cpp sample_test.cpp score.cpp
+  LIBRARIES fles::io fles::sim)
+
+foreach(name avx2 avx512)
+  if(TARGET fles_${name})
+    add_test(NAME SimdObjects.ShareNoFunction/${name}
+      COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DTAG=xsimd::${name} "-DOBJECTS=$<TARGET_OBJECTS:fles_${name}>"
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/weak_symbols.cmake)
+  endif()
+endforeach()
