@@ -62,6 +62,8 @@ class Source {
   void read_microslice() {
     const Stopwatch watch;
     const auto hits = std::make_shared<Hits>();
+    // Blocks of one size fit the holes that earlier ones have left in the heap.
+    Hits::for_each_column([](auto& column) { column.reserve(kMicrosliceHits); }, *hits);
     input_.read_before(scheduler::kEndOfTime, *hits, kMicrosliceHits);
     const std::optional<std::int64_t> next_ns = input_.next_time();
     input_ended_ = !next_ns;
