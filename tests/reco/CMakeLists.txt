@@ -1,5 +1,6 @@
 fles_add_test(reco_test
-  SOURCES checks.cpp detectors_test.cpp errors_test.cpp invariance_test.cpp overload_test.cpp sample_test.cpp score.cpp
+  SOURCES checks.cpp detectors_test.cpp errors_test.cpp fit_test.cpp invariance_test.cpp overload_test.cpp
+    sample_test.cpp score.cpp
   LIBRARIES fles::io fles::sim)
 
 foreach(name avx2 avx512)
