@@ -5,6 +5,7 @@ add_library(fles_reco STATIC
   backends/cpu.cpp
   backends/double_fit.cpp
   backends/scalar.cpp
+  backends/stage_names.cpp
   chain/batch.cpp
   chain/chain.cpp
   chain/list_fit.cpp

@@ -15,6 +15,8 @@
 
 namespace fles {
 
+class Profile;
+
 enum class Backend {
   kAuto,    ///< CUDA if a GPU is there, otherwise SIMD.
   kScalar,  ///< One track at a time.
@@ -35,6 +37,8 @@ struct Resources {
   std::string instruction_set{};
   /// For CUDA: the numbers of the GPUs to use. Empty: all.
   std::vector<int> gpus{};
+  /// If set, it gets the time of every stage, which costs a little. It must outlive the work.
+  Profile* profile = nullptr;
 };
 
 /// The back end that was asked for is not in this build or on this machine, or it failed.

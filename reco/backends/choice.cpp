@@ -50,6 +50,11 @@ void seat_gpus(BackendChoice& choice, const std::vector<Gpu>& gpus) {
   choice.description += ")";
 }
 
+BackendChoice profiled(BackendChoice choice, Profile* profile) {
+  for (const Seat& seat : choice.seats) seat.executor->profile = profile;
+  return choice;
+}
+
 }  // namespace
 
 std::vector<std::string> backend_names() {
@@ -84,7 +89,7 @@ BackendChoice choose_backend(const Resources& resources, Precision precision) {
     } else if (!automatic || !resources.gpus.empty()) {
       throw BackendError("the cuda back end is not available: " + search.why_none);
     }
-    if (!automatic) return choice;
+    if (!automatic) return profiled(std::move(choice), resources.profile);
   }
 
   const bool scalar = resources.backend == Backend::kScalar || (automatic && usable_simd_code().empty());
@@ -98,7 +103,7 @@ BackendChoice choose_backend(const Resources& resources, Precision precision) {
     choice.description += " and " + describe(code) + " on " + std::to_string(cores) + " threads";
   }
   for (int core = 0; core < cores; ++core) choice.seats.push_back({make_cpu_executor(code), kCpuBatchHits});
-  return choice;
+  return profiled(std::move(choice), resources.profile);
 }
 
 }  // namespace fles

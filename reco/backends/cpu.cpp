@@ -1,5 +1,6 @@
 #include "reco/backends/cpu.hpp"
 
+#include <chrono>
 #include <cstring>
 #include <new>
 
@@ -18,11 +19,24 @@ class CpuExecutor final : public Executor {
   }
   void release(Memory /*memory*/, void* block) noexcept override { ::operator delete(block, kAlignment); }
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
-  void fill(void* device, unsigned char byte, std::size_t bytes) override { std::memset(device, byte, bytes); }
-  void run(const Stage& stage, const Launch& launch) override { code_.launch(stage, launch); }
+  void fill(void* device, unsigned char byte, std::size_t bytes) override {
+    timed([] { return "fill"; }, [&] { std::memset(device, byte, bytes); });
+  }
+  void run(const Stage& stage, const Launch& launch) override {
+    timed([&] { return name_of(stage); }, [&] { code_.launch(stage, launch); });
+  }
   void wait() override {}
 
  private:
+  template <class Name, class Work>
+  void timed(const Name& name, const Work& work) {
+    if (profile == nullptr) return work();
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    profile->add(name(), time.count());
+  }
+
   CpuCode code_;
 };
 

@@ -6,6 +6,7 @@
 #include "reco/backends/buffer.hpp"
 #include "reco/backends/cuda.hpp"
 #include "reco/backends/cuda_launch.cuh"
+#include "reco/backends/cuda_stopwatch.cuh"
 #include "reco/reconstructor.hpp"
 
 namespace fles {
@@ -15,6 +16,12 @@ void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Clears an error that the context survives.
   throw BackendError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
+}
+
+bool is_on_device(const void* place) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, place), "look up an address");
+  return attributes.type == cudaMemoryTypeDevice;
 }
 
 class CudaExecutor final : public Executor {
@@ -59,17 +66,20 @@ class CudaExecutor final : public Executor {
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     use_gpu();
-    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copy");
+    if (bytes == 0) return;
+    timed([&] { return is_on_device(to) ? "copy to the GPU" : "copy from the GPU"; },
+          [&] { check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copy"); });
   }
 
   void fill(void* device, unsigned char byte, std::size_t bytes) override {
     use_gpu();
-    if (bytes > 0) check(cudaMemsetAsync(device, byte, bytes, stream_), "fill memory");
+    if (bytes == 0) return;
+    timed([] { return "fill"; }, [&] { check(cudaMemsetAsync(device, byte, bytes, stream_), "fill memory"); });
   }
 
   void run(const Stage& stage, const Launch& launch) override {
     use_gpu();
-    std::visit([&](const auto& typed) { start(typed, launch); }, stage);
+    timed([&] { return name_of(stage); }, [&] { std::visit([&](const auto& typed) { start(typed, launch); }, stage); });
     check(cudaGetLastError(), "launch a kernel");
   }
 
@@ -77,11 +87,17 @@ class CudaExecutor final : public Executor {
     use_gpu();
     check(cudaEventRecord(done_, stream_), "record an event");
     check(cudaEventSynchronize(done_), "finish its work");
+    if (profile != nullptr) check(stopwatch_.report(*profile), "time its work");
   }
 
  private:
   /// Any thread may drive an executor, and each thread has its own current GPU.
   void use_gpu() const { check(cudaSetDevice(gpu_), "select the GPU"); }
+
+  template <class Name, class Queue>
+  void timed(const Name& name, const Queue& queue) {
+    profile == nullptr ? queue() : stopwatch_.time(stream_, name(), queue);
+  }
 
   template <class S>
   void start(const S& stage, const Launch& launch) {
@@ -99,6 +115,7 @@ class CudaExecutor final : public Executor {
   int most_blocks_ = 0;
   cudaStream_t stream_ = nullptr;
   cudaEvent_t done_ = nullptr;
+  CudaStopwatch stopwatch_;
   Buffer<int> item_entries_{*this};
   Buffer<long long> block_entries_{*this};
 };

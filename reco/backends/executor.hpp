@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <variant>
 
 #include "reco/ca/chains.hpp"
@@ -11,6 +12,7 @@
 #include "reco/ca/merging.hpp"
 #include "reco/chain/output.hpp"
 #include "reco/grid/sorting.hpp"
+#include "reco/profile.hpp"
 
 namespace fles {
 
@@ -20,6 +22,9 @@ using Stage =
                  DescribeDoublets, PairDoublets, FitTriplets, BoundStations, CheckBudget, LinkTriplets, CollectChains,
                  FollowCandidates, ListUnfinished, PlaceBids, SettleBids, KeepWinners, AddCounts, MarkLateTracks,
                  FindContinuations, JoinTracks, ListOwnTracks, ListHitIds, FitOwnTracks>;
+
+/// The name of its type.
+[[nodiscard]] std::string_view name_of(const Stage& stage);
 
 template <class S>
 concept MakesList = requires(S stage) {
@@ -57,6 +62,8 @@ class Executor {
   virtual void fill(void* device, unsigned char byte, std::size_t bytes) = 0;
   virtual void run(const Stage& stage, const Launch& launch) = 0;
   virtual void wait() = 0;
+
+  Profile* profile = nullptr;  ///< If set, it gets the time of each call, by wait() at the latest.
 };
 
 }  // namespace fles
