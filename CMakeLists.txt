@@ -16,6 +16,7 @@ add_subdirectory(io)
 add_subdirectory(sim)
 add_subdirectory(proto)
 add_subdirectory(scheduler)
+add_subdirectory(benchmarks)
 add_subdirectory(services/cli)
 add_subdirectory(services)
 

@@ -12,6 +12,7 @@ function(fles_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
+add_subdirectory(bench)
 add_subdirectory(cli)
 add_subdirectory(io)
 add_subdirectory(reco)

@@ -14,7 +14,10 @@ namespace fles::cli {
 /// Adds `--setup HITS --out --format --backend --threads --instruction-set --gpus --slice-ns`.
 /// `options` must outlive the parsing.
 void add_job_options(CLI::App& command, JobOptions& options);
+/// Adds those of them that say how much of a back end to use.
+void add_resource_options(CLI::App& command, Resources& resources);
 
 void add_reco_command(CLI::App& program);
+void add_bench_command(CLI::App& program);
 
 }  // namespace fles::cli

@@ -25,6 +25,16 @@ std::int64_t parse_slice_ns(const std::string& text) {
 
 }  // namespace
 
+void add_resource_options(CLI::App& command, Resources& resources) {
+  command.add_option("--threads", resources.threads, "CPU threads; 0 or unset: one for each core")
+      ->check(CLI::Range(0, kMaxThreads).description(""));
+  command.add_option("--instruction-set", resources.instruction_set,
+                     "For simd: sse2, avx2 or avx512; unset: the widest that the CPU has");
+  command.add_option("--gpus", resources.gpus, "For cuda: GPU numbers, such as 0,2; unset: all")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
 void add_job_options(CLI::App& command, JobOptions& options) {
   command.add_option("HITS", options.hits, "The hit file: CSV, plain or compressed")->required()->type_name("FILE");
   command.add_option("--setup", options.setup, "The detector's setup.toml")->required()->type_name("FILE");
@@ -42,13 +52,7 @@ void add_job_options(CLI::App& command, JobOptions& options) {
           "Where tracks are found and fitted; auto takes a GPU if there is one")
       ->check(CLI::IsMember(backend_names()))
       ->default_str("auto");
-  command.add_option("--threads", options.resources.threads, "CPU threads; 0 or unset: one for each core")
-      ->check(CLI::Range(0, kMaxThreads).description(""));
-  command.add_option("--instruction-set", options.resources.instruction_set,
-                     "For simd: sse2, avx2 or avx512; unset: the widest that the CPU has");
-  command.add_option("--gpus", options.resources.gpus, "For cuda: GPU numbers, such as 0,2; unset: all")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  add_resource_options(command, options.resources);
   command
       .add_option_function<std::string>(
           "--slice-ns", [&options](const std::string& text) { options.slice_ns = parse_slice_ns(text); },

@@ -1,0 +1,82 @@
+#include "benchmarks/bench.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "benchmarks/chain_bench.hpp"
+#include "benchmarks/fit_bench.hpp"
+
+namespace fles::bench {
+namespace {
+
+struct Context {
+  const Setup& setup;
+  const Options& options;
+  const Cores& cores;
+  ChainBench chain;
+};
+
+struct Section {
+  std::string name;
+  Table (*measure)(Context&);
+};
+
+const std::vector<Section> kSections{
+    {"fit", [](Context& c) { return fit_ladder(c.setup, c.options, c.cores); }},
+    {"fit_batches", [](Context& c) { return fit_batches(c.setup, c.options, c.cores); }},
+    {"cpu_stages", [](Context& c) { return c.chain.stages(Backend::kSimd); }},
+    {"threads", [](Context& c) { return c.chain.threads(); }},
+    {"chain_batches", [](Context& c) { return c.chain.batches(c.cores); }},
+    {"rate", [](Context& c) { return c.chain.rates(); }},
+    {"length", [](Context& c) { return c.chain.lengths(); }},
+    {"gpu_stages", [](Context& c) { return c.chain.stages(Backend::kCuda); }},
+    {"gpu", [](Context& c) { return c.chain.gpu(); }},
+    {"farm", [](Context& c) { return c.chain.farm_size(); }}};
+
+void require_between(const char* name, double value, double low, double high) {
+  if (!(value >= low && value <= high)) {
+    throw std::invalid_argument(fmt::format("{}: {} is not between {} and {}", name, value, low, high));
+  }
+}
+
+void validate(const Options& options, const Cores& cores) {
+  for (const std::string& name : options.sections) {
+    if (std::ranges::count(kSections, name, &Section::name) == 0) {
+      throw std::invalid_argument("there is no section '" + name + "'");
+    }
+  }
+  require_between("threads (one a logical core)", options.resources.threads, 1, cores.count());
+  require_between("seconds", options.seconds, 0, 3600);
+  for (const int size : options.batch_sizes) require_between("batch size", size, 1, 1e5);
+  for (const double mhz : options.rates_mhz) require_between("rate in MHz", mhz, 1e-3, 1e3);
+  require_between("CPU collisions", static_cast<double>(options.cpu_collisions), 1, 1e5);
+  require_between("GPU collisions", static_cast<double>(options.gpu_collisions), 0, 1e6);
+}
+
+}  // namespace
+
+std::vector<std::string> section_names() {
+  std::vector<std::string> names(kSections.size());
+  std::ranges::transform(kSections, names.begin(), &Section::name);
+  return names;
+}
+
+Report run(const Input& input, Options options, const std::function<void(const std::string&)>& print) {
+  const Cores cores;
+  if (options.resources.threads == 0) options.resources.threads = cores.count();
+  validate(options, cores);
+  const Recording recording(input.setup, input.hits, input.collisions);
+  Context context{input.setup, options, cores, {input.setup, recording, options}};
+
+  Report report{cores.processor(), cores.count(), input.name, static_cast<std::int64_t>(input.hits.size()),
+                input.collisions};
+  print(heading_text(report));
+  for (const auto& [name, measure] : kSections) {
+    if (!options.sections.empty() && std::ranges::count(options.sections, name) == 0) continue;
+    print('\n' + to_text(report.tables.emplace_back(measure(context))));
+  }
+  return report;
+}
+
+}  // namespace fles::bench

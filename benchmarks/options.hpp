@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "reco/reconstructor.hpp"
+
+namespace fles::bench {
+
+struct Options {
+  Settings settings;
+  /// `threads` is the most to use, and `backend` is not read: each measurement sets its own.
+  Resources resources;
+  std::vector<std::string> sections{};  ///< Empty: all.
+  double seconds = 0.5;                 ///< How long each measurement is repeated.
+  /// Tracks or collisions that a thread takes in one call.
+  std::vector<int> batch_sizes{1, 10, 100, 1000};
+  std::vector<double> rates_mhz{0.1, 1, 5, 10, 20};
+  std::int64_t cpu_collisions = 100;  ///< The least for each thread in a stream for the CPU.
+  std::int64_t gpu_collisions = 0;    ///< The least in a stream for the GPU. Zero: what fills it twice.
+
+  [[nodiscard]] Resources on(Backend backend, int threads) const {
+    Resources chosen = resources;
+    chosen.backend = backend;
+    chosen.threads = threads;
+    return chosen;
+  }
+};
+
+}  // namespace fles::bench

@@ -1,0 +1,61 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <memory>
+
+#include "benchmarks/bench.hpp"
+#include "io/hit_reader.hpp"
+#include "io/output_file.hpp"
+#include "io/setup_file.hpp"
+#include "services/cli/commands.hpp"
+
+namespace fles::cli {
+namespace {
+
+struct BenchJob {
+  std::filesystem::path setup = FLES_SAMPLE_DIR "/setup.toml";
+  std::filesystem::path hits = FLES_SAMPLE_DIR "/hits.csv.zst";
+  std::int64_t collisions = 32;  ///< Those of the sample.
+  std::filesystem::path json;
+  bench::Options options;
+};
+
+void run_bench(const BenchJob& job) {
+  // A file that cannot be written should not cost a whole run.
+  std::optional<io::OutputFile> json;
+  if (!job.json.empty()) json.emplace(job.json);
+  const Setup setup = io::read_setup(job.setup);
+  const bench::Report report =
+      bench::run({job.hits, setup, io::read_hits(job.hits, setup), job.collisions}, job.options,
+                 [](const std::string& text) { std::cout << text << std::flush; });
+  if (!json) return;
+  json->write(bench::to_json(report));
+  json->sync();
+  json->publish();
+}
+
+}  // namespace
+
+void add_bench_command(CLI::App& program) {
+  const auto job = std::make_shared<BenchJob>();
+  bench::Options& options = job->options;
+  CLI::App& command = *program.add_subcommand("bench", "Measure the speed of the fit and the chain on this machine");
+  const auto add_list = [&](const char* name, auto& values, const char* help) {
+    return command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+  };
+  auto* const hits = command.add_option("HITS", job->hits, "A hit file; unset: the bundled sample")->type_name("FILE");
+  hits->needs(command.add_option("--setup", job->setup, "Its setup.toml")->type_name("FILE")->needs(hits));
+  hits->needs(command.add_option("--collisions", job->collisions, "How many collisions it holds")->needs(hits));
+  add_list("--sections", options.sections, "What to measure; unset: all")->check(CLI::IsMember(bench::section_names()));
+  command.add_option("--json", job->json, "Also write the report to this file")->type_name("FILE");
+  command.add_option("--seconds", options.seconds, "How long to repeat each measurement")->capture_default_str();
+  add_list("--batch-sizes", options.batch_sizes, "Tracks or collisions a thread")->capture_default_str();
+  add_list("--rates", options.rates_mhz, "Collision rates in MHz")->capture_default_str();
+  command.add_option("--cpu-collisions", options.cpu_collisions, "Repeat the input to so many for each thread")
+      ->capture_default_str();
+  command.add_option("--gpu-collisions", options.gpu_collisions, "The same for the GPU; unset: what fills it twice");
+  add_resource_options(command, options.resources);
+  command.footer("Example:\n  fles bench --sections fit,cpu_stages --json bench.json");
+  command.callback([job] { run_bench(*job); });
+}
+
+}  // namespace fles::cli
