@@ -28,6 +28,11 @@ set(stage_options -O2)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Lets a whole Kalman state be taken apart into registers.
   list(APPEND stage_options --param=sra-max-scalarization-size-Ospeed=8192)
+  # GCC's `flatten` passes over lambdas in functions that are always inlined.
+  foreach(limit max-inline-insns-single max-inline-insns-auto large-function-growth large-stack-frame-growth
+                inline-unit-growth)
+    list(APPEND stage_options --param=${limit}=100000)
+  endforeach()
 endif()
 set_source_files_properties(backends/scalar.cpp backends/double_fit.cpp PROPERTIES COMPILE_OPTIONS "${stage_options}")
 

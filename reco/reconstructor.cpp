@@ -20,13 +20,11 @@ class WindowQueue {
  public:
   explicit WindowQueue(std::span<const WindowRows> windows) : rest_(windows) {}
 
-  std::span<const WindowRows> take(std::size_t hits) {
-    // An almost empty window still costs a table of time bins.
-    constexpr std::size_t kLeastCost = 256;
+  std::span<const WindowRows> take(std::size_t hits, std::size_t least_cost) {
     const std::scoped_lock lock(mutex_);
     std::size_t count = 0;
     for (std::size_t taken = 0; count < rest_.size(); ++count) {
-      taken += std::max(rest_[count].size(), kLeastCost);
+      taken += std::max(rest_[count].size(), least_cost);
       if (taken > hits && count > 0) break;
     }
     const std::span<const WindowRows> batch = rest_.first(count);
@@ -72,7 +70,8 @@ struct Worker {
   Worker(const Plan& plan, Seat seat) : chain(plan, std::move(seat.executor)), batch_hits(seat.batch_hits) {}
 
   void drain(const Hits& ordered, WindowQueue& queue) {
-    for (auto windows = queue.take(batch_hits); !windows.empty(); windows = queue.take(batch_hits)) {
+    const auto take = [&] { return queue.take(batch_hits, chain.least_window_cost()); };
+    for (auto windows = take(); !windows.empty(); windows = take()) {
       const Extent begin = Extent::of(made);
       chain.run(ordered, windows, made);
       pieces.push_back({windows.front().window, &made, begin, Extent::of(made)});

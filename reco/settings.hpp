@@ -34,6 +34,8 @@ struct FinderCuts {
   float neighbour_chi2 = 14;  ///< Between two triplets' momenta.
   float chain_reward = 20;    ///< What one more triplet is worth to a chain, in chi2; so the longest comes first.
 
+  float least_chain_value = -100;  ///< A chain whose rewards, less its chi2, are below this is not followed.
+
   float outlier_chi2 = 30;  ///< A chain's hit that adds more to the filter's chi2 is dropped.
   float gather_chi2 = 16;   ///< A left-over hit that adds more is not taken.
   float overlap_chi2 = 14;  ///< The same for a second hit on a station.
@@ -45,6 +47,8 @@ struct FinderCuts {
   float density_u = 0.05F;       ///< Free hits are counted within this of a hit, in x / z from the target,
   float density_v = 0.015F;      ///< and within this in y / z.
   float assumed_density = 3000;  ///< Hits per unit of those two slopes, until they have been counted.
+
+  float most_gain = 16;  ///< A candidate that lacks more score than this is not followed outward.
 
   float max_shared = 0.25F;  ///< The share of its clusters that a track may have in common with better ones.
   int bidding_rounds = 4;    ///< Candidates that are still undecided then wait for the next pass.
@@ -66,12 +70,11 @@ struct Budget {
 };
 
 struct Settings {
-  /// Fast primaries, most primaries, all primaries, then all tracks.
+  /// Fast primaries, all primaries, then all tracks.
   std::vector<Pass> passes{
-      {.min_momentum = 0.8F, .min_stations = 5, .min_score = -10},
-      {.min_momentum = 0.25F, .min_score = -5},
+      {.min_momentum = 0.5F, .min_stations = 5, .min_score = -10},
       {.min_momentum = 0.1F, .min_chain = 3, .measure_density = true},
-      {.min_momentum = 0.15F, .pointing_angle = 0.5F, .min_chain = 3},
+      {.min_momentum = 0.15F, .pointing_angle = 0.5F, .min_chain = 3, .skip_station = true},
   };
   FinderCuts finder;
   FitSettings fit;

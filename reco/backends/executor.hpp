@@ -10,18 +10,20 @@
 #include "reco/ca/competition.hpp"
 #include "reco/ca/follow.hpp"
 #include "reco/ca/merging.hpp"
+#include "reco/chain/loading.hpp"
 #include "reco/chain/output.hpp"
+#include "reco/grid/describing.hpp"
 #include "reco/grid/sorting.hpp"
 #include "reco/profile.hpp"
 
 namespace fles {
 
 /// Every stage. A back end compiles them all, and owns no cut or formula.
-using Stage =
-    std::variant<CountHits, SizeCells, FillCells, OrderCells, DescribeHits, ListFreeHits, MeasureDensity, FindDoublets,
-                 DescribeDoublets, PairDoublets, FitTriplets, BoundStations, CheckBudget, LinkTriplets, CollectChains,
-                 FollowCandidates, ListUnfinished, PlaceBids, SettleBids, KeepWinners, AddCounts, MarkLateTracks,
-                 FindContinuations, JoinTracks, ListOwnTracks, ListHitIds, FitOwnTracks>;
+using Stage = std::variant<LoadHits, SizeSlabs, CountHits, SizeCells, FillCells, OrderCells, DescribeHits, FindExtremes,
+                           DescribeLayers, NumberClusters, ListFreeHits, MeasureDensity, FindDoublets, DescribeDoublets,
+                           PairDoublets, FitTriplets, BoundStations, CheckBudget, LinkTriplets, CollectChains,
+                           FollowCandidates, ListUnfinished, PlaceBids, SettleBids, KeepWinners, AddCounts,
+                           MarkLateTracks, FindContinuations, JoinTracks, ListOwnTracks, ListHitIds, FitOwnTracks>;
 
 /// The name of its type.
 [[nodiscard]] std::string_view name_of(const Stage& stage);

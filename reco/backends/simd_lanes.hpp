@@ -85,6 +85,28 @@ struct SimdLanes {
     }
   }
 
+  FLES_INLINE static Index minus_one_if(const Mask& mask) {
+    if constexpr (sizeof(Mask) == sizeof(Index)) {
+      return same_bytes<Index>(mask);
+    } else {
+      return same_bytes<Index>(_mm512_movm_epi32(mask.data));
+    }
+  }
+
+  /// The smallest value in any lane.
+  FLES_INLINE static float least(const Real& value) {
+    auto values = same_bytes<Floats>(value);
+    const auto fold = [&]<int kDistance, int... kLane>(std::integer_sequence<int, kLane...>) {
+      const Floats other = __builtin_shufflevector(values, values, (kLane ^ kDistance) % kWidth...);
+      if constexpr (kDistance < kWidth) values = values < other ? values : other;
+    };
+    fold.template operator()<1>(kLanes);
+    fold.template operator()<2>(kLanes);
+    fold.template operator()<4>(kLanes);
+    fold.template operator()<8>(kLanes);
+    return values[0];
+  }
+
   FLES_INLINE static void store_set_bits(int* out, unsigned bits, int first) {
     Index set;
     if constexpr (kWidth == 16) {

@@ -83,7 +83,7 @@ struct LinkTriplets {
   }
 };
 
-/// For each free hit: the best chain that ends there, unless a longer one runs through it.
+/// For each triplet: takes its chain if that is the best to end on its outer hit, and no longer one runs through it.
 struct CollectChains {
   List list;
   FinderContext context;
@@ -94,20 +94,29 @@ struct CollectChains {
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     const Triplet* const triplets = cells.triplets.entries;
-    int begin = cells.first_triplet_of_free_hit(pack.first);
-    for (int hit = pack.first; hit < pack.first + pack.count; ++hit) {
-      const int end = cells.first_triplet_of_free_hit(hit + 1);
-      int best = begin;
-      for (int other = begin + 1; other < end; ++other)
-        best = triplets[other].value > triplets[best].value ? other : best;
-      if (begin < end && triplets[best].continues_another == 0 && triplets[best].level >= min_level) {
-        out.add(1, [&](int entry) { write(entry, best); });
-      }
-      begin = end;
+    unsigned heads = 0;
+    for (int lane = 0; lane < pack.count; ++lane) {
+      const Triplet& own = triplets[pack.first + lane];
+      heads |= (static_cast<unsigned>(own.continues_another == 0) & static_cast<unsigned>(own.level >= min_level) &
+                static_cast<unsigned>(own.value > context.cuts.least_chain_value))
+               << lane;
     }
+    for_each_bit(heads, [&](int lane) {
+      const int own = pack.first + lane;
+      if (best_on(cells.doublets.free.outer[triplets[own].outer]) == own)
+        out.add(1, [&](int entry) { write(entry, own); });
+    });
   }
 
  private:
+  [[nodiscard]] FLES_INLINE int best_on(int free_hit) const {
+    const Triplet* const triplets = cells.triplets.entries;
+    int best = cells.first_triplet_of_free_hit(free_hit);
+    const int end = cells.first_triplet_of_free_hit(free_hit + 1);
+    for (int other = best + 1; other < end; ++other) best = triplets[other].value > triplets[best].value ? other : best;
+    return best;
+  }
+
   FLES_INLINE void write(int entry, int first) const {
     const Grid& grid = context.grid;
     const Triplet* const triplets = cells.triplets.entries;

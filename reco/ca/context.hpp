@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "reco/detector/model.hpp"
-#include "reco/grid/grid.hpp"
+#include "reco/grid/search.hpp"
 #include "reco/settings.hpp"
 
 namespace fles {
@@ -20,6 +20,13 @@ struct FinderContext {
   float* density;
 
   [[nodiscard]] FLES_INLINE float max_qp() const { return 1 / pass.min_momentum; }
+  [[nodiscard]] FLES_INLINE SearchSpace all_hits() const {
+    return {grid, grid.places, nullptr, budget.hits_per_search};
+  }
+  template <class L>
+  [[nodiscard]] FLES_INLINE LayerShape<typename L::Real> shape_of(const typename L::Index& layer) const {
+    return L::gather(&grid.layers->shape, layer, sizeof(Layer));
+  }
   [[nodiscard]] FLES_INLINE int used_clusters(int hit) const {
     const ClusterPair pair = grid.clusters[hit];
     return cluster_used[pair.front] + cluster_used[pair.back];
@@ -34,6 +41,22 @@ struct PairColumns {
   /// Pairs `outer_index` with `first + i` for each set bit `i`.
   template <class L, class Out>
   FLES_INLINE void append(Out& out, int first, unsigned bits, int outer_index) const {
+    if (L::kWidth == 1 && bits == 0) return;
+    out.add(count_bits(bits), [&](int entry) {
+      // There are rarely more than two, and to write one or two too many is cheaper than a branch.
+      do {
+        FLES_UNROLL
+        for (int i = 0; i < (L::kWidth == 1 ? 1 : 2); ++i, ++entry, bits &= bits - 1) {
+          inner[entry] = first + lowest_bit(bits | 1U << 31);
+          outer[entry] = outer_index;
+        }
+      } while (bits != 0);
+    });
+  }
+
+  /// The same for no more bits than lanes.
+  template <class L, class Out>
+  FLES_INLINE void append_pack(Out& out, int first, unsigned bits, int outer_index) const {
     if (L::kWidth == 1 && bits == 0) return;
     out.add(count_bits(bits), [&](int entry) {
       L::store_set_bits(inner + entry, bits, first);

@@ -12,6 +12,10 @@ struct FreeHits {
   List list;  ///< Its items are the grid's hits.
   int* hit;
   PlaceColumns places;
+
+  [[nodiscard]] FLES_INLINE SearchSpace space(const FinderContext& context) const {
+    return {context.grid, places, list.offsets, context.budget.hits_per_search};
+  }
 };
 
 /// For each hit.
@@ -45,20 +49,19 @@ struct MeasureDensity {
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
-    const Grid& grid = context.grid;
+    using Real = typename L::Real;
     const FinderCuts& cuts = context.cuts;
-    for (int i = pack.first; i < pack.first + pack.count; ++i) {
-      const int hit = free.hit[i];
-      const Layer& layer = grid.layers[grid.layer_of[hit]];
-      const auto region =
-          Region<float>::around({free.places.u[i], free.places.v[i]}, {square(cuts.density_u), square(cuts.density_v)},
-                                0, 0, free.places.t[i], 0, 3 * sqrt(layer.shape.t_variance));
-      int count = -1;  // It finds itself.
-      search<L>(
-          grid, layer, region, free.places, [&](int entry) { return free.list.offsets[entry]; },
-          context.budget.hits_per_search, [&](int /*first*/, unsigned bits) { count += count_bits(bits); });
-      // Half a hit is added, as seeing none does not make chance impossible.
-      context.density[hit] = (static_cast<float>(larger(count, 0)) + 0.5F) / (4 * cuts.density_u * cuts.density_v);
+    const auto layer = L::gather(context.grid.layer_of, L::gather(free.hit, L::items(pack)));
+    const auto region = Region<Real>::box({L::load(free.places.u + pack.first), L::load(free.places.v + pack.first)},
+                                          {cuts.density_u, cuts.density_v}, L::load(free.places.t + pack.first), 0.0F,
+                                          3.0F * sqrt(context.shape_of<L>(layer).t_variance));
+    std::array<int, L::kWidth> counts{};
+    search<L>(free.space(context), layer, region, first_lanes<L>(pack.count),
+              [&](int lane, int /*first*/, unsigned bits) { counts[lane] += count_bits(bits); });
+    for (int lane = 0; lane < pack.count; ++lane) {
+      // A hit finds itself. Half of that is kept, as seeing no other does not make chance impossible.
+      const float others = static_cast<float>(larger(counts[lane], 1)) - 0.5F;
+      context.density[free.hit[pack.first + lane]] = others / (4 * cuts.density_u * cuts.density_v);
     }
   }
 };
@@ -84,45 +87,53 @@ struct FindDoublets {
     const auto hit = L::gather(free.hit, L::items(pack));
     const Measurement<Real> outer = L::gather(grid.hits, hit);
     const Surroundings<Real> around = L::gather(grid.surroundings, hit);
-    const auto near_layer = L::gather(grid.inner_layer, L::gather(grid.layer_of, hit));
-    const auto far_layer = L::gather(grid.inner_layer, near_layer);
     const Real density = L::gather(context.density, hit);
-    const auto region_on = [&](const typename L::Index& layer) {
-      const LayerShape<Real> shape = L::gather(&grid.layers->shape, layer, sizeof(Layer));
-      Region<Real> region = region_for(outer, around, shape, Real(1.0F));
-      // Where chance alone would fill the region, no slow or stray track could be told from it.
-      const Real chance = density * region.area();
-      const auto crowded = chance > context.cuts.max_random_partners;
-      if (any(crowded)) {
-        assign_where(crowded, region,
-                     region_for(outer, around, shape, sqrt(context.cuts.max_random_partners / chance)));
-      }
-      return region;
-    };
-    const Region<Real> near = region_on(near_layer);
-    const bool may_skip = context.pass.skip_station || context.detector.has_masks();
-    const Region<Real> far = may_skip ? region_on(far_layer) : near;
 
-    for (int lane = 0; lane < pack.count; ++lane) {
-      const int item = pack.first + lane;
-      out.begin(item);
-      const auto search_on = [&](int layer, const Region<float>& region) {
-        search<L>(
-            grid, grid.layers[layer], region, free.places, [&](int i) { return free.list.offsets[i]; },
-            context.budget.hits_per_search,
-            [&](int first, unsigned bits) { doublets.free.append<L>(out, first, bits, item); });
-      };
-      const int layer = L::lane(near_layer, lane);
-      if (layer == kNone) continue;
-      const Region<float> region = L::lane(near, lane);
-      search_on(layer, region);
-      if (may_skip && L::lane(far_layer, lane) != kNone && (context.pass.skip_station || is_masked(layer, region))) {
-        search_on(L::lane(far_layer, lane), L::lane(far, lane));
-      }
+    // On the nearest station with hits, and on the one after it.
+    std::array<Query<L>, 2> queries;
+    auto layer = L::gather(grid.layer_of, hit);
+    unsigned lanes = first_lanes<L>(pack.count);
+    for (Query<L>& query : queries) {
+      layer = L::gather(grid.inner_layer, layer);
+      lanes &= L::bits(L::to_real(layer) >= 0.0F);
+      if (lanes == 0) break;
+      query.aim(grid, layer, narrowed_region(outer, around, context.shape_of<L>(layer), density), lanes);
+      if (!context.pass.skip_station) lanes = masked_lanes(query);
+      if (lanes == 0) break;
     }
+
+    int entry = out.next;
+    std::array<int, L::kWidth> counts{};
+    search<L>(free.space(context), queries, [&](int lane, int first, unsigned bits) {
+      doublets.free.append<L>(out, first, bits, pack.first + lane);
+      counts[lane] += count_bits(bits);
+    });
+    for (int lane = 0; lane < pack.count; entry += counts[lane++]) out.began(pack.first + lane, entry);
   }
 
  private:
+  /// Where chance alone would fill the region, no slow or stray track could be told from it.
+  template <class T>
+  [[nodiscard]] FLES_INLINE Region<T> narrowed_region(const Measurement<T>& outer, const Surroundings<T>& around,
+                                                      const LayerShape<T>& layer, const T& density) const {
+    Region<T> region = region_for(outer, around, layer, T(1.0F));
+    const T chance = density * region.area();
+    const auto crowded = chance > context.cuts.max_random_partners;
+    if (any(crowded)) {
+      assign_where(crowded, region, region_for(outer, around, layer, sqrt(context.cuts.max_random_partners / chance)));
+    }
+    return region;
+  }
+
+  template <class L>
+  [[nodiscard]] FLES_INLINE unsigned masked_lanes(const Query<L>& query) const {
+    unsigned masked = 0;
+    for_each_bit(context.detector.has_masks() ? query.lanes : 0, [&](int lane) {
+      masked |= static_cast<unsigned>(is_masked(L::lane(query.layer, lane), L::lane(query.region, lane))) << lane;
+    });
+    return masked;
+  }
+
   /// Whether the middle or an end of the region is masked.
   [[nodiscard]] FLES_INLINE bool is_masked(int layer_index, const Region<float>& region) const {
     const Layer& layer = context.grid.layers[layer_index];

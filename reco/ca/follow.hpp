@@ -105,27 +105,26 @@ class Follower {
     density_ = select(present && measured > 0.0F, measured, density_);
   }
 
-  [[nodiscard]] FLES_INLINE LayerShape<Real> shape_of(const Index& layer) const {
-    return L::gather(&context_.grid.layers->shape, layer, sizeof(Layer));
-  }
-
   /// Searches station `s` for the `missing` lanes, and puts the hit or kNone in their slots and in `index`.
   FLES_INLINE void gather(int s, const Mask& missing, const Sym2<Real>& spread, const Real& chance, Index& index) {
     const Filter<Real>& f = walk_.filter;
     const Index layers = window_ + s * context_.grid.windows;
-    const LayerShape<Real> shape = shape_of(layers);
+    const LayerShape<Real> shape = context_.shape_of<L>(layers);
     // A hit must do better for the score than the hole would.
     const Real area = sqrt(determinant(spread + Sym2<Real>{shape.variance.x, 0.0F, shape.variance.y}));
     const Real max_chi2 = smaller<Real>(cuts_.hole_penalty - 2.0F * rough_log(chance * area), cuts_.gather_chi2);
     const Prediction<Real> predicted{
         f.best_position(), limited(f.best_slope()), f.z, spread, walk_.t_origin, f.best_t(), f.t_variance, max_chi2};
-    const Region<Real> regions = region_around(context_, predicted, shape);
+    const unsigned lanes = L::bits(missing) & lanes_;
+    const Index best = best_hits<L>(
+        context_, layers, shape, predicted, lanes, items_ * 0 + kNone,
+        [&](int /*lane*/, int hit) { return cuts_.shared_penalty * static_cast<float>(context_.used_clusters(hit)); });
 
     Index is_hole = items_ * 0;
     Index shared = items_ * 0;
-    for_each_bit(L::bits(missing) & lanes_, [&](int lane) {
+    for_each_bit(lanes, [&](int lane) {
       const Layer& layer = context_.grid.layers[L::lane(layers, lane)];
-      const int hit = best_hit<L>(context_, layer, predicted, regions, lane);
+      const int hit = L::lane(best, lane);
       candidates_.hits.at(L::lane(items_, lane), s, 0) = hit;
       candidates_.hits.at(L::lane(items_, lane), s, 1) = kNone;
       L::set_lane(index, lane, hit);
@@ -145,7 +144,7 @@ class Follower {
   FLES_INLINE void gather_overlaps(const Index& station, const Measurement<Real>& hit, const Vec2<Real>& slope,
                                    unsigned lanes) const {
     const Index layers = window_ + station * context_.grid.windows;
-    const LayerShape<Real> shape = shape_of(layers);
+    const LayerShape<Real> shape = context_.shape_of<L>(layers);
     lanes &= L::bits(shape.z_spread > 0.0F);
     if (lanes == 0) return;
     // The slopes are about as uncertain as the direction from the target.
@@ -153,13 +152,16 @@ class Follower {
     const Prediction<Real> predicted{
         hit.position,   slope, hit.z,          hit.covariance + Sym2<Real>{blur, 0.0F, blur},
         walk_.t_origin, hit.t, hit.t_variance, cuts_.overlap_chi2};
-    const Region<Real> regions = region_around(context_, predicted, shape);
-    for_each_bit(lanes, [&](int lane) {
+    const Index beside =
+        L::gather(candidates_.hits.slots, items_ * candidates_.hits.stride + station * kSlotsPerStation);
+    const Index best = best_hits<L>(context_, layers, shape, predicted, lanes, beside, [&](int lane, int other) {
+      const bool may_join = context_.grid.hits[other].z != L::lane(hit.z, lane) && context_.used_clusters(other) == 0;
+      return may_join ? 0 : cuts_.overlap_chi2;
+    });
+    for_each_bit(L::bits(walk_.is_hit(best)), [&](int lane) {
       int* const slots = &candidates_.hits.at(L::lane(items_, lane), L::lane(station, lane));
-      const int own = slots[0];
-      const int other =
-          best_overlap<L>(context_, context_.grid.layers[L::lane(layers, lane)], predicted, regions, lane, own);
-      if (other == kNone) return;
+      const int own = L::lane(beside, lane);
+      const int other = L::lane(best, lane);
       const bool is_before = context_.grid.hits[other].z < context_.grid.hits[own].z;
       slots[0] = is_before ? other : own;
       slots[1] = is_before ? own : other;

@@ -26,8 +26,8 @@ FLES_INLINE Region<T> region_around(const FinderContext& context, const Predicti
   const Vec2<T> reach = Vec2<T>{sqrt((p.covariance.xx + layer.variance.x) * max_chi2) + abs(stagger.x),
                                 sqrt((p.covariance.yy + layer.variance.y) * max_chi2) + abs(stagger.y)} *
                         per_cm;
-  return Region<T>::around(centre, {square(reach.x), square(reach.y)}, 0.0F, 0.0F, p.t_origin, p.t,
-                           context.cuts.time_sigmas * sqrt(p.t_variance + layer.t_variance));
+  return Region<T>::box(centre, reach, p.t_origin, p.t,
+                        context.cuts.time_sigmas * sqrt(p.t_variance + layer.t_variance));
 }
 
 FLES_INLINE float chi2_against(const Prediction<float>& p, const Measurement<float>& hit, bool pixels) {
@@ -38,52 +38,28 @@ FLES_INLINE float chi2_against(const Prediction<float>& p, const Measurement<flo
                                                              : square(delay) / (p.t_variance + hit.t_variance));
 }
 
-/// Calls `visit(hit)` for each hit of a layer in a region, in the order of the grid.
-template <class L, class Visit>
-FLES_INLINE void for_each_hit_in(const FinderContext& context, const Layer& layer, const Region<float>& region,
-                                 const Visit& visit) {
-  search<L>(
-      context.grid, layer, region, context.grid.places, [](int hit) { return hit; }, context.budget.hits_per_search,
-      [&](int first, unsigned bits) { for_each_bit(bits, [&](int lane) { visit(first + lane); }); });
-}
-
-/// The hit that suits one lane's prediction best, or kNone. A cluster that is in use counts against a hit.
-template <class L, class Real = typename L::Real>
-FLES_INLINE int best_hit(const FinderContext& context, const Layer& layer, const Prediction<Real>& predictions,
-                         const Region<Real>& regions, int lane) {
-  int best = kNone;
-  float best_chi2 = L::lane(predictions.max_chi2, lane);
-  for_each_hit_in<L>(context, layer, L::lane(regions, lane), [&](int hit) {
-    const float chi2 = chi2_against(L::lane(predictions, lane), context.grid.hits[hit],
-                                    context.detector.stations[layer.station].pixels) +
-                       context.cuts.shared_penalty * static_cast<float>(context.used_clusters(hit));
-    best = chi2 < best_chi2 ? hit : best;
-    best_chi2 = smaller(chi2, best_chi2);
-  });
-  return best;
-}
-
-/// The same among the free hits on other sensors than that of the hit `beside`, which the prediction starts from.
-template <class L, class Real = typename L::Real>
-FLES_INLINE int best_overlap(const FinderContext& context, const Layer& layer, const Prediction<Real>& predictions,
-                             const Region<Real>& regions, int lane, int beside) {
-  int best = kNone;
-  float best_chi2 = context.cuts.overlap_chi2;
-  const auto consider = [&](int index) {
-    const Measurement<float>& hit = context.grid.hits[index];
-    if (hit.z == context.grid.hits[beside].z || context.used_clusters(index) > 0) return;
-    const float chi2 = chi2_against(L::lane(predictions, lane), hit, context.detector.stations[layer.station].pixels);
-    best = chi2 < best_chi2 ? index : best;
-    best_chi2 = smaller(chi2, best_chi2);
+/// For each of `lanes`, the hit with the least chi2 + `penalty(lane, hit)`, if that is below the prediction's limit;
+/// otherwise kNone. The hit `ignored` is passed over.
+template <class L, class Penalty, class Real = typename L::Real, class Index = typename L::Index>
+FLES_INLINE Index best_hits(const FinderContext& context, const Index& layers, const LayerShape<Real>& shapes,
+                            const Prediction<Real>& predictions, unsigned lanes, const Index& ignored,
+                            const Penalty& penalty) {
+  Index best = layers * 0 + kNone;
+  std::array<float, L::kWidth> least;
+  L::store(least.data(), predictions.max_chi2);
+  const auto consider = [&](int lane, int hit) {
+    const bool pixels = context.detector.stations[context.grid.layers[L::lane(layers, lane)].station].pixels;
+    const float chi2 = chi2_against(L::lane(predictions, lane), context.grid.hits[hit], pixels) + penalty(lane, hit);
+    L::set_lane(best, lane, chi2 < least[lane] ? hit : L::lane(best, lane));
+    least[lane] = smaller(chi2, least[lane]);
   };
-  search<L>(
-      context.grid, layer, L::lane(regions, lane), context.grid.places, [](int hit) { return hit; },
-      context.budget.hits_per_search,
-      [&](int first, unsigned bits) {
-        // Nearly always there is only `beside` itself. Clearing its bit keeps the branch predictable.
-        const auto own = static_cast<unsigned>(beside - first);
-        for_each_bit(bits & ~((own < L::kWidth ? 1U : 0U) << (own % L::kWidth)), [&](int i) { consider(first + i); });
-      });
+  search<L>(context.all_hits(), layers, region_around(context, predictions, shapes), lanes,
+            [&](int lane, int first, unsigned bits) {
+              // Often there is only the ignored hit. Clearing its bit keeps the branch predictable.
+              const auto own = static_cast<unsigned>(L::lane(ignored, lane) - first);
+              bits &= ~((own < 32 ? 1U : 0U) << (own % 32));
+              for_each_bit(bits, [&](int i) { consider(lane, first + i); });
+            });
   return best;
 }
 

@@ -70,7 +70,8 @@ struct FindContinuations {
     const Grid& grid = context.grid;
     const SlotView& hits = merging.tracks.hits;
     const Estimate<float>& own = merging.tracks.entries[track].estimate;
-    const Layer& layer = grid.layers[grid.layer_at(s, merging.tracks.entries[track].window)];
+    const int layer_index = grid.layer_at(s, merging.tracks.entries[track].window);
+    const Layer& layer = grid.layers[layer_index];
     const int before = hits.at(track, merging.next_station(track, last - 1, -1));
     const int end = hits.at(track, last);
     const float scale = scattering_scale(square(own.qp) + own.qp_variance, context.cuts.mass);
@@ -94,7 +95,7 @@ struct FindContinuations {
                                       b.t_variance,
                                       best.chi2};
 
-    for_each_hit_in<L>(context, layer, region_around(context, predicted, layer.shape), [&](int hit) {
+    const auto consider = [&](int hit) {
       const int other = static_cast<int>(merging.owner[hit]) - 1;
       if (other == kNone || merging.next_station(other, 0, 1) < last) return;
       const int next = merging.next_station(other, s + 1, 1);
@@ -107,7 +108,10 @@ struct FindContinuations {
           first + second < best.chi2) {
         best = {other, first + second};
       }
-    });
+    };
+    search<L>(context.all_hits(), L::items({layer_index, 1}),
+              converted<typename L::Real>(region_around(context, predicted, layer.shape)), 1U,
+              [&](int /*lane*/, int first, unsigned bits) { for_each_bit(bits, [&](int i) { consider(first + i); }); });
   }
 
   [[nodiscard]] FLES_INLINE float kink_chi2(int a, int b, int c, float qp, float scale) const {

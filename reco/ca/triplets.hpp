@@ -27,19 +27,21 @@ struct PairDoublets {
       const int begin = doublets.list.offsets[middle];
       const int end = doublets.list.offsets[middle + 1];
       if (end - begin > context.budget.partners) {
-        context.grid.window_flags[context.grid.layers[context.grid.layer_of[free.hit[middle]]].window] = 1;
+        context.grid.flag_window_of(context.grid.layer_of[free.hit[middle]]);
         continue;
       }
+      if (L::kWidth == 1 && begin == end) continue;
       const Vec2<Real> slope{doublets.inner_slope.x[outer], doublets.inner_slope.y[outer]};
       const Vec2<Real> tolerance2{doublets.tolerance2.x[outer], doublets.tolerance2.y[outer]};
-      const auto continues = [&](int i) {
-        return square(L::load(doublets.outer_slope.x + i) - slope.x) <
-                   L::load(doublets.tolerance2.x + i) + tolerance2.x &&
-               square(L::load(doublets.outer_slope.y + i) - slope.y) <
-                   L::load(doublets.tolerance2.y + i) + tolerance2.y;
-      };
-      scan<L>(begin, end, continues,
-              [&](int first, unsigned bits) { pairs.doublets.append<L>(out, first, bits, outer); });
+      // A pack costs less than a mispredicted branch, so SIMD tests one even if there is no doublet.
+      int i = begin;
+      do {
+        const auto continues =
+            square(L::load(doublets.outer_slope.x + i) - slope.x) < L::load(doublets.tolerance2.x + i) + tolerance2.x &&
+            square(L::load(doublets.outer_slope.y + i) - slope.y) < L::load(doublets.tolerance2.y + i) + tolerance2.y;
+        pairs.doublets.append_pack<L>(out, i, L::bits(continues) & first_lanes<L>(end - i), outer);
+        i += L::kWidth;
+      } while (i < end);
     }
   }
 };

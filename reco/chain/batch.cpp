@@ -11,7 +11,8 @@ Counts Batch::initial_counts(const Plan& plan, const LoadedBatch& loaded) {
   counts.stations = static_cast<int>(plan.setup.stations.size()) + 1;
   counts.windows = loaded.window_count;
   counts.loaded = loaded.hit_count;
-  counts.cells = loaded.cell_count;
+  counts.layers = loaded.window_count * static_cast<int>(plan.setup.stations.size());
+  counts.slabs = loaded.slab_count;
   return counts;
 }
 
@@ -22,15 +23,15 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
   constexpr int kCombinationsPerHit = 12;
   const int hits = loaded.hit_count;
   capacity_ = std::max(plan.settings.budget.combinations, loaded.window_count > 1 ? kCombinationsPerHit * hits : 0);
-  const auto clusters = 2 * static_cast<std::size_t>(hits);
+  const auto clusters = kClusterNumbersPerHit * static_cast<std::size_t>(hits);
 
   arena.reset();
   context_ = {.detector = detector,
               .grid = {.windows = loaded.window_count,
                        .layers = loaded.layers,
-                       .inner_layer = loaded.inner_layer,
-                       .slabs = loaded.slabs,
-                       .cell_begin = arena.take<int>(loaded.cell_count + 1),
+                       .inner_layer = arena.take<int>(loaded.window_count * detector.station_count),
+                       .first_cell = arena.take<int>(loaded.slab_count + 1),
+                       .cell_begin = arena.take<int>(hits + loaded.slab_count + 1),
                        .window_flags = output.window_flags,
                        .hits = arena.take<Measurement<float>>(hits),
                        .surroundings = arena.take<Surroundings<float>>(hits),
@@ -45,7 +46,9 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
               .density = arena.take<float>(hits, 0)};
   executor.fill(context_.density + kNone, 0, sizeof(float));
   executor.fill(context_.grid.hits + kNone, 0, sizeof(Measurement<float>));
-  bids_ = arena.take<std::uint64_t>(clusters, 0);
+  executor.fill(context_.grid.inner_layer + kNone, 0xFF, sizeof(int));
+  loaded_hits_ = arena.take<LoadedHit>(hits);
+  bids_ = arena.take<std::uint64_t>(clusters);
 
   const auto pairs = [&] { return PairColumns{arena.take<int>(capacity_), arena.take<int>(capacity_)}; };
   const auto floats = [&] { return Vec2<float*>{arena.take<float>(capacity_), arena.take<float>(capacity_)}; };
@@ -56,7 +59,7 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
       .triplets = {{arena.take<int>(capacity_ + 1), &counts_->triplets, capacity_}, arena.take<Triplet>(capacity_)}};
   candidates_ = take_candidates(&counts_->candidates, hits);
   unfinished_ = arena.take<int>(hits);
-  // An accepted track uses up at least four of the 2 * hits clusters, so all passes together fit.
+  // An accepted track uses up at least four of at most 2 * hits clusters, so all passes together fit.
   tracks_ = take_candidates(counts_->tracks.data(), most_tracks(loaded));
 }
 
@@ -75,19 +78,38 @@ Candidates Batch::take_candidates(int* size, int capacity) {
 void Batch::sort_hits() {
   const Grid& grid = context_.grid;
   const int hits = loaded_.hit_count;
-  const unsigned table_size = std::bit_ceil(3 * static_cast<unsigned>(hits) + 1);
+  const int most_cells = hits + loaded_.slab_count;
+  int* const slab_hits = arena_.take<int>(loaded_.slab_count, 0);
+  int* const cell_counts = arena_.take<int>(most_cells, 0);
   auto* const destinations = arena_.take<Destination>(hits);
   auto* const arrivals = arena_.take<Arrival>(hits);
-  int* const cell_counts = arena_.take<int>(loaded_.cell_count, 0);
-  int* const cluster_table = arena_.take<int>(table_size, 0xFF);
 
-  run(CountHits{grid, context_.detector, loaded_.hits, destinations, cell_counts, cluster_table, table_size - 1},
+  run(LoadHits{grid, context_.detector, loaded_.columns, loaded_.sources, loaded_.limits, HitConverter(plan_.grid),
+               loaded_hits_, slab_hits, &counts_->hits_masked, &counts_->faulty},
       &counts_->loaded, hits);
+  run(SizeSlabs{{grid.first_cell, &counts_->cells, most_cells}, slab_hits}, &counts_->slabs, loaded_.slab_count);
+  run(CountHits{grid, context_.detector, loaded_hits_, destinations, cell_counts}, &counts_->loaded, hits);
   run(SizeCells{{grid.cell_begin, &counts_->hits, hits}, cell_counts, context_.budget.hits_per_cell}, &counts_->cells,
-      loaded_.cell_count);
-  run(FillCells{grid, loaded_.hits, destinations, arrivals}, &counts_->loaded, hits);
+      most_cells);
+  run(FillCells{grid, loaded_hits_, destinations, arrivals}, &counts_->loaded, hits);
   run(OrderCells{grid, arrivals}, &counts_->hits, hits);
-  run(DescribeHits{grid, context_.detector, loaded_.hits, destinations}, &counts_->hits, hits);
+  describe_hits();
+}
+
+void Batch::describe_hits() {
+  const Grid& grid = context_.grid;
+  const int hits = loaded_.hit_count;
+  const int layers = loaded_.window_count * context_.detector.station_count;
+  auto* const extremes = arena_.take<Extremes>(layers, 0);
+  run(DescribeHits{grid, context_.detector, loaded_hits_}, &counts_->hits, hits);
+  run(FindExtremes{grid, extremes}, &counts_->hits, hits);
+  run(DescribeLayers{grid, extremes}, &counts_->layers, layers);
+
+  // The bids borrow the memory of the hash table, which is warm and done with.
+  const std::size_t bytes = sizeof(std::uint64_t) * kClusterNumbersPerHit * hits;
+  executor_.fill(bids_, 0xFF, bytes);
+  run(NumberClusters{grid, loaded_hits_, bids_}, &counts_->hits, hits);
+  executor_.fill(bids_, 0, bytes);
 }
 
 void Batch::find_tracks(const Pass& pass) {
@@ -95,7 +117,8 @@ void Batch::find_tracks(const Pass& pass) {
   const int hits = loaded_.hit_count;
   build_cells();
   link_cells();
-  run(CollectChains{candidates_.list, context_, cells_, candidates_, pass.min_chain - 2}, &counts_->free_hits, hits);
+  run(CollectChains{candidates_.list, context_, cells_, candidates_, pass.min_chain - 2}, &counts_->triplets,
+      capacity_);
   follow();
   compete();
 
@@ -132,8 +155,7 @@ void Batch::link_cells() {
 
 void Batch::follow() {
   const int most = candidates_.list.capacity;
-  // More hits can still lift a candidate, but not by more than this.
-  const float hopeless = context_.pass.min_score - context_.cuts.gather_chi2;
+  const float hopeless = context_.pass.min_score - context_.cuts.most_gain;
   run(FollowCandidates{context_, candidates_, nullptr, Direction::kInward}, &counts_->candidates, most);
   run(
       ListUnfinished{
@@ -169,7 +191,7 @@ void Batch::fit_tracks() {
       tracks_.list.size, most);
   run(ListHitIds{{first_hit, &counts_->hit_ids, most_hit_ids(loaded_)},
                  context_.grid,
-                 loaded_.hits,
+                 loaded_hits_,
                  tracks_,
                  own,
                  output_.hit_ids},

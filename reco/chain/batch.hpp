@@ -10,7 +10,8 @@ namespace fles {
 struct Counts {
   int stop;  ///< See Launch::stop.
   int passes_done;
-  int one, stations, windows, loaded, cells;
+  int faulty, hits_masked;  ///< See LoadHits.
+  int one, stations, windows, layers, slabs, loaded, cells;
   int hits, free_hits, doublets, pairs, triplets, candidates, unfinished, winners;
   std::array<int, 2> tracks;  ///< Before and after a pass, in turn.
   int own_tracks, hit_ids;
@@ -43,6 +44,7 @@ class Batch {
   void fit_tracks();
 
  private:
+  void describe_hits();
   void build_cells();
   void link_cells();
   void follow();
@@ -65,6 +67,7 @@ class Batch {
   Cells cells_{};
   Candidates candidates_{};
   Candidates tracks_{};
+  LoadedHit* loaded_hits_;
   int* unfinished_;
   std::uint64_t* bids_;
   int passes_ = 0;

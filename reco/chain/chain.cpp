@@ -15,7 +15,7 @@ Chain::Chain(const Plan& plan, std::unique_ptr<Executor> executor)
     : plan_(plan),
       executor_(std::move(executor)),
       detector_(*executor_, plan.model),
-      loader_(*executor_, plan.setup, plan.model, plan.grid),
+      loader_(*executor_, plan),
       arena_(*executor_),
       counts_(*executor_),
       window_flags_(*executor_),
@@ -25,12 +25,7 @@ Chain::Chain(const Plan& plan, std::unique_ptr<Executor> executor)
 void Chain::run(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out) {
   reconstruct(ordered, windows, out);
   out.windows += windows.size();
-  for (const WindowRows& rows : windows) {
-    out.hits += rows.core_end - rows.core_begin;
-    if (!loader_.has_masks()) continue;
-    for (std::size_t row = rows.core_begin; row < rows.core_end; ++row)
-      out.hits_masked += loader_.is_masked(ordered, row) ? 1 : 0;
-  }
+  for (const WindowRows& rows : windows) out.hits += rows.core_end - rows.core_begin;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each call halves the batch.
@@ -42,6 +37,7 @@ void Chain::reconstruct(const Hits& ordered, std::span<const WindowRows> windows
     const LoadedBatch loaded = loader_.load(ordered, windows);
     auto passes = static_cast<int>(plan_.settings.passes.size());
     Counts counts = attempt(loaded, passes);
+    if (counts.faulty != 0) check_hits(ordered, windows);
     const bool over_budget = counts.stop != 0;
     // A window that is over budget on its own keeps the tracks of the passes before that.
     while (counts.stop != 0 && windows.size() == 1) {
@@ -50,11 +46,18 @@ void Chain::reconstruct(const Hits& ordered, std::span<const WindowRows> windows
     }
     if (counts.stop == 0) return collect(counts, windows, over_budget, out);
   } else if (windows.size() == 1) {
-    for (std::size_t row = windows[0].begin; row < windows[0].end; ++row) check_hit(plan_.setup, ordered, row);
+    check_hits(ordered, windows);
+    for (std::size_t row = windows[0].core_begin; row < windows[0].core_end; ++row) {
+      out.hits_masked += plan_.model.view().is_masked(ordered.station[row], ordered.x[row], ordered.y[row]) ? 1 : 0;
+    }
     return out.flagged.push_back({windows[0].window});
   }
   reconstruct(ordered, windows.first(windows.size() / 2), out);
   reconstruct(ordered, windows.subspan(windows.size() / 2), out);
+}
+
+void Chain::check_hits(const Hits& ordered, std::span<const WindowRows> windows) const {
+  for (std::size_t row = windows.front().begin; row < windows.back().end; ++row) check_hit(plan_.setup, ordered, row);
 }
 
 Counts Chain::attempt(const LoadedBatch& loaded, int passes) {
@@ -78,6 +81,8 @@ void Chain::collect(const Counts& counts, std::span<const WindowRows> windows, b
   const std::span<const Track> tracks = tracks_.download(counts.own_tracks);
   const std::span<const std::uint64_t> hit_ids = hit_ids_.download(counts.hit_ids);
   executor_->wait();
+
+  out.hits_masked += counts.hits_masked;
 
   // A stable counting sort by window.
   cursors_.assign(windows.size(), {});

@@ -29,9 +29,13 @@ class Chain {
   /// Appends the tracks of `windows` to `out`, and adds to its counts.
   void run(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out);
 
+  /// What a window costs a batch even if it is almost empty, in hits.
+  [[nodiscard]] std::size_t least_window_cost() const { return loader_.most_slabs(); }
+
  private:
   /// Splits the batch until it fits.
   void reconstruct(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out);
+  void check_hits(const Hits& ordered, std::span<const WindowRows> windows) const;
   [[nodiscard]] Counts attempt(const LoadedBatch& loaded, int passes);
   void collect(const Counts& counts, std::span<const WindowRows> windows, bool cut_short, Tracks& out);
 

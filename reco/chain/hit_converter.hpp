@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -17,9 +16,9 @@ class HitConverter {
       : rounder_(static_cast<float>(std::bit_ceil(static_cast<std::uint64_t>(grid.length_ns + 2 * grid.halo_ns)) / 2)),
         last_fraction_((rounder_ + 1) - rounder_ * 0x1p-23F - rounder_) {}
 
-  [[nodiscard]] Measurement<float> operator()(const Hit& hit, std::int64_t origin_ns) const {
+  [[nodiscard]] FLES_INLINE Measurement<float> operator()(const Hit& hit, std::int64_t origin_ns) const {
     // The fraction never rounds up to 1, which would carry a hit across the border of a core.
-    const float fraction = std::min((hit.time.fraction + rounder_) - rounder_, last_fraction_);
+    const float fraction = smaller((hit.time.fraction + rounder_) - rounder_, last_fraction_);
     const float t = static_cast<float>(hit.time.ns - origin_ns) + fraction;
     return {{hit.x, hit.y}, hit.z, t, {square(hit.dx), hit.dxy, square(hit.dy)}, square(hit.dt)};
   }

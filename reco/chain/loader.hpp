@@ -4,10 +4,7 @@
 #include <vector>
 
 #include "reco/backends/buffer.hpp"
-#include "reco/chain/hit_converter.hpp"
-#include "reco/chain/windows.hpp"
-#include "reco/detector/hit_limits.hpp"
-#include "reco/detector/model.hpp"
+#include "reco/chain/plan.hpp"
 
 namespace fles {
 
@@ -16,49 +13,39 @@ void check_hit(const Setup& setup, const Hits& hits, std::size_t row);
 
 /// What the stages get of a batch of windows, in the executor's memory.
 struct LoadedBatch {
-  const LoadedHit* hits;
+  HitColumns columns;
+  const WindowSource* sources;
   const LoadedWindow* windows;
-  const Layer* layers;
-  const int* inner_layer;
-  const Slab* slabs;
-  int hit_count, window_count, cell_count;
+  const HitLimits* limits;
+  Layer* layers;  ///< Without what depends on their hits.
+  int hit_count, window_count, slab_count;
 };
 
-/// The host's share of the work: it checks the hits, leaves out the masked ones, makes times relative to their
-/// window, and gives each part of the grid as many cells as it has hits.
+/// The host's share of the work: it lays out the windows and their time bins, and hands over the hits' columns.
 class Loader {
  public:
-  Loader(Executor& executor, const Setup& setup, const DetectorModel& model, const WindowGrid& grid);
+  Loader(Executor& executor, const Plan& plan);
 
-  /// Throws as check_hit() does.
   [[nodiscard]] LoadedBatch load(const Hits& ordered, std::span<const WindowRows> windows);
 
-  /// Whether a hit is one that load() leaves out.
-  [[nodiscard]] bool is_masked(const Hits& hits, std::size_t row) const;
-  [[nodiscard]] bool has_masks() const { return detector_.has_masks(); }
+  /// The most time bins that a window has on all stations together.
+  [[nodiscard]] std::size_t most_slabs() const;
 
  private:
-  /// Sums over a layer's hits.
-  struct Tally;
+  [[nodiscard]] HitColumns send(const Hits& hits, std::size_t begin, std::size_t end);
+  int lay_out_windows(std::span<const WindowRows> windows);
+  int lay_out_layers(const Hits& ordered, std::span<const WindowRows> windows);
 
-  int lay_out_slabs(const Hits& ordered, std::span<const WindowRows> windows);
-  LoadedHit* load_window(const Hits& ordered, const WindowRows& rows, int window, int window_count, LoadedHit* out);
-  int size_slabs(int slab_count);
-  void link_layers(int window_count);
-
-  const Setup& setup_;
-  DetectorView detector_;
+  Executor& executor_;
   WindowGrid grid_;
-  HitConverter convert_;
-  std::vector<HitLimits> limits_;
   std::vector<Layer> empty_layers_;  ///< By station.
-  std::vector<int> slab_hits_;
 
-  Mirror<LoadedHit> hits_;
+  Mirror<HitLimits> limits_;
+  const HitLimits* sent_limits_;
+  Mirror<std::uint64_t> columns_;
+  Mirror<WindowSource> sources_;
   Mirror<LoadedWindow> windows_;
   Mirror<Layer> layers_;
-  Mirror<int> inner_layer_;
-  Mirror<Slab> slabs_;
 };
 
 }  // namespace fles

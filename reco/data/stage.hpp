@@ -37,8 +37,10 @@ struct Appender {
   int* offsets;
 
   /// Must come before the entries of each item, also if it has none.
-  FLES_INLINE void begin(int item) const {
-    if (kWrites && offsets != nullptr) offsets[item] = next;
+  FLES_INLINE void begin(int item) const { began(item, next); }
+  /// The same, told afterwards.
+  FLES_INLINE void began(int item, int entry) const {
+    if (kWrites && offsets != nullptr) offsets[item] = entry;
   }
 
   /// Adds `count` entries, which `write(first_entry)` fills. It may write a pack's width if `count` is less.
@@ -49,22 +51,43 @@ struct Appender {
   }
 };
 
-#ifdef __CUDA_ARCH__
-/// These return the old value.
-FLES_INLINE int atomic_add(int* place, int value) { return atomicAdd(place, value); }
-FLES_INLINE int atomic_exchange_if(int* place, int expected, int value) { return atomicCAS(place, expected, value); }
-FLES_INLINE void atomic_max(std::uint64_t* place, std::uint64_t value) {
-  atomicMax(reinterpret_cast<unsigned long long*>(place), static_cast<unsigned long long>(value));
-}
-#else
-// On a CPU, a batch belongs to one thread.
-FLES_INLINE int atomic_add(int* place, int value) { return (*place += value) - value; }
-FLES_INLINE int atomic_exchange_if(int* place, int expected, int value) {
-  const int old = *place;
-  *place = old == expected ? value : old;
-  return old;
-}
-FLES_INLINE void atomic_max(std::uint64_t* place, std::uint64_t value) { *place = *place > value ? *place : value; }
+FLES_INLINE void prefetch([[maybe_unused]] const void* place) {
+#ifndef __CUDA_ARCH__
+  __builtin_prefetch(place);
 #endif
+}
+
+// On a CPU, a batch belongs to one thread, so these are plain there.
+
+/// Returns the old value.
+FLES_INLINE int atomic_add(int* place, int value) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(place, value);
+#else
+  return (*place += value) - value;
+#endif
+}
+
+/// Writes `value` if the place is `free`. Returns whether it now holds `value`.
+FLES_INLINE bool atomic_claim(std::uint64_t* place, std::uint64_t free, std::uint64_t value) {
+#ifdef __CUDA_ARCH__
+  const std::uint64_t old = atomicCAS(reinterpret_cast<unsigned long long*>(place), free, value);
+  return old == free || old == value;
+#else
+  // Whether it was free is as good as random, so that must not become a branch.
+  *place ^= (free ^ value) & -static_cast<std::uint64_t>(*place == free);
+  return *place == value;
+#endif
+}
+
+template <class T>
+FLES_INLINE void atomic_max(T* place, std::type_identity_t<T> value) {
+#ifdef __CUDA_ARCH__
+  atomicMax(reinterpret_cast<std::conditional_t<sizeof(T) == sizeof(unsigned), unsigned, unsigned long long>*>(place),
+            value);
+#else
+  *place = larger(*place, value);
+#endif
+}
 
 }  // namespace fles

@@ -5,6 +5,7 @@
 
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
+#include "reco/math/lanes.hpp"
 
 namespace fles {
 
@@ -20,15 +21,17 @@ struct HitLimits {
 
   [[nodiscard]] static HitLimits of(const Setup& setup, std::size_t station);
 
-  [[nodiscard]] static bool is_coordinate(float value) { return std::abs(value) <= kLargestCoordinate; }
-  [[nodiscard]] static bool is_error(float value) { return value >= kSmallestError && value <= kLargestError; }
-  [[nodiscard]] static bool is_covariance(float dxy, float dx, float dy) { return std::abs(dxy) < dx * dy; }
-  [[nodiscard]] static bool is_time(Time time) {
+  [[nodiscard]] FLES_INLINE static bool is_coordinate(float value) { return std::abs(value) <= kLargestCoordinate; }
+  [[nodiscard]] FLES_INLINE static bool is_error(float value) {
+    return value >= kSmallestError && value <= kLargestError;
+  }
+  [[nodiscard]] FLES_INLINE static bool is_covariance(float dxy, float dx, float dy) { return std::abs(dxy) < dx * dy; }
+  [[nodiscard]] FLES_INLINE static bool is_time(Time time) {
     return time.ns > -kMaxTimeNs && time.ns < kMaxTimeNs && time.fraction >= 0 && time.fraction < 1;
   }
-  [[nodiscard]] bool holds_z(float z) const { return z > z_low && z < z_high; }
+  [[nodiscard]] FLES_INLINE bool holds_z(float z) const { return z > z_low && z < z_high; }
 
-  [[nodiscard]] bool accepts(const Hit& hit) const {
+  [[nodiscard]] FLES_INLINE bool accepts(const Hit& hit) const {
     return is_coordinate(hit.x) && is_coordinate(hit.y) && holds_z(hit.z) && is_time(hit.time) && is_error(hit.dx) &&
            is_error(hit.dy) && is_covariance(hit.dxy, hit.dx, hit.dy) && is_error(hit.dt) && hit.dt <= max_dt &&
            hit.front >= kNoCluster && hit.back >= kNoCluster;

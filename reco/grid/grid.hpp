@@ -15,13 +15,13 @@
 // tested a pack of hits at a time, which is cheaper than dividing it further by u.
 namespace fles {
 
-/// A hit as the host hands it to a back end. Its time counts from the start of its window's halo.
+/// A hit of a window, before it is sorted. Its time counts from the start of the window's halo.
 struct alignas(64) LoadedHit {
   Measurement<float> measurement;
   std::array<std::int64_t, 2> clusters;
   std::uint64_t id;
   int layer;
-  int slab;
+  int slab;  ///< kNone if the hit is left out; nothing else is then set.
 };
 
 /// What a search needs to know of a layer before it has seen a hit of it.
@@ -32,24 +32,26 @@ struct alignas(4 * sizeof(float)) LayerShape {
   T z_spread;  ///< The farthest that a hit is from the station's z.
   T z;
   T scattering_from_target;
-  T bins_per_ns;
-  T last_bin;
+  Vec2<T> unused;
+};
+
+template <class T>
+struct alignas(4 * sizeof(float)) LayerBins {
+  T v_low, v_scale;
+  T per_ns, last;
+
+  /// Maps the station's extent in v to [0, 1). Hits beyond its edge count to the outermost cells.
+  [[nodiscard]] FLES_INLINE T place_of(const T& v) const { return clamped<T>((v - v_low) * v_scale, 0.0F, 0.9999F); }
+  /// The whole part of this is the time's bin.
+  [[nodiscard]] FLES_INLINE T bin_at(const T& t) const { return clamped<T>(t * per_ns, 0.0F, last); }
 };
 
 struct Layer {
   LayerShape<float> shape;
-  float v_low, v_scale;  ///< They map the station's extent in v to [0, 1].
+  LayerBins<float> bins;
   int first_slab;
   int station, window;
   int hits;
-};
-
-struct Slab {
-  int first_cell;
-  float cells;
-
-  /// `place` is from Grid::place_of().
-  [[nodiscard]] FLES_INLINE int cell(float place) const { return first_cell + static_cast<int>(place * cells); }
 };
 
 /// Where a hit lies in a search; a column for each coordinate.
@@ -75,9 +77,9 @@ struct alignas(8) ClusterPair {
 
 struct Grid {
   int windows;
-  const Layer* layers;
-  const int* inner_layer;  ///< The next layer towards the target that has hits, or kNone.
-  const Slab* slabs;
+  Layer* layers;
+  int* inner_layer;  ///< The next layer towards the target that has hits, or kNone.
+  int* first_cell;   ///< By slab.
   int* cell_begin;
   int* window_flags;  ///< Set to 1 when a window meets its budget.
 
@@ -92,16 +94,13 @@ struct Grid {
   [[nodiscard]] FLES_INLINE int layer_at(int station, int window) const { return station * windows + window; }
   /// `layer` may be one past the last.
   [[nodiscard]] FLES_INLINE int first_hit_of(int layer) const {
-    return cell_begin[slabs[layers[layer].first_slab].first_cell];
+    return cell_begin[first_cell[layers[layer].first_slab]];
   }
-
-  /// Hits beyond the station's edge count to the outermost cells.
-  [[nodiscard]] FLES_INLINE static float place_of(const Layer& layer, float v) {
-    return clamped((v - layer.v_low) * layer.v_scale, 0.0F, 0.9999F);
+  /// `place` is from LayerBins::place_of().
+  [[nodiscard]] FLES_INLINE int cell_of(int slab, float place) const {
+    return first_cell[slab] + static_cast<int>(place * static_cast<float>(first_cell[slab + 1] - first_cell[slab]));
   }
-  [[nodiscard]] FLES_INLINE static int bin_of(const Layer& layer, float t) {
-    return static_cast<int>(clamped(t * layer.shape.bins_per_ns, 0.0F, layer.shape.last_bin));
-  }
+  FLES_INLINE void flag_window_of(int layer) const { window_flags[layers[layer].window] = 1; }
 };
 
 }  // namespace fles

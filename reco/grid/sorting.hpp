@@ -7,11 +7,26 @@
 // order of the input nor the order in which threads arrive leaves a trace.
 namespace fles {
 
+/// For each slab: gives it as many cells as it has hits. The list's offsets are Grid::first_cell.
+struct SizeSlabs {
+  List list;
+  const int* slab_hits;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    constexpr int kMostCells = 1024;  // Finer cells would only split hits that every search takes together.
+    for (int slab = pack.first; slab < pack.first + pack.count; ++slab) {
+      out.begin(slab);
+      out.add(clamped(slab_hits[slab], 1, kMostCells), [](int /*entry*/) {});
+    }
+  }
+};
+
 /// Where a loaded hit goes.
 struct alignas(16) Destination {
-  int cell;
+  std::uint64_t id;
+  int cell;     ///< kNone if the hit is left out.
   int arrival;  ///< How many hits came to that cell before it.
-  ClusterPair clusters;
 };
 
 /// For each loaded hit.
@@ -20,35 +35,17 @@ struct CountHits {
   DetectorView detector;
   const LoadedHit* loaded;
   Destination* destinations;
-  int* cell_counts;    ///< Zeroed.
-  int* cluster_table;  ///< A hash table, filled with kNone; its size is a power of two.
-  unsigned table_mask;
+  int* cell_counts;  ///< Zeroed.
 
   FLES_INLINE void operator()(int i) const {
     const LoadedHit& hit = loaded[i];
-    const float v = detector.direction_to(hit.measurement.position, hit.measurement.z).y;
-    const int cell = grid.slabs[hit.slab].cell(Grid::place_of(grid.layers[hit.layer], v));
-    destinations[i] = {cell, atomic_add(cell_counts + cell, 1), {number_cluster(i, 0), number_cluster(i, 1)}};
-  }
-
- private:
-  /// A cluster takes its number from the first hit that names it. Only equality of these numbers is ever used.
-  [[nodiscard]] FLES_INLINE int number_cluster(int i, int side) const {
-    const int own = 2 * i + side;
-    const std::int64_t name = loaded[i].clusters[side];
-    if (name < 0) return own;
-    // Clusters with neighbouring names tend to come together, so they share a cache line.
-    constexpr int kLineBits = 4;
-    constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    const auto key = static_cast<std::uint64_t>(name);
-    const auto salt = static_cast<std::uint64_t>(2 * loaded[i].layer + side) << 40;
-    auto slot = static_cast<unsigned>((((key >> kLineBits) + salt) * kGoldenRatio >> 32) + key);
-    for (;; slot += (1U << kLineBits) + 1) {
-      const int held = atomic_exchange_if(cluster_table + (slot & table_mask), kNone, own);
-      if (held == kNone) return own;
-      const LoadedHit& other = loaded[held >> 1];
-      if (other.clusters[side] == name && other.layer == loaded[i].layer && (held & 1) == side) return held;
+    if (hit.slab == kNone) {
+      destinations[i] = {0, kNone, 0};
+      return;
     }
+    const float v = detector.direction_to(hit.measurement.position, hit.measurement.z).y;
+    const int cell = grid.cell_of(hit.slab, grid.layers[hit.layer].bins.place_of(v));
+    destinations[i] = {hit.id, cell, atomic_add(cell_counts + cell, 1)};
   }
 };
 
@@ -82,11 +79,12 @@ struct FillCells {
 
   FLES_INLINE void operator()(int i) const {
     const Destination to = destinations[i];
+    if (to.cell == kNone) return;
     const int begin = grid.cell_begin[to.cell];
     if (begin == grid.cell_begin[to.cell + 1]) {
-      grid.window_flags[grid.layers[loaded[i].layer].window] = 1;
+      grid.flag_window_of(loaded[i].layer);
     } else {
-      arrivals[begin + to.arrival] = {loaded[i].id, i, to.cell};
+      arrivals[begin + to.arrival] = {to.id, i, to.cell};
     }
   }
 };
@@ -106,46 +104,6 @@ struct OrderCells {
       place += static_cast<int>(rival.id < own.id) | static_cast<int>(rival.id == own.id && rival.loaded < own.loaded);
     }
     grid.loaded[place] = own.loaded;
-  }
-};
-
-/// For each hit of the grid.
-struct DescribeHits {
-  static constexpr bool kInLanes = true;
-  Grid grid;
-  DetectorView detector;
-  const LoadedHit* loaded;
-  const Destination* destinations;
-
-  template <class L>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
-    using Real = typename L::Real;
-    const auto source = L::gather(grid.loaded, L::items(pack));
-    auto station = source;
-    for (int lane = 0; lane < L::kWidth; ++lane) {
-      L::set_lane(station, lane, grid.layers[loaded[L::lane(source, lane)].layer].station);
-    }
-    const Measurement<Real> hit = L::gather(&loaded->measurement, source, sizeof(LoadedHit));
-    const auto field_on = [&](const FieldPlane<float>& plane) {
-      return field_at<L>(detector, L::gather(&plane, station, sizeof(StationModel)), hit.position);
-    };
-    const Vec3<Real> field = field_on(detector.stations->field);
-    const Vec3<Real> from_target = field_on(detector.stations->field_from_target);
-    const Vec2<Real> direction = detector.direction_to(hit.position, hit.z);
-    L::store(grid.places.u + pack.first, direction.x);
-    L::store(grid.places.v + pack.first, direction.y);
-    L::store(grid.places.t + pack.first, hit.t);
-
-    for (int lane = 0; lane < pack.count; ++lane) {
-      const int i = pack.first + lane;
-      const int from = L::lane(source, lane);
-      const StationModel& model = detector.stations[L::lane(station, lane)];
-      grid.hits[i] = loaded[from].measurement;
-      grid.surroundings[i] = {L::lane(field, lane), model.scattering, L::lane(from_target, lane),
-                              model.scattering_from_target};
-      grid.clusters[i] = destinations[from].clusters;
-      grid.layer_of[i] = loaded[from].layer;
-    }
   }
 };
 

@@ -158,16 +158,19 @@ FLES_INLINE int count_bits(unsigned bits) {
 #endif
 }
 
+/// `bits` must not be zero.
+FLES_INLINE int lowest_bit(unsigned bits) {
+#ifdef __CUDA_ARCH__
+  return __ffs(static_cast<int>(bits)) - 1;
+#else
+  return __builtin_ctz(bits);
+#endif
+}
+
 /// Calls `visit(i)` for each set bit `i`, lowest first.
 template <class Visit>
 FLES_INLINE void for_each_bit(unsigned bits, Visit&& visit) {
-  for (; bits != 0; bits &= bits - 1) {
-#ifdef __CUDA_ARCH__
-    visit(__ffs(static_cast<int>(bits)) - 1);
-#else
-    visit(__builtin_ctz(bits));
-#endif
-  }
+  for (; bits != 0; bits &= bits - 1) visit(lowest_bit(bits));
 }
 
 /// The bits of the first `count` lanes; `count` may be larger than the width, but not negative.
