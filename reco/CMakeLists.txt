@@ -12,6 +12,7 @@ add_library(fles_reco STATIC
   chain/loader.cpp
   chain/plan.cpp
   chain/windows.cpp
+  data/column_memory.cpp
   data/hits.cpp
   detector/field_map.cpp
   detector/model.cpp

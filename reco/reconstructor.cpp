@@ -138,6 +138,7 @@ class Reconstructor::Engine {
       check_hit(plan.setup, ordered, ordered.size() - 1);
     }
     const std::vector<WindowRows> windows = occupied_windows(ordered, plan.grid, range);
+    workers_.front().chain.expect(ordered);
     WindowQueue queue(windows);
     tbb::parallel_for(
         std::size_t{0}, workers_.size(),
@@ -157,6 +158,7 @@ class Reconstructor::Engine {
   }
 
   void merge(Tracks& result) {
+    if (workers_.size() == 1) return std::swap(result, workers_.front().made);
     clear(result);
     std::vector<Piece> pieces;
     for (const Worker& worker : workers_) {

@@ -2,22 +2,19 @@
 
 #include <chrono>
 #include <cstring>
-#include <new>
+
+#include "reco/data/column.hpp"
 
 namespace fles {
 namespace {
-
-constexpr std::align_val_t kAlignment{64};
 
 class CpuExecutor final : public Executor {
  public:
   explicit CpuExecutor(const CpuCode& code) : code_(code) {}
 
   [[nodiscard]] bool shares_host_memory() const override { return true; }
-  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override {
-    return ::operator new(bytes, kAlignment);
-  }
-  void release(Memory /*memory*/, void* block) noexcept override { ::operator delete(block, kAlignment); }
+  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override { return allocate_column(bytes); }
+  void release(Memory /*memory*/, void* block) noexcept override { release_column(block); }
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   void fill(void* device, unsigned char byte, std::size_t bytes) override {
     timed([] { return "fill"; }, [&] { std::memset(device, byte, bytes); });

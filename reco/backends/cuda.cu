@@ -7,6 +7,7 @@
 #include "reco/backends/cuda.hpp"
 #include "reco/backends/cuda_launch.cuh"
 #include "reco/backends/cuda_stopwatch.cuh"
+#include "reco/data/column_memory.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles {
@@ -62,6 +63,19 @@ class CudaExecutor final : public Executor {
     cudaSetDevice(gpu_);
     // Both wait for the work that may still use the block.
     memory == Memory::kHost ? cudaFreeHost(block) : cudaFree(block);
+  }
+
+  void expect_column(const void* data) override {
+    use_gpu();
+    // Without the lock, the driver copies through a buffer of its own.
+    lock_if_reused(data, {[](void* block, std::size_t bytes) {
+                            cudaHostRegister(block, bytes, cudaHostRegisterPortable);
+                            return cudaGetLastError() == cudaSuccess;
+                          },
+                          [](void* block) {
+                            cudaHostUnregister(block);
+                            cudaGetLastError();
+                          }});
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {

@@ -60,6 +60,8 @@ class Executor {
   /// Aligned to 64 bytes.
   [[nodiscard]] virtual void* allocate(Memory memory, std::size_t bytes) = 0;
   virtual void release(Memory memory, void* block) noexcept = 0;
+  /// Tells that parts of the Column at `data` will be copied, which may make that faster.
+  virtual void expect_column(const void* /*data*/) {}
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void fill(void* device, unsigned char byte, std::size_t bytes) = 0;
   virtual void run(const Stage& stage, const Launch& launch) = 0;

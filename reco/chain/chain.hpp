@@ -26,6 +26,11 @@ class Chain {
  public:
   Chain(const Plan& plan, std::unique_ptr<Executor> executor);
 
+  /// To be called on one chain, once for all that several will read of these hits.
+  void expect(const Hits& hits) {
+    Hits::for_each_column([&](const auto& column) { executor_->expect_column(column.data()); }, hits);
+  }
+
   /// Appends the tracks of `windows` to `out`, and adds to its counts.
   void run(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out);
 

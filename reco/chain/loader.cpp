@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -82,24 +81,16 @@ HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
     Hits::for_each_column([&](const auto& from, auto& to) { to = from.data() + begin; }, hits, columns);
     return columns;
   }
-  // All columns travel in one block, each from a word of its own.
-  const auto bytes_of = [&](const auto& column) { return (end - begin) * sizeof(column[0]); };
-  const auto words_of = [&](const auto& column) { return bytes_of(column) / sizeof(std::uint64_t) + 1; };
+  // They share one block, each from a word of its own.
+  const auto words_of = [&](const auto& column) { return (end - begin) * sizeof(column[0]) / sizeof(std::uint64_t) + 1; };
   std::size_t words = 0;
   Hits::for_each_column([&](const auto& column) { words += words_of(column); }, hits);
-  std::uint64_t* staged = columns_.reserve_host(words);
-  Hits::for_each_column(
-      [&](const auto& column) {
-        staged[words_of(column) - 1] = 0;
-        std::memcpy(staged, column.data() + begin, bytes_of(column));
-        staged += words_of(column);
-      },
-      hits);
-  const std::uint64_t* sent = columns_.upload(words);
+  std::uint64_t* next = columns_.reserve(words);
   Hits::for_each_column(
       [&]<class T>(const Column<T>& from, const T*& to) {
-        to = reinterpret_cast<const T*>(sent);
-        sent += words_of(from);
+        executor_.copy(next, from.data() + begin, (end - begin) * sizeof(T));
+        to = reinterpret_cast<const T*>(next);
+        next += words_of(from);
       },
       hits, columns);
   return columns;

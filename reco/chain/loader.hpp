@@ -42,7 +42,7 @@ class Loader {
 
   Mirror<HitLimits> limits_;
   const HitLimits* sent_limits_;
-  Mirror<std::uint64_t> columns_;
+  Buffer<std::uint64_t> columns_;
   Mirror<WindowSource> sources_;
   Mirror<LoadedWindow> windows_;
   Mirror<Layer> layers_;

@@ -1,16 +1,29 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <utility>
 #include <vector>
 
 namespace fles {
 
-/// Leaves new elements uninitialised, so that the thread which fills a column is the first to touch its pages.
-template <class T>
-struct UninitialisedAllocator : std::allocator<T> {
-  using std::allocator<T>::allocator;
+/// Memory that starts on a cache line. Large blocks are on huge pages, and a GPU can read them in place.
+[[nodiscard]] void* allocate_column(std::size_t bytes);
+void release_column(void* block) noexcept;
 
+template <class T>
+struct ColumnAllocator {
+  using value_type = T;  // NOLINT(readability-identifier-naming)
+
+  ColumnAllocator() = default;
+  template <class U>
+  explicit ColumnAllocator(const ColumnAllocator<U>& /*other*/) {}
+  friend bool operator==(const ColumnAllocator&, const ColumnAllocator&) = default;
+
+  [[nodiscard]] T* allocate(std::size_t size) { return static_cast<T*>(allocate_column(size * sizeof(T))); }
+  void deallocate(T* block, std::size_t /*size*/) noexcept { release_column(block); }
+
+  /// Leaves new elements uninitialised, so that the thread which fills a column is the first to touch its pages.
   template <class U, class... Arguments>
   void construct(U* place, Arguments&&... arguments) {
     if constexpr (sizeof...(Arguments) == 0) {
@@ -23,6 +36,6 @@ struct UninitialisedAllocator : std::allocator<T> {
 
 /// A std::vector whose `resize(n)` does not write zeros.
 template <class T>
-using Column = std::vector<T, UninitialisedAllocator<T>>;
+using Column = std::vector<T, ColumnAllocator<T>>;
 
 }  // namespace fles
