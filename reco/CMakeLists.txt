@@ -6,6 +6,7 @@ add_library(fles_reco STATIC
   backends/double_fit.cpp
   backends/scalar.cpp
   backends/stage_names.cpp
+  chain/assembler.cpp
   chain/batch.cpp
   chain/chain.cpp
   chain/list_fit.cpp

@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "reco/backends/choice.hpp"
+#include "reco/chain/assembler.hpp"
 #include "reco/chain/chain.hpp"
 
 namespace fles {
@@ -20,16 +21,19 @@ class WindowQueue {
  public:
   explicit WindowQueue(std::span<const WindowRows> windows) : rest_(windows) {}
 
-  std::span<const WindowRows> take(std::size_t hits, std::size_t least_cost) {
+  struct Share {
+    std::size_t number;
+    std::span<const WindowRows> windows;  ///< Empty at the end.
+  };
+
+  Share take(std::size_t hits, std::size_t least_cost) {
     const std::scoped_lock lock(mutex_);
     std::size_t count = 0;
     for (std::size_t taken = 0; count < rest_.size(); ++count) {
       taken += std::max(rest_[count].size(), least_cost);
       if (taken > hits && count > 0) break;
     }
-    const std::span<const WindowRows> batch = rest_.first(count);
-    rest_ = rest_.subspan(count);
-    return batch;
+    return {shares_++, std::exchange(rest_, rest_.subspan(count)).first(count)};
   }
 
   void abandon() {
@@ -40,48 +44,24 @@ class WindowQueue {
  private:
   std::mutex mutex_;
   std::span<const WindowRows> rest_;
+  std::size_t shares_ = 0;
 };
 
-/// How much of a Tracks is filled.
-struct Extent {
-  std::size_t tracks = 0;
-  std::size_t hit_ids = 0;
-
-  static Extent of(const Tracks& all) { return {all.tracks.size(), all.hit_ids.size()}; }
-};
-
-/// The tracks of one batch, where its chain left them.
-struct Piece {
-  std::int64_t first_window;
-  const Tracks* source;
-  Extent begin, end;
-  Extent target{};
-};
-
-void clear(Tracks& all) {
-  all.tracks.clear();
-  all.hit_ids.clear();
-  all.flagged.clear();
-  all.windows = all.hits = all.hits_masked = 0;
-}
-
-/// A chain and what it has made in the current call.
 struct Worker {
   Worker(const Plan& plan, Seat seat) : chain(plan, std::move(seat.executor)), batch_hits(seat.batch_hits) {}
 
-  void drain(const Hits& ordered, WindowQueue& queue) {
-    const auto take = [&] { return queue.take(batch_hits, chain.least_window_cost()); };
-    for (auto windows = take(); !windows.empty(); windows = take()) {
-      const Extent begin = Extent::of(made);
-      chain.run(ordered, windows, made);
-      pieces.push_back({windows.front().window, &made, begin, Extent::of(made)});
+  void drain(const Hits& ordered, WindowQueue& queue, Assembler& assembler) {
+    for (;;) {
+      const auto [number, windows] = queue.take(batch_hits, chain.least_window_cost());
+      if (windows.empty()) return;
+      Tracks piece = assembler.blank();
+      chain.run(ordered, windows, piece);
+      assembler.deliver(number, std::move(piece));
     }
   }
 
   Chain chain;
   std::size_t batch_hits;
-  Tracks made;
-  std::vector<Piece> pieces;
 };
 
 bool is_ordered_in_parallel(const Hits& hits) {
@@ -140,56 +120,28 @@ class Reconstructor::Engine {
     const std::vector<WindowRows> windows = occupied_windows(ordered, plan.grid, range);
     workers_.front().chain.expect(ordered);
     WindowQueue queue(windows);
-    tbb::parallel_for(
-        std::size_t{0}, workers_.size(),
-        [&](std::size_t index) {
-          Worker& worker = workers_[index];
-          clear(worker.made);
-          worker.pieces.clear();
-          try {
-            worker.drain(ordered, queue);
-          } catch (...) {
-            queue.abandon();
-            throw;
-          }
-        },
-        tbb::simple_partitioner());
-    merge(result);
-  }
-
-  void merge(Tracks& result) {
-    if (workers_.size() == 1) return std::swap(result, workers_.front().made);
-    clear(result);
-    std::vector<Piece> pieces;
-    for (const Worker& worker : workers_) {
-      pieces.insert(pieces.end(), worker.pieces.begin(), worker.pieces.end());
-      result.flagged.insert(result.flagged.end(), worker.made.flagged.begin(), worker.made.flagged.end());
-      result.windows += worker.made.windows;
-      result.hits += worker.made.hits;
-      result.hits_masked += worker.made.hits_masked;
-    }
-    std::ranges::sort(result.flagged, {}, &FlaggedWindow::window);
-    std::ranges::sort(pieces, {}, &Piece::first_window);
-
-    Extent total;
-    for (Piece& piece : pieces) {
-      piece.target = total;
-      total.tracks += piece.end.tracks - piece.begin.tracks;
-      total.hit_ids += piece.end.hit_ids - piece.begin.hit_ids;
-    }
-    result.tracks.resize(total.tracks);
-    result.hit_ids.resize(total.hit_ids);
-    tbb::parallel_for(std::size_t{0}, pieces.size(), [&](std::size_t index) {
-      const auto& [window, source, begin, end, target] = pieces[index];
-      std::copy(source->hit_ids.data() + begin.hit_ids, source->hit_ids.data() + end.hit_ids,
-                result.hit_ids.data() + target.hit_ids);
-      for (std::size_t i = begin.tracks; i < end.tracks; ++i) {
-        Track& track = result.tracks[target.tracks + i - begin.tracks] = source->tracks[i];
-        track.first_hit += target.hit_ids - begin.hit_ids;
+    assembler_.start(result, windows.empty() ? 0 : windows.back().core_end - windows.front().core_begin);
+    on_each_worker([&](Worker& worker) {
+      try {
+        worker.drain(ordered, queue, assembler_);
+      } catch (...) {
+        queue.abandon();
+        throw;
+      }
+    });
+    on_each_worker([&](Worker& /*worker*/) {
+      while (assembler_.copy_one()) {
       }
     });
   }
 
+  template <class Work>
+  void on_each_worker(const Work& work) {
+    tbb::parallel_for(
+        std::size_t{0}, workers_.size(), [&](std::size_t index) { work(workers_[index]); }, tbb::simple_partitioner());
+  }
+
+  Assembler assembler_;
   tbb::task_arena arena_;
   std::deque<Worker> workers_;
 };

@@ -67,7 +67,6 @@ class CudaExecutor final : public Executor {
 
   void expect_column(const void* data) override {
     use_gpu();
-    // Without the lock, the driver copies through a buffer of its own.
     lock_if_reused(data, {[](void* block, std::size_t bytes) {
                             cudaHostRegister(block, bytes, cudaHostRegisterPortable);
                             return cudaGetLastError() == cudaSuccess;

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <stdexcept>
 #include <string>
+
+#include "reco/data/column_memory.hpp"
 
 namespace fles {
 namespace {
@@ -44,6 +47,7 @@ Loader::Loader(Executor& executor, const Plan& plan)
       grid_(plan.grid),
       limits_(executor),
       columns_(executor),
+      staged_(executor),
       sources_(executor),
       windows_(executor),
       layers_(executor) {
@@ -82,14 +86,21 @@ HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
     return columns;
   }
   // They share one block, each from a word of its own.
-  const auto words_of = [&](const auto& column) { return (end - begin) * sizeof(column[0]) / sizeof(std::uint64_t) + 1; };
+  const auto words_of = [&](const auto& column) {
+    return (end - begin) * sizeof(column[0]) / sizeof(std::uint64_t) + 1;
+  };
   std::size_t words = 0;
   Hits::for_each_column([&](const auto& column) { words += words_of(column); }, hits);
-  std::uint64_t* next = columns_.reserve(words);
+  std::uint64_t* const sent = columns_.reserve(words);
+  std::size_t next = 0;
   Hits::for_each_column(
       [&]<class T>(const Column<T>& from, const T*& to) {
-        executor_.copy(next, from.data() + begin, (end - begin) * sizeof(T));
-        to = reinterpret_cast<const T*>(next);
+        const std::size_t bytes = (end - begin) * sizeof(T);
+        const void* source = from.data() + begin;
+        // The driver could stage unlocked memory itself, but only for one thread at a time.
+        if (!is_locked(from.data())) source = std::memcpy(staged_.reserve(words) + next, source, bytes);
+        executor_.copy(sent + next, source, bytes);
+        to = reinterpret_cast<const T*>(sent + next);
         next += words_of(from);
       },
       hits, columns);

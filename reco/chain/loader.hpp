@@ -43,6 +43,7 @@ class Loader {
   Mirror<HitLimits> limits_;
   const HitLimits* sent_limits_;
   Buffer<std::uint64_t> columns_;
+  Buffer<std::uint64_t, Memory::kHost> staged_;
   Mirror<WindowSource> sources_;
   Mirror<LoadedWindow> windows_;
   Mirror<Layer> layers_;

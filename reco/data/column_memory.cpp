@@ -78,4 +78,10 @@ void lock_if_reused(const void* data, const PageLock& page_lock) {
   }
 }
 
+bool is_locked(const void* data) {
+  const std::scoped_lock lock(large_blocks().mutex);
+  const auto found = large_blocks().by_address.find(data);
+  return found != large_blocks().by_address.end() && found->second.unlock != nullptr;
+}
+
 }  // namespace fles

@@ -14,4 +14,6 @@ struct PageLock {
 /// large column is locked when it comes a second time. It stays locked until its memory is released.
 void lock_if_reused(const void* data, const PageLock& page_lock);
 
+[[nodiscard]] bool is_locked(const void* data);
+
 }  // namespace fles
