@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <stdexcept>
+
 #include "proto/time.hpp"
 #include "services/transport/roles.hpp"
+#include "services/transport/ticker.hpp"
 
 namespace fles::farm {
 
@@ -15,9 +18,12 @@ std::optional<std::string> Roster::objection_to(const proto::Hello& hello) const
                        configured(role));
   }
   if (entries_.contains({role, hello.id()})) return name + " has joined already; give each its own --id";
+  if (hello.has_windows() && hello.setup_checksum() != setup_checksum_) {
+    return name + " has another setup or field map than the scheduler";
+  }
   if (hello.has_windows() &&
       (hello.windows().length_ns() != windows_.length_ns || hello.windows().halo_ns() != windows_.halo_ns)) {
-    return name + " has another setup than the scheduler: their time windows differ";
+    return name + " has other time windows than the scheduler; run one version of fles everywhere";
   }
   return std::nullopt;
 }
@@ -35,6 +41,15 @@ Roster::Entry& Roster::add(const Peer& peer, const proto::Hello& hello) {
 void Roster::forget_disconnected() {
   std::erase_if(by_peer_, [](const auto& item) { return !item.second->connected; });
   std::erase_if(entries_, [](const auto& item) { return !item.second.connected; });
+}
+
+void Roster::count_silence(Entry& entry) const {
+  // A broken link counts only a tick later, when the daemon's last words have been read.
+  const bool gone = !entry.connected && entry.silent_ticks > 0;
+  if (!gone && ++entry.silent_ticks <= farm_.timeout_s * kTicksPerSecond) return;
+  const std::string name = name_of(entry.hello.role(), entry.hello.id());
+  throw std::runtime_error(gone ? name + " has gone in mid-run"
+                                : fmt::format("{} has been silent for {} s", name, farm_.timeout_s));
 }
 
 Roster::Entry* Roster::find(const Peer& peer) {

@@ -26,12 +26,15 @@ class Roster {
   /// In order of role, then of id.
   using Entries = std::map<std::pair<proto::Role, std::uint32_t>, Entry>;
 
-  Roster(Config::Farm farm, WindowGrid windows) : farm_(std::move(farm)), windows_(windows) {}
+  Roster(Config::Farm farm, WindowGrid windows, std::uint64_t setup_checksum)
+      : farm_(std::move(farm)), windows_(windows), setup_checksum_(setup_checksum) {}
 
   /// Why this daemon may not join, if so.
   [[nodiscard]] std::optional<std::string> objection_to(const proto::Hello& hello) const;
   Entry& add(const Peer& peer, const proto::Hello& hello);
   void forget_disconnected();
+  /// Counts a tick of silence, and throws if the daemon is lost.
+  void count_silence(Entry& entry) const;
 
   [[nodiscard]] Entry* find(const Peer& peer);
   [[nodiscard]] Entry* find(proto::Role role, std::uint32_t id);
@@ -46,6 +49,7 @@ class Roster {
 
   Config::Farm farm_;
   WindowGrid windows_;
+  std::uint64_t setup_checksum_;
   Entries entries_;
   std::map<Peer, Entry*> by_peer_;
 };

@@ -7,6 +7,7 @@
 #include "io/hit_stream.hpp"
 #include "io/setup_file.hpp"
 #include "proto/frames.hpp"
+#include "proto/setup_checksum.hpp"
 #include "proto/time.hpp"
 #include "scheduler/slice.hpp"
 #include "services/transport/member.hpp"
@@ -131,6 +132,7 @@ void run_source(const Config& config, std::uint32_t id) {
   Member member(config, proto::ROLE_SOURCE, id);
   member.hello().set_endpoint(builders.endpoint());
   *member.hello().mutable_windows() = proto::encode(window_grid(setup));
+  member.hello().set_setup_checksum(proto::checksum_of(setup));
   member.take_part([&] { Source(member, builders, input).serve(); });
 }
 

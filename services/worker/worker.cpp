@@ -9,6 +9,7 @@
 #include "io/result_writer.hpp"
 #include "io/setup_file.hpp"
 #include "proto/frames.hpp"
+#include "proto/setup_checksum.hpp"
 #include "proto/time.hpp"
 #include "reco/reconstructor.hpp"
 #include "services/transport/log.hpp"
@@ -128,7 +129,8 @@ class Worker {
 }  // namespace
 
 void run_worker(const Config& config, std::uint32_t id) {
-  Reconstructor reconstructor(io::read_setup(config.input.setup), {}, config.worker.resources);
+  const Setup setup = io::read_setup(config.input.setup);
+  Reconstructor reconstructor(setup, {}, config.worker.resources);
   Member member(config, proto::ROLE_WORKER, id);
   log::info("Back end: {}, threads: {}", reconstructor.description(), reconstructor.threads());
 
@@ -137,6 +139,7 @@ void run_worker(const Config& config, std::uint32_t id) {
   hello.set_bytes(config.worker.room.bytes());
   hello.set_preferred_hits(reconstructor.preferred_hits());
   *hello.mutable_windows() = proto::encode(reconstructor.windows());
+  hello.set_setup_checksum(proto::checksum_of(setup));
   hello.mutable_engine()->set_backend(std::string(name_of(reconstructor.backend())));
   hello.mutable_engine()->set_description(reconstructor.description());
   hello.mutable_engine()->set_threads(static_cast<std::uint32_t>(reconstructor.threads()));

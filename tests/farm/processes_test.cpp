@@ -323,13 +323,16 @@ TEST_F(FarmTest, TheSchedulerTurnsAwayWhatDoesNotBelongAndRunsOn) {
   EXPECT_THAT(error_of(start("source", config, {"--id", "3"})), HasSubstr("source 3 is not part of"));
   EXPECT_THAT(error_of(start("scheduler", config)), HasSubstr("Address already in use"));
   Config other = config;
-  other.input.setup = scratch.write(
-      "setup.toml", replaced(replaced(contents(setup_file), "\"sts\"", "\"mvd\""), "scale = 1.0", "scale = 0"));
-  EXPECT_THAT(error_of(start("worker", other)), HasSubstr("another setup"));
+  std::filesystem::copy(setup_file.parent_path() / "field.csv.zst", scratch / "field.csv.zst");
+  other.input.setup = scratch.write("setup.toml", replaced(contents(setup_file), "scale = 1.0", "scale = -1"));
+  EXPECT_THAT(error_of(start("worker", other)), HasSubstr("worker 0 has another setup"));
+  scratch.write("setup.toml", replaced(contents(setup_file), "z = 50.0", "z = 50.1"));
+  EXPECT_THAT(error_of(start("source", other)), HasSubstr("source 0 has another setup"));
+  scratch.write("setup.toml", "# The same values.\n" + replaced(contents(setup_file), "z = 50.0", "z = 5e1"));
 
   start_all("source", config.farm.sources, config);
   start_all("store", config.farm.stores, config);
-  start_all("worker", config.farm.workers, config);
+  start_all("worker", config.farm.workers, other);
   EXPECT_EQ(scheduler.wait(), 0) << scheduler.errors();
 }
 

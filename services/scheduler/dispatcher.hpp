@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "scheduler/policy.hpp"
+#include "services/scheduler/outbox.hpp"
+#include "services/scheduler/roster.hpp"
+
+namespace fles::farm {
+
+/// Translates between the policy and the wire: daemons' messages become its events, and its orders become messages.
+class Dispatcher {
+ public:
+  Dispatcher(const Config& config, WindowGrid windows, Roster& roster, Outbox& outbox);
+
+  /// Starts a daemon, and gives the policy its credit.
+  void enlist(Roster::Entry& entry);
+  /// Tells the policy what a daemon has done. False if that makes no sense.
+  [[nodiscard]] bool follow(const proto::Message& message, const proto::Hello& sender);
+  void give_orders();
+
+  [[nodiscard]] bool finished() const { return policy_.finished(); }
+  /// Sets the figures of slices, hits, tracks and flagged windows.
+  void report(proto::Status& status) const;
+  /// Sets the number of slices and the workers' engines.
+  void report(proto::Closing& closing) const;
+
+ private:
+  void carry_out(const scheduler::ReadOrder& order);
+  void carry_out(const scheduler::BuildOrder& order);
+  void carry_out(const scheduler::ProcessOrder& order);
+  void carry_out(const scheduler::ReleaseOrder& order);
+  void send(proto::Role role, std::size_t id, const proto::Message& message);
+
+  Roster& roster_;
+  Outbox& outbox_;
+  std::size_t sources_;
+  scheduler::Policy policy_;
+  std::vector<Roster::Entry*> workers_;  ///< By the policy's numbers. Its numbers for builders are their ids.
+  std::uint64_t tracks_done_ = 0;
+  std::uint64_t windows_flagged_ = 0;
+};
+
+}  // namespace fles::farm
