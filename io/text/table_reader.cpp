@@ -131,8 +131,8 @@ bool TableReader::next_row() {
     if (!cells_.blank_from(0)) break;
   }
   if (cells_.size() < header_.named_width || !cells_.blank_from(header_.width)) {
-    fail("the row has " + std::to_string(cells_.size()) + " cells, but the header has " +
-         std::to_string(header_.width));
+    fail("the row has " + std::to_string(cells_.size()) + (cells_.size() == 1 ? " cell" : " cells") +
+         ", but the header has " + std::to_string(header_.width));
   }
   if (!point_known_) learn_decimal_mark();
   return true;

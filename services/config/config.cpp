@@ -42,14 +42,15 @@ class Section {
     }
   }
 
-  /// The index of the value among `names`.
+  /// The index of the value among `names`, in any letter case.
   template <class Names>
   [[nodiscard]] std::optional<std::size_t> choice(std::string_view key, const Names& names) const {
     if (!values_[key]) return std::nullopt;
     const std::string value = table_->text(key);
+    const auto lower_case = [](unsigned char c) { return static_cast<char>(std::tolower(c)); };
     std::string known;
     for (std::size_t index = 0; index < names.size(); ++index) {
-      if (value == names[index]) return index;
+      if (std::ranges::equal(value, std::string_view(names[index]), {}, lower_case)) return index;
       known.append(index == 0 ? "" : ", ").append(names[index]);
     }
     table_->fail(key, '"' + value + "\" is not one of " + known);

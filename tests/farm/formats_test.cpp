@@ -234,6 +234,7 @@ TEST(Config, NamesTheLineOfAMistake) {
   EXPECT_THAT(error("[farm]\ninterface = '0.0.0.0'"), StartsWith("farm.toml:7: farm.interface: "));
   EXPECT_THAT(error("[scheduler]\nhost = 'tcp://a:1'"), StartsWith("farm.toml:7: scheduler.host: "));
   EXPECT_THAT(error("[worker]\nbackend = 'gpu'"), StartsWith("farm.toml:7: worker.backend: \"gpu\" is not one of"));
+  EXPECT_EQ(error("[worker]\nbackend = 'SIMD'\ninstruction_set = 'AVX2'"), "no error");
   EXPECT_THAT(error("[worker]\ngpus = [0, -1]"), StartsWith("farm.toml:7: worker.gpus: "));
 }
 
