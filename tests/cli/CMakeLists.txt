@@ -1,3 +1,6 @@
 fles_add_test(cli_test SOURCES reco_test.cpp LIBRARIES fles::io)
 target_compile_definitions(cli_test PRIVATE FLES_PROGRAM="$<TARGET_FILE:fles>")
 add_dependencies(cli_test fles)
+set(sets ${FLES_INSTRUCTION_SETS})
+list(POP_FRONT sets narrowest_set)
+target_compile_definitions(cli_test PRIVATE FLES_NARROWEST_SET="${narrowest_set}")

@@ -90,7 +90,7 @@ TEST_F(RecoCommand, ThreadsSlicesAndBackEndsChangeNoByte) {
                                                  {"--slice-ns", "2500"},
                                                  {"--slice-ns", "1e12"},
                                                  {"--backend", "scalar"},
-                                                 {"--backend", "simd", "--instruction-set", "sse2"}}) {
+                                                 {"--backend", "simd", "--instruction-set", FLES_NARROWEST_SET}}) {
     EXPECT_TRUE(tracks(sample_file, options) == expected) << testing::PrintToString(options);
   }
 }
