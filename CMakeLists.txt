@@ -19,6 +19,7 @@ add_subdirectory(scheduler)
 add_subdirectory(benchmarks)
 add_subdirectory(services/cli)
 add_subdirectory(services)
+include(cmake/install.cmake)
 
 if(FLES_TESTS)
   enable_testing()

@@ -66,10 +66,14 @@ void add_farm_command(CLI::App& program) {
   command.callback([job, size] { launch(*job, *size); });
 }
 
+/// The sample beside an installed program, or else that of the source tree.
+std::filesystem::path sample_folder() {
+  const auto installed = std::filesystem::read_symlink("/proc/self/exe").parent_path() / FLES_INSTALLED_SAMPLE_DIR;
+  return std::filesystem::exists(installed) ? installed.lexically_normal() : FLES_SAMPLE_DIR;
+}
+
 void add_demo_command(CLI::App& program) {
   const auto job = std::make_shared<JobOptions>();
-  job->setup = FLES_SAMPLE_DIR "/setup.toml";
-  job->hits = FLES_SAMPLE_DIR "/hits.csv.zst";
   job->out = "fles-demo";
   // The sample is so short that it would otherwise be one slice.
   job->slice_ns = 1;
@@ -77,6 +81,8 @@ void add_demo_command(CLI::App& program) {
   command.add_option("--out", job->out, "The folder for the result")->type_name("DIR")->default_str(job->out.string());
   command.footer("Example:\n  fles demo");
   command.callback([job] {
+    job->setup = sample_folder() / "setup.toml";
+    job->hits = sample_folder() / "hits.csv.zst";
     const farm::Config::Farm size{.sources = 3, .builders = 2, .workers = 2};
     std::cout << "A farm of " << size.sources << " sources, " << size.builders << " builders and " << size.workers
               << " workers, on " << job->hits.string() << std::endl;

@@ -1,0 +1,33 @@
+# What `cmake --install` gives: the program with its sample, and the reconstruction library as the package `fles`.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(sample_dir ${CMAKE_INSTALL_DATADIR}/fles/sample)
+install(TARGETS fles)
+install(DIRECTORY data/sample/ DESTINATION ${sample_dir})
+# `fles demo` looks for the sample relative to itself, so an installation can be moved.
+file(RELATIVE_PATH sample_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/fles/sample)
+target_compile_definitions(fles PRIVATE FLES_INSTALLED_SAMPLE_DIR="${sample_from_program}")
+
+set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/fles)
+foreach(header
+    fitter profile reconstructor settings
+    data/column data/hits data/time data/tracks detector/field_map detector/setup)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES reco/${header}.hpp DESTINATION ${include_dir}/reco/${folder})
+endforeach()
+set_target_properties(fles_reco PROPERTIES EXPORT_NAME reco)
+install(TARGETS fles_reco EXPORT fles INCLUDES DESTINATION ${include_dir})
+
+# The library is static, so its users link what it links.
+get_target_property(linked fles_reco LINK_LIBRARIES)
+list(FILTER linked INCLUDE REGEX "::")
+list(TRANSFORM linked REPLACE "::.*" "" OUTPUT_VARIABLE FLES_DEPENDENCIES)
+list(TRANSFORM FLES_DEPENDENCIES REPLACE "^CUDA$" CUDAToolkit)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/fles)
+configure_file(cmake/fles-config.cmake.in package/fles-config.cmake @ONLY)
+write_basic_package_version_file(package/fles-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
+install(EXPORT fles NAMESPACE fles:: FILE fles-targets.cmake DESTINATION ${package_dir})
