@@ -15,6 +15,50 @@ struct Vector {
   using Type [[gnu::vector_size(kSize * sizeof(T))]] = T;
 };
 
+/// The instructions return their second operand for NaN, but xsimd does not promise which that is.
+template <class T, class Arch>
+struct MinMax<xsimd::batch<T, Arch>> {
+  using Real = xsimd::batch<T, Arch>;
+  static constexpr bool kSingle = std::is_same_v<T, float>;
+
+  FLES_INLINE static Real smaller(const Real& a, const Real& b) {
+    if constexpr (sizeof(Real) == 16) {
+      if constexpr (kSingle)
+        return _mm_min_ps(a, b);
+      else
+        return _mm_min_pd(a, b);
+    } else if constexpr (sizeof(Real) == 32) {
+      if constexpr (kSingle)
+        return _mm256_min_ps(a, b);
+      else
+        return _mm256_min_pd(a, b);
+    } else {
+      if constexpr (kSingle)
+        return _mm512_min_ps(a, b);
+      else
+        return _mm512_min_pd(a, b);
+    }
+  }
+  FLES_INLINE static Real larger(const Real& a, const Real& b) {
+    if constexpr (sizeof(Real) == 16) {
+      if constexpr (kSingle)
+        return _mm_max_ps(a, b);
+      else
+        return _mm_max_pd(a, b);
+    } else if constexpr (sizeof(Real) == 32) {
+      if constexpr (kSingle)
+        return _mm256_max_ps(a, b);
+      else
+        return _mm256_max_pd(a, b);
+    } else {
+      if constexpr (kSingle)
+        return _mm512_max_ps(a, b);
+      else
+        return _mm512_max_pd(a, b);
+    }
+  }
+};
+
 template <class T, class Arch>
 struct SimdLanes {
   using Real = xsimd::batch<T, Arch>;
@@ -41,7 +85,7 @@ struct SimdLanes {
     return widened(values);
   }
   FLES_INLINE static void store(float* column, const Real& value) {
-    const auto values = __builtin_convertvector(same_bytes<Register>(value), Floats);
+    const Floats values = narrowed(value);
     std::memcpy(column, &values, sizeof(values));
   }
   FLES_INLINE static Index gather(const int* column, Index index) { return picked(column, index, kLanes); }
@@ -52,10 +96,13 @@ struct SimdLanes {
   FLES_INLINE static Record<Real> gather(const Record<float>* first, Index index,
                                          std::ptrdiff_t stride = sizeof(Record<float>)) {
     static_assert(kFields<Record> % 4 == 0);
+    // Addressing multiplies by 8 for free. Strides are multiples of 16, as the records are aligned.
+    const auto words = in_memory(index * static_cast<int>(stride / 8));
     std::array<const float*, kWidth> rows;
     FLES_UNROLL
     for (int lane = 0; lane < kWidth; ++lane) {
-      rows[lane] = reinterpret_cast<const float*>(reinterpret_cast<const char*>(first) + stride * index[lane]);
+      rows[lane] =
+          reinterpret_cast<const float*>(reinterpret_cast<const char*>(first) + std::ptrdiff_t{8} * words[lane]);
     }
     std::array<Real, kFields<Record>> fields;
     FLES_UNROLL
@@ -71,6 +118,21 @@ struct SimdLanes {
     FLES_UNROLL
     for (int i = 0; i < kFields<Record>; ++i) fields[i] = static_cast<float>(element(&record, i * kWidth + lane));
     return same_bytes<Record<float>>(fields);
+  }
+  template <template <class> class Record>
+  FLES_INLINE static void split(const Record<Real>& record, std::array<Record<float>, kWidth>& records) {
+    static_assert(kFields<Record> % 4 == 0);
+    const auto* const fields = reinterpret_cast<const Real*>(&record);
+    FLES_UNROLL
+    for (int field = 0; field < kFields<Record>; field += 4) {
+      const auto rows = transposed({narrowed(fields[field]), narrowed(fields[field + 1]), narrowed(fields[field + 2]),
+                                    narrowed(fields[field + 3])});
+      FLES_UNROLL
+      for (int lane = 0; lane < kWidth; ++lane) {
+        const Quad quad = quad_of(rows, lane);
+        std::memcpy(reinterpret_cast<float*>(&records[lane]) + field, &quad, sizeof(quad));
+      }
+    }
   }
   FLES_INLINE static void set_lane(Index& index, int lane, int value) { index[lane] = value; }
 
@@ -120,12 +182,25 @@ struct SimdLanes {
   }
 
  private:
+  using Quad = typename Vector<float, 4>::Type;
+  struct Block {
+    Floats a, b, c, d;
+  };
+
   static constexpr std::make_integer_sequence<int, kWidth> kLanes{};
+
+  /// One store and a load for each lane are half the work of taking the register apart, which GCC would rather do.
+  FLES_INLINE static std::array<int, kWidth> in_memory(const Index& index) {
+    auto values = same_bytes<std::array<int, kWidth>>(index);
+    asm("" : "+m"(values));
+    return values;
+  }
 
   template <class Element, int... kLane>
   FLES_INLINE static auto picked(const Element* column, const Index& index,
                                  std::integer_sequence<int, kLane...> /*all*/) {
-    return typename Vector<Element, kWidth>::Type{column[index[kLane]]...};
+    const auto rows = in_memory(index);
+    return typename Vector<Element, kWidth>::Type{column[rows[kLane]]...};
   }
 
   /// Row `bits` lists the set bits of `bits`.
@@ -147,6 +222,10 @@ struct SimdLanes {
   }
   FLES_INLINE static Real widened(const Floats& values) {
     return same_bytes<Real>(__builtin_convertvector(values, Register));
+  }
+
+  FLES_INLINE static Floats narrowed(const Real& value) {
+    return __builtin_convertvector(same_bytes<Register>(value), Floats);
   }
 
   /// Four fields from `field` on, of rows `row`, `row + 4`, ...
@@ -172,22 +251,42 @@ struct SimdLanes {
     (std::make_integer_sequence<int, kWidth>{});
   }
 
+  /// Transposes each group of four lanes. Two lanes make no such group, and stay as they are.
+  FLES_INLINE static Block transposed(const Block& in) {
+    if constexpr (kWidth < 4) {
+      return in;
+    } else {
+      const Floats low_ab = shuffled<0, 4, 1, 5>(in.a, in.b);
+      const Floats low_cd = shuffled<0, 4, 1, 5>(in.c, in.d);
+      const Floats high_ab = shuffled<2, 6, 3, 7>(in.a, in.b);
+      const Floats high_cd = shuffled<2, 6, 3, 7>(in.c, in.d);
+      return {shuffled<0, 1, 4, 5>(low_ab, low_cd), shuffled<2, 3, 6, 7>(low_ab, low_cd),
+              shuffled<0, 1, 4, 5>(high_ab, high_cd), shuffled<2, 3, 6, 7>(high_ab, high_cd)};
+    }
+  }
+
+  /// One lane's four fields, out of a block that has been through transposed().
+  FLES_INLINE static Quad quad_of(const Block& rows, int lane) {
+    if constexpr (kWidth < 4) {
+      return Quad{rows.a[lane], rows.b[lane], rows.c[lane], rows.d[lane]};
+    } else {
+      const Floats row = lane % 4 == 0 ? rows.a : lane % 4 == 1 ? rows.b : lane % 4 == 2 ? rows.c : rows.d;
+      Quad quad;
+      std::memcpy(&quad, reinterpret_cast<const float*>(&row) + lane / 4 * 4, sizeof(quad));
+      return quad;
+    }
+  }
+
   FLES_INLINE static void transpose(const std::array<const float*, kWidth>& rows, int field, Real* out) {
     if constexpr (kWidth < 4) {
       for (int i = 0; i < 4; ++i) out[i] = widened(Floats{rows[0][field + i], rows[1][field + i]});
     } else {
-      const Floats r0 = quads(rows, 0, field);
-      const Floats r1 = quads(rows, 1, field);
-      const Floats r2 = quads(rows, 2, field);
-      const Floats r3 = quads(rows, 3, field);
-      const Floats low01 = shuffled<0, 4, 1, 5>(r0, r1);
-      const Floats low23 = shuffled<0, 4, 1, 5>(r2, r3);
-      const Floats high01 = shuffled<2, 6, 3, 7>(r0, r1);
-      const Floats high23 = shuffled<2, 6, 3, 7>(r2, r3);
-      out[0] = widened(shuffled<0, 1, 4, 5>(low01, low23));
-      out[1] = widened(shuffled<2, 3, 6, 7>(low01, low23));
-      out[2] = widened(shuffled<0, 1, 4, 5>(high01, high23));
-      out[3] = widened(shuffled<2, 3, 6, 7>(high01, high23));
+      const Block columns =
+          transposed({quads(rows, 0, field), quads(rows, 1, field), quads(rows, 2, field), quads(rows, 3, field)});
+      out[0] = widened(columns.a);
+      out[1] = widened(columns.b);
+      out[2] = widened(columns.c);
+      out[3] = widened(columns.d);
     }
   }
 };

@@ -68,19 +68,8 @@ struct ListHitIds {
   }
 };
 
-/// `state.t` counts from `origin_ns + t_origin`.
-FLES_INLINE TrackState track_state(const FittedState<float>& state, std::int64_t origin_ns, float t_origin) {
-  // Adding zero turns -0 into 0: instruction sets differ in which of the two a negation gives.
-  TrackState result{state.z, state.x + 0.0F, state.y + 0.0F, state.tx + 0.0F, state.ty + 0.0F, state.qp + 0.0F, {}, 0,
-                    0};
-  for (std::size_t i = 0; i < result.covariances.size(); ++i) result.covariances[i] = state.covariances[i] + 0.0F;
-  const auto whole_origin = static_cast<std::int64_t>(t_origin);
-  const float t = clamped(t_origin - static_cast<float>(whole_origin) + state.t, -1e15F, 1e15F);
-  std::int64_t whole = static_cast<std::int64_t>(t);
-  whole -= static_cast<float>(whole) > t ? 1 : 0;
-  result.time_ns = origin_ns + whole_origin + whole;
-  result.time_fraction = smaller(t - static_cast<float>(whole), 0.99999994F);
-  return result;
+FLES_INLINE TrackState track_state(const FittedState<float>& state, std::int64_t time_ns) {
+  return {state.z, state.x, state.y, state.tx, state.ty, state.qp, state.covariances, state.t, time_ns};
 }
 
 /// For each own track. Track::index is left holding the window's place in the batch.
@@ -97,22 +86,26 @@ struct FitOwnTracks {
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
-    const auto fitted = TrackFit<L>::run(detector, settings, hits, tracks.hits, L::gather(own, L::items(pack)));
-    for (int lane = 0; lane < pack.count; ++lane) {
-      const int i = pack.first + lane;
-      const FittedTrack<float> fit = L::lane(fitted, lane);
-      const int place = tracks.entries[own[i]].window;
-      const LoadedWindow& window = windows[place];
-      out[i] = {.window = window.window,
-                .first_hit = static_cast<std::uint64_t>(first_hit[i]),
-                .index = static_cast<std::uint32_t>(place),
-                .hit_count = static_cast<std::uint16_t>(first_hit[i + 1] - first_hit[i]),
-                .momentum_measured = static_cast<std::uint16_t>(fit.momentum_measured),
-                .chi2 = fit.chi2,
-                .ndf = static_cast<std::int32_t>(fit.ndf),
-                .first = track_state(fit.first, window.origin_ns, fit.t_origin),
-                .last = track_state(fit.last, window.origin_ns, fit.t_origin)};
-    }
+    std::array<FittedTrack<float>, L::kWidth> fitted;
+    L::split(TrackFit<L>::run(detector, settings, hits, tracks.hits, L::gather(own, L::items(pack))), fitted);
+    for (int lane = 0; lane < pack.count; ++lane) write(pack.first + lane, fitted[lane]);
+  }
+
+  FLES_INLINE void write(int i, const FittedTrack<float>& fit) const {
+    const int place = tracks.entries[own[i]].window;
+    const LoadedWindow& window = windows[place];
+    // Knowing this, a GPU stores 16 bytes at a time.
+    static_assert(sizeof(Track) % 16 == 0);
+    *static_cast<Track*>(__builtin_assume_aligned(out + i, 16)) = {
+        .window = window.window,
+        .first_hit = static_cast<std::uint64_t>(first_hit[i]),
+        .index = static_cast<std::uint32_t>(place),
+        .hit_count = static_cast<std::uint16_t>(first_hit[i + 1] - first_hit[i]),
+        .momentum_measured = static_cast<std::uint16_t>(fit.momentum_measured),
+        .chi2 = fit.chi2,
+        .ndf = static_cast<std::int32_t>(fit.ndf),
+        .first = track_state(fit.first, window.origin_ns + static_cast<std::int64_t>(fit.first_ns)),
+        .last = track_state(fit.last, window.origin_ns + static_cast<std::int64_t>(fit.last_ns))};
   }
 };
 

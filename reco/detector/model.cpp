@@ -36,19 +36,43 @@ Triple mean_field_from_target(const Setup& setup, const Triple& point) {
   return sum;
 }
 
+/// The least-squares plane through the field in the cell around (u, v), by Gauss's rule of two points each way.
+template <class FieldAt>
+FieldNode<float> fit_cell(double u, double v, const FieldAt& field_at) {
+  const double offset = 1 / std::sqrt(12.0);
+  Vec3<double> mean{};
+  Vec3<double> per_u{};
+  Vec3<double> per_v{};
+  for (const double du : {-offset, offset}) {
+    for (const double dv : {-offset, offset}) {
+      const Triple b = field_at(u + du, v + dv);
+      const Vec3<double> share = Vec3<double>{b[0], b[1], b[2]} * 0.25;
+      mean = mean + share;
+      per_u = per_u + share * (1 / du);
+      per_v = per_v + share * (1 / dv);
+    }
+  }
+  per_u.y = per_v.x = (per_u.y + per_v.x) / 2;
+  return converted<float>(
+      FieldNode<double>{mean - per_u * u - per_v * v, {per_u.x, per_u.y, per_v.y}, {per_u.z, per_v.z}});
+}
+
 template <class FieldAt>
 FieldPlane<float> tabulate(std::vector<FieldNode<float>>& nodes, double z, const std::array<double, 2>& half_size,
                            const FieldAt& field_at) {
-  constexpr int kCentre = kFieldNodes / 2;
-  const FieldPlane<float> plane{
-      {static_cast<float>(kCentre / half_size[0]), static_cast<float>(kCentre / half_size[1])},
-      static_cast<float>(nodes.size()),
-      static_cast<float>(z)};
-  for (int row = -kCentre; row <= kCentre; ++row) {
-    for (int column = -kCentre; column <= kCentre; ++column) {
-      const Triple b = field_at(Triple{half_size[0] * column / kCentre, half_size[1] * row / kCentre, z});
-      nodes.push_back({converted<float>(Vec3<double>{b[0], b[1], b[2]}), 0});
-    }
+  const double cell = 2 * std::max(half_size[0], half_size[1]) / kFieldNodes;
+  const FieldPlane<float> plane{static_cast<float>(1 / cell), static_cast<float>(nodes.size()), static_cast<float>(z),
+                                0};
+  // The map may end where the station does.
+  const auto in_cm = [&](double cells, double half) {
+    return std::clamp((cells - kFieldNodes / 2.0) * cell, -half, half);
+  };
+  const auto field_in_cells = [&](double u, double v) {
+    return field_at(Triple{in_cm(u, half_size[0]), in_cm(v, half_size[1]), z});
+  };
+  for (int row = 0; row < kFieldNodes; ++row) {
+    for (int column = 0; column < kFieldNodes; ++column)
+      nodes.push_back(fit_cell(column + 0.5, row + 0.5, field_in_cells));
   }
   return plane;
 }

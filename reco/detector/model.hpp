@@ -8,20 +8,24 @@
 // The setup as the stages see it: flat tables in single precision that any back end can hold.
 namespace fles {
 
-/// The field is tabulated on planes of constant z, with this many nodes along x and along y.
-inline constexpr int kFieldNodes = 33;
+/// The field is tabulated on planes of constant z. Each is a square, with this many nodes along x and along y.
+inline constexpr int kFieldNodes = 25;
 
+/// The field in the cell around a node, linear in the coordinates (u, v) that count cells from the plane's corner.
+/// A static field has no curl, so eight numbers do, and a look-up is one load of 32 bytes.
 template <class T>
 struct alignas(4 * sizeof(float)) FieldNode {
-  Vec3<T> field;
-  T unused;
+  Vec3<T> at_corner;
+  Sym2<T> xy_gradient;  ///< Of the field's x and y.
+  Vec2<T> z_gradient;
 };
 
 template <class T>
 struct alignas(4 * sizeof(float)) FieldPlane {
-  Vec2<T> nodes_per_cm;
+  T nodes_per_cm;
   T first_node;  ///< An index into DetectorView::field.
   T z;
+  T unused;
 };
 
 struct MaskedArea {
@@ -77,22 +81,36 @@ struct DetectorView {
   }
 };
 
-/// The field at a point of a plane. Beyond the table it is the field at the table's edge.
+/// The field at a point of a plane, in two parts: a CPU can do other work while the node's address is under way.
+/// Beyond the table it is the field at the table's edge.
+template <class L>
+class FieldLookup {
+ public:
+  using Real = typename L::Real;
+
+  FLES_INLINE FieldLookup(const FieldPlane<Real>& plane, const Vec2<Real>& point)
+      : place_{in_cells(point.x * plane.nodes_per_cm), in_cells(point.y * plane.nodes_per_cm)},
+        node_(L::to_index(L::to_real(L::to_index(place_.y)) * static_cast<float>(kFieldNodes) +
+                          (plane.first_node + place_.x))) {}
+
+  [[nodiscard]] FLES_INLINE Vec3<Real> read(const DetectorView& detector) const {
+    const FieldNode<Real> node = L::gather(detector.field, node_);
+    const Vec2<Real> across = node.xy_gradient * place_;
+    return node.at_corner + Vec3<Real>{across.x, across.y, dot(node.z_gradient, place_)};
+  }
+
+ private:
+  FLES_INLINE static Real in_cells(const Real& from_centre) {
+    return clamped<Real>(from_centre + kFieldNodes / 2.0F, 0.0F, kFieldNodes - 0.01F);
+  }
+
+  Vec2<Real> place_;
+  typename L::Index node_;
+};
+
 template <class L, class Real = typename L::Real>
 FLES_INLINE Vec3<Real> field_at(const DetectorView& detector, const FieldPlane<Real>& plane, const Vec2<Real>& point) {
-  constexpr float kCentre = (kFieldNodes - 1) / 2.0F;
-  constexpr float kLast = kFieldNodes - 1.001F;
-  const Real x = clamped<Real>(point.x * plane.nodes_per_cm.x + kCentre, 0.0F, kLast);
-  const Real y = clamped<Real>(point.y * plane.nodes_per_cm.y + kCentre, 0.0F, kLast);
-  const Real column = L::to_real(L::to_index(x));
-  const Real row = L::to_real(L::to_index(y));
-  const auto node = L::to_index(plane.first_node + row * static_cast<float>(kFieldNodes) + column);
-  const auto along_row = [&](const FieldNode<float>* nodes) {
-    const Vec3<Real> left = L::gather(nodes, node).field;
-    return left + (L::gather(nodes + 1, node).field - left) * (x - column);
-  };
-  const Vec3<Real> below = along_row(detector.field);
-  return below + (along_row(detector.field + kFieldNodes) - below) * (y - row);
+  return FieldLookup<L>(plane, point).read(detector);
 }
 
 /// Owns the tables in host memory.

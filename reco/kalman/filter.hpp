@@ -80,8 +80,14 @@ FLES_INLINE Filter<T> start_filter(const Measurement<T>& first, const Measuremen
           .chi2 = 0.0F};
 }
 
+/// How the position's noises at the two ends of a step go together.
 template <class T>
-FLES_INLINE void propagate(Filter<T>& f, const Step<T>& step, const T& z, const Particle<T>& particle) {
+struct Transition {
+  Mat2<T> end_per_start, start_per_end;
+};
+
+template <class T>
+FLES_INLINE Transition<T> propagate(Filter<T>& f, const Step<T>& step, const T& z, const Particle<T>& particle) {
   const Mat2<T> end_per_slope = step.turn * step.dz;
   const Mat2<T> slope_per_end = step.turn * (1.0F / step.dz);
 
@@ -100,29 +106,53 @@ FLES_INLINE void propagate(Filter<T>& f, const Step<T>& step, const T& z, const 
   const Sym2<T> spread = transformed(f.slope_covariance, end_per_slope);
   const Mat2<T> end_with_start = end_per_start * f.position_covariance;
   const Sym2<T> end = symmetric_product(end_with_start, end_per_start) + spread;
-  const Mat2<T> gain = slope_per_end * transposed(end_with_start) * inverse(end);
+  const Mat2<T> start_per_end = transposed(end_with_start) * inverse(end);
+  const Mat2<T> gain = slope_per_end * start_per_end;
   f.slope_covariance =
       transformed(f.position_covariance, slope_per_end - gain * end_per_start) + transformed(spread, gain);
   f.slope_per_position = slope_per_end - gain;
   f.position_covariance = end;
+  return {end_per_start, start_per_end};
 }
+
+/// The slopes' own covariance before a layer, and what the layer adds to it.
+template <class T>
+struct Kick {
+  Sym2<T> slope_covariance, scattering;
+};
 
 /// Crosses a thin layer. `radiation_lengths` is negative against the direction of flight, to give the energy back.
 template <class T>
-FLES_INLINE void cross_material(Filter<T>& f, const T& scattering, const T& radiation_lengths,
-                                const Particle<T>& particle) {
-  constexpr float kMaxLoss = 0.2F;  // The linear formula means nothing for a particle that is about to stop.
-  const Vec2<T> slope = limited(f.slope);
-  const T path = path_factor(slope);
-  f.slope_covariance = f.slope_covariance + slope_scattering(slope, path, scattering * particle.scattering);
-  f.qp = f.qp * (1.0F + clamped<T>(particle.loss * radiation_lengths * path, -kMaxLoss, kMaxLoss));
+FLES_INLINE Kick<T> cross_material(Filter<T>& f, const Heading<T>& heading, const T& scattering,
+                                   const T& radiation_lengths, const Particle<T>& particle) {
+  constexpr float kMaxLoss = 0.2F;          // The linear formula means nothing for a particle that is about to stop.
+  constexpr float kLeastVariance = 1e-16F;  // Too small to matter, but its square does not underflow.
+  const Kick<T> kick{f.slope_covariance, slope_scattering<T>(heading.slope, heading.path,
+                                                             scattering * particle.scattering + kLeastVariance)};
+  f.slope_covariance = f.slope_covariance + kick.scattering;
+  f.qp = f.qp * (1.0F + clamped<T>(particle.loss * radiation_lengths * heading.path, -kMaxLoss, kMaxLoss));
+  return kick;
 }
 
-/// Takes in a position that was measured at the filter's z.
+/// What a hit has shown the position's noise to be: `move - lag_per_qp * q/p`.
 template <class T>
-FLES_INLINE void add_position(Filter<T>& f, const Vec2<T>& measured, const Sym2<T>& covariance) {
+struct Correction {
+  Vec2<T> move, lag_per_qp;
+
+  /// Corrects something that depends on that noise.
+  FLES_INLINE void apply(const Mat2<T>& per_position, Vec2<T>& value, Vec2<T>& per_qp) const {
+    value = value + per_position * move;
+    per_qp = per_qp - per_position * lag_per_qp;
+  }
+};
+
+/// Takes in a position that was measured at the filter's z. Where it is not `present`, its weight is zero, which is
+/// cheaper than to select between two filters.
+template <class T, class Mask>
+FLES_INLINE Correction<T> add_position(Filter<T>& f, const Vec2<T>& measured, const Sym2<T>& covariance,
+                                       const Mask& present) {
   const Sym2<T> sum = f.position_covariance + covariance;
-  const T inverse_determinant = 1.0F / determinant(sum);
+  const T inverse_determinant = select(present, 1.0F / determinant(sum), T(0.0F));
   const Sym2<T> weight = adjugate(sum) * inverse_determinant;
 
   const Vec2<T> residual = measured - f.best_position();
@@ -134,24 +164,27 @@ FLES_INLINE void add_position(Filter<T>& f, const Vec2<T>& measured, const Sym2<
   f.qp_weight = qp_weight;
   f.qp_shift = f.qp_shift + shift;
 
-  const Vec2<T> move = f.position_covariance * (weight * (measured - f.position));
-  f.position = f.position + move;
-  f.slope = f.slope + f.slope_per_position * move;
-  f.slope_per_qp = f.slope_per_qp - f.slope_per_position * (f.position_covariance * weighted_per_qp);
-  f.position_per_qp = covariance * weighted_per_qp;
+  const Correction<T> correction{f.position_covariance * (weight * (measured - f.position)),
+                                 f.position_covariance * weighted_per_qp};
+  f.position = f.position + correction.move;
+  correction.apply(f.slope_per_position, f.slope, f.slope_per_qp);
+  assign_where(present, f.position_per_qp, covariance * weighted_per_qp);
   // For 2 x 2 matrices, this weighted sum is the inverse of the sum of the inverses.
-  f.position_covariance = covariance * (determinant(f.position_covariance) * inverse_determinant) +
-                          f.position_covariance * (determinant(covariance) * inverse_determinant);
+  f.position_covariance =
+      covariance * (determinant(f.position_covariance) * inverse_determinant) +
+      f.position_covariance * select(present, determinant(covariance) * inverse_determinant, T(1.0F));
+  return correction;
 }
 
 /// Takes in a time that was measured at the filter's z. The mass is a guess, so times are not allowed to move q/p.
-template <class T>
-FLES_INLINE void add_time(Filter<T>& f, const T& measured, const T& variance) {
-  const T weight = 1.0F / (f.t_variance + variance);
+template <class T, class Mask>
+FLES_INLINE void add_time(Filter<T>& f, const T& measured, const T& variance, const Mask& present) {
+  const T weight = select(present, 1.0F / (f.t_variance + variance), T(0.0F));
+  const T kept = select(present, variance * weight, T(1.0F));
   f.chi2 = f.chi2 + square(measured - f.best_t()) * weight;
   f.t = f.t + (measured - f.t) * (f.t_variance * weight);
-  f.t_per_qp = f.t_per_qp * (variance * weight);
-  f.t_variance = f.t_variance * (variance * weight);
+  f.t_per_qp = f.t_per_qp * kept;
+  f.t_variance = f.t_variance * kept;
 }
 
 /// A pixel hit with a time error above this (ns) names a readout frame. All hits of a frame have the same time,

@@ -21,20 +21,40 @@ FLES_INLINE Vec2<T> limited(const Vec2<T>& slope) {
   return {clamped<T>(slope.x, -kMaxSlope, kMaxSlope), clamped<T>(slope.y, -kMaxSlope, kMaxSlope)};
 }
 
-/// The Lorentz force: the change of the slopes per cm of z, at q/p = 1/GeV.
+/// Slopes within the limits, and their path_factor().
 template <class T>
-FLES_INLINE Vec2<T> bend(const Vec2<T>& t, const Vec3<T>& b) {
-  const T across = t.y * b.x - t.x * b.y;
-  return Vec2<T>{t.x * across - b.y + t.y * b.z, t.y * across + b.x - t.x * b.z} *
-         (kCurvaturePerTesla * path_factor(t));
+struct Heading {
+  Vec2<T> slope;
+  T path;
+};
+
+template <class T>
+FLES_INLINE Heading<T> heading_of(const Vec2<T>& slope) {
+  const Vec2<T> held = limited(slope);
+  return {held, path_factor(held)};
 }
 
-/// The derivative of bend(t, b), given as `value`, by the slopes.
+/// The Lorentz force: the change of the slopes per cm of z, at q/p = 1/GeV.
 template <class T>
-FLES_INLINE Mat2<T> bend_gradient(const Vec2<T>& t, const Vec3<T>& b, const Vec2<T>& value, const T& path) {
+FLES_INLINE Vec2<T> bend(const Heading<T>& heading, const Vec3<T>& b) {
+  const Vec2<T>& t = heading.slope;
   const T across = t.y * b.x - t.x * b.y;
-  const T scale = kCurvaturePerTesla * path;
-  const Vec2<T> stretch = t * (1.0F / (path * path));
+  return Vec2<T>{t.x * across + (t.y * b.z - b.y), t.y * across + (b.x - t.x * b.z)} *
+         (kCurvaturePerTesla * heading.path);
+}
+
+template <class T>
+FLES_INLINE Vec2<T> bend(const Vec2<T>& t, const Vec3<T>& b) {
+  return bend(Heading<T>{t, path_factor(t)}, b);
+}
+
+/// `factor` times the derivative of bend(heading, b), given as `value`, by the slopes.
+template <class T>
+FLES_INLINE Mat2<T> bend_gradient(const Heading<T>& heading, const Vec3<T>& b, const Vec2<T>& value, const T& factor) {
+  const Vec2<T>& t = heading.slope;
+  const T across = t.y * b.x - t.x * b.y;
+  const T scale = kCurvaturePerTesla * heading.path * factor;
+  const Vec2<T> stretch = t * (factor / (1.0F + dot(t, t)));
   return {scale * (across - t.x * b.y) + value.x * stretch.x, scale * (t.x * b.x + b.z) + value.x * stretch.y,
           value.y * stretch.x - scale * (t.y * b.y + b.z), scale * (across + t.y * b.x) + value.y * stretch.y};
 }
@@ -53,7 +73,8 @@ struct Step {
   Vec2<T> position_per_qp, slope_per_qp;
   /// A change of the slopes moves the end by dz * turn, and changes the slopes there by turn * turn.
   Mat2<T> turn;
-  T path;  ///< Its length, signed like dz.
+  T path;          ///< Its length, signed like dz.
+  Heading<T> end;  ///< Roughly.
 };
 
 /// One third-order Runge-Kutta step.
@@ -61,16 +82,16 @@ template <class T>
 FLES_INLINE Step<T> step_through(const FieldAlong<T>& field, const Vec2<T>& slope, const T& qp, const T& dz) {
   constexpr float kMaxTurn = 0.3F;  // Keeps the matrix regular for tracks that curl up.
   const T kick = qp * dz;
-  const Vec2<T> first = bend(limited(slope), field.start);
-  const Vec2<T> middle_slope = limited(slope + first * (0.5F * kick));
-  const Vec2<T> middle = bend(middle_slope, field.middle);
-  const Vec2<T> last = bend(limited(slope + (middle + middle - first) * kick), field.end);
+  const Vec2<T> first = bend(heading_of(slope), field.start);
+  const Heading<T> halfway = heading_of(slope + first * (0.5F * kick));
+  const Vec2<T> middle = bend(halfway, field.middle);
+  const Heading<T> end = heading_of(slope + (middle + middle - first) * kick);
+  const Vec2<T> last = bend(end, field.end);
 
   const T sixth = dz * (1.0F / 6);
   const Vec2<T> slope_per_qp = (first + middle * T(4.0F) + last) * sixth;
   const Vec2<T> position_per_qp = (first + middle + middle) * (sixth * dz);
-  const T path = path_factor(middle_slope);
-  const Mat2<T> gradient = bend_gradient(middle_slope, field.middle, middle, path) * (0.5F * kick);
+  const Mat2<T> gradient = bend_gradient<T>(halfway, field.middle, middle, 0.5F * kick);
   const auto held = [](const T& value) { return clamped<T>(value, -kMaxTurn, kMaxTurn); };
   return {.dz = dz,
           .position_change = slope * dz + position_per_qp * qp,
@@ -78,7 +99,8 @@ FLES_INLINE Step<T> step_through(const FieldAlong<T>& field, const Vec2<T>& slop
           .position_per_qp = position_per_qp,
           .slope_per_qp = slope_per_qp,
           .turn = identity_plus(Mat2<T>{held(gradient.xx), held(gradient.xy), held(gradient.yx), held(gradient.yy)}),
-          .path = path * dz};
+          .path = halfway.path * dz,
+          .end = end};
 }
 
 }  // namespace fles

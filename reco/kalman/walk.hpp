@@ -1,7 +1,7 @@
 #pragma once
 
 #include "reco/detector/model.hpp"
-#include "reco/kalman/filter.hpp"
+#include "reco/kalman/smoother.hpp"
 
 // Runs the filter along tracks from station to station, one track a lane, with all lanes on the same station.
 namespace fles {
@@ -29,7 +29,8 @@ struct Span {
   T first, second, last;
 };
 
-template <class L>
+/// With `kSmooths`, a walk also keeps the state at its first hit up to date.
+template <class L, bool kSmooths = false>
 class Walk {
  public:
   using Real = typename L::Real;
@@ -48,14 +49,6 @@ class Walk {
     t_origin = L::gather(hits_, slot(span.first, 0)).t;
   }
 
-  /// A walk along the same tracks in the other direction, with the same origin of time.
-  [[nodiscard]] FLES_INLINE Walk turned() const {
-    Walk other = *this;
-    other.step_ = -step_;
-    other.find_span();
-    return other;
-  }
-
   [[nodiscard]] FLES_INLINE int begin() const { return step_ > 0 ? 0 : detector_.station_count - 1; }
   [[nodiscard]] FLES_INLINE int end() const { return step_ > 0 ? detector_.station_count : -1; }
   [[nodiscard]] FLES_INLINE int step() const { return step_; }
@@ -66,7 +59,7 @@ class Walk {
 
   [[nodiscard]] FLES_INLINE static Mask is_hit(const Index& hit) { return L::to_real(hit) >= 0.0F; }
   [[nodiscard]] FLES_INLINE Index slot(int station, int which) const {
-    return L::gather(slots_, row_ + (station * kSlotsPerStation + which));
+    return L::gather(slots_ + (station * kSlotsPerStation + which), row_);
   }
   [[nodiscard]] FLES_INLINE Index slot(const Real& station, int which) const {
     return L::gather(slots_, row_ + L::to_index(station) * kSlotsPerStation + which);
@@ -77,27 +70,17 @@ class Walk {
     m.t = m.t - t_origin;
     return m;
   }
-  [[nodiscard]] FLES_INLINE Vec3<Real> field_on(const Real& station, const Vec2<Real>& point,
-                                                const FieldPlane<float>* planes) const {
-    return field_at<L>(detector_, L::gather(planes, L::to_index(station), sizeof(StationModel)), point);
-  }
 
-  /// The field between two points on different stations, along the straight line.
-  [[nodiscard]] FLES_INLINE FieldAlong<Real> field_between(const Real& from_station, const Measurement<Real>& from,
-                                                           const Real& to_station, const Measurement<Real>& to) const {
-    const StationModel& stations = *detector_.stations;
-    // The middle lies on a station if the two are an even number apart, otherwise behind one.
-    const Real middle = (from_station + to_station) * 0.5F;
-    const Index below = L::to_index(middle);
-    FieldPlane<Real> plane = L::gather(&stations.field, below, sizeof(StationModel));
-    assign_where(middle > L::to_real(below), plane, L::gather(&stations.field_behind, below, sizeof(StationModel)));
-    const Real share = clamped<Real>((plane.z - from.z) / (to.z - from.z), 0.1F, 0.9F);
-    const Vec3<Real> start = field_on(from_station, from.position, &stations.field);
-    const Vec3<Real> end = field_on(to_station, to.position, &stations.field);
-    // That plane need not be halfway, so read the parabola through the three values.
-    const Vec3<Real> bulge = field_at<L>(detector_, plane, from.position + (to.position - from.position) * share) -
-                             (start + (end - start) * share);
-    return {start, (start + end) * Real(0.5F) + bulge * (0.25F / (share * (1.0F - share))), end};
+  [[nodiscard]] FLES_INLINE FieldPlane<Real> plane_on(const Real& station) const {
+    return L::gather(&detector_.stations->field, L::to_index(station), sizeof(StationModel));
+  }
+  /// It lies on a station if the two are an even number apart, otherwise behind one.
+  [[nodiscard]] FLES_INLINE FieldPlane<Real> plane_between(const Real& station, const Real& other) const {
+    constexpr int kPlanesPerStation = sizeof(StationModel) / sizeof(FieldPlane<float>);
+    static_assert(offsetof(StationModel, field_behind) == offsetof(StationModel, field) + sizeof(FieldPlane<float>));
+    const Real sum = station + other;
+    const Real below = L::to_real(L::to_index(0.5F * sum));
+    return L::gather(&detector_.stations->field, L::to_index(below * static_cast<float>(kPlanesPerStation - 2) + sum));
   }
 
   /// Starts the filter on the first two stations. `adjust(hit, station, slope)` may change their measurements,
@@ -107,56 +90,57 @@ class Walk {
     particle = assumed;
     Measurement<Real> first = measurement(slot(span.first, 0));
     Measurement<Real> second = measurement(slot(span.second, 0));
-    const FieldAlong<Real> field = field_between(span.first, first, span.second, second);
+    const FieldAlong<Real> field = opening_field(first, second);
     const Vec2<Real> chord = limited((second.position - first.position) * (1.0F / (second.z - first.z)));
     const Vec2<Real> half_bend = bend(chord, field.middle) * (0.5F * qp * (second.z - first.z));
     const Vec2<Real> slope = limited(chord - half_bend);
     const Real chi2 = adjust(first, span.first, slope) + adjust(second, span.second, limited(chord + half_bend));
-    filter =
-        start_filter(first, second, slope, step_through(field, slope, qp, second.z - first.z), qp, qp_weight, particle);
+    const Step<Real> step = step_through(field, slope, qp, second.z - first.z);
+    filter = start_filter(first, second, slope, step, qp, qp_weight, particle);
     filter.chi2 = chi2;
     field_ = field.end;
 
-    Filter<Real> passed = filter;
-    Real radiation_lengths = 0.0F;
-    Real scattering = 0.0F;
-    for (int s = begin(); s != end(); s += step_) {
-      const StationModel& station = detector_.stations[s];
-      const Mask is_second = span.second == static_cast<float>(s);
-      if (any(is_second)) assign_where(is_second, passed, with_time(filter, second, station));
-      radiation_lengths = select(is_second, Real(station.radiation_lengths), radiation_lengths);
-      scattering = select(is_second, Real(station.scattering), scattering);
+    const Opening opening = survey_opening(first.z, step.dz);
+    const Kick<Real> kick = cross_material<Real>(filter, step.end, opening.scattering_at_second,
+                                                 opening.radiation_lengths * static_cast<float>(step_), particle);
+    take_time(second, span.second >= 0.0F, opening.pixels > 0.0F);
+    if constexpr (kSmooths) {
+      const Real lost = opening.scattering_at_first * particle.scattering;
+      smoother = start_smoother(first, second, slope, step, qp, slope_scattering(chord, path_factor(chord), lost));
+      follow(smoother, kick);
     }
-    filter = passed;
-    if (step_ < 0) cross_material<Real>(filter, scattering, 0.0F - radiation_lengths, particle);
   }
 
   /// Moves the `active` lanes from the station before to `z` on this one. Flight meets a station's material just
   /// behind its hits, so the state on a station is always the one on arrival there.
   FLES_INLINE void advance(int station, const Real& z, const Mask& active) {
-    const StationModel& upstream = detector_.stations[step_ > 0 ? station - 1 : station];
-    Filter<Real> moved = filter;
-    if (step_ > 0) cross_material<Real>(moved, upstream.scattering, upstream.radiation_lengths, particle);
-
-    const Real dz = z - moved.z;
-    const Vec2<Real> half_way = moved.slope * (0.5F * dz);
-    const Vec2<Real> sag = Vec2<Real>{0.0F - field_.y, field_.x} * (0.125F * kCurvaturePerTesla * moved.qp * dz * dz);
-    const Vec2<Real> middle = moved.position + half_way + sag;
-    const FieldAlong<Real> field{field_, field_at<L>(detector_, converted<Real>(upstream.field_behind), middle),
-                                 field_at<L>(detector_, converted<Real>(detector_.stations[station].field),
-                                             middle + half_way + sag * Real(3.0F))};
-    propagate(moved, step_through(field, moved.slope, moved.qp, dz), z, particle);
-
-    if (step_ < 0) cross_material<Real>(moved, upstream.scattering, -upstream.radiation_lengths, particle);
-    assign_where(active, filter, moved);
-    assign_where(active, field_, field.end);
+    // Where all lanes move, nothing need be kept or selected.
+    const bool some_stay = !all(active);
+    Filter<Real> old_filter;
+    Smoother<Real> old_smoother;
+    Vec3<Real> old_field;
+    if (some_stay) {
+      old_filter = filter;
+      old_field = field_;
+      if constexpr (kSmooths) old_smoother = smoother;
+    }
+    advance(station, z);
+    if (some_stay) {
+      assign_where(!active, filter, old_filter);
+      assign_where(!active, field_, old_field);
+      if constexpr (kSmooths) assign_where(!active, smoother, old_smoother);
+    }
   }
 
   /// Takes in a hit that lies at the filter's z, in the lanes of `present`.
   FLES_INLINE void add(const Measurement<Real>& hit, int station, const Mask& present) {
-    Filter<Real> updated = filter;
-    add_position(updated, hit.position, hit.covariance);
-    assign_where(present, filter, with_time(updated, hit, detector_.stations[station]));
+    const Correction<Real> correction = add_position(filter, hit.position, hit.covariance, present);
+    if constexpr (kSmooths) follow(smoother, correction);
+    if (detector_.stations[station].pixels) {
+      take_time(hit, present, present);
+    } else {
+      add_time(filter, hit.t, hit.t_variance, present);
+    }
   }
 
   [[nodiscard]] FLES_INLINE static Mask is_frame(const Measurement<Real>& hit) {
@@ -166,9 +150,50 @@ class Walk {
   Span<Real> span;
   Real t_origin;
   Filter<Real> filter;
+  Smoother<Real> smoother;
   Particle<Real> particle;
 
  private:
+  /// What lies between the first hit and the state on the second station.
+  struct Opening {
+    Real scattering_at_first, scattering_at_second;  ///< What it adds to the slopes there, against the chord's.
+    Real radiation_lengths;
+    Real pixels;  ///< 1 if the second station has them.
+  };
+
+  /// The field along the straight line between the first two hits.
+  [[nodiscard]] FLES_INLINE FieldAlong<Real> opening_field(const Measurement<Real>& from,
+                                                           const Measurement<Real>& to) const {
+    const FieldPlane<Real> plane = plane_between(span.first, span.second);
+    const Real share = clamped<Real>((plane.z - from.z) / (to.z - from.z), 0.1F, 0.9F);
+    const FieldLookup<L> at_start(plane_on(span.first), from.position);
+    const FieldLookup<L> at_end(plane_on(span.second), to.position);
+    const FieldLookup<L> on_plane(plane, from.position + (to.position - from.position) * share);
+    const Vec3<Real> start = at_start.read(detector_);
+    const Vec3<Real> end = at_end.read(detector_);
+    // That plane need not be halfway, so read the parabola through the three values.
+    const Vec3<Real> bulge = on_plane.read(detector_) - (start + (end - start) * share);
+    return {start, (start + end) * Real(0.5F) + bulge * (0.25F / (share * (1.0F - share))), end};
+  }
+
+  [[nodiscard]] FLES_INLINE Opening survey_opening(const Real& first_z, const Real& dz) const {
+    Opening opening{0.0F, 0.0F, 0.0F, 0.0F};
+    for (int s = begin() + step_; s != end(); s += step_) {
+      const StationModel& station = detector_.stations[s];
+      if (all(is_past(s, span.second))) break;
+      const Mask is_second = span.second == static_cast<float>(s);
+      const Mask is_hole = is_past(s, span.first) && !is_past(s + step_, span.second);
+      const Mask crossed = step_ < 0 ? is_hole || is_second : is_hole;
+      const Real share = select(is_hole, (station.z() - first_z) / dz, Real(1.0F));
+      const Real scattering = select(crossed, Real(station.scattering), Real(0.0F));
+      opening = {opening.scattering_at_first + scattering * square(1.0F - share),
+                 opening.scattering_at_second + scattering * square(share),
+                 opening.radiation_lengths + select(crossed, Real(station.radiation_lengths), Real(0.0F)),
+                 station.pixels ? select(is_second, Real(1.0F), opening.pixels) : opening.pixels};
+    }
+    return opening;
+  }
+
   FLES_INLINE void find_span() {
     const Real none = -1.0F;
     span = {none, none, none};
@@ -181,16 +206,39 @@ class Walk {
     }
   }
 
-  [[nodiscard]] FLES_INLINE static Filter<Real> with_time(const Filter<Real>& before, const Measurement<Real>& hit,
-                                                          const StationModel& station) {
-    Filter<Real> after = before;
-    add_time(after, hit.t, hit.t_variance);
-    if (station.pixels) {
-      Filter<Real> framed = before;
-      framed.chi2 = before.chi2 + frame_chi2(hit.t - before.best_t(), hit.t_variance, before.t_variance);
-      assign_where(is_frame(hit), after, framed);
+  FLES_INLINE void advance(int station, const Real& z) {
+    const StationModel& upstream = detector_.stations[step_ > 0 ? station - 1 : station];
+    const Real dz = z - filter.z;
+    const Vec2<Real> half_way = filter.slope * (0.5F * dz);
+    const Vec2<Real> sag = Vec2<Real>{0.0F - field_.y, field_.x} * (0.125F * kCurvaturePerTesla * filter.qp * dz * dz);
+    const Vec2<Real> middle = filter.position + half_way + sag;
+    const FieldLookup<L> at_middle(converted<Real>(upstream.field_behind), middle);
+    const FieldLookup<L> at_end(converted<Real>(detector_.stations[station].field),
+                                middle + half_way + sag * Real(3.0F));
+
+    const Heading<Real> heading = heading_of(filter.slope);
+    if (step_ > 0) cross(upstream, heading);
+    const FieldAlong<Real> field{field_, at_middle.read(detector_), at_end.read(detector_)};
+    field_ = field.end;
+    const Step<Real> step = step_through(field, filter.slope, filter.qp, dz);
+    const Transition<Real> transition = propagate(filter, step, z, particle);
+    if constexpr (kSmooths) follow(smoother, step, transition);
+    if (step_ < 0) cross(upstream, step.end);
+  }
+
+  FLES_INLINE void cross(const StationModel& station, const Heading<Real>& heading) {
+    const Kick<Real> kick = cross_material<Real>(filter, heading, station.scattering,
+                                                 station.radiation_lengths * static_cast<float>(step_), particle);
+    if constexpr (kSmooths) follow(smoother, kick);
+  }
+
+  FLES_INLINE void take_time(const Measurement<Real>& hit, const Mask& present, const Mask& on_pixels) {
+    const Mask framed = on_pixels && is_frame(hit);
+    if (any(framed)) {
+      const Real chi2 = frame_chi2(hit.t - filter.best_t(), hit.t_variance, filter.t_variance);
+      filter.chi2 = select(framed, filter.chi2 + chi2, filter.chi2);
     }
-    return after;
+    add_time(filter, hit.t, hit.t_variance, present && !framed);
   }
 
   const DetectorView& detector_;

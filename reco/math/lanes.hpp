@@ -22,6 +22,14 @@
 #define FLES_UNROLL _Pragma("GCC unroll 64")
 #endif
 
+// GCC 12 keeps a const local struct in memory unless it has a mutable member, which costs the fit a fifth more
+// instructions. Other compilers see no `mutable`, so clang-tidy still catches a write to a constant.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#define FLES_SPLITTABLE mutable
+#else
+#define FLES_SPLITTABLE
+#endif
+
 namespace fles {
 
 /// The index of nothing. Arrays that lanes gather from have a harmless element there.
@@ -37,14 +45,21 @@ FLES_INLINE T select(bool condition, T yes, T no) {
 FLES_INLINE bool any(bool condition) { return condition; }
 FLES_INLINE bool all(bool condition) { return condition; }
 
+/// Lanes that have an instruction for these specialise it.
+template <class T>
+struct MinMax {
+  FLES_INLINE static T smaller(T a, T b) { return select(a < b, a, b); }
+  FLES_INLINE static T larger(T a, T b) { return select(a > b, a, b); }
+};
+
 /// Unlike the libraries' min and max, these treat NaN alike everywhere: they return `b`.
 template <class T>
 FLES_INLINE T smaller(T a, T b) {
-  return select(a < b, a, b);
+  return MinMax<T>::smaller(a, b);
 }
 template <class T>
 FLES_INLINE T larger(T a, T b) {
-  return select(a > b, a, b);
+  return MinMax<T>::larger(a, b);
 }
 /// NaN gives `low`.
 template <class T>
@@ -139,6 +154,11 @@ struct OneLane {
   template <template <class> class Record>
   FLES_INLINE static Record<float> lane(const Record<T>& record, int /*lane*/) {
     return converted<float>(record);
+  }
+  /// All lanes at once, which is faster than one by one.
+  template <template <class> class Record>
+  FLES_INLINE static void split(const Record<T>& record, std::array<Record<float>, kWidth>& records) {
+    records[0] = converted<float>(record);
   }
   FLES_INLINE static void set_lane(Index& index, int /*lane*/, int value) { index = value; }
 

@@ -7,7 +7,7 @@ namespace fles {
 
 template <class T>
 struct Vec2 {
-  T x, y;
+  FLES_SPLITTABLE T x, y;
 
   friend FLES_INLINE Vec2 operator+(const Vec2& a, const Vec2& b) { return {a.x + b.x, a.y + b.y}; }
   friend FLES_INLINE Vec2 operator-(const Vec2& a, const Vec2& b) { return {a.x - b.x, a.y - b.y}; }
@@ -16,7 +16,7 @@ struct Vec2 {
 
 template <class T>
 struct Vec3 {
-  T x, y, z;
+  FLES_SPLITTABLE T x, y, z;
 
   friend FLES_INLINE Vec3 operator+(const Vec3& a, const Vec3& b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
   friend FLES_INLINE Vec3 operator-(const Vec3& a, const Vec3& b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
@@ -26,7 +26,7 @@ struct Vec3 {
 /// A symmetric matrix.
 template <class T>
 struct Sym2 {
-  T xx, xy, yy;
+  FLES_SPLITTABLE T xx, xy, yy;
 
   friend FLES_INLINE Sym2 operator+(const Sym2& a, const Sym2& b) { return {a.xx + b.xx, a.xy + b.xy, a.yy + b.yy}; }
   friend FLES_INLINE Sym2 operator*(const Sym2& a, const T& s) { return {a.xx * s, a.xy * s, a.yy * s}; }
@@ -38,8 +38,11 @@ struct Sym2 {
 /// Members are named by row, then column.
 template <class T>
 struct Mat2 {
-  T xx, xy, yx, yy;
+  FLES_SPLITTABLE T xx, xy, yx, yy;
 
+  friend FLES_INLINE Mat2 operator+(const Mat2& a, const Mat2& b) {
+    return {a.xx + b.xx, a.xy + b.xy, a.yx + b.yx, a.yy + b.yy};
+  }
   friend FLES_INLINE Mat2 operator-(const Mat2& a, const Mat2& b) {
     return {a.xx - b.xx, a.xy - b.xy, a.yx - b.yx, a.yy - b.yy};
   }
@@ -62,6 +65,11 @@ FLES_INLINE T dot(const Vec2<T>& a, const Vec2<T>& b) {
 template <class T>
 FLES_INLINE Sym2<T> outer(const Vec2<T>& v) {
   return {v.x * v.x, v.x * v.y, v.y * v.y};
+}
+
+template <class T>
+FLES_INLINE Mat2<T> as_matrix(const Sym2<T>& a) {
+  return {a.xx, a.xy, a.xy, a.yy};
 }
 
 template <class T>
@@ -88,6 +96,13 @@ FLES_INLINE Sym2<T> adjugate(const Sym2<T>& a) {
 template <class T>
 FLES_INLINE Sym2<T> inverse(const Sym2<T>& a) {
   return adjugate(a) * (1.0F / determinant(a));
+}
+
+template <class T>
+FLES_INLINE Mat2<T> inverse(const Mat2<T>& a) {
+  const T scale = 1.0F / (a.xx * a.yy - a.xy * a.yx);
+  const T negative = 0.0F - scale;
+  return {a.yy * scale, a.xy * negative, a.yx * negative, a.xx * scale};
 }
 
 /// a * transpose(b), where that is known to be symmetric.
