@@ -19,7 +19,7 @@ constexpr int kMostThreads = 4096;
 constexpr std::size_t kCpuBatchHits = 1 << 13;
 constexpr std::size_t kGpuBatchHits = 1 << 20;
 /// While some streams compute, the others' threads load and collect.
-constexpr int kStreamsPerGpu = 12;
+constexpr int kStreamsPerGpu = 16;
 constexpr std::size_t kBytesPerStream = std::size_t{3} << 30;
 
 CpuCode simd_code(const std::string& instruction_set) {

@@ -28,7 +28,7 @@ bool is_on_device(const void* place) {
 class CudaExecutor final : public Executor {
  public:
   explicit CudaExecutor(int gpu) : gpu_(gpu) {
-    constexpr int kBlocksPerProcessor = 12;
+    constexpr int kBlocksPerProcessor = 24;
     use_gpu();
     int processors = 0;
     check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, gpu), "query the GPU");

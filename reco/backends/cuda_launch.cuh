@@ -9,7 +9,8 @@
 // a fixed grid and shares out what it finds there.
 namespace fles {
 
-inline constexpr int kBlockThreads = 128;
+/// A block holds its registers until its slowest thread is done, so blocks are small.
+inline constexpr int kBlockThreads = 64;
 
 using ThreadLane = OneLane<float>;
 

@@ -102,7 +102,7 @@ void Batch::describe_hits() {
   const int layers = loaded_.window_count * context_.detector.station_count;
   auto* const extremes = arena_.take<Extremes>(layers, 0);
   run(DescribeHits{grid, context_.detector, loaded_hits_}, &counts_->hits, hits);
-  run(FindExtremes{grid, extremes}, &counts_->hits, hits);
+  run(FindExtremes{grid, extremes}, &counts_->slabs, loaded_.slab_count);
   run(DescribeLayers{grid, extremes}, &counts_->layers, layers);
 
   // The bids borrow the memory of the hash table, which is warm and done with.

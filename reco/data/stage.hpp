@@ -14,6 +14,12 @@
 // once to count and once more to fill. Either way every list is the same, entry for entry, on all back ends.
 namespace fles {
 
+#ifdef __CUDA_ARCH__
+#define FLES_UNROLL_ON_GPU _Pragma("unroll 4")
+#else
+#define FLES_UNROLL_ON_GPU
+#endif
+
 /// The work items [*begin, *end). The bounds stay in the back end's memory, so the host never waits for a count.
 struct Items {
   const int* begin;  ///< Null: zero.

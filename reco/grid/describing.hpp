@@ -106,19 +106,25 @@ struct alignas(16) Extremes {
   }
 };
 
-/// For each hit of the grid.
+/// For each slab.
 struct FindExtremes {
   Grid grid;
   Extremes* extremes;  ///< By layer, zeroed.
 
-  FLES_INLINE void operator()(int i) const {
-    const int layer = grid.layer_of[i];
-    const Extremes own = Extremes::of(grid.hits[i], grid.layers[layer].shape.z);
-    FLES_UNROLL
-    for (std::size_t k = 0; k < own.bits.size(); ++k) {
-      // Few hits set a record, so looking first spares most threads the atomic.
-      if (own.bits[k] > extremes[layer].bits[k]) atomic_max(&extremes[layer].bits[k], own.bits[k]);
+  FLES_INLINE void operator()(int slab) const {
+    const int begin = grid.cell_begin[grid.first_cell[slab]];
+    const int end = grid.cell_begin[grid.first_cell[slab + 1]];
+    if (begin == end) return;
+    const int layer = grid.layer_of[begin];
+    const float z = grid.layers[layer].shape.z;
+    Extremes most{};
+    FLES_UNROLL_ON_GPU
+    for (int i = begin; i < end; ++i) {
+      const Extremes own = Extremes::of(grid.hits[i], z);
+      FLES_UNROLL
+      for (std::size_t k = 0; k < own.bits.size(); ++k) most.bits[k] = larger(most.bits[k], own.bits[k]);
     }
+    for (std::size_t k = 0; k < most.bits.size(); ++k) atomic_max(&extremes[layer].bits[k], most.bits[k]);
   }
 };
 

@@ -4,6 +4,9 @@
 
 namespace fles {
 
+/// Matches are handed on as the bits of an int, without its sign.
+inline constexpr int kWordBits = 31;
+
 /// A region of a layer. With (du, dv, dt) the distance from its centre, a hit is inside if
 /// du^2 < u_reach2, (dv - shear * du)^2 < v_reach2 + flare * du^2, and dt^2 < t_reach2.
 template <class T>
@@ -21,7 +24,9 @@ struct Region {
   [[nodiscard]] FLES_INLINE auto holds(const T& u, const T& v, const T& time) const {
     const T du = u - centre.x;
     const T dv = v - centre.y - shear * du;
-    return du * du < u_reach2 && dv * dv < v_reach2 + flare * (du * du) && square(time - t - t_shift) < t_reach2;
+    const auto near_in_v = dv * dv < v_reach2 + flare * (du * du);
+    const auto near_in_time = square(time - t - t_shift) < t_reach2;
+    return (du * du < u_reach2) & near_in_v & near_in_time;
   }
 
   FLES_INLINE static Region around(const Vec2<T>& centre, const Vec2<T>& reach2, const T& shear, const T& flare,
@@ -95,9 +100,17 @@ FLES_INLINE void search_alone(const SearchSpace& space, const Query<L>& query, i
     const auto [begin, end] = space.run_of(slab, L::lane(query.low, lane), L::lane(query.high, lane));
     left -= end - begin;
     if (left < 0) return space.grid.flag_window_of(L::lane(query.layer, lane));
-    for (int i = begin; i < end; i += L::kWidth) {
-      const unsigned bits = L::bits(region.holds(L::load(places.u + i), L::load(places.v + i), L::load(places.t + i)));
-      if (bits != 0) take(lane, i, bits & first_lanes<L>(end - i));
+    // A GPU thread gathers a word of bits: its loads then overlap, and the threads of a warp part ways less often.
+    constexpr int kStep = L::kWidth == 1 ? kWordBits : L::kWidth;
+    for (int first = begin; first < end; first += kStep) {
+      const int count = smaller(end - first, kStep);
+      unsigned bits = 0;
+      FLES_UNROLL_ON_GPU
+      for (int i = 0; i < count; i += L::kWidth) {
+        const int entry = first + i;
+        bits |= L::bits(region.holds(L::load(places.u + entry), L::load(places.v + entry), L::load(places.t + entry))) << i;
+      }
+      if (bits != 0) take(lane, first, bits & ((1U << count) - 1));
     }
   }
 }
@@ -149,7 +162,6 @@ class JointSearch {
 
  private:
   static constexpr int kEntriesPerLane = 12;  ///< Beyond this, a search for each is faster.
-  static constexpr int kWordBits = 31;
   static constexpr int kMostWords = 16;
 
   /// What some lanes search in one slab. The others' regions are made empty.
