@@ -14,6 +14,9 @@ namespace fles {
 enum Parameter : int { kX, kY, kTx, kTy, kQp, kT };
 inline constexpr int kParameters = 6;
 
+/// Away from the target, or towards it.
+enum class Direction : int { kOutward = 1, kInward = -1 };
+
 /// A track's parameters at one z, with their covariance.
 struct TrackState {
   float z, x, y, tx, ty, qp;

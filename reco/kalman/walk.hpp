@@ -1,9 +1,8 @@
 #pragma once
 
-#include "reco/detector/model.hpp"
-#include "reco/kalman/smoother.hpp"
+#include "reco/kalman/stepper.hpp"
 
-// Runs the filter along tracks from station to station, one track a lane, with all lanes on the same station.
+// Runs the filter along tracks whose hits are known.
 namespace fles {
 
 /// A track holds up to two hits on a station, where sensors overlap.
@@ -21,18 +20,19 @@ struct SlotView {
   }
 };
 
-enum class Direction : int { kOutward = 1, kInward = -1 };
-
 /// The stations of a track's ends, in the direction of a walk.
 template <class T>
 struct Span {
   T first, second, last;
 };
 
-/// With `kSmooths`, a walk also keeps the state at its first hit up to date.
 template <class L, bool kSmooths = false>
-class Walk {
+class Walk : public Stepper<L, kSmooths> {
+  using Base = Stepper<L, kSmooths>;
+  using Base::detector_, Base::step_, Base::take_time;
+
  public:
+  using Base::field, Base::filter, Base::particle, Base::smoother;
   using Real = typename L::Real;
   using Mask = typename L::Mask;
   using Index = typename L::Index;
@@ -40,18 +40,13 @@ class Walk {
   /// Every track needs hits on two stations. `hits[kNone]` must be readable.
   FLES_INLINE Walk(const DetectorView& detector, const Measurement<float>* hits, const SlotView& tracks,
                    const Index& track, Direction direction)
-      : detector_(detector),
-        hits_(hits),
-        slots_(tracks.slots),
-        row_(track * tracks.stride),
-        step_(static_cast<int>(direction)) {
+      : Base(detector, direction), hits_(hits), slots_(tracks.slots), row_(track * tracks.stride) {
     find_span();
     t_origin = L::gather(hits_, slot(span.first, 0)).t;
   }
 
   [[nodiscard]] FLES_INLINE int begin() const { return step_ > 0 ? 0 : detector_.station_count - 1; }
   [[nodiscard]] FLES_INLINE int end() const { return step_ > 0 ? detector_.station_count : -1; }
-  [[nodiscard]] FLES_INLINE int step() const { return step_; }
   /// Whether the walk reaches `station` after `other`.
   [[nodiscard]] FLES_INLINE Mask is_past(int station, const Real& other) const {
     return (static_cast<float>(station) - other) * static_cast<float>(step_) > 0.0F;
@@ -90,15 +85,15 @@ class Walk {
     particle = assumed;
     Measurement<Real> first = measurement(slot(span.first, 0));
     Measurement<Real> second = measurement(slot(span.second, 0));
-    const FieldAlong<Real> field = opening_field(first, second);
+    const FieldAlong<Real> along = opening_field(first, second);
     const Vec2<Real> chord = limited((second.position - first.position) * (1.0F / (second.z - first.z)));
-    const Vec2<Real> half_bend = bend(chord, field.middle) * (0.5F * qp * (second.z - first.z));
+    const Vec2<Real> half_bend = bend(chord, along.middle) * (0.5F * qp * (second.z - first.z));
     const Vec2<Real> slope = limited(chord - half_bend);
     const Real chi2 = adjust(first, span.first, slope) + adjust(second, span.second, limited(chord + half_bend));
-    const Step<Real> step = step_through(field, slope, qp, second.z - first.z);
+    const Step<Real> step = step_through(along, slope, qp, second.z - first.z);
     filter = start_filter(first, second, slope, step, qp, qp_weight, particle);
     filter.chi2 = chi2;
-    field_ = field.end;
+    field = along.end;
 
     const Opening opening = survey_opening(first.z, step.dz);
     const Kick<Real> kick = cross_material<Real>(filter, step.end, opening.scattering_at_second,
@@ -111,47 +106,8 @@ class Walk {
     }
   }
 
-  /// Moves the `active` lanes from the station before to `z` on this one. Flight meets a station's material just
-  /// behind its hits, so the state on a station is always the one on arrival there.
-  FLES_INLINE void advance(int station, const Real& z, const Mask& active) {
-    // Where all lanes move, nothing need be kept or selected.
-    const bool some_stay = !all(active);
-    Filter<Real> old_filter;
-    Smoother<Real> old_smoother;
-    Vec3<Real> old_field;
-    if (some_stay) {
-      old_filter = filter;
-      old_field = field_;
-      if constexpr (kSmooths) old_smoother = smoother;
-    }
-    advance(station, z);
-    if (some_stay) {
-      assign_where(!active, filter, old_filter);
-      assign_where(!active, field_, old_field);
-      if constexpr (kSmooths) assign_where(!active, smoother, old_smoother);
-    }
-  }
-
-  /// Takes in a hit that lies at the filter's z, in the lanes of `present`.
-  FLES_INLINE void add(const Measurement<Real>& hit, int station, const Mask& present) {
-    const Correction<Real> correction = add_position(filter, hit.position, hit.covariance, present);
-    if constexpr (kSmooths) follow(smoother, correction);
-    if (detector_.stations[station].pixels) {
-      take_time(hit, present, present);
-    } else {
-      add_time(filter, hit.t, hit.t_variance, present);
-    }
-  }
-
-  [[nodiscard]] FLES_INLINE static Mask is_frame(const Measurement<Real>& hit) {
-    return hit.t_variance > square(kFrameTimeError);
-  }
-
   Span<Real> span;
   Real t_origin;
-  Filter<Real> filter;
-  Smoother<Real> smoother;
-  Particle<Real> particle;
 
  private:
   /// What lies between the first hit and the state on the second station.
@@ -206,47 +162,9 @@ class Walk {
     }
   }
 
-  FLES_INLINE void advance(int station, const Real& z) {
-    const StationModel& upstream = detector_.stations[step_ > 0 ? station - 1 : station];
-    const Real dz = z - filter.z;
-    const Vec2<Real> half_way = filter.slope * (0.5F * dz);
-    const Vec2<Real> sag = Vec2<Real>{0.0F - field_.y, field_.x} * (0.125F * kCurvaturePerTesla * filter.qp * dz * dz);
-    const Vec2<Real> middle = filter.position + half_way + sag;
-    const FieldLookup<L> at_middle(converted<Real>(upstream.field_behind), middle);
-    const FieldLookup<L> at_end(converted<Real>(detector_.stations[station].field),
-                                middle + half_way + sag * Real(3.0F));
-
-    const Heading<Real> heading = heading_of(filter.slope);
-    if (step_ > 0) cross(upstream, heading);
-    const FieldAlong<Real> field{field_, at_middle.read(detector_), at_end.read(detector_)};
-    field_ = field.end;
-    const Step<Real> step = step_through(field, filter.slope, filter.qp, dz);
-    const Transition<Real> transition = propagate(filter, step, z, particle);
-    if constexpr (kSmooths) follow(smoother, step, transition);
-    if (step_ < 0) cross(upstream, step.end);
-  }
-
-  FLES_INLINE void cross(const StationModel& station, const Heading<Real>& heading) {
-    const Kick<Real> kick = cross_material<Real>(filter, heading, station.scattering,
-                                                 station.radiation_lengths * static_cast<float>(step_), particle);
-    if constexpr (kSmooths) follow(smoother, kick);
-  }
-
-  FLES_INLINE void take_time(const Measurement<Real>& hit, const Mask& present, const Mask& on_pixels) {
-    const Mask framed = on_pixels && is_frame(hit);
-    if (any(framed)) {
-      const Real chi2 = frame_chi2(hit.t - filter.best_t(), hit.t_variance, filter.t_variance);
-      filter.chi2 = select(framed, filter.chi2 + chi2, filter.chi2);
-    }
-    add_time(filter, hit.t, hit.t_variance, present && !framed);
-  }
-
-  const DetectorView& detector_;
   const Measurement<float>* hits_;
   const int* slots_;
   Index row_;
-  int step_;
-  Vec3<Real> field_;  ///< At the filter's position.
 };
 
 }  // namespace fles
