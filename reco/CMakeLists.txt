@@ -9,16 +9,19 @@ add_library(fles_reco STATIC
   chain/assembler.cpp
   chain/batch.cpp
   chain/chain.cpp
+  chain/ckf_sweep.cpp
   chain/list_fit.cpp
   chain/loader.cpp
   chain/plan.cpp
   chain/windows.cpp
+  ckf/own_seeds.cpp
   data/column_memory.cpp
   data/hits.cpp
   detector/field_map.cpp
   detector/model.cpp
   detector/setup.cpp
   fitter.cpp
+  names.cpp
   reconstructor.cpp)
 add_library(fles::reco ALIAS fles_reco)
 target_include_directories(fles_reco PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)

@@ -50,12 +50,12 @@ class WindowQueue {
 struct Worker {
   Worker(const Plan& plan, Seat seat) : chain(plan, std::move(seat.executor)), batch_hits(seat.batch_hits) {}
 
-  void drain(const Hits& ordered, WindowQueue& queue, Assembler& assembler) {
+  void drain(const ChainInput& input, WindowQueue& queue, Assembler& assembler) {
     for (;;) {
       const auto [number, windows] = queue.take(batch_hits, chain.least_window_cost());
       if (windows.empty()) return;
       Tracks piece = assembler.blank();
-      chain.run(ordered, windows, piece);
+      chain.run(input, windows, piece);
       assembler.deliver(number, std::move(piece));
     }
   }
@@ -85,17 +85,17 @@ class Reconstructor::Engine {
     for (Seat& seat : choice.seats) workers_.emplace_back(plan, std::move(seat));
   }
 
-  void run(const Hits& hits, TimeRange range, Tracks& result) {
+  void run(const Hits& hits, TimeRange range, Tracks& result, const OwnSeeds* seeds = nullptr) {
     check_columns(hits);
     arena_.execute([&] {
       if (is_ordered_in_parallel(hits)) {
-        run_ordered(hits, range, result);
+        run_ordered({hits, seeds}, range, result);
       } else {
         // Sorting needs times that can be compared.
         for (std::size_t row = 0; row < hits.size(); ++row) {
           if (!HitLimits::is_time(hits[row].time)) check_hit(plan.setup, hits, row);
         }
-        run_ordered(sorted_by_time(hits), range, result);
+        run_ordered({sorted_by_time(hits), seeds}, range, result);
       }
     });
   }
@@ -112,7 +112,8 @@ class Reconstructor::Engine {
   BackendChoice choice;
 
  private:
-  void run_ordered(const Hits& ordered, TimeRange range, Tracks& result) {
+  void run_ordered(const ChainInput& input, TimeRange range, Tracks& result) {
+    const Hits& ordered = input.hits;
     if (!ordered.empty()) {
       check_hit(plan.setup, ordered, 0);
       check_hit(plan.setup, ordered, ordered.size() - 1);
@@ -123,7 +124,7 @@ class Reconstructor::Engine {
     assembler_.start(result, windows.empty() ? 0 : windows.back().core_end - windows.front().core_begin);
     on_each_worker([&](Worker& worker) {
       try {
-        worker.drain(ordered, queue, assembler_);
+        worker.drain(input, queue, assembler_);
       } catch (...) {
         queue.abandon();
         throw;
@@ -166,6 +167,15 @@ void Reconstructor::run(const Hits& hits, TimeRange core, Tracks& result) {
                                 std::to_string(length) + " ns");
   }
   engine_->run(hits, core, result);
+}
+
+Tracks Reconstructor::follow(const Hits& hits, std::span<const TrackState> seeds, const SeedOptions& options) {
+  validate(options);
+  const Plan& plan = engine_->plan;
+  const OwnSeeds own(plan.setup, plan.settings, plan.grid, seeds, options);
+  Tracks result;
+  engine_->run(hits, {-kMaxTimeNs, kMaxTimeNs}, result, &own);
+  return result;
 }
 
 const WindowGrid& Reconstructor::windows() const { return engine_->plan.grid; }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -28,6 +29,11 @@ enum class Backend {
 [[nodiscard]] std::vector<std::string> backend_names();
 [[nodiscard]] std::string_view name_of(Backend backend);
 [[nodiscard]] std::optional<Backend> backend_named(std::string_view name);
+
+/// The same for finders: "ca" and "ckf".
+[[nodiscard]] std::vector<std::string> finder_names();
+[[nodiscard]] std::string_view name_of(Finder finder);
+[[nodiscard]] std::optional<Finder> finder_named(std::string_view name);
 
 /// Where the work runs. Nothing in here changes a bit of the result.
 struct Resources {
@@ -66,6 +72,11 @@ class Reconstructor {
   /// The tracks of a time slice: of the windows whose cores make up `core`. `hits` must hold every hit of
   /// `windows().with_halo(core)`, and may hold more. Replaces the contents of `result` and reuses its memory.
   void run(const Hits& hits, TimeRange core, Tracks& result);
+
+  /// The tracks that the combinatorial Kalman filter finds from the user's own seeds, whatever Settings::method is.
+  /// A seed may lie anywhere ahead of a station; its time must be within the halo of its hits' times. Throws
+  /// std::invalid_argument, naming the seed, for one that is not finite or whose covariance is not positive.
+  [[nodiscard]] Tracks follow(const Hits& hits, std::span<const TrackState> seeds, const SeedOptions& options = {});
 
   [[nodiscard]] const WindowGrid& windows() const;
   /// The back end in use, never kAuto.

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "reco/data/tracks.hpp"
+
 // Everything that changes the tracks. Cuts are in standard deviations, chi2, angles or momenta, never in cm: the finder
 // derives its search regions from them and from the setup's field, material and errors.
 namespace fles {
@@ -55,6 +57,19 @@ struct FinderCuts {
   float merge_chi2 = 200;    ///< Of the kinks where two tracks are joined.
 };
 
+/// The combinatorial Kalman filter. It also uses the masses, scores and overlap cut of FinderCuts.
+struct CkfCuts {
+  float chi2_max = 20;           ///< Of a hit against a branch's prediction, in x, y and t.
+  int branches_per_surface = 3;  ///< Ways that one branch may go on from one station. The hole counts as one.
+  int branches_per_seed = 6;     ///< That are kept after each station.
+  float score_margin = 8;        ///< A branch whose score is further below that of its seed's best is dropped.
+  int max_holes = 3;             ///< Live stations without a hit. A branch ends with the first one too many.
+  int max_holes_in_a_row = 1;
+  float seed_widening = 2;  ///< The factor on the errors of a seed from the automaton.
+  /// Branches that there is room for at first, for each hit. The room grows as needed, so this changes no track.
+  float first_room = 0.5F;
+};
+
 struct FitSettings {
   float mass = 0.13957F;       ///< GeV, for scattering, energy loss and speed.
   float assumed_momentum = 1;  ///< GeV, for scattering where there is no field to measure it.
@@ -66,10 +81,24 @@ struct Budget {
   int hits_per_cell = 256;        ///< A fuller cell of the grid, as on a hot sensor, is left out.
   int hits_per_search = 1 << 15;  ///< A search ends before it has looked at more.
   int partners = 1 << 11;         ///< A hit with more doublets is in the middle of no triplet.
-  int combinations = 1 << 22;     ///< Doublets, or pairs of them, in a pass. That pass and those after it are left out.
+  int combinations = 1 << 22;     ///< Doublets, pairs of them or links in a pass. It and later passes are left out.
+};
+
+enum class Finder {
+  kCa,   ///< The cellular automaton's chains become tracks.
+  kCkf,  ///< They only seed a combinatorial Kalman filter.
+};
+
+/// How the combinatorial Kalman filter treats a user's own seeds.
+struct SeedOptions {
+  Direction direction = Direction::kOutward;
+  int min_stations = 4;  ///< With a hit. A small setup lowers it, as it does Pass::min_stations.
+  /// Whether tracks compete for their hits. Otherwise every branch that ends becomes a track.
+  bool resolve_ambiguities = true;
 };
 
 struct Settings {
+  Finder method = Finder::kCa;
   /// Fast primaries, all primaries, then all tracks.
   std::vector<Pass> passes{
       {.min_momentum = 0.5F, .min_stations = 5, .min_score = -10},
@@ -77,6 +106,7 @@ struct Settings {
       {.min_momentum = 0.15F, .pointing_angle = 0.5F, .min_chain = 3, .skip_station = true},
   };
   FinderCuts finder;
+  CkfCuts ckf;
   FitSettings fit;
   Budget budget;
   /// The length of a window's core in ns. Zero: the power of two that is 12 to 24 times the halo.

@@ -3,16 +3,12 @@
 #include <tbb/info.h>
 
 #include <algorithm>
-#include <array>
 
 #include "reco/backends/cpu.hpp"
 #include "reco/backends/cuda.hpp"
 
 namespace fles {
 namespace {
-
-constexpr std::array<std::pair<Backend, std::string_view>, 4> kNames{
-    {{Backend::kAuto, "auto"}, {Backend::kScalar, "scalar"}, {Backend::kSimd, "simd"}, {Backend::kCuda, "cuda"}}};
 
 constexpr int kMostThreads = 4096;
 /// Small windows share a batch, to fill the lanes; large ones go alone, to stay in the cache.
@@ -56,23 +52,6 @@ BackendChoice profiled(BackendChoice choice, Profile* profile) {
 }
 
 }  // namespace
-
-std::vector<std::string> backend_names() {
-  std::vector<std::string> names;
-  for (const auto& [backend, name] : kNames) names.emplace_back(name);
-  return names;
-}
-
-std::string_view name_of(Backend backend) {
-  return std::ranges::find(kNames, backend, &decltype(kNames)::value_type::first)->second;
-}
-
-std::optional<Backend> backend_named(std::string_view name) {
-  for (const auto& [backend, known] : kNames) {
-    if (known == name) return backend;
-  }
-  return std::nullopt;
-}
 
 BackendChoice choose_backend(const Resources& resources, Precision precision) {
   if (resources.threads < 0 || resources.threads > kMostThreads) {

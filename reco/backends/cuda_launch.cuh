@@ -90,11 +90,10 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (threadIdx.x == 0) {
     before = own_before;
     total = own_total;
-    if (blockIdx.x == 0 && total > list.capacity) {
-      *launch.stop = 1;
-    } else if (blockIdx.x == 0) {
-      *list.size = static_cast<int>(total);
-      if (list.offsets != nullptr) list.offsets[*launch.items.end] = static_cast<int>(total);
+    if (blockIdx.x == 0) {
+      *list.size = static_cast<int>(min(total, list.capacity + 1LL));
+      if (list.offsets != nullptr) list.offsets[*launch.items.end] = *list.size;
+      if (total > list.capacity) *launch.stop = 1;
     }
   }
   __syncthreads();  // Only thread 0 has the sums.

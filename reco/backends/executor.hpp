@@ -12,6 +12,9 @@
 #include "reco/ca/merging.hpp"
 #include "reco/chain/loading.hpp"
 #include "reco/chain/output.hpp"
+#include "reco/ckf/branching.hpp"
+#include "reco/ckf/building.hpp"
+#include "reco/ckf/seeding.hpp"
 #include "reco/grid/describing.hpp"
 #include "reco/grid/sorting.hpp"
 #include "reco/profile.hpp"
@@ -19,11 +22,13 @@
 namespace fles {
 
 /// Every stage. A back end compiles them all, and owns no cut or formula.
-using Stage = std::variant<LoadHits, SizeSlabs, CountHits, SizeCells, FillCells, OrderCells, DescribeHits, FindExtremes,
-                           DescribeLayers, NumberClusters, ListFreeHits, MeasureDensity, FindDoublets, DescribeDoublets,
-                           PairDoublets, FitTriplets, BoundStations, CheckBudget, LinkTriplets, CollectChains,
-                           FollowCandidates, ListUnfinished, PlaceBids, SettleBids, KeepWinners, AddCounts,
-                           MarkLateTracks, FindContinuations, JoinTracks, ListOwnTracks, ListHitIds, FitOwnTracks>;
+using Stage =
+    std::variant<LoadHits, SizeSlabs, CountHits, SizeCells, FillCells, OrderCells, DescribeHits, FindExtremes,
+                 DescribeLayers, NumberClusters, ListFreeHits, MeasureDensity, FindDoublets, DescribeDoublets,
+                 PairDoublets, FitTriplets, BoundStations, CheckBudget, LinkTriplets, CollectChains, FollowCandidates,
+                 ListUnfinished, PlaceBids, SettleBids, KeepWinners, AddCounts, MarkLateTracks, FindContinuations,
+                 JoinTracks, ListOwnTracks, ListHitIds, FitOwnTracks, TakeSeeds, SeedFromChains, ListMatches,
+                 TestMatches, ListOptions, ChooseBranches, ReserveLinks, AdvanceBranches, BuildTracks, FlagUndecided>;
 
 /// The name of its type.
 [[nodiscard]] std::string_view name_of(const Stage& stage);

@@ -115,8 +115,10 @@ struct SimdLanes {
   template <template <class> class Record>
   FLES_INLINE static Record<float> lane(const Record<Real>& record, int lane) {
     std::array<float, kFields<Record>> fields;
+    const void* first = reinterpret_cast<const T*>(&record) + lane;
+    asm("" : "+r"(first));  // Otherwise GCC works out an address for each field, ahead of any loop.
     FLES_UNROLL
-    for (int i = 0; i < kFields<Record>; ++i) fields[i] = static_cast<float>(element(&record, i * kWidth + lane));
+    for (int i = 0; i < kFields<Record>; ++i) fields[i] = static_cast<float>(element(first, i * kWidth));
     return same_bytes<Record<float>>(fields);
   }
   template <template <class> class Record>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reco/data/stage.hpp"
+#include "reco/grid/grid.hpp"
 #include "reco/kalman/walk.hpp"
 
 namespace fles {
@@ -19,7 +19,8 @@ struct Candidate {
   Estimate<float> estimate;
   int window;
   State state;
-  std::array<int, 2> unused;  ///< In place of padding, which copies would read unwritten.
+  int seed;    ///< Its number, if the combinatorial filter found the track.
+  int unused;  ///< In place of padding, which copies would read unwritten.
 };
 
 /// Track candidates, or the accepted tracks.
@@ -27,6 +28,25 @@ struct Candidates {
   List list;
   Candidate* entries;
   SlotView hits;
+
+  /// The first station from `station` on, in steps of `step`, on which a candidate has a hit; or kNone.
+  [[nodiscard]] FLES_INLINE int next_station(int candidate, int station, int step) const {
+    for (; station >= 0 && station * kSlotsPerStation < hits.stride; station += step) {
+      if (hits.at(candidate, station) != kNone) return station;
+    }
+    return kNone;
+  }
+
+  FLES_INLINE void clear_hits(int candidate) const {
+    for (int slot = 0; slot < hits.stride; ++slot) hits.row(candidate)[slot] = kNone;
+  }
+
+  /// Gives a candidate its hit on a station, and a second one unless `beside` is kNone.
+  FLES_INLINE void place(const Grid& grid, int candidate, int station, int hit, int beside = kNone) const {
+    const bool swapped = beside != kNone && grid.hits[beside].z < grid.hits[hit].z;
+    hits.at(candidate, station, 0) = swapped ? beside : hit;
+    hits.at(candidate, station, 1) = swapped ? hit : beside;
+  }
 
   /// Calls `visit(hit)` for each hit of a candidate, in order of z.
   template <class Visit>

@@ -120,7 +120,7 @@ struct CollectChains {
   FLES_INLINE void write(int entry, int first) const {
     const Grid& grid = context.grid;
     const Triplet* const triplets = cells.triplets.entries;
-    for (int slot = 0; slot < candidates.hits.stride; ++slot) candidates.hits.row(entry)[slot] = kNone;
+    candidates.clear_hits(entry);
     const auto place = [&](int free_hit) {
       const int hit = cells.free.hit[free_hit];
       const Layer& layer = grid.layers[grid.layer_of[hit]];
@@ -141,7 +141,8 @@ struct CollectChains {
         .estimate = {weighted_qp / weight, static_cast<float>(triplets[first].level) / weight, 0, 0},
         .window = window,
         .state = Candidate::kUndecided,
-        .unused = {}};
+        .seed = 0,
+        .unused = 0};
   }
 };
 

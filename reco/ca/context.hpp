@@ -27,6 +27,10 @@ struct FinderContext {
   [[nodiscard]] FLES_INLINE LayerShape<typename L::Real> shape_of(const typename L::Index& layer) const {
     return L::gather(&grid.layers->shape, layer, sizeof(Layer));
   }
+  /// A layer without any hit is taken as dead.
+  [[nodiscard]] FLES_INLINE bool expects_hit(int layer, const Vec2<float>& position) const {
+    return grid.layers[layer].hits > 0 && detector.is_sensitive(grid.layers[layer].station, position.x, position.y);
+  }
   [[nodiscard]] FLES_INLINE int used_clusters(int hit) const {
     const ClusterPair pair = grid.clusters[hit];
     return cluster_used[pair.front] + cluster_used[pair.back];
@@ -54,7 +58,19 @@ struct PairColumns {
     });
   }
 
-  /// The same for no more bits than lanes.
+  /// Pairs each item of a pack with what its lane of the queries finds.
+  template <class L, class Out, class Queries>
+  FLES_INLINE void append_found(Out& out, const SearchSpace& space, const Queries& queries, Pack pack) const {
+    int entry = out.next;
+    std::array<int, L::kWidth> counts{};
+    search<L>(space, queries, [&](int lane, int first, unsigned bits) {
+      append<L>(out, first, bits, pack.first + lane);
+      counts[lane] += count_bits(bits);
+    });
+    for (int lane = 0; lane < pack.count; entry += counts[lane++]) out.began(pack.first + lane, entry);
+  }
+
+  /// Like append(), for no more bits than lanes.
   template <class L, class Out>
   FLES_INLINE void append_pack(Out& out, int first, unsigned bits, int outer_index) const {
     if (L::kWidth == 1 && bits == 0) return;

@@ -101,14 +101,7 @@ struct FindDoublets {
       if (!context.pass.skip_station) lanes = masked_lanes(query);
       if (lanes == 0) break;
     }
-
-    int entry = out.next;
-    std::array<int, L::kWidth> counts{};
-    search<L>(free.space(context), queries, [&](int lane, int first, unsigned bits) {
-      doublets.free.append<L>(out, first, bits, pack.first + lane);
-      counts[lane] += count_bits(bits);
-    });
-    for (int lane = 0; lane < pack.count; entry += counts[lane++]) out.began(pack.first + lane, entry);
+    doublets.free.append_found<L>(out, free.space(context), queries, pack);
   }
 
  private:

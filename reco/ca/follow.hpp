@@ -2,10 +2,10 @@
 
 #include "reco/ca/candidates.hpp"
 #include "reco/ca/gathering.hpp"
+#include "reco/ca/odds.hpp"
 
 // Runs the Kalman filter along candidates. It drops outliers, gathers left-over hits in holes, beyond the end and on
-// overlapping sensors, and gives each candidate its score: twice the logarithm of the odds that a particle, and not
-// chance, lined its hits up.
+// overlapping sensors, and gives each candidate its score.
 namespace fles {
 
 template <class L>
@@ -47,75 +47,57 @@ class Follower {
                   if (walk_.step() < 0) gather_overlaps(L::to_index(station), hit, slope, lanes_);
                   return Real(0.0F);
                 });
-    density_ = cuts_.assumed_density;
-    note_density(walk_.slot(walk_.span.second, 0), walk_.span.second >= 0.0F);
-    // Chance finds a first pair more easily among many hits, and in the wide region of a slow track.
-    estimate_.score =
-        -2.0F * rough_log(density_ / cuts_.assumed_density) - 2.0F * rough_log(1.0F + qp * qp) - walk_.filter.chi2;
+    density_ =
+        latest_density<Real>(cuts_.assumed_density, L::gather(context_.density, walk_.slot(walk_.span.second, 0)));
+    estimate_.score = opening_score(cuts_, density_, qp) - walk_.filter.chi2;
     estimate_.stations = 2.0F;
     holes_ = 0.0F;
   }
 
   FLES_INLINE void visit(int s, const Mask& active) {
     walk_.advance(s, context_.detector.stations[s].z(), active);
-    const Filter<Real> before = walk_.filter;
-    const Sym2<Real> spread = before.full_position_covariance();
-
+    const Filter<Real>& f = walk_.filter;
+    Prediction<Real> predicted{
+        f.best_position(), limited(f.best_slope()), f.z, f.full_position_covariance(), walk_.t_origin, f.best_t(),
+        f.t_variance,      cuts_.outlier_chi2};
     Index index = walk_.slot(s, 0);
-    Mask present = active && walk_.is_hit(index);
-    Measurement<Real> hit = add(index, s, present, before);
-    present = present && walk_.filter.chi2 - before.chi2 < cuts_.outlier_chi2;
-    note_density(index, present);
-    // Times the root of a covariance's determinant, this is how many hits chance puts within one sigma.
-    const Real chance = density_ * (kTwoPi / square(before.z - context_.detector.target.z));
+    Measurement<Real> hit = L::gather(context_.grid.hits, index);
+    Mask present = active && walk_.is_hit(index) &&
+                   chi2_against(predicted, hit, context_.detector.stations[s].pixels) < cuts_.outlier_chi2;
+    density_ = select(present, latest_density(density_, L::gather(context_.density, index)), density_);
 
     // The inward walk has looked for overlaps beside all hits that were there before.
     Mask is_new = present && Mask(walk_.step() < 0);
     const Mask missing = active && !present;
     if (any(missing)) {
-      assign_where(missing, walk_.filter, before);
-      gather(s, missing, spread, chance, index);
+      gather(s, L::bits(missing) & lanes_, predicted, index);
       const Mask found = missing && walk_.is_hit(index);
-      if (any(found)) hit = add(index, s, found, before);
+      if (any(found)) hit = L::gather(context_.grid.hits, index);
       present = present || found;
       is_new = is_new || found;
     }
+    if (!any(present)) return;
 
-    const Real gain = cuts_.hit_reward - (walk_.filter.chi2 - before.chi2) -
-                      2.0F * rough_log(chance * sqrt(determinant(spread + hit.covariance)));
+    const Real chi2_before = f.chi2;
+    hit.t = hit.t - walk_.t_origin;
+    walk_.add_from_sensor(hit, s, present);
+    const Real gain = cuts_.hit_reward - (f.chi2 - chi2_before) +
+                      rarity_score(context_, density_, f.z, predicted.covariance + hit.covariance);
     estimate_.score = select(present, estimate_.score + gain, estimate_.score);
     estimate_.stations = select(present, estimate_.stations + 1.0F, estimate_.stations);
-    estimate_.qp = select(present, walk_.filter.best_qp(), estimate_.qp);
+    estimate_.qp = select(present, f.best_qp(), estimate_.qp);
     holes_ = select(present, Real(0.0F), holes_);
-    if (any(is_new)) gather_overlaps(items_ * 0 + s, hit, limited(walk_.filter.best_slope()), L::bits(is_new) & lanes_);
+    if (any(is_new)) gather_overlaps(items_ * 0 + s, hit, limited(f.best_slope()), L::bits(is_new) & lanes_);
   }
 
-  /// Takes in a hit, moved along the track from its sensor to the station's z. Returns it unmoved.
-  FLES_INLINE Measurement<Real> add(const Index& index, int s, const Mask& present, const Filter<Real>& before) {
-    const Measurement<Real> hit = walk_.measurement(index);
-    Measurement<Real> moved = hit;
-    moved.position = hit.position + limited(before.best_slope()) * (before.z - hit.z);
-    walk_.add(moved, s, present);
-    return hit;
-  }
-
-  /// A track keeps the last density that was measured along it.
-  FLES_INLINE void note_density(const Index& hit, const Mask& present) {
-    const Real measured = L::gather(context_.density, hit);
-    density_ = select(present && measured > 0.0F, measured, density_);
-  }
-
-  /// Searches station `s` for the `missing` lanes, and puts the hit or kNone in their slots and in `index`.
-  FLES_INLINE void gather(int s, const Mask& missing, const Sym2<Real>& spread, const Real& chance, Index& index) {
-    const Filter<Real>& f = walk_.filter;
+  /// Searches station `s` for some lanes, and puts the hit or kNone in their slots and in `index`.
+  FLES_INLINE void gather(int s, unsigned lanes, Prediction<Real>& predicted, Index& index) {
     const Index layers = window_ + s * context_.grid.windows;
     const LayerShape<Real> shape = context_.shape_of<L>(layers);
     // A hit must do better for the score than the hole would.
-    const Real area = sqrt(determinant(spread + Sym2<Real>{shape.variance.x, 0.0F, shape.variance.y}));
-    const Real max_chi2 = smaller<Real>(cuts_.hole_penalty - 2.0F * rough_log(chance * area), cuts_.gather_chi2);
-    const Prediction<Real> predicted{
-        f.best_position(), limited(f.best_slope()), f.z, spread, walk_.t_origin, f.best_t(), f.t_variance, max_chi2};
-    const unsigned lanes = L::bits(missing) & lanes_;
+    const Sym2<Real> typical = with_typical_hit(predicted, shape);
+    predicted.max_chi2 =
+        smaller<Real>(cuts_.hole_penalty + rarity_score(context_, density_, predicted.z, typical), cuts_.gather_chi2);
     const Index best = best_hits<L>(
         context_, layers, shape, predicted, lanes, items_ * 0 + kNone,
         [&](int /*lane*/, int hit) { return cuts_.shared_penalty * static_cast<float>(context_.used_clusters(hit)); });
@@ -123,15 +105,12 @@ class Follower {
     Index is_hole = items_ * 0;
     Index shared = items_ * 0;
     for_each_bit(lanes, [&](int lane) {
-      const Layer& layer = context_.grid.layers[L::lane(layers, lane)];
       const int hit = L::lane(best, lane);
-      candidates_.hits.at(L::lane(items_, lane), s, 0) = hit;
-      candidates_.hits.at(L::lane(items_, lane), s, 1) = kNone;
+      candidates_.place(context_.grid, L::lane(items_, lane), s, hit);
       L::set_lane(index, lane, hit);
       if (hit != kNone) {
         L::set_lane(shared, lane, context_.used_clusters(hit));
-      } else if (layer.hits > 0 && context_.detector.is_sensitive(s, L::lane(predicted.position.x, lane),
-                                                                  L::lane(predicted.position.y, lane))) {
+      } else if (context_.expects_hit(L::lane(layers, lane), L::lane(predicted.position, lane))) {
         L::set_lane(is_hole, lane, 1);
       }
     });
@@ -147,28 +126,18 @@ class Follower {
     const LayerShape<Real> shape = context_.shape_of<L>(layers);
     lanes &= L::bits(shape.z_spread > 0.0F);
     if (lanes == 0) return;
-    // The slopes are about as uncertain as the direction from the target.
-    const Real blur = square(2.0F * shape.z_spread) * shape.scattering_from_target * walk_.particle.scattering;
-    const Prediction<Real> predicted{
-        hit.position,   slope, hit.z,          hit.covariance + Sym2<Real>{blur, 0.0F, blur},
-        walk_.t_origin, hit.t, hit.t_variance, cuts_.overlap_chi2};
-    const Index beside =
-        L::gather(candidates_.hits.slots, items_ * candidates_.hits.stride + station * kSlotsPerStation);
-    const Index best = best_hits<L>(context_, layers, shape, predicted, lanes, beside, [&](int lane, int other) {
-      const bool may_join = context_.grid.hits[other].z != L::lane(hit.z, lane) && context_.used_clusters(other) == 0;
-      return may_join ? 0 : cuts_.overlap_chi2;
-    });
+    const Index own = L::gather(candidates_.hits.slots, items_ * candidates_.hits.stride + station * kSlotsPerStation);
+    const Index best =
+        best_hits<L>(context_, layers, shape,
+                     prediction_beside(context_, hit, walk_.t_origin, slope, shape, walk_.particle.scattering), lanes,
+                     own, [&](int lane, int other) {
+                       return may_overlap(context_, L::lane(hit.z, lane), other) ? 0 : cuts_.overlap_chi2;
+                     });
     for_each_bit(L::bits(walk_.is_hit(best)), [&](int lane) {
-      int* const slots = &candidates_.hits.at(L::lane(items_, lane), L::lane(station, lane));
-      const int own = L::lane(beside, lane);
-      const int other = L::lane(best, lane);
-      const bool is_before = context_.grid.hits[other].z < context_.grid.hits[own].z;
-      slots[0] = is_before ? other : own;
-      slots[1] = is_before ? own : other;
+      candidates_.place(context_.grid, L::lane(items_, lane), L::lane(station, lane), L::lane(own, lane),
+                        L::lane(best, lane));
     });
   }
-
-  static constexpr float kTwoPi = 6.2831853F;
 
   const FinderContext& context_;
   const FinderCuts& cuts_;

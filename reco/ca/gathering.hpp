@@ -8,7 +8,7 @@ namespace fles {
 
 /// Where a track is expected on a station.
 template <class T>
-struct Prediction {
+struct alignas(4 * sizeof(float)) Prediction {
   Vec2<T> position, slope;
   T z;
   Sym2<T> covariance;
@@ -16,9 +16,16 @@ struct Prediction {
   T max_chi2;
 };
 
+/// The covariance of a typical hit's residual.
+template <class T>
+FLES_INLINE Sym2<T> with_typical_hit(const Prediction<T>& p, const LayerShape<T>& layer) {
+  return p.covariance + Sym2<T>{layer.variance.x, 0.0F, layer.variance.y};
+}
+
 /// A box around everything within the prediction's `max_chi2`.
 template <class T>
-FLES_INLINE Region<T> region_around(const FinderContext& context, const Prediction<T>& p, const LayerShape<T>& layer) {
+FLES_INLINE Region<T> region_around(const FinderContext& context, const Prediction<T>& p, const LayerShape<T>& layer,
+                                    float time_sigmas) {
   const T per_cm = 1.0F / (p.z - context.detector.target.z);
   const Vec2<T> centre = context.detector.direction_to(p.position, p.z);
   const Vec2<T> stagger = (p.slope - centre) * (abs(p.z - layer.z) + layer.z_spread);
@@ -26,16 +33,33 @@ FLES_INLINE Region<T> region_around(const FinderContext& context, const Predicti
   const Vec2<T> reach = Vec2<T>{sqrt((p.covariance.xx + layer.variance.x) * max_chi2) + abs(stagger.x),
                                 sqrt((p.covariance.yy + layer.variance.y) * max_chi2) + abs(stagger.y)} *
                         per_cm;
-  return Region<T>::box(centre, reach, p.t_origin, p.t,
-                        context.cuts.time_sigmas * sqrt(p.t_variance + layer.t_variance));
+  return Region<T>::box(centre, reach, p.t_origin, p.t, time_sigmas * sqrt(p.t_variance + layer.t_variance));
 }
 
-FLES_INLINE float chi2_against(const Prediction<float>& p, const Measurement<float>& hit, bool pixels) {
-  const Vec2<float> residual = hit.position - p.position - p.slope * (hit.z - p.z);
-  const float delay = hit.t - p.t_origin - p.t;
-  return dot(residual, inverse(p.covariance + hit.covariance) * residual) +
-         (pixels && hit.t_variance > square(kFrameTimeError) ? frame_chi2(delay, hit.t_variance, p.t_variance)
-                                                             : square(delay) / (p.t_variance + hit.t_variance));
+template <class T>
+FLES_INLINE T chi2_against(const Prediction<T>& p, const Measurement<T>& hit, bool pixels) {
+  const Vec2<T> residual = hit.position - p.position - p.slope * (hit.z - p.z);
+  const T delay = hit.t - p.t_origin - p.t;
+  T in_time = square(delay) / (p.t_variance + hit.t_variance);
+  if (pixels)
+    in_time =
+        select(hit.t_variance > square(kFrameTimeError), frame_chi2(delay, hit.t_variance, p.t_variance), in_time);
+  return dot(residual, inverse(p.covariance + hit.covariance) * residual) + in_time;
+}
+
+/// Where a track that made `hit` is expected on an overlapping sensor. `scale` is its scattering_scale().
+template <class T>
+FLES_INLINE Prediction<T> prediction_beside(const FinderContext& context, const Measurement<T>& hit, const T& t_origin,
+                                            const Vec2<T>& slope, const LayerShape<T>& layer, const T& scale) {
+  // The slopes are about as uncertain as the direction from the target.
+  const T blur = square(2.0F * layer.z_spread) * layer.scattering_from_target * scale;
+  return {hit.position, slope, hit.z,          hit.covariance + Sym2<T>{blur, 0.0F, blur},
+          t_origin,     hit.t, hit.t_variance, context.cuts.overlap_chi2};
+}
+
+/// Whether `other` is free, and on another sensor than a hit at `z`.
+FLES_INLINE bool may_overlap(const FinderContext& context, float z, int other) {
+  return context.grid.hits[other].z != z && context.used_clusters(other) == 0;
 }
 
 /// For each of `lanes`, the hit with the least chi2 + `penalty(lane, hit)`, if that is below the prediction's limit;
@@ -53,7 +77,7 @@ FLES_INLINE Index best_hits(const FinderContext& context, const Index& layers, c
     L::set_lane(best, lane, chi2 < least[lane] ? hit : L::lane(best, lane));
     least[lane] = smaller(chi2, least[lane]);
   };
-  search<L>(context.all_hits(), layers, region_around(context, predictions, shapes), lanes,
+  search<L>(context.all_hits(), layers, region_around(context, predictions, shapes, context.cuts.time_sigmas), lanes,
             [&](int lane, int first, unsigned bits) {
               // Often there is only the ignored hit. Clearing its bit keeps the branch predictable.
               const auto own = static_cast<unsigned>(L::lane(ignored, lane) - first);

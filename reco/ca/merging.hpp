@@ -15,15 +15,8 @@ struct Merging {
   int* continuation;      ///< By track: the one that it would like to go on with, or kNone.
   std::uint64_t* suitor;  ///< By track, zeroed: the best bid to go on with it.
 
-  /// The first station from `station` on, in steps of `step`, on which a track has a hit; or kNone.
-  [[nodiscard]] FLES_INLINE int next_station(int track, int station, int step) const {
-    for (; station >= 0 && station < context.detector.station_count; station += step) {
-      if (tracks.hits.at(track, station) != kNone) return station;
-    }
-    return kNone;
-  }
   [[nodiscard]] FLES_INLINE int last_station(int track) const {
-    return next_station(track, context.detector.station_count - 1, -1);
+    return tracks.next_station(track, context.detector.station_count - 1, -1);
   }
 };
 
@@ -32,7 +25,7 @@ struct MarkLateTracks {
   Merging merging;
 
   FLES_INLINE void operator()(int track) const {
-    if (merging.next_station(track, 0, 1) < static_cast<int>(kMinStations) - 1) return;
+    if (merging.tracks.next_station(track, 0, 1) < static_cast<int>(kMinStations) - 1) return;
     merging.tracks.for_each_hit(track, [&](int hit) { atomic_max(merging.owner + hit, track + 1); });
   }
 };
@@ -72,7 +65,7 @@ struct FindContinuations {
     const Estimate<float>& own = merging.tracks.entries[track].estimate;
     const int layer_index = grid.layer_at(s, merging.tracks.entries[track].window);
     const Layer& layer = grid.layers[layer_index];
-    const int before = hits.at(track, merging.next_station(track, last - 1, -1));
+    const int before = hits.at(track, merging.tracks.next_station(track, last - 1, -1));
     const int end = hits.at(track, last);
     const float scale = scattering_scale(square(own.qp) + own.qp_variance, context.cuts.mass);
 
@@ -97,8 +90,8 @@ struct FindContinuations {
 
     const auto consider = [&](int hit) {
       const int other = static_cast<int>(merging.owner[hit]) - 1;
-      if (other == kNone || merging.next_station(other, 0, 1) < last) return;
-      const int next = merging.next_station(other, s + 1, 1);
+      if (other == kNone || merging.tracks.next_station(other, 0, 1) < last) return;
+      const int next = merging.tracks.next_station(other, s + 1, 1);
       if (next == kNone) return;
       const Estimate<float>& theirs = merging.tracks.entries[other].estimate;
       const float first = kink_chi2(before, end, hit, own.qp, scale);
@@ -110,7 +103,7 @@ struct FindContinuations {
       }
     };
     search<L>(context.all_hits(), L::items({layer_index, 1}),
-              converted<typename L::Real>(region_around(context, predicted, layer.shape)), 1U,
+              converted<typename L::Real>(region_around(context, predicted, layer.shape, context.cuts.time_sigmas)), 1U,
               [&](int /*lane*/, int first, unsigned bits) { for_each_bit(bits, [&](int i) { consider(first + i); }); });
   }
 

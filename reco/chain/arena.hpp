@@ -18,10 +18,10 @@ class Arena {
   /// Starts a batch; the arrays of the last one are gone.
   void reset() { next_ = 0; }
 
-  /// An array of undefined values, with the margins of a Buffer.
+  /// An array of undefined values. Up to 64 bytes a value, it has the margins of a Buffer.
   template <class T>
   T* take(std::size_t size) {
-    static_assert(sizeof(T) <= sizeof(Line));
+    static_assert(alignof(T) <= alignof(Line));
     if (next_ == blocks_.size()) blocks_.push_back(std::make_unique<Buffer<Line>>(executor_));
     return reinterpret_cast<T*>(blocks_[next_++]->reserve(size * sizeof(T) / sizeof(Line) + 1));
   }

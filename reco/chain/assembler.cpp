@@ -8,6 +8,7 @@ namespace {
 void clear(Tracks& all) {
   all.tracks.clear();
   all.hit_ids.clear();
+  all.seeds.clear();
   all.flagged.clear();
   all.windows = all.hits = all.hits_masked = 0;
 }
@@ -51,6 +52,7 @@ void Assembler::deliver(std::size_t number, Tracks piece) {
 void Assembler::place(Tracks piece) {
   Tracks& result = *result_;
   result.flagged.insert(result.flagged.end(), piece.flagged.begin(), piece.flagged.end());
+  result.seeds.insert(result.seeds.end(), piece.seeds.begin(), piece.seeds.end());
   result.windows += piece.windows;
   result.hits += piece.hits;
   result.hits_masked += piece.hits_masked;

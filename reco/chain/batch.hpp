@@ -1,6 +1,8 @@
 #pragma once
 
-#include "reco/chain/arena.hpp"
+#include <optional>
+
+#include "reco/chain/ckf_sweep.hpp"
 #include "reco/chain/loader.hpp"
 #include "reco/chain/plan.hpp"
 
@@ -14,7 +16,8 @@ struct Counts {
   int one, stations, windows, layers, slabs, loaded, cells;
   int hits, free_hits, doublets, pairs, triplets, candidates, unfinished, winners;
   std::array<int, 2> tracks;  ///< Before and after a pass, in turn.
-  int own_tracks, hit_ids;
+  int own_seeds, own_tracks, hit_ids;
+  CkfCounts ckf;
   std::array<int, kMaxStations + 1> station_triplets;
 };
 
@@ -24,6 +27,13 @@ struct BatchOutput {
   int* window_flags;  ///< Zeroed.
   Track* tracks;
   std::uint64_t* hit_ids;
+  std::uint32_t* seeds;  ///< Null unless they are the user's.
+};
+
+/// How many entries a batch's lists can take.
+struct Room {
+  int ckf;  ///< See CkfSweep. Zero if there is none.
+  int tracks, hit_ids;
 };
 
 /// Queues the stages of one batch. This is the only steering code: every back end runs these stages in this order.
@@ -31,34 +41,35 @@ class Batch {
  public:
   /// The values with which BatchOutput::counts starts.
   [[nodiscard]] static Counts initial_counts(const Plan& plan, const LoadedBatch& loaded);
-  /// The room that BatchOutput::tracks and BatchOutput::hit_ids need.
-  [[nodiscard]] static int most_tracks(const LoadedBatch& loaded) { return loaded.hit_count / 2; }
-  [[nodiscard]] static int most_hit_ids(const LoadedBatch& loaded) { return 3 * loaded.hit_count; }
 
   Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorView& detector, const LoadedBatch& loaded,
-        const BatchOutput& output);
+        const Room& room, const BatchOutput& output);
 
   void sort_hits();
   void find_tracks(const Pass& pass);
+  /// In place of find_tracks().
+  void follow_own_seeds(const SeedOptions& options);
   void merge_clones();
   void fit_tracks();
 
  private:
   void describe_hits();
+  void list_free_hits();
   void build_cells();
   void link_cells();
   void follow();
-  void compete();
+  void compete(const Candidates& candidates, int rounds);
+  void keep_winners(const Candidates& candidates);
 
-  void run(const Stage& stage, const int* count, int most) { run(stage, {nullptr, count}, most); }
-  void run(const Stage& stage, Items items, int most) { executor_.run(stage, {items, most, &counts_->stop}); }
   PlaceColumns take_places();
   Candidates take_candidates(int* size, int capacity);
 
   Executor& executor_;
+  StageQueue run_;
   Arena& arena_;
   const Plan& plan_;
   LoadedBatch loaded_;
+  Room room_;
   BatchOutput output_;
   Counts* counts_;
   int capacity_;  ///< Of the lists of combinations.
@@ -66,6 +77,8 @@ class Batch {
   FinderContext context_{};
   Cells cells_{};
   Candidates candidates_{};
+  std::optional<CkfSweep> sweep_;
+  Candidates tips_{};
   Candidates tracks_{};
   LoadedHit* loaded_hits_;
   int* unfinished_;

@@ -20,31 +20,33 @@ Chain::Chain(const Plan& plan, std::unique_ptr<Executor> executor)
       counts_(*executor_),
       window_flags_(*executor_),
       tracks_(*executor_),
-      hit_ids_(*executor_) {}
+      hit_ids_(*executor_),
+      seeds_(*executor_) {}
 
-void Chain::run(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out) {
-  reconstruct(ordered, windows, out);
+void Chain::run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out) {
+  reconstruct(input, windows, out);
   out.windows += windows.size();
   for (const WindowRows& rows : windows) out.hits += rows.core_end - rows.core_begin;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each call halves the batch.
-void Chain::reconstruct(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out) {
+void Chain::reconstruct(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out) {
+  const Hits& ordered = input.hits;
   const auto is_too_large = [&](const WindowRows& rows) {
     return rows.size() > static_cast<std::size_t>(plan_.settings.budget.hits);
   };
   if (std::ranges::none_of(windows, is_too_large)) {
-    const LoadedBatch loaded = loader_.load(ordered, windows);
-    auto passes = static_cast<int>(plan_.settings.passes.size());
-    Counts counts = attempt(loaded, passes);
+    const LoadedBatch loaded = loader_.load(input, windows);
+    int passes = input.seeds != nullptr ? 1 : static_cast<int>(plan_.settings.passes.size());
+    Counts counts = attempt(loaded, input.seeds, passes);
     if (counts.faulty != 0) check_hits(ordered, windows);
     const bool over_budget = counts.stop != 0;
     // A window that is over budget on its own keeps the tracks of the passes before that.
     while (counts.stop != 0 && windows.size() == 1) {
       passes = std::min(passes - 1, counts.passes_done);
-      counts = attempt(loaded, passes);
+      counts = attempt(loaded, input.seeds, passes);
     }
-    if (counts.stop == 0) return collect(counts, windows, over_budget, out);
+    if (counts.stop == 0) return collect(counts, windows, input.seeds != nullptr, over_budget, out);
   } else if (windows.size() == 1) {
     check_hits(ordered, windows);
     for (std::size_t row = windows[0].core_begin; row < windows[0].core_end; ++row) {
@@ -52,34 +54,59 @@ void Chain::reconstruct(const Hits& ordered, std::span<const WindowRows> windows
     }
     return out.flagged.push_back({windows[0].window});
   }
-  reconstruct(ordered, windows.first(windows.size() / 2), out);
-  reconstruct(ordered, windows.subspan(windows.size() / 2), out);
+  reconstruct(input, windows.first(windows.size() / 2), out);
+  reconstruct(input, windows.subspan(windows.size() / 2), out);
 }
 
 void Chain::check_hits(const Hits& ordered, std::span<const WindowRows> windows) const {
   for (std::size_t row = windows.front().begin; row < windows.back().end; ++row) check_hit(plan_.setup, ordered, row);
 }
 
-Counts Chain::attempt(const LoadedBatch& loaded, int passes) {
+Counts Chain::attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes) {
+  // A track that has won its hits uses up at least four of at most 2 * hits clusters, so all passes together fit.
+  Room room{.ckf = 0, .tracks = loaded.hit_count / 2, .hit_ids = 3 * loaded.hit_count};
+  if (seeds == nullptr && plan_.settings.method == Finder::kCa) return attempt_once(loaded, seeds, passes, room);
+
+  // A batch gets no more room than one window may, so what fits in a batch would fit alone.
+  const int most = std::max(plan_.settings.budget.combinations / CkfSweep::kLinksPerRoom, 1);
+  ckf_room_ =
+      std::max(ckf_room_, static_cast<int>(plan_.settings.ckf.first_room * static_cast<float>(loaded.hit_count)));
+  for (;; ckf_room_ = 2 * room.ckf) {
+    room.ckf = std::clamp(ckf_room_, 1, most);
+    if (seeds != nullptr && !seeds->options.resolve_ambiguities) {
+      room.tracks = room.ckf;
+      room.hit_ids = room.ckf * kSlotsPerStation * detector_.view().station_count;
+    }
+    const Counts counts = attempt_once(loaded, seeds, passes, room);
+    if (room.ckf == most || !counts.ckf.need_more_than(room.ckf)) return counts;
+  }
+}
+
+Counts Chain::attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes, const Room& room) {
   *counts_.reserve_host(1) = Batch::initial_counts(plan_, loaded);
   std::fill_n(window_flags_.reserve_host(loaded.window_count), loaded.window_count, 0);
-  Batch batch(
-      *executor_, arena_, plan_, detector_.view(), loaded,
-      {counts_.upload(1), window_flags_.upload(loaded.window_count), tracks_.reserve_device(Batch::most_tracks(loaded)),
-       hit_ids_.reserve_device(Batch::most_hit_ids(loaded))});
+  Batch batch(*executor_, arena_, plan_, detector_.view(), loaded, room,
+              {counts_.upload(1), window_flags_.upload(loaded.window_count), tracks_.reserve_device(room.tracks),
+               hit_ids_.reserve_device(room.hit_ids), seeds == nullptr ? nullptr : seeds_.reserve_device(room.tracks)});
   batch.sort_hits();
-  for (int pass = 0; pass < passes; ++pass) batch.find_tracks(plan_.settings.passes[pass]);
-  batch.merge_clones();
+  if (seeds == nullptr) {
+    for (int pass = 0; pass < passes; ++pass) batch.find_tracks(plan_.settings.passes[pass]);
+    batch.merge_clones();
+  } else if (passes > 0) {
+    batch.follow_own_seeds(seeds->options);
+  }
   batch.fit_tracks();
   const Counts& counts = counts_.download(1).front();
   executor_->wait();
   return counts;
 }
 
-void Chain::collect(const Counts& counts, std::span<const WindowRows> windows, bool cut_short, Tracks& out) {
+void Chain::collect(const Counts& counts, std::span<const WindowRows> windows, bool has_seeds, bool cut_short,
+                    Tracks& out) {
   const std::span<const int> flags = window_flags_.download(windows.size());
   const std::span<const Track> tracks = tracks_.download(counts.own_tracks);
   const std::span<const std::uint64_t> hit_ids = hit_ids_.download(counts.hit_ids);
+  const auto seeds = has_seeds ? seeds_.download(counts.own_tracks) : std::span<const std::uint32_t>();
   executor_->wait();
 
   out.hits_masked += counts.hits_masked;
@@ -98,9 +125,11 @@ void Chain::collect(const Counts& counts, std::span<const WindowRows> windows, b
   }
   out.tracks.resize(end.track);
   out.hit_ids.resize(end.hit_id);
+  if (has_seeds) out.seeds.resize(end.track);
   for (const Track& track : tracks) {
     Cursor& cursor = cursors_[track.index];
     Track& placed = out.tracks[cursor.track] = track;
+    if (has_seeds) out.seeds[cursor.track] = seeds[&track - tracks.data()];
     placed.index = static_cast<std::uint32_t>(cursor.track++ - cursor.first_track);
     placed.first_hit = cursor.hit_id;
     std::copy_n(&hit_ids[track.first_hit], track.hit_count, &out.hit_ids[cursor.hit_id]);

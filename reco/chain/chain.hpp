@@ -32,17 +32,19 @@ class Chain {
   }
 
   /// Appends the tracks of `windows` to `out`, and adds to its counts.
-  void run(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out);
+  void run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out);
 
   /// What a window costs a batch even if it is almost empty, in hits.
   [[nodiscard]] std::size_t least_window_cost() const { return loader_.most_slabs(); }
 
  private:
   /// Splits the batch until it fits.
-  void reconstruct(const Hits& ordered, std::span<const WindowRows> windows, Tracks& out);
+  void reconstruct(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out);
   void check_hits(const Hits& ordered, std::span<const WindowRows> windows) const;
-  [[nodiscard]] Counts attempt(const LoadedBatch& loaded, int passes);
-  void collect(const Counts& counts, std::span<const WindowRows> windows, bool cut_short, Tracks& out);
+  /// Tries again for as long as more room for the combinatorial filter can help.
+  [[nodiscard]] Counts attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes);
+  [[nodiscard]] Counts attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes, const Room& room);
+  void collect(const Counts& counts, std::span<const WindowRows> windows, bool has_seeds, bool cut_short, Tracks& out);
 
   const Plan& plan_;
   std::unique_ptr<Executor> executor_;
@@ -53,6 +55,8 @@ class Chain {
   Mirror<int> window_flags_;
   Mirror<Track> tracks_;
   Mirror<std::uint64_t> hit_ids_;
+  Mirror<std::uint32_t> seeds_;
+  int ckf_room_ = 0;  ///< The most that any batch has needed.
 
   /// Where a window's next track and hit id go in the output.
   struct Cursor {

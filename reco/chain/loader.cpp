@@ -50,7 +50,8 @@ Loader::Loader(Executor& executor, const Plan& plan)
       staged_(executor),
       sources_(executor),
       windows_(executor),
-      layers_(executor) {
+      layers_(executor),
+      seeds_(executor) {
   std::vector<HitLimits> limits;
   for (std::size_t s = 0; s < plan.setup.stations.size(); ++s) {
     limits.push_back(HitLimits::of(plan.setup, s));
@@ -66,7 +67,9 @@ std::size_t Loader::most_slabs() const {
   return slabs;
 }
 
-LoadedBatch Loader::load(const Hits& ordered, std::span<const WindowRows> windows) {
+LoadedBatch Loader::load(const ChainInput& input, std::span<const WindowRows> windows) {
+  const Hits& ordered = input.hits;
+  const int seed_count = input.seeds == nullptr ? 0 : lay_out_seeds(*input.seeds, windows);
   const int hit_count = lay_out_windows(windows);
   const int slab_count = lay_out_layers(ordered, windows);
   return {.columns = send(ordered, windows.front().begin, windows.back().end),
@@ -74,9 +77,11 @@ LoadedBatch Loader::load(const Hits& ordered, std::span<const WindowRows> window
           .windows = windows_.upload(windows.size()),
           .limits = sent_limits_,
           .layers = layers_.upload(windows.size() * empty_layers_.size() + 1, kNone),
+          .seeds = seed_count == 0 ? nullptr : seeds_.upload(seed_count),
           .hit_count = hit_count,
           .window_count = static_cast<int>(windows.size()),
-          .slab_count = slab_count};
+          .slab_count = slab_count,
+          .seed_count = seed_count};
 }
 
 HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
@@ -105,6 +110,22 @@ HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
       },
       hits, columns);
   return columns;
+}
+
+int Loader::lay_out_seeds(const OwnSeeds& seeds, std::span<const WindowRows> windows) {
+  const auto range_of = [&](const WindowRows& rows) { return grid_.with_halo(grid_.core(rows.window)); };
+  std::size_t count = 0;
+  for (const WindowRows& rows : windows) count += seeds.within(range_of(rows)).size();
+  Seed* next = seeds_.reserve_host(count);
+  for (std::size_t w = 0; w < windows.size(); ++w) {
+    const TimeRange range = range_of(windows[w]);
+    for (const auto& [time_ns, seed] : seeds.within(range)) {
+      *next = seed;
+      next->label.window = static_cast<int>(w);
+      next++->state.t_origin = static_cast<float>(time_ns - range.begin_ns);
+    }
+  }
+  return static_cast<int>(count);
 }
 
 int Loader::lay_out_windows(std::span<const WindowRows> windows) {

@@ -5,11 +5,17 @@
 
 #include "reco/backends/buffer.hpp"
 #include "reco/chain/plan.hpp"
+#include "reco/ckf/own_seeds.hpp"
 
 namespace fles {
 
 /// Throws std::invalid_argument if the hit in `row` has a fault.
 void check_hit(const Setup& setup, const Hits& hits, std::size_t row);
+
+struct ChainInput {
+  const Hits& hits;                 ///< In order of time.
+  const OwnSeeds* seeds = nullptr;  ///< Null: the finder makes its own.
+};
 
 /// What the stages get of a batch of windows, in the executor's memory.
 struct LoadedBatch {
@@ -18,7 +24,8 @@ struct LoadedBatch {
   const LoadedWindow* windows;
   const HitLimits* limits;
   Layer* layers;  ///< Without what depends on their hits.
-  int hit_count, window_count, slab_count;
+  const Seed* seeds;
+  int hit_count, window_count, slab_count, seed_count;
 };
 
 /// The host's share of the work: it lays out the windows and their time bins, and hands over the hits' columns.
@@ -26,13 +33,14 @@ class Loader {
  public:
   Loader(Executor& executor, const Plan& plan);
 
-  [[nodiscard]] LoadedBatch load(const Hits& ordered, std::span<const WindowRows> windows);
+  [[nodiscard]] LoadedBatch load(const ChainInput& input, std::span<const WindowRows> windows);
 
   /// The most time bins that a window has on all stations together.
   [[nodiscard]] std::size_t most_slabs() const;
 
  private:
   [[nodiscard]] HitColumns send(const Hits& hits, std::size_t begin, std::size_t end);
+  int lay_out_seeds(const OwnSeeds& seeds, std::span<const WindowRows> windows);
   int lay_out_windows(std::span<const WindowRows> windows);
   int lay_out_layers(const Hits& ordered, std::span<const WindowRows> windows);
 
@@ -47,6 +55,7 @@ class Loader {
   Mirror<WindowSource> sources_;
   Mirror<LoadedWindow> windows_;
   Mirror<Layer> layers_;
+  Mirror<Seed> seeds_;
 };
 
 }  // namespace fles

@@ -57,11 +57,13 @@ struct ListHitIds {
   Candidates tracks;
   const int* own;
   std::uint64_t* ids;
+  std::uint32_t* seeds;  ///< By own track. May be null.
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     for (int i = pack.first; i < pack.first + pack.count; ++i) {
       out.begin(i);
+      if (seeds != nullptr) seeds[i] = tracks.entries[own[i]].seed;
       tracks.for_each_hit(own[i],
                           [&](int hit) { out.add(1, [&](int entry) { ids[entry] = loaded[grid.loaded[hit]].id; }); });
     }

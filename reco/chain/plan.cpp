@@ -1,6 +1,7 @@
 #include "reco/chain/plan.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <sstream>
 #include <stdexcept>
 
@@ -15,6 +16,12 @@ void require_between(const char* name, double value, double low, double high) {
   std::ostringstream message;
   message << "setting " << name << ": " << value << " is not between " << low << " and " << high;
   throw std::invalid_argument(message.str());
+}
+
+/// A track cannot be asked to cross more stations than there are, nor all of them unless they are just three.
+int most_stations_asked(const Setup& setup) {
+  const auto live = static_cast<int>(std::ranges::count(setup.stations, false, &Station::masked));
+  return std::max(live - 1, static_cast<int>(kMinStations));
 }
 
 }  // namespace
@@ -57,14 +64,32 @@ void validate(const Settings& settings) {
   // The room for tracks relies on each one using up four clusters or more.
   require_between("finder.max_shared", cuts.max_shared, 0, 1.0 / 3);
 
+  require_between("finder.least_chain_value", cuts.least_chain_value, -kLarge, kLarge);
+  require_between("finder.most_gain", cuts.most_gain, 0, kLarge);
+
+  const CkfCuts& ckf = settings.ckf;
+  constexpr int kMostBranches = 1 << 12;
+  require_between("ckf.chi2_max", ckf.chi2_max, kSmall, kLarge);
+  require_between("ckf.branches_per_surface", ckf.branches_per_surface, 1, kMostBranches);
+  require_between("ckf.branches_per_seed", ckf.branches_per_seed, 1, kMostBranches);
+  require_between("ckf.score_margin", ckf.score_margin, 0, kLarge);
+  require_between("ckf.max_holes", ckf.max_holes, 0, kMaxStations);
+  require_between("ckf.max_holes_in_a_row", ckf.max_holes_in_a_row, 0, kMaxStations);
+  require_between("ckf.seed_widening", ckf.seed_widening, 1, 100);
+  require_between("ckf.first_room", ckf.first_room, 0, 100);
+
   // The upper bounds keep indices within 32 bits, and tracks within kTrackIdsPerWindow.
   const Budget& budget = settings.budget;
   require_between("budget.hits", budget.hits, 1, 1 << 23);
   require_between("budget.hits_per_cell", budget.hits_per_cell, 1, 1 << 20);
   require_between("budget.hits_per_search", budget.hits_per_search, 1, 1 << 20);
   require_between("budget.partners", budget.partners, 1, 1 << 20);
-  require_between("budget.combinations", budget.combinations, 1, 1 << 27);
+  require_between("budget.combinations", budget.combinations, 1, 1 << 25);
   require_between("window_ns", static_cast<double>(settings.window_ns), 0, 1 << 20);
+}
+
+void validate(const SeedOptions& options) {
+  require_between("min_stations of the seeds", options.min_stations, kMinStations, kMaxStations);
 }
 
 WindowGrid window_grid(const Setup& setup, const Settings& settings) {
@@ -75,13 +100,18 @@ WindowGrid window_grid(const Setup& setup, const Settings& settings) {
 
 Plan::Plan(const Setup& detector, const Settings& cuts)
     : setup(detector), settings(cuts), grid(window_grid(detector, cuts)), model(detector) {
-  // A track cannot be asked to cross more stations than there are, nor all of them unless they are just three.
-  const auto live = static_cast<int>(std::ranges::count(setup.stations, false, &Station::masked));
-  const int most = std::max(live - 1, static_cast<int>(kMinStations));
+  const int most = most_stations_asked(setup);
   for (Pass& pass : settings.passes) {
     pass.min_stations = std::min(pass.min_stations, most);
     pass.min_chain = std::min(pass.min_chain, most);
   }
+}
+
+Pass Plan::pass_for(const SeedOptions& options) const {
+  // The user vouches for the seeds, so no score is asked of their tracks.
+  return {.min_stations = std::min(options.min_stations, most_stations_asked(setup)),
+          .measure_density = true,
+          .min_score = std::numeric_limits<float>::lowest()};
 }
 
 }  // namespace fles

@@ -64,6 +64,7 @@ struct Tracks {
   std::uint64_t windows = 0;      ///< Windows with a hit in their core.
   std::uint64_t hits = 0;         ///< Hits in those cores.
   std::uint64_t hits_masked = 0;  ///< Those of them that the setup masks.
+  Column<std::uint32_t> seeds{};  ///< After Reconstructor::follow(), the number of each track's seed. Otherwise empty.
 
   [[nodiscard]] std::span<const std::uint64_t> hits_of(const Track& track) const {
     return {hit_ids.data() + track.first_hit, track.hit_count};

@@ -106,25 +106,28 @@ struct alignas(16) Extremes {
   }
 };
 
-/// For each slab.
+/// For each hit of the grid. Every so many, a hit does the work of those after it, which spares most atomics.
 struct FindExtremes {
   Grid grid;
+  const int* hit_count;
   Extremes* extremes;  ///< By layer, zeroed.
 
-  FLES_INLINE void operator()(int slab) const {
-    const int begin = grid.cell_begin[grid.first_cell[slab]];
-    const int end = grid.cell_begin[grid.first_cell[slab + 1]];
-    if (begin == end) return;
-    const int layer = grid.layer_of[begin];
-    const float z = grid.layers[layer].shape.z;
-    Extremes most{};
-    FLES_UNROLL_ON_GPU
-    for (int i = begin; i < end; ++i) {
-      const Extremes own = Extremes::of(grid.hits[i], z);
-      FLES_UNROLL
-      for (std::size_t k = 0; k < own.bits.size(); ++k) most.bits[k] = larger(most.bits[k], own.bits[k]);
+  FLES_INLINE void operator()(int first) const {
+    constexpr int kShare = 32;
+    if (first % kShare != 0) return;
+    for (const int end = smaller(first + kShare, *hit_count); first < end;) {
+      const int layer = grid.layer_of[first];
+      const float z = grid.layers[layer].shape.z;
+      Extremes most{};
+      for (const int stop = smaller(end, grid.first_hit_of(layer + 1)); first < stop; ++first) {
+        const Extremes own = Extremes::of(grid.hits[first], z);
+        FLES_UNROLL
+        for (std::size_t k = 0; k < own.bits.size(); ++k) most.bits[k] = larger(most.bits[k], own.bits[k]);
+      }
+      for (std::size_t k = 0; k < most.bits.size(); ++k) {
+        if (most.bits[k] > extremes[layer].bits[k]) atomic_max(&extremes[layer].bits[k], most.bits[k]);
+      }
     }
-    for (std::size_t k = 0; k < most.bits.size(); ++k) atomic_max(&extremes[layer].bits[k], most.bits[k]);
   }
 };
 

@@ -198,10 +198,10 @@ TEST_P(Invariance, WhatBuffersHeldBeforeChangesNoByte) {
     Chain chain(plan, std::move(owner));
     executor.forget_blocks();
     Tracks tracks;
-    chain.run(hits, std::span(windows).first(2), tracks);
+    chain.run({hits}, std::span(windows).first(2), tracks);
     for (const WindowRows& window : std::span(windows).subspan(2)) {
       executor.poison_again();
-      chain.run(hits, {&window, 1}, tracks);
+      chain.run({hits}, {&window, 1}, tracks);
     }
     EXPECT_TRUE(same_bytes(tracks, expected)) << int{poison};
   }

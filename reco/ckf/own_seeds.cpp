@@ -1,0 +1,136 @@
+#include "reco/ckf/own_seeds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+#include <string>
+
+#include "reco/detector/hit_limits.hpp"
+
+namespace fles {
+namespace {
+
+[[noreturn]] void reject(std::size_t number, const std::string& cause) {
+  throw std::invalid_argument("seed " + std::to_string(number) + ": " + cause);
+}
+
+bool is_positive_definite(const Sym2<double>& matrix) { return matrix.xx > 0 && determinant(matrix) > 0; }
+
+/// The covariance in the filter's factors. The time keeps only its correlation with q/p.
+Filter<double> factored(const TrackState& seed, std::size_t number) {
+  const auto c = [&](Parameter a, Parameter b) -> double { return seed.covariance(a, b); };
+  const double qq = c(kQp, kQp);
+  // What is left of a covariance once q/p is known.
+  const auto rest = [&](Parameter a, Parameter b) { return c(a, b) - c(a, kQp) * c(b, kQp) / qq; };
+  const Sym2<double> position{rest(kX, kX), rest(kX, kY), rest(kY, kY)};
+  const Mat2<double> slope_per_position =
+      Mat2<double>{rest(kTx, kX), rest(kTx, kY), rest(kTy, kX), rest(kTy, kY)} * inverse(position);
+  const Sym2<double> slope =
+      Sym2<double>{rest(kTx, kTx), rest(kTx, kTy), rest(kTy, kTy)} + transformed(position, slope_per_position) * -1.0;
+  if (!(qq > 0 && is_positive_definite(position) && is_positive_definite(slope) && rest(kT, kT) > 0)) {
+    reject(number, "its covariance is not positive definite");
+  }
+  return {.z = seed.z,
+          .position = {seed.x, seed.y},
+          .slope = {seed.tx, seed.ty},
+          .qp = seed.qp,
+          .t = seed.time_fraction,
+          .qp_shift = 0,
+          .qp_weight = 1 / qq,
+          .position_per_qp = {c(kX, kQp) / qq, c(kY, kQp) / qq},
+          .slope_per_qp = {c(kTx, kQp) / qq, c(kTy, kQp) / qq},
+          .t_per_qp = c(kT, kQp) / qq,
+          .position_covariance = position,
+          .slope_per_position = slope_per_position,
+          .slope_covariance = slope,
+          .t_variance = rest(kT, kT),
+          .chi2 = 0};
+}
+
+void check(const TrackState& seed, std::size_t number, const WindowGrid& grid) {
+  if (!std::ranges::all_of(std::array{seed.x, seed.y, seed.z}, HitLimits::is_coordinate) ||
+      !HitLimits::is_time(seed.time()) ||
+      !std::ranges::all_of(seed.covariances, [](float value) { return std::isfinite(value); })) {
+    reject(number, "its position, time or covariance is not a number within range");
+  }
+  if (!(std::abs(seed.tx) <= kMaxSlope && std::abs(seed.ty) <= kMaxSlope && std::abs(seed.qp) <= kMaxQp)) {
+    reject(number, "its slopes must be within " + std::to_string(static_cast<int>(kMaxSlope)) +
+                       " of zero, and its q/p within " + std::to_string(static_cast<int>(kMaxQp)) + "/GeV");
+  }
+  // A window sees only the seeds of its core and halo.
+  constexpr int kSigmas = 4;
+  if (kSigmas * std::sqrt(seed.covariance(kT, kT)) > static_cast<float>(grid.halo_ns)) {
+    reject(number,
+           "its time error is above " + std::to_string(grid.halo_ns / kSigmas) + " ns, a quarter of the windows' halo");
+  }
+}
+
+/// A seed on one of a station's staggered sensors may be just past the station's plane.
+int first_station(const Setup& setup, const TrackState& seed, std::size_t number, Direction direction) {
+  constexpr float kShareOfZone = 0.1F;
+  const int step = static_cast<int>(direction);
+  const auto count = static_cast<int>(setup.stations.size());
+  for (int s = step > 0 ? 0 : count - 1; s >= 0 && s < count; s += step) {
+    const HitLimits zone = HitLimits::of(setup, s);
+    const double z = setup.stations[s].z;
+    if ((seed.z - z) * step <= 2 * kShareOfZone * std::min(z - zone.z_low, zone.z_high - z)) return s;
+  }
+  reject(number, "no station lies ahead of it");
+}
+
+Vec3<double> field_at(const Setup& setup, const Vec2<double>& position, double z) {
+  const auto [x, y, along] = setup.field.at(position.x, position.y, z);
+  return {x, y, along};
+}
+
+/// Through the field map, and through no material.
+void move(Filter<double>& filter, double z, const Setup& setup, float mass) {
+  constexpr double kLongestStep = 5;
+  constexpr double kShortestStep = 1e-5;
+  constexpr double kMostSteps = 64;
+  const double distance = z - filter.z;
+  const int steps = std::abs(distance) < kShortestStep
+                        ? 0
+                        : static_cast<int>(std::min(std::ceil(std::abs(distance) / kLongestStep), kMostSteps));
+  const auto particle = Particle<double>::with(filter.qp, 0, mass);
+  for (int i = 0; i < steps; ++i) {
+    const double dz = distance / steps;
+    const auto field = [&](double share) {
+      return field_at(setup, filter.position + limited(filter.slope) * (share * dz), filter.z + share * dz);
+    };
+    propagate(filter, step_through<double>({field(0), field(0.5), field(1)}, filter.slope, filter.qp, dz),
+              filter.z + dz, particle);
+  }
+  filter.z = z;
+}
+
+}  // namespace
+
+OwnSeeds::OwnSeeds(const Setup& setup, const Settings& settings, const WindowGrid& grid,
+                   std::span<const TrackState> seeds, const SeedOptions& how)
+    : options(how) {
+  constexpr std::size_t kMostSeeds = 1 << 28;
+  if (seeds.size() > kMostSeeds) {
+    throw std::invalid_argument(std::to_string(seeds.size()) + " seeds are too many for one call");
+  }
+  seeds_.reserve(seeds.size());
+  for (std::size_t number = 0; number < seeds.size(); ++number) {
+    const TrackState& seed = seeds[number];
+    check(seed, number, grid);
+    const int station = first_station(setup, seed, number, options.direction);
+    Filter<double> filter = factored(seed, number);
+    move(filter, setup.stations[station].z, setup, settings.finder.mass);
+    const float qp_variance = seed.covariance(kQp, kQp);
+    const BranchState<float> state{converted<float>(filter),
+                                   converted<float>(field_at(setup, filter.position, filter.z)), 0, qp_variance, 0};
+    seeds_.push_back({seed.time_ns, {state, {0, station, static_cast<int>(number), qp_variance}}});
+  }
+  std::ranges::stable_sort(seeds_, {}, &Timed::time_ns);
+}
+
+std::span<const OwnSeeds::Timed> OwnSeeds::within(TimeRange range) const {
+  const auto first_from = [&](std::int64_t ns) { return std::ranges::lower_bound(seeds_, ns, {}, &Timed::time_ns); };
+  return {first_from(range.begin_ns), first_from(range.end_ns)};
+}
+
+}  // namespace fles
