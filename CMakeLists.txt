@@ -4,6 +4,7 @@ project(fles VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "First-level event selectio
 option(FLES_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FLES_WERROR "Treat compiler warnings as errors" OFF)
 option(FLES_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(FLES_OPENCL "Build the OpenCL back end if its headers are found" ON)
 
 include(cmake/compiler.cmake)
 include(cmake/cuda.cmake)

@@ -6,6 +6,7 @@
 
 #include "benchmarks/timing.hpp"
 #include "reco/backends/choice.hpp"
+#include "reco/backends/opencl/device_fit.hpp"
 #include "reco/chain/list_fit.hpp"
 #include "sim/gun.hpp"
 
@@ -14,6 +15,8 @@ namespace {
 
 /// About what the chain fits at a time on a CPU.
 constexpr std::size_t kCpuTracks = 1 << 10;
+/// Enough to fill a GPU many times over.
+constexpr std::size_t kDeviceTracks = 1 << 20;
 
 struct Sample {
   Plan plan;
@@ -43,7 +46,7 @@ class LoadedFit {
   LoadedFit(const Sample& sample, std::size_t tracks, const Resources& resources,
             Precision precision = Precision::kSingle)
       : tracks_(tracks),
-        choice_(choose_backend(resources, precision)),
+        choice_(choose_backend(sample.plan, resources, precision)),
         executor_(*choice_.seats.front().executor),
         fit_(sample.plan, executor_) {
     std::vector<HitList> lists(tracks);
@@ -68,6 +71,7 @@ class LoadedFit {
     return all;
   }
 
+  [[nodiscard]] const FitOwnTracks& stage() const { return fit_.stage(); }
   [[nodiscard]] const std::string& description() const { return choice_.description; }
 
  private:
@@ -113,25 +117,44 @@ class Ladder {
         pinned_fit_rate(sample_, options_, cores, threads, kCpuTracks));
   }
 
-  /// Each wait is for `launches` fits of all `tracks`.
-  void climb_device(Backend backend, std::size_t tracks, std::size_t launches) {
-    const std::string rung(name_of(backend));
-    std::optional<LoadedFit> fit;
-    try {
-      fit.emplace(sample_, tracks, options_.on(backend, 1));
-    } catch (const BackendError& error) {
-      table_.notes.emplace_back(error.what());
-      return;
+  /// Without the device there is a note in place of the rung.
+  void climb_devices() {
+    for (const auto climb : {&Ladder::climb_cuda, &Ladder::climb_opencl}) {
+      try {
+        (this->*climb)();
+      } catch (const BackendError& error) {
+        table_.notes.emplace_back(error.what());
+      }
     }
-    const double time = best_time([&] { fit->run(launches); }, options_.seconds);
-    add(rung, fit->description(), static_cast<double>(tracks * launches) / time);
-    table_.notes.push_back(rung +
-                           (agrees(fit->result()) ? " gave the bits of simd float" : " DIFFERS from simd float"));
   }
 
   [[nodiscard]] const Table& table() const { return table_; }
 
  private:
+  void climb_cuda() {
+    constexpr std::size_t kLaunchesPerWait = 16;
+    LoadedFit fit(sample_, kDeviceTracks, options_.on(Backend::kCuda, 1));
+    const double time = best_time([&] { fit.run(kLaunchesPerWait); }, options_.seconds);
+    add_device("cuda", fit.description(), kDeviceTracks * kLaunchesPerWait / time, fit.result());
+  }
+
+  void climb_opencl() {
+    const auto device =
+        opencl::make_device_fit(sample_.plan.model, sample_.plan.settings.fit, options_.resources.opencl_device);
+    const std::size_t tracks = device->is_gpu() ? kDeviceTracks : 16 * kCpuTracks;
+    LoadedFit on_host(sample_, tracks, options_.on(Backend::kScalar, 1));
+    device->load(on_host.stage(), static_cast<int>(tracks));
+    const double time = best_time([&] { device->run(); }, options_.seconds);
+    device->collect(on_host.stage());
+    add_device("opencl", "opencl (" + device->device_name() + ")", static_cast<double>(tracks) / time,
+               on_host.result());
+  }
+
+  void add_device(const std::string& rung, const std::string& backend, double rate, const Tracks& result) {
+    add(rung, backend, rate);
+    table_.notes.push_back(rung + (agrees(result) ? " gave the same tracks as" : " DIFFERS from") + " simd float");
+  }
+
   void add(const std::string& rung, const std::string& backend, double rate) {
     table_.rows.push_back({rung, backend, 1e9 / rate, rate, rate / first_rate_});
   }
@@ -155,7 +178,7 @@ class Ladder {
 Table fit_ladder(const Setup& setup, const Options& options, const Cores& cores) {
   Ladder ladder(setup, options);
   ladder.climb_cpu(cores);
-  ladder.climb_device(Backend::kCuda, 1 << 20, 16);
+  ladder.climb_devices();
   return ladder.table();
 }
 

@@ -17,7 +17,7 @@
 namespace fles {
 namespace {
 
-BackendChoice choose_for(Precision precision, Resources resources) {
+BackendChoice choose_for(const Plan& plan, Precision precision, Resources resources) {
   if (precision == Precision::kDouble) {
     if (resources.backend == Backend::kAuto) {
       resources.backend = usable_simd_code().empty() ? Backend::kScalar : Backend::kSimd;
@@ -27,7 +27,7 @@ BackendChoice choose_for(Precision precision, Resources resources) {
                          " back end has no fit in double precision; use scalar or simd");
     }
   }
-  return choose_backend(resources, precision);
+  return choose_backend(plan, resources, precision);
 }
 
 std::vector<HitList> rows_of(const Hits& hits, std::span<const HitList> ids) {
@@ -84,7 +84,7 @@ class Fitter::Engine {
  public:
   Engine(const Setup& setup, const Settings& settings, const Resources& resources, Precision precision)
       : plan(setup, settings),
-        choice(choose_for(precision, resources)),
+        choice(choose_for(plan, precision, resources)),
         arena_(std::min(choice.threads, tbb::info::default_concurrency())) {
     for (Seat& seat : choice.seats) workers_.emplace_back(plan, std::move(seat));
   }

@@ -13,7 +13,8 @@ struct Named {
 };
 
 constexpr std::array kBackends{Named<Backend>{Backend::kAuto, "auto"}, Named<Backend>{Backend::kScalar, "scalar"},
-                               Named<Backend>{Backend::kSimd, "simd"}, Named<Backend>{Backend::kCuda, "cuda"}};
+                               Named<Backend>{Backend::kSimd, "simd"}, Named<Backend>{Backend::kCuda, "cuda"},
+                               Named<Backend>{Backend::kOpenCl, "opencl"}};
 constexpr std::array kFinders{Named<Finder>{Finder::kCa, "ca"}, Named<Finder>{Finder::kCkf, "ckf"}};
 
 template <class Table>

@@ -80,7 +80,7 @@ class Reconstructor::Engine {
  public:
   Engine(const Setup& setup, const Settings& settings, const Resources& resources)
       : plan(setup, settings),
-        choice(choose_backend(resources)),
+        choice(choose_backend(plan, resources)),
         arena_(std::min(choice.threads, tbb::info::default_concurrency())) {
     for (Seat& seat : choice.seats) workers_.emplace_back(plan, std::move(seat));
   }

@@ -23,6 +23,7 @@ enum class Backend {
   kScalar,  ///< One track at a time.
   kSimd,    ///< The widest instruction set of this CPU.
   kCuda,
+  kOpenCl,  ///< The fit on an OpenCL device, and the finder as with kSimd.
 };
 
 /// The names that the command line and configuration files use: "auto", "scalar", ...
@@ -43,6 +44,8 @@ struct Resources {
   std::string instruction_set{};
   /// For CUDA: the numbers of the GPUs to use. Empty: all.
   std::vector<int> gpus{};
+  /// For OpenCL: a device's number, or a part of its name. Empty: the first GPU, or else the first device.
+  std::string opencl_device{};
   /// If set, it gets the time of every stage, which costs a little. It must outlive the work.
   Profile* profile = nullptr;
 };

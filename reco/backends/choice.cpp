@@ -6,6 +6,7 @@
 
 #include "reco/backends/cpu.hpp"
 #include "reco/backends/cuda.hpp"
+#include "reco/backends/opencl/device_fit.hpp"
 
 namespace fles {
 namespace {
@@ -46,6 +47,18 @@ void seat_gpus(BackendChoice& choice, const std::vector<Gpu>& gpus) {
   choice.description += ")";
 }
 
+void seat_opencl(BackendChoice& choice, const CpuCode& code, const opencl::DeviceFit& device) {
+  for (int thread = 0; thread < choice.threads; ++thread) {
+    const auto fit = [queue = std::shared_ptr(device.another_queue())](const FitOwnTracks& stage, int count) {
+      queue->load(stage, count);
+      queue->run();
+      queue->collect(stage);
+    };
+    choice.seats.push_back({make_cpu_executor(code, fit), kCpuBatchHits});
+  }
+  choice.description = "opencl (" + device.device_name() + ") for the fit, " + describe(code) + " for the rest";
+}
+
 BackendChoice profiled(BackendChoice choice, Profile* profile) {
   for (const Seat& seat : choice.seats) seat.executor->profile = profile;
   return choice;
@@ -53,7 +66,7 @@ BackendChoice profiled(BackendChoice choice, Profile* profile) {
 
 }  // namespace
 
-BackendChoice choose_backend(const Resources& resources, Precision precision) {
+BackendChoice choose_backend(const Plan& plan, const Resources& resources, Precision precision) {
   if (resources.threads < 0 || resources.threads > kMostThreads) {
     throw std::invalid_argument("threads: " + std::to_string(resources.threads) + " is not between 0 and " +
                                 std::to_string(kMostThreads));
@@ -71,9 +84,14 @@ BackendChoice choose_backend(const Resources& resources, Precision precision) {
     if (!automatic) return profiled(std::move(choice), resources.profile);
   }
 
-  const bool scalar = resources.backend == Backend::kScalar || (automatic && usable_simd_code().empty());
+  const bool scalar =
+      resources.backend == Backend::kScalar || (resources.backend != Backend::kSimd && usable_simd_code().empty());
   CpuCode code = scalar ? scalar_code() : simd_code(resources.instruction_set);
   if (precision == Precision::kDouble) code = {code.name, (code.lanes + 1) / 2, code.double_fit, code.double_fit};
+  if (resources.backend == Backend::kOpenCl) {
+    seat_opencl(choice, code, *opencl::make_device_fit(plan.model, plan.settings.fit, resources.opencl_device));
+    return profiled(std::move(choice), resources.profile);
+  }
   const int cores = choice.threads - static_cast<int>(choice.seats.size());
   if (choice.seats.empty()) {
     choice.backend = scalar ? Backend::kScalar : Backend::kSimd;

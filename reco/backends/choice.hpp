@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reco/backends/executor.hpp"
+#include "reco/chain/plan.hpp"
 #include "reco/fitter.hpp"
 
 namespace fles {
@@ -24,6 +25,7 @@ struct BackendChoice {
 };
 
 /// Throws BackendError if what was asked for is absent. CPU seats in double precision can only fit.
-[[nodiscard]] BackendChoice choose_backend(const Resources& resources, Precision precision = Precision::kSingle);
+[[nodiscard]] BackendChoice choose_backend(const Plan& plan, const Resources& resources,
+                                           Precision precision = Precision::kSingle);
 
 }  // namespace fles

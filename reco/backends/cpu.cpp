@@ -10,7 +10,7 @@ namespace {
 
 class CpuExecutor final : public Executor {
  public:
-  explicit CpuExecutor(const CpuCode& code) : code_(code) {}
+  CpuExecutor(const CpuCode& code, OtherFit other_fit) : code_(code), other_fit_(std::move(other_fit)) {}
 
   [[nodiscard]] bool shares_host_memory() const override { return true; }
   [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override { return allocate_column(bytes); }
@@ -20,11 +20,17 @@ class CpuExecutor final : public Executor {
     timed([] { return "fill"; }, [&] { std::memset(device, byte, bytes); });
   }
   void run(const Stage& stage, const Launch& launch) override {
-    timed([&] { return name_of(stage); }, [&] { code_.launch(stage, launch); });
+    timed([&] { return name_of(stage); }, [&] { start(stage, launch); });
   }
   void wait() override {}
 
  private:
+  void start(const Stage& stage, const Launch& launch) {
+    const auto* const fit = other_fit_ ? std::get_if<FitOwnTracks>(&stage) : nullptr;
+    if (fit == nullptr) return code_.launch(stage, launch);
+    if (*launch.stop == 0 && *launch.items.end > 0) other_fit_(*fit, *launch.items.end);
+  }
+
   template <class Name, class Work>
   void timed(const Name& name, const Work& work) {
     if (profile == nullptr) return work();
@@ -35,6 +41,7 @@ class CpuExecutor final : public Executor {
   }
 
   CpuCode code_;
+  OtherFit other_fit_;
 };
 
 }  // namespace
@@ -61,6 +68,8 @@ std::vector<CpuCode> usable_simd_code() {
   return usable;
 }
 
-std::unique_ptr<Executor> make_cpu_executor(const CpuCode& code) { return std::make_unique<CpuExecutor>(code); }
+std::unique_ptr<Executor> make_cpu_executor(const CpuCode& code, OtherFit other_fit) {
+  return std::make_unique<CpuExecutor>(code, std::move(other_fit));
+}
 
 }  // namespace fles

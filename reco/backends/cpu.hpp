@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,7 +22,10 @@ struct CpuCode {
 /// The SIMD code that this build has and this CPU can run, widest first.
 [[nodiscard]] std::vector<CpuCode> usable_simd_code();
 
-[[nodiscard]] std::unique_ptr<Executor> make_cpu_executor(const CpuCode& code);
+/// Does the work of that stage on its first `count` items, somewhere else.
+using OtherFit = std::function<void(const FitOwnTracks& stage, int count)>;
+
+[[nodiscard]] std::unique_ptr<Executor> make_cpu_executor(const CpuCode& code, OtherFit other_fit = {});
 
 // One translation unit each, with its own compiler flags.
 void launch_scalar(const Stage& stage, const Launch& launch);

@@ -13,7 +13,7 @@ namespace fles {
 class HitConverter {
  public:
   explicit HitConverter(const WindowGrid& grid)
-      : rounder_(static_cast<float>(std::bit_ceil(static_cast<std::uint64_t>(grid.length_ns + 2 * grid.halo_ns)) / 2)),
+      : rounder_(static_cast<float>(std::bit_ceil(static_cast<std::uint64_t>(grid.length_ns + 2 * grid.halo_ns))) / 2),
         last_fraction_((rounder_ + 1) - rounder_ * 0x1p-23F - rounder_) {}
 
   [[nodiscard]] FLES_INLINE Measurement<float> operator()(const Hit& hit, std::int64_t origin_ns) const {

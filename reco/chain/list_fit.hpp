@@ -25,6 +25,9 @@ class ListFit {
   /// Waits, and fills in those lists' tracks and hit ids. The tracks must exist, with their `first_hit` set.
   void collect(Tracks& all);
 
+  /// What start() runs.
+  [[nodiscard]] const FitOwnTracks& stage() const { return stage_; }
+
  private:
   /// The counts that a Launch points to.
   struct Bounds {

@@ -7,13 +7,14 @@
 #include "io/output_file.hpp"
 #include "io/setup_file.hpp"
 #include "services/cli/commands.hpp"
+#include "services/cli/sample.hpp"
 
 namespace fles::cli {
 namespace {
 
 struct BenchJob {
-  std::filesystem::path setup = FLES_SAMPLE_DIR "/setup.toml";
-  std::filesystem::path hits = FLES_SAMPLE_DIR "/hits.csv.zst";
+  std::filesystem::path setup;
+  std::filesystem::path hits;
   std::int64_t collisions = 32;  ///< Those of the sample.
   std::filesystem::path json;
   bench::Options options;
@@ -55,7 +56,13 @@ void add_bench_command(CLI::App& program) {
   command.add_option("--gpu-collisions", options.gpu_collisions, "The same for the GPU; unset: what fills it twice");
   add_resource_options(command, options.resources);
   command.footer("Example:\n  fles bench --sections fit,cpu_stages --json bench.json");
-  command.callback([job] { run_bench(*job); });
+  command.callback([job, hits] {
+    if (hits->empty()) {
+      job->setup = sample_folder() / "setup.toml";
+      job->hits = sample_folder() / "hits.csv.zst";
+    }
+    run_bench(*job);
+  });
 }
 
 }  // namespace fles::cli

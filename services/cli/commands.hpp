@@ -11,10 +11,10 @@ class App;
 // exits with 1. CLI::RuntimeError(code) exits with that code and prints nothing.
 namespace fles::cli {
 
-/// Adds `--setup HITS --out --format --backend --threads --instruction-set --gpus --slice-ns`.
+/// Adds `--setup HITS --out --format --backend --slice-ns`, and the options for resources.
 /// `options` must outlive the parsing.
 void add_job_options(CLI::App& command, JobOptions& options);
-/// Adds those of them that say how much of a back end to use.
+/// Adds `--threads --instruction-set --gpus --opencl-device`.
 void add_resource_options(CLI::App& command, Resources& resources);
 
 void add_reco_command(CLI::App& program);

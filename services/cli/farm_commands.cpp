@@ -9,6 +9,7 @@
 #include <string>
 
 #include "services/builder/builder.hpp"
+#include "services/cli/sample.hpp"
 #include "services/launcher/launcher.hpp"
 #include "services/monitor/monitor.hpp"
 #include "services/scheduler/scheduler.hpp"
@@ -64,12 +65,6 @@ void add_farm_command(CLI::App& program) {
       "Example:\n  fles farm --setup data/sample/setup.toml data/sample/hits.csv.zst --out out --format csv "
       "--sources 3 --workers 2");
   command.callback([job, size] { launch(*job, *size); });
-}
-
-/// The sample beside an installed program, or else that of the source tree.
-std::filesystem::path sample_folder() {
-  const auto installed = std::filesystem::read_symlink("/proc/self/exe").parent_path() / FLES_INSTALLED_SAMPLE_DIR;
-  return std::filesystem::exists(installed) ? installed.lexically_normal() : FLES_SAMPLE_DIR;
 }
 
 void add_demo_command(CLI::App& program) {

@@ -33,6 +33,8 @@ void add_resource_options(CLI::App& command, Resources& resources) {
   command.add_option("--gpus", resources.gpus, "For cuda: GPU numbers, such as 0,2; unset: all")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_option("--opencl-device", resources.opencl_device,
+                     "For opencl: a device's number, or a part of its name; unset: a GPU if there is one");
 }
 
 void add_job_options(CLI::App& command, JobOptions& options) {

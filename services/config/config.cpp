@@ -42,6 +42,10 @@ class Section {
     }
   }
 
+  void read(std::string_view key, std::string& text) const {
+    if (values_[key]) text = table_->text(key);
+  }
+
   /// The index of the value among `names`, in any letter case.
   template <class Names>
   [[nodiscard]] std::optional<std::size_t> choice(std::string_view key, const Names& names) const {
@@ -113,6 +117,7 @@ void read_worker(const Section& section, Config::Worker& worker) {
   section.read_room(worker.room);
   section.read("threads", resources.threads, 0, kMaxOnOneNode);
   section.read("gpus", resources.gpus, 0, kMaxOnOneNode);
+  section.read("opencl_device", resources.opencl_device);
   if (const auto set = section.choice("instruction_set", kInstructionSets)) {
     resources.instruction_set = kInstructionSets.at(*set);
   }
@@ -133,6 +138,7 @@ toml::table table_of(const Config::Worker& worker) {
   table.insert("threads", resources.threads);
   table.insert("gpus", std::move(gpus));
   if (!resources.instruction_set.empty()) table.insert("instruction_set", resources.instruction_set);
+  if (!resources.opencl_device.empty()) table.insert("opencl_device", resources.opencl_device);
   return table;
 }
 
@@ -172,8 +178,9 @@ Config read_config(const std::filesystem::path& path) {
   scheduler.read("port", config.scheduler.port, 1, kMaxPort);
   section("source", {"read_ahead_hits"}).read("read_ahead_hits", config.source.read_ahead_hits, 1, kMaxAmount);
   section("builder", {"slots", "memory_mb"}).read_room(config.builder);
-  read_worker(section("worker", {"slots", "memory_mb", "backend", "threads", "instruction_set", "gpus"}),
-              config.worker);
+  read_worker(
+      section("worker", {"slots", "memory_mb", "backend", "threads", "instruction_set", "gpus", "opencl_device"}),
+      config.worker);
   const Section monitor = section("monitor", {"host", "port", "linger_s"});
   monitor.read_host("host", config.monitor.host);
   monitor.read("port", config.monitor.port, 0, kMaxPort);

@@ -193,7 +193,8 @@ TEST_P(Invariance, WhatBuffersHeldBeforeChangesNoByte) {
   ASSERT_GT(windows.size(), 3U);
   // As floats these are NaN, huge and zero; as indices, none, far out of range and the first.
   for (const unsigned char poison : {0xFF, 0x7F, 0x00}) {
-    auto owner = std::make_unique<PoisoningExecutor>(std::move(choose_backend(resources(1)).seats[0].executor), poison);
+    auto owner =
+        std::make_unique<PoisoningExecutor>(std::move(choose_backend(plan, resources(1)).seats[0].executor), poison);
     PoisoningExecutor& executor = *owner;
     Chain chain(plan, std::move(owner));
     executor.forget_blocks();

@@ -1,0 +1,7 @@
+if(FLES_OPENCL AND FLES_OPENCL_HEADERS)
+  fles_add_test(opencl_test SOURCES opencl_test.cpp LIBRARIES fles::io fles::sim reco_checks)
+  target_compile_definitions(opencl_test PRIVATE FLES_PROGRAM="$<TARGET_FILE:fles>")
+  add_dependencies(opencl_test fles)
+else()
+  message(WARNING "The OpenCL back end is not built, and so not tested")
+endif()
