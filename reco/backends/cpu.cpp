@@ -2,19 +2,21 @@
 
 #include <chrono>
 #include <cstring>
-
-#include "reco/data/column.hpp"
+#include <new>
 
 namespace fles {
 namespace {
+
+constexpr std::align_val_t kAlignment{64};
 
 class CpuExecutor final : public Executor {
  public:
   CpuExecutor(const CpuCode& code, OtherFit other_fit) : code_(code), other_fit_(std::move(other_fit)) {}
 
   [[nodiscard]] bool shares_host_memory() const override { return true; }
-  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override { return allocate_column(bytes); }
-  void release(Memory /*memory*/, void* block) noexcept override { release_column(block); }
+  // Not as columns: most of a list's room is never touched, and huge pages would make it real.
+  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override { return ::operator new(bytes, kAlignment); }
+  void release(Memory /*memory*/, void* block) noexcept override { ::operator delete(block, kAlignment); }
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   void fill(void* device, unsigned char byte, std::size_t bytes) override {
     timed([] { return "fill"; }, [&] { std::memset(device, byte, bytes); });

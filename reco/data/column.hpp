@@ -7,9 +7,9 @@
 
 namespace fles {
 
-/// Memory that starts on a cache line. Large blocks are on huge pages, and a GPU can read them in place.
+/// A GPU can read large blocks of this memory in place.
 [[nodiscard]] void* allocate_column(std::size_t bytes);
-void release_column(void* block) noexcept;
+void release_column(void* block, std::size_t bytes) noexcept;
 
 template <class T>
 struct ColumnAllocator {
@@ -21,7 +21,7 @@ struct ColumnAllocator {
   friend bool operator==(const ColumnAllocator&, const ColumnAllocator&) = default;
 
   [[nodiscard]] T* allocate(std::size_t size) { return static_cast<T*>(allocate_column(size * sizeof(T))); }
-  void deallocate(T* block, std::size_t /*size*/) noexcept { release_column(block); }
+  void deallocate(T* block, std::size_t size) noexcept { release_column(block, size * sizeof(T)); }
 
   /// Leaves new elements uninitialised, so that the thread which fills a column is the first to touch its pages.
   template <class U, class... Arguments>

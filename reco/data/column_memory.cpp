@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include <cstdint>
 #include <mutex>
 #include <new>
 #include <unordered_map>
@@ -12,8 +11,10 @@
 namespace fles {
 namespace {
 
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
-constexpr std::align_val_t kCacheLine{64};
+/// Blocks from this size on have pages of their own, which can be locked.
+constexpr std::size_t kLarge = std::size_t{2} << 20;
+/// Huge pages make locking and copying faster, but each costs milliseconds when first touched in a virtual machine.
+constexpr std::size_t kHuge = std::size_t{32} << 20;
 
 struct LargeBlock {
   std::size_t bytes;
@@ -31,41 +32,25 @@ LargeBlocks& large_blocks() {
   return *blocks;
 }
 
-/// Huge pages spare most page faults and address translations, which are dear in a virtual machine.
-void* map_huge_pages(std::size_t bytes) {
-  void* const mapped = mmap(nullptr, bytes + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) throw std::bad_alloc();
-  const std::size_t before = -reinterpret_cast<std::uintptr_t>(mapped) % kHugePage;
-  std::byte* const block = static_cast<std::byte*>(mapped) + before;
-  if (before > 0) munmap(mapped, before);
-  munmap(block + bytes, kHugePage - before);
-  madvise(block, bytes, MADV_HUGEPAGE);  // Only a hint.
-  return block;
-}
-
 }  // namespace
 
 void* allocate_column(std::size_t bytes) {
-  if (bytes < kHugePage) return ::operator new(bytes, kCacheLine);
-  const std::size_t whole = (bytes + kHugePage - 1) / kHugePage * kHugePage;
-  void* const block = map_huge_pages(whole);
+  if (bytes < kLarge) return ::operator new(bytes);
+  void* const block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) throw std::bad_alloc();
+  if (bytes >= kHuge) madvise(block, bytes, MADV_HUGEPAGE);  // Only a hint.
   const std::scoped_lock lock(large_blocks().mutex);
-  large_blocks().by_address.emplace(block, LargeBlock{whole});
+  large_blocks().by_address.emplace(block, LargeBlock{bytes});
   return block;
 }
 
-void release_column(void* block) noexcept {
-  std::unique_lock lock(large_blocks().mutex, std::defer_lock);
-  if (reinterpret_cast<std::uintptr_t>(block) % kHugePage == 0) {
-    lock.lock();
-    if (const auto large = large_blocks().by_address.extract(block)) {
-      lock.unlock();
-      if (large.mapped().unlock != nullptr) large.mapped().unlock(block);
-      munmap(block, large.mapped().bytes);
-      return;
-    }
-  }
-  ::operator delete(block, kCacheLine);
+void release_column(void* block, std::size_t bytes) noexcept {
+  if (bytes < kLarge) return ::operator delete(block);
+  std::unique_lock lock(large_blocks().mutex);
+  const auto unlock_pages = large_blocks().by_address.extract(block).mapped().unlock;
+  lock.unlock();
+  if (unlock_pages != nullptr) unlock_pages(block);
+  munmap(block, bytes);
 }
 
 void lock_if_reused(const void* data, const PageLock& page_lock) {
