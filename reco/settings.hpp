@@ -31,12 +31,11 @@ struct FinderCuts {
   float time_sigmas = 3.5F;  ///< How well neighbouring hits must agree in time.
   /// A search that would meet more hits than this by chance is narrowed to faster tracks that point better.
   float max_random_partners = 6;
-  float join_sigmas = 3.5F;   ///< How well two doublets must agree in direction to be tried as a triplet.
-  float triplet_chi2 = 18;    ///< Three degrees of freedom with the target constraint, one without.
-  float neighbour_chi2 = 14;  ///< Between two triplets' momenta.
-  float chain_reward = 20;    ///< What one more triplet is worth to a chain, in chi2; so the longest comes first.
-
-  float least_chain_value = -100;  ///< A chain whose rewards, less its chi2, are below this is not followed.
+  float join_sigmas = 3.5F;     ///< How well two doublets must agree in direction to be tried as a triplet.
+  float triplet_chi2 = 18;      ///< Three degrees of freedom with the target constraint, one without.
+  float neighbour_chi2 = 14;    ///< Between two triplets' momenta.
+  float chain_reward = 20;      ///< What one more triplet is worth to a chain, in chi2; so the longest comes first.
+  float least_chain_value = 0;  ///< A chain whose rewards, less its chi2, are below this is not followed.
 
   float outlier_chi2 = 30;  ///< A chain's hit that adds more to the filter's chi2 is dropped.
   float gather_chi2 = 16;   ///< A left-over hit that adds more is not taken.
@@ -49,12 +48,11 @@ struct FinderCuts {
   float density_u = 0.05F;       ///< Free hits are counted within this of a hit, in x / z from the target,
   float density_v = 0.015F;      ///< and within this in y / z.
   float assumed_density = 3000;  ///< Hits per unit of those two slopes, until they have been counted.
-
-  float most_gain = 16;  ///< A candidate that lacks more score than this is not followed outward.
+  float most_gain = 8;           ///< A candidate that lacks more score than this is not followed outward.
 
   float max_shared = 0.25F;  ///< The share of its clusters that a track may have in common with better ones.
-  int bidding_rounds = 4;    ///< Candidates that are still undecided then wait for the next pass.
-  float merge_chi2 = 200;    ///< Of the kinks where two tracks are joined.
+  int bidding_rounds = 3;    ///< Candidates that are still undecided then wait for the next pass.
+  float merge_chi2 = 400;    ///< Of the kinks where two tracks are joined.
 };
 
 /// The combinatorial Kalman filter. It also uses the masses, scores and overlap cut of FinderCuts.
@@ -103,7 +101,7 @@ struct Settings {
   std::vector<Pass> passes{
       {.min_momentum = 0.5F, .min_stations = 5, .min_score = -10},
       {.min_momentum = 0.1F, .min_chain = 3, .measure_density = true},
-      {.min_momentum = 0.15F, .pointing_angle = 0.5F, .min_chain = 3, .skip_station = true},
+      {.min_momentum = 0.15F, .pointing_angle = 0.5F, .min_chain = 3, .skip_station = true, .min_score = 1},
   };
   FinderCuts finder;
   CkfCuts ckf;

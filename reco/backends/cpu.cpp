@@ -15,7 +15,9 @@ class CpuExecutor final : public Executor {
 
   [[nodiscard]] bool shares_host_memory() const override { return true; }
   // Not as columns: most of a list's room is never touched, and huge pages would make it real.
-  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override { return ::operator new(bytes, kAlignment); }
+  [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override {
+    return ::operator new(bytes, kAlignment);
+  }
   void release(Memory /*memory*/, void* block) noexcept override { ::operator delete(block, kAlignment); }
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   void fill(void* device, unsigned char byte, std::size_t bytes) override {
