@@ -6,6 +6,7 @@
 
 #include "benchmarks/chain_bench.hpp"
 #include "benchmarks/fit_bench.hpp"
+#include "reco/ckf/limits.hpp"
 
 namespace fles::bench {
 namespace {
@@ -30,8 +31,10 @@ const std::vector<Section> kSections{
     {"chain_batches", [](Context& c) { return c.chain.batches(c.cores); }},
     {"rate", [](Context& c) { return c.chain.rates(); }},
     {"length", [](Context& c) { return c.chain.lengths(); }},
+    {"finders", [](Context& c) { return c.chain.finders(); }},
     {"gpu_stages", [](Context& c) { return c.chain.stages(Backend::kCuda); }},
     {"gpu", [](Context& c) { return c.chain.gpu(); }},
+    {"gpu_ckf", [](Context& c) { return c.chain.gpu_ckf(); }},
     {"farm", [](Context& c) { return c.chain.farm_size(); }}};
 
 void require_between(const char* name, double value, double low, double high) {
@@ -69,8 +72,9 @@ Report run(const Input& input, Options options, const std::function<void(const s
   const Recording recording(input.setup, input.hits, input.collisions);
   Context context{input.setup, options, cores, {input.setup, recording, options}};
 
-  Report report{cores.processor(), cores.count(), input.name, static_cast<std::int64_t>(input.hits.size()),
-                input.collisions};
+  Report report{cores.processor(), cores.count(),
+                input.name,        static_cast<std::int64_t>(input.hits.size()),
+                input.collisions,  describe_finder(options.settings)};
   print(heading_text(report));
   for (const auto& [name, measure] : kSections) {
     if (!options.sections.empty() && std::ranges::count(options.sections, name) == 0) continue;

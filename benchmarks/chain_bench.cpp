@@ -169,6 +169,29 @@ Table ChainBench::lengths() const {
   return table;
 }
 
+Table ChainBench::finders() const {
+  Table table{"finders", "The two finders on one core", {"finder", "ms_per_collision", "tracks_per_collision"}};
+  const std::vector<Stream> streams{cpu_stream(1)};
+  Options options = options_;
+  for (const Finder finder : {Finder::kCa, Finder::kCkf}) {
+    options.settings.method = finder;
+    std::vector<Tracks> results;
+    const double ms = ChainBench(setup_, recording_, options).costs(streams, results).front();
+    table.rows.push_back({std::string(name_of(finder)), ms,
+                          static_cast<double>(results.front().tracks.size()) / streams.front().collisions});
+  }
+  return table;
+}
+
+Table ChainBench::gpu_ckf() const {
+  Options options = options_;
+  options.settings.method = Finder::kCkf;
+  Table table = ChainBench(setup_, recording_, options).gpu();
+  table.key = "gpu_ckf";
+  table.title = "The combinatorial Kalman filter on the GPU, with transfers";
+  return table;
+}
+
 Table ChainBench::gpu() {
   Table table{"gpu",
               "The chain on the GPU, with transfers",

@@ -20,6 +20,9 @@ class ChainBench {
   [[nodiscard]] Table batches(const Cores& cores) const;
   [[nodiscard]] Table rates() const;
   [[nodiscard]] Table lengths() const;
+  [[nodiscard]] Table finders() const;
+  /// gpu() with the combinatorial Kalman filter, whichever finder the options name.
+  [[nodiscard]] Table gpu_ckf() const;
   Table threads();
   Table gpu();
   /// Uses the figures of threads() and gpu(), and measures them if they have not run.

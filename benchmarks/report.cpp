@@ -42,9 +42,9 @@ Json json_of(const Table& table) {
 }  // namespace
 
 std::string heading_text(const Report& report) {
-  return fmt::format("Processor: {}, {} logical cores\nInput: {}, {} hits of {} collisions\n",
+  return fmt::format("Processor: {}, {} logical cores\nInput: {}, {} hits of {} collisions\nFinder: {}\n",
                      printable(report.processor), report.logical_cores, printable(report.input), report.hits,
-                     report.collisions);
+                     report.collisions, report.finder);
 }
 
 std::string to_text(const Table& table) {
@@ -74,14 +74,10 @@ std::string to_text(const Table& table) {
 std::string to_json(const Report& report) {
   Json tables = Json::object();
   for (const Table& table : report.tables) tables[table.key] = json_of(table);
-  const Json all{{"format_version", kReportFormatVersion},
-                 {"program_version", FLES_VERSION},
-                 {"processor", report.processor},
-                 {"logical_cores", report.logical_cores},
-                 {"input", report.input},
-                 {"hits", report.hits},
-                 {"collisions", report.collisions},
-                 {"tables", tables}};
+  const Json all{
+      {"format_version", kReportFormatVersion}, {"program_version", FLES_VERSION}, {"processor", report.processor},
+      {"logical_cores", report.logical_cores},  {"input", report.input},           {"hits", report.hits},
+      {"collisions", report.collisions},        {"finder", report.finder},         {"tables", tables}};
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

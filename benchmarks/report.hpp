@@ -24,6 +24,7 @@ struct Report {
   int logical_cores;
   std::string input;
   std::int64_t hits, collisions;
+  std::string finder{};  ///< That of all sections which name none.
   std::vector<Table> tables{};
 };
 

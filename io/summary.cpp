@@ -12,6 +12,8 @@ std::string summary_json(const Totals& totals, const RunReport& report) {
                {"backend", report.backend},
                {"backend_description", report.backend_description},
                {"threads", report.threads},
+               {"finder", report.finder},
+               {"finder_description", report.finder_description},
                {"slices", totals.slices},
                {"windows", totals.windows},
                {"windows_flagged", totals.windows_flagged},

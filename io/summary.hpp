@@ -27,6 +27,8 @@ struct RunReport {
   std::string backend{};        ///< As name_of(Backend) gives it.
   std::string backend_description{};
   int threads = 0;
+  std::string finder{};  ///< As name_of(Finder) gives it.
+  std::string finder_description{};
   /// Further keys, such as a farm's number of workers.
   std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>> more{};
 };

@@ -14,6 +14,7 @@ add_library(fles_reco STATIC
   chain/loader.cpp
   chain/plan.cpp
   chain/windows.cpp
+  ckf/limits.cpp
   ckf/own_seeds.cpp
   data/column_memory.cpp
   data/hits.cpp

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "reco/ca/competition.hpp"
+#include "reco/ckf/limits.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles {
@@ -68,13 +69,9 @@ void validate(const Settings& settings) {
   require_between("finder.most_gain", cuts.most_gain, 0, kLarge);
 
   const CkfCuts& ckf = settings.ckf;
-  constexpr int kMostBranches = 1 << 12;
-  require_between("ckf.chi2_max", ckf.chi2_max, kSmall, kLarge);
-  require_between("ckf.branches_per_surface", ckf.branches_per_surface, 1, kMostBranches);
-  require_between("ckf.branches_per_seed", ckf.branches_per_seed, 1, kMostBranches);
-  require_between("ckf.score_margin", ckf.score_margin, 0, kLarge);
-  require_between("ckf.max_holes", ckf.max_holes, 0, kMaxStations);
-  require_between("ckf.max_holes_in_a_row", ckf.max_holes_in_a_row, 0, kMaxStations);
+  for (const CkfLimit& limit : kCkfLimits) {
+    require_between(("ckf." + std::string(limit.name)).c_str(), limit.in(ckf), limit.low, limit.high);
+  }
   require_between("ckf.seed_widening", ckf.seed_widening, 1, 100);
   require_between("ckf.first_room", ckf.first_room, 0, 100);
 

@@ -47,6 +47,7 @@ void add_bench_command(CLI::App& program) {
   hits->needs(command.add_option("--setup", job->setup, "Its setup.toml")->type_name("FILE")->needs(hits));
   hits->needs(command.add_option("--collisions", job->collisions, "How many collisions it holds")->needs(hits));
   add_list("--sections", options.sections, "What to measure; unset: all")->check(CLI::IsMember(bench::section_names()));
+  add_finder_options(command, options.settings);
   command.add_option("--json", job->json, "Also write the report to this file")->type_name("FILE");
   command.add_option("--seconds", options.seconds, "How long to repeat each measurement")->capture_default_str();
   add_list("--batch-sizes", options.batch_sizes, "Tracks or collisions a thread")->capture_default_str();

@@ -11,11 +11,13 @@ class App;
 // exits with 1. CLI::RuntimeError(code) exits with that code and prints nothing.
 namespace fles::cli {
 
-/// Adds `--setup HITS --out --format --backend --slice-ns`, and the options for resources.
+/// Adds `--setup HITS --out --format --backend --slice-ns`, and the options for resources and the finder.
 /// `options` must outlive the parsing.
 void add_job_options(CLI::App& command, JobOptions& options);
 /// Adds `--threads --instruction-set --gpus --opencl-device`.
 void add_resource_options(CLI::App& command, Resources& resources);
+/// Adds `--finder` and the `--ckf-...` limits.
+void add_finder_options(CLI::App& command, Settings& settings);
 
 void add_reco_command(CLI::App& program);
 void add_bench_command(CLI::App& program);

@@ -46,6 +46,7 @@ void launch(const JobOptions& job, const farm::Config::Farm& size) {
   config.farm = size;
   config.farm.slice_ns = job.slice_ns;
   config.worker.resources = job.resources;
+  config.worker.settings = job.settings;
   run_interruptible([&] { farm::run_local_farm(config); });
 }
 
@@ -74,6 +75,7 @@ void add_demo_command(CLI::App& program) {
   job->slice_ns = 1;
   CLI::App& command = *program.add_subcommand("demo", "Run a small farm on the bundled sample");
   command.add_option("--out", job->out, "The folder for the result")->type_name("DIR")->default_str(job->out.string());
+  add_finder_options(command, job->settings);
   command.footer("Example:\n  fles demo");
   command.callback([job] {
     job->setup = sample_folder() / "setup.toml";

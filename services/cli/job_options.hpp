@@ -13,6 +13,7 @@ struct JobOptions {
   std::filesystem::path setup;
   std::filesystem::path hits;
   std::filesystem::path out;
+  Settings settings;
   Resources resources;
   std::optional<std::int64_t> slice_ns;  ///< As the user gave it, not yet rounded up to whole windows.
 };

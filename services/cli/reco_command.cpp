@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <memory>
 #include <string>
 
 #include "io/text/numbers.hpp"
+#include "reco/ckf/limits.hpp"
 #include "reco/data/time.hpp"
 #include "services/cli/commands.hpp"
 #include "services/cli/reco_job.hpp"
@@ -23,7 +25,37 @@ std::int64_t parse_slice_ns(const std::string& text) {
   return ns;
 }
 
+void add_limit_option(CLI::App& command, const CkfLimit& limit, Settings& settings) {
+  std::string option = "--ckf-" + std::string(limit.name);
+  std::ranges::replace(option, '_', '-');
+  const auto set = [option, &limit, &settings](const std::string& text) {
+    if (settings.method != Finder::kCkf) throw CLI::ValidationError(option, "it needs --finder ckf");
+    double value = 0;
+    if (!io::parse_number(text, value)) throw CLI::ValidationError(option, text + " is not a number");
+    try {
+      limit.set(settings.ckf, value);
+    } catch (const std::invalid_argument& error) {
+      throw CLI::ValidationError(option, error.what() + (", not " + text));
+    }
+  };
+  command.add_option_function<std::string>(option, set, std::string(limit.meaning))
+      ->type_name("NUMBER")
+      ->default_str(limit.text_in(settings.ckf))
+      ->group("Limits for --finder ckf");
+}
+
 }  // namespace
+
+void add_finder_options(CLI::App& command, Settings& settings) {
+  // CLI11 calls back in the order of declaration, so the limits see the finder wherever it stands on the line.
+  command
+      .add_option_function<std::string>(
+          "--finder", [&settings](const std::string& name) { settings.method = finder_named(name).value(); },
+          "The cellular automaton, or the combinatorial Kalman filter")
+      ->check(CLI::IsMember(finder_names()))
+      ->default_str(std::string(name_of(settings.method)));
+  for (const CkfLimit& limit : kCkfLimits) add_limit_option(command, limit, settings);
+}
 
 void add_resource_options(CLI::App& command, Resources& resources) {
   command.add_option("--threads", resources.threads, "CPU threads; 0 or unset: one for each core")
@@ -55,6 +87,7 @@ void add_job_options(CLI::App& command, JobOptions& options) {
       ->check(CLI::IsMember(backend_names()))
       ->default_str("auto");
   add_resource_options(command, options.resources);
+  add_finder_options(command, options.settings);
   command
       .add_option_function<std::string>(
           "--slice-ns", [&options](const std::string& text) { options.slice_ns = parse_slice_ns(text); },

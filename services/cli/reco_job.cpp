@@ -8,6 +8,7 @@
 #include "io/result_writer.hpp"
 #include "io/setup_file.hpp"
 #include "io/slicer.hpp"
+#include "reco/ckf/limits.hpp"
 
 namespace fles::cli {
 namespace {
@@ -36,7 +37,9 @@ void reconstruct(const JobOptions& options, const Setup& setup, Reconstructor& r
   writer.commit({.tracking_seconds = tracking.count(),
                  .backend = std::string(name_of(reconstructor.backend())),
                  .backend_description = reconstructor.description(),
-                 .threads = reconstructor.threads()});
+                 .threads = reconstructor.threads(),
+                 .finder = std::string(name_of(options.settings.method)),
+                 .finder_description = describe_finder(options.settings)});
   print_summary(writer.totals(), tracking.count(), options.out);
 }
 
@@ -44,7 +47,7 @@ void reconstruct(const JobOptions& options, const Setup& setup, Reconstructor& r
 
 void run_reco_job(const JobOptions& options) {
   const Setup setup = io::read_setup(options.setup);
-  Reconstructor reconstructor(setup, {}, options.resources);
+  Reconstructor reconstructor(setup, options.settings, options.resources);
   std::cout << "Back end: " << reconstructor.description() << ", threads: " << reconstructor.threads() << std::endl;
 
   // Most files are in time order, and checking that first would read them twice.

@@ -4,10 +4,12 @@
 #include <array>
 #include <cctype>
 #include <sstream>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "io/toml_table.hpp"
+#include "reco/ckf/limits.hpp"
 
 namespace fles::farm {
 namespace {
@@ -123,6 +125,31 @@ void read_worker(const Section& section, Config::Worker& worker) {
   }
   const std::vector<std::string> backends = backend_names();
   if (const auto backend = section.choice("backend", backends)) resources.backend = *backend_named(backends[*backend]);
+  const std::vector<std::string> finders = finder_names();
+  if (const auto finder = section.choice("finder", finders)) worker.settings.method = *finder_named(finders[*finder]);
+}
+
+void read_ckf(const io::TomlTable& root, Settings& settings) {
+  if (!root.has("ckf")) return;
+  const io::TomlTable table =
+      std::apply([&](const auto&... limits) { return root.table("ckf", {limits.name...}); }, kCkfLimits);
+  for (const CkfLimit& limit : kCkfLimits) {
+    if (!table.has(limit.name)) continue;
+    if (settings.method != Finder::kCkf) table.fail(limit.name, "it needs finder = \"ckf\" under [worker]");
+    try {
+      limit.set(settings.ckf, table.number(limit.name));
+    } catch (const std::invalid_argument& error) {
+      table.fail(limit.name, error.what());
+    }
+  }
+}
+
+toml::table table_of(const CkfCuts& cuts) {
+  toml::table table;
+  for (const CkfLimit& limit : kCkfLimits) {
+    std::visit([&](auto member) { table.insert(limit.name, cuts.*member); }, limit.member);
+  }
+  return table;
 }
 
 toml::table table_of(const Config::Room& room) {
@@ -135,6 +162,7 @@ toml::table table_of(const Config::Worker& worker) {
   for (const int gpu : resources.gpus) gpus.push_back(gpu);
   toml::table table = table_of(worker.room);
   table.insert("backend", name_of(resources.backend));
+  table.insert("finder", name_of(worker.settings.method));
   table.insert("threads", resources.threads);
   table.insert("gpus", std::move(gpus));
   if (!resources.instruction_set.empty()) table.insert("instruction_set", resources.instruction_set);
@@ -155,7 +183,7 @@ toml::table table_of(const Config::Farm& farm) {
 Config read_config(const std::filesystem::path& path) {
   const toml::table document = io::read_toml(path);
   const io::TomlTable root(document, "",
-                           {"input", "output", "farm", "scheduler", "source", "builder", "worker", "monitor"});
+                           {"input", "output", "farm", "scheduler", "source", "builder", "worker", "ckf", "monitor"});
   const auto section = [&](std::string_view name, io::TomlTable::Keys keys) {
     return Section(document, root, name, keys);
   };
@@ -178,9 +206,10 @@ Config read_config(const std::filesystem::path& path) {
   scheduler.read("port", config.scheduler.port, 1, kMaxPort);
   section("source", {"read_ahead_hits"}).read("read_ahead_hits", config.source.read_ahead_hits, 1, kMaxAmount);
   section("builder", {"slots", "memory_mb"}).read_room(config.builder);
-  read_worker(
-      section("worker", {"slots", "memory_mb", "backend", "threads", "instruction_set", "gpus", "opencl_device"}),
-      config.worker);
+  read_worker(section("worker", {"slots", "memory_mb", "finder", "backend", "threads", "instruction_set", "gpus",
+                                 "opencl_device"}),
+              config.worker);
+  read_ckf(root, config.worker.settings);
   const Section monitor = section("monitor", {"host", "port", "linger_s"});
   monitor.read_host("host", config.monitor.host);
   monitor.read("port", config.monitor.port, 0, kMaxPort);
@@ -190,7 +219,7 @@ Config read_config(const std::filesystem::path& path) {
 
 std::string to_toml(const Config& config) {
   const auto absolute = [](const std::filesystem::path& path) { return std::filesystem::absolute(path).string(); };
-  const toml::table document{
+  toml::table document{
       {"input", toml::table{{"setup", absolute(config.input.setup)},
                             {"hits", absolute(config.input.hits)},
                             {"order", kOrderNames.at(static_cast<std::size_t>(config.input.order))}}},
@@ -203,6 +232,8 @@ std::string to_toml(const Config& config) {
       {"monitor",
        toml::table{
            {"host", config.monitor.host}, {"port", config.monitor.port}, {"linger_s", config.monitor.linger_s}}}};
+  const Settings& settings = config.worker.settings;
+  if (settings.method == Finder::kCkf) document.insert("ckf", table_of(settings.ckf));
   std::ostringstream text;
   text << document << '\n';
   return text.str();

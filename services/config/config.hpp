@@ -59,6 +59,7 @@ struct Config {
   struct Worker {
     Room room{.slots = 2};
     Resources resources;
+    Settings settings{};  ///< The file has its finder, and in the table [ckf] that finder's limits.
   } worker;
 
   struct Monitor {

@@ -25,6 +25,10 @@ std::optional<std::string> Roster::objection_to(const proto::Hello& hello) const
       (hello.windows().length_ns() != windows_.length_ns || hello.windows().halo_ns() != windows_.halo_ns)) {
     return name + " has other time windows than the scheduler; run one version of fles everywhere";
   }
+  if (role == proto::ROLE_WORKER && hello.engine().finder_description() != finder_) {
+    return fmt::format("{} has another finder than the scheduler: {} against {}", name,
+                       hello.engine().finder_description(), finder_);
+  }
   return std::nullopt;
 }
 

@@ -26,8 +26,8 @@ class Roster {
   /// In order of role, then of id.
   using Entries = std::map<std::pair<proto::Role, std::uint32_t>, Entry>;
 
-  Roster(Config::Farm farm, WindowGrid windows, std::uint64_t setup_checksum)
-      : farm_(std::move(farm)), windows_(windows), setup_checksum_(setup_checksum) {}
+  Roster(Config::Farm farm, WindowGrid windows, std::uint64_t setup_checksum, std::string finder)
+      : farm_(std::move(farm)), windows_(windows), setup_checksum_(setup_checksum), finder_(std::move(finder)) {}
 
   /// Why this daemon may not join, if so.
   [[nodiscard]] std::optional<std::string> objection_to(const proto::Hello& hello) const;
@@ -50,6 +50,7 @@ class Roster {
   Config::Farm farm_;
   WindowGrid windows_;
   std::uint64_t setup_checksum_;
+  std::string finder_;  ///< As describe_finder() gives it.
   Entries entries_;
   std::map<Peer, Entry*> by_peer_;
 };

@@ -8,6 +8,7 @@
 #include "io/setup_file.hpp"
 #include "proto/bytes.hpp"
 #include "proto/setup_checksum.hpp"
+#include "reco/ckf/limits.hpp"
 #include "services/scheduler/dispatcher.hpp"
 #include "services/transport/log.hpp"
 #include "services/transport/roles.hpp"
@@ -26,7 +27,7 @@ class Scheduler {
       : farm_(config.farm),
         socket_(std::move(socket)),
         outbox_(socket_),
-        roster_(config.farm, window_grid(setup), proto::checksum_of(setup)),
+        roster_(config.farm, window_grid(setup), proto::checksum_of(setup), describe_finder(config.worker.settings)),
         dispatcher_(config, window_grid(setup), roster_, outbox_) {
     socket_.linger();
   }

@@ -104,10 +104,13 @@ io::RunReport report_of(const proto::Opening& opening, const proto::Closing& clo
     descriptions.insert(worker.description());
     threads += static_cast<int>(worker.threads());
   }
+  const proto::Engine& any = closing.workers().empty() ? proto::Engine::default_instance() : closing.workers(0);
   return {.tracking_seconds = tracking_seconds,
           .backend = fmt::to_string(fmt::join(backends, "+")),
           .backend_description = fmt::to_string(fmt::join(descriptions, " + ")),
           .threads = threads,
+          .finder = any.finder(),
+          .finder_description = any.finder_description(),
           .more = {{"run", fmt::format("{:016x}", opening.run())},
                    {"run_seconds", closing.run_seconds()},
                    {"slices_done", closing.slices()},

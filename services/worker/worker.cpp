@@ -11,6 +11,7 @@
 #include "proto/frames.hpp"
 #include "proto/setup_checksum.hpp"
 #include "proto/time.hpp"
+#include "reco/ckf/limits.hpp"
 #include "reco/reconstructor.hpp"
 #include "services/transport/log.hpp"
 #include "services/transport/member.hpp"
@@ -130,7 +131,7 @@ class Worker {
 
 void run_worker(const Config& config, std::uint32_t id) {
   const Setup setup = io::read_setup(config.input.setup);
-  Reconstructor reconstructor(setup, {}, config.worker.resources);
+  Reconstructor reconstructor(setup, config.worker.settings, config.worker.resources);
   Member member(config, proto::ROLE_WORKER, id);
   log::info("Back end: {}, threads: {}", reconstructor.description(), reconstructor.threads());
 
@@ -143,6 +144,8 @@ void run_worker(const Config& config, std::uint32_t id) {
   hello.mutable_engine()->set_backend(std::string(name_of(reconstructor.backend())));
   hello.mutable_engine()->set_description(reconstructor.description());
   hello.mutable_engine()->set_threads(static_cast<std::uint32_t>(reconstructor.threads()));
+  hello.mutable_engine()->set_finder(std::string(name_of(config.worker.settings.method)));
+  hello.mutable_engine()->set_finder_description(describe_finder(config.worker.settings));
   member.take_part([&] { Worker(member, reconstructor).serve(); });
 }
 

@@ -59,7 +59,7 @@ TEST_F(BenchCommand, ReportsEverySectionOfTheSample) {
   EXPECT_EQ(all.at("collisions"), 32);
   const Json& tables = all.at("tables");
   ASSERT_THAT(keys(tables), ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate",
-                                        "length", "gpu_stages", "gpu", "farm"));
+                                        "length", "finders", "gpu_stages", "gpu", "gpu_ckf", "farm"));
   for (const Json& table : tables) {
     EXPECT_THAT(outcome.out, HasSubstr(table.at("title").get<std::string>()));
     EXPECT_FALSE(table.at("rows").empty() && table.at("notes").empty()) << "an empty table says why: " << table;
@@ -71,6 +71,8 @@ TEST_F(BenchCommand, ReportsEverySectionOfTheSample) {
   EXPECT_THAT(column(tables["rate"], "rate_mhz"), ElementsAre("0.1", "20.0"));
   EXPECT_THAT(column(tables["length"], "collisions"), ElementsAre("32", "320"));
   EXPECT_THAT(column(tables["gpu"], "same_tracks"), testing::Each("true"));
+  EXPECT_THAT(column(tables["finders"], "finder"), ElementsAre("ca", "ckf"));
+  EXPECT_THAT(column(tables["gpu_ckf"], "same_tracks"), testing::Each("true"));
   const Json& cores = tables["farm"]["rows"].at(0);
   EXPECT_EQ(cores.at("units"), std::ceil(1e7 / tables["threads"]["rows"][0].at("collisions_per_s").get<double>()));
 }
@@ -82,6 +84,14 @@ TEST_F(BenchCommand, MeasuresOnlyTheChosenSectionsOfAGivenFile) {
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(report().at("collisions"), 16);
   EXPECT_THAT(keys(report().at("tables")), ElementsAre("farm"));
+}
+
+TEST_F(BenchCommand, MeasuresTheChosenFinder) {
+  const Outcome outcome =
+      bench({"--finder", "ckf", "--sections", "cpu_stages", "--seconds", "0", "--cpu-collisions", "1"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(report().at("finder").get<std::string>(), testing::StartsWith("ckf"));
+  EXPECT_THAT(column(report()["tables"]["cpu_stages"], "stage"), testing::Contains("BuildTracks"));
 }
 
 TEST_F(BenchCommand, NamesABadOptionAndWritesNothing) {

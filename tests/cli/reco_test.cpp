@@ -95,6 +95,30 @@ TEST_F(RecoCommand, ThreadsSlicesAndBackEndsChangeNoByte) {
   }
 }
 
+TEST_F(RecoCommand, TheFinderAndItsLimitsChangeTheTracksAndAreReported) {
+  const std::string ca = tracks(sample_file);
+  EXPECT_THAT(contents(out / "summary.json"), HasSubstr(R"("finder": "ca")"));
+  const std::string ckf = tracks(sample_file, {"--finder", "ckf"});
+  EXPECT_GT(figure("tracks"), kFewestTracks);
+  EXPECT_TRUE(ckf != ca);
+  EXPECT_TRUE(tracks(sample_file, {"--ckf-chi2-max", "7.5", "--finder", "ckf"}) != ckf);
+  EXPECT_THAT(contents(out / "summary.json"), HasSubstr(R"("finder": "ckf")"));
+  EXPECT_THAT(contents(out / "summary.json"), HasSubstr("chi2_max = 7.5,"));
+}
+
+TEST_F(RecoCommand, ABadFinderOrLimitIsNamed) {
+  for (const auto& [options, cause] : std::vector<std::pair<Words, std::string>>{
+           {{"--finder", "kf"}, "--finder: kf not in"},
+           {{"--ckf-max-holes", "2"}, "--ckf-max-holes: it needs --finder ckf"},
+           {{"--finder", "ckf", "--ckf-chi2-max", "0"}, "--ckf-chi2-max: expected a number from 0.1 to 1000000, not 0"},
+           {{"--finder", "ckf", "--ckf-score-margin", "wide"}, "--ckf-score-margin: wide is not a number"},
+           {{"--finder", "ckf", "--ckf-branches-per-seed", "2.5"}, "expected a whole number from 1 to 4096"}}) {
+    const Outcome outcome = reco(sample_file, options);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+}
+
 TEST_F(RecoCommand, TheOrderOfRowsChangesNoByte) {
   const std::string expected = tracks(sample_file);
   EXPECT_TRUE(tracks(file_of(shuffled(sample(), 1))) == expected);

@@ -236,6 +236,15 @@ TEST(Config, NamesTheLineOfAMistake) {
   EXPECT_THAT(error("[worker]\nbackend = 'gpu'"), StartsWith("farm.toml:7: worker.backend: \"gpu\" is not one of"));
   EXPECT_EQ(error("[worker]\nbackend = 'SIMD'\ninstruction_set = 'AVX2'"), "no error");
   EXPECT_THAT(error("[worker]\ngpus = [0, -1]"), StartsWith("farm.toml:7: worker.gpus: "));
+  EXPECT_THAT(error("[worker]\nfinder = 'kf'"), StartsWith("farm.toml:7: worker.finder: \"kf\" is not one of ca, ckf"));
+  EXPECT_THAT(error("[ckf]\nmax_holes = 1"), StartsWith("farm.toml:7: ckf.max_holes: it needs finder = \"ckf\""));
+  const std::string ckf = "[worker]\nfinder = 'CKF'\n[ckf]\n";
+  EXPECT_EQ(error(ckf + "chi2_max = 30\nscore_margin = 2.5"), "no error");
+  EXPECT_THAT(error(ckf + "chi2max = 30"), StartsWith("farm.toml:9: ckf.chi2max: unknown key"));
+  EXPECT_EQ(error(ckf + "max_holes = 1.5"), "farm.toml:9: ckf.max_holes: expected a whole number from 0 to 32");
+  for (const std::string value : {"0", "nan", "'30'"}) {
+    EXPECT_THAT(error(ckf + ("chi2_max = " + value)), StartsWith("farm.toml:9: ckf.chi2_max: expected a number"));
+  }
 }
 
 TEST(Metrics, KeepAPeersWordsInsideTheirLabel) {

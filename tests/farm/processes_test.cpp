@@ -149,6 +149,27 @@ TEST_F(FarmTest, EqualsRecoWithTheShortestSlicesAndWithOneLongOne) {
               ElementsAre("flagged_hits.csv", "flagged_windows.csv", "store-0.fles", "summary.json", "tracks.csv"));
 }
 
+TEST_F(FarmTest, EqualsRecoWithTheCombinatorialKalmanFilter) {
+  hits_file = kSample / "hits.csv.zst";
+  const Arguments ckf{"--finder", "ckf", "--ckf-chi2-max", "12.3", "--ckf-branches-per-seed", "2"};
+  run(job("reco", "reco") + ckf);
+  const std::string summary = expect_farm_equals_reco(ckf + Arguments{"--slice-ns", "1"});
+  EXPECT_THAT(summary, HasSubstr(R"("finder": "ckf")"));
+  EXPECT_THAT(summary, HasSubstr("chi2_max = 12.3,"));
+  EXPECT_GT(rows_in(scratch / "farm/tracks.csv"), 1000U);
+}
+
+TEST_F(FarmTest, TheSchedulerTurnsAwayAWorkerWithAnotherFinderOrLimit) {
+  Config config = example_config();
+  const Config with_ca = config;
+  config.worker.settings.method = Finder::kCkf;
+  start("scheduler", config).wait_for_output("Listening");
+  EXPECT_THAT(error_of(start("worker", with_ca)),
+              HasSubstr("worker 0 has another finder than the scheduler: ca against ckf"));
+  config.worker.settings.ckf.max_holes = 7;
+  EXPECT_THAT(error_of(start("worker", config)), HasSubstr("max_holes = 7"));
+}
+
 TEST_F(FarmTest, LosesNothingOnBordersAndPaysNothingForGaps) {
   io::write_hits(hits_file, collisions_at({window_ns / 2}));
   run(job("reco", "alone"));

@@ -44,7 +44,7 @@ class ResultFolder : public testing::Test {
     hits.push_back({5, 1, 1.5F, -2, 20, {-100, 0.25F}, 0.002F, 0.02F, -2e-5F, 3.5F, 11, kNoCluster});
     ResultWriter writer(out, kWindows);
     writer.append(three_tracks(), hits);
-    writer.commit({0.25, "simd", "simd (\"AVX2\")", 2, {{"workers", std::uint64_t{3}}}});
+    writer.commit({0.25, "simd", "simd (\"AVX2\")", 2, "ca", "ca", {{"workers", std::uint64_t{3}}}});
   }
 
   void expect_stored_result() const {
