@@ -37,11 +37,16 @@ void CkfSweep::start(const FinderContext& context, Direction direction) {
 
 void CkfSweep::seed(const FinderContext& context, const Candidates& chains) {
   start(context, Direction::kInward);
+  // Those hits made the seed, so they can lower the score but not raise it.
+  step_.opening_reward = {.most = 0};
   run_(SeedFromChains{{nullptr, &counts_->seeds, room_}, step_, chains}, chains.list.size, chains.list.capacity);
 }
 
 void CkfSweep::seed(const FinderContext& context, const Seed* seeds, const int* count, int most, Direction direction) {
   start(context, direction);
+  // Against a loose seed any hit looks like chance, and holes would win before the branch has a line.
+  constexpr float kLeastOpeningReward = 10;
+  step_.opening_reward = {.least = kLeastOpeningReward};
   run_(TakeSeeds{{nullptr, &counts_->seeds, room_}, step_, seeds}, count, most);
 }
 

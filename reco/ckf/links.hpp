@@ -42,9 +42,6 @@ struct alignas(32) Link {
   std::uint8_t stations;  ///< With a hit so far.
   std::uint8_t holes, holes_in_a_row;
   bool is_tip;  ///< Whether the branch ends here.
-
-  /// The first two hits only fix the line, and may have made the seed: they can lower the score, but not raise it.
-  [[nodiscard]] FLES_INLINE bool earns_score() const { return stations >= 2; }
 };
 
 /// The branches between two steps.
@@ -79,17 +76,26 @@ struct Branches {
   }
 };
 
+/// The bounds on what a hit earns, before its chi2 is taken off.
+struct RewardRange {
+  float least = -1e30F, most = 1e30F;
+};
+
 /// What the stages of one step see.
 struct CkfStep {
   FinderContext context;
   CkfCuts cuts;
   Direction direction;
+  RewardRange opening_reward;  ///< For a branch's first two hits, which only fix its line.
   int station;
   SeedLabel* seeds;
   Link* links;
   Branches branches;  ///< Those that come to the station.
 
   [[nodiscard]] FLES_INLINE int link_of(int branch) const { return *branches.first_link + branch; }
+  [[nodiscard]] FLES_INLINE RewardRange reward_after(const Link& link) const {
+    return link.stations < 2 ? opening_reward : RewardRange{};
+  }
   template <class L>
   [[nodiscard]] FLES_INLINE typename L::Real density_of(const typename L::Index& branch) const {
     return L::gather(&links[*branches.first_link].density, branch * static_cast<int>(sizeof(Link) / sizeof(float)));

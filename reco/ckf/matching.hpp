@@ -28,9 +28,11 @@ struct ListMatches {
     const FinderContext& context = step.context;
     auto layers = L::items(pack) * 0 + kNone;
     unsigned searching = 0;
+    std::array<float, L::kWidth> least_reward{};
     for (int lane = 0; lane < pack.count; ++lane) {
       const Link& link = step.links[step.link_of(pack.first + lane)];
       L::set_lane(layers, lane, step.layer_of(link));
+      least_reward[lane] = step.reward_after(link).least;
       searching |= static_cast<unsigned>(!link.is_tip && step.has_started(link)) << lane;
     }
     std::array<Query<L>, 1> queries;
@@ -40,7 +42,8 @@ struct ListMatches {
       // Among so many hits, one further out would fall too far behind the hole to be kept.
       const Real rarity =
           rarity_score(context, step.density_of<L>(L::items(pack)), predicted.z, with_typical_hit(predicted, shape));
-      const Real useful = context.cuts.hole_penalty + step.cuts.score_margin + context.cuts.hit_reward + rarity;
+      const Real reward = larger<Real>(context.cuts.hit_reward + rarity, L::load(least_reward.data()));
+      const Real useful = context.cuts.hole_penalty + step.cuts.score_margin + reward;
       predicted.max_chi2 = smaller(useful, predicted.max_chi2);
       queries[0].aim(context.grid, layers, region_around(context, predicted, shape, sqrt(step.cuts.chi2_max)),
                      searching & L::bits(predicted.max_chi2 > 0.0F));
@@ -69,9 +72,8 @@ struct TestMatches {
         context.cuts.hit_reward + rarity_score(context, density, predicted.z, predicted.covariance + hit.covariance);
 
     for (int lane = 0; lane < pack.count; ++lane) {
-      const float earned = step.links[step.link_of(L::lane(branch, lane))].earns_score()
-                               ? L::lane(reward, lane)
-                               : smaller(L::lane(reward, lane), 0.0F);
+      const RewardRange range = step.reward_after(step.links[step.link_of(L::lane(branch, lane))]);
+      const float earned = clamped(L::lane(reward, lane), range.least, range.most);
       const float penalty =
           context.cuts.shared_penalty * static_cast<float>(context.used_clusters(L::lane(index, lane)));
       const float gain = earned - L::lane(chi2, lane) - penalty;
