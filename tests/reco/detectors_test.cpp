@@ -65,6 +65,21 @@ TEST_P(Detectors, MomentaAreRightForAnySizeAndFieldOfEitherSign) {
   }
 }
 
+TEST_P(Detectors, TheCombinatorialFilterServesAnyOfThem) {
+  for (const sim::Telescope& telescope :
+       {sim::Telescope{.strips = 3}, sim::Telescope{.strips = 32, .radiation_lengths = 0.005},
+        sim::Telescope{.strips = 0, .pixels = 5}, sim::Telescope{.pixels = 5}, sim::Telescope{.field = 0},
+        sim::Telescope{.first_z = 100, .last_z = 400, .field = -0.3}}) {
+    const int stations = telescope.strips + telescope.pixels;
+    SCOPED_TRACE(testing::Message() << stations << " stations in " << telescope.field << " T");
+    const Setup setup = sim::make_setup(telescope);
+    const sim::Gun gun = easy_beam(setup, 11);
+    const Tracks tracks = reconstruct(setup, gun.hits(), with_finder(Finder::kCkf));
+    expect_nearly_perfect({truth_of(gun, std::min(stations, 4)), tracks});
+    EXPECT_GT(mean_hit_count(tracks), 0.9 * stations);
+  }
+}
+
 TEST_P(Detectors, TheTargetNeedNotBeAtTheOrigin) {
   Setup setup = sim::make_setup();
   setup.target.position = {1.5, -0.8, -44};

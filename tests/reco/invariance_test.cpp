@@ -43,7 +43,7 @@ Tracks run_in_slices(Reconstructor& reconstructor, const Hits& hits, sim::Random
 }
 
 TEST_P(Invariance, ThreadsSlicesAndRowOrderChangeNoByte) {
-  for (unsigned seed = 1; seed <= 6; ++seed) {
+  for (unsigned seed = 1; seed <= 9; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     sim::Random random(seed);
     Setup setup = sim::make_setup({.strips = 4 + static_cast<int>(random.bits() % 7),
@@ -53,7 +53,8 @@ TEST_P(Invariance, ThreadsSlicesAndRowOrderChangeNoByte) {
     sim::Gun gun = busy_beam(setup, seed, 25, -1000);
     gun.add_noise(500, 2, {{-20, 20}, {-20, 20}}, {-1000, 2000});
     setup.stations[1].masked_areas = {{{-8, -2}, {0, 6}}};
-    const Settings settings = windows_of(200 + static_cast<std::int64_t>(random.bits() % 600));
+    const Settings settings = with_finder(seed <= 6 ? Finder::kCa : Finder::kCkf,
+                                          windows_of(200 + static_cast<std::int64_t>(random.bits() % 600)));
     const Tracks expected = reconstruct(setup, gun.hits(), settings);
     ASSERT_GT(expected.tracks.size(), 1000U);
     ASSERT_GT(expected.windows, 2U);
@@ -180,12 +181,12 @@ class PoisoningExecutor final : public Executor {
   std::map<void*, Block> blocks_;
 };
 
-TEST_P(Invariance, WhatBuffersHeldBeforeChangesNoByte) {
+void expect_poison_to_change_no_byte(const Resources& resources, Finder finder) {
   const Setup setup = sim::make_setup({.pixels = 2});
   const Hits hits = sorted_by_time(busy_beam(setup, 12, 20).hits());
   // A small budget leaves less to fill.
-  const Settings settings = windows_of(512, {.combinations = 1 << 18});
-  const Tracks expected = reconstruct(setup, hits, settings);
+  const Settings settings = with_finder(finder, windows_of(512, {.combinations = 1 << 18}));
+  const Tracks expected = Reconstructor(setup, settings, {Backend::kScalar, 1}).run(hits);
   ASSERT_GT(expected.tracks.size(), 1000U);
 
   const Plan plan(setup, settings);
@@ -194,7 +195,7 @@ TEST_P(Invariance, WhatBuffersHeldBeforeChangesNoByte) {
   // As floats these are NaN, huge and zero; as indices, none, far out of range and the first.
   for (const unsigned char poison : {0xFF, 0x7F, 0x00}) {
     auto owner =
-        std::make_unique<PoisoningExecutor>(std::move(choose_backend(plan, resources(1)).seats[0].executor), poison);
+        std::make_unique<PoisoningExecutor>(std::move(choose_backend(plan, resources).seats[0].executor), poison);
     PoisoningExecutor& executor = *owner;
     Chain chain(plan, std::move(owner));
     executor.forget_blocks();
@@ -204,8 +205,12 @@ TEST_P(Invariance, WhatBuffersHeldBeforeChangesNoByte) {
       executor.poison_again();
       chain.run({hits}, {&window, 1}, tracks);
     }
-    EXPECT_TRUE(same_bytes(tracks, expected)) << int{poison};
+    EXPECT_TRUE(same_bytes(tracks, expected)) << name_of(finder) << ' ' << int{poison};
   }
+}
+
+TEST_P(Invariance, WhatBuffersHeldBeforeChangesNoByte) {
+  for (const Finder finder : {Finder::kCa, Finder::kCkf}) expect_poison_to_change_no_byte(resources(1), finder);
 }
 
 }  // namespace

@@ -63,36 +63,43 @@ TEST_P(Overload, AFlashOnAllStationsCostsOnlyItsOwnWindow) {
 TEST_P(Overload, EachBudgetFlagsTheWindowThatExceedsIt) {
   const Setup setup = sim::make_setup();
   const Hits hits = three_windows(setup, 3, 600).hits();
-  const Tracks unlimited = reconstruct(setup, hits, windows_of(kWindowNs));
-  int number = 0;
-  for (const Budget& budget : {Budget{.hits = 1000}, Budget{.hits_per_cell = 6}, Budget{.hits_per_search = 16},
-                               Budget{.partners = 3}, Budget{.combinations = 500}}) {
-    SCOPED_TRACE(testing::Message() << "budget " << number++);
-    expect_harm_in_window_1_only(reconstruct(setup, hits, windows_of(kWindowNs, budget)), unlimited);
+  for (const Finder finder : {Finder::kCa, Finder::kCkf}) {
+    SCOPED_TRACE(name_of(finder));
+    const Tracks unlimited = reconstruct(setup, hits, with_finder(finder, windows_of(kWindowNs)));
+    int number = 0;
+    for (const Budget& budget : {Budget{.hits = 1000}, Budget{.hits_per_cell = 6}, Budget{.hits_per_search = 16},
+                                 Budget{.partners = 3}, Budget{.combinations = 500}}) {
+      SCOPED_TRACE(testing::Message() << "budget " << number++);
+      expect_harm_in_window_1_only(reconstruct(setup, hits, with_finder(finder, windows_of(kWindowNs, budget))),
+                                   unlimited);
+    }
   }
 }
 
 TEST_P(Overload, ABudgetCountsForAWindowWhateverSharesItsBatch) {
   const Setup setup = sim::make_setup();
   const Hits hits = sorted_by_time(busy_beam(setup, 2, 30).hits());
-  std::set<std::size_t> flag_counts;
-  for (const int combinations : {1, 300, 1000, 3000, 10'000, 100'000}) {
-    const Settings settings = windows_of(256, {.combinations = combinations});
-    const Tracks together = reconstruct(setup, hits, settings);
-    Reconstructor reconstructor(setup, settings, resources());
-    Column<FlaggedWindow> flagged;
-    std::map<IdList, Track> found;
-    for (std::int64_t window = -1; window <= hits.time_ns.back() / 256; ++window) {
-      Tracks alone;
-      reconstructor.run(hits, reconstructor.windows().core(window), alone);
-      flagged.insert(flagged.end(), alone.flagged.begin(), alone.flagged.end());
-      found.merge(by_hits(alone));
+  for (const Finder finder : {Finder::kCa, Finder::kCkf}) {
+    SCOPED_TRACE(name_of(finder));
+    std::set<std::size_t> flag_counts;
+    for (const int combinations : {1, 300, 1000, 3000, 10'000, 100'000}) {
+      const Settings settings = with_finder(finder, windows_of(256, {.combinations = combinations}));
+      const Tracks together = reconstruct(setup, hits, settings);
+      Reconstructor reconstructor(setup, settings, resources());
+      Column<FlaggedWindow> flagged;
+      std::map<IdList, Track> found;
+      for (std::int64_t window = -1; window <= hits.time_ns.back() / 256; ++window) {
+        Tracks alone;
+        reconstructor.run(hits, reconstructor.windows().core(window), alone);
+        flagged.insert(flagged.end(), alone.flagged.begin(), alone.flagged.end());
+        found.merge(by_hits(alone));
+      }
+      EXPECT_TRUE(together.flagged == flagged) << combinations;
+      EXPECT_TRUE(by_hits(together) == found) << combinations;
+      flag_counts.insert(flagged.size());
     }
-    EXPECT_TRUE(together.flagged == flagged) << combinations;
-    EXPECT_TRUE(by_hits(together) == found) << combinations;
-    flag_counts.insert(flagged.size());
+    EXPECT_GT(flag_counts.size(), 2U) << "no budget lies between the windows' needs";
   }
-  EXPECT_GT(flag_counts.size(), 2U) << "no budget lies between the windows' needs";
 }
 
 TEST_P(Overload, MoreHitsOnAStationThanSixteenBitsCount) {

@@ -7,6 +7,7 @@
 #include "io/setup_file.hpp"
 #include "io/text/table_reader.hpp"
 #include "tests/reco/backends.hpp"
+#include "tests/reco/scenes.hpp"
 #include "tests/reco/score.hpp"
 
 namespace fles::test {
@@ -59,26 +60,29 @@ TEST_P(Sample, KeepsItsEfficiencyPurityAndPulls) {
   const Setup setup = io::read_setup(sample("setup.toml"));
   const Hits hits = io::read_hits(sample("hits.csv.zst"), setup);
   const SampleTruth truth(hits);
-  const Tracks tracks = reconstruct(setup, hits);
-  EXPECT_TRUE(tracks.flagged.empty());
+  for (const Finder finder : {Finder::kCa, Finder::kCkf}) {
+    SCOPED_TRACE(name_of(finder));
+    const Tracks tracks = reconstruct(setup, hits, with_finder(finder));
+    EXPECT_TRUE(tracks.flagged.empty());
 
-  const Score score(truth.all, tracks);
-  EXPECT_GT(score.efficiency, 0.96);
-  EXPECT_LT(score.ghost_rate, 0.015);
-  EXPECT_LT(score.clone_rate, 0.006);
+    const Score score(truth.all, tracks);
+    EXPECT_GT(score.efficiency, 0.96);
+    EXPECT_LT(score.ghost_rate, 0.015);
+    EXPECT_LT(score.clone_rate, 0.006);
 
-  std::size_t found = 0;
-  Pulls pulls;
-  for (const auto& [particle, state] : truth.fast_primaries) {
-    const auto entry = score.found.find(particle);
-    if (entry == score.found.end()) continue;
-    ++found;
-    if (std::abs(entry->second.first.z - state.z) < 0.05) pulls.add(entry->second.first, state);
-  }
-  EXPECT_GT(found, truth.fast_primaries.size() * 985 / 1000);
-  for (const Parameter parameter : kAllParameters) {
-    EXPECT_NEAR(pulls.width(parameter), 1.05, 0.15) << "parameter " << parameter;
-    EXPECT_NEAR(pulls.median(parameter), 0, 0.15) << "parameter " << parameter;
+    std::size_t found = 0;
+    Pulls pulls;
+    for (const auto& [particle, state] : truth.fast_primaries) {
+      const auto entry = score.found.find(particle);
+      if (entry == score.found.end()) continue;
+      ++found;
+      if (std::abs(entry->second.first.z - state.z) < 0.05) pulls.add(entry->second.first, state);
+    }
+    EXPECT_GT(found, truth.fast_primaries.size() * 985 / 1000);
+    for (const Parameter parameter : kAllParameters) {
+      EXPECT_NEAR(pulls.width(parameter), 1.05, 0.15) << "parameter " << parameter;
+      EXPECT_NEAR(pulls.median(parameter), 0, 0.15) << "parameter " << parameter;
+    }
   }
 }
 

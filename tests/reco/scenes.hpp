@@ -27,4 +27,9 @@ inline Settings windows_of(std::int64_t window_ns, const Budget& budget = {}) {
   return settings;
 }
 
+inline Settings with_finder(Finder finder, Settings settings = {}) {
+  settings.method = finder;
+  return settings;
+}
+
 }  // namespace fles::test

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 namespace fles::test {
@@ -59,6 +60,17 @@ std::array<double, kParameters> residuals(const TrackState& state, const sim::Pa
 void Pulls::add(const TrackState& state, const sim::Particle& truth) {
   const auto residual = residuals(state, truth);
   for (const Parameter p : kAllParameters) values_[p].push_back(residual[p] / std::sqrt(state.covariance(p, p)));
+}
+
+double Pulls::mean(Parameter parameter) const {
+  const std::vector<double>& values = values_[parameter];
+  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
+
+double Pulls::deviation(Parameter parameter) const {
+  const std::vector<double>& values = values_[parameter];
+  const double squares = std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+  return std::sqrt(squares / static_cast<double>(values.size()) - std::pow(mean(parameter), 2));
 }
 
 double Pulls::quantile(Parameter parameter, double share) const {

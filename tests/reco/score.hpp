@@ -35,6 +35,9 @@ class Pulls {
  public:
   void add(const TrackState& state, const sim::Particle& truth);
 
+  [[nodiscard]] double mean(Parameter parameter) const;
+  /// The standard deviation, tails and all.
+  [[nodiscard]] double deviation(Parameter parameter) const;
   [[nodiscard]] double median(Parameter parameter) const { return quantile(parameter, 0.5); }
   /// Half the span of the central 68%.
   [[nodiscard]] double width(Parameter parameter) const {
