@@ -47,17 +47,16 @@ FLES_INLINE FittedState<T> state_of(const StateGivenQp<T>& s, const Filter<T>& f
   const Vec2<T> ty_with = Vec2<T>{sp.yx, sp.yy} + qp * s.slope_per_qp.y;
   const T t = s.t_per_qp;
   // Adding zero turns -0 into 0: which of the two comes out depends on the steps that a back end could skip.
-  const auto plain = [](const auto&... values) { return std::array{(values + 0.0F)...}; };
+  const auto z = [](const T& value) { return value + 0.0F; };
   // clang-format off
-  return same_bytes<FittedState<T>>(plain(
-      s.z, position.x, position.y, slope.x, slope.y, s.qp + f.qp_shift,
-      pp.xx,
-      pp.xy,     pp.yy,
-      tx_with.x, tx_with.y, ss.xx,
-      ty_with.x, ty_with.y, ss.xy,    ss.yy,
-      qp.x,      qp.y,      qs.x,     qs.y,     qq,
-      qp.x * t,  qp.y * t,  qs.x * t, qs.y * t, qq * t, f.t_variance + qq * t * t,
-      s.t + t * f.qp_shift));
+  return {s.z, z(position.x), z(position.y), z(slope.x), z(slope.y), z(s.qp + f.qp_shift),
+          {pp.xx,
+           z(pp.xy),     pp.yy,
+           z(tx_with.x), z(tx_with.y), ss.xx,
+           z(ty_with.x), z(ty_with.y), z(ss.xy),    ss.yy,
+           z(qp.x),      z(qp.y),      z(qs.x),     z(qs.y),     qq,
+           z(qp.x * t),  z(qp.y * t),  z(qs.x * t), z(qs.y * t), z(qq * t), f.t_variance + qq * t * t},
+          z(s.t + t * f.qp_shift)};
   // clang-format on
 }
 
