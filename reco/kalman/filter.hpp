@@ -17,7 +17,7 @@
 namespace fles {
 
 template <class T>
-struct alignas(4 * sizeof(float)) Measurement {
+struct alignas(4 * sizeof(float)) alignas(T) Measurement {
   Vec2<T> position;
   T z, t;
   Sym2<T> covariance;

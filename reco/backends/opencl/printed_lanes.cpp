@@ -1,5 +1,6 @@
 #include "reco/backends/opencl/printed_lanes.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <stdexcept>
 
@@ -20,11 +21,12 @@ void Listing::stand_in(std::span<const std::byte> memory, std::string name) {
 }
 
 std::string Listing::element(const void* place, std::size_t element_bytes, const std::string& index) const {
-  for (const auto& [memory, name] : stand_ins_) {
-    const std::uintptr_t offset = std::bit_cast<std::uintptr_t>(place) - std::bit_cast<std::uintptr_t>(memory.data());
-    if (offset < memory.size()) return name + '[' + std::to_string(offset / element_bytes) + " + " + index + ']';
-  }
-  throw std::logic_error("the OpenCL kernel reads an array that it is not given");
+  const auto offset_in = [&](const StandIn& array) {
+    return std::bit_cast<std::uintptr_t>(place) - std::bit_cast<std::uintptr_t>(array.memory.data());
+  };
+  const auto array = std::ranges::find_if(stand_ins_, [&](const StandIn& a) { return offset_in(a) < a.memory.size(); });
+  if (array == stand_ins_.end()) throw std::logic_error("the OpenCL kernel reads an array that it is not given");
+  return array->name + '[' + std::to_string(offset_in(*array) / element_bytes) + " + " + index + ']';
 }
 
 int Listing::refer(std::string text) {
