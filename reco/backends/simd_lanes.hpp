@@ -95,7 +95,7 @@ struct SimdLanes {
   template <template <class> class Record>
   FLES_INLINE static Record<Real> gather(const Record<float>* first, Index index,
                                          std::ptrdiff_t stride = sizeof(Record<float>)) {
-    static_assert(kFields<Record> % 4 == 0);
+    static_assert(kFields<Record> % 4 == 0 && alignof(Record<float>) % 8 == 0);
     // Addressing multiplies by 8 for free. Strides are multiples of 16, as the records are aligned.
     const auto words = in_memory(index * static_cast<int>(stride / 8));
     std::array<const float*, kWidth> rows;

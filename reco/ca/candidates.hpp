@@ -6,7 +6,7 @@
 namespace fles {
 
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) Estimate {
+struct alignas(kRecordAlignment<T>) Estimate {
   T qp;
   T qp_variance;  ///< Of a single triplet, not of the whole track: the filter sees the same hits again.
   T score;

@@ -8,7 +8,7 @@ namespace fles {
 
 /// Where a track is expected on a station.
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) Prediction {
+struct alignas(kRecordAlignment<T>) Prediction {
   Vec2<T> position, slope;
   T z;
   Sym2<T> covariance;

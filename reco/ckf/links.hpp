@@ -10,7 +10,7 @@ namespace fles {
 
 /// A branch on the plane of the station that it comes to next.
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) BranchState {
+struct alignas(kRecordAlignment<T>) BranchState {
   Filter<T> filter;
   Vec3<T> field;
   T t_origin;

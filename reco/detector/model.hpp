@@ -14,14 +14,14 @@ inline constexpr int kFieldNodes = 25;
 /// The field in the cell around a node, linear in the coordinates (u, v) that count cells from the plane's corner.
 /// A static field has no curl, so eight numbers do, and a look-up is one load of 32 bytes.
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) FieldNode {
+struct alignas(kRecordAlignment<T>) FieldNode {
   Vec3<T> at_corner;
   Sym2<T> xy_gradient;  ///< Of the field's x and y.
   Vec2<T> z_gradient;
 };
 
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) FieldPlane {
+struct alignas(kRecordAlignment<T>) FieldPlane {
   T nodes_per_cm;
   T first_node;  ///< An index into DetectorView::field.
   T z;

@@ -26,7 +26,7 @@ struct alignas(64) LoadedHit {
 
 /// What a search needs to know of a layer before it has seen a hit of it.
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) LayerShape {
+struct alignas(kRecordAlignment<T>) LayerShape {
   Vec2<T> variance;  ///< Of its hits, but for a few that are far worse than the rest.
   T t_variance;
   T z_spread;  ///< The farthest that a hit is from the station's z.
@@ -36,7 +36,7 @@ struct alignas(4 * sizeof(float)) alignas(T) LayerShape {
 };
 
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) LayerBins {
+struct alignas(kRecordAlignment<T>) LayerBins {
   T v_low, v_scale;
   T per_ns, last;
 
@@ -63,7 +63,7 @@ struct PlaceColumns {
 
 /// The field and material that decide how tracks bend around a hit. See StationModel.
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) Surroundings {
+struct alignas(kRecordAlignment<T>) Surroundings {
   Vec3<T> field;
   T scattering;
   Vec3<T> field_from_target;

@@ -17,7 +17,7 @@
 namespace fles {
 
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) Measurement {
+struct alignas(kRecordAlignment<T>) Measurement {
   Vec2<T> position;
   T z, t;
   Sym2<T> covariance;

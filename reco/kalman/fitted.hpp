@@ -15,7 +15,7 @@ struct FittedState {
 };
 
 template <class T>
-struct alignas(4 * sizeof(float)) alignas(T) FittedTrack {
+struct alignas(kRecordAlignment<T>) FittedTrack {
   FittedState<T> first, last;
   T first_ns, last_ns;  ///< Whole nanoseconds from the zero of the hits' times.
   T chi2, ndf;

@@ -82,6 +82,10 @@ FLES_INLINE T rough_log(T value) {
 template <template <class> class Record>
 inline constexpr int kFields = static_cast<int>(sizeof(Record<float>) / sizeof(float));
 
+/// For a record that lanes gather, four fields at a time. Of two `alignas`, GCC 12 would keep only the last.
+template <class T>
+inline constexpr std::size_t kRecordAlignment = alignof(T) > 4 * sizeof(float) ? alignof(T) : 4 * sizeof(float);
+
 template <class To, class From>
 FLES_INLINE To same_bytes(const From& from) {
   return __builtin_bit_cast(To, from);  // Unlike std::bit_cast, it is always inlined.
