@@ -242,8 +242,8 @@ TEST(Config, NamesTheLineOfAMistake) {
   EXPECT_EQ(error(ckf + "chi2_max = 30\nscore_margin = 2.5"), "no error");
   EXPECT_THAT(error(ckf + "chi2max = 30"), StartsWith("farm.toml:9: ckf.chi2max: unknown key"));
   EXPECT_EQ(error(ckf + "max_holes = 1.5"), "farm.toml:9: ckf.max_holes: expected a whole number from 0 to 32");
-  for (const std::string value : {"0", "nan", "'30'"}) {
-    EXPECT_THAT(error(ckf + ("chi2_max = " + value)), StartsWith("farm.toml:9: ckf.chi2_max: expected a number"));
+  for (const char* line : {"chi2_max = 0", "chi2_max = nan", "chi2_max = '30'"}) {
+    EXPECT_THAT(error(ckf + line), StartsWith("farm.toml:9: ckf.chi2_max: expected a number"));
   }
 }
 
