@@ -122,13 +122,15 @@ struct Kick {
 };
 
 /// Crosses a thin layer. `radiation_lengths` is negative against the direction of flight, to give the energy back.
+/// `step_error` adds to the variance of the scattering angle.
 template <class T>
 FLES_INLINE Kick<T> cross_material(Filter<T>& f, const Heading<T>& heading, const T& scattering,
-                                   const T& radiation_lengths, const Particle<T>& particle) {
+                                   const T& radiation_lengths, const Particle<T>& particle, const T& step_error) {
   constexpr float kMaxLoss = 0.2F;          // The linear formula means nothing for a particle that is about to stop.
   constexpr float kLeastVariance = 1e-16F;  // Too small to matter, but its square does not underflow.
-  const Kick<T> kick{f.slope_covariance, slope_scattering<T>(heading.slope, heading.path,
-                                                             scattering * particle.scattering + kLeastVariance)};
+  const Kick<T> kick{f.slope_covariance,
+                     slope_scattering<T>(heading.slope, heading.path,
+                                         scattering * particle.scattering + (step_error + kLeastVariance))};
   f.slope_covariance = f.slope_covariance + kick.scattering;
   f.qp = f.qp * (1.0F + clamped<T>(particle.loss * radiation_lengths * heading.path, -kMaxLoss, kMaxLoss));
   return kick;

@@ -77,6 +77,14 @@ struct Step {
   Heading<T> end;  ///< Roughly.
 };
 
+/// The variance of the angle by which a step may be wrong. It matters only where a track is about to turn back.
+template <class T>
+FLES_INLINE T error_of(const Step<T>& step) {
+  constexpr float kPerCubedTurn = 0.1F;
+  const T turn2 = smaller<T>(dot(step.slope_change, step.slope_change), 4.0F);
+  return square(kPerCubedTurn * turn2) * turn2;
+}
+
 /// One third-order Runge-Kutta step.
 template <class T>
 FLES_INLINE Step<T> step_through(const FieldAlong<T>& field, const Vec2<T>& slope, const T& qp, const T& dz) {

@@ -91,18 +91,19 @@ class Stepper {
                                 middle + half_way + sag * Real(3.0F));
 
     const Heading<Real> heading = heading_of(filter.slope);
-    if (step_ > 0) cross(upstream, heading);
+    if (step_ > 0) cross(upstream, heading, 0.0F);
     const FieldAlong<Real> along{field, at_middle.read(detector_), at_end.read(detector_)};
     field = along.end;
     const Step<Real> step = step_through(along, filter.slope, filter.qp, dz);
     const Transition<Real> transition = propagate(filter, step, z, particle);
     if constexpr (kSmooths) follow(smoother, step, transition);
-    if (step_ < 0) cross(upstream, step.end);
+    if (step_ < 0) cross(upstream, step.end, error_of(step));
   }
 
-  FLES_INLINE void cross(const StationModel& station, const Heading<Real>& heading) {
-    const Kick<Real> kick = cross_material<Real>(filter, heading, station.scattering,
-                                                 station.radiation_lengths * static_cast<float>(step_), particle);
+  FLES_INLINE void cross(const StationModel& station, const Heading<Real>& heading, const Real& step_error) {
+    const Kick<Real> kick =
+        cross_material<Real>(filter, heading, station.scattering, station.radiation_lengths * static_cast<float>(step_),
+                             particle, step_error);
     if constexpr (kSmooths) follow(smoother, kick);
   }
 };

@@ -93,11 +93,20 @@ class Walk : public Stepper<L, kSmooths> {
     const Step<Real> step = step_through(along, slope, qp, second.z - first.z);
     filter = start_filter(first, second, slope, step, qp, qp_weight, particle);
     filter.chi2 = chi2;
+    // One step cannot follow a track that is about to turn back, but a circle through the two hits can.
+    constexpr float kSharpTurn2 = 0.1F;
+    const Mask sharp = dot(half_bend, half_bend) > kSharpTurn2;
+    if (any(sharp)) {
+      const Real stretch = 1.0F / larger<Real>(1.0F - dot(chord, half_bend) / (1.0F + dot(chord, chord)), 0.5F);
+      assign_where(sharp, filter.slope, chord + half_bend * stretch);
+      assign_where(sharp, filter.slope_per_qp, half_bend * (square(stretch) / qp));
+    }
     field = along.end;
 
     const Opening opening = survey_opening(first.z, step.dz);
-    const Kick<Real> kick = cross_material<Real>(filter, step.end, opening.scattering_at_second,
-                                                 opening.radiation_lengths * static_cast<float>(step_), particle);
+    const Kick<Real> kick =
+        cross_material<Real>(filter, step.end, opening.scattering_at_second,
+                             opening.radiation_lengths * static_cast<float>(step_), particle, error_of(step));
     take_time(second, span.second >= 0.0F, opening.pixels > 0.0F);
     if constexpr (kSmooths) {
       const Real lost = opening.scattering_at_first * particle.scattering;

@@ -12,7 +12,7 @@
 namespace fles::test {
 namespace {
 
-/// Steps in z lose their accuracy on tracks that turn further from the beam than this.
+/// Steps in z give only a rough state at a last hit that is steeper than this.
 constexpr double kSteepSlope = 1.3;
 
 /// The gun's tracks with hits on four stations.
@@ -315,6 +315,18 @@ TEST_P(Soundness, A20MevCurlerHasSoundNumbersUpToWhereItTurnsBack) {
     EXPECT_TRUE(fits_are_sound(fit(resources(), setup, all.hits, all.lists, settings)));
     EXPECT_TRUE(reconstruct(setup, all.hits, settings).flagged.empty());
   }
+}
+
+TEST_P(Soundness, ASteepLastHitDoesNotSpoilTheMomentum) {
+  const Setup setup = sim::make_setup();
+  sim::Gun gun(setup, 7, {}, {.min_momentum = 0.14, .max_momentum = 0.2});
+  gun.run_beam(1000, 1, 1e5);
+  const Shots shots(gun, 4);
+  int wrong = 0;
+  for (const Track& track : fit(resources(), setup, shots.hits, shots.lists).tracks) {
+    wrong += std::abs(track.first.qp / shots.truth[track.index].first.qp - 1) > 0.3 ? 1 : 0;
+  }
+  EXPECT_EQ(wrong, 0);
 }
 
 TEST_P(Soundness, HitsOfNoParticleGiveSoundNumbers) {
