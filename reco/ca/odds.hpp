@@ -12,13 +12,17 @@ FLES_INLINE T opening_score(const FinderCuts& cuts, const T& density, const T& q
   return -2.0F * rough_log(density / cuts.assumed_density) - 2.0F * rough_log(1.0F + qp * qp);
 }
 
-/// For a further hit, before its chi2 is taken off. `covariance` is that of its residual on the plane at `z`.
+/// How many hits chance puts within one sigma. `covariance` is that of a hit's residual on the plane at `z`.
+template <class T>
+FLES_INLINE T random_hits(const FinderContext& context, const T& density, const T& z, const Sym2<T>& covariance) {
+  constexpr float kTwoPi = 6.2831853F;
+  return density * (kTwoPi / square(z - context.detector.target.z)) * sqrt(determinant(covariance));
+}
+
+/// For a further hit, before its chi2 is taken off.
 template <class T>
 FLES_INLINE T rarity_score(const FinderContext& context, const T& density, const T& z, const Sym2<T>& covariance) {
-  constexpr float kTwoPi = 6.2831853F;
-  // How many hits chance puts within one sigma.
-  const T chance = density * (kTwoPi / square(z - context.detector.target.z)) * sqrt(determinant(covariance));
-  return -2.0F * rough_log(chance);
+  return -2.0F * rough_log(random_hits(context, density, z, covariance));
 }
 
 /// A track keeps the last density that was measured along it.

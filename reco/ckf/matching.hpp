@@ -22,31 +22,30 @@ struct ListMatches {
   CkfStep step;
   Matches matches;
 
+  /// A narrower search would hardly ever hold the true hit.
+  static constexpr float kLeastChi2 = 0.5F;
+
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     using Real = typename L::Real;
     const FinderContext& context = step.context;
     auto layers = L::items(pack) * 0 + kNone;
     unsigned searching = 0;
-    std::array<float, L::kWidth> least_reward{};
     for (int lane = 0; lane < pack.count; ++lane) {
       const Link& link = step.links[step.link_of(pack.first + lane)];
       L::set_lane(layers, lane, step.layer_of(link));
-      least_reward[lane] = step.reward_after(link).least;
       searching |= static_cast<unsigned>(!link.is_tip && step.has_started(link)) << lane;
     }
     std::array<Query<L>, 1> queries;
     if (searching != 0) {
       Prediction<Real> predicted = L::gather(step.branches.predictions, L::items(pack));
       const LayerShape<Real> shape = context.shape_of<L>(layers);
-      // Among so many hits, one further out would fall too far behind the hole to be kept.
-      const Real rarity =
-          rarity_score(context, step.density_of<L>(L::items(pack)), predicted.z, with_typical_hit(predicted, shape));
-      const Real reward = larger<Real>(context.cuts.hit_reward + rarity, L::load(least_reward.data()));
-      const Real useful = context.cuts.hole_penalty + step.cuts.score_margin + reward;
-      predicted.max_chi2 = smaller(useful, predicted.max_chi2);
+      // As for doublets, a search is narrowed where chance alone would fill it.
+      const Real chance =
+          random_hits(context, step.density_of<L>(L::items(pack)), predicted.z, with_typical_hit(predicted, shape));
+      predicted.max_chi2 = smaller(2 * context.cuts.max_random_partners / chance, predicted.max_chi2);
       queries[0].aim(context.grid, layers, region_around(context, predicted, shape, sqrt(step.cuts.chi2_max)),
-                     searching & L::bits(predicted.max_chi2 > 0.0F));
+                     searching & L::bits(predicted.max_chi2 > kLeastChi2));
     }
     matches.pairs.append_found<L>(out, context.all_hits(), queries, pack);
   }

@@ -108,7 +108,8 @@ FLES_INLINE void search_alone(const SearchSpace& space, const Query<L>& query, i
       FLES_UNROLL_ON_GPU
       for (int i = 0; i < count; i += L::kWidth) {
         const int entry = first + i;
-        bits |= L::bits(region.holds(L::load(places.u + entry), L::load(places.v + entry), L::load(places.t + entry))) << i;
+        bits |= L::bits(region.holds(L::load(places.u + entry), L::load(places.v + entry), L::load(places.t + entry)))
+                << i;
       }
       if (bits != 0) take(lane, first, bits & ((1U << count) - 1));
     }
