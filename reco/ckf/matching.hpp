@@ -30,20 +30,24 @@ struct ListMatches {
     using Real = typename L::Real;
     const FinderContext& context = step.context;
     auto layers = L::items(pack) * 0 + kNone;
+    auto vouched = L::items(pack) * 0;
     unsigned searching = 0;
     for (int lane = 0; lane < pack.count; ++lane) {
       const Link& link = step.links[step.link_of(pack.first + lane)];
       L::set_lane(layers, lane, step.layer_of(link));
+      L::set_lane(vouched, lane, step.reward_after(link).least > 0 ? 1 : 0);
       searching |= static_cast<unsigned>(!link.is_tip && step.has_started(link)) << lane;
     }
     std::array<Query<L>, 1> queries;
     if (searching != 0) {
       Prediction<Real> predicted = L::gather(step.branches.predictions, L::items(pack));
       const LayerShape<Real> shape = context.shape_of<L>(layers);
-      // As for doublets, a search is narrowed where chance alone would fill it.
+      // As for doublets, a search is narrowed where chance alone would fill it; but not that of a loose seed for
+      // its first hits.
       const Real chance =
           random_hits(context, step.density_of<L>(L::items(pack)), predicted.z, with_typical_hit(predicted, shape));
-      predicted.max_chi2 = smaller(2 * context.cuts.max_random_partners / chance, predicted.max_chi2);
+      const Real narrowed = smaller(2 * context.cuts.max_random_partners / chance, predicted.max_chi2);
+      predicted.max_chi2 = select(L::to_real(vouched) > 0.0F, predicted.max_chi2, narrowed);
       queries[0].aim(context.grid, layers, region_around(context, predicted, shape, sqrt(step.cuts.chi2_max)),
                      searching & L::bits(predicted.max_chi2 > kLeastChi2));
     }

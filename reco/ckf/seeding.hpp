@@ -21,13 +21,10 @@ struct TakeSeeds {
   CkfStep step;
   const Seed* seeds;
 
-  /// Until a branch has a hit, the density around it is unknown, and must not narrow its search.
-  static constexpr float kLeastDensity = 1e-3F;
-
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     for (int i = pack.first; i < pack.first + pack.count; ++i) {
-      out.add(1, [&](int entry) { plant(step, entry, seeds[i], 0, kLeastDensity); });
+      out.add(1, [&](int entry) { plant(step, entry, seeds[i], 0, step.context.cuts.assumed_density); });
     }
   }
 };
