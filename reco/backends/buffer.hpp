@@ -29,12 +29,6 @@ class Buffer {
     return data();
   }
 
-  /// Makes room for `size` elements, and sets each of their bytes.
-  T* filled(std::size_t size, unsigned char byte) {
-    executor_.fill(reserve(size), byte, size * sizeof(T));
-    return data();
-  }
-
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(static_cast<std::byte*>(block_) + kFront); }
 
  private:

@@ -37,6 +37,7 @@ struct ListScratch {
 /// A block's share of the items is one run, so that its entries are one run too.
 struct BlockShare {
   int begin, end;
+  int blocks;  ///< How many have any item.
 
   __device__ explicit BlockShare(const Launch& launch) {
     const int items = *launch.items.end;
@@ -44,6 +45,7 @@ struct BlockShare {
     const int share = (items + threads - 1) / threads * kBlockThreads;
     begin = min(static_cast<int>(blockIdx.x) * share, items);
     end = min(begin + share, items);
+    blocks = items == 0 ? 0 : (items + share - 1) / share;
   }
 };
 
@@ -55,6 +57,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   __shared__ BlockSum::TempStorage storage;
   if (*launch.stop != 0) return;
   const BlockShare share(launch);
+  if (share.begin == share.end) return;
   long long entries = 0;
   for (int item = share.begin + threadIdx.x; item < share.end; item += kBlockThreads) {
     Appender<false> counter{0, stage.list.capacity, nullptr};
@@ -80,9 +83,9 @@ __global__ void __launch_bounds__(kBlockThreads)
 
   long long own_before = 0;
   long long own_total = 0;
-  for (unsigned block = threadIdx.x; block < gridDim.x; block += kBlockThreads) {
+  for (int block = threadIdx.x; block < share.blocks; block += kBlockThreads) {
     own_total += scratch.block_entries[block];
-    own_before += block < blockIdx.x ? scratch.block_entries[block] : 0;
+    own_before += block < static_cast<int>(blockIdx.x) ? scratch.block_entries[block] : 0;
   }
   own_before = BlockSum(before_storage).Sum(own_before);
   own_total = BlockSum(total_storage).Sum(own_total);
