@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+// Everything that changes events, candidates and decisions. It mirrors the menu file; docs/selection.md lists the
+// particles and variables.
+namespace fles {
+
+inline constexpr std::size_t kMaxLines = 64;
+inline constexpr std::size_t kMaxDaughters = 8;
+
+/// Passes where `min <= variable <= max`.
+struct Cut {
+  std::string variable;
+  float min = -std::numeric_limits<float>::infinity();
+  float max = std::numeric_limits<float>::infinity();
+};
+
+struct Daughter {
+  /// A charged track, such as "pi-" or "he3++"; or an earlier channel, such as "lambda" or "anti-lambda".
+  std::string particle;
+  std::vector<Cut> cuts{};
+  bool constrain_mass = true;  ///< For a channel's candidate: whether it takes that channel's mass.
+};
+
+struct Channel {
+  std::string name;
+  std::int32_t pdg = 0;  ///< Its antiparticle gets the negative.
+  float mass = 0;        ///< GeV
+  /// The search starts from the first two, so those should be the rarest.
+  std::vector<Daughter> daughters{};
+  bool antiparticle = false;  ///< Whether to search for the charge conjugate too.
+  bool collinear = false;     ///< Two daughters that leave in one direction, as from a photon.
+  /// How well the daughters must meet, by a rough estimate, to be fitted; chi2 a degree of freedom.
+  float meeting_chi2 = 20;
+  std::vector<Cut> cuts{};  ///< On every candidate, also one that is only a daughter. They must bound `mass`.
+  /// Further cuts on the candidates that are stored and can fire a line.
+  std::vector<Cut> final_cuts{};
+  /// Earlier channels. A candidate is not stored if one of theirs has the same tracks and is within `veto_sigmas` of
+  /// its mass.
+  std::vector<std::string> vetoes{};
+  float veto_sigmas = 2.5F;
+};
+
+/// One reason to keep an event.
+struct Line {
+  std::string name;
+  std::vector<Cut> event_cuts{};
+  std::vector<std::string> channels{};  ///< If there are any, the event needs stored candidates of these.
+  std::vector<Cut> cuts{};              ///< On those candidates.
+  int min_candidates = 1;
+  std::uint32_t prescale = 1;  ///< On average one in so many events that fire the line is accepted. Zero: none.
+};
+
+struct EventSettings {
+  bool beam_spot_constraint = true;  ///< Whether the vertex fit takes the setup's beam spot as a measurement of x, y.
+  bool target_constraint = true;     ///< The same for the target's thickness and z.
+  int min_primaries = 2;             ///< Tracks from its vertex that an event needs.
+  /// By how much one more vertex must raise the logarithm of the likelihood, where collisions overlap in time.
+  float split_gain = 8;
+  float time_sigmas = 5;  ///< A track that is further from every event in time joins none.
+  /// Budgets. An event that meets one is flagged, and selected whatever the lines say.
+  int max_overlapping = 64;          ///< Collisions with no pause between them.
+  int max_combinations = 1 << 24;    ///< Of daughters that are looked at, for one channel in one event.
+  int max_fits = 1 << 14;            ///< Those of them that meet.
+};
+
+enum class Keep {
+  kAll,
+  kSelected,  ///< Only the selected events, with their tracks and candidates.
+};
+
+struct Menu {
+  EventSettings events{};
+  std::vector<Channel> channels{};
+  std::vector<Line> lines{};  ///< Line `i` has bit `i` of Event::triggers.
+  Keep keep = Keep::kAll;     ///< A Selector returns everything; keep_selected() does the rest.
+};
+
+/// An impossible menu. It names the place as the menu file does, so that a reader can add the line.
+class MenuError : public std::invalid_argument {
+ public:
+  MenuError(std::string place, const std::string& cause)
+      : std::invalid_argument(place + ": " + cause), place_(std::move(place)) {}
+  /// For example "events.split_gain", "channel[2].daughters[0].cuts.pt" or "line[1].name".
+  [[nodiscard]] const std::string& place() const { return place_; }
+
+ private:
+  std::string place_;
+};
+
+/// Throws MenuError for the first thing that is impossible.
+void validate(const Menu& menu);
+
+/// The names of a channel's entries in SelectionCounts::cut_flows. They are all different.
+[[nodiscard]] std::vector<std::string> cut_flow_steps(const Channel& channel);
+
+}  // namespace fles
