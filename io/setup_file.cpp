@@ -1,8 +1,6 @@
 #include "io/setup_file.hpp"
 
-#include <cstdint>
 #include <string>
-#include <string_view>
 
 #include "io/field_file.hpp"
 #include "io/file_error.hpp"
@@ -55,13 +53,6 @@ Station read_station(const TomlTable& table) {
     }
   }
   return station;
-}
-
-/// The line of a place such as "station[2].z", or of the table around it if the file leaves the key out.
-std::uint64_t line_of(const toml::table& document, std::string_view place) {
-  const toml::node* node = toml::at_path(document, place).node();
-  if (node == nullptr) node = toml::at_path(document, place.substr(0, place.rfind('.'))).node();
-  return (node != nullptr ? node->source() : document.source()).begin.line;
 }
 
 }  // namespace

@@ -40,7 +40,9 @@ std::optional<double> as_number(const toml::node& node) {
 
 }  // namespace
 
-toml::table read_toml(const std::filesystem::path& path) {
+toml::table read_toml(const std::filesystem::path& path) { return parse_toml(read_toml_text(path), path); }
+
+std::string read_toml_text(const std::filesystem::path& path) {
   LineReader lines(path);
   std::string text;
   while (const auto line = lines.next()) {
@@ -48,15 +50,29 @@ toml::table read_toml(const std::filesystem::path& path) {
     if (text.size() > kMaxTomlBytes) throw FileError(path, "a TOML file may have at most 16 MiB");
   }
   if (text.empty()) throw FileError(path, "the file is empty");
+  return text;
+}
+
+toml::table parse_toml(std::string_view text, const std::filesystem::path& origin) {
   try {
-    return toml::parse(text, path.string());
+    return toml::parse(text, origin.string());
   } catch (const toml::parse_error& error) {
-    throw FileError(path, error.source().begin.line, "not valid TOML: " + std::string(error.description()));
+    throw FileError(origin, error.source().begin.line, "not valid TOML: " + std::string(error.description()));
   }
 }
 
-TomlTable::TomlTable(const toml::table& table, std::string place, Keys keys)
-    : table_(&table), place_(std::move(place)) {
+std::uint64_t line_of(const toml::table& document, std::string_view place) {
+  while (!place.empty()) {
+    if (const toml::node* node = toml::at_path(document, place).node()) return node->source().begin.line;
+    const std::size_t last_step = place.find_last_of(".[");
+    place = place.substr(0, last_step == std::string_view::npos ? 0 : last_step);
+  }
+  return document.source().begin.line;
+}
+
+TomlTable::TomlTable(const toml::table& table, std::string place) : table_(&table), place_(std::move(place)) {}
+
+TomlTable::TomlTable(const toml::table& table, std::string place, Keys keys) : TomlTable(table, std::move(place)) {
   for (const auto& entry : table) {
     const std::string_view key = entry.first.str();
     if (std::ranges::find(keys, key) != keys.end()) continue;
@@ -66,9 +82,39 @@ TomlTable::TomlTable(const toml::table& table, std::string place, Keys keys)
   }
 }
 
+std::vector<std::string> TomlTable::keys() const {
+  std::vector<std::string> names;
+  for (const auto& entry : *table_) names.emplace_back(entry.first.str());
+  std::sort(names.begin(), names.end(), [this](const std::string& a, const std::string& b) {
+    return table_->find(a)->first.source().begin < table_->find(b)->first.source().begin;
+  });
+  return names;
+}
+
 double TomlTable::number(std::string_view key) const {
   const std::optional<double> value = as_number(at(key));
   if (!value) fail(key, "expected a number");
+  return *value;
+}
+
+std::int64_t TomlTable::integer(std::string_view key, std::int64_t low, std::int64_t high) const {
+  return integer_in(key, at(key), low, high);
+}
+
+std::vector<std::int64_t> TomlTable::integers(std::string_view key, std::int64_t low, std::int64_t high) const {
+  const toml::array* list = at(key).as_array();
+  if (list == nullptr) fail(key, "expected a list of whole numbers, such as [0, 2]");
+  std::vector<std::int64_t> values;
+  for (const toml::node& node : *list) values.push_back(integer_in(key, node, low, high));
+  return values;
+}
+
+std::int64_t TomlTable::integer_in(std::string_view key, const toml::node& node, std::int64_t low,
+                                   std::int64_t high) const {
+  const std::optional<std::int64_t> value = node.is_number() ? node.value<std::int64_t>() : std::nullopt;
+  if (!value || *value < low || *value > high) {
+    fail(key, "expected a whole number from " + std::to_string(low) + " to " + std::to_string(high));
+  }
   return *value;
 }
 
@@ -84,6 +130,16 @@ std::string TomlTable::text(std::string_view key) const {
   return value->get();
 }
 
+std::vector<std::string> TomlTable::texts(std::string_view key) const {
+  const toml::array* list = at(key).as_array();
+  if (list == nullptr || !(list->empty() || list->is_homogeneous(toml::node_type::string))) {
+    fail(key, R"(expected a list of texts in quotes, such as ["a", "b"])");
+  }
+  std::vector<std::string> values;
+  for (const toml::node& node : *list) values.push_back(node.as_string()->get());
+  return values;
+}
+
 void TomlTable::read_numbers(std::string_view key, std::span<double> values) const {
   const toml::array* list = at(key).as_array();
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -94,9 +150,20 @@ void TomlTable::read_numbers(std::string_view key, std::span<double> values) con
 }
 
 TomlTable TomlTable::table(std::string_view key, Keys keys) const {
+  return {*open_table(key).table_, place_of(key), keys};
+}
+
+TomlTable TomlTable::open_table(std::string_view key) const {
   const toml::table* inner = at(key).as_table();
-  if (inner == nullptr) fail(key, "expected a table, as under [" + std::string(key) + "]");
-  return {*inner, place_of(key), keys};
+  if (inner == nullptr) {
+    const std::string name(key);
+    fail(key, "expected a table, as " + (place_.empty() ? "under [" + name + "]" : "in " + name + " = { ... }"));
+  }
+  return {*inner, place_of(key)};
+}
+
+TomlTable TomlTable::element(std::string_view key, std::size_t index, Keys keys) const {
+  return {*at(key).as_array()->at(index).as_table(), place_of(key) + "[" + std::to_string(index) + "]", keys};
 }
 
 std::vector<TomlTable> TomlTable::tables(std::string_view key, Keys keys) const {
@@ -105,9 +172,7 @@ std::vector<TomlTable> TomlTable::tables(std::string_view key, Keys keys) const 
     fail(key, "expected a list of tables: [[name]] above each, or [{...}, {...}]");
   }
   std::vector<TomlTable> inner;
-  for (const toml::node& node : *list) {
-    inner.emplace_back(*node.as_table(), place_of(key) + "[" + std::to_string(inner.size()) + "]", keys);
-  }
+  while (inner.size() < list->size()) inner.push_back(element(key, inner.size(), keys));
   return inner;
 }
 

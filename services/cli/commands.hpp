@@ -20,6 +20,7 @@ void add_resource_options(CLI::App& command, Resources& resources);
 void add_finder_options(CLI::App& command, Settings& settings);
 
 void add_reco_command(CLI::App& program);
+void add_menu_command(CLI::App& program);
 void add_bench_command(CLI::App& program);
 
 }  // namespace fles::cli

@@ -1,8 +1,11 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstdio>
 #include <memory>
 #include <string>
 
+#include "io/file_error.hpp"
+#include "io/menu_file.hpp"
 #include "io/text/numbers.hpp"
 #include "reco/ckf/limits.hpp"
 #include "reco/data/time.hpp"
@@ -102,6 +105,17 @@ void add_reco_command(CLI::App& program) {
   command.footer(
       "Example:\n  fles reco --setup data/sample/setup.toml data/sample/hits.csv.zst --out out --format csv");
   command.callback([options] { run_reco_job(*options); });
+}
+
+void add_menu_command(CLI::App& program) {
+  CLI::App& command = *program.add_subcommand("menu", "Print the default menu of decays and trigger lines");
+  command.footer("Example:\n  fles menu > my-menu.toml");
+  command.callback([] {
+    const std::string_view text = io::default_menu_text();
+    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+      throw io::FileError::from_errno("standard output", "write");
+    }
+  });
 }
 
 }  // namespace fles::cli

@@ -33,15 +33,12 @@ class Section {
 
   template <class Integer>
   void read(std::string_view key, Integer& value, std::int64_t low, std::int64_t high) const {
-    if (values_[key]) value = static_cast<Integer>(integer(key, *values_[key].node(), low, high));
+    if (values_[key]) value = static_cast<Integer>(table_->integer(key, low, high));
   }
 
   void read(std::string_view key, std::vector<int>& values, std::int64_t low, std::int64_t high) const {
     if (!values_[key]) return;
-    if (!values_[key].is_array()) table_->fail(key, "expected a list of whole numbers, such as [0, 2]");
-    for (const toml::node& node : *values_[key].as_array()) {
-      values.push_back(static_cast<int>(integer(key, node, low, high)));
-    }
+    for (const std::int64_t value : table_->integers(key, low, high)) values.push_back(static_cast<int>(value));
   }
 
   void read(std::string_view key, std::string& text) const {
@@ -79,16 +76,6 @@ class Section {
   [[noreturn]] void fail(std::string_view key, const std::string& cause) const { table_->fail(key, cause); }
 
  private:
-  [[nodiscard]] std::int64_t integer(std::string_view key, const toml::node& node, std::int64_t low,
-                                     std::int64_t high) const {
-    // 1e6 is a handy way to write a million.
-    const std::optional<std::int64_t> value = node.is_number() ? node.value<std::int64_t>() : std::nullopt;
-    if (!value || *value < low || *value > high) {
-      table_->fail(key, "expected a whole number from " + std::to_string(low) + " to " + std::to_string(high));
-    }
-    return *value;
-  }
-
   toml::node_view<const toml::node> values_;
   std::optional<io::TomlTable> table_;
 };
