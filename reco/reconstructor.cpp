@@ -118,10 +118,11 @@ class Reconstructor::Engine {
       check_hit(plan.setup, ordered, 0);
       check_hit(plan.setup, ordered, ordered.size() - 1);
     }
-    const std::vector<WindowRows> windows = occupied_windows(ordered, plan.grid, range);
+    const SliceRows slice = lay_out_slice(ordered, plan.grid, range);
+    const std::vector<WindowRows>& windows = slice.windows;
     workers_.front().chain.expect(ordered);
     WindowQueue queue(windows);
-    assembler_.start(result, windows.empty() ? 0 : windows.back().core_end - windows.front().core_begin);
+    assembler_.start(result, windows.empty() ? 0 : windows.back().own_end - windows.front().own_begin);
     on_each_worker([&](Worker& worker) {
       try {
         worker.drain(input, queue, assembler_);
@@ -134,6 +135,7 @@ class Reconstructor::Engine {
       while (assembler_.copy_one()) {
       }
     });
+    count_cores(plan, ordered, slice, result);
   }
 
   template <class Work>

@@ -77,7 +77,7 @@ class Reconstructor {
   void run(const Hits& hits, TimeRange core, Tracks& result);
 
   /// The tracks that the combinatorial Kalman filter finds from the user's own seeds, whatever Settings::method is.
-  /// A seed may lie anywhere ahead of a station; its time must be within the halo of its hits' times. Throws
+  /// A seed may lie anywhere ahead of a station; its time must be within the margin of its hits' times. Throws
   /// std::invalid_argument, naming the seed, for one that is not finite or whose covariance is not positive.
   [[nodiscard]] Tracks follow(const Hits& hits, std::span<const TrackState> seeds, const SeedOptions& options = {});
 

@@ -75,7 +75,7 @@ struct FitSettings {
 
 /// Bounds on the work and memory that one window may take. A window that meets one is flagged.
 struct Budget {
-  int hits = 1 << 22;             ///< In a window and its halo. A larger window is not searched.
+  int hits = 1 << 22;             ///< In a window and its margins. A larger window is not searched.
   int hits_per_cell = 256;        ///< A fuller cell of the grid, as on a hot sensor, is left out.
   int hits_per_search = 1 << 15;  ///< A search ends before it has looked at more.
   int partners = 1 << 11;         ///< A hit with more doublets is in the middle of no triplet.
@@ -107,7 +107,7 @@ struct Settings {
   CkfCuts ckf;
   FitSettings fit;
   Budget budget;
-  /// The length of a window's core in ns. Zero: the power of two that is 12 to 24 times the halo.
+  /// The length of a window's core in ns. Zero: the power of two that is 12 to 24 times the margin.
   std::int64_t window_ns = 0;
 };
 

@@ -53,7 +53,6 @@ void Assembler::place(Tracks piece) {
   Tracks& result = *result_;
   result.flagged.insert(result.flagged.end(), piece.flagged.begin(), piece.flagged.end());
   result.seeds.insert(result.seeds.end(), piece.seeds.begin(), piece.seeds.end());
-  result.windows += piece.windows;
   result.hits += piece.hits;
   result.hits_masked += piece.hits_masked;
   const std::size_t first_track = result.tracks.size();

@@ -3,6 +3,35 @@
 #include <algorithm>
 
 namespace fles {
+namespace {
+
+/// For rows that have been checked. There are none if `end` is before `begin`.
+std::uint64_t masked_among(const Plan& plan, const Hits& hits, std::size_t begin, std::size_t end) {
+  const DetectorView detector = plan.model.view();
+  if (!detector.has_masks()) return 0;
+  std::uint64_t masked = 0;
+  for (std::size_t row = begin; row < end; ++row) {
+    masked += detector.is_masked(hits.station[row], hits.x[row], hits.y[row]) ? 1 : 0;
+  }
+  return masked;
+}
+
+}  // namespace
+
+void count_cores(const Plan& plan, const Hits& ordered, const SliceRows& slice, Tracks& result) {
+  // A slice may give all its hits to its neighbours.
+  const WindowRows none{0, {}, slice.core_end, slice.core_end, slice.core_end, slice.core_end};
+  const WindowRows& first = slice.windows.empty() ? none : slice.windows.front();
+  const WindowRows& last = slice.windows.empty() ? none : slice.windows.back();
+  check_hits(plan.setup, ordered, slice.core_begin, first.begin);
+  check_hits(plan.setup, ordered, last.end, slice.core_end);
+
+  const auto masked = [&](std::size_t begin, std::size_t end) { return masked_among(plan, ordered, begin, end); };
+  result.hits_masked += masked(slice.core_begin, first.own_begin) + masked(last.own_end, slice.core_end);
+  result.hits_masked -= masked(first.own_begin, slice.core_begin) + masked(slice.core_end, last.own_end);
+  result.hits = slice.core_end - slice.core_begin;
+  result.windows = slice.occupied_cores;
+}
 
 ResidentDetector::ResidentDetector(Executor& executor, const DetectorModel& model)
     : stations_(executor), field_(executor), masks_(executor), view_(model.view()) {
@@ -25,8 +54,7 @@ Chain::Chain(const Plan& plan, std::unique_ptr<Executor> executor)
 
 void Chain::run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out) {
   reconstruct(input, windows, out);
-  out.windows += windows.size();
-  for (const WindowRows& rows : windows) out.hits += rows.core_end - rows.core_begin;
+  out.hits += windows.back().own_end - windows.front().own_begin;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): each call halves the batch.
@@ -39,7 +67,7 @@ void Chain::reconstruct(const ChainInput& input, std::span<const WindowRows> win
     const LoadedBatch loaded = loader_.load(input, windows);
     int passes = input.seeds != nullptr ? 1 : static_cast<int>(plan_.settings.passes.size());
     Counts counts = attempt(loaded, input.seeds, passes);
-    if (counts.faulty != 0) check_hits(ordered, windows);
+    if (counts.faulty != 0) check_hits(plan_.setup, ordered, windows.front().begin, windows.back().end);
     const bool over_budget = counts.stop != 0;
     // A window that is over budget on its own keeps the tracks of the passes before that.
     while (counts.stop != 0 && windows.size() == 1) {
@@ -48,18 +76,12 @@ void Chain::reconstruct(const ChainInput& input, std::span<const WindowRows> win
     }
     if (counts.stop == 0) return collect(counts, windows, input.seeds != nullptr, over_budget, out);
   } else if (windows.size() == 1) {
-    check_hits(ordered, windows);
-    for (std::size_t row = windows[0].core_begin; row < windows[0].core_end; ++row) {
-      out.hits_masked += plan_.model.view().is_masked(ordered.station[row], ordered.x[row], ordered.y[row]) ? 1 : 0;
-    }
+    check_hits(plan_.setup, ordered, windows.front().begin, windows.back().end);
+    out.hits_masked += masked_among(plan_, ordered, windows[0].own_begin, windows[0].own_end);
     return out.flagged.push_back({windows[0].window});
   }
   reconstruct(input, windows.first(windows.size() / 2), out);
   reconstruct(input, windows.subspan(windows.size() / 2), out);
-}
-
-void Chain::check_hits(const Hits& ordered, std::span<const WindowRows> windows) const {
-  for (std::size_t row = windows.front().begin; row < windows.back().end; ++row) check_hit(plan_.setup, ordered, row);
 }
 
 Counts Chain::attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes) {

@@ -31,7 +31,7 @@ class Chain {
     Hits::for_each_column([&](const auto& column) { executor_->expect_column(column.data()); }, hits);
   }
 
-  /// Appends the tracks of `windows` to `out`, and adds to its counts.
+  /// Appends the tracks of `windows` to `out`, and counts the hits that they own.
   void run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out);
 
   /// What a window costs a batch even if it is almost empty, in hits.
@@ -40,7 +40,6 @@ class Chain {
  private:
   /// Splits the batch until it fits.
   void reconstruct(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out);
-  void check_hits(const Hits& ordered, std::span<const WindowRows> windows) const;
   /// Tries again for as long as more room for the combinatorial filter can help.
   [[nodiscard]] Counts attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes);
   [[nodiscard]] Counts attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes, const Room& room);
@@ -64,5 +63,9 @@ class Chain {
   };
   std::vector<Cursor> cursors_;
 };
+
+/// Turns the counts of the hits that a slice's windows own into those of its cores, which a farm can check without
+/// knowing the borders. It also checks the hits of those cores that no window has loaded.
+void count_cores(const Plan& plan, const Hits& ordered, const SliceRows& slice, Tracks& result);
 
 }  // namespace fles

@@ -17,7 +17,7 @@ class HitConverter {
         last_fraction_((rounder_ + 1) - rounder_ * 0x1p-23F - rounder_) {}
 
   [[nodiscard]] FLES_INLINE Measurement<float> operator()(const Hit& hit, std::int64_t origin_ns) const {
-    // The fraction never rounds up to 1, which would carry a hit across the border of a core.
+    // The fraction never rounds up to 1, which would carry a hit across a border.
     const float fraction = smaller((hit.time.fraction + rounder_) - rounder_, last_fraction_);
     const float t = static_cast<float>(hit.time.ns - origin_ns) + fraction;
     return {{hit.x, hit.y}, hit.z, t, {square(hit.dx), hit.dxy, square(hit.dy)}, square(hit.dt)};

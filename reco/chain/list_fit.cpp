@@ -85,7 +85,7 @@ void ListFit::load(const Hits& hits, std::span<const HitList> lists, std::size_t
     check_track(begin + track);
     // Each track has a window of its own, so a batch can hold tracks of any times.
     const std::int64_t origin_ns = sorted_.front().time.ns;
-    windows[track] = {.window = 0, .origin_ns = origin_ns, .core_begin = 0, .core_end = 0};
+    windows[track] = {.window = 0, .origin_ns = origin_ns, .own_begin = 0, .own_end = 0};
     candidates[track] = {};
     candidates[track].window = track;
     first_hit[track] = next;

@@ -42,6 +42,10 @@ void check_hit(const Setup& setup, const Hits& hits, std::size_t row) {
   }
 }
 
+void check_hits(const Setup& setup, const Hits& hits, std::size_t begin, std::size_t end) {
+  for (std::size_t row = begin; row < end; ++row) check_hit(setup, hits, row);
+}
+
 Loader::Loader(Executor& executor, const Plan& plan)
     : executor_(executor),
       grid_(plan.grid),
@@ -112,13 +116,16 @@ HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
   return columns;
 }
 
+TimeRange Loader::seen_by(const WindowRows& rows) const {
+  return {rows.own.begin_ns - grid_.margin_ns(), rows.own.end_ns + grid_.margin_ns()};
+}
+
 int Loader::lay_out_seeds(const OwnSeeds& seeds, std::span<const WindowRows> windows) {
-  const auto range_of = [&](const WindowRows& rows) { return grid_.with_halo(grid_.core(rows.window)); };
   std::size_t count = 0;
-  for (const WindowRows& rows : windows) count += seeds.within(range_of(rows)).size();
+  for (const WindowRows& rows : windows) count += seeds.within(seen_by(rows)).size();
   Seed* next = seeds_.reserve_host(count);
   for (std::size_t w = 0; w < windows.size(); ++w) {
-    const TimeRange range = range_of(windows[w]);
+    const TimeRange range = seen_by(windows[w]);
     for (const auto& [time_ns, seed] : seeds.within(range)) {
       *next = seed;
       next->label.window = static_cast<int>(w);
@@ -134,10 +141,10 @@ int Loader::lay_out_windows(std::span<const WindowRows> windows) {
   const auto relative = [&](std::size_t row) { return static_cast<int>(row - windows.front().begin); };
   int loaded = 0;
   for (const WindowRows& rows : windows) {
-    const std::int64_t origin = grid_.with_halo(grid_.core(rows.window)).begin_ns;
-    *source++ = {loaded, relative(rows.begin), relative(rows.core_begin), relative(rows.core_end), origin};
-    *window++ = {rows.window, origin, static_cast<float>(grid_.halo_ns),
-                 static_cast<float>(grid_.halo_ns + grid_.length_ns)};
+    const std::int64_t origin = seen_by(rows).begin_ns;
+    *source++ = {loaded, relative(rows.begin), relative(rows.own_begin), relative(rows.own_end), origin};
+    *window++ = {rows.window, origin, static_cast<float>(rows.own.begin_ns - origin),
+                 static_cast<float>(rows.own.end_ns - origin)};
     loaded += static_cast<int>(rows.size());
   }
   *source = {loaded, 0, 0, 0, 0};

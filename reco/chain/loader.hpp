@@ -11,6 +11,8 @@ namespace fles {
 
 /// Throws std::invalid_argument if the hit in `row` has a fault.
 void check_hit(const Setup& setup, const Hits& hits, std::size_t row);
+/// The same for the rows from `begin` up to `end`, if there are any.
+void check_hits(const Setup& setup, const Hits& hits, std::size_t begin, std::size_t end);
 
 struct ChainInput {
   const Hits& hits;                 ///< In order of time.
@@ -40,6 +42,7 @@ class Loader {
 
  private:
   [[nodiscard]] HitColumns send(const Hits& hits, std::size_t begin, std::size_t end);
+  [[nodiscard]] TimeRange seen_by(const WindowRows& rows) const;
   int lay_out_seeds(const OwnSeeds& seeds, std::span<const WindowRows> windows);
   int lay_out_windows(std::span<const WindowRows> windows);
   int lay_out_layers(const Hits& ordered, std::span<const WindowRows> windows);

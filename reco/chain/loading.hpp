@@ -23,10 +23,10 @@ struct HitColumns {
   }
 };
 
-/// Where a window's hits come from. A row in a halo is loaded once for each window that sees it.
+/// Where a window's hits come from. A row in a margin is loaded once for each window that sees it.
 struct WindowSource {
   int first_loaded;
-  int first_row, core_begin, core_end;  ///< Rows of the HitColumns.
+  int first_row, own_begin, own_end;  ///< Rows of the HitColumns.
   std::int64_t origin_ns;
 };
 
@@ -41,7 +41,7 @@ struct LoadHits {
   HitConverter convert;
   LoadedHit* loaded;
   int* slab_hits;    ///< Zeroed.
-  int* hits_masked;  ///< Counts those in a core.
+  int* hits_masked;  ///< Counts those among a window's own rows.
   int* faulty;       ///< Set to 1 by a hit that the setup cannot have made. It is left out, like a masked one.
 
   template <class L>
@@ -66,7 +66,7 @@ struct LoadHits {
       *faulty = 1;
       loaded[i].slab = kNone;
     } else if (detector.has_masks() && detector.is_masked(hit.station, hit.x, hit.y)) {
-      if (row >= source.core_begin && row < source.core_end) atomic_add(hits_masked, 1);
+      if (row >= source.own_begin && row < source.own_end) atomic_add(hits_masked, 1);
       loaded[i].slab = kNone;
     } else {
       const Measurement<float> measurement = convert(hit, source.origin_ns);

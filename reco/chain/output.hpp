@@ -10,11 +10,11 @@ namespace fles {
 
 struct LoadedWindow {
   std::int64_t window;
-  std::int64_t origin_ns;      ///< The zero of its hits' times.
-  float core_begin, core_end;  ///< From that origin.
+  std::int64_t origin_ns;    ///< The zero of its hits' times.
+  float own_begin, own_end;  ///< Its borders, from that origin.
 };
 
-/// For each track. A track belongs to the window whose core has the time of its anchor: its first hit among the
+/// For each track. A track belongs to the window whose borders hold the time of its anchor: its first hit among the
 /// stations with the best clocks. Unlike a fitted time, that is the same in both windows that see the track.
 struct ListOwnTracks {
   List list;
@@ -42,7 +42,7 @@ struct ListOwnTracks {
       const LoadedWindow& window = windows[tracks.entries[i].window];
       const float t = grid.hits[anchor].t;
       if (tracks.entries[i].state == Candidate::kAccepted && stations >= static_cast<int>(kMinStations) &&
-          t >= window.core_begin && t < window.core_end) {
+          t >= window.own_begin && t < window.own_end) {
         out.add(1, [&](int entry) { own[entry] = i; });
       }
     }

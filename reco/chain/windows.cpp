@@ -1,5 +1,8 @@
 #include "reco/chain/windows.hpp"
 
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -7,37 +10,102 @@
 #include "reco/data/units.hpp"
 
 namespace fles {
+namespace {
+
+using Times = std::span<const std::int64_t>;
+
+std::size_t first_row_from(Times times, std::int64_t ns) {
+  return static_cast<std::size_t>(std::ranges::lower_bound(times, ns) - times.begin());
+}
+
+/// The same for an answer that is known to be `row` or a little later. It gallops, and so stays in nearby memory.
+std::size_t next_row_from(Times times, std::size_t row, std::int64_t ns) {
+  std::size_t stride = 8;
+  for (; row + stride < times.size() && times[row + stride] < ns; stride *= 2) row += stride;
+  return row + first_row_from(times.subspan(row, std::min(stride, times.size() - row)), ns);
+}
+
+/// Where one window ends and the next begins.
+struct Border {
+  std::int64_t window;  ///< The later one.
+  std::int64_t ns = 0;
+  std::size_t margin_begin = 0, row = 0, margin_end = 0;
+
+  void find(Times times, const WindowGrid& grid) {
+    ns = first_border(times, grid, window);
+    margin_begin = first_row_from(times, ns - grid.margin_ns());
+    row = next_row_from(times, margin_begin, ns);
+    margin_end = next_row_from(times, row, ns + grid.margin_ns());
+  }
+};
+
+}  // namespace
 
 WindowGrid choose_windows(const Setup& setup, const Settings& settings) {
-  // The halo holds all of a track: its hits may be early and late by their errors, and it may be a slow proton.
+  // The margin holds all of a track: its hits may be early and late by their errors, and it may be a slow proton.
   constexpr double kSigmas = 3.5;
   constexpr double kSlowestBeta = 0.1;
-  constexpr std::uint64_t kHalosPerWindow = 12;
+  constexpr std::uint64_t kMarginsPerWindow = 12;
   double largest_dt = 0;
   for (const Station& station : setup.stations) {
     if (!station.masked) largest_dt = std::max(largest_dt, station.largest_dt());
   }
   const double flight = (setup.stations.back().z - setup.target.position[2]) / (kSlowestBeta * kLightSpeed);
-  const auto halo = static_cast<std::int64_t>(std::ceil(2 * kSigmas * largest_dt + flight));
-  const auto natural = static_cast<std::int64_t>(std::bit_ceil(kHalosPerWindow * static_cast<std::uint64_t>(halo)));
-  return {settings.window_ns > 0 ? settings.window_ns : natural, halo};
+  const auto margin = static_cast<std::int64_t>(std::ceil(2 * kSigmas * largest_dt + flight));
+  const auto natural = static_cast<std::int64_t>(std::bit_ceil(kMarginsPerWindow * static_cast<std::uint64_t>(margin)));
+  WindowGrid grid{settings.window_ns > 0 ? settings.window_ns : natural, margin};
+  grid.halo_ns += grid.reach_ns();
+  return grid;
 }
 
-std::vector<WindowRows> occupied_windows(const Hits& ordered, const WindowGrid& grid, TimeRange range) {
-  const auto first_row_from = [&](std::int64_t ns) {
-    return static_cast<std::size_t>(std::lower_bound(ordered.time_ns.begin(), ordered.time_ns.end(), ns) -
-                                    ordered.time_ns.begin());
-  };
-  std::vector<WindowRows> windows;
-  const std::size_t last = first_row_from(range.end_ns);
-  for (std::size_t row = first_row_from(range.begin_ns); row < last; row = windows.back().core_end) {
-    const std::int64_t window = grid.window_at(ordered.time_ns[row]);
-    const TimeRange core = grid.core(window);
-    const TimeRange all = grid.with_halo(core);
-    windows.push_back(
-        {window, first_row_from(all.begin_ns), first_row_from(all.end_ns), row, first_row_from(core.end_ns)});
+std::int64_t first_border(Times times, const WindowGrid& grid, std::int64_t window) {
+  const std::int64_t nominal = grid.core(window).begin_ns;
+  const std::int64_t last = nominal + grid.reach_ns();
+  std::int64_t border = nominal;
+  std::int64_t longest = 0;
+  std::int64_t from = nominal - grid.reach_ns();
+  for (std::size_t row = first_row_from(times, from); last - from > longest;) {
+    // No longer pause lies between hits that are within the longest one of `from`.
+    row = next_row_from(times, row, from + longest + 1);
+    if (row > 0 && times[row - 1] > from) {
+      from = times[row - 1];
+    } else {
+      const std::int64_t to = row < times.size() ? std::min(times[row], last) : last;
+      longest = to - from;
+      // Rounded up, as the hit that starts the pause must stay before the border.
+      border = from + (longest + 1) / 2;
+      from = to;
+    }
   }
-  return windows;
+  return border;
+}
+
+SliceRows lay_out_slice(const Hits& ordered, const WindowGrid& grid, TimeRange range) {
+  const Times times(ordered.time_ns.data(), ordered.size());
+  SliceRows slice{{}, 0, first_row_from(times, range.begin_ns), first_row_from(times, range.end_ns)};
+  std::vector<Border> borders;
+  for (std::size_t row = slice.core_begin; row < slice.core_end; ++slice.occupied_cores) {
+    const std::int64_t window = grid.window_at(times[row]);
+    if (borders.empty() || borders.back().window != window) borders.push_back({window});
+    borders.push_back({window + 1});
+    row = next_row_from(times, row, grid.core(window).end_ns);
+  }
+
+  // A GPU waits for this, and each search misses the cache.
+  constexpr std::size_t kBordersPerTask = 16;
+  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, borders.size(), kBordersPerTask), [&](const auto& share) {
+    for (std::size_t b = share.begin(); b < share.end(); ++b) borders[b].find(times, grid);
+  });
+
+  // No hit lies between the borders around empty cores, so those drop out here too.
+  for (std::size_t b = 1; b < borders.size(); ++b) {
+    const Border& first = borders[b - 1];
+    const Border& second = borders[b];
+    if (first.row == second.row) continue;
+    slice.windows.push_back(
+        {first.window, {first.ns, second.ns}, first.margin_begin, second.margin_end, first.row, second.row});
+  }
+  return slice;
 }
 
 }  // namespace fles

@@ -57,11 +57,11 @@ void check(const TrackState& seed, std::size_t number, const WindowGrid& grid) {
     reject(number, "its slopes must be within " + std::to_string(static_cast<int>(kMaxSlope)) +
                        " of zero, and its q/p within " + std::to_string(static_cast<int>(kMaxQp)) + "/GeV");
   }
-  // A window sees only the seeds of its core and halo.
+  // A window sees only the seeds within its borders and margins.
   constexpr int kSigmas = 4;
-  if (kSigmas * std::sqrt(seed.covariance(kT, kT)) > static_cast<float>(grid.halo_ns)) {
-    reject(number,
-           "its time error is above " + std::to_string(grid.halo_ns / kSigmas) + " ns, a quarter of the windows' halo");
+  if (kSigmas * std::sqrt(seed.covariance(kT, kT)) > static_cast<float>(grid.margin_ns())) {
+    reject(number, "its time error is above " + std::to_string(grid.margin_ns() / kSigmas) +
+                       " ns, a quarter of the windows' margin");
   }
 }
 

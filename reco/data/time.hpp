@@ -27,10 +27,16 @@ struct TimeRange {
 };
 
 /// The absolute time grid of reconstruction. Window `i` has the core [i * length, (i + 1) * length), and its
-/// tracks are a pure function of the hits in that core and within `halo_ns` of it.
+/// tracks are a pure function of the hits in that core and within `halo_ns` of it. It owns the tracks between two
+/// borders, each of which lies in the longest pause near an end of the core, so that no collision is cut.
 struct WindowGrid {
   std::int64_t length_ns;
-  std::int64_t halo_ns;
+  std::int64_t halo_ns;  ///< The reach plus the margin.
+
+  /// How far a border may lie from the end of a core.
+  [[nodiscard]] std::int64_t reach_ns() const { return length_ns / 8; }
+  /// How far a window looks beyond its borders, which is as long as a track can last.
+  [[nodiscard]] std::int64_t margin_ns() const { return halo_ns - reach_ns(); }
 
   [[nodiscard]] std::int64_t window_at(std::int64_t ns) const { return ns / length_ns - (ns % length_ns < 0 ? 1 : 0); }
   [[nodiscard]] TimeRange core(std::int64_t window) const { return {window * length_ns, (window + 1) * length_ns}; }

@@ -15,7 +15,7 @@
 // tested a pack of hits at a time, which is cheaper than dividing it further by u.
 namespace fles {
 
-/// A hit of a window, before it is sorted. Its time counts from the start of the window's halo.
+/// A hit of a window, before it is sorted. Its time counts from the start of the window's first margin.
 struct alignas(64) LoadedHit {
   Measurement<float> measurement;
   std::array<std::int64_t, 2> clusters;

@@ -3,8 +3,8 @@ target_link_libraries(reco_checks PUBLIC fles::reco GTest::gtest)
 target_compile_options(reco_checks PRIVATE -O0)
 
 fles_add_test(reco_test
-  SOURCES ckf_test.cpp detectors_test.cpp errors_test.cpp fit_test.cpp invariance_test.cpp overload_test.cpp
-    sample_test.cpp score.cpp
+  SOURCES borders_test.cpp ckf_test.cpp detectors_test.cpp errors_test.cpp fit_test.cpp invariance_test.cpp
+    overload_test.cpp sample_test.cpp score.cpp
   LIBRARIES fles::io fles::sim reco_checks)
 
 foreach(name avx2 avx512)

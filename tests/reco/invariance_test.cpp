@@ -190,7 +190,8 @@ void expect_poison_to_change_no_byte(const Resources& resources, Finder finder) 
   ASSERT_GT(expected.tracks.size(), 1000U);
 
   const Plan plan(setup, settings);
-  const std::vector<WindowRows> windows = occupied_windows(hits, plan.grid, {-kMaxTimeNs, kMaxTimeNs});
+  const SliceRows slice = lay_out_slice(hits, plan.grid, {-kMaxTimeNs, kMaxTimeNs});
+  const std::vector<WindowRows>& windows = slice.windows;
   ASSERT_GT(windows.size(), 3U);
   // As floats these are NaN, huge and zero; as indices, none, far out of range and the first.
   for (const unsigned char poison : {0xFF, 0x7F, 0x00}) {
@@ -205,6 +206,7 @@ void expect_poison_to_change_no_byte(const Resources& resources, Finder finder) 
       executor.poison_again();
       chain.run({hits}, {&window, 1}, tracks);
     }
+    count_cores(plan, hits, slice, tracks);
     EXPECT_TRUE(same_bytes(tracks, expected)) << name_of(finder) << ' ' << int{poison};
   }
 }
