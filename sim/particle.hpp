@@ -8,7 +8,7 @@
 
 namespace fles::sim {
 
-/// The true state of a singly charged particle at one z, in the parameters of TrackState.
+/// The true state of a charged particle at one z, in the parameters of TrackState.
 struct Particle {
   double z = 0, x = 0, y = 0, tx = 0, ty = 0;
   double qp = 1;
@@ -16,9 +16,10 @@ struct Particle {
   std::int64_t time_ns = 0;
   double flight_ns = 0;
   double mass = kPionMass;
+  int units = 1;  ///< Elementary charges, whose sign is that of `qp`.
 
-  [[nodiscard]] double momentum() const { return 1 / std::abs(qp); }
-  [[nodiscard]] double beta() const { return 1 / std::hypot(1.0, mass * qp); }
+  [[nodiscard]] double momentum() const { return units / std::abs(qp); }
+  [[nodiscard]] double beta() const { return 1 / std::hypot(1.0, mass * qp / units); }
 
   /// The moment `delay_ns` after the particle was here.
   [[nodiscard]] Time time(double delay_ns = 0) const {

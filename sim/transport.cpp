@@ -5,19 +5,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "sim/vector.hpp"
+
 namespace fles::sim {
 namespace {
 
 constexpr double kLongestStep = 1;  // cm of z.
 constexpr double kSteepestSlope = 10;
-
-using Vector = std::array<double, 3>;
-
-Vector cross(const Vector& a, const Vector& b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-}
-
-double length(const Vector& a) { return std::sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2]); }
 
 bool goes_forward(double tx, double ty) { return std::abs(tx) < kSteepestSlope && std::abs(ty) < kSteepestSlope; }
 
@@ -56,7 +50,8 @@ double stopping_power(const Particle& particle) {
   const double kick = 2 * kElectronMass * beta_gamma * beta_gamma;
   const double largest_transfer = kick / (1 + 2 * std::hypot(1.0, beta_gamma) * ratio + ratio * ratio);
   const double logarithm = std::log(kick * largest_transfer / (kExcitation * kExcitation));
-  return kFactor / beta2 * std::max((logarithm - density_effect(beta_gamma)) / 2 - beta2, 0.0);
+  return particle.units * particle.units * kFactor / beta2 *
+         std::max((logarithm - density_effect(beta_gamma)) / 2 - beta2, 0.0);
 }
 
 }  // namespace
@@ -90,8 +85,8 @@ bool cross_silicon(double radiation_lengths, Random& random, Particle& particle)
   const double thickness = radiation_lengths * path;
 
   // Highland's formula.
-  const double angle =
-      0.0136 / (particle.beta() * particle.momentum()) * std::sqrt(thickness) * (1 + 0.038 * std::log(thickness));
+  const double angle = 0.0136 * particle.units / (particle.beta() * particle.momentum()) * std::sqrt(thickness) *
+                       (1 + 0.038 * std::log(thickness));
   const Vector sideways = cross(direction, {0, 1, 0});
   for (const Vector& axis : {sideways, cross(direction, sideways)}) {
     const double kick = random.gaussian(angle) * path / length(axis);
@@ -102,7 +97,7 @@ bool cross_silicon(double radiation_lengths, Random& random, Particle& particle)
 
   particle.tx = direction[0] / direction[2];
   particle.ty = direction[1] / direction[2];
-  particle.qp = std::copysign(1 / std::sqrt(energy * energy - particle.mass * particle.mass), particle.qp);
+  particle.qp = std::copysign(particle.units / std::sqrt(energy * energy - particle.mass * particle.mass), particle.qp);
   return goes_forward(particle.tx, particle.ty);
 }
 

@@ -1,1 +1,1 @@
-fles_add_test(sim_test SOURCES gun_test.cpp LIBRARIES fles::sim)
+fles_add_test(sim_test SOURCES decay_test.cpp gun_test.cpp LIBRARIES fles::sim)

@@ -52,6 +52,16 @@ TEST(Transport, ScattersAndSlowsAsTabulatedForSilicon) {
   EXPECT_FALSE(cross_silicon(0.01, random, slow));
 }
 
+TEST(Transport, TakesFourTimesTheEnergyFromTwiceTheCharge) {
+  const auto loss = [](int units) {
+    Random random(1);
+    Particle particle{.qp = units / 4.0, .mass = 3, .units = units};
+    EXPECT_TRUE(cross_silicon(0.01, random, particle));
+    return 5 - std::hypot(particle.momentum(), particle.mass);
+  };
+  EXPECT_NEAR(loss(2) / loss(1), 4, 1e-6);
+}
+
 TEST(Gun, DependsOnTheSeedAloneAndMakesValidHits) {
   const fles::Setup setup = make_setup({.pixels = 4});
   const auto shoot = [&](std::uint64_t seed) {
