@@ -5,6 +5,7 @@ add_library(fles_reco STATIC
   backends/cpu.cpp
   backends/double_fit.cpp
   backends/scalar.cpp
+  backends/selection.cpp
   backends/stage_names.cpp
   chain/assembler.cpp
   chain/batch.cpp
@@ -21,9 +22,19 @@ add_library(fles_reco STATIC
   detector/field_map.cpp
   detector/model.cpp
   detector/setup.cpp
+  detector/volume.cpp
+  events/builder.cpp
+  events/overlap.cpp
   fitter.cpp
+  kf_particle.cpp
   names.cpp
-  reconstructor.cpp)
+  particles/decay_finder.cpp
+  particles/variables.cpp
+  reconstructor.cpp
+  selection/keep.cpp
+  selection/program.cpp
+  selection/trigger.cpp
+  selector.cpp)
 add_library(fles::reco ALIAS fles_reco)
 target_include_directories(fles_reco PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(fles_reco PUBLIC cxx_std_20)
@@ -40,7 +51,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     list(APPEND stage_options --param=${limit}=100000)
   endforeach()
 endif()
-set_source_files_properties(backends/scalar.cpp backends/double_fit.cpp PROPERTIES COMPILE_OPTIONS "${stage_options}")
+set_source_files_properties(backends/scalar.cpp backends/double_fit.cpp backends/selection.cpp
+  PROPERTIES COMPILE_OPTIONS "${stage_options}")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   find_package(xsimd REQUIRED)
@@ -51,11 +63,12 @@ function(fles_add_simd name arch)
   if(NOT name IN_LIST FLES_INSTRUCTION_SETS)
     return()
   endif()
-  add_library(fles_${name} OBJECT backends/simd.cpp backends/double_fit.cpp)
+  add_library(fles_${name} OBJECT backends/simd.cpp backends/double_fit.cpp backends/selection.cpp)
   target_include_directories(fles_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(fles_${name} PRIVATE xsimd)
   target_compile_definitions(fles_${name} PRIVATE
-    FLES_SIMD_LAUNCH=launch_${name} FLES_SIMD_DOUBLE_FIT=double_fit_${name} FLES_SIMD_ARCH=${arch})
+    FLES_SIMD_LAUNCH=launch_${name} FLES_SIMD_DOUBLE_FIT=double_fit_${name} FLES_SIMD_SELECT=select_${name}
+    FLES_SIMD_ARCH=${arch})
   target_compile_options(fles_${name} PRIVATE ${stage_options} ${ARGN})
   target_sources(fles_reco PRIVATE $<TARGET_OBJECTS:fles_${name}>)
   string(TOUPPER ${name} upper)

@@ -76,11 +76,11 @@ class KfParticle {
 
 /// Why there is no result.
 enum class Refusal {
-  kSameTrack,     ///< Two daughters have a track in common.
-  kNoVertex,      ///< The daughters are parallel, or the search for their common point does not settle.
-  kNoMomentum,    ///< The track's momentum was not measured.
-  kMassIsFixed,   ///< The mass has no error left to constrain.
-  kUnreachable,   ///< The particle turns back before it gets there, or no state near it meets the constraint.
+  kSameTrack,    ///< Two daughters have a track in common.
+  kNoVertex,     ///< The daughters are parallel, or the search for their common point does not settle.
+  kNoMomentum,   ///< The track's momentum was not measured.
+  kMassIsFixed,  ///< The mass has no error left to constrain.
+  kUnreachable,  ///< The particle turns back before it gets there, or no state near it meets the constraint.
 };
 
 [[nodiscard]] std::string_view name_of(Refusal refusal);
@@ -144,6 +144,7 @@ class KfParticleFitter {
   [[nodiscard]] Outcome<Separation> separation(const KfParticle& a, const KfParticle& b) const;
 
   /// Many mothers at once. Each `daughters` consecutive entries of `indices` are one's daughters among `particles`.
+  /// There may be up to eight.
   [[nodiscard]] std::vector<Outcome<KfParticle>> combine_each(std::span<const KfParticle> particles,
                                                               std::span<const std::size_t> indices,
                                                               std::size_t daughters,

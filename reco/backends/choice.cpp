@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "reco/backends/cpu.hpp"
 #include "reco/backends/cuda.hpp"
 #include "reco/backends/opencl/device_fit.hpp"
 
@@ -27,10 +26,6 @@ CpuCode simd_code(const std::string& instruction_set) {
   }
   if (names.empty()) throw BackendError("the simd back end is not available on this processor; use scalar");
   throw BackendError("the instruction set '" + instruction_set + "' is not available here; this CPU has " + names);
-}
-
-std::string describe(const CpuCode& code) {
-  return code.lanes == 1 ? "scalar" : "simd (" + std::string(code.name) + ", " + std::to_string(code.lanes) + " lanes)";
 }
 
 void seat_gpus(BackendChoice& choice, const std::vector<Gpu>& gpus) {
@@ -66,13 +61,26 @@ BackendChoice profiled(BackendChoice choice, Profile* profile) {
 
 }  // namespace
 
-BackendChoice choose_backend(const Plan& plan, const Resources& resources, Precision precision) {
+std::string describe(const CpuCode& code) {
+  return code.lanes == 1 ? "scalar" : "simd (" + std::string(code.name) + ", " + std::to_string(code.lanes) + " lanes)";
+}
+
+CpuCode cpu_code(const Resources& resources) {
+  const bool scalar =
+      resources.backend == Backend::kScalar || (resources.backend != Backend::kSimd && usable_simd_code().empty());
+  return scalar ? scalar_code() : simd_code(resources.instruction_set);
+}
+
+int thread_count(const Resources& resources) {
   if (resources.threads < 0 || resources.threads > kMostThreads) {
     throw std::invalid_argument("threads: " + std::to_string(resources.threads) + " is not between 0 and " +
                                 std::to_string(kMostThreads));
   }
-  BackendChoice choice{
-      resources.backend, "", resources.threads > 0 ? resources.threads : tbb::info::default_concurrency(), {}};
+  return resources.threads > 0 ? resources.threads : tbb::info::default_concurrency();
+}
+
+BackendChoice choose_backend(const Plan& plan, const Resources& resources, Precision precision) {
+  BackendChoice choice{resources.backend, "", thread_count(resources), {}};
   const bool automatic = resources.backend == Backend::kAuto;
   if (automatic || resources.backend == Backend::kCuda) {
     const GpuSearch search = find_gpus(resources.gpus);
@@ -84,10 +92,10 @@ BackendChoice choose_backend(const Plan& plan, const Resources& resources, Preci
     if (!automatic) return profiled(std::move(choice), resources.profile);
   }
 
-  const bool scalar =
-      resources.backend == Backend::kScalar || (resources.backend != Backend::kSimd && usable_simd_code().empty());
-  CpuCode code = scalar ? scalar_code() : simd_code(resources.instruction_set);
-  if (precision == Precision::kDouble) code = {code.name, (code.lanes + 1) / 2, code.double_fit, code.double_fit};
+  CpuCode code = cpu_code(resources);
+  const bool scalar = code.lanes == 1;
+  if (precision == Precision::kDouble)
+    code = {code.name, (code.lanes + 1) / 2, code.double_fit, code.double_fit, nullptr};
   if (resources.backend == Backend::kOpenCl) {
     seat_opencl(choice, code, *opencl::make_device_fit(plan.model, plan.settings.fit, resources.opencl_device));
     return profiled(std::move(choice), resources.profile);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "reco/backends/executor.hpp"
+#include "reco/backends/cpu.hpp"
 #include "reco/chain/plan.hpp"
 #include "reco/fitter.hpp"
 
@@ -23,6 +23,12 @@ struct BackendChoice {
   int threads;
   std::vector<Seat> seats;  ///< GPUs first.
 };
+
+/// What runs on the CPU with these resources, whatever else they name. Throws BackendError if it is absent.
+[[nodiscard]] CpuCode cpu_code(const Resources& resources);
+[[nodiscard]] std::string describe(const CpuCode& code);
+/// Throws std::invalid_argument for an impossible number.
+[[nodiscard]] int thread_count(const Resources& resources);
 
 /// Throws BackendError if what was asked for is absent. CPU seats in double precision can only fit.
 [[nodiscard]] BackendChoice choose_backend(const Plan& plan, const Resources& resources,

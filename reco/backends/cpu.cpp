@@ -4,6 +4,8 @@
 #include <cstring>
 #include <new>
 
+#include "reco/backends/selection_launch.hpp"
+
 namespace fles {
 namespace {
 
@@ -52,22 +54,22 @@ class CpuExecutor final : public Executor {
 
 Executor::~Executor() = default;
 
-CpuCode scalar_code() { return {"scalar", 1, launch_scalar, double_fit_scalar}; }
+CpuCode scalar_code() { return {"scalar", 1, launch_scalar, double_fit_scalar, select_scalar}; }
 
 std::vector<CpuCode> usable_simd_code() {
   std::vector<CpuCode> usable;
 #ifdef FLES_HAS_AVX512
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("bmi2")) {
-    usable.push_back({"avx512", 16, launch_avx512, double_fit_avx512});
+    usable.push_back({"avx512", 16, launch_avx512, double_fit_avx512, select_avx512});
   }
 #endif
 #ifdef FLES_HAS_AVX2
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-    usable.push_back({"avx2", 8, launch_avx2, double_fit_avx2});
+    usable.push_back({"avx2", 8, launch_avx2, double_fit_avx2, select_avx2});
 #endif
 #ifdef FLES_HAS_SSE2
-  usable.push_back({"sse2", 4, launch_sse2, double_fit_sse2});
+  usable.push_back({"sse2", 4, launch_sse2, double_fit_sse2, select_sse2});
 #endif
   return usable;
 }

@@ -10,12 +10,15 @@
 
 namespace fles {
 
+struct SelectionStage;
+
 /// The stages, compiled for one instruction set.
 struct CpuCode {
   std::string_view name;
   int lanes;
   void (*launch)(const Stage&, const Launch&);
   void (*double_fit)(const Stage&, const Launch&);  ///< Takes FitOwnTracks only.
+  void (*select)(const SelectionStage&, const Launch&);
 };
 
 [[nodiscard]] CpuCode scalar_code();

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "reco/backends/executor.hpp"
+#include <utility>
+#include <variant>
+
+#include "reco/backends/launch.hpp"
 
 // Runs a stage on one CPU thread. This is compiled once for each instruction set, and the linker may keep any one
 // copy of a function that those have in common. So everything here is inlined into a function named after its lanes.
@@ -24,8 +27,8 @@ __attribute__((flatten, noinline)) void run_on_cpu(const S& original, int begin,
   }
 }
 
-template <class L>
-__attribute__((flatten)) void launch_on_cpu(const Stage& stage, const Launch& launch) {
+template <class L, class... Stages>
+__attribute__((flatten)) void launch_on_cpu(const std::variant<Stages...>& stage, const Launch& launch) {
   if (*launch.stop != 0) return;
   const int begin = launch.items.begin == nullptr ? 0 : *launch.items.begin;
   [&]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
@@ -33,7 +36,7 @@ __attribute__((flatten)) void launch_on_cpu(const Stage& stage, const Launch& la
                               : void()),
      ...);
   }
-  (std::make_index_sequence<std::variant_size_v<Stage>>{});
+  (std::index_sequence_for<Stages...>{});
 }
 
 }  // namespace fles

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <variant>
 
+#include "reco/backends/launch.hpp"
 #include "reco/ca/chains.hpp"
 #include "reco/ca/competition.hpp"
 #include "reco/ca/follow.hpp"
@@ -32,20 +33,6 @@ using Stage =
 
 /// The name of its type.
 [[nodiscard]] std::string_view name_of(const Stage& stage);
-
-template <class S>
-concept MakesList = requires(S stage) {
-  stage.list;
-};
-template <class S>
-concept WorksInLanes = S::kInLanes;
-
-/// One stage on its items.
-struct Launch {
-  Items items;
-  int most_items;  ///< A bound that the host knows, to size the launch.
-  int* stop;       ///< Once this is not zero, stages get no items. A list that overflows sets it.
-};
 
 enum class Memory {
   kDevice,  ///< What stages read and write.

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+// What a menu can cut on. docs/selection.md defines each.
+namespace fles {
+
+enum Variable : std::uint8_t {
+  // Of a track.
+  kHits,
+  kPixels,
+  // Of a track or a candidate.
+  kP,
+  kPt,
+  kChi2Ndf,
+  kChi2Primary,
+  kImpact,
+  // Of a candidate.
+  kMass,
+  kMassPull,
+  kDecayLength,
+  kDecaySignificance,
+  kCtau,
+  kDaughtersChi2Primary,
+  kHoles,
+  kOvershoot,
+  kStationDistance,
+  kQt,
+  kCosTheta,
+  // Of an event.
+  kTracks,
+  kPrimaries,
+  kVariables
+};
+
+/// The variables [first, end).
+struct VariableRange {
+  Variable first, end;
+  std::string_view owner;
+};
+inline constexpr VariableRange kOfTrack{kHits, kMass, "a track"};
+inline constexpr VariableRange kOfCandidate{kP, kTracks, "a candidate"};
+inline constexpr VariableRange kOfEvent{kTracks, kVariables, "an event"};
+
+[[nodiscard]] std::string_view name_of(Variable variable);
+
+using TrackValues = std::array<float, kOfTrack.end>;
+using Values = std::array<float, kVariables>;
+
+struct Bounds {
+  Variable variable;
+  float min, max;
+};
+
+/// How many cuts in a row the values pass, from the first.
+[[nodiscard]] inline std::size_t cuts_passed(std::span<const Bounds> cuts, std::span<const float> values) {
+  std::size_t passed = 0;
+  for (const Bounds& cut : cuts) {
+    if (!(values[cut.variable] >= cut.min && values[cut.variable] <= cut.max)) break;
+    ++passed;
+  }
+  return passed;
+}
+
+[[nodiscard]] inline bool passes(std::span<const Bounds> cuts, std::span<const float> values) {
+  return cuts_passed(cuts, values) == cuts.size();
+}
+
+}  // namespace fles

@@ -1,0 +1,87 @@
+#include <algorithm>
+#include <functional>
+#include <stdexcept>
+#include <utility>
+
+#include "reco/data/events.hpp"
+#include "reco/selector.hpp"
+
+namespace fles {
+namespace {
+
+bool holds(const Column<Event>& events, std::int64_t window, std::uint32_t index) {
+  return std::ranges::binary_search(events, std::pair(window, index), {},
+                                    [](const Event& event) { return std::pair(event.window, event.index); });
+}
+
+/// Copies a record's part of a shared list, and returns where it now starts.
+template <class T>
+std::uint64_t carry_over(std::span<const T> part, Column<T>& list) {
+  list.insert(list.end(), part.begin(), part.end());
+  return list.size() - part.size();
+}
+
+void keep_tracks(Tracks& tracks, Events& events) {
+  Column<std::uint64_t> hit_ids;
+  std::size_t kept = 0;
+  for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
+    const std::int32_t event = events.event_of_track[row];
+    if (event == kNoEvent || !holds(events.events, tracks.tracks[row].window, event)) continue;
+    Track& track = tracks.tracks[kept] = tracks.tracks[row];
+    track.first_hit = carry_over(tracks.hits_of(track), hit_ids);
+    if (!tracks.seeds.empty()) tracks.seeds[kept] = tracks.seeds[row];
+    events.event_of_track[kept++] = event;
+  }
+  tracks.tracks.resize(kept);
+  tracks.hit_ids = std::move(hit_ids);
+  if (!tracks.seeds.empty()) tracks.seeds.resize(kept);
+  events.event_of_track.resize(kept);
+}
+
+void keep_decays(Events& events) {
+  std::erase_if(events.decays, [&](const Decay& decay) { return !holds(events.events, decay.window, decay.event); });
+  Column<std::uint32_t> decay_tracks;
+  for (Decay& decay : events.decays) decay.first_track = carry_over(events.tracks_of(decay), decay_tracks);
+  events.decay_tracks = std::move(decay_tracks);
+}
+
+bool has_shape(const SelectionCounts& counts) { return !counts.lines.empty() || !counts.cut_flows.empty(); }
+
+bool have_same_shape(const SelectionCounts& a, const SelectionCounts& b) {
+  return a.lines.size() == b.lines.size() &&
+         std::ranges::equal(a.cut_flows, b.cut_flows, {}, std::ranges::size, std::ranges::size);
+}
+
+}  // namespace
+
+void keep_selected(Tracks& tracks, Events& events) {
+  if (events.event_of_track.size() != tracks.tracks.size()) {
+    throw std::invalid_argument("the events were not made of these tracks");
+  }
+  std::erase_if(events.events, [](const Event& event) { return !event.selected(); });
+  keep_tracks(tracks, events);
+  keep_decays(events);
+}
+
+SelectionCounts& SelectionCounts::operator+=(const SelectionCounts& other) {
+  if (!has_shape(*this)) {
+    lines = other.lines;
+    cut_flows = other.cut_flows;
+  } else if (has_shape(other)) {
+    if (!have_same_shape(*this, other)) throw std::invalid_argument("counts of different menus cannot be added");
+    for (std::size_t line = 0; line < lines.size(); ++line) {
+      lines[line].seen += other.lines[line].seen;
+      lines[line].accepted += other.lines[line].accepted;
+    }
+    for (std::size_t channel = 0; channel < cut_flows.size(); ++channel) {
+      std::ranges::transform(cut_flows[channel], other.cut_flows[channel], cut_flows[channel].begin(), std::plus());
+    }
+  }
+  tracks += other.tracks;
+  events += other.events;
+  events_selected += other.events_selected;
+  events_flagged += other.events_flagged;
+  return *this;
+}
+
+}  // namespace fles
