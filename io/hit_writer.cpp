@@ -1,5 +1,9 @@
 #include "io/hit_writer.hpp"
 
+#include <limits>
+#include <tuple>
+#include <utility>
+
 namespace fles::io {
 
 HitWriter::HitWriter(const std::filesystem::path& path)
@@ -8,6 +12,29 @@ HitWriter::HitWriter(const std::filesystem::path& path)
 void HitWriter::append(const Hit& hit) {
   add(hit.id, hit.station, hit.x, hit.y, hit.z, hit.time, hit.dx, hit.dy, hit.dxy, hit.dt, hit.front, hit.back);
   end_row();
+}
+
+void MergingHitWriter::append(const Hits& hits, std::int64_t complete_until_ns) {
+  const auto key = [](const Hit& hit) { return std::tuple(hit.time.ns, hit.time.fraction, hit.id); };
+  const auto pass_on = [&](const Hit& hit) {
+    if (hit.time.ns < complete_until_ns) return HitWriter::append(hit);
+    held_.push_back(hit);
+  };
+  const std::vector<Hit> earlier = std::exchange(held_, {});
+  auto next = earlier.begin();
+  for (std::size_t row = 0; row < hits.size(); ++row) {
+    const Hit hit = hits[row];
+    for (; next != earlier.end() && key(*next) <= key(hit); ++next) {
+      if (key(*next) != key(hit)) pass_on(*next);
+    }
+    pass_on(hit);
+  }
+  for (; next != earlier.end(); ++next) pass_on(*next);
+}
+
+void MergingHitWriter::sync() {
+  append({}, std::numeric_limits<std::int64_t>::max());
+  HitWriter::sync();
 }
 
 void write_hits(const std::filesystem::path& path, const Hits& hits) {

@@ -127,13 +127,6 @@ EventSettings read_events(const TomlTable& root) {
   return events;
 }
 
-Keep read_keep(const TomlTable& root) {
-  const std::string name = root.text("keep");
-  const std::optional<Keep> keep = keep_named(name);
-  if (!keep) root.fail("keep", '"' + name + R"(" is neither "all" nor "selected")");
-  return *keep;
-}
-
 void check_version(const TomlTable& root) {
   if (!root.has("format_version")) return;
   const std::int64_t version = root.integer("format_version", 1, std::numeric_limits<int>::max());
@@ -151,6 +144,13 @@ std::optional<Keep> keep_named(std::string_view name) {
     if (std::ranges::equal(name, name_of(keep), {}, lower_case)) return keep;
   }
   return std::nullopt;
+}
+
+Keep read_keep(const TomlTable& table) {
+  const std::string name = table.text("keep");
+  const std::optional<Keep> keep = keep_named(name);
+  if (!keep) table.fail("keep", '"' + name + R"(" is neither "all" nor "selected")");
+  return *keep;
 }
 
 Menu parse_menu(std::string_view text, const std::filesystem::path& origin) {

@@ -11,6 +11,8 @@
 
 namespace fles::io {
 
+class TomlTable;
+
 /// The newest `format_version` of a menu file that can be read.
 inline constexpr int kMenuFormatVersion = 1;
 
@@ -19,6 +21,8 @@ inline constexpr std::array<std::string_view, 2> kKeepNames{"all", "selected"};
 [[nodiscard]] inline std::string_view name_of(Keep keep) { return kKeepNames.at(static_cast<std::size_t>(keep)); }
 /// In any letter case.
 [[nodiscard]] std::optional<Keep> keep_named(std::string_view name);
+/// The table's key `keep`. Throws FileError.
+[[nodiscard]] Keep read_keep(const TomlTable& table);
 
 /// Parses and validates a menu. Throws FileError, in which `origin` is the file's name.
 [[nodiscard]] Menu parse_menu(std::string_view text, const std::filesystem::path& origin);

@@ -1,70 +1,71 @@
 #include "io/result_writer.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
 #include <system_error>
+#include <utility>
 
 #include "io/file_error.hpp"
 #include "io/hit_writer.hpp"
 #include "io/output_file.hpp"
-#include "io/text/table_writer.hpp"
+#include "io/result_rows.hpp"
 
 namespace fles::io {
 namespace {
 
-constexpr std::string_view kTrackColumns =
-    "track_id,hit_ids,event_id,z,x,y,tx,ty,qp,t,sigma_x,sigma_y,sigma_tx,sigma_ty,sigma_qp,sigma_t,"
-    "chi2,ndf,momentum_measured,last_z,last_x,last_y,last_tx,last_ty,last_qp,last_t";
-constexpr int kNoEvent = -1;
-
-void add_state(TableWriter& table, const TrackState& state) {
-  table.add(state.z, state.x, state.y, state.tx, state.ty, state.qp, state.time());
+/// Zeros in the menu's shape, which a run without slices must report too.
+SelectionCounts no_counts(const Legend& legend) {
+  SelectionCounts counts;
+  counts.lines.resize(legend.lines.size());
+  for (const Legend::Channel& channel : legend.channels) counts.cut_flows.emplace_back(channel.steps.size());
+  return counts;
 }
 
-void add_track(TableWriter& table, const Track& track, std::span<const std::uint64_t> hit_ids) {
-  table.add(Int128{track.window} * kTrackIdsPerWindow + track.index);
-  table.add_list(hit_ids);
-  table.add(kNoEvent);
-  add_state(table, track.first);
-  for (const Parameter p : {kX, kY, kTx, kTy, kQp, kT}) table.add(std::sqrt(track.first.covariance(p, p)));
-  table.add(track.chi2, track.ndf, track.momentum_measured);
-  add_state(table, track.last);
-  table.end_row();
+void count(const proto::SliceOutput& slice, Totals& totals) {
+  ++totals.slices;
+  totals.windows += slice.tracks.windows;
+  totals.windows_flagged += slice.tracks.flagged.size();
+  totals.hits += slice.tracks.hits;
+  totals.hits_masked += slice.tracks.hits_masked;
+  totals.found += slice.events.counts;
+  totals.candidates += slice.decays_found;
+  totals.tracks_stored += slice.tracks.tracks.size();
+  totals.events_stored += slice.events.events.size();
+  totals.candidates_stored += slice.events.decays.size();
+  totals.tracking_seconds += slice.tracking_seconds;
+  totals.selection_seconds += slice.selection_seconds;
 }
 
 }  // namespace
 
-Hits flagged_hits(const Hits& hits, const Tracks& tracks, const WindowGrid& windows) {
-  if (tracks.flagged.empty()) return {};
-  Hits kept;
-  for (std::size_t row = 0; row < hits.size(); ++row) {
-    const std::int64_t ns = hits.time_ns[row];
-    const auto first =
-        std::ranges::lower_bound(tracks.flagged, windows.window_at(ns - windows.halo_ns), {}, &FlaggedWindow::window);
-    if (first != tracks.flagged.end() && first->window <= windows.window_at(ns + windows.halo_ns)) {
-      kept.push_back(hits[row]);
-    }
-  }
-  return sorted_by_time(kept);
-}
-
 struct ResultWriter::Files {
   explicit Files(const std::filesystem::path& folder)
       : tracks(folder / "tracks.csv", kTrackColumns),
+        events(folder / "events.csv", kEventColumns),
+        candidates(folder / "candidates.csv", kCandidateColumns),
+        selected_hits(folder / "selected_hits.csv"),
         flagged_windows(folder / "flagged_windows.csv", "window,begin_ns,end_ns"),
         flagged_hits(folder / "flagged_hits.csv"),
+        menu(folder / "menu.toml"),
         summary(folder / "summary.json") {}
 
+  /// With the summary last.
+  template <class Visit>
+  void for_each(const Visit& visit) {
+    const auto each = [&](auto&... files) { (visit(files), ...); };
+    each(tracks, events, candidates, selected_hits, flagged_windows, flagged_hits, menu, summary);
+  }
+
   TableWriter tracks;
+  TableWriter events;
+  TableWriter candidates;
+  MergingHitWriter selected_hits;
   TableWriter flagged_windows;
-  HitWriter flagged_hits;
+  MergingHitWriter flagged_hits;
+  OutputFile menu;
   OutputFile summary;
-  /// The halos of flagged windows overlap, also from one slice to the next, and no hit may be written twice.
-  std::int64_t hits_kept_until_ns = std::numeric_limits<std::int64_t>::min();
 };
 
-ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows) : windows_(windows) {
+ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend)
+    : windows_(windows), legend_(std::move(legend)), totals_{.found = no_counts(legend_)} {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw FileError::from_errno(folder, "create the folder", error.value());
@@ -73,44 +74,33 @@ ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid
 
 ResultWriter::~ResultWriter() = default;
 
-void ResultWriter::append(const Tracks& tracks, const Hits& hits) {
-  for (const Track& track : tracks.tracks) add_track(files_->tracks, track, tracks.hits_of(track));
-
-  const Hits raw = flagged_hits(hits, tracks, windows_);
-  for (std::size_t row = 0; row < raw.size(); ++row) {
-    if (raw.time_ns[row] >= files_->hits_kept_until_ns) files_->flagged_hits.append(raw[row]);
-  }
-  for (const auto [window] : tracks.flagged) {
+void ResultWriter::append(const proto::SliceOutput& slice) {
+  Files& files = *files_;
+  add_tracks(files.tracks, slice.tracks, slice.events);
+  add_events(files.events, slice.events, legend_);
+  add_candidates(files.candidates, slice.events, legend_);
+  for (const auto [window] : slice.tracks.flagged) {
     const TimeRange core = windows_.core(window);
-    files_->flagged_windows.add(window, core.begin_ns, core.end_ns);
-    files_->flagged_windows.end_row();
-    files_->hits_kept_until_ns = windows_.with_halo(core).end_ns;
+    files.flagged_windows.add(window, core.begin_ns, core.end_ns);
+    files.flagged_windows.end_row();
   }
-
-  ++totals_.slices;
-  totals_.windows += tracks.windows;
-  totals_.windows_flagged += tracks.flagged.size();
-  totals_.hits += tracks.hits;
-  totals_.hits_masked += tracks.hits_masked;
-  totals_.tracks += tracks.tracks.size();
+  const std::int64_t next_halo_ns = slice.core.end_ns - windows_.halo_ns;
+  files.selected_hits.append(slice.selected_hits, next_halo_ns);
+  files.flagged_hits.append(slice.flagged_hits, next_halo_ns);
+  count(slice, totals_);
 }
 
 void ResultWriter::commit(const RunReport& report) {
   Files& files = *files_;
-  files.summary.write(summary_json(totals_, report));
-  files.tracks.sync();
-  files.flagged_windows.sync();
-  files.flagged_hits.sync();
-  files.summary.sync();
+  files.menu.write(legend_.menu_text);
+  files.summary.write(summary_json(totals_, legend_, report));
+  files.for_each([](auto& file) { file.sync(); });
 
   // summary.json vouches for the tables beside it, so it must not be there while they are of two runs.
   std::error_code error;
   std::filesystem::remove(files.summary.path(), error);
   if (error) throw FileError::from_errno(files.summary.path(), "replace", error.value());
-  files.tracks.publish();
-  files.flagged_windows.publish();
-  files.flagged_hits.publish();
-  files.summary.publish();
+  files.for_each([](auto& file) { file.publish(); });
   sync_folder(files.summary.path().parent_path());
 }
 

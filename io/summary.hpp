@@ -6,25 +6,34 @@
 #include <variant>
 #include <vector>
 
+#include "io/legend.hpp"
+#include "reco/data/events.hpp"
+
 namespace fles::io {
 
 /// The version of a result folder's layout and columns. Adding a column or a key does not change it.
 inline constexpr int kResultFormatVersion = 1;
 
-/// What was written, summed over the slices.
+/// What was found and what was written, summed over the slices.
 struct Totals {
   std::uint64_t slices = 0;
   std::uint64_t windows = 0;
   std::uint64_t windows_flagged = 0;
   std::uint64_t hits = 0;
   std::uint64_t hits_masked = 0;
-  std::uint64_t tracks = 0;
+  SelectionCounts found{};
+  std::uint64_t candidates = 0;
+  std::uint64_t tracks_stored = 0;
+  std::uint64_t events_stored = 0;
+  std::uint64_t candidates_stored = 0;
+  double tracking_seconds = 0;   ///< In Reconstructor::run.
+  double selection_seconds = 0;  ///< In Selector::run.
 };
 
-/// How a run went: the part of summary.json that its tracks do not tell.
+/// How a run went: the part of summary.json that its slices do not tell.
 struct RunReport {
-  double tracking_seconds = 0;  ///< In Reconstructor::run and in sorting; not in reading files or starting up.
-  std::string backend{};        ///< As name_of(Backend) gives it.
+  double sorting_seconds = 0;  ///< Ahead of the slices. It counts as tracking.
+  std::string backend{};       ///< As name_of(Backend) gives it.
   std::string backend_description{};
   int threads = 0;
   std::string finder{};  ///< As name_of(Finder) gives it.
@@ -34,6 +43,6 @@ struct RunReport {
 };
 
 /// The text of summary.json.
-[[nodiscard]] std::string summary_json(const Totals& totals, const RunReport& report);
+[[nodiscard]] std::string summary_json(const Totals& totals, const Legend& legend, const RunReport& report);
 
 }  // namespace fles::io

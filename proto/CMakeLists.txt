@@ -5,7 +5,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
-add_library(fles_proto STATIC frames.cpp header.cpp setup_checksum.cpp)
+add_library(fles_proto STATIC checksums.cpp frames.cpp header.cpp result.cpp)
 add_library(fles::proto ALIAS fles_proto)
 foreach(schema results wire)
   set(code ${generated}/proto/${schema}.pb.cc ${generated}/proto/${schema}.pb.h)

@@ -5,13 +5,27 @@
 
 #include "proto/bytes.hpp"
 #include "reco/data/hits.hpp"
-#include "reco/data/tracks.hpp"
 
-// Hits and tracks as raw frames. The frames that are made here point into their arguments. Those that are read are
+// Arrays and hits as raw frames. The frames that are made here point into their arguments. Those that are read are
 // measured against each other, and throw FormatError if they disagree.
 namespace fles::proto {
 
+template <class T>
+[[nodiscard]] std::size_t count_of(Bytes frame) {
+  if (frame.size() % sizeof(T) != 0) throw FormatError("a frame ends inside a record");
+  return frame.size() / sizeof(T);
+}
+
+template <class T>
+void read_array(Bytes frame, Column<T>& column) {
+  // Growing an empty column neither copies the old values nor doubles the capacity.
+  column.clear();
+  column.resize(count_of<T>(frame));
+  if (!frame.empty()) std::memcpy(column.data(), frame.data(), frame.size());
+}
+
 [[nodiscard]] std::size_t bytes_per_hit();
+[[nodiscard]] std::size_t hit_columns();
 
 /// One frame for each column of the rows [begin, end), in the order of Hits::for_each_column.
 [[nodiscard]] Frames hit_frames(const Hits& hits, std::size_t begin, std::size_t end);
@@ -22,16 +36,5 @@ namespace fles::proto {
 [[nodiscard]] Bytes time_frame(std::span<const Bytes> frames);
 /// Replaces the contents of `hits`, and reuses its memory.
 void read_hits(std::span<const Bytes> frames, Hits& hits);
-
-/// Frames for the tracks, their hit ids and the flagged windows, and then the columns of `flagged_hits`.
-[[nodiscard]] Frames result_frames(const Tracks& tracks, const Hits& flagged_hits);
-
-struct ResultCounts {
-  std::size_t tracks;
-  std::size_t windows_flagged;
-};
-[[nodiscard]] ResultCounts count_result(std::span<const Bytes> frames);
-/// Replaces the columns of `tracks`, but not its totals, and `flagged_hits`.
-void read_result(std::span<const Bytes> frames, Tracks& tracks, Hits& flagged_hits);
 
 }  // namespace fles::proto

@@ -7,9 +7,9 @@ pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
 
 set(cold_sources
   builder/builder.cpp config/config.cpp launcher/child.cpp launcher/launcher.cpp launcher/progress.cpp
-  monitor/metrics.cpp monitor/monitor.cpp scheduler/dispatcher.cpp scheduler/roster.cpp scheduler/scheduler.cpp
-  source/source.cpp store/export.cpp store/result_file.cpp store/store.cpp transport/log.cpp transport/member.cpp
-  transport/observer.cpp transport/signals.cpp transport/socket.cpp worker/worker.cpp)
+  monitor/metrics.cpp monitor/monitor.cpp processor/processor.cpp scheduler/dispatcher.cpp scheduler/roster.cpp
+  scheduler/scheduler.cpp source/source.cpp store/export.cpp store/result_file.cpp store/store.cpp transport/log.cpp
+  transport/member.cpp transport/observer.cpp transport/signals.cpp transport/socket.cpp worker/worker.cpp)
 # They work once a message, not once a hit, and their libraries are slow to optimise.
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(config/config.cpp transport/log.cpp PROPERTIES COMPILE_OPTIONS -O0)

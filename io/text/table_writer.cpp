@@ -13,6 +13,18 @@ TableWriter::TableWriter(const std::filesystem::path& path, std::string_view hea
   file_.write(std::string(header) + '\n');
 }
 
+void TableWriter::add_text(std::string_view text) {
+  const bool quoted = text.find_first_of(",\"\r\n") != std::string_view::npos;
+  const auto put_character = [this](char character) { end_cell(make_room(), character); };
+  if (quoted) put_character('"');
+  for (const char character : text) {
+    if (character == '"') put_character('"');
+    put_character(character);
+  }
+  if (quoted) put_character('"');
+  put_character(',');
+}
+
 void TableWriter::sync() {
   flush();
   file_.sync();

@@ -15,7 +15,7 @@ namespace fles::io {
 /// For track ids, which pass 64 bits at present-day times.
 __extension__ using Int128 = __int128;
 
-/// Writes a CSV table of numbers, each in the shortest form that reads back the same.
+/// Writes a CSV table, with each number in the shortest form that reads back the same.
 class TableWriter {
  public:
   /// `header` is the first line, without its end.
@@ -37,6 +37,9 @@ class TableWriter {
       put(numbers.back(), ',');
     }
   }
+
+  /// Adds a cell of text, in quotes if it needs them.
+  void add_text(std::string_view text);
 
   /// Ends a row of at least one cell.
   void end_row() { buffer_[used_ - 1] = '\n'; }

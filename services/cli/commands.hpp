@@ -11,13 +11,15 @@ class App;
 // exits with 1. CLI::RuntimeError(code) exits with that code and prints nothing.
 namespace fles::cli {
 
-/// Adds `--setup HITS --out --format --backend --slice-ns`, and the options for resources and the finder.
+/// Adds `--setup HITS --out --format --backend --slice-ns`, and the options for resources, the finder and the menu.
 /// `options` must outlive the parsing.
 void add_job_options(CLI::App& command, JobOptions& options);
 /// Adds `--threads --instruction-set --gpus --opencl-device`.
 void add_resource_options(CLI::App& command, Resources& resources);
 /// Adds `--finder` and the `--ckf-...` limits.
 void add_finder_options(CLI::App& command, Settings& settings);
+/// Adds `--menu --keep`.
+void add_menu_options(CLI::App& command, io::MenuChoice& menu);
 
 void add_reco_command(CLI::App& program);
 void add_menu_command(CLI::App& program);

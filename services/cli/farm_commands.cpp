@@ -43,6 +43,7 @@ void launch(const JobOptions& job, const farm::Config::Farm& size) {
   config.input.setup = job.setup;
   config.input.hits = job.hits;
   config.output.folder = job.out;
+  config.selection = job.menu;
   config.farm = size;
   config.farm.slice_ns = job.slice_ns;
   config.worker.resources = job.resources;
@@ -61,7 +62,7 @@ void add_farm_command(CLI::App& program) {
   };
   add_count("--sources", size->sources, "Processes that each send a part of the stations");
   add_count("--builders", size->builders, "Processes that join the parts into time slices");
-  add_count("--workers", size->workers, "Processes that find and fit the tracks");
+  add_count("--workers", size->workers, "Processes that reconstruct and select");
   command.footer(
       "Example:\n  fles farm --setup data/sample/setup.toml data/sample/hits.csv.zst --out out --format csv "
       "--sources 3 --workers 2");
@@ -76,6 +77,7 @@ void add_demo_command(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("demo", "Run a small farm on the bundled sample");
   command.add_option("--out", job->out, "The folder for the result")->type_name("DIR")->default_str(job->out.string());
   add_finder_options(command, job->settings);
+  add_menu_options(command, job->menu);
   command.footer("Example:\n  fles demo");
   command.callback([job] {
     job->setup = sample_folder() / "setup.toml";
@@ -140,7 +142,7 @@ void add_farm_commands(CLI::App& program) {
   add_numbered_daemon(program, "source", "Send a part of the stations as microslices", farm::run_source);
   add_numbered_daemon(program, "builder", "Join microslices into overlapping time slices", farm::run_builder);
   add_scheduler(program);
-  add_numbered_daemon(program, "worker", "Find and fit the tracks of time slices", farm::run_worker);
+  add_numbered_daemon(program, "worker", "Reconstruct and select the collisions of time slices", farm::run_worker);
   add_numbered_daemon(program, "store", "Commit results to disk", farm::run_store);
   add_daemon(program, "monitor", "Serve the farm's figures at /metrics", farm::run_monitor);
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "io/menu_file.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles::cli {
@@ -13,6 +14,7 @@ struct JobOptions {
   std::filesystem::path setup;
   std::filesystem::path hits;
   std::filesystem::path out;
+  io::MenuChoice menu;
   Settings settings;
   Resources resources;
   std::optional<std::int64_t> slice_ns;  ///< As the user gave it, not yet rounded up to whole windows.

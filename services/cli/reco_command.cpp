@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "io/file_error.hpp"
 #include "io/menu_file.hpp"
@@ -27,6 +28,8 @@ std::int64_t parse_slice_ns(const std::string& text) {
   }
   return ns;
 }
+
+std::string refuse_empty_name(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
 
 void add_limit_option(CLI::App& command, const CkfLimit& limit, Settings& settings) {
   std::string option = "--ckf-" + std::string(limit.name);
@@ -60,6 +63,20 @@ void add_finder_options(CLI::App& command, Settings& settings) {
   for (const CkfLimit& limit : kCkfLimits) add_limit_option(command, limit, settings);
 }
 
+void add_menu_options(CLI::App& command, io::MenuChoice& menu) {
+  command
+      .add_option_function<std::string>(
+          "--menu", [&menu](const std::string& name) { menu.file = name; },
+          "The decays and trigger lines; unset: those that `fles menu` prints")
+      ->check(refuse_empty_name)
+      ->type_name("FILE");
+  command
+      .add_option_function<std::string>(
+          "--keep", [&menu](const std::string& name) { menu.keep = io::keep_named(name).value(); },
+          "Store everything, or only the selected events; unset: as the menu says")
+      ->check(CLI::IsMember(std::vector<std::string>(io::kKeepNames.begin(), io::kKeepNames.end())));
+}
+
 void add_resource_options(CLI::App& command, Resources& resources) {
   command.add_option("--threads", resources.threads, "CPU threads; 0 or unset: one for each core")
       ->check(CLI::Range(0, kMaxThreads).description(""));
@@ -77,7 +94,7 @@ void add_job_options(CLI::App& command, JobOptions& options) {
   command.add_option("--setup", options.setup, "The detector's setup.toml")->required()->type_name("FILE");
   command.add_option("--out", options.out, "The folder for the result")
       ->required()
-      ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; })
+      ->check(refuse_empty_name)
       ->type_name("DIR");
   command.add_option("--format", "The result's format")
       ->check(CLI::IsMember({"csv"}))
@@ -91,16 +108,18 @@ void add_job_options(CLI::App& command, JobOptions& options) {
       ->default_str("auto");
   add_resource_options(command, options.resources);
   add_finder_options(command, options.settings);
+  add_menu_options(command, options.menu);
   command
       .add_option_function<std::string>(
           "--slice-ns", [&options](const std::string& text) { options.slice_ns = parse_slice_ns(text); },
-          "The length of a time slice, rounded up to whole windows; it changes no track")
+          "The length of a time slice, rounded up to whole windows; it changes no table")
       ->type_name("NS");
 }
 
 void add_reco_command(CLI::App& program) {
   const auto options = std::make_shared<JobOptions>();
-  CLI::App& command = *program.add_subcommand("reco", "Find and fit the tracks of a hit file in one process");
+  CLI::App& command =
+      *program.add_subcommand("reco", "Reconstruct and select the collisions of a hit file in one process");
   add_job_options(command, *options);
   command.footer(
       "Example:\n  fles reco --setup data/sample/setup.toml data/sample/hits.csv.zst --out out --format csv");

@@ -131,6 +131,21 @@ void read_ckf(const io::TomlTable& root, Settings& settings) {
   }
 }
 
+io::MenuChoice read_selection(const io::TomlTable& root, const std::filesystem::path& file) {
+  const io::TomlTable table = root.table("selection", {"menu", "keep"});
+  io::MenuChoice choice;
+  if (table.has("menu")) choice.file = read_path(table, "menu", file);
+  if (table.has("keep")) choice.keep = io::read_keep(table);
+  return choice;
+}
+
+toml::table table_of(const io::MenuChoice& choice) {
+  toml::table table;
+  if (choice.file) table.insert("menu", std::filesystem::absolute(*choice.file).string());
+  if (choice.keep) table.insert("keep", io::name_of(*choice.keep));
+  return table;
+}
+
 toml::table table_of(const CkfCuts& cuts) {
   toml::table table;
   for (const CkfLimit& limit : kCkfLimits) {
@@ -169,8 +184,9 @@ toml::table table_of(const Config::Farm& farm) {
 
 Config read_config(const std::filesystem::path& path) {
   const toml::table document = io::read_toml(path);
-  const io::TomlTable root(document, "",
-                           {"input", "output", "farm", "scheduler", "source", "builder", "worker", "ckf", "monitor"});
+  const io::TomlTable root(
+      document, "",
+      {"input", "output", "farm", "scheduler", "source", "builder", "worker", "ckf", "monitor", "selection"});
   const auto section = [&](std::string_view name, io::TomlTable::Keys keys) {
     return Section(document, root, name, keys);
   };
@@ -201,6 +217,7 @@ Config read_config(const std::filesystem::path& path) {
   monitor.read_host("host", config.monitor.host);
   monitor.read("port", config.monitor.port, 0, kMaxPort);
   monitor.read("linger_s", config.monitor.linger_s, 0, kMaxSeconds);
+  if (root.has("selection")) config.selection = read_selection(root, path);
   return config;
 }
 
@@ -216,6 +233,7 @@ std::string to_toml(const Config& config) {
       {"source", toml::table{{"read_ahead_hits", static_cast<std::int64_t>(config.source.read_ahead_hits)}}},
       {"builder", table_of(config.builder)},
       {"worker", table_of(config.worker)},
+      {"selection", table_of(config.selection)},
       {"monitor",
        toml::table{
            {"host", config.monitor.host}, {"port", config.monitor.port}, {"linger_s", config.monitor.linger_s}}}};

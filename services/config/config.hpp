@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/hit_stream.hpp"
+#include "io/menu_file.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles::farm {
@@ -57,7 +58,7 @@ struct Config {
   Room builder{.slots = 64};
 
   struct Worker {
-    Room room{.slots = 2};
+    Room room{.slots = 3};  ///< One slice arrives while one is tracked and one is selected.
     Resources resources;
     Settings settings{};  ///< The file has its finder, and in the table [ckf] that finder's limits.
   } worker;
@@ -67,6 +68,8 @@ struct Config {
     int port = 9464;
     int linger_s = 5;
   } monitor;
+
+  io::MenuChoice selection{};
 };
 
 /// Paths in the file are relative to the file. Throws FileError.

@@ -27,6 +27,8 @@ Child::Command fles(std::vector<std::string> arguments) {
   return {program, std::move(arguments)};
 }
 
+std::string path_of(const Descriptor& file) { return fmt::format("/dev/fd/{}", file.number()); }
+
 /// Why a child that has ended has failed: its own last words if it had any.
 std::string cause_of_death(const std::string& name, const Child& child) {
   constexpr std::string_view kPrefix = "fles: ";
@@ -41,7 +43,10 @@ std::string cause_of_death(const std::string& name, const Child& child) {
 
 class LocalFarm {
  public:
-  explicit LocalFarm(Config config) : config_(std::move(config)) {}
+  /// The daemons get a copy of the menu, whose file may be a pipe, or be edited while they start.
+  LocalFarm(Config config, const io::MenuFile& menu) : config_(std::move(config)), menu_file_(memory_file(menu.text)) {
+    config_.selection.file = path_of(menu_file_);
+  }
   LocalFarm(const LocalFarm&) = delete;
   LocalFarm& operator=(const LocalFarm&) = delete;
   ~LocalFarm() {
@@ -76,10 +81,10 @@ class LocalFarm {
   };
 
   [[nodiscard]] Child::Command command(const std::string& role, std::vector<std::string> arguments) const {
-    arguments.insert(arguments.begin(), {role, "--config", fmt::format("/dev/fd/{}", config_file_->number())});
+    arguments.insert(arguments.begin(), {role, "--config", path_of(*config_file_)});
     Child::Command command = fles(std::move(arguments));
     command.output = STDERR_FILENO;
-    command.inherited = {config_file_->number()};
+    command.inherited = {config_file_->number(), menu_file_.number()};
     return command;
   }
 
@@ -123,6 +128,7 @@ class LocalFarm {
   }
 
   Config config_;
+  Descriptor menu_file_;
   std::optional<Descriptor> config_file_;
   Progress progress_;
   std::list<Daemon> daemons_;
@@ -154,6 +160,7 @@ void check_input(const Config& config) {
 
 void run_local_farm(Config config) {
   check_input(config);
+  const io::MenuFile menu = io::read_menu(config.selection);
   config.farm.log_level = "warning";
   config.monitor.port = 0;
   if (int& threads = config.worker.resources.threads; threads == 0) {
@@ -164,13 +171,13 @@ void run_local_farm(Config config) {
   // Most files are in time order, and checking that first would read them twice.
   config.input.order = io::Ordering::kAssume;
   try {
-    LocalFarm(config).run();
+    LocalFarm(config, menu).run();
   } catch (const std::runtime_error& error) {
     if (!std::string_view(error.what()).ends_with(io::UnorderedHits("").what())) throw;
     fmt::print("The hits are not in time order: starting again, and sorting them in memory\n");
     std::fflush(stdout);
     config.input.order = io::Ordering::kSort;
-    LocalFarm(config).run();
+    LocalFarm(config, menu).run();
   }
   run_export(config.output.folder);
 }

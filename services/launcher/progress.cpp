@@ -38,8 +38,9 @@ void Progress::show(const proto::Status& status) {
   if (ended_ || seconds > shown_at_seconds_ + (on_terminal_ ? 0 : kSecondsBetweenLines)) {
     shown_at_seconds_ = seconds;
     line_open_ = on_terminal_;
-    fmt::print("{}{:7.1f} s: {} slices, {} hits, {} tracks{}", on_terminal_ ? "\r" : "", seconds, status.slices_done(),
-               status.hits_done(), status.tracks_done(), on_terminal_ ? "" : "\n");
+    fmt::print("{}{:7.1f} s: {} slices, {} hits, {} tracks, {} events, {} selected{}", on_terminal_ ? "\r" : "",
+               seconds, status.slices_done(), status.hits_done(), status.tracks_done(), status.events_done(),
+               status.events_selected(), on_terminal_ ? "" : "\n");
   }
   std::fflush(stdout);
 }

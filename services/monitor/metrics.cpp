@@ -53,8 +53,20 @@ void add_run(Metrics& metrics, const proto::Status& status) {
   metrics.family("slices_open", "Slices that are cut but not yet committed.").add(status.slices_open());
   metrics.family("slices_total", "Slices in the ledger.").add(status.slices_done(), {{"outcome", "done"}});
   metrics.family("hits_total", "Hits in the cores of committed slices.").add(status.hits_done());
-  metrics.family("tracks_total", "Tracks of committed slices.").add(status.tracks_done());
+  metrics.family("tracks_total", "Tracks found in committed slices.").add(status.tracks_done());
   metrics.family("windows_flagged_total", "Windows too crowded to be searched in full.").add(status.windows_flagged());
+}
+
+void add_selection(Metrics& metrics, const proto::Status& status) {
+  metrics.family("events_total", "Events found in committed slices.").add(status.events_done());
+  metrics.family("events_selected_total", "Events that a line accepted, or that are flagged.")
+      .add(status.events_selected());
+  metrics.family("events_flagged_total", "Events too crowded to be searched in full.").add(status.events_flagged());
+  metrics.family("candidates_total", "Decay candidates found in committed slices.").add(status.candidates_done());
+  metrics.family("line_seen_total", "Events that met a line's conditions.");
+  for (const proto::Status::Line& line : status.lines()) metrics.add(line.seen(), {{"line", line.name()}});
+  metrics.family("line_accepted_total", "Events that a line accepted, after its prescale.");
+  for (const proto::Status::Line& line : status.lines()) metrics.add(line.accepted(), {{"line", line.name()}});
 }
 
 void add_daemons(Metrics& metrics, const proto::Status& status) {
@@ -63,9 +75,9 @@ void add_daemons(Metrics& metrics, const proto::Status& status) {
   metrics.family("daemon_hits_total", "Hits that a daemon has handled.").add_for_daemons(status, &Report::hits);
   metrics.family("daemon_tracks_total", "Tracks that a daemon has found or stored.")
       .add_for_daemons(status, &Report::tracks);
-  metrics.family("daemon_sent_bytes_total", "Bytes of hits and tracks that a daemon has sent.")
+  metrics.family("daemon_sent_bytes_total", "Bytes of hits and results that a daemon has sent.")
       .add_for_daemons(status, &Report::bytes_sent);
-  metrics.family("daemon_busy_seconds_total", "Time spent on reading, merging, tracking or writing.")
+  metrics.family("daemon_busy_seconds_total", "Time spent on reading, merging, tracking, selecting or writing.")
       .add_for_daemons(status, &Report::busy_seconds);
   metrics.family("daemon_refused_messages_total", "Messages that were damaged, unexpected or of another run.")
       .add_for_daemons(status, &Report::messages_refused);
@@ -85,6 +97,7 @@ void add_daemons(Metrics& metrics, const proto::Status& status) {
 std::vector<prometheus::MetricFamily> metrics_of(const proto::Status& status) {
   Metrics metrics;
   add_run(metrics, status);
+  add_selection(metrics, status);
   add_daemons(metrics, status);
   return metrics.take();
 }

@@ -1,6 +1,7 @@
 #include "services/scheduler/dispatcher.hpp"
 
 #include "proto/frames.hpp"
+#include "proto/result.hpp"
 #include "proto/time.hpp"
 
 namespace fles::farm {
@@ -37,7 +38,7 @@ Dispatcher::Dispatcher(const Config& config, WindowGrid windows, Roster& roster,
 
 void Dispatcher::enlist(Roster::Entry& entry) {
   proto::Message start = outbox_.message();
-  *start.mutable_start() = roster_.start();
+  *start.mutable_start() = roster_.start(entry.hello.role());
   outbox_.send(entry, start);
   const scheduler::Credit credit{entry.hello.slots(), entry.hello.bytes()};
   if (entry.hello.role() == proto::ROLE_BUILDER) policy_.add_builder(credit);
@@ -58,7 +59,8 @@ bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sende
   if (message.has_committed() && sender.role() == proto::ROLE_STORE) {
     const proto::Committed& commit = message.committed();
     if (!policy_.committed(commit.slice(), commit.attempt())) return false;
-    tracks_done_ += commit.tracks();
+    counts_ += proto::decode(commit.counts());
+    candidates_ += commit.candidates();
     windows_flagged_ += commit.windows_flagged();
     return true;
   }
@@ -107,8 +109,20 @@ void Dispatcher::report(proto::Status& status) const {
   status.set_slices_open(policy_.open_slices());
   status.set_slices_done(policy_.ledger().slices_done());
   status.set_hits_done(policy_.ledger().hits_done());
-  status.set_tracks_done(tracks_done_);
+  status.set_tracks_done(counts_.tracks);
   status.set_windows_flagged(windows_flagged_);
+  status.set_events_done(counts_.events);
+  status.set_events_selected(counts_.events_selected);
+  status.set_events_flagged(counts_.events_flagged);
+  status.set_candidates_done(candidates_);
+  status.clear_lines();
+  for (int bit = 0; bit < roster_.legend().lines_size(); ++bit) {
+    const LineCounts counts = bit < std::ssize(counts_.lines) ? counts_.lines[bit] : LineCounts{};
+    proto::Status::Line& line = *status.add_lines();
+    line.set_name(roster_.legend().lines(bit).name());
+    line.set_seen(counts.seen);
+    line.set_accepted(counts.accepted);
+  }
 }
 
 void Dispatcher::report(proto::Closing& closing) const {

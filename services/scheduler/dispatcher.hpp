@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "reco/data/events.hpp"
 #include "scheduler/policy.hpp"
 #include "services/scheduler/outbox.hpp"
 #include "services/scheduler/roster.hpp"
@@ -21,7 +22,7 @@ class Dispatcher {
   void give_orders();
 
   [[nodiscard]] bool finished() const { return policy_.finished(); }
-  /// Sets the figures of slices, hits, tracks and flagged windows.
+  /// Sets the figures of the open slices and of what is committed.
   void report(proto::Status& status) const;
   /// Sets the number of slices and the workers' engines.
   void report(proto::Closing& closing) const;
@@ -38,7 +39,8 @@ class Dispatcher {
   std::size_t sources_;
   scheduler::Policy policy_;
   std::vector<Roster::Entry*> workers_;  ///< By the policy's numbers. Its numbers for builders are their ids.
-  std::uint64_t tracks_done_ = 0;
+  SelectionCounts counts_;
+  std::uint64_t candidates_ = 0;
   std::uint64_t windows_flagged_ = 0;
 };
 

@@ -4,11 +4,44 @@
 
 #include <stdexcept>
 
+#include "io/legend.hpp"
+#include "proto/checksums.hpp"
 #include "proto/time.hpp"
+#include "reco/ckf/limits.hpp"
 #include "services/transport/roles.hpp"
 #include "services/transport/ticker.hpp"
 
 namespace fles::farm {
+namespace {
+
+proto::Legend encode(const io::Legend& legend) {
+  proto::Legend message;
+  message.set_menu_text(legend.menu_text);
+  message.set_keep_selected(legend.keep == Keep::kSelected);
+  for (const auto& [name, prescale] : legend.lines) {
+    proto::Legend::Line& line = *message.add_lines();
+    line.set_name(name);
+    line.set_prescale(prescale);
+  }
+  for (const auto& [name, steps] : legend.channels) {
+    proto::Legend::Channel& channel = *message.add_channels();
+    channel.set_name(name);
+    channel.mutable_steps()->Add(steps.begin(), steps.end());
+  }
+  return message;
+}
+
+std::string_view name_of_keep(bool selected) { return io::name_of(selected ? Keep::kSelected : Keep::kAll); }
+
+}  // namespace
+
+Roster::Roster(const Config& config, const Setup& setup, const io::MenuFile& menu)
+    : farm_(config.farm),
+      windows_(window_grid(setup)),
+      setup_checksum_(proto::checksum_of(setup)),
+      finder_(describe_finder(config.worker.settings)),
+      menu_checksum_(proto::checksum_of(menu.menu)),
+      legend_(encode(io::legend_of(menu))) {}
 
 std::optional<std::string> Roster::objection_to(const proto::Hello& hello) const {
   const proto::Role role = hello.role();
@@ -28,6 +61,13 @@ std::optional<std::string> Roster::objection_to(const proto::Hello& hello) const
   if (role == proto::ROLE_WORKER && hello.engine().finder_description() != finder_) {
     return fmt::format("{} has another finder than the scheduler: {} against {}", name,
                        hello.engine().finder_description(), finder_);
+  }
+  if (role == proto::ROLE_WORKER && hello.menu_checksum() != menu_checksum_) {
+    return name + " has another menu than the scheduler";
+  }
+  if (role == proto::ROLE_WORKER && hello.keep_selected() != legend_.keep_selected()) {
+    return fmt::format(R"({} has keep = "{}", and the scheduler "{}")", name, name_of_keep(hello.keep_selected()),
+                       name_of_keep(legend_.keep_selected()));
   }
   return std::nullopt;
 }
@@ -78,7 +118,7 @@ std::string Roster::missing() const {
   return text;
 }
 
-proto::Start Roster::start() const {
+proto::Start Roster::start(proto::Role role) const {
   proto::Start start;
   *start.mutable_windows() = proto::encode(windows_);
   for (const auto& [key, entry] : entries_) {
@@ -86,6 +126,7 @@ proto::Start Roster::start() const {
     if (key.first == proto::ROLE_BUILDER) start.add_builders(entry.hello.endpoint());
     if (key.first == proto::ROLE_STORE) start.add_stores(entry.hello.endpoint());
   }
+  if (role == proto::ROLE_STORE) *start.mutable_legend() = legend_;
   return start;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "io/menu_file.hpp"
 #include "proto/wire.pb.h"
 #include "reco/data/time.hpp"
 #include "services/config/config.hpp"
@@ -26,8 +27,7 @@ class Roster {
   /// In order of role, then of id.
   using Entries = std::map<std::pair<proto::Role, std::uint32_t>, Entry>;
 
-  Roster(Config::Farm farm, WindowGrid windows, std::uint64_t setup_checksum, std::string finder)
-      : farm_(std::move(farm)), windows_(windows), setup_checksum_(setup_checksum), finder_(std::move(finder)) {}
+  Roster(const Config& config, const Setup& setup, const io::MenuFile& menu);
 
   /// Why this daemon may not join, if so.
   [[nodiscard]] std::optional<std::string> objection_to(const proto::Hello& hello) const;
@@ -42,7 +42,9 @@ class Roster {
 
   /// The daemons that the run still waits for, such as "1 source, 2 workers". Empty if it can start.
   [[nodiscard]] std::string missing() const;
-  [[nodiscard]] proto::Start start() const;
+  /// What a daemon needs to know to start.
+  [[nodiscard]] proto::Start start(proto::Role role) const;
+  [[nodiscard]] const proto::Legend& legend() const { return legend_; }
 
  private:
   [[nodiscard]] std::uint32_t configured(proto::Role role) const;
@@ -51,6 +53,8 @@ class Roster {
   WindowGrid windows_;
   std::uint64_t setup_checksum_;
   std::string finder_;  ///< As describe_finder() gives it.
+  std::uint64_t menu_checksum_;
+  proto::Legend legend_;
   Entries entries_;
   std::map<Peer, Entry*> by_peer_;
 };

@@ -7,8 +7,6 @@
 
 #include "io/setup_file.hpp"
 #include "proto/bytes.hpp"
-#include "proto/setup_checksum.hpp"
-#include "reco/ckf/limits.hpp"
 #include "services/scheduler/dispatcher.hpp"
 #include "services/transport/log.hpp"
 #include "services/transport/roles.hpp"
@@ -23,11 +21,11 @@ using Entry = Roster::Entry;
 /// Takes a run from the first greeting to the last report, and keeps its observers informed.
 class Scheduler {
  public:
-  Scheduler(const Config& config, const Setup& setup, Socket socket)
+  Scheduler(const Config& config, const Setup& setup, const io::MenuFile& menu, Socket socket)
       : farm_(config.farm),
         socket_(std::move(socket)),
         outbox_(socket_),
-        roster_(config.farm, window_grid(setup), proto::checksum_of(setup), describe_finder(config.worker.settings)),
+        roster_(config, setup, menu),
         dispatcher_(config, window_grid(setup), roster_, outbox_) {
     socket_.linger();
   }
@@ -50,8 +48,8 @@ class Scheduler {
       throw;
     }
     publish(proto::Status::STATE_DONE);
-    log::info("Done: {} slices, {} tracks, {:.3f} s", status_.slices_done(), status_.tracks_done(),
-              status_.run_seconds());
+    log::info("Done: {} slices, {} tracks, {} events, {} selected, {:.3f} s", status_.slices_done(),
+              status_.tracks_done(), status_.events_done(), status_.events_selected(), status_.run_seconds());
   }
 
  private:
@@ -192,10 +190,11 @@ void run_scheduler(const Config& config, std::optional<int> listening_descriptor
   log::open("scheduler", config.farm.log_level);
   const Setup setup = io::read_setup(config.input.setup);
   check_source_count(config, setup);
+  const io::MenuFile menu = io::read_menu(config.selection);
   defer_stop_signals();
   Socket socket =
       Socket::listen(config.farm.interface, config.scheduler.port, Socket::Intake::kControl, listening_descriptor);
-  Scheduler(config, setup, std::move(socket)).serve();
+  Scheduler(config, setup, menu, std::move(socket)).serve();
 }
 
 }  // namespace fles::farm

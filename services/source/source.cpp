@@ -6,8 +6,8 @@
 
 #include "io/hit_stream.hpp"
 #include "io/setup_file.hpp"
+#include "proto/checksums.hpp"
 #include "proto/frames.hpp"
-#include "proto/setup_checksum.hpp"
 #include "proto/time.hpp"
 #include "scheduler/slice.hpp"
 #include "services/transport/member.hpp"

@@ -9,7 +9,7 @@
 
 #include "io/file_error.hpp"
 #include "io/result_writer.hpp"
-#include "proto/frames.hpp"
+#include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "scheduler/slice.hpp"
 #include "services/store/result_file.hpp"
@@ -33,18 +33,15 @@ class OrderedResults {
   /// Known once take() has found nothing.
   [[nodiscard]] const proto::Closing& closing() const { return closing_.value(); }
 
-  /// Fills `tracks` and `flagged_hits`, unless the file has no such slice.
-  std::optional<proto::SliceResult> take(std::uint64_t number, Tracks& tracks, Hits& flagged_hits) {
+  /// Fills `output`, unless the file has no such slice.
+  std::optional<proto::SliceResult> take(std::uint64_t number, proto::SliceOutput& output) {
     const proto::Record* record = find(number);
     if (record == nullptr) return std::nullopt;
     try {
-      proto::read_result(file_.frames(), tracks, flagged_hits);
+      proto::read_result(record->result(), file_.frames(), opening_.legend(), output);
     } catch (const proto::FormatError& error) {
       fail(fmt::format("in slice {}, {}", number, error.what()));
     }
-    tracks.windows = record->result().windows();
-    tracks.hits = record->result().slice().hits();
-    tracks.hits_masked = record->result().hits_masked();
     return record->result();
   }
 
@@ -88,14 +85,25 @@ std::deque<OrderedResults> open_stores(const std::filesystem::path& folder) {
   do {
     const auto id = static_cast<std::uint32_t>(stores.size());
     const OrderedResults& store = stores.emplace_back(result_file_path(folder, id));
-    if (store.opening().store() != id || store.opening().run() != stores.front().opening().run()) {
+    const proto::Opening& first = stores.front().opening();
+    if (store.opening().store() != id || store.opening().run() != first.run() ||
+        store.opening().legend().SerializeAsString() != first.legend().SerializeAsString()) {
       store.fail("the file is of another store or another run");
     }
   } while (stores.size() < stores.front().opening().stores());
   return stores;
 }
 
-io::RunReport report_of(const proto::Opening& opening, const proto::Closing& closing, double tracking_seconds) {
+io::Legend decode(const proto::Legend& message) {
+  io::Legend legend{message.menu_text(), message.keep_selected() ? Keep::kSelected : Keep::kAll};
+  for (const proto::Legend::Line& line : message.lines()) legend.lines.push_back({line.name(), line.prescale()});
+  for (const proto::Legend::Channel& channel : message.channels()) {
+    legend.channels.push_back({channel.name(), {channel.steps().begin(), channel.steps().end()}});
+  }
+  return legend;
+}
+
+io::RunReport report_of(const proto::Opening& opening, const proto::Closing& closing) {
   std::set<std::string> backends;
   std::set<std::string> descriptions;
   int threads = 0;
@@ -105,8 +113,7 @@ io::RunReport report_of(const proto::Opening& opening, const proto::Closing& clo
     threads += static_cast<int>(worker.threads());
   }
   const proto::Engine& any = closing.workers().empty() ? proto::Engine::default_instance() : closing.workers(0);
-  return {.tracking_seconds = tracking_seconds,
-          .backend = fmt::to_string(fmt::join(backends, "+")),
+  return {.backend = fmt::to_string(fmt::join(backends, "+")),
           .backend_description = fmt::to_string(fmt::join(descriptions, " + ")),
           .threads = threads,
           .finder = any.finder(),
@@ -122,10 +129,15 @@ io::RunReport report_of(const proto::Opening& opening, const proto::Closing& clo
 
 void print_summary(const io::Totals& totals, double run_seconds, const std::filesystem::path& out) {
   const auto rate = [&](std::uint64_t count) { return run_seconds > 0 ? static_cast<double>(count) / run_seconds : 0; };
-  fmt::print("Slices:  {}\nHits:    {}\nTracks:  {}\n", totals.slices, totals.hits, totals.tracks);
-  if (totals.windows_flagged > 0) fmt::print("Flagged: {} windows, as too crowded\n", totals.windows_flagged);
-  fmt::print("Rate:    {:.0f} hits/s, {:.0f} tracks/s over {:.3f} s\nOutput:  {}\n", rate(totals.hits),
-             rate(totals.tracks), run_seconds, out.string());
+  const SelectionCounts& found = totals.found;
+  fmt::print("Slices:     {}\nHits:       {}\nTracks:     {}\n", totals.slices, totals.hits, found.tracks);
+  fmt::print("Events:     {}\nCandidates: {}\nSelected:   {} events\n", found.events, totals.candidates,
+             found.events_selected);
+  if (totals.windows_flagged > 0 || found.events_flagged > 0) {
+    fmt::print("Flagged:    {} windows and {} events, as too crowded\n", totals.windows_flagged, found.events_flagged);
+  }
+  fmt::print("Rate:       {:.0f} hits/s, {:.0f} events/s over {:.3f} s\nOutput:     {}\n", rate(totals.hits),
+             rate(found.events), run_seconds, out.string());
 }
 
 }  // namespace
@@ -133,29 +145,26 @@ void print_summary(const io::Totals& totals, double run_seconds, const std::file
 void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out) {
   std::deque<OrderedResults> stores = open_stores(stores_folder);
   const proto::Opening& opening = stores.front().opening();
-  io::ResultWriter writer(out, proto::decode(opening.windows()));
+  io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()));
 
-  Tracks tracks;
-  Hits flagged_hits;
-  double tracking_seconds = 0;
+  proto::SliceOutput output;
   std::int64_t covered_until_ns = scheduler::kStartOfTime;
   std::uint64_t number = 0;
   const auto store = [&]() -> OrderedResults& { return stores[number % stores.size()]; };
-  for (; const auto result = store().take(number, tracks, flagged_hits); ++number) {
+  for (; const auto result = store().take(number, output); ++number) {
     check_stop_signals();
     if (result->slice().since_ns() != covered_until_ns) {
       store().fail(fmt::format("slice {} does not begin where the one before it ends", number));
     }
     covered_until_ns = result->slice().core().end_ns();
-    tracking_seconds += result->tracking_seconds();
-    writer.append(tracks, flagged_hits);
+    writer.append(output);
   }
   // First the store that lacks the next slice, so that an error names it.
   store().finish(number);
   for (OrderedResults& each : stores) each.finish(number);
 
   const proto::Closing& closing = stores.front().closing();
-  writer.commit(report_of(opening, closing, tracking_seconds));
+  writer.commit(report_of(opening, closing));
   print_summary(writer.totals(), closing.run_seconds(), out);
 }
 

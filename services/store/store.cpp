@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "proto/frames.hpp"
+#include "proto/result.hpp"
 #include "scheduler/range_set.hpp"
 #include "services/store/result_file.hpp"
 #include "services/transport/member.hpp"
@@ -40,6 +40,7 @@ class Store {
     opening.set_store(member_.id());
     opening.set_stores(stores_);
     *opening.mutable_windows() = member_.start().windows();
+    *opening.mutable_legend() = member_.start().legend();
     opening.set_program_version(FLES_VERSION);
     file_.append(record);
   }
@@ -58,7 +59,7 @@ class Store {
 
   void write(const proto::SliceResult& result, const Payload& payload) {
     const Stopwatch watch;
-    const proto::ResultCounts counts = proto::count_result(payload.frames);
+    proto::check_result(result, payload.frames, member_.start().legend());
     proto::Record record;
     *record.mutable_result() = result;
     file_.append(record, payload.frames);
@@ -66,12 +67,13 @@ class Store {
     proto::Committed& acknowledgement = *unsynced_.emplace_back(member_.message()).mutable_committed();
     acknowledgement.set_slice(result.slice().number());
     acknowledgement.set_attempt(result.attempt());
-    acknowledgement.set_tracks(counts.tracks);
-    acknowledgement.set_windows_flagged(counts.windows_flagged);
+    *acknowledgement.mutable_counts() = result.counts();
+    acknowledgement.set_candidates(result.candidates());
+    acknowledgement.set_windows_flagged(proto::count_flagged_windows(payload.frames));
 
     ++member_.figures().slices;
     member_.figures().hits += result.slice().hits();
-    member_.figures().tracks += counts.tracks;
+    member_.figures().tracks += proto::count_tracks(payload.frames);
     member_.figures().busy_seconds += watch.seconds();
   }
 

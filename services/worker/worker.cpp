@@ -2,17 +2,18 @@
 
 #include <tbb/concurrent_queue.h>
 
+#include <functional>
 #include <future>
 #include <memory>
 #include <vector>
 
-#include "io/result_writer.hpp"
 #include "io/setup_file.hpp"
+#include "proto/checksums.hpp"
 #include "proto/frames.hpp"
-#include "proto/setup_checksum.hpp"
+#include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "reco/ckf/limits.hpp"
-#include "reco/reconstructor.hpp"
+#include "services/processor/processor.hpp"
 #include "services/transport/log.hpp"
 #include "services/transport/member.hpp"
 
@@ -22,29 +23,48 @@ namespace {
 struct Job {
   proto::SliceHits header;
   Hits hits;
+  std::shared_ptr<proto::SliceOutput> output;  ///< Shared with ZeroMQ until it is sent.
 };
 
-struct Result {
-  Tracks tracks;
-  Hits flagged_hits;
+/// A thread that works on jobs in the order in which they come.
+class Stage {
+ public:
+  explicit Stage(std::function<void(std::unique_ptr<Job>)> work)
+      : thread_(std::async(std::launch::async, [this, work = std::move(work)] {
+          std::unique_ptr<Job> job;
+          for (jobs_.pop(job); job; jobs_.pop(job)) work(std::move(job));
+        })) {}
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  ~Stage() { jobs_.push(nullptr); }
+
+  void push(std::unique_ptr<Job> job) { jobs_.push(std::move(job)); }
+
+  /// The thread ends early only by throwing, and this passes that on.
+  void check() {
+    if (thread_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) thread_.get();
+  }
+
+ private:
+  tbb::concurrent_bounded_queue<std::unique_ptr<Job>> jobs_;
+  std::future<void> thread_;  ///< Last, so that it ends before its queue.
 };
 
 class Worker {
  public:
-  Worker(Member& member, Reconstructor& reconstructor)
+  Worker(Member& member, Processor& processor)
       : member_(member),
-        reconstructor_(reconstructor),
+        processor_(processor),
         builders_(connect_all(member.start().builders(), Socket::Intake::kBulk)),
-        computing_(std::async(std::launch::async, [this] { compute(); })) {}
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker() { jobs_.push(nullptr); }
+        stores_(connect_all(member.start().stores(), Socket::Intake::kControl)),
+        selection_([this](std::unique_ptr<Job> job) { select(std::move(job)); }),
+        tracking_([this](std::unique_ptr<Job> job) { track(std::move(job)); }) {}
 
   void serve() {
     while (member_.running()) {
       if (const auto received = member_.receive(builders_, Member::Wait::kUpToATick)) handle(*received);
-      // The computing thread ends early only by throwing.
-      if (computing_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) computing_.get();
+      tracking_.check();
+      selection_.check();
     }
   }
 
@@ -72,66 +92,68 @@ class Worker {
     if (!spare_jobs_.try_pop(job)) job = std::make_unique<Job>();
     job->header = header;
     proto::read_hits(payload.frames, job->hits);
-    jobs_.push(std::move(job));
+    tracking_.push(std::move(job));
   }
 
-  /// The computing thread. It ends at a null job.
-  void compute() {
-    std::vector<Socket> stores = connect_all(member_.start().stores(), Socket::Intake::kControl);
-    std::unique_ptr<Job> job;
-    for (jobs_.pop(job); job; jobs_.pop(job)) {
-      process(*job, stores[job->header.slice().number() % stores.size()]);
-      spare_jobs_.push(std::move(job));
-    }
-  }
-
-  void process(const Job& job, Socket& store) {
-    const proto::Slice& slice = job.header.slice();
-    const auto result = std::make_shared<Result>();
-    const Tracks& tracks = result->tracks;
-    const Stopwatch watch;
-    reconstructor_.run(job.hits, proto::decode(slice.core()), result->tracks);
-    const double seconds = watch.seconds();
-    if (tracks.hits != slice.hits()) {
+  void track(std::unique_ptr<Job> job) {
+    const proto::Slice& slice = job->header.slice();
+    job->output = std::make_shared<proto::SliceOutput>();
+    processor_.track(job->hits, proto::decode(slice.core()), *job->output);
+    if (const std::uint64_t hits = job->output->tracks.hits; hits != slice.hits()) {
       throw std::runtime_error(fmt::format("slice {} has reached worker {} with {} of the {} hits that were announced",
-                                           slice.number(), member_.id(), tracks.hits, slice.hits()));
+                                           slice.number(), member_.id(), hits, slice.hits()));
     }
-    result->flagged_hits = io::flagged_hits(job.hits, tracks, reconstructor_.windows());
+    selection_.push(std::move(job));
+  }
 
+  void select(std::unique_ptr<Job> job) {
+    processor_.select(job->hits, *job->output);
+    const proto::SliceHits header = job->header;
+    const std::shared_ptr<const proto::SliceOutput> output = std::move(job->output);
+    // Ahead of the result, which brings the next slice.
+    spare_jobs_.push(std::move(job));
+    send(header, output);
+  }
+
+  void send(const proto::SliceHits& order, const std::shared_ptr<const proto::SliceOutput>& output) {
+    const proto::Slice& slice = order.slice();
     proto::Message message = member_.message();
     proto::SliceResult& header = *message.mutable_result();
     *header.mutable_slice() = slice;
-    header.set_attempt(job.header.attempt());
+    header.set_attempt(order.attempt());
     header.set_worker(member_.id());
-    header.set_windows(tracks.windows);
-    header.set_hits_masked(tracks.hits_masked);
-    header.set_tracking_seconds(seconds);
-    const Payload payload{proto::result_frames(tracks, result->flagged_hits), result};
+    const Payload payload{proto::write_result(*output, header), output};
 
     // Counted first, because the last result ends the run.
+    const SelectionCounts& counts = output->events.counts;
     Figures& figures = member_.figures();
     ++figures.slices;
-    figures.hits += tracks.hits;
-    figures.tracks += tracks.tracks.size();
+    figures.hits += slice.hits();
+    figures.tracks += counts.tracks;
     figures.bytes_sent += payload.bytes();
-    figures.busy_seconds += seconds;
-    store.send(message, payload);
-    log::debug("Slice {}: {} hits, {} tracks, {:.6f} s", slice.number(), tracks.hits, tracks.tracks.size(), seconds);
+    figures.busy_seconds += output->tracking_seconds + output->selection_seconds;
+    stores_[slice.number() % stores_.size()].send(message, payload);
+    log::debug("Slice {}: {} hits, {} tracks in {:.6f} s, {} events in {:.6f} s", slice.number(), slice.hits(),
+               counts.tracks, output->tracking_seconds, counts.events, output->selection_seconds);
   }
 
   Member& member_;
-  Reconstructor& reconstructor_;
+  Processor& processor_;
   std::vector<Socket> builders_;
-  tbb::concurrent_bounded_queue<std::unique_ptr<Job>> jobs_;
+  std::vector<Socket> stores_;                              ///< Only the selection's thread uses them.
   tbb::concurrent_queue<std::unique_ptr<Job>> spare_jobs_;  ///< Their columns' pages are mapped already.
-  std::future<void> computing_;                             ///< Last, so that the thread ends before its data.
+  // Last, so that each thread ends before its data and before the stage that it feeds.
+  Stage selection_;
+  Stage tracking_;
 };
 
 }  // namespace
 
 void run_worker(const Config& config, std::uint32_t id) {
   const Setup setup = io::read_setup(config.input.setup);
-  Reconstructor reconstructor(setup, config.worker.settings, config.worker.resources);
+  const Menu menu = io::read_menu(config.selection).menu;
+  Processor processor(setup, menu, config.worker.settings, config.worker.resources);
+  const Reconstructor& reconstructor = processor.reconstructor();
   Member member(config, proto::ROLE_WORKER, id);
   log::info("Back end: {}, threads: {}", reconstructor.description(), reconstructor.threads());
 
@@ -141,12 +163,14 @@ void run_worker(const Config& config, std::uint32_t id) {
   hello.set_preferred_hits(reconstructor.preferred_hits());
   *hello.mutable_windows() = proto::encode(reconstructor.windows());
   hello.set_setup_checksum(proto::checksum_of(setup));
+  hello.set_menu_checksum(proto::checksum_of(menu));
+  hello.set_keep_selected(menu.keep == Keep::kSelected);
   hello.mutable_engine()->set_backend(std::string(name_of(reconstructor.backend())));
   hello.mutable_engine()->set_description(reconstructor.description());
   hello.mutable_engine()->set_threads(static_cast<std::uint32_t>(reconstructor.threads()));
   hello.mutable_engine()->set_finder(std::string(name_of(config.worker.settings.method)));
   hello.mutable_engine()->set_finder_description(describe_finder(config.worker.settings));
-  member.take_part([&] { Worker(member, reconstructor).serve(); });
+  member.take_part([&] { Worker(member, processor).serve(); });
 }
 
 }  // namespace fles::farm

@@ -30,13 +30,14 @@ class RecoCommand : public testing::Test {
     return run(launcher);
   }
 
-  /// The text of tracks.csv from a run that must succeed.
-  std::string tracks(const std::filesystem::path& hits, const Words& options = {}) const {
+  /// The invariant_part() of a run that must succeed.
+  std::string result(const std::filesystem::path& hits, Words options = {}) const {
     std::filesystem::remove_all(out);
+    options.insert(options.end(), {"--menu", kSampleMenu});
     const Outcome outcome = reco(hits, options);
     EXPECT_EQ(outcome.status, 0);
     EXPECT_EQ(outcome.err, "");
-    return contents(out / "tracks.csv");
+    return invariant_part(out);
   }
 
   std::vector<std::string> track_column(const std::string& name) const {
@@ -84,24 +85,24 @@ TEST_F(RecoCommand, ReportsWhatItChoseAndFound) {
 }
 
 TEST_F(RecoCommand, ThreadsSlicesAndBackEndsChangeNoByte) {
-  const std::string expected = tracks(sample_file, {"--backend", "simd", "--threads", "1"});
+  const std::string expected = result(sample_file, {"--backend", "simd", "--threads", "1"});
   for (const Words& options : std::vector<Words>{{"--threads", "3"},
                                                  {"--slice-ns", "1"},
                                                  {"--slice-ns", "2500"},
                                                  {"--slice-ns", "1e12"},
                                                  {"--backend", "scalar"},
                                                  {"--backend", "simd", "--instruction-set", FLES_NARROWEST_SET}}) {
-    EXPECT_TRUE(tracks(sample_file, options) == expected) << testing::PrintToString(options);
+    EXPECT_TRUE(result(sample_file, options) == expected) << testing::PrintToString(options);
   }
 }
 
 TEST_F(RecoCommand, TheFinderAndItsLimitsChangeTheTracksAndAreReported) {
-  const std::string ca = tracks(sample_file);
+  const std::string ca = result(sample_file);
   EXPECT_THAT(contents(out / "summary.json"), HasSubstr(R"("finder": "ca")"));
-  const std::string ckf = tracks(sample_file, {"--finder", "ckf"});
+  const std::string ckf = result(sample_file, {"--finder", "ckf"});
   EXPECT_GT(figure("tracks"), kFewestTracks);
   EXPECT_TRUE(ckf != ca);
-  EXPECT_TRUE(tracks(sample_file, {"--ckf-chi2-max", "7.5", "--finder", "ckf"}) != ckf);
+  EXPECT_TRUE(result(sample_file, {"--ckf-chi2-max", "7.5", "--finder", "ckf"}) != ckf);
   EXPECT_THAT(contents(out / "summary.json"), HasSubstr(R"("finder": "ckf")"));
   EXPECT_THAT(contents(out / "summary.json"), HasSubstr("chi2_max = 7.5,"));
 }
@@ -120,9 +121,9 @@ TEST_F(RecoCommand, ABadFinderOrLimitIsNamed) {
 }
 
 TEST_F(RecoCommand, TheOrderOfRowsChangesNoByte) {
-  const std::string expected = tracks(sample_file);
-  EXPECT_TRUE(tracks(file_of(shuffled(sample(), 1))) == expected);
-  EXPECT_TRUE(tracks(file_of(with_first_row_last(sample())), {"--slice-ns", "1"}) == expected);
+  const std::string expected = result(sample_file);
+  EXPECT_TRUE(result(file_of(shuffled(sample(), 1))) == expected);
+  EXPECT_TRUE(result(file_of(with_first_row_last(sample())), {"--slice-ns", "1"}) == expected);
   EXPECT_EQ(figure("hits"), 85723);
 }
 
@@ -140,20 +141,20 @@ TEST_F(RecoCommand, NoHitsAndOneHitAreNormalInput) {
   Hits hits = sample();
   for (const std::size_t count : {1, 0}) {
     hits.resize(count);
-    EXPECT_THAT(tracks(file_of(hits)), StartsWith("track_id,"));
+    EXPECT_THAT(result(file_of(hits)), HasSubstr("\"accepted\": 0"));
     EXPECT_EQ(figure("hits"), count);
     EXPECT_EQ(figure("tracks"), 0);
   }
 }
 
 TEST_F(RecoCommand, AnEmptyStationIsNormalInput) {
-  tracks(file_of(filtered(sample(), [](const Hit& hit) { return hit.station != 3; })));
+  result(file_of(filtered(sample(), [](const Hit& hit) { return hit.station != 3; })));
   EXPECT_GT(figure("tracks"), kFewestTracks);
 }
 
 TEST_F(RecoCommand, WithoutAFieldMomentumIsUnmeasured) {
   setup_file = scratch.write("setup.toml", replaced(contents(setup_file), "scale = 1.0", "scale = 0"));
-  tracks(file_of(within(sample(), {0, 1200})));
+  result(file_of(within(sample(), {0, 1200})));
   const Words measured = track_column("momentum_measured");
   EXPECT_THAT(std::set(measured.begin(), measured.end()), testing::ElementsAre("0"));
 }
@@ -161,14 +162,14 @@ TEST_F(RecoCommand, WithoutAFieldMomentumIsUnmeasured) {
 TEST_F(RecoCommand, AGapOfDecadesIsCrossed) {
   constexpr std::int64_t kGapNs = 1'700'000'000'000'000'000;
   Hits hits = sample();
-  tracks(file_of(hits));
+  result(file_of(hits));
   const double without_gap = figure("tracks");
   // The sample has no collision between 1200 and 1600 ns.
   for (std::int64_t& ns : hits.time_ns) ns += ns > 1400 ? kGapNs : 0;
-  const std::string expected = tracks(file_of(hits));
+  const std::string expected = result(file_of(hits));
   EXPECT_NEAR(figure("tracks"), without_gap, 0.01 * without_gap);
   EXPECT_THAT(track_column("t").back(), testing::MatchesRegex("170000000000000[0-9]{4}\\.[0-9]+"));
-  EXPECT_TRUE(tracks(scratch / "hits.csv", {"--slice-ns", "1"}) == expected);
+  EXPECT_TRUE(result(scratch / "hits.csv", {"--slice-ns", "1"}) == expected);
 }
 
 TEST_F(RecoCommand, AFlaggedWindowCanBeReplayed) {
@@ -181,12 +182,12 @@ TEST_F(RecoCommand, AFlaggedWindowCanBeReplayed) {
     hits.push_back({hits.size(), station, position(random), position(random), static_cast<float>(30 + 10 * station),
                     Time{50'000, 0}, 0.002F, 0.02F, 0, 3.5F});
   }
-  tracks(file_of(hits));
+  result(file_of(hits));
   EXPECT_EQ(figure("windows_flagged"), 1);
   const std::string flagged = contents(out / "flagged_windows.csv");
 
   std::filesystem::rename(out / "flagged_hits.csv", scratch / "replay.csv");
-  tracks(scratch / "replay.csv");
+  result(scratch / "replay.csv");
   EXPECT_EQ(figure("hits"), kHotHits);
   EXPECT_EQ(contents(out / "flagged_windows.csv"), flagged);
 }
@@ -217,13 +218,13 @@ TEST_F(RecoCommand, TenTimesTheSlicesTakeNoMoreMemory) {
 
 TEST_F(RecoCommand, ABadRowIsOneLineAndLeavesTheEarlierResult) {
   const std::filesystem::path hits = file_of(sample());
-  const std::string earlier = tracks(hits);
+  const std::string earlier = result(hits);
   std::ofstream(hits, std::ios::app) << "85723,0,oops\n";
   const Outcome outcome = reco(hits, {"--slice-ns", "1"});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.err, "fles: hits.csv:85725: the row has 3 cells, but the header has 12\n");
-  EXPECT_EQ(names_in(out), (Words{"flagged_hits.csv", "flagged_windows.csv", "summary.json", "tracks.csv"}));
-  EXPECT_TRUE(contents(out / "tracks.csv") == earlier);
+  EXPECT_EQ(names_in(out), kResultFiles);
+  EXPECT_TRUE(invariant_part(out) == earlier);
 }
 
 TEST_F(RecoCommand, AMissingFileOrAnImpossibleSetupIsOneLine) {

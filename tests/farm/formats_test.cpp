@@ -4,8 +4,10 @@
 #include <gtest/gtest.h>
 #include <prometheus/text_serializer.h>
 
+#include "proto/checksums.hpp"
 #include "proto/frames.hpp"
 #include "proto/header.hpp"
+#include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "scheduler/slice.hpp"
 #include "services/builder/merge.hpp"
@@ -16,6 +18,7 @@
 #include "services/transport/socket.hpp"
 #include "tests/farm/harness.hpp"
 #include "tests/io/fixtures.hpp"
+#include "tests/io/slice_fixture.hpp"
 
 namespace fles::farm::test {
 namespace {
@@ -23,6 +26,7 @@ namespace {
 using io::test::contents;
 using io::test::random_hits;
 using io::test::Scratch;
+using io::test::small_slice;
 using proto::bytes_of;
 using proto::FormatError;
 using testing::HasSubstr;
@@ -74,30 +78,72 @@ TEST(Frames, CarryHitsThroughASocket) {
   EXPECT_FALSE(listener.send_to("nobody", {}));
 }
 
+const std::filesystem::path kStoreV1 = FLES_SOURCE_DIR "/tests/farm/store-v1";
+
+/// That of small_slice().
+proto::Legend stored_legend() { return ResultFileReader(kStoreV1 / "store-0.fles").read().opening().legend(); }
+
 TEST(Frames, TrustNoLength) {
-  const Hits hits = random_hits(4, 1);
-  Tracks tracks;
-  tracks.tracks.push_back({});
-  tracks.tracks[0].hit_count = 3;
-  tracks.hit_ids = {1, 2, 3};
-  tracks.flagged = {{5}};
-  const proto::Frames whole = proto::result_frames(tracks, hits);
-  Tracks tracks_read;
-  Hits hits_read;
-  proto::read_result(whole, tracks_read, hits_read);
-  EXPECT_TRUE(tracks_read == tracks && hits_read == hits);
+  const proto::Legend legend = stored_legend();
+  const proto::SliceOutput slice = small_slice();
+  proto::SliceResult header;
+  header.mutable_slice()->set_hits(slice.tracks.hits);
+  const proto::Frames whole = proto::write_result(slice, header);
+  proto::SliceOutput copy;
+  proto::read_result(header, whole, legend, copy);
+  EXPECT_TRUE(copy.tracks == slice.tracks && copy.events == slice.events);
+  EXPECT_TRUE(copy.flagged_hits == slice.flagged_hits && copy.selected_hits == slice.selected_hits);
 
   for (std::size_t index = 0; index < whole.size(); ++index) {
     proto::Frames frames = whole;
     frames[index] = frames[index].subspan(1);
-    EXPECT_THROW(proto::read_result(frames, tracks_read, hits_read), FormatError) << index;
+    EXPECT_THROW(proto::check_result(header, frames, legend), FormatError) << index;
     frames.resize(index);
-    EXPECT_THROW(proto::read_result(frames, tracks_read, hits_read), FormatError) << index;
+    EXPECT_THROW(proto::check_result(header, frames, legend), FormatError) << index;
   }
-  for (const std::uint64_t first_hit : {std::uint64_t{1}, ~std::uint64_t{0}}) {
-    tracks.tracks[0].first_hit = first_hit;
-    EXPECT_THROW(proto::read_result(whole, tracks_read, hits_read), FormatError);
+}
+
+TEST(Frames, TrustNoIndex) {
+  const proto::Legend legend = stored_legend();
+  using Output = proto::SliceOutput;
+  const std::vector<std::pair<void (*)(Output&), std::string>> faults{
+      {[](Output& o) { ++o.tracks.tracks.back().first_hit; }, "a track's hits lie outside"},
+      {[](Output& o) { o.tracks.tracks[0].first_hit = UINT64_MAX; }, "a track's hits lie outside"},
+      {[](Output& o) { o.tracks.tracks[1].index = 7; }, "tracks or events are out of order"},
+      {[](Output& o) { o.tracks.flagged.clear(); }, "no flagged window"},
+      {[](Output& o) { o.events.event_of_track.pop_back(); }, "the event of each track"},
+      {[](Output& o) { o.events.event_of_track[0] = -2; }, "a track's event is missing"},
+      {[](Output& o) { o.events.events[0].triggers = 0b1000; }, "a line that the menu lacks"},
+      {[](Output& o) { o.events.events.clear(); }, "no event"},
+      {[](Output& o) { ++o.events.decays.back().first_track; }, "a candidate's tracks or channel"},
+      {[](Output& o) { o.events.decays[0].channel = 2; }, "a candidate's tracks or channel"},
+      {[](Output& o) { o.events.decays[0].event = 1; }, "a candidate's event is missing"},
+      {[](Output& o) { o.events.decay_tracks[0] = 10; }, "a candidate's track is missing"},
+      {[](Output& o) { o.events.counts.lines.pop_back(); }, "of another menu"},
+      {[](Output& o) { o.events.counts.cut_flows[0].push_back(0); }, "of another menu"},
+      {[](Output& o) { --o.selected_hits.time_ns[1]; }, "raw hits are out of order"}};
+  for (const auto& [spoil, cause] : faults) {
+    Output slice = small_slice();
+    spoil(slice);
+    proto::SliceResult header;
+    const proto::Frames frames = proto::write_result(slice, header);
+    Output copy;
+    EXPECT_THAT([&] { proto::read_result(header, frames, legend, copy); },
+                ThrowsMessage<FormatError>(HasSubstr(cause)));
   }
+}
+
+TEST(Checksum, OfAMenuFollowsItsValuesAndNotItsSpelling) {
+  const std::string text = contents(FLES_SOURCE_DIR "/tests/io/menu-v1.toml");
+  const auto with = [&](const std::string& from, const std::string& to) {
+    return proto::checksum_of(io::parse_menu(io::test::replaced(text, from, to), "menu"));
+  };
+  const std::uint64_t usual = proto::checksum_of(io::parse_menu(text, "menu"));
+  EXPECT_EQ(with("prescale = 10", "prescale = 1e1 # The same."), usual);
+  EXPECT_NE(with("prescale = 10", "prescale = 11"), usual);
+  EXPECT_NE(with("pt.min = 0.05", "pt.min = 0.06"), usual);
+  EXPECT_NE(with("max_fits = 5000", "max_fits = 5001"), usual);
+  EXPECT_NE(with("two-hyperons", "hyperons"), usual);
 }
 
 TEST(Merge, JoinsMicroslicesOfAnySizeInOrderOfTime) {
@@ -136,9 +182,11 @@ class ExportTest : public testing::Test {
       slice.set_number(number);
       slice.set_since_ns(number == 0 ? scheduler::kStartOfTime : windows.core(number).begin_ns);
       *slice.mutable_core() = proto::encode(windows.core(number));
-      Tracks tracks{.tracks = {Track{}}, .hit_ids = {}, .flagged = {{number}}};
-      tracks.tracks[0].window = number;
-      file.append(record, proto::result_frames(tracks, random_hits(1, 1, number * 1000 + 500)));
+      proto::SliceOutput output{.flagged_hits = random_hits(1, 1, number * 1000 + 500)};
+      output.tracks.tracks.emplace_back(Track{}).window = number;
+      output.tracks.flagged = {{number}};
+      output.events.event_of_track = {kNoEvent};
+      file.append(record, proto::write_result(output, *record.mutable_result()));
     }
     record.mutable_closing()->set_slices(closing_slices.value_or(0));
     if (closing_slices) file.append(record);
@@ -185,11 +233,10 @@ TEST_F(ExportTest, RefusesAFileThatIsCutOrDamagedAnywhere) {
   }
 }
 
-// Never regenerate these files: they stand for results that users have kept.
+// Never regenerate this file: it stands for results that users have kept.
 TEST_F(ExportTest, ReadsVersion1) {
-  const std::filesystem::path kept = FLES_SOURCE_DIR "/tests/farm/store-v1";
-  export_results(kept, scratch / "out");
-  EXPECT_EQ(contents(scratch / "out/tracks.csv"), contents(kept / "tracks.csv"));
+  export_results(kStoreV1, scratch / "out");
+  EXPECT_EQ(io::test::invariant_part(scratch / "out"), io::test::invariant_part(FLES_SOURCE_DIR "/tests/io/result-v1"));
 }
 
 const std::string kLeastConfig = "[input]\nsetup = 'a.toml'\nhits = '/b.csv'\n[output]\nfolder = 'out'\n";
@@ -211,11 +258,14 @@ TEST(Config, SurvivesBeingWrittenAndRead) {
                       {8},
                       {9, 10},
                       {{11, 12}, {Backend::kCuda, 13, "avx2", {0, 2}}},
-                      {"0.0.0.0", 14, 15}};
+                      {"0.0.0.0", 14, 15},
+                      {"/menu.toml", Keep::kSelected}};
   const Scratch scratch;
   const Config copy = read_config(scratch.write("farm.toml", to_toml(config)));
   EXPECT_EQ(to_toml(copy), to_toml(config));
   EXPECT_EQ(copy.input.setup, config.input.setup);
+  EXPECT_EQ(copy.selection.file, config.selection.file);
+  EXPECT_EQ(copy.selection.keep, config.selection.keep);
   EXPECT_EQ(copy.farm.slice_ns, config.farm.slice_ns);
   EXPECT_EQ(copy.worker.resources.gpus, config.worker.resources.gpus);
 }
@@ -237,6 +287,7 @@ TEST(Config, NamesTheLineOfAMistake) {
   EXPECT_EQ(error("[worker]\nbackend = 'SIMD'\ninstruction_set = 'AVX2'"), "no error");
   EXPECT_THAT(error("[worker]\ngpus = [0, -1]"), StartsWith("farm.toml:7: worker.gpus: "));
   EXPECT_THAT(error("[worker]\nfinder = 'kf'"), StartsWith("farm.toml:7: worker.finder: \"kf\" is not one of ca, ckf"));
+  EXPECT_THAT(error("[selection]\nkeep = 'few'"), StartsWith("farm.toml:7: selection.keep: \"few\" is neither"));
   EXPECT_THAT(error("[ckf]\nmax_holes = 1"), StartsWith("farm.toml:7: ckf.max_holes: it needs finder = \"ckf\""));
   const std::string ckf = "[worker]\nfinder = 'CKF'\n[ckf]\n";
   EXPECT_EQ(error(ckf + "chi2_max = 30\nscore_margin = 2.5"), "no error");

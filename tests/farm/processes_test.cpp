@@ -68,7 +68,8 @@ class FarmTest : public testing::Test {
   }
 
   [[nodiscard]] Arguments job(const std::string& command, const std::string& out) const {
-    return {command, "--setup", setup_file, hits_file, "--out", scratch / out, "--format", "csv", "--backend", "simd"};
+    return {command,       "--setup", setup_file, hits_file,   "--out",
+            scratch / out, "--menu",  menu_file,  "--backend", "simd"};
   }
 
   static void run(const Arguments& arguments) {
@@ -89,9 +90,7 @@ class FarmTest : public testing::Test {
   }
 
   void expect_same_tables(const std::string& first, const std::string& second) const {
-    for (const char* table : {"tracks.csv", "flagged_windows.csv", "flagged_hits.csv"}) {
-      EXPECT_TRUE(contents(scratch / first / table) == contents(scratch / second / table)) << table << " differs";
-    }
+    EXPECT_TRUE(io::test::invariant_part(scratch / first) == io::test::invariant_part(scratch / second));
   }
 
   /// Returns the farm's summary.
@@ -106,6 +105,7 @@ class FarmTest : public testing::Test {
   [[nodiscard]] Config example_config() const {
     Config config = read_config(FLES_SOURCE_DIR "/config/farm.toml");
     config.output.folder = scratch / "farm";
+    config.selection.file = menu_file;
     config.scheduler.port = port.number();
     config.monitor.port = 0;
     config.worker.resources.backend = Backend::kSimd;
@@ -132,6 +132,7 @@ class FarmTest : public testing::Test {
 
   io::test::Scratch scratch;
   std::filesystem::path setup_file = kSample / "setup.toml";
+  std::filesystem::path menu_file = io::test::kSampleMenu;
   std::filesystem::path hits_file = scratch / "hits.csv";
   fles::Setup setup = io::read_setup(setup_file);
   std::int64_t window_ns = window_grid(setup).length_ns;
@@ -145,8 +146,34 @@ TEST_F(FarmTest, EqualsRecoWithTheShortestSlicesAndWithOneLongOne) {
   EXPECT_THAT(expect_farm_equals_reco({"--slice-ns", "1000000000"}), HasSubstr("\"slices_done\": 1,"));
   EXPECT_THAT(expect_farm_equals_reco({}), HasSubstr("\"tracking_seconds\""));
   EXPECT_GT(rows_in(scratch / "farm/tracks.csv"), 1000U);
-  EXPECT_THAT(names_in(scratch / "farm"),
-              ElementsAre("flagged_hits.csv", "flagged_windows.csv", "store-0.fles", "summary.json", "tracks.csv"));
+  for (const char* table : {"events.csv", "candidates.csv", "selected_hits.csv"}) {
+    EXPECT_GT(rows_in(scratch / "farm" / table), 10U) << table;
+  }
+  EXPECT_TRUE(std::filesystem::remove(scratch / "farm/store-0.fles"));
+  EXPECT_EQ(names_in(scratch / "farm"), io::test::kResultFiles);
+}
+
+TEST_F(FarmTest, SendsAndStoresOnlyTheSelectedIfAsked) {
+  hits_file = kSample / "hits.csv.zst";
+  run(job("farm", "all"));
+  run(job("reco", "reco") + Arguments{"--keep", "selected"});
+  EXPECT_THAT(expect_farm_equals_reco({"--keep", "selected", "--slice-ns", "1"}), HasSubstr(R"("keep": "selected")"));
+  EXPECT_LT(std::filesystem::file_size(scratch / "farm/store-0.fles"),
+            std::filesystem::file_size(scratch / "all/store-0.fles"));
+}
+
+TEST_F(FarmTest, TheSchedulerTurnsAwayAWorkerWithAnotherMenuOrKeep) {
+  Config config = example_config();
+  Process& scheduler = start("scheduler", config);
+  scheduler.wait_for_output("Listening");
+  config.selection.keep = Keep::kSelected;
+  EXPECT_THAT(error_of(start("worker", config)),
+              HasSubstr(R"(worker 0 has keep = "selected", and the scheduler "all")"));
+  config.selection = {scratch.write("menu.toml", replaced(contents(menu_file), "prescale = 2", "prescale = 3"))};
+  EXPECT_THAT(error_of(start("worker", config)), HasSubstr("worker 0 has another menu than the scheduler"));
+  config.selection = {scratch.write("menu.toml", "keep = 'selected'\n" + contents(menu_file)), Keep::kAll};
+  start("worker", config);
+  scheduler.wait_for_output("worker 0 has joined");
 }
 
 TEST_F(FarmTest, EqualsRecoWithTheCombinatorialKalmanFilter) {
@@ -198,6 +225,7 @@ TEST_F(FarmTest, TakesAnEmptyFileOneHitAndSourcesWithoutHits) {
   io::write_hits(hits_file, hits);
   EXPECT_THAT(expect_farm_equals_reco({}), HasSubstr("\"slices_done\": 0,"));
 
+  std::filesystem::remove_all(scratch / "reco");
   hits.push_back(collision[0]);
   io::write_hits(hits_file, hits);
   EXPECT_THAT(expect_farm_equals_reco({}), HasSubstr("\"slices_done\": 1,"));
@@ -230,6 +258,9 @@ TEST_F(FarmTest, BadInputGivesOneLine) {
   Arguments absent_gpu = job("farm", "farm") + kFullFarm + Arguments{"--gpus", "99"};
   std::ranges::replace(absent_gpu, std::string("simd"), std::string("cuda"));
   EXPECT_THAT(error_of(absent_gpu), MatchesRegex("fles: [^\n]*(CUDA|cuda|GPU)[^\n]*\n"));
+
+  menu_file = scratch.write("menu.toml", "[[line]]\n");
+  EXPECT_EQ(error(kFullFarm), "fles: menu.toml:1: line[0].name: it is missing\n");
 
   setup_file = scratch.write("setup.toml", "[target]\nposition = [0, 0, 0]\nbeam_sigma = -1\n[[station]]\n");
   EXPECT_THAT(error(kFullFarm), MatchesRegex("fles: setup.toml:4: [^\n]*\n"));
@@ -324,6 +355,13 @@ TEST_F(FarmTest, DaemonsStartedByHandWithTheSchedulerLast) {
   EXPECT_THAT(metrics, HasSubstr("fles_run_state{state=\"done\"} 1\n"));
   EXPECT_THAT(metrics, HasSubstr(fmt::format("\nfles_tracks_total {}\n", rows_in(scratch / "reco/tracks.csv"))));
   EXPECT_THAT(metrics, HasSubstr(fmt::format("\nfles_hits_total {}\n", io::read_hits(hits_file, setup).size())));
+  const std::string events = contents(scratch / "reco/events.csv");
+  const auto count = [&](const std::string& text) {
+    return (events.size() - replaced(events, text, "").size()) / text.size();
+  };
+  EXPECT_THAT(metrics, HasSubstr(fmt::format("\nfles_events_total {}\n", rows_in(scratch / "reco/events.csv"))));
+  EXPECT_THAT(metrics, HasSubstr(fmt::format("\nfles_events_selected_total {}\n", count(",busy") + count(",strange"))));
+  EXPECT_THAT(metrics, HasSubstr(fmt::format("\nfles_line_accepted_total{{line=\"strange\"}} {}\n", count("strange"))));
   EXPECT_THAT(metrics, HasSubstr("fles_daemon_busy_seconds_total{role=\"worker\",id=\"7\"} "));
 }
 
@@ -380,9 +418,11 @@ TEST_F(FarmTest, TheDemoEndsWithASummary) {
   ASSERT_EQ(demo.wait(), 0) << demo.errors();
   const std::size_t tracks = rows_in(scratch / "demo/tracks.csv");
   EXPECT_GT(tracks, 1000U);
-  EXPECT_THAT(
-      scratch.relative(demo.output()),
-      MatchesRegex(fmt::format(".*/metrics\n.* slices, .*Slices: .*Tracks: +{}\nRate: .*Output: +demo\n", tracks)));
+  EXPECT_THAT(scratch.relative(demo.output()),
+              MatchesRegex(fmt::format(".*/metrics\n.* slices, .*Slices: .*Tracks: +{}\nEvents: +{}\nCandidates: +{}\n"
+                                       "Selected: .*Rate: .*Output: +demo\n",
+                                       tracks, rows_in(scratch / "demo/events.csv"),
+                                       rows_in(scratch / "demo/candidates.csv"))));
 }
 
 }  // namespace

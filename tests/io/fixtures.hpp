@@ -22,6 +22,11 @@ using fles::test::shuffled;
 using fles::test::within;
 
 inline const std::filesystem::path kSample = FLES_SOURCE_DIR "/data/sample";
+inline const std::filesystem::path kSampleMenu = FLES_SOURCE_DIR "/tests/io/sample-menu.toml";
+/// The files of a result, in the order of names_in().
+inline const std::vector<std::string> kResultFiles{"candidates.csv",      "events.csv", "flagged_hits.csv",
+                                                   "flagged_windows.csv", "menu.toml",  "selected_hits.csv",
+                                                   "summary.json",        "tracks.csv"};
 
 inline std::string contents(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -36,6 +41,16 @@ inline std::vector<std::string> names_in(const std::filesystem::path& folder) {
   for (const auto& entry : std::filesystem::directory_iterator(folder)) names.push_back(entry.path().filename());
   std::sort(names.begin(), names.end());
   return names;
+}
+
+/// All of a result that must not depend on how the work was done: every file, and the summary from `windows` on.
+inline std::string invariant_part(const std::filesystem::path& folder) {
+  std::string all;
+  for (const std::string& name : kResultFiles) {
+    const std::string text = contents(folder / name);
+    all += name == "summary.json" ? text.substr(text.find("\"windows\"")) : text;
+  }
+  return all;
 }
 
 inline std::string replaced(std::string text, std::string_view from, std::string_view to) {

@@ -7,50 +7,32 @@
 #include <csignal>
 
 #include "io/hit_reader.hpp"
+#include "reco/selector.hpp"
 #include "tests/io/fixtures.hpp"
+#include "tests/io/slice_fixture.hpp"
 
 namespace fles::io {
 namespace {
 
+using test::kResultFiles;
+using test::kWindows;
+using test::small_legend;
+using test::small_slice;
+using testing::ElementsAre;
 using testing::HasSubstr;
-
-constexpr WindowGrid kWindows{1000, 100};
-const std::vector<std::string> kFiles{"flagged_hits.csv", "flagged_windows.csv", "summary.json", "tracks.csv"};
-
-TrackState state_at(float z, Time time) {
-  TrackState state{z, 1.5F, -0.1F, 0.05F, -1e-7F, 0.33333334F, {}, time.fraction, time.ns};
-  for (int p = 0; p < kParameters; ++p) state.covariances[p * (p + 3) / 2] = static_cast<float>((p + 1) * (p + 1));
-  return state;
-}
-
-/// One track in each of the windows -3, 0 and 1717986918400003, of which 0 is flagged.
-Tracks three_tracks() {
-  Tracks tracks{.tracks = {}, .hit_ids = {}, .flagged = {{0}}, .windows = 3, .hits = 12, .hits_masked = 1};
-  for (const std::int64_t window : {std::int64_t{-3}, std::int64_t{0}, std::int64_t{1717986918400003}}) {
-    const std::int64_t ns = kWindows.core(window).begin_ns + 544;
-    const std::uint64_t first = tracks.hit_ids.size();
-    tracks.tracks.push_back({window, first, 7, 3, 1, 2.5F, 3, state_at(10, {ns, 0.42F}), state_at(30, {ns + 1, 0})});
-    tracks.hit_ids.insert(tracks.hit_ids.end(), {first, first + 1, UINT64_MAX - first});
-  }
-  return tracks;
-}
-
-Tracks flagging(const Column<FlaggedWindow>& windows) { return {.tracks = {}, .hit_ids = {}, .flagged = windows}; }
 
 class ResultFolder : public testing::Test {
  protected:
-  void write_whole_result() const {
-    Hits hits;
-    hits.push_back({5, 1, 1.5F, -2, 20, {-100, 0.25F}, 0.002F, 0.02F, -2e-5F, 3.5F, 11, kNoCluster});
-    ResultWriter writer(out, kWindows);
-    writer.append(three_tracks(), hits);
-    writer.commit({0.25, "simd", "simd (\"AVX2\")", 2, "ca", "ca", {{"workers", std::uint64_t{3}}}});
+  void write_whole_result(const Legend& legend = small_legend()) const {
+    ResultWriter writer(out, kWindows, legend);
+    writer.append(small_slice());
+    writer.commit({0.5, "simd", "simd (\"AVX2\")", 2, "ca", "ca", {{"workers", std::uint64_t{3}}}});
   }
 
   void expect_stored_result() const {
     const std::filesystem::path stored = FLES_SOURCE_DIR "/tests/io/result-v" + std::to_string(kResultFormatVersion);
-    ASSERT_EQ(test::names_in(out), kFiles);
-    for (const std::string& name : kFiles) {
+    ASSERT_EQ(test::names_in(out), kResultFiles);
+    for (const std::string& name : kResultFiles) {
       EXPECT_EQ(test::replaced(test::contents(out / name), '"' + std::string(FLES_VERSION) + '"', "\"0.1.0\""),
                 test::contents(stored / name));
     }
@@ -67,7 +49,7 @@ TEST_F(ResultFolder, IsWrittenAsTheStoredOneOfItsVersion) {
 
 TEST_F(ResultFolder, AnAbandonedRunLeavesTheEarlierResult) {
   write_whole_result();
-  ResultWriter(out, kWindows).append(flagging({{4}}), {});
+  ResultWriter(out, kWindows, small_legend()).append(small_slice());
   expect_stored_result();
 }
 
@@ -83,7 +65,7 @@ TEST_F(ResultFolder, AFailedWriteIsReportedAndLeavesTheEarlierResult) {
   // A limit on file size stands in for a full disk.
   rlimit usual{};
   ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
-  const rlimit tight{400, usual.rlim_max};
+  const rlimit tight{1200, usual.rlim_max};
   const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
   ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &tight), 0);
   const std::string message = scratch.error_of([&] { write_whole_result(); });
@@ -95,10 +77,10 @@ TEST_F(ResultFolder, AFailedWriteIsReportedAndLeavesTheEarlierResult) {
 }
 
 TEST_F(ResultFolder, ASecondWriterIsRefused) {
-  ResultWriter first(out, kWindows);
+  ResultWriter first(out, kWindows, {});
   EXPECT_THAT(scratch.error_of([&] { write_whole_result(); }), HasSubstr("another run is writing"));
   first.commit({});
-  EXPECT_EQ(test::names_in(out), kFiles);
+  EXPECT_EQ(test::names_in(out), kResultFiles);
 }
 
 TEST_F(ResultFolder, AFileInItsPlaceIsNamed) {
@@ -106,21 +88,69 @@ TEST_F(ResultFolder, AFileInItsPlaceIsNamed) {
   EXPECT_EQ(scratch.error_of([&] { write_whole_result(); }), "new/out: cannot create the folder: Not a directory");
 }
 
-TEST_F(ResultFolder, KeepsEachHitOfFlaggedWindowsOnceWhereverSlicesEnd) {
-  const Hits hits = test::random_hits(2000, 1, -3000);
-  const Hits expected = test::filtered(hits, [](const Hit& hit) {
-    return TimeRange{-1100, 1100}.contains(hit.time.ns) || TimeRange{4900, 6100}.contains(hit.time.ns);
-  });
-  ASSERT_FALSE(expected.empty());
-
-  using Slices = std::vector<Tracks>;
-  for (const Slices& slices : {Slices{flagging({{-1}, {0}, {5}})}, {flagging({{-1}}), flagging({{0}, {5}}), {}}}) {
-    ResultWriter writer(out, kWindows);
-    for (const Tracks& tracks : slices) writer.append(tracks, test::shuffled(hits, 2));
-    writer.commit({});
-    EXPECT_EQ(writer.totals().windows_flagged, 3);
-    EXPECT_EQ(read_hits(out / "flagged_hits.csv", test::three_stations()), expected);
+TEST_F(ResultFolder, KeepsEachRawHitOnceAndInOrderWhereSlicesOverlap) {
+  const Hits hits =
+      fles::test::changed(test::random_hits(1500, 1), [](Hit& hit) { hit.time.ns = 700 + hit.id / 2 * 5; });
+  const auto in = [&](const std::vector<TimeRange>& ranges) {
+    return test::filtered(hits, [&](const Hit& hit) {
+      return std::ranges::any_of(ranges, [&](TimeRange range) { return range.contains(hit.time.ns); });
+    });
+  };
+  // The second slice reaches back ahead of the first one's last ranges, into them, and between them.
+  const std::vector<std::vector<TimeRange>> slices{
+      {{700, 800}, {950, 980}, {1040, 1100}}, {{900, 960}, {1000, 1020}, {1060, 1080}}, {}, {{2900, 4100}}};
+  ResultWriter writer(out, kWindows, {});
+  std::vector<TimeRange> all;
+  for (std::int64_t window = 0; const std::vector<TimeRange>& ranges : slices) {
+    for (const TimeRange range : ranges) ASSERT_FALSE(in({all.emplace_back(range)}).empty());
+    writer.append({.core = kWindows.core(window++), .flagged_hits = in(ranges), .selected_hits = in(ranges)});
   }
+  writer.commit({});
+  for (const char* name : {"flagged_hits.csv", "selected_hits.csv"}) {
+    EXPECT_TRUE(read_hits(out / name, test::three_stations()) == in(all)) << name;
+  }
+}
+
+TEST_F(ResultFolder, AnyNameStaysInItsCellOrKey) {
+  Legend legend = small_legend();
+  legend.channels[0].name = "a,\"b\"";
+  write_whole_result(legend);
+  EXPECT_THAT(test::contents(out / "candidates.csv"), HasSubstr(R"(,"a,""b""",310,)"));
+  EXPECT_THAT(test::contents(out / "summary.json"), HasSubstr(R"("a,\"b\"": {)"));
+}
+
+TEST(KeepSelected, LeavesTriggeredAndFlaggedEventsWithTheirTracksAndDecays) {
+  const proto::SliceOutput all = small_slice();
+  proto::SliceOutput kept = all;
+  kept.tracks.seeds = {10, 11, 12, 13, 14, 15, 16, 17, 18};
+  keep_selected(kept.tracks, kept.events);
+
+  EXPECT_THAT(kept.events.events, ElementsAre(all.events.events[1], all.events.events[2]));
+  EXPECT_THAT(kept.events.event_of_track, ElementsAre(2, 2, 2, 2));
+  ASSERT_THAT(kept.tracks.seeds, ElementsAre(13, 14, 16, 17));
+  for (std::size_t row = 0; row < kept.tracks.seeds.size(); ++row) {
+    const Track& track = kept.tracks.tracks.at(row);
+    const Track& original = all.tracks.tracks[kept.tracks.seeds[row] - 10];
+    EXPECT_EQ(std::pair(track.window, track.index), std::pair(original.window, original.index));
+    EXPECT_TRUE(std::ranges::equal(kept.tracks.hits_of(track), all.tracks.hits_of(original)));
+  }
+  EXPECT_EQ(kept.tracks.hit_ids.size(), 12U);
+  ASSERT_EQ(kept.events.decays.size(), 2U);
+  EXPECT_EQ(kept.events.decays[1].first_track, 2U);
+  EXPECT_THAT(kept.events.decay_tracks, ElementsAre(8, 7, 8, 7));
+  EXPECT_EQ(kept.events.counts, all.events.counts);
+
+  Tracks others = all.tracks;
+  EXPECT_THROW(keep_selected(others, kept.events), std::invalid_argument);
+}
+
+TEST(SelectionCounts, AddUpWithinOneMenu) {
+  SelectionCounts one = small_slice().events.counts;
+  SelectionCounts sum;
+  ((sum += one) += {}) += one;
+  EXPECT_EQ(sum, (SelectionCounts{20, 10, 4, 2, {{10, 2}, {6, 0}, {2, 2}}, {{80, 6}, {60, 40, 2}}}));
+  one.cut_flows[1].pop_back();
+  EXPECT_THROW(sum += one, std::invalid_argument);
 }
 
 }  // namespace

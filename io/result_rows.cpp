@@ -1,0 +1,69 @@
+#include "io/result_rows.hpp"
+
+#include <bit>
+#include <cmath>
+#include <string>
+#include <vector>
+
+namespace fles::io {
+namespace {
+
+Int128 id_of(std::int64_t window, std::uint32_t index) { return Int128{window} * kTrackIdsPerWindow + index; }
+
+void add_state(TableWriter& table, const TrackState& state) {
+  table.add(state.z, state.x, state.y, state.tx, state.ty, state.qp, state.time());
+}
+
+std::string names_of(std::uint64_t triggers, const Legend& legend) {
+  std::string names;
+  for (; triggers != 0; triggers &= triggers - 1) {
+    names.append(names.empty() ? "" : " ").append(legend.lines.at(std::countr_zero(triggers)).name);
+  }
+  return names;
+}
+
+}  // namespace
+
+void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events) {
+  for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
+    const Track& track = tracks.tracks[row];
+    const std::int32_t event = events.event_of_track.at(row);
+    table.add(id_of(track.window, track.index));
+    table.add_list(tracks.hits_of(track));
+    table.add(event == kNoEvent ? kNoEvent : id_of(track.window, event));
+    add_state(table, track.first);
+    for (const Parameter p : {kX, kY, kTx, kTy, kQp, kT}) table.add(std::sqrt(track.first.covariance(p, p)));
+    table.add(track.chi2, track.ndf, track.momentum_measured);
+    add_state(table, track.last);
+    table.end_row();
+  }
+}
+
+void add_events(TableWriter& table, const Events& events, const Legend& legend) {
+  for (const Event& event : events.events) {
+    const auto [xx, xy, yy, xz, yz, zz] = event.covariances;
+    table.add(id_of(event.window, event.index), event.x, event.y, event.z, event.time());
+    table.add(std::sqrt(xx), std::sqrt(yy), std::sqrt(zz), event.sigma_t, xy, xz, yz, event.chi2, event.ndf);
+    table.add(event.tracks, event.primaries, event.decays, event.selected() ? 1 : 0, event.flagged, event.triggers);
+    table.add_text(names_of(event.triggers, legend));
+    table.add(event.hit_times.begin_ns, event.hit_times.end_ns);
+    table.end_row();
+  }
+}
+
+void add_candidates(TableWriter& table, const Events& events, const Legend& legend) {
+  std::vector<Int128> track_ids;
+  for (const Decay& decay : events.decays) {
+    track_ids.clear();
+    for (const std::uint32_t index : events.tracks_of(decay)) track_ids.push_back(id_of(decay.window, index));
+    table.add(id_of(decay.window, decay.event));
+    table.add_text(legend.channels.at(decay.channel).name);
+    table.add(decay.pdg, decay.mass);
+    table.add_list<Int128>(track_ids);
+    table.add(decay.sigma_mass, decay.x, decay.y, decay.z, decay.px, decay.py, decay.pz, decay.chi2, decay.ndf);
+    table.add(decay.chi2_primary, decay.decay_length, decay.sigma_decay_length, decay.ctau, decay.sigma_ctau);
+    table.end_row();
+  }
+}
+
+}  // namespace fles::io

@@ -1,0 +1,84 @@
+#include "proto/checksums.hpp"
+
+#include <xxhash.h>
+
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "proto/bytes.hpp"
+
+namespace fles::proto {
+namespace {
+
+/// The bindings below stop compiling when a struct gains a member, which must then be added.
+class Checksum {
+ public:
+  template <class... Values>
+  void operator()(const Values&... values) {
+    (add(values), ...);
+  }
+  void add_bytes(Bytes bytes) { hash_ = XXH3_64bits_withSeed(bytes.data(), bytes.size(), hash_); }
+  [[nodiscard]] std::uint64_t value() const { return hash_; }
+
+ private:
+  template <class Value>
+  void add(const Value& value) {
+    static_assert(std::is_trivially_copyable_v<Value>);
+    add_bytes(std::as_bytes(std::span(&value, 1)));
+  }
+  template <class Value>
+  void add(const std::vector<Value>& values) {
+    add(values.size());
+    for (const Value& value : values) add(value);
+  }
+  void add(const std::string& text) { add_bytes(bytes_of(text)); }
+
+  void add(const Cut& cut) {
+    const auto& [variable, min, max] = cut;
+    (*this)(variable, min, max);
+  }
+  void add(const Daughter& daughter) {
+    const auto& [particle, cuts, constrain_mass] = daughter;
+    (*this)(particle, cuts, constrain_mass);
+  }
+  void add(const Channel& channel) {
+    const auto& [name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas] = channel;
+    (*this)(name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas);
+  }
+  void add(const Line& line) {
+    const auto& [name, event_cuts, channels, cuts, min_candidates, prescale] = line;
+    (*this)(name, event_cuts, channels, cuts, min_candidates, prescale);
+  }
+  void add(const EventSettings& settings) {
+    const auto& [beam_spot, target, primaries, split_gain, time_sigmas, overlapping, combinations, fits] = settings;
+    (*this)(beam_spot, target, primaries, split_gain, time_sigmas, overlapping, combinations, fits);
+  }
+
+  std::uint64_t hash_ = 0;
+};
+
+}  // namespace
+
+std::uint64_t checksum_of(const Setup& setup) {
+  Checksum add;
+  add.add_bytes(bytes_of(setup.field.values));
+  const auto& [position, beam_sigma, thickness, target_material] = setup.target;
+  add(position, beam_sigma, thickness, target_material, setup.field.scale);
+  for (const auto& [first, step, nodes] : setup.field.axes) add(first, step, nodes);
+  for (const Station& station : setup.stations) {
+    const auto& [sensor, z, half_size, hole, material, angles, max_dt, masked, masked_areas] = station;
+    add(sensor, z, half_size, hole, material, angles, station.largest_dt(), masked);
+    for (const auto& [x, y] : masked_areas) add(x, y);
+  }
+  return add.value();
+}
+
+std::uint64_t checksum_of(const Menu& menu) {
+  Checksum add;
+  const auto& [events, channels, lines, keep] = menu;
+  add(events, channels, lines);
+  return add.value();
+}
+
+}  // namespace fles::proto

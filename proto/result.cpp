@@ -1,0 +1,196 @@
+#include "proto/result.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <functional>
+#include <tuple>
+#include <utility>
+
+#include "proto/frames.hpp"
+#include "proto/time.hpp"
+
+namespace fles::proto {
+namespace {
+
+static_assert(sizeof(Track) == 272 && sizeof(FlaggedWindow) == 8 && sizeof(Event) == 112 && sizeof(Decay) == 88,
+              "a change of these records takes new versions of kWire and kResultFile");
+
+enum Frame : std::size_t {
+  kTracks,
+  kHitIds,
+  kFlaggedWindows,
+  kEvents,
+  kEventOfTrack,
+  kDecays,
+  kDecayTracks,
+  kFirstHitColumn
+};
+
+/// In the order of Frame.
+template <class Output, class Visit>
+void for_each_array(Output& output, const Visit& visit) {
+  const auto each = [&](auto&... columns) { (visit(columns), ...); };
+  each(output.tracks.tracks, output.tracks.hit_ids, output.tracks.flagged, output.events.events,
+       output.events.event_of_track, output.events.decays, output.events.decay_tracks);
+}
+
+std::span<const Bytes> flagged_hits(std::span<const Bytes> frames) {
+  return frames.subspan(kFirstHitColumn, hit_columns());
+}
+std::span<const Bytes> selected_hits(std::span<const Bytes> frames) { return frames.last(hit_columns()); }
+
+void demand(bool condition, const char* fault) {
+  if (!condition) throw FormatError(fault);
+}
+
+template <class Record, class Condition>
+bool all_of(Bytes frame, const Condition& condition) {
+  for (std::size_t index = 0, count = count_of<Record>(frame); index < count; ++index) {
+    if (!condition(load<Record>(frame, index))) return false;
+  }
+  return true;
+}
+
+bool lies_within(std::uint64_t first, std::uint64_t count, std::size_t size) {
+  return first <= size && count <= size - first;
+}
+
+Counts encode(const SelectionCounts& counts) {
+  Counts message;
+  message.set_tracks(counts.tracks);
+  message.set_events(counts.events);
+  message.set_events_selected(counts.events_selected);
+  message.set_events_flagged(counts.events_flagged);
+  for (const auto [seen, accepted] : counts.lines) {
+    Counts::Line& line = *message.add_lines();
+    line.set_seen(seen);
+    line.set_accepted(accepted);
+  }
+  for (const auto& flow : counts.cut_flows) message.add_cut_flows()->mutable_steps()->Add(flow.begin(), flow.end());
+  return message;
+}
+
+bool fits(const Counts& counts, const Legend& legend) {
+  return counts.lines_size() == legend.lines_size() &&
+         std::ranges::equal(counts.cut_flows(), legend.channels(), {}, &Counts::CutFlow::steps_size,
+                            &Legend::Channel::steps_size);
+}
+
+using Name = std::pair<std::int64_t, std::int64_t>;
+constexpr auto kNameOf = [](const auto& record) { return Name(record.window, record.index); };
+
+template <class Record>
+bool is_in_order(const Column<Record>& records) {
+  return std::ranges::adjacent_find(records, std::greater_equal(), kNameOf) == records.end();
+}
+
+bool is_in_order(const Hits& hits) {
+  const auto key = [&](std::size_t row) {
+    return std::tuple(hits.time_ns[row], hits.time_fraction[row], hits.id[row]);
+  };
+  for (std::size_t row = 1; row < hits.size(); ++row) {
+    if (key(row) < key(row - 1)) return false;
+  }
+  return true;
+}
+
+template <class Record>
+bool holds(const Column<Record>& records, Name name) {
+  return std::ranges::binary_search(records, name, {}, kNameOf);
+}
+
+void check_references(const SliceOutput& output) {
+  const Column<Track>& tracks = output.tracks.tracks;
+  const Events& events = output.events;
+  demand(is_in_order(tracks) && is_in_order(events.events), "a result's tracks or events are out of order");
+  for (std::size_t row = 0; row < tracks.size(); ++row) {
+    const std::int32_t event = events.event_of_track[row];
+    demand(event == kNoEvent || holds(events.events, {tracks[row].window, event}), "a track's event is missing");
+  }
+  for (const Decay& decay : events.decays) {
+    demand(holds(events.events, {decay.window, decay.event}), "a candidate's event is missing");
+    for (const std::uint32_t track : events.tracks_of(decay)) {
+      demand(holds(tracks, {decay.window, track}), "a candidate's track is missing");
+    }
+  }
+}
+
+}  // namespace
+
+SelectionCounts decode(const Counts& message) {
+  SelectionCounts counts{message.tracks(), message.events(), message.events_selected(), message.events_flagged()};
+  for (const Counts::Line& line : message.lines()) counts.lines.push_back({line.seen(), line.accepted()});
+  for (const auto& flow : message.cut_flows()) counts.cut_flows.emplace_back(flow.steps().begin(), flow.steps().end());
+  return counts;
+}
+
+Frames write_result(const SliceOutput& output, SliceResult& header) {
+  header.set_windows(output.tracks.windows);
+  header.set_hits_masked(output.tracks.hits_masked);
+  header.set_tracking_seconds(output.tracking_seconds);
+  header.set_selection_seconds(output.selection_seconds);
+  header.set_candidates(output.decays_found);
+  *header.mutable_counts() = encode(output.events.counts);
+
+  Frames frames;
+  for_each_array(output, [&](const auto& column) { frames.push_back(bytes_of(column)); });
+  for (const Hits* hits : {&output.flagged_hits, &output.selected_hits}) {
+    for (const Bytes column : hit_frames(*hits)) frames.push_back(column);
+  }
+  return frames;
+}
+
+std::size_t count_tracks(std::span<const Bytes> frames) { return count_of<Track>(frames[kTracks]); }
+
+std::size_t count_flagged_windows(std::span<const Bytes> frames) {
+  return count_of<FlaggedWindow>(frames[kFlaggedWindows]);
+}
+
+void check_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend) {
+  demand(frames.size() == kFirstHitColumn + 2 * hit_columns(), "a result comes with the wrong number of frames");
+  demand(fits(header.counts(), legend), "a result's counts are of another menu");
+  demand(count_of<std::int32_t>(frames[kEventOfTrack]) == count_tracks(frames),
+         "a result does not give the event of each track");
+
+  const std::size_t hit_ids = count_of<std::uint64_t>(frames[kHitIds]);
+  const auto has_its_hits = [&](const Track& track) { return lies_within(track.first_hit, track.hit_count, hit_ids); };
+  demand(all_of<Track>(frames[kTracks], has_its_hits), "a track's hits lie outside its result");
+
+  const auto has_known_bits = [&](const Event& event) {
+    return std::cmp_less_equal(std::bit_width(event.triggers), legend.lines_size());
+  };
+  demand(all_of<Event>(frames[kEvents], has_known_bits), "an event has the bit of a line that the menu lacks");
+
+  const std::size_t decay_tracks = count_of<std::uint32_t>(frames[kDecayTracks]);
+  const auto is_sound = [&](const Decay& decay) {
+    return lies_within(decay.first_track, decay.track_count, decay_tracks) && decay.channel < legend.channels_size();
+  };
+  demand(all_of<Decay>(frames[kDecays], is_sound), "a candidate's tracks or channel lie outside its result or menu");
+
+  const bool has_flagged_hits = count_hits(flagged_hits(frames)) > 0;
+  demand(count_flagged_windows(frames) > 0 || !has_flagged_hits, "a result has raw hits but no flagged window");
+  demand(count_hits(selected_hits(frames)) == 0 || !frames[kEvents].empty(), "a result has raw hits but no event");
+}
+
+void read_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend, SliceOutput& output) {
+  check_result(header, frames, legend);
+  std::size_t next = 0;
+  for_each_array(output, [&](auto& column) { read_array(frames[next++], column); });
+  read_hits(flagged_hits(frames), output.flagged_hits);
+  read_hits(selected_hits(frames), output.selected_hits);
+
+  output.core = decode(header.slice().core());
+  output.tracks.windows = header.windows();
+  output.tracks.hits = header.slice().hits();
+  output.tracks.hits_masked = header.hits_masked();
+  output.events.counts = decode(header.counts());
+  output.decays_found = header.candidates();
+  output.tracking_seconds = header.tracking_seconds();
+  output.selection_seconds = header.selection_seconds();
+
+  check_references(output);
+  demand(is_in_order(output.flagged_hits) && is_in_order(output.selected_hits), "a result's raw hits are out of order");
+}
+
+}  // namespace fles::proto
