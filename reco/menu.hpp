@@ -63,7 +63,7 @@ struct EventSettings {
   bool target_constraint = true;     ///< The same for the target's thickness and z.
   int min_primaries = 2;             ///< Tracks from its vertex that an event needs.
   /// By how much one more vertex must raise the logarithm of the likelihood, where collisions overlap in time.
-  float split_gain = 8;
+  float split_gain = 4;
   float time_sigmas = 5;  ///< A track that is further from every event in time joins none.
   /// Budgets. An event that meets one is flagged, and selected whatever the lines say.
   int max_overlapping = 64;          ///< Collisions with no pause between them.

@@ -73,15 +73,15 @@ bool OverlapFit::fit(std::span<const Departure<float>> tracks) {
   return true;
 }
 
-/// Of the most promising tracks that are not yet explained, the one that would explain most of the others.
+/// Of the precise tracks that are explained worst, the one that would explain most of the others.
 int OverlapFit::best_seed() {
-  constexpr std::size_t kLeastSeeds = 12;
+  constexpr std::size_t kLeastSeeds = 16;
   constexpr std::size_t kMostSeeds = 64;
   constexpr std::size_t kTracksPerSeed = 32;
   seeds_.clear();
   for (int i = 0; i < columns_.size; ++i) {
     const float promise = promise_[i] * inverse_density_[i];
-    if (!is_primary(i) && promise > 1) seeds_.push_back({promise, i, 1});
+    if (promise > 1) seeds_.push_back({promise, i, 1});
   }
   const std::size_t count = std::min({seeds_.size(), kLeastSeeds + tracks_.size() / kTracksPerSeed, kMostSeeds});
   std::partial_sort(
@@ -116,8 +116,6 @@ int OverlapFit::best_seed() {
 }
 
 bool OverlapFit::try_collision_at(const Departure<float>& seed) {
-  // Two vertices that share their tracks only model the errors' shape better.
-  constexpr float kLeastOwnership = 0.5F;
   fitted_before_ = fitted_;
   inverse_density_before_ = inverse_density_;
   fitted_.push_back({});
@@ -128,15 +126,39 @@ bool OverlapFit::try_collision_at(const Departure<float>& seed) {
   LogProduct ratio;
   for (int i = 0; i < columns_.size; ++i) ratio.multiply(double{inverse_density_before_[i]} / inverse_density_[i]);
   double gain = ratio.value();
-  for (const FittedCollision& fitted : fitted_) gain -= fitted.collision.tracks;
-  for (const FittedCollision& fitted : fitted_before_) gain += fitted.collision.tracks;
-  const auto stands = [&](const FittedCollision& fitted) {
-    return fitted.primaries > static_cast<float>(settings_.min_primaries) - 0.5F && fitted.ownership > kLeastOwnership;
-  };
-  if (gain > (fitted_before_.empty() ? 0 : settings_.split_gain) && std::ranges::all_of(fitted_, stands)) return true;
+  for (const FittedCollision& fitted : fitted_) gain -= cost_of(fitted);
+  for (const FittedCollision& fitted : fitted_before_) gain += cost_of(fitted);
+  const bool pays = fitted_before_.empty() || gain > settings_.split_gain;
+  if (pays && std::ranges::all_of(fitted_, [&](const FittedCollision& fitted) { return stands(fitted); })) return true;
   fitted_ = fitted_before_;
   weigh();
   return false;
+}
+
+/// What a collision takes off the logarithm of the likelihood: the tracks that it is expected to have, and the chance
+/// that a vertex lies just there in the beam spot.
+double OverlapFit::cost_of(const FittedCollision& fitted) const {
+  const Collision& collision = fitted.collision;
+  const Vec2<float> off = collision.position - spot_.position;
+  LogProduct narrowing;
+  narrowing.multiply(square(double{spot_.xy_variance}) / determinant(converted<double>(corner(fitted.covariance))));
+  narrowing.multiply(spot_.z_variance / fitted.covariance(2, 2));
+  const double chi2 = dot(off, off) / spot_.xy_variance + square(collision.dz) / spot_.z_variance;
+  return collision.tracks + 0.5 * (narrowing.value() + chi2);
+}
+
+bool OverlapFit::stands(const FittedCollision& fitted) const {
+  // Two vertices that share their tracks only model the errors' shape better.
+  constexpr float kLeastOwnership = 0.25F;
+  // A few tracks that meet at the very time of another collision are rather a decay or an interaction in the target.
+  constexpr float kSameTimeChi2 = 9;
+  constexpr int kMostProngs = 4;
+  const bool coincides = std::ranges::any_of(fitted_, [&](const FittedCollision& other) {
+    const float delay = other.collision.t - fitted.collision.t;
+    return other.primaries > fitted.primaries && delay * delay < kSameTimeChi2 * (fitted.t_variance + other.t_variance);
+  });
+  const int least = std::max(settings_.min_primaries, coincides ? kMostProngs + 1 : 0);
+  return fitted.primaries > static_cast<float>(least) - 0.5F && fitted.ownership > kLeastOwnership;
 }
 
 void OverlapFit::settle() {

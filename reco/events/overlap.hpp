@@ -41,6 +41,8 @@ class OverlapFit {
  private:
   [[nodiscard]] int best_seed();
   [[nodiscard]] bool try_collision_at(const Departure<float>& seed);
+  [[nodiscard]] double cost_of(const FittedCollision& fitted) const;
+  [[nodiscard]] bool stands(const FittedCollision& fitted) const;
   void settle();
   void weigh();
   /// Returns whether it is still on the move.
