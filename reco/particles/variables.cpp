@@ -22,6 +22,7 @@ std::string_view name_of(Variable variable) {
                                                            "ctau",
                                                            "daughters_chi2_primary",
                                                            "holes",
+                                                           "odds",
                                                            "overshoot",
                                                            "station_distance",
                                                            "qt",
@@ -124,6 +125,12 @@ Values measure_candidate(const VolumeView& volume, const Mother<float>& mother, 
   values[kDaughtersChi2Primary] = static_cast<float>(daughters.size()) / inverse_sum;
   measure_place(volume, body, daughters, values);
   measure_angle(mother, values);
+
+  // The chance that a primary track has a large chi2_primary falls with about this power of it.
+  constexpr float kTailPower = 2.5F;
+  constexpr float kHoleCost = 6;  // One hit in twenty is missing.
+  values[kOdds] = 2 * kTailPower * static_cast<float>(daughters.size()) * rough_log(values[kDaughtersChi2Primary]) -
+                  body.chi2 - produced.chi2 - kHoleCost * values[kHoles];
   return values;
 }
 

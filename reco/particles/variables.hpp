@@ -27,6 +27,7 @@ enum Variable : std::uint8_t {
   kCtau,
   kDaughtersChi2Primary,
   kHoles,
+  kOdds,
   kOvershoot,
   kStationDistance,
   kQt,
