@@ -3,11 +3,12 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 
-add_library(fles_bench STATIC bench.cpp chain_bench.cpp cores.cpp fit_bench.cpp report.cpp stream.cpp)
+set(steering bench.cpp chain_bench.cpp cores.cpp fit_bench.cpp report.cpp selection_bench.cpp)
+add_library(fles_bench STATIC ${steering} stream.cpp)
 add_library(fles::bench ALIAS fles_bench)
 target_link_libraries(fles_bench
   PUBLIC fles::reco
   PRIVATE fles::sim fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HWLOC)
 set_source_files_properties(report.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSION="${PROJECT_VERSION}")
 # What is timed lies in the libraries.
-set_source_files_properties(bench.cpp chain_bench.cpp cores.cpp fit_bench.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${steering} PROPERTIES COMPILE_OPTIONS -O0)

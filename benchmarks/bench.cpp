@@ -6,6 +6,7 @@
 
 #include "benchmarks/chain_bench.hpp"
 #include "benchmarks/fit_bench.hpp"
+#include "benchmarks/selection_bench.hpp"
 #include "reco/ckf/limits.hpp"
 
 namespace fles::bench {
@@ -32,9 +33,12 @@ const std::vector<Section> kSections{
     {"rate", [](Context& c) { return c.chain.rates(); }},
     {"length", [](Context& c) { return c.chain.lengths(); }},
     {"finders", [](Context& c) { return c.chain.finders(); }},
+    {"selection", [](Context& c) { return selection(c.setup, c.options, c.chain); }},
+    {"cpu_selection", [](Context& c) { return tracking_with_selection(c.setup, c.options, c.chain, Backend::kSimd); }},
     {"gpu_stages", [](Context& c) { return c.chain.stages(Backend::kCuda); }},
     {"gpu", [](Context& c) { return c.chain.gpu(); }},
     {"gpu_ckf", [](Context& c) { return c.chain.gpu_ckf(); }},
+    {"gpu_selection", [](Context& c) { return tracking_with_selection(c.setup, c.options, c.chain, Backend::kCuda); }},
     {"farm", [](Context& c) { return c.chain.farm_size(); }}};
 
 void require_between(const char* name, double value, double low, double high) {
@@ -43,12 +47,13 @@ void require_between(const char* name, double value, double low, double high) {
   }
 }
 
-void validate(const Options& options, const Cores& cores) {
+void check(const Options& options, const Cores& cores) {
   for (const std::string& name : options.sections) {
     if (std::ranges::count(kSections, name, &Section::name) == 0) {
       throw std::invalid_argument("there is no section '" + name + "'");
     }
   }
+  validate(options.menu);
   require_between("threads (one a logical core)", options.resources.threads, 1, cores.count());
   require_between("seconds", options.seconds, 0, 3600);
   for (const int size : options.batch_sizes) require_between("batch size", size, 1, 1e5);
@@ -68,7 +73,7 @@ std::vector<std::string> section_names() {
 Report run(const Input& input, Options options, const std::function<void(const std::string&)>& print) {
   const Cores cores;
   if (options.resources.threads == 0) options.resources.threads = cores.count();
-  validate(options, cores);
+  check(options, cores);
   const Recording recording(input.setup, input.hits, input.collisions);
   Context context{input.setup, options, cores, {input.setup, recording, options}};
 

@@ -11,14 +11,6 @@
 namespace fles::bench {
 namespace {
 
-/// Reuses the result's memory, as a worker does.
-void reconstruct(Reconstructor& reconstructor, const Stream& stream, Tracks& result) {
-  const WindowGrid& grid = reconstructor.windows();
-  const TimeRange all{grid.core(grid.window_at(stream.hits.time_ns.front())).begin_ns,
-                      grid.core(grid.window_at(stream.hits.time_ns.back())).end_ns};
-  reconstructor.run(stream.hits, all, result);
-}
-
 /// Collisions a second.
 double best_rate(Reconstructor& reconstructor, const Stream& stream, Tracks& result, double seconds) {
   return stream.collisions / best_time([&] { reconstruct(reconstructor, stream, result); }, seconds);
@@ -27,6 +19,13 @@ double best_rate(Reconstructor& reconstructor, const Stream& stream, Tracks& res
 std::int64_t whole(double number) { return std::llround(number); }
 
 }  // namespace
+
+void reconstruct(Reconstructor& reconstructor, const Stream& stream, Tracks& result) {
+  const WindowGrid& grid = reconstructor.windows();
+  const TimeRange all{grid.core(grid.window_at(stream.hits.time_ns.front())).begin_ns,
+                      grid.core(grid.window_at(stream.hits.time_ns.back())).end_ns};
+  reconstructor.run(stream.hits, all, result);
+}
 
 Reconstructor ChainBench::on(Backend backend, int threads) const {
   return Reconstructor(setup_, options_.settings, options_.on(backend, threads));
@@ -73,22 +72,9 @@ Table ChainBench::stages(Backend backend) const {
   const Stream stream = on_gpu ? gpu_stream(reconstructor) : cpu_stream(1);
 
   Tracks result;
-  std::vector<Profile::Entry> entries;
-  double total = std::numeric_limits<double>::infinity();
-  const auto keep_fastest = [&] {
-    const Stopwatch watch;
-    reconstruct(reconstructor, stream, result);
-    const double time = watch.seconds();
-    std::vector<Profile::Entry> taken = profile.take();
-    if (time < total) entries = std::move(taken);
-    total = std::min(total, time);
-  };
-  best_time(keep_fastest, options_.seconds);
-
-  double staged = 0;
-  for (const Profile::Entry& entry : entries) staged += entry.seconds;
-  entries.push_back({"host: checking, loading, collecting", 1, total - staged});
-  entries.push_back({"total", 1, total});
+  const std::vector<Profile::Entry> entries = best_profile([&] { reconstruct(reconstructor, stream, result); }, profile,
+                                                           options_.seconds, "host: checking, loading, collecting");
+  const double total = entries.back().seconds;
   for (const auto& [name, calls, seconds] : entries) {
     table.rows.push_back(
         {name, static_cast<std::int64_t>(calls), 1e6 * seconds / stream.collisions, 100 * seconds / total});

@@ -9,6 +9,9 @@
 
 namespace fles::bench {
 
+/// Reuses the result's memory, as a worker does.
+void reconstruct(Reconstructor& reconstructor, const Stream& stream, Tracks& result);
+
 /// Finder and fit together, from Hits in host memory to Tracks in host memory.
 class ChainBench {
  public:
@@ -28,15 +31,16 @@ class ChainBench {
   /// Uses the figures of threads() and gpu(), and measures them if they have not run.
   [[nodiscard]] Table farm_size();
 
+  [[nodiscard]] Reconstructor on(Backend backend, int threads) const;
+  [[nodiscard]] Stream cpu_stream(int threads) const;
+  [[nodiscard]] Stream gpu_stream(const Reconstructor& reconstructor) const;
+
  private:
   struct Unit {
     std::string name;
     double rate;  ///< Collisions a second.
   };
 
-  [[nodiscard]] Reconstructor on(Backend backend, int threads) const;
-  [[nodiscard]] Stream cpu_stream(int threads) const;
-  [[nodiscard]] Stream gpu_stream(const Reconstructor& reconstructor) const;
   /// The time that one core needs for a collision of each stream, in ms.
   [[nodiscard]] std::vector<double> costs(const std::vector<Stream>& streams, std::vector<Tracks>& results) const;
 

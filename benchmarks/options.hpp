@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "reco/menu.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles::bench {
 
 struct Options {
   Settings settings;
+  Menu menu;
   /// `threads` is the most to use, and `backend` is not read: each measurement sets its own.
   Resources resources;
   std::vector<std::string> sections{};  ///< Empty: all.

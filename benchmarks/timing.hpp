@@ -5,7 +5,10 @@
 #include <cstddef>
 #include <functional>
 #include <limits>
+#include <string>
 #include <vector>
+
+#include "reco/profile.hpp"
 
 namespace fles::bench {
 
@@ -37,5 +40,28 @@ inline std::vector<double> best_times(const std::vector<Job>& jobs, double secon
 }
 
 inline double best_time(const Job& job, double seconds) { return best_times({job}, seconds).front(); }
+
+/// The stages of the fastest run of a job that reports to `profile`; then what they leave of its time, under the name
+/// `rest`; and then the total.
+inline std::vector<Profile::Entry> best_profile(const Job& job, Profile& profile, double seconds,
+                                                const std::string& rest) {
+  std::vector<Profile::Entry> entries;
+  double total = std::numeric_limits<double>::infinity();
+  const auto keep_fastest = [&] {
+    const Stopwatch watch;
+    job();
+    const double time = watch.seconds();
+    std::vector<Profile::Entry> taken = profile.take();
+    if (time < total) entries = std::move(taken);
+    total = std::min(total, time);
+  };
+  best_time(keep_fastest, seconds);
+
+  double staged = 0;
+  for (const Profile::Entry& entry : entries) staged += entry.seconds;
+  entries.push_back({rest, 1, total - staged});
+  entries.push_back({"total", 1, total});
+  return entries;
+}
 
 }  // namespace fles::bench

@@ -4,6 +4,7 @@
 
 #include "benchmarks/bench.hpp"
 #include "io/hit_reader.hpp"
+#include "io/menu_file.hpp"
 #include "io/output_file.hpp"
 #include "io/setup_file.hpp"
 #include "services/cli/commands.hpp"
@@ -16,6 +17,7 @@ struct BenchJob {
   std::filesystem::path setup;
   std::filesystem::path hits;
   std::int64_t collisions = 32;  ///< Those of the sample.
+  io::MenuChoice menu;
   std::filesystem::path json;
   bench::Options options;
 };
@@ -25,9 +27,10 @@ void run_bench(const BenchJob& job) {
   std::optional<io::OutputFile> json;
   if (!job.json.empty()) json.emplace(job.json);
   const Setup setup = io::read_setup(job.setup);
-  const bench::Report report =
-      bench::run({job.hits, setup, io::read_hits(job.hits, setup), job.collisions}, job.options,
-                 [](const std::string& text) { std::cout << text << std::flush; });
+  bench::Options options = job.options;
+  options.menu = io::read_menu(job.menu).menu;
+  const bench::Report report = bench::run({job.hits, setup, io::read_hits(job.hits, setup), job.collisions}, options,
+                                          [](const std::string& text) { std::cout << text << std::flush; });
   if (!json) return;
   json->write(bench::to_json(report));
   json->sync();
@@ -39,7 +42,7 @@ void run_bench(const BenchJob& job) {
 void add_bench_command(CLI::App& program) {
   const auto job = std::make_shared<BenchJob>();
   bench::Options& options = job->options;
-  CLI::App& command = *program.add_subcommand("bench", "Measure the speed of the fit and the chain on this machine");
+  CLI::App& command = *program.add_subcommand("bench", "Measure the speed of tracking and selection on this machine");
   const auto add_list = [&](const char* name, auto& values, const char* help) {
     return command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
   };
@@ -48,6 +51,11 @@ void add_bench_command(CLI::App& program) {
   hits->needs(command.add_option("--collisions", job->collisions, "How many collisions it holds")->needs(hits));
   add_list("--sections", options.sections, "What to measure; unset: all")->check(CLI::IsMember(bench::section_names()));
   add_finder_options(command, options.settings);
+  command
+      .add_option_function<std::string>(
+          "--menu", [&menu = job->menu](const std::string& name) { menu.file = name; },
+          "The decays and trigger lines; unset: those that `fles menu` prints")
+      ->type_name("FILE");
   command.add_option("--json", job->json, "Also write the report to this file")->type_name("FILE");
   command.add_option("--seconds", options.seconds, "How long to repeat each measurement")->capture_default_str();
   add_list("--batch-sizes", options.batch_sizes, "Tracks or collisions a thread")->capture_default_str();

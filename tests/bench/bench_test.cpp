@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <sched.h>
 
+#include <fstream>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -58,8 +59,9 @@ TEST_F(BenchCommand, ReportsEverySectionOfTheSample) {
   EXPECT_EQ(all.at("format_version"), 1);
   EXPECT_EQ(all.at("collisions"), 32);
   const Json& tables = all.at("tables");
-  ASSERT_THAT(keys(tables), ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate",
-                                        "length", "finders", "gpu_stages", "gpu", "gpu_ckf", "farm"));
+  ASSERT_THAT(keys(tables),
+              ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate", "length", "finders",
+                          "selection", "cpu_selection", "gpu_stages", "gpu", "gpu_ckf", "gpu_selection", "farm"));
   for (const Json& table : tables) {
     EXPECT_THAT(outcome.out, HasSubstr(table.at("title").get<std::string>()));
     EXPECT_FALSE(table.at("rows").empty() && table.at("notes").empty()) << "an empty table says why: " << table;
@@ -73,6 +75,10 @@ TEST_F(BenchCommand, ReportsEverySectionOfTheSample) {
   EXPECT_THAT(column(tables["gpu"], "same_tracks"), testing::Each("true"));
   EXPECT_THAT(column(tables["finders"], "finder"), ElementsAre("ca", "ckf"));
   EXPECT_THAT(column(tables["gpu_ckf"], "same_tracks"), testing::Each("true"));
+  EXPECT_THAT(column(tables["selection"], "stage"),
+              testing::AllOf(IsSupersetOf({"host", "total"}), testing::SizeIs(testing::Gt(4))));
+  EXPECT_THAT(column(tables["cpu_selection"], "work"), ElementsAre("tracking", "selection", "both"));
+  EXPECT_EQ(tables["gpu_selection"]["rows"].size(), tables["gpu"]["rows"].empty() ? 0U : 3U);
   const Json& cores = tables["farm"]["rows"].at(0);
   EXPECT_EQ(cores.at("units"), std::ceil(1e7 / tables["threads"]["rows"][0].at("collisions_per_s").get<double>()));
 }
@@ -94,10 +100,25 @@ TEST_F(BenchCommand, MeasuresTheChosenFinder) {
   EXPECT_THAT(column(report()["tables"]["cpu_stages"], "stage"), testing::Contains("BuildTracks"));
 }
 
+TEST_F(BenchCommand, SelectsWithTheChosenMenuOnAllThreads) {
+  const std::filesystem::path menu = scratch / "menu.toml";
+  std::ofstream(menu) << "[[line]]\nname = \"all\"\n";
+  const Outcome outcome =
+      bench({"--menu", menu, "--sections", "selection,cpu_selection", "--seconds", "0", "--cpu-collisions", "1"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const Json tables = report().at("tables");
+  EXPECT_EQ(tables["selection"]["rows"].back().at("threads"), Cores().count());
+  for (const Json& table : tables) {
+    EXPECT_THAT(table.at("notes").back().get<std::string>(),
+                testing::ContainsRegex(" 0 candidates, [1-9][0-9]+ events selected"));
+  }
+}
+
 TEST_F(BenchCommand, NamesABadOptionAndWritesNothing) {
   const std::vector<std::pair<Words, std::string>> cases{
       {{"hits.csv", "--setup", "setup.toml"}, "--collisions"},
       {{"--sections", "fitt"}, "fitt"},
+      {{"--menu", "absent.toml"}, "absent.toml"},
       {{"--batch-sizes", "1,0"}, "batch size: 0"},
       {{"--seconds", "nan"}, "seconds: nan"},
       {{"--threads", std::to_string(Cores().count() + 1)}, "threads"}};
