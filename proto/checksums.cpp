@@ -67,9 +67,16 @@ std::uint64_t checksum_of(const Setup& setup) {
   add(position, beam_sigma, thickness, target_material, setup.field.scale);
   for (const auto& [first, step, nodes] : setup.field.axes) add(first, step, nodes);
   for (const Station& station : setup.stations) {
-    const auto& [sensor, z, half_size, hole, material, angles, max_dt, masked, masked_areas] = station;
+    const auto& [sensor, z, half_size, hole, material, angles, max_dt, masked, masked_areas, readout] = station;
     add(sensor, z, half_size, hole, material, angles, station.largest_dt(), masked);
     for (const auto& [x, y] : masked_areas) add(x, y);
+    const auto& [pitch, frame_ns, sensor_thickness, overlap, stagger, lengths, slopes, time_sigma, threshold, gain] =
+        readout;
+    add(station.pitch(), frame_ns, sensor_thickness, overlap, stagger, lengths, slopes, time_sigma, threshold, gain);
+  }
+  for (const auto& [address, placement, shift, rotation, time_offset, masked_channels] : setup.modules) {
+    add(address, placement.has_value(), shift, rotation, time_offset, masked_channels);
+    if (placement) add(placement->station, placement->centre, placement->strip_length);
   }
   return add.value();
 }

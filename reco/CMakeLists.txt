@@ -18,6 +18,7 @@ add_library(fles_reco STATIC
   ckf/limits.cpp
   ckf/own_seeds.cpp
   data/column_memory.cpp
+  data/digis.cpp
   data/hits.cpp
   detector/field_map.cpp
   detector/model.cpp
@@ -34,7 +35,8 @@ add_library(fles_reco STATIC
   selection/keep.cpp
   selection/program.cpp
   selection/trigger.cpp
-  selector.cpp)
+  selector.cpp
+  sts/modules.cpp)
 add_library(fles::reco ALIAS fles_reco)
 target_include_directories(fles_reco PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(fles_reco PUBLIC cxx_std_20)

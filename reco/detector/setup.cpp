@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <sstream>
 
 #include "reco/detector/hit_limits.hpp"
@@ -53,6 +54,45 @@ void validate_field(const FieldMap& field) {
   }
 }
 
+void validate_readout(const Station& station, const std::string& place) {
+  const Readout& readout = station.readout;
+  require_between(place + ".pitch", station.pitch(), 1e-5, 10);
+  require_between(place + ".frame_ns", static_cast<double>(readout.frame_ns), 1, kLargestMaxDt);
+  require_between(place + ".thickness", readout.thickness, 1e-4, 1);
+  // Half a sensor's width.
+  if (station.sensor == Sensor::kStrips) {
+    require_between(place + ".ladder_overlap", readout.ladder_overlap, -kLargestLength, 512 * station.pitch());
+  }
+  require_between(place + ".ladder_stagger", readout.ladder_stagger, 0, kLargestLength);
+  for (const double length : readout.strip_lengths)
+    require_between(place + ".strip_lengths", length, 1e-3, kLargestLength);
+  for (const double slope : readout.length_slopes) require_between(place + ".length_slopes", slope, 0, kLargestLength);
+  if (readout.length_slopes.size() + 1 != readout.strip_lengths.size() ||
+      !std::ranges::is_sorted(readout.length_slopes)) {
+    throw SetupError(place + ".length_slopes", "they must rise, and be one fewer than the strip_lengths");
+  }
+  require_between(place + ".time_sigma", readout.time_sigma, 1e-3, 1e3);
+  require_between(place + ".threshold", readout.threshold, 0, 1e9);
+  require_between(place + ".electrons_per_count", readout.electrons_per_count, 1, 1e9);
+}
+
+void validate_module(const Setup& setup, const ModuleConstants& module, const std::string& place) {
+  constexpr double kLargestShift = 10;
+  constexpr double kLargestRotation = 0.5;
+  constexpr double kLargestTimeOffset = 1e5;
+  for (const double shift : module.shift) require_between(place + ".shift", shift, -kLargestShift, kLargestShift);
+  require_between(place + ".rotation", module.rotation, -kLargestRotation, kLargestRotation);
+  require_between(place + ".time_offset", module.time_offset, -kLargestTimeOffset, kLargestTimeOffset);
+  if (!module.placement) return;
+  const Placement& placement = *module.placement;
+  if (placement.station >= setup.stations.size() || setup.stations[placement.station].sensor != Sensor::kStrips) {
+    throw SetupError(place + ".station", text("there is no strip station ", placement.station));
+  }
+  for (const double value : placement.centre)
+    require_between(place + ".centre", value, -kLargestLength, kLargestLength);
+  require_between(place + ".strip_length", placement.strip_length, 1e-3, kLargestLength);
+}
+
 void validate_station(const Station& station, const std::string& place, double previous_z, const char* previous) {
   require_between(place + ".z", station.z, -kLargestLength, kLargestLength);
   if (!(static_cast<float>(station.z) > static_cast<float>(previous_z))) {
@@ -68,6 +108,7 @@ void validate_station(const Station& station, const std::string& place, double p
   }
   require_between(place + ".radiation_lengths", station.radiation_lengths, 0, 100);
   require_between(place + ".max_dt", station.largest_dt(), HitLimits::kSmallestError, kLargestMaxDt);
+  validate_readout(station, place + ".readout");
   for (const Area& area : station.masked_areas) {
     if (!(area.x[0] < area.x[1] && area.y[0] < area.y[1])) {
       throw SetupError(place + ".masked_areas", "each of x and y must run from a lower to a higher value");
@@ -88,6 +129,13 @@ void validate(const Setup& setup) {
     validate_station(setup.stations[s], text("station[", s, "]"),
                      s == 0 ? setup.target.position[2] : setup.stations[s - 1].z,
                      s == 0 ? "target" : "previous station");
+  }
+  std::set<std::uint32_t> addresses;
+  for (std::size_t m = 0; m < setup.modules.size(); ++m) {
+    validate_module(setup, setup.modules[m], text("module[", m, "]"));
+    if (!addresses.insert(setup.modules[m].address).second) {
+      throw SetupError(text("module[", m, "].address"), "an earlier module has it too");
+    }
   }
   const auto live = std::count_if(setup.stations.begin(), setup.stations.end(), [](auto& s) { return !s.masked; });
   if (static_cast<std::size_t>(live) < kMinStations) {

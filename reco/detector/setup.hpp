@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -32,6 +33,27 @@ struct Area {
 
 enum class Sensor { kStrips, kPixels };
 
+/// How a station is built and read. Only digis and the simulator need it.
+struct Readout {
+  /// Between strips, along x; or between pixels. Unset: 58 um for strips, 18 um for pixels.
+  std::optional<double> pitch{};
+  std::int64_t frame_ns = 5000;  ///< Of pixels. Frames start at its multiples.
+
+  // The rest is for strips. Sensors have 1024 on each side, and stand on ladders that cover the station.
+  double thickness = 0.032;        ///< Of a sensor.
+  double ladder_overlap = 0.1392;  ///< In x.
+  double ladder_stagger = 0.2;     ///< Ladders stand this far before and behind the station, in turns.
+  /// Sensors grow from the beam outward. One that starts beyond the slope `length_slopes[i]`, as seen from the target,
+  /// has at least the length `strip_lengths[i + 1]`.
+  std::vector<double> strip_lengths{2.2, 4.2, 6.2, 12.4};
+  std::vector<double> length_slopes{0.10, 0.18, 0.30};
+  double time_sigma = 5;  ///< Of one digi.
+  /// The charge `n` of a digi stands for `threshold + (n - 1) * electrons_per_count` electrons, or up to one count
+  /// more.
+  double threshold = 4000;
+  double electrons_per_count = 2400;
+};
+
 /// A tracking plane, centred on the z axis.
 struct Station {
   Sensor sensor = Sensor::kStrips;
@@ -44,14 +66,34 @@ struct Station {
   std::optional<double> max_dt{};
   bool masked = false;               ///< Its hits are ignored, and the finder expects none.
   std::vector<Area> masked_areas{};  ///< The same for single sensors.
+  Readout readout{};
 
+  [[nodiscard]] double pitch() const { return readout.pitch.value_or(sensor == Sensor::kStrips ? 0.0058 : 0.0018); }
   [[nodiscard]] double largest_dt() const { return max_dt.value_or(sensor == Sensor::kStrips ? 10.0 : 1500.0); }
+};
+
+/// A strip sensor that is not on a ladder of the Readout. A station that has any has no others.
+struct Placement {
+  std::size_t station = 0;
+  std::array<double, 3> centre{};
+  double strip_length = 0;
+};
+
+/// What is known of one module beyond its design. It applies where digis become hits.
+struct ModuleConstants {
+  std::uint32_t address = 0;
+  std::optional<Placement> placement{};
+  std::array<double, 3> shift{};  ///< Where it really is, less where it should be.
+  double rotation = 0;            ///< About z through its centre, from x towards y; rad.
+  double time_offset = 0;         ///< By how much its clock is ahead.
+  std::vector<std::uint32_t> masked_channels{};
 };
 
 struct Setup {
   Target target;
   FieldMap field;
   std::vector<Station> stations;  ///< In order of z.
+  std::vector<ModuleConstants> modules{};
 };
 
 /// An impossible setup. It names the place as the setup file does, so that a reader can add the line.
