@@ -2,6 +2,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
 # The default menu becomes part of the program.
 set(menu_file ${PROJECT_SOURCE_DIR}/config/menu.toml)
@@ -15,6 +17,8 @@ add_library(fles_io STATIC
   result_rows.cpp result_writer.cpp setup_file.cpp slicer.cpp summary.cpp toml_table.cpp unique_ids.cpp
   text/cells.cpp text/line_reader.cpp text/numbers.cpp text/table_reader.cpp text/table_writer.cpp)
 add_library(fles::io ALIAS fles_io)
+target_sources(fles_io PRIVATE slice_file.cpp)
+target_link_libraries(fles_io PRIVATE PkgConfig::XXHASH)
 target_link_libraries(fles_io
   PUBLIC fles::reco tomlplusplus::tomlplusplus
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB zstd::libzstd_shared)

@@ -1,0 +1,252 @@
+#include "io/slice_file.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <string_view>
+
+#include "io/file_error.hpp"
+#include "io/slice_blocks.hpp"
+
+namespace fles::io {
+namespace {
+
+struct FileHeader {
+  std::array<char, 8> magic{'F', 'L', 'E', 'S', 'S', 'L', 'C', '\n'};
+  std::uint32_t version = kSliceFileVersion;
+  Content content{};
+};
+
+/// One without rows ends the file.
+struct RecordHeader {
+  std::uint32_t rows = 0;
+  std::uint32_t bytes = 0;
+  std::uint64_t checksum = 0;
+};
+
+/// About twice what a record of incompressible hits takes.
+constexpr std::uint32_t kMaxRecordBytes = 2U << 20U;
+
+template <class Header>
+std::span<char> bytes_of(Header& header) {
+  return {reinterpret_cast<char*>(&header), sizeof header};
+}
+
+/// Each checksum seeds the next, so that a record which is missing or out of place is noticed too.
+std::uint64_t checksum_of(std::uint32_t rows, std::span<const char> body, std::uint64_t previous) {
+  return XXH3_64bits_withSeed(body.data(), body.size(), previous + rows);
+}
+
+std::optional<Content> read_file_header(InputFile& file, const std::filesystem::path& path) {
+  FileHeader header{.magic = {}};
+  const std::size_t size = file.read(bytes_of(header));
+  if (header.magic != FileHeader{}.magic) return std::nullopt;
+  if (size < sizeof header) throw FileError(path, "the file is cut off in its header");
+  if (header.version != kSliceFileVersion) {
+    throw FileError(path, "this slice file has version " + std::to_string(header.version) +
+                              ", and this program knows version " + std::to_string(kSliceFileVersion));
+  }
+  if (header.content != Content::kHits && header.content != Content::kDigis) {
+    throw FileError(path, "this slice file holds neither hits nor digis");
+  }
+  return header.content;
+}
+
+/// All columns but the time, which is in the record's first block.
+template <class Table, class Visit>
+void for_each_station_column(Table& table, const Visit& visit) {
+  std::remove_const_t<Table>::for_each_column(
+      [&](auto& column) {
+        if (static_cast<const void*>(&column) != &table.time_ns) visit(column);
+      },
+      table);
+}
+
+RowList first_rows(std::size_t count) {
+  static const std::vector<std::uint32_t> all = [] {
+    std::vector<std::uint32_t> rows(kSliceRecordRows);
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
+  }();
+  return RowList(all).first(count);
+}
+
+/// Where each station's rows lie among those of the chosen stations.
+class Places {
+ public:
+  Places(std::span<const std::uint8_t> stations, StationMask chosen) : places_(stations.size()) {
+    for (const std::uint8_t station : stations) {
+      if (station >= kMaxStations) throw DamagedRecord("a row is of no station");
+      ++begins_[station + 1];
+    }
+    std::partial_sum(begins_.begin(), begins_.end(), begins_.begin());
+    auto next = begins_;
+    for (const std::uint8_t station : stations) {
+      places_[next[station]++] = chosen_rows_;
+      chosen_rows_ += (chosen >> station) & 1U;
+    }
+  }
+
+  [[nodiscard]] RowList of(std::size_t station) const {
+    return RowList(places_).subspan(begins_[station], begins_[station + 1] - begins_[station]);
+  }
+  [[nodiscard]] std::size_t chosen_rows() const { return chosen_rows_; }
+
+ private:
+  std::array<std::uint32_t, kMaxStations + 1> begins_{};
+  Column<std::uint32_t> places_;
+  std::uint32_t chosen_rows_ = 0;
+};
+
+bool goes_on_in_order(const Column<std::int64_t>& times, std::int64_t latest_ns) {
+  return times.front() >= latest_ns && times.back() < kMaxTimeNs && std::ranges::is_sorted(times);
+}
+
+}  // namespace
+
+std::optional<Content> slice_content(const std::filesystem::path& path) {
+  return read_file_header(*InputFile::open(path), path);
+}
+
+template <class Table>
+SliceWriter<Table>::SliceWriter(const std::filesystem::path& path)
+    : file_(path), packer_(std::make_unique<BlockPacker>()), checksum_(static_cast<std::uint64_t>(kContentOf<Table>)) {
+  FileHeader header{.content = kContentOf<Table>};
+  file_.write({bytes_of(header).data(), sizeof header});
+}
+
+template <class Table>
+SliceWriter<Table>::~SliceWriter() = default;
+
+template <class Table>
+void SliceWriter<Table>::append(const Table& rows) {
+  if (rows.empty()) return;
+  if (!goes_on_in_order(rows.time_ns, latest_ns_)) {
+    throw std::invalid_argument("the rows of a slice file must be in order of time, and within 2^62 ns of zero");
+  }
+  latest_ns_ = rows.time_ns.back();
+  for (std::size_t begin = 0; begin < rows.size();) {
+    const std::size_t end = std::min(rows.size(), begin + kSliceRecordRows - pending_.size());
+    pending_.append(rows, begin, end);
+    begin = end;
+    if (pending_.size() == kSliceRecordRows) write_record();
+  }
+}
+
+template <class Table>
+void SliceWriter<Table>::sync() {
+  if (!pending_.empty()) write_record();
+  write_record();
+  file_.sync();
+}
+
+template <class Table>
+void SliceWriter<Table>::write_record() {
+  std::string body;
+  if (!pending_.empty()) {
+    Column<std::uint8_t> stations(pending_.size());
+    for (std::size_t row = 0; row < stations.size(); ++row) stations[row] = station_of(pending_, row);
+    const Places places(stations, kAllStations);
+    packer_->add(pending_.time_ns.data(), first_rows(stations.size()));
+    packer_->add(stations.data(), first_rows(stations.size()));
+    packer_->finish(body);
+    for (std::size_t station = 0; station < kMaxStations; ++station) {
+      if (places.of(station).empty()) continue;
+      for_each_station_column(pending_, [&](const auto& column) { packer_->add(column.data(), places.of(station)); });
+      packer_->finish(body);
+    }
+  }
+  RecordHeader header{static_cast<std::uint32_t>(pending_.size()), static_cast<std::uint32_t>(body.size())};
+  header.checksum = checksum_ = checksum_of(header.rows, body, checksum_);
+  file_.write({bytes_of(header).data(), sizeof header});
+  file_.write(body);
+  pending_.clear();
+}
+
+template <class Table>
+SliceReader<Table>::SliceReader(const std::filesystem::path& path, StationMask stations)
+    : path_(path),
+      stations_(stations),
+      file_(InputFile::open(path)),
+      unpacker_(std::make_unique<BlockUnpacker>()),
+      checksum_(static_cast<std::uint64_t>(kContentOf<Table>)) {
+  if (read_file_header(*file_, path) != kContentOf<Table>) {
+    throw FileError(path, std::string("this is not a slice file of ") + name_of(kContentOf<Table>));
+  }
+}
+
+template <class Table>
+SliceReader<Table>::~SliceReader() = default;
+
+template <class Table>
+SourceState SliceReader<Table>::read(Table& rows) {
+  if (ended_) return SourceState::kEnded;
+  const std::size_t old_size = rows.size();
+  try {
+    RecordHeader header;
+    read_bytes(bytes_of(header));
+    if (header.rows > kSliceRecordRows || header.bytes > kMaxRecordBytes) throw DamagedRecord("the size is impossible");
+    body_.resize(header.bytes);
+    read_bytes(body_);
+    checksum_ = checksum_of(header.rows, body_, checksum_);
+    if (checksum_ != header.checksum) throw DamagedRecord("the checksum is wrong");
+    ended_ = header.rows == 0;
+    if (!ended_) unpack_record(header.rows, rows);
+  } catch (const DamagedRecord& damage) {
+    rows.resize(old_size);
+    throw FileError(path_, "the file is damaged after " + std::to_string(records_) +
+                               " whole records; in the next one, " + damage.what());
+  }
+  if (char more = 0; ended_ && file_->read({&more, 1}) != 0)
+    throw FileError(path_, "more bytes follow the last record");
+  ++records_;
+  return ended_ ? SourceState::kEnded : SourceState::kMore;
+}
+
+template <class Table>
+void SliceReader<Table>::read_bytes(std::span<char> bytes) {
+  if (bytes.empty() || file_->read(bytes) == bytes.size()) return;
+  throw FileError(path_, "the file is cut off after " + std::to_string(records_) + " whole records");
+}
+
+template <class Table>
+void SliceReader<Table>::unpack_record(std::size_t count, Table& rows) {
+  std::span<const char> body(body_);
+  Column<std::int64_t> times(count);
+  Column<std::uint8_t> stations(count);
+  unpacker_->open(BlockUnpacker::next_frame(body), count * (sizeof times[0] + sizeof stations[0]));
+  unpacker_->take(times.data(), first_rows(count));
+  unpacker_->take(stations.data(), first_rows(count));
+  if (!goes_on_in_order(times, latest_ns_)) throw DamagedRecord("the times are out of order or range");
+
+  const Places places(stations, stations_);
+  const std::size_t first = rows.size();
+  rows.resize(first + places.chosen_rows() + 1);  // The spare row takes the times of the other stations.
+  for (std::size_t row = 0, place = first; row < count; ++row) {
+    rows.time_ns[place] = times[row];
+    place += (stations_ >> stations[row]) & 1U;
+  }
+  rows.resize(first + places.chosen_rows());
+
+  std::size_t row_bytes = 0;
+  for_each_station_column(rows, [&](const auto& column) { row_bytes += sizeof column[0]; });
+  for (std::size_t station = 0; station < kMaxStations; ++station) {
+    const RowList own = places.of(station);
+    if (own.empty()) continue;
+    const std::span<const char> frame = BlockUnpacker::next_frame(body);
+    if (((stations_ >> station) & 1U) == 0) continue;
+    unpacker_->open(frame, own.size() * row_bytes);
+    for_each_station_column(rows, [&](auto& column) { unpacker_->take(column.data() + first, own); });
+  }
+  if (!body.empty()) throw DamagedRecord("there are bytes behind the last block");
+  latest_ns_ = times.back();
+}
+
+template class SliceWriter<Hits>;
+template class SliceWriter<Digis>;
+template class SliceReader<Hits>;
+template class SliceReader<Digis>;
+
+}  // namespace fles::io

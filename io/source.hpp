@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace fles::io {
+
+/// What a source has had to leave out, by name, such as "components_dropped".
+using Losses = std::vector<std::pair<std::string, std::uint64_t>>;
+
+enum class SourceState {
+  kMore,
+  kIdle,  ///< A live source had nothing within a tenth of a second. Ask again.
+  kEnded,
+};
+
+/// A stream of Hits or Digis: a file, a publisher or the simulator.
+template <class Table>
+class Source {
+ public:
+  using State = SourceState;
+
+  Source() = default;
+  virtual ~Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  /// Appends the next piece, each row once and in order of time; digis in the order of sorted_by_time(). Only kMore
+  /// comes with rows. A source that is damaged beyond repair gives all its whole records first, and then throws
+  /// FileError.
+  [[nodiscard]] virtual State read(Table& rows) = 0;
+  /// No row before this is still to come.
+  [[nodiscard]] virtual std::int64_t complete_until_ns() const = 0;
+  /// So far. They go into the summary.
+  [[nodiscard]] virtual Losses losses() const { return {}; }
+};
+
+}  // namespace fles::io
