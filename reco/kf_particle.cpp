@@ -26,10 +26,6 @@ struct KfParticleAccess {
     KfParticle made;
     made.state_ = body.estimate.state.cells;
     made.covariances_ = body.estimate.covariance.cells;
-    for (int i = 0; i < KfParticle::kComponents; ++i) {
-      double& variance = made.covariances_[Symmetric<double, 7>::place(i, i)];
-      variance = std::max(variance, 0.0);  // Rounding leaves an exact component on either side of zero.
-    }
     made.charge_ = static_cast<int>(body.charge);
     made.chi2_ = body.chi2;
     made.ndf_ = static_cast<int>(body.ndf);
@@ -131,12 +127,15 @@ double KfParticle::operator[](Component component) const {
 double KfParticle::covariance(Component a, Component b) const {
   const auto stored = [&](int i, int j) { return covariances_.at(Symmetric<double, kComponents>::place(i, j)); };
   const auto with_b = [&](int i) { return stored(i, b) + (b == kE ? stored(i, kPz) : 0); };
-  return with_b(a) + (a == kE ? with_b(kPz) : 0);
+  const double sum = with_b(a) + (a == kE ? with_b(kPz) : 0);
+  // Rounding leaves the variance of an exact component on either side of zero.
+  return a == b ? std::max(sum, 0.0) : sum;
 }
 
 Vertex KfParticle::vertex() const {
   Vertex vertex{{state_[kX], state_[kY], state_[kZ]}, {}};
-  std::copy_n(covariances_.begin(), vertex.covariances.size(), vertex.covariances.begin());
+  vertex.covariances =
+      Symmetric<double, 3>::of([&](int a, int b) { return covariance(Component(a), Component(b)); }).cells;
   return vertex;
 }
 

@@ -35,7 +35,10 @@ struct Vertex {
 /// Position, momentum and energy with their covariance. A mother is at its decay, and a track at its first hit.
 class KfParticle {
  public:
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"  // A track has a kX and a kY too.
   enum Component : int { kX, kY, kZ, kPx, kPy, kPz, kE };
+#pragma GCC diagnostic pop
   static constexpr int kComponents = 7;
 
   [[nodiscard]] double operator[](Component component) const;

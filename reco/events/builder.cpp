@@ -18,6 +18,16 @@ BeamSpot beam_spot(const Target& target, const EventSettings& settings) {
           static_cast<float>(square(settings.target_constraint ? along : 10 * along + kLoose))};
 }
 
+/// A wild track would make the sums of its whole burst infinite. It gets no event.
+bool is_tame(const Crossing<float>& crossing, double t, float t_error) {
+  constexpr float kHuge = 1e5F;  // cm
+  constexpr float kTiny = 1e-28F;
+  const Mat2<float>& with = crossing.slope_with_position;
+  const float size = abs(crossing.position.x) + abs(crossing.position.y) + abs(with.xx) + abs(with.xy) + abs(with.yx) +
+                     abs(with.yy) + sqrt(crossing.covariance.xx + crossing.covariance.yy);
+  return size < kHuge && determinant(crossing.covariance) > kTiny && std::isfinite(t + t_error) && t_error > 1 / kHuge;
+}
+
 }  // namespace
 
 EventBuilder::EventBuilder(SelectionRunner run, const Setup& setup, const WindowGrid& grid,
@@ -48,7 +58,9 @@ void EventBuilder::build(const TracedTracks& window, Column<Event>& events, std:
   starts_.clear();
   sharp_.clear();
   for (std::size_t i = 0; i < window.tracks.size(); ++i) {
-    const Start& start = starts_.emplace_back(start_of(window, static_cast<int>(i)));
+    const Start start = start_of(window, static_cast<int>(i));
+    if (!is_tame(window.crossings[i], start.t, start.error)) continue;
+    starts_.push_back(start);
     if (start.error < kVagueClocks * best_clock_) sharp_.push_back(start);
   }
   const auto earliest = [](const Start& start) { return start.t - kBurstSigmas * start.error; };

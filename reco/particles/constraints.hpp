@@ -5,10 +5,12 @@
 // What is known of a mother beside its daughters: its mass, and where it was made.
 namespace fles {
 
-/// The mass is not linear in the momentum, so this goes round a few times from the same start.
+/// The mass is not linear in the momentum. Some rounds of the Kalman update find the nearest state with about that
+/// mass, and then Newton's method, which converges faster near a threshold, makes it exact.
 template <class T>
 FLES_INLINE Body<T> with_mass(const Body<T>& free, const T& mass) {
-  constexpr int kRounds = 4;
+  constexpr int kUpdates = 4;
+  constexpr int kRounds = kUpdates + 3;
   constexpr float kRounding = 1e-5F;  // Of a sum, against the size of its terms.
   const Symmetric<T, 7>& covariance = free.estimate.covariance;
   Body<T> body = free;
@@ -17,6 +19,10 @@ FLES_INLINE Body<T> with_mass(const Body<T>& free, const T& mass) {
     const Matrix<T, 1, 4> gradient = p.mass2_gradient();
     const Tuple<T, 7> with_miss = block<7, 4>(covariance, 0, kMomentum) * transposed(gradient);
     const T variance = (gradient * block<4, 1>(with_miss, kMomentum, 0))(0);
+    if (round >= kUpdates) {
+      body.estimate.state = body.estimate.state + with_miss * ((mass * mass - p.mass2()) / variance);
+      continue;
+    }
     const T miss = p.mass2() - mass * mass + sum_of<4>([&](int i) {
                      return gradient(0, i) * (free.estimate.state(kMomentum + i) - body.estimate.state(kMomentum + i));
                    });

@@ -193,6 +193,7 @@ bool DecayFinder::meet(const Search& search, std::span<std::uint64_t> flow) {
                                      meetings_.data(),
                                      static_cast<int>(d),
                                      columns,
+                                     search.collinear,
                                      search.meeting_chi2 * static_cast<float>(2 * d - 1),
                                      is_last && search.least_mass > 0 ? square(search.least_mass) : -1.0F,
                                      square(search.most_mass - to_come),

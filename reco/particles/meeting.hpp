@@ -25,6 +25,7 @@ struct MeetDaughters {
   const Meeting* so_far;  ///< Null for the first pair.
   int daughter;           ///< The number of the next.
   ColumnsView<Path> next_paths;
+  bool collinear;
   float most_chi2;
   float least_mass2, most_mass2;
   Meeting* out;
@@ -39,13 +40,19 @@ struct MeetDaughters {
   }
 
  private:
+  template <class T>
+  [[nodiscard]] FLES_INLINE Approach<T> approach_of(const Meeting& before, const Path<T>& first,
+                                                    const Path<T>& next) const {
+    if (kFirstPair) return collinear ? touching_approach(volume, first, next) : closest_approach(volume, first, next);
+    // A later daughter is held against the first alone, at the place where the others met that.
+    return approach_from<T>(converted<T>(before.approach), first, next, first.line - next.line, -volume.station_reach,
+                            next.end);
+  }
+
   template <class L, class Out, class T = typename L::Real>
   FLES_INLINE void meet(const Meeting& before, const Path<T>& first, int row, Out& meetings) const {
     const Path<T> next = next_paths.template load<L>(row);
-    // A later daughter is held against the first alone, at the place where the others met that.
-    const Approach<T> approach = kFirstPair ? closest_approach(volume, first, next)
-                                            : approach_from<T>(converted<T>(before.approach), first, next,
-                                                               first.line - next.line, -volume.station_reach, next.end);
+    const Approach<T> approach = approach_of(before, first, next);
     const auto near = approach.chi2 < most_chi2;
     if (!any(near)) return;
     const Vec3<T> p =

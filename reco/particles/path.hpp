@@ -118,4 +118,18 @@ FLES_INLINE Approach<T> closest_approach(const VolumeView& volume, const Path<T>
   return best;
 }
 
+/// For paths that touch and do not cross: near where their slopes in x agree.
+template <class T>
+FLES_INLINE Approach<T> touching_approach(const VolumeView& volume, const Path<T>& a, const Path<T>& b) {
+  constexpr float kLeeway = 0.01F;  // Of the tracker's length.
+  const Cubic<T> between = a.line - b.line;
+  const T low = -volume.station_reach;
+  const T high = smaller(a.end, b.end);
+  T s = high;
+  for (int round = 0; round < 2; ++round) {
+    s = clamped<T>(s - between.slope_at(s).x / (2.0F * between.c2.x + 6.0F * between.c3.x * s), low, high);
+  }
+  return approach_from<T>({s, 1 / square(kLeeway * volume.length), 0.0F}, a, b, between, low, high);
+}
+
 }  // namespace fles
