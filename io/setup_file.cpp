@@ -1,13 +1,20 @@
 #include "io/setup_file.hpp"
 
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
 #include <string>
 
 #include "io/field_file.hpp"
 #include "io/file_error.hpp"
 #include "io/toml_table.hpp"
+#include "reco/sts/modules.hpp"
 
 namespace fles::io {
 namespace {
+
+constexpr std::int64_t kLargest32 = std::numeric_limits<std::uint32_t>::max();
 
 Target read_target(const TomlTable& root) {
   const TomlTable table = root.table("target", {"position", "beam_sigma", "thickness", "radiation_lengths"});
@@ -38,6 +45,28 @@ Sensor read_sensor(const TomlTable& table) {
   table.fail("detector", '"' + detector + R"(" is neither "sts" (strips) nor "mvd" (pixels))");
 }
 
+Readout read_readout(const TomlTable& station) {
+  const TomlTable table =
+      station.table("readout", {"pitch", "frame_ns", "thickness", "ladder_overlap", "ladder_stagger", "strip_lengths",
+                                "length_slopes", "time_sigma", "threshold", "electrons_per_count"});
+  Readout readout;
+  if (table.has("pitch")) readout.pitch = table.number("pitch");
+  if (table.has("frame_ns")) readout.frame_ns = table.integer("frame_ns", 1, kLargest32);
+  if (table.has("thickness")) readout.thickness = table.number("thickness");
+  if (table.has("ladder_overlap")) readout.ladder_overlap = table.number("ladder_overlap");
+  if (table.has("ladder_stagger")) readout.ladder_stagger = table.number("ladder_stagger");
+  if (table.has("strip_lengths")) readout.strip_lengths = table.number_list("strip_lengths");
+  if (table.has("length_slopes")) {
+    readout.length_slopes = table.number_list("length_slopes");
+  } else if (readout.strip_lengths.size() == 1) {
+    readout.length_slopes.clear();
+  }
+  if (table.has("time_sigma")) readout.time_sigma = table.number("time_sigma");
+  if (table.has("threshold")) readout.threshold = table.number("threshold");
+  if (table.has("electrons_per_count")) readout.electrons_per_count = table.number("electrons_per_count");
+  return readout;
+}
+
 Station read_station(const TomlTable& table) {
   Station station{.sensor = read_sensor(table),
                   .z = table.number("z"),
@@ -52,24 +81,58 @@ Station read_station(const TomlTable& table) {
       station.masked_areas.push_back({.x = area.numbers<2>("x"), .y = area.numbers<2>("y")});
     }
   }
+  if (table.has("readout")) station.readout = read_readout(table);
   return station;
+}
+
+std::optional<Placement> read_placement(const TomlTable& table) {
+  const auto keys = {"station", "centre", "strip_length"};
+  if (std::ranges::none_of(keys, [&](const char* key) { return table.has(key); })) return std::nullopt;
+  for (const char* key : keys) {
+    if (!table.has(key)) table.fail(key, "it is missing; station, centre and strip_length place a module together");
+  }
+  return Placement{.station = static_cast<std::size_t>(table.integer("station", 0, kMaxStations - 1)),
+                   .centre = table.numbers<3>("centre"),
+                   .strip_length = table.number("strip_length")};
+}
+
+ModuleConstants read_module(const TomlTable& table) {
+  ModuleConstants module{.address = static_cast<std::uint32_t>(table.integer("address", 0, kLargest32)),
+                         .placement = read_placement(table)};
+  if (table.has("shift")) module.shift = table.numbers<3>("shift");
+  if (table.has("rotation")) module.rotation = table.number("rotation");
+  if (table.has("time_offset")) module.time_offset = table.number("time_offset");
+  if (table.has("masked_channels")) {
+    for (const std::int64_t channel : table.integers("masked_channels", 0, kLargest32)) {
+      module.masked_channels.push_back(static_cast<std::uint32_t>(channel));
+    }
+  }
+  return module;
 }
 
 }  // namespace
 
 Setup read_setup(const std::filesystem::path& path) {
   const toml::table document = read_toml(path);
-  const TomlTable root(document, "", {"target", "field", "station"});
+  const TomlTable root(document, "", {"target", "field", "station", "module"});
   Setup setup;
   setup.target = read_target(root);
   for (const TomlTable& table :
        root.tables("station", {"detector", "z", "half_size", "hole_half_size", "radiation_lengths", "strip_angles_deg",
-                               "max_dt", "masked", "masked_areas"})) {
+                               "max_dt", "masked", "masked_areas", "readout"})) {
     setup.stations.push_back(read_station(table));
+  }
+  if (root.has("module")) {
+    for (const TomlTable& table : root.tables("module", {"address", "shift", "rotation", "time_offset",
+                                                         "masked_channels", "station", "centre", "strip_length"})) {
+      setup.modules.push_back(read_module(table));
+    }
   }
   setup.field = read_field(root, path.parent_path());
   try {
     validate(setup);
+    // Only here can constants that fit no module be given their line.
+    if (!setup.modules.empty()) static_cast<void>(lay_out_modules(setup));
   } catch (const SetupError& error) {
     throw FileError(path, line_of(document, error.place()), error.what());
   }

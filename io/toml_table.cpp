@@ -149,6 +149,14 @@ void TomlTable::read_numbers(std::string_view key, std::span<double> values) con
   }
 }
 
+std::vector<double> TomlTable::number_list(std::string_view key) const {
+  const toml::array* list = at(key).as_array();
+  if (list == nullptr) fail(key, "expected a list of numbers, such as [1, 2.5]");
+  std::vector<double> values(list->size());
+  read_numbers(key, values);
+  return values;
+}
+
 TomlTable TomlTable::table(std::string_view key, Keys keys) const {
   return {*open_table(key).table_, place_of(key), keys};
 }

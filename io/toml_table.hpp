@@ -53,6 +53,7 @@ class TomlTable {
     read_numbers(key, values);
     return values;
   }
+  [[nodiscard]] std::vector<double> number_list(std::string_view key) const;
   [[nodiscard]] TomlTable table(std::string_view key, Keys keys) const;
   [[nodiscard]] std::vector<TomlTable> tables(std::string_view key, Keys keys) const;
   /// An inner table that may have any keys.

@@ -13,6 +13,7 @@ namespace {
 
 using test::replaced;
 using testing::ElementsAre;
+using testing::FieldsAre;
 using testing::StartsWith;
 
 const std::string kSetup = R"([target]
@@ -46,6 +47,34 @@ detector = "sts"
 z = 50
 half_size = [29, 23]
 radiation_lengths = 0.01
+)";
+
+/// With strips that cross on every station, as modules need.
+const std::string kStereoSetup = replaced(replaced(kSetup, "masked = true", "strip_angles_deg = [0, 5]"), "z = 50",
+                                          "z = 50\nstrip_angles_deg = [0, 5]");
+/// Follows it, from line 33 on.
+const std::string kReadoutAndModules = R"([station.readout]
+pitch = 0.005
+frame_ns = 4000
+thickness = 0.03
+ladder_overlap = 0.2
+ladder_stagger = 0.3
+strip_lengths = [2, 6.5]
+length_slopes = [0.2]
+time_sigma = 4
+threshold = 3000
+electrons_per_count = 2000
+[[module]]
+address = 0x10008012
+shift = [0.01, -0.02, 0.03]
+rotation = 0.001
+time_offset = -12.5
+masked_channels = [0, 2047]
+[[module]]
+address = 7
+station = 3
+centre = [1, 2, 50.5]
+strip_length = 6.2
 )";
 
 /// The field (x, y, z) on the grid x = -10 to 10 by 10, y = 0 to 0.3 by 0.1, z = 0 to 5 by 5.
@@ -98,6 +127,37 @@ TEST_F(SetupFile, EveryKeyIsRead) {
   ASSERT_EQ(strips.masked_areas.size(), 1);
   EXPECT_THAT(strips.masked_areas[0].y, ElementsAre(3, 4));
   EXPECT_TRUE(setup.stations[2].masked);
+}
+
+TEST_F(SetupFile, ReadoutAndModulesAreRead) {
+  const fles::Setup setup = read(kStereoSetup + kReadoutAndModules);
+  EXPECT_EQ(setup.stations[2].readout.pitch, std::nullopt);
+  EXPECT_THAT(setup.stations[3].readout,
+              FieldsAre(0.005, 4000, 0.03, 0.2, 0.3, ElementsAre(2, 6.5), ElementsAre(0.2), 4, 3000, 2000));
+  ASSERT_EQ(setup.modules.size(), 2);
+  EXPECT_THAT(setup.modules[0], FieldsAre(0x10008012, testing::Eq(std::nullopt), ElementsAre(0.01, -0.02, 0.03), 0.001,
+                                          -12.5, ElementsAre(0, 2047)));
+  EXPECT_THAT(setup.modules[1].placement, testing::Optional(FieldsAre(3, ElementsAre(1, 2, 50.5), 6.2)));
+  EXPECT_TRUE(read(kSetup + "readout.strip_lengths = [6]\n").stations[3].readout.length_slopes.empty());
+}
+
+TEST_F(SetupFile, AFaultInReadoutOrModuleIsNamedWithItsLine) {
+  const std::vector<std::array<std::string, 3>> faults{
+      {"pitch = 0.005", "pitch = 0", "34: station[3].readout.pitch: 0 is not between"},
+      {"length_slopes = [0.2]", "length_slopes = []", "40: station[3].readout.length_slopes: they must rise"},
+      {"rotation = 0.001", "rotation = 2", "47: module[0].rotation: 2 is not between"},
+      {"[0, 2047]", "[-1]", "49: module[0].masked_channels: expected a whole number"},
+      {"address = 7", "address = 0x10008012", "51: module[1].address: an earlier module has it too"},
+      {"station = 3", "station = 0", "52: module[1].station: there is no strip station 0"},
+      {"strip_length = 6.2", "", "50: module[1].strip_length: it is missing; station, centre and strip_length"},
+      {"0x10008012", "0x10008072", "45: module[0].address: no module has 0x10008072"},
+      {"2047", "2048", "49: module[0].masked_channels: the module has no channel 2048"},
+      {"centre", "center", "53: module[1].center: unknown key; the nearest known one is centre"},
+  };
+  for (const auto& fault : faults) {
+    EXPECT_THAT(scratch.error_of([&] { return read(kStereoSetup + replaced(kReadoutAndModules, fault[0], fault[1])); }),
+                StartsWith("s.toml:" + fault[2]));
+  }
 }
 
 TEST_F(SetupFile, NoFieldNeedsNoMap) {
