@@ -12,8 +12,8 @@ target_compile_definitions(fles PRIVATE FLES_INSTALLED_SAMPLE_DIR="${sample_from
 
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/fles)
 foreach(header
-    fitter kf_particle menu profile reconstructor selector settings
-    data/column data/events data/hits data/time data/tracks detector/field_map detector/setup)
+    fitter hit_finder kf_particle menu profile reconstructor selector settings
+    data/column data/digis data/events data/hits data/time data/tracks detector/field_map detector/setup)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES reco/${header}.hpp DESTINATION ${include_dir}/reco/${folder})
 endforeach()

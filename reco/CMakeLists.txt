@@ -27,6 +27,7 @@ add_library(fles_reco STATIC
   events/builder.cpp
   events/overlap.cpp
   fitter.cpp
+  hit_finder.cpp
   kf_particle.cpp
   names.cpp
   particles/decay_finder.cpp
@@ -36,7 +37,11 @@ add_library(fles_reco STATIC
   selection/program.cpp
   selection/trigger.cpp
   selector.cpp
-  sts/modules.cpp)
+  sts/chunk.cpp
+  sts/clusters.cpp
+  sts/crossings.cpp
+  sts/modules.cpp
+  sts/sensors.cpp)
 add_library(fles::reco ALIAS fles_reco)
 target_include_directories(fles_reco PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(fles_reco PUBLIC cxx_std_20)

@@ -1,0 +1,164 @@
+#include "reco/hit_finder.hpp"
+
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+
+#include "reco/backends/choice.hpp"
+#include "reco/sts/chunk.hpp"
+
+namespace fles {
+namespace {
+
+void check(const Digis& digis) {
+  Digis::for_each_column(
+      [&](const auto& column) {
+        if (column.size() != digis.size()) throw std::invalid_argument("the digis' columns differ in length");
+      },
+      digis);
+}
+
+void store(const Hit& hit, std::size_t row, Hits& hits) {
+  hits.id[row] = hit.id;
+  hits.station[row] = hit.station;
+  hits.x[row] = hit.x;
+  hits.y[row] = hit.y;
+  hits.z[row] = hit.z;
+  hits.time_ns[row] = hit.time.ns;
+  hits.time_fraction[row] = hit.time.fraction;
+  hits.dx[row] = hit.dx;
+  hits.dy[row] = hit.dy;
+  hits.dxy[row] = hit.dxy;
+  hits.dt[row] = hit.dt;
+  hits.front[row] = hit.front;
+  hits.back[row] = hit.back;
+}
+
+}  // namespace
+
+DigiCounts& DigiCounts::operator+=(const DigiCounts& other) {
+  digis += other.digis;
+  unknown += other.unknown;
+  masked += other.masked;
+  hot += other.hot;
+  hits_dropped += other.hits_dropped;
+  return *this;
+}
+
+class HitFinder::Engine {
+ public:
+  Engine(const Setup& setup, const Resources& resources)
+      : sensors(setup),
+        profile_(resources.profile),
+        arena_(std::min(thread_count(resources), tbb::info::default_concurrency())),
+        finders_(arena_.max_concurrency(), ChunkFinder(sensors)) {}
+
+  DigiCounts run(const Digis& digis, TimeRange wanted, TimeRange counted, Hits& hits, Column<std::int64_t>* clusters) {
+    const auto start = std::chrono::steady_clock::now();
+    const std::span<Chunk> chunks = cut_chunks(digis.time_ns, wanted);
+    for_each(chunks, [&](Chunk& chunk) {
+      finders_[tbb::this_task_arena::current_thread_index()].run(digis, counted, clusters != nullptr, chunk);
+    });
+
+    DigiCounts counts;
+    std::vector<std::size_t> first_rows{0};
+    if (clusters != nullptr) clusters->assign(digis.size(), kNoCluster);
+    for (const Chunk& chunk : chunks) {
+      counts += chunk.counts;
+      first_rows.push_back(first_rows.back() + chunk.hits.size());
+      for (const auto& [row, cluster] : chunk.members) (*clusters)[row] = cluster;
+    }
+    hits.resize(first_rows.back());
+    for_each(chunks, [&](const Chunk& chunk) {
+      std::size_t row = first_rows[&chunk - chunks.data()];
+      for (const Hit& hit : chunk.hits) store(hit, row++, hits);
+    });
+    if (profile_ != nullptr) {
+      profile_->add("FindHits", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    return counts;
+  }
+
+  Sensors sensors;
+
+ private:
+  template <class Work>
+  void for_each(std::span<Chunk> chunks, const Work& work) {
+    arena_.execute([&] { tbb::parallel_for(std::size_t{0}, chunks.size(), [&](std::size_t i) { work(chunks[i]); }); });
+  }
+
+  /// Time with no digi near it is left out.
+  std::span<Chunk> cut_chunks(std::span<const std::int64_t> times, TimeRange wanted) {
+    constexpr std::size_t kLeastDigis = 1 << 15;
+    constexpr std::int64_t kLeastHalos = 12;
+    constexpr std::int64_t kLongestNs = 1 << 29;  // Times within a chunk then fit an int.
+    const std::int64_t halo = sensors.halo_ns();
+    const auto row_from = [&](std::int64_t ns) {
+      return static_cast<std::size_t>(std::ranges::lower_bound(times, ns) - times.begin());
+    };
+    const std::int64_t last = std::min(wanted.end_ns, kMaxTimeNs + halo);
+    std::size_t count = 0;
+    for (std::int64_t from = std::max(wanted.begin_ns, -kMaxTimeNs - halo); from < last; ++count) {
+      const std::size_t begin = row_from(from - halo);
+      if (begin == times.size() || times[begin] - halo >= last) break;
+      from = std::max(from, times[begin] - halo);
+      const std::int64_t full = begin + kLeastDigis < times.size() ? times[begin + kLeastDigis] : last;
+      const std::int64_t to = std::min(std::clamp(full, from + kLeastHalos * halo, from + kLongestNs), last);
+      if (count == chunks_.size()) chunks_.emplace_back();
+      Chunk& chunk = chunks_[count];
+      chunk.wanted = {from, to};
+      chunk.begin = begin;
+      chunk.end = row_from(to + halo);
+      from = to;
+    }
+    return std::span(chunks_).first(count);
+  }
+
+  Profile* profile_;
+  tbb::task_arena arena_;
+  std::vector<ChunkFinder> finders_;  ///< By the arena's slots.
+  std::vector<Chunk> chunks_;
+};
+
+HitFinder::HitFinder(const Setup& setup, const Resources& resources)
+    : engine_(std::make_unique<Engine>(setup, resources)) {}
+HitFinder::~HitFinder() = default;
+HitFinder::HitFinder(HitFinder&& other) noexcept = default;
+HitFinder& HitFinder::operator=(HitFinder&& other) noexcept = default;
+
+Hits HitFinder::run(const Digis& digis) {
+  constexpr TimeRange kAll{std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max()};
+  check(digis);
+  Hits hits;
+  if (std::ranges::is_sorted(digis.time_ns)) {
+    run(digis, kAll, kAll, hits);
+  } else {
+    run(sorted_by_time(digis), kAll, kAll, hits);
+  }
+  return hits;
+}
+
+DigiCounts HitFinder::run(const Digis& digis, TimeRange wanted, TimeRange counted, Hits& hits,
+                          Column<std::int64_t>* clusters) {
+  check(digis);
+  if (const auto early = std::ranges::is_sorted_until(digis.time_ns); early != digis.time_ns.end()) {
+    throw std::invalid_argument("digi " + std::to_string(early - digis.time_ns.begin()) + " is out of time order");
+  }
+  const std::int64_t limit = kMaxTimeNs - halo_ns();
+  if (!digis.empty() && (digis.time_ns.front() <= -limit || digis.time_ns.back() >= limit)) {
+    throw std::invalid_argument("a digi's time is 2^62 ns or more from zero");
+  }
+  if (counted.begin_ns < counted.end_ns && (counted.begin_ns < wanted.begin_ns || counted.end_ns > wanted.end_ns)) {
+    throw std::invalid_argument("the counted time must lie within the wanted time");
+  }
+  return engine_->run(digis, wanted, counted, hits, clusters);
+}
+
+std::int64_t HitFinder::halo_ns() const { return engine_->sensors.halo_ns(); }
+
+std::int64_t digi_halo_ns(const Setup& setup) { return Sensors(setup).halo_ns(); }
+
+}  // namespace fles
