@@ -25,3 +25,5 @@ target_link_libraries(fles_io
 set_source_files_properties(summary.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSION="${PROJECT_VERSION}")
 # These run once, and their libraries are slow to optimise.
 set_source_files_properties(menu_file.cpp setup_file.cpp summary.cpp toml_table.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_subdirectory(flesnet)

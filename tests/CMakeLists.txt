@@ -14,6 +14,7 @@ endfunction()
 
 add_subdirectory(bench)
 add_subdirectory(cli)
+add_subdirectory(flesnet)
 add_subdirectory(io)
 add_subdirectory(opencl)
 add_subdirectory(reco)

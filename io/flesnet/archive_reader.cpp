@@ -1,0 +1,217 @@
+#include "io/flesnet/archive_reader.hpp"
+
+#include <array>
+#include <utility>
+
+#include "io/file_error.hpp"
+#include "io/flesnet/components.hpp"
+
+namespace fles::io::flesnet {
+namespace {
+
+using std::to_string;
+
+constexpr std::uint16_t kOldestBoostVersion = 10;
+constexpr std::uint32_t kNewestArchiveDescriptor = 2;
+constexpr std::uint32_t kNewestTimesliceDescriptor = 2;
+constexpr std::uint32_t kNewestComponentDescriptor = 1;
+constexpr std::uint64_t kMaxNameBytes = 4096;
+constexpr std::size_t kTagBytes = 5;
+
+std::uint32_t known_version(std::uint32_t version, const char* type, std::uint32_t newest) {
+  if (version > newest) {
+    throw Damage(std::string(type) + " version " + to_string(version) + " is unknown; the newest known one is " +
+                 to_string(newest));
+  }
+  return version;
+}
+
+std::uint64_t within_limit(std::uint64_t value, const char* what, std::uint64_t limit) {
+  if (value > limit) throw Damage("it claims " + to_string(value) + " " + what + "; the limit is " + to_string(limit));
+  return value;
+}
+
+Kind kind_numbered(std::int32_t number) {
+  if (number == 0) return Kind::kTimeslices;
+  if (number == 1) return Kind::kMicroslices;
+  const std::string content = number == 2   ? "CbmRoot's reconstruction results"
+                              : number == 3 ? "CbmRoot's QA data"
+                                            : "the unknown kind " + to_string(number);
+  throw Damage("the archive holds " + content + "; only timeslices and microslices can be read");
+}
+
+}  // namespace
+
+ArchiveReader::ArchiveReader(const std::filesystem::path& path) : ArchiveReader(InputFile::open(path), path) {}
+
+ArchiveReader::ArchiveReader(std::unique_ptr<InputFile> input, std::filesystem::path name,
+                             std::uint64_t max_record_bytes)
+    : name_(std::move(name)), stream_(std::move(input)), max_record_bytes_(max_record_bytes) {
+  try {
+    read_stream_header();
+    read_archive_descriptor();
+  } catch (const Damage& damage) {
+    throw FileError(name_, damage.what());
+  }
+}
+
+void ArchiveReader::read_stream_header() {
+  if (stream_.at_end()) throw Damage("it is empty");
+  for (const char expected : kSignature) {
+    if (stream_.get<char>() != expected) throw Damage("this is not a flesnet archive (.tsa or .msa)");
+  }
+  info_.boost_version = stream_.get<std::uint16_t>();
+  if (info_.boost_version < kOldestBoostVersion) {
+    throw Damage("Boost archive version " + to_string(info_.boost_version) + " is unknown; the oldest known one is " +
+                 to_string(kOldestBoostVersion));
+  }
+  if (stream_.get<std::uint64_t>() != load<std::uint64_t>(kPlatform)) {
+    throw Damage("it was not written on a 64-bit little-endian Linux machine");
+  }
+}
+
+void ArchiveReader::read_archive_descriptor() {
+  const std::uint32_t version = read_tag(info_.archive_version, "archive descriptor", kNewestArchiveDescriptor);
+  if (version >= 1) info_.kind = kind_numbered(stream_.get<std::int32_t>());
+  const std::int32_t compression = version >= 2 ? stream_.get<std::int32_t>() : 0;
+  if (compression != 0 && compression != 1) throw Damage("compression " + to_string(compression) + " is unknown");
+
+  // A message has no descriptor. Its second tag lies where version 0 has the date, and is no date after 1970.
+  std::array<char, sizeof(std::int64_t)> created{};
+  stream_.read(std::span(created).first(kTagBytes));
+  const auto tag = std::bit_cast<std::uint64_t>(created);
+  if (version == 0 && tag != 0 && (tag & ~0xFF00ULL) == 0) {
+    info_.kind = Kind::kMessage;
+    record_version_ = std::exchange(info_.archive_version, std::nullopt);
+    info_.timeslice_version = known_version(tag >> 8, "timeslice descriptor", kNewestTimesliceDescriptor);
+    return;
+  }
+  stream_.read(std::span(created).subspan(kTagBytes));
+  info_.created = std::bit_cast<std::int64_t>(created);
+  info_.host = read_name();
+  info_.user = read_name();
+  info_.zstd = compression == 1;
+  if (info_.zstd) stream_.start_zstd();
+}
+
+std::string ArchiveReader::read_name() {
+  std::string name(within_limit(stream_.get<std::uint64_t>(), "bytes for a name", kMaxNameBytes), '\0');
+  stream_.read(name);
+  return name;
+}
+
+/// Only the first occurrence of a type has a tag.
+std::uint32_t ArchiveReader::read_tag(Version& version, const char* type, std::uint32_t newest) {
+  if (!version) {
+    if (stream_.get<std::uint8_t>() != 0) throw Damage(std::string("the tag of the ") + type + " is damaged");
+    version = known_version(stream_.get<std::uint32_t>(), type, newest);
+  }
+  return *version;
+}
+
+std::optional<std::uint64_t> ArchiveReader::next_index() {
+  advance_to(Progress::kIndexRead);
+  return progress_ == Progress::kBetweenRecords ? std::nullopt : std::optional(timeslice_.index);
+}
+
+const Timeslice* ArchiveReader::next() {
+  advance_to(Progress::kRecordRead);
+  if (std::exchange(progress_, Progress::kBetweenRecords) == Progress::kBetweenRecords) return nullptr;
+  ++records_;
+  return &timeslice_;
+}
+
+void ArchiveReader::advance_to(Progress goal) {
+  try {
+    if (progress_ == Progress::kBetweenRecords) {
+      record_start_ = stream_.position();
+      const bool message_awaited = info_.kind == Kind::kMessage && records_ == 0;
+      if (!message_awaited && stream_.at_end()) return;
+      if (info_.kind == Kind::kMessage && !message_awaited) throw Damage("a message goes on behind its timeslice");
+      timeslice_ = {};
+      blocks_.clear();
+      info_.kind == Kind::kMicroslices ? read_microslice() : read_timeslice_descriptor();
+    }
+    // Version 0 has its index only in the components.
+    if (progress_ == Progress::kIndexRead && (goal == Progress::kRecordRead || info_.timeslice_version == 0)) {
+      read_components();
+    }
+  } catch (const Damage& damage) {
+    throw FileError(name_, "after " + to_string(records_) + (records_ == 1 ? " whole record" : " whole records") +
+                               " (" + to_string(record_start_) + (info_.zstd ? " bytes unpacked), " : " bytes), ") +
+                               damage.what());
+  }
+}
+
+void ArchiveReader::read_microslice() {
+  read_tag(record_version_, "microslice", 0);
+  read_tag(microslice_version_, "microslice descriptor", 0);
+  const auto descriptor = stream_.get<MicrosliceDescriptor>();
+  if (read_block() == descriptor.size && has_valid_header(descriptor)) {
+    timeslice_.index = descriptor.idx;
+    timeslice_.components.push_back({.microslices = {{descriptor, {blocks_.data(), blocks_.size()}}}});
+  } else {
+    timeslice_.components_dropped = 1;
+  }
+  progress_ = Progress::kRecordRead;
+}
+
+void ArchiveReader::read_timeslice_descriptor() {
+  read_tag(record_version_, "timeslice", 0);
+  const std::uint32_t version = read_tag(info_.timeslice_version, "timeslice descriptor", kNewestTimesliceDescriptor);
+  if (version >= 1) timeslice_.index = stream_.get<std::uint64_t>();
+  if (version >= 2) {
+    timeslice_.start_time = stream_.get<std::uint64_t>();
+    timeslice_.duration = stream_.get<std::uint64_t>();
+    timeslice_.flags = stream_.get<std::uint32_t>();
+  }
+  [[maybe_unused]] const auto place_in_builder = stream_.get<std::uint64_t>();
+  timeslice_.num_core = stream_.get<std::uint32_t>();
+  listed_components_ = within_limit(stream_.get<std::uint32_t>(), "components", kMaxComponents);
+  progress_ = Progress::kIndexRead;
+}
+
+/// Returns the version of the list's elements.
+std::uint32_t ArchiveReader::read_list_head(Version& version, const char* type) {
+  read_tag(version, type, 0);
+  if (const auto count = stream_.get<std::uint64_t>(); count != listed_components_) {
+    throw Damage("a timeslice of " + to_string(listed_components_) + " components has a " + type + " of " +
+                 to_string(count));
+  }
+  return stream_.get<std::uint32_t>();
+}
+
+void ArchiveReader::read_components() {
+  known_version(read_list_head(block_list_version_, "block list"), "component block", 0);
+  std::vector<std::uint64_t> block_sizes;
+  while (block_sizes.size() < listed_components_) block_sizes.push_back(read_block());
+
+  known_version(read_list_head(component_list_version_, "component list"), "component descriptor",
+                kNewestComponentDescriptor);
+  std::string_view unread(blocks_.data(), blocks_.size());
+  for (const std::uint64_t block_size : block_sizes) {
+    const std::uint32_t version = read_tag(info_.component_version, "component descriptor", kNewestComponentDescriptor);
+    const auto [index, place_in_builder, size, count] = stream_.get<std::array<std::uint64_t, 4>>();
+    const std::uint32_t flags = version >= 1 ? stream_.get<std::uint32_t>() : 0;
+    if (info_.timeslice_version == 0 && timeslice_.components.empty()) timeslice_.index = index;
+    auto microslices = split_block(unread.substr(0, block_size), count);
+    unread.remove_prefix(block_size);
+    if (microslices && size == block_size) {
+      timeslice_.components.push_back({flags, std::move(*microslices)});
+    } else {
+      ++timeslice_.components_dropped;
+    }
+  }
+  drop_stale_components(timeslice_);
+  progress_ = Progress::kRecordRead;
+}
+
+/// Appends a block to blocks_ and returns its size.
+std::uint64_t ArchiveReader::read_block() {
+  const auto size = within_limit(stream_.get<std::uint64_t>(), "bytes for a block", max_record_bytes_);
+  within_limit(blocks_.size() + size, "bytes for a record", max_record_bytes_);
+  stream_.append_to(blocks_, size);
+  return size;
+}
+
+}  // namespace fles::io::flesnet

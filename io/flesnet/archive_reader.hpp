@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/flesnet/byte_stream.hpp"
+#include "io/flesnet/records.hpp"
+
+namespace fles::io::flesnet {
+
+inline constexpr std::uint64_t kMaxRecordBytes = std::uint64_t{1} << 32;
+inline constexpr std::uint64_t kMaxComponents = std::uint64_t{1} << 16;
+
+enum class Kind { kTimeslices, kMicroslices, kMessage };
+
+struct ArchiveInfo {
+  Kind kind = Kind::kTimeslices;
+  bool zstd = false;
+  std::int64_t created = 0;  ///< Unix time in seconds.
+  std::string host{};
+  std::string user{};
+  std::uint16_t boost_version = 0;
+  // The versions of the descriptors, each from where it first occurs.
+  std::optional<std::uint32_t> archive_version{};
+  std::optional<std::uint32_t> timeslice_version{};
+  std::optional<std::uint32_t> component_version{};
+};
+
+/// Reads a .tsa file, a .msa file or one message of a publisher, whichever the bytes are. A record of a .msa file
+/// comes as a timeslice of one microslice, whose index is that microslice's `idx`. Bad components are dropped and
+/// counted. Any other fault throws FileError, after which the reader must not be used.
+class ArchiveReader {
+ public:
+  explicit ArchiveReader(const std::filesystem::path& path);
+  /// `name` is for messages.
+  ArchiveReader(std::unique_ptr<InputFile> input, std::filesystem::path name,
+                std::uint64_t max_record_bytes = kMaxRecordBytes);
+
+  [[nodiscard]] const ArchiveInfo& info() const { return info_; }
+  /// The records that were given.
+  [[nodiscard]] std::uint64_t records() const { return records_; }
+
+  /// The index of the next record, or nothing at the end. As a rule, it reads only the record's first bytes.
+  [[nodiscard]] std::optional<std::uint64_t> next_index();
+  /// The next record, or null at the end. It lasts until the next call of either function.
+  [[nodiscard]] const Timeslice* next();
+
+ private:
+  enum class Progress { kBetweenRecords, kIndexRead, kRecordRead };
+  using Version = std::optional<std::uint32_t>;
+
+  void read_stream_header();
+  void read_archive_descriptor();
+  [[nodiscard]] std::string read_name();
+  std::uint32_t read_tag(Version& version, const char* type, std::uint32_t newest);
+  void advance_to(Progress goal);
+  void read_microslice();
+  void read_timeslice_descriptor();
+  std::uint32_t read_list_head(Version& version, const char* type);
+  void read_components();
+  std::uint64_t read_block();
+
+  std::filesystem::path name_;
+  ByteStream stream_;
+  std::uint64_t max_record_bytes_;
+  ArchiveInfo info_;
+  Version record_version_, microslice_version_, block_list_version_, component_list_version_;
+  Progress progress_ = Progress::kBetweenRecords;
+  std::uint64_t records_ = 0;
+  std::uint64_t record_start_ = 0;
+  std::uint32_t listed_components_ = 0;
+  std::vector<char> blocks_;
+  Timeslice timeslice_;
+};
+
+}  // namespace fles::io::flesnet

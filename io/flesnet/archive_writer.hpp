@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "io/flesnet/records.hpp"
+#include "io/output_file.hpp"
+
+struct ZSTD_CCtx_s;  // NOLINT(readability-identifier-naming)
+
+namespace fles::io::flesnet {
+
+struct ArchiveForm {
+  bool zstd = false;
+  /// The form of 2015 to 2023, for older builds of CbmRoot. It has no compression, start time, duration or flags.
+  bool legacy = false;
+};
+
+/// Writes a .tsa file. It names no date, host or user, so the same timeslices give the same bytes.
+/// Failures throw FileError.
+class ArchiveWriter {
+ public:
+  ArchiveWriter(const std::filesystem::path& path, ArchiveForm form);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
+
+  /// The `size` and `offset` of the microslices follow from their payloads.
+  void write(const Timeslice& timeslice);
+  /// Puts the file on the disk under its name. Without this, it is removed.
+  void finish();
+
+ private:
+  void put_block(const Component& component);
+  void emit(bool last);
+
+  ArchiveForm form_;
+  OutputFile file_;
+  std::shared_ptr<ZSTD_CCtx_s> packer_;
+  std::string plain_;
+  bool timeslice_tagged_ = false;
+  bool component_tagged_ = false;
+};
+
+}  // namespace fles::io::flesnet

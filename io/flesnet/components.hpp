@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "io/flesnet/records.hpp"
+
+// After a failed transfer, flesnet lists a component that holds whatever was in its buffer. These find such ones.
+namespace fles::io::flesnet {
+
+[[nodiscard]] bool has_valid_header(const MicrosliceDescriptor& descriptor);
+
+/// The `count` microslices of a component's block. Nothing unless all have a valid header, are of one channel and in
+/// order, and have payloads of their own within the block.
+[[nodiscard]] std::optional<std::vector<Microslice>> split_block(std::string_view block, std::uint64_t count);
+
+/// Drops and counts the components that belong to another time.
+void drop_stale_components(Timeslice& timeslice);
+
+}  // namespace fles::io::flesnet

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "io/flesnet/archive_writer.hpp"
+#include "io/flesnet/sts_words.hpp"
+#include "io/output_file.hpp"
+#include "reco/data/digis.hpp"
+
+namespace fles::io::flesnet {
+
+/// How DigiWriter cuts time. Each timeslice also has one microslice behind its core, and one before unless it is of the
+/// legacy form.
+struct Cutting {
+  std::uint16_t microslice_epochs = 4;  ///< Of 3200 ns each.
+  std::uint16_t core_microslices = 16;
+};
+
+/// Writes STS digis as a .tsa file, with a mapping that reads them back. Times come back as on_tick() of them, and all
+/// else unchanged. Failures throw FileError, and so does a digi that the format cannot hold: a pixel's, or one with a
+/// negative time or a charge above 31.
+class DigiWriter {
+ public:
+  /// `addresses` are those of all strip modules that may have digis.
+  DigiWriter(const std::filesystem::path& archive, const std::filesystem::path& mapping,
+             const std::vector<std::uint32_t>& addresses, ArchiveForm form = {}, Cutting cutting = {});
+
+  /// Takes the next piece. Times must not decrease, within a piece or from one to the next.
+  void write(const Digis& digis);
+  /// Puts both files on the disk under their names. Without this, they are removed.
+  void finish();
+
+ private:
+  /// One microslice of one eq_id, without its last word.
+  struct Payload {
+    std::vector<Word> words{};
+    std::int64_t epoch = 0;
+  };
+
+  void add(const Digi& digi);
+  [[noreturn]] void refuse(const Digi& digi, const char* cause) const;
+  void open(Payload& payload, std::int64_t microslice) const;
+  void write_timeslices_before(std::int64_t microslice);
+  void write_timeslice(std::int64_t number);
+  [[nodiscard]] std::int64_t first_microslice(std::int64_t timeslice) const;
+
+  ArchiveForm form_;
+  Cutting cutting_;
+  ArchiveWriter archive_;
+  OutputFile mapping_;
+  std::unordered_map<std::uint32_t, std::uint32_t> modules_;  ///< Their numbers, by address.
+  std::size_t equipment_ = 0;
+  /// Those that have digis and are still needed, by their number since time 0, and then by eq_id.
+  std::map<std::int64_t, std::vector<Payload>> microslices_;
+  std::optional<std::int64_t> next_timeslice_;
+  std::uint64_t written_ = 0;
+  std::int64_t last_ns_ = 0;
+};
+
+}  // namespace fles::io::flesnet

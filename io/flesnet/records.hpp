@@ -1,0 +1,82 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The records of flesnet, CBM's data acquisition. They view bytes that their reader or their maker owns.
+namespace fles::io::flesnet {
+
+static_assert(std::endian::native == std::endian::little, "flesnet's formats are little-endian");
+
+/// What every stream starts with, before and behind Boost's archive version.
+inline constexpr std::string_view kSignature{"\x16\0\0\0\0\0\0\0serialization::archive", 30};
+inline constexpr std::string_view kPlatform{"\x04\x08\x04\x08\x01\0\0\0", 8};
+
+/// As it lies in a file.
+struct MicrosliceDescriptor {
+  static constexpr std::uint8_t kHeaderId = 0xDD;
+  static constexpr std::uint8_t kHeaderVersion = 1;
+  static constexpr std::uint16_t kCrcValid = 1;
+  static constexpr std::uint16_t kCutOrFaulty = 0b1110;
+
+  std::uint8_t hdr_id = kHeaderId;
+  std::uint8_t hdr_ver = kHeaderVersion;
+  std::uint16_t eq_id = 0;
+  std::uint16_t flags = 0;
+  std::uint8_t sys_id = 0;
+  std::uint8_t sys_ver = 0;
+  std::uint64_t idx = 0;  ///< The start in ns since the Unix epoch; a plain counter in early files.
+  std::uint32_t crc = 0;
+  std::uint32_t size = 0;
+  std::uint64_t offset = 0;  ///< Of the payload. Only differences matter.
+};
+static_assert(sizeof(MicrosliceDescriptor) == 32);
+
+struct Microslice {
+  MicrosliceDescriptor descriptor{};
+  std::string_view payload{};
+};
+
+/// Consecutive microslices of one read-out channel.
+struct Component {
+  std::uint32_t flags = 0;
+  std::vector<Microslice> microslices{};
+};
+
+struct Timeslice {
+  std::uint64_t index = 0;
+  std::uint64_t start_time = 0;  ///< Of the core, in ns. Older forms have 0.
+  std::uint64_t duration = 0;    ///< Likewise.
+  std::uint32_t flags = 0;
+  std::uint32_t num_core = 0;  ///< Core microslices of a component. The current form has 0.
+  std::vector<Component> components{};
+  std::uint64_t components_dropped = 0;  ///< By the reader, as bad.
+
+  /// The start of the core, also for the forms that do not store it.
+  [[nodiscard]] std::uint64_t start_ns() const {
+    if (start_time != 0 || components.empty() || components[0].microslices.empty()) return start_time;
+    return components[0].microslices[0].descriptor.idx;
+  }
+};
+
+/// The CRC-32C of `bytes`, continued from that of the bytes before them.
+[[nodiscard]] std::uint32_t crc32c(std::string_view bytes, std::uint32_t before = 0);
+/// True also for a microslice that has no CRC.
+[[nodiscard]] bool crc_holds(const Microslice& microslice);
+
+/// Such as "0x1003".
+[[nodiscard]] std::string hex(std::uint32_t value, int digits);
+
+/// Fields and payloads have no alignment, so they cannot be read through a pointer.
+template <class T>
+[[nodiscard]] T load(std::string_view bytes, std::size_t index = 0) {
+  T value;
+  std::memcpy(&value, bytes.data() + index * sizeof(T), sizeof(T));
+  return value;
+}
+
+}  // namespace fles::io::flesnet

@@ -1,0 +1,7 @@
+find_package(PkgConfig REQUIRED)
+find_package(zstd REQUIRED)
+pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
+
+fles_add_test(flesnet_test
+  SOURCES archive_test.cpp digis_test.cpp
+  LIBRARIES fles::flesnet PkgConfig::CPPZMQ zstd::libzstd_shared)
