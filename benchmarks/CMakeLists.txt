@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
+find_package(TBB REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 
 set(steering bench.cpp chain_bench.cpp cores.cpp fit_bench.cpp report.cpp selection_bench.cpp)
@@ -8,7 +9,7 @@ add_library(fles_bench STATIC ${steering} stream.cpp)
 add_library(fles::bench ALIAS fles_bench)
 target_link_libraries(fles_bench
   PUBLIC fles::reco
-  PRIVATE fles::sim fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HWLOC)
+  PRIVATE fles::sim fmt::fmt nlohmann_json::nlohmann_json PkgConfig::HWLOC TBB::tbb)
 set_source_files_properties(report.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSION="${PROJECT_VERSION}")
 # What is timed lies in the libraries.
 set_source_files_properties(${steering} PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,5 +1,7 @@
 #include "benchmarks/stream.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -52,11 +54,12 @@ std::size_t Recording::copies_for(double collisions) const {
   return static_cast<std::size_t>(std::max(std::ceil(collisions / stream_.collisions), 1.0));
 }
 
-void Recording::append(Hits& to, std::size_t copy, std::size_t burst, std::int64_t delay_ns) const {
+void Recording::place(Hits& to, std::size_t first, std::size_t copy, std::size_t burst, std::int64_t delay_ns) const {
   const auto offset = static_cast<std::int64_t>(copy * stream_.hits.size());
-  const std::size_t first = to.size();
-  to.append(stream_.hits, burst_rows_[burst], burst_rows_[burst + 1]);
-  for (std::size_t row = first; row < to.size(); ++row) {
+  const std::size_t size = burst_rows_[burst + 1] - burst_rows_[burst];
+  Hits::for_each_column([&](auto& out, const auto& in) { std::copy_n(&in[burst_rows_[burst]], size, &out[first]); }, to,
+                        stream_.hits);
+  for (std::size_t row = first; row < first + size; ++row) {
     to.id[row] += offset;
     to.time_ns[row] += delay_ns;
     if (to.front[row] != kNoCluster) to.front[row] += offset;
@@ -64,15 +67,23 @@ void Recording::append(Hits& to, std::size_t copy, std::size_t burst, std::int64
   }
 }
 
+void Recording::append(Hits& to, std::size_t copy, std::size_t burst, std::int64_t delay_ns) const {
+  const std::size_t first = to.size();
+  to.resize(first + burst_rows_[burst + 1] - burst_rows_[burst]);
+  place(to, first, copy, burst, delay_ns);
+}
+
 Stream Recording::repeated(double collisions) const {
   const std::size_t copies = copies_for(collisions);
   Stream result{{}, static_cast<double>(copies) * stream_.collisions};
-  Hits::for_each_column([&](auto& column) { column.reserve(copies * stream_.hits.size()); }, result.hits);
-  for (std::size_t copy = 0; copy < copies; ++copy) {
+  result.hits.resize(copies * stream_.hits.size());
+  // A stream for a GPU has gigabytes.
+  tbb::parallel_for(std::size_t{0}, copies, [&](std::size_t copy) {
     for (std::size_t burst = 0; burst < bursts(); ++burst) {
-      append(result.hits, copy, burst, static_cast<std::int64_t>(copy) * period_ns_);
+      place(result.hits, copy * stream_.hits.size() + burst_rows_[burst], copy, burst,
+            static_cast<std::int64_t>(copy) * period_ns_);
     }
-  }
+  });
   return result;
 }
 

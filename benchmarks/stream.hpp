@@ -37,7 +37,8 @@ class Recording {
 
  private:
   [[nodiscard]] std::size_t copies_for(double collisions) const;
-  /// Appends a burst of one copy, with ids and clusters of that copy's own.
+  /// Writes a burst of one copy from the row `first` on, with ids and clusters of that copy's own.
+  void place(Hits& to, std::size_t first, std::size_t copy, std::size_t burst, std::int64_t delay_ns) const;
   void append(Hits& to, std::size_t copy, std::size_t burst, std::int64_t delay_ns) const;
 
   Stream stream_;                        ///< Starts at time zero; ids and clusters are below the number of hits.

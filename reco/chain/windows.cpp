@@ -25,6 +25,22 @@ std::size_t next_row_from(Times times, std::size_t row, std::int64_t ns) {
   return row + first_row_from(times.subspan(row, std::min(stride, times.size() - row)), ns);
 }
 
+std::vector<std::int64_t> occupied_cores(Times times, const WindowGrid& grid) {
+  constexpr std::size_t kRowsPerTask = 1 << 19;
+  std::vector<std::vector<std::int64_t>> parts(times.size() / kRowsPerTask + 1);
+  tbb::parallel_for(std::size_t{0}, parts.size(), [&](std::size_t part) {
+    const Times own = times.first(std::min(times.size(), (part + 1) * kRowsPerTask));
+    for (std::size_t row = part * kRowsPerTask; row < own.size();) {
+      const std::int64_t window = parts[part].emplace_back(grid.window_at(own[row]));
+      row = next_row_from(own, row, grid.core(window).end_ns);
+    }
+  });
+  std::vector<std::int64_t> windows;
+  for (const std::vector<std::int64_t>& part : parts) windows.insert(windows.end(), part.begin(), part.end());
+  windows.erase(std::unique(windows.begin(), windows.end()), windows.end());
+  return windows;
+}
+
 /// Where one window ends and the next begins.
 struct Border {
   std::int64_t window;  ///< The later one.
@@ -80,18 +96,19 @@ std::int64_t first_border(Times times, const WindowGrid& grid, std::int64_t wind
   return border;
 }
 
+// A GPU waits for this, and each search misses the cache, so all threads help.
 SliceRows lay_out_slice(const Hits& ordered, const WindowGrid& grid, TimeRange range) {
   const Times times(ordered.time_ns.data(), ordered.size());
   SliceRows slice{{}, 0, first_row_from(times, range.begin_ns), first_row_from(times, range.end_ns)};
+  const std::vector<std::int64_t> occupied =
+      occupied_cores(times.first(slice.core_end).subspan(slice.core_begin), grid);
+  slice.occupied_cores = occupied.size();
   std::vector<Border> borders;
-  for (std::size_t row = slice.core_begin; row < slice.core_end; ++slice.occupied_cores) {
-    const std::int64_t window = grid.window_at(times[row]);
+  for (const std::int64_t window : occupied) {
     if (borders.empty() || borders.back().window != window) borders.push_back({window});
     borders.push_back({window + 1});
-    row = next_row_from(times, row, grid.core(window).end_ns);
   }
 
-  // A GPU waits for this, and each search misses the cache.
   constexpr std::size_t kBordersPerTask = 16;
   tbb::parallel_for(tbb::blocked_range<std::size_t>(0, borders.size(), kBordersPerTask), [&](const auto& share) {
     for (std::size_t b = share.begin(); b < share.end(); ++b) borders[b].find(times, grid);
