@@ -31,6 +31,7 @@ add_library(fles_reco STATIC
   kf_particle.cpp
   names.cpp
   particles/decay_finder.cpp
+  particles/measuring.cpp
   particles/variables.cpp
   reconstructor.cpp
   selection/keep.cpp

@@ -36,7 +36,10 @@ void check_track(const Track& track, const WindowGrid& grid) {
   for (int i = 0; i < kParameters; ++i) {
     if (s.covariance(Parameter(i), Parameter(i)) <= 0) refuse(track, "it has a variance that is not positive");
   }
-  if (std::abs(track.window) > kMaxTimeNs / grid.length_ns + 1) refuse(track, "there is no such window");
+  if (!TimeRange{1 - kMaxTimeNs, kMaxTimeNs}.contains(s.time_ns))
+    refuse(track, "its time is 2^62 ns or more from zero");
+  const std::int64_t last_window = kMaxTimeNs / grid.length_ns + 1;
+  if (track.window < -last_window || track.window > last_window) refuse(track, "there is no such window");
 }
 
 /// What all threads share.

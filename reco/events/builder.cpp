@@ -22,10 +22,12 @@ BeamSpot beam_spot(const Target& target, const EventSettings& settings) {
 bool is_tame(const Crossing<float>& crossing, double t, float t_error) {
   constexpr float kHuge = 1e5F;  // cm
   constexpr float kTiny = 1e-28F;
+  constexpr double kLongest = 1e18;  // ns
   const Mat2<float>& with = crossing.slope_with_position;
   const float size = abs(crossing.position.x) + abs(crossing.position.y) + abs(with.xx) + abs(with.xy) + abs(with.yx) +
                      abs(with.yy) + sqrt(crossing.covariance.xx + crossing.covariance.yy);
-  return size < kHuge && determinant(crossing.covariance) > kTiny && std::isfinite(t + t_error) && t_error > 1 / kHuge;
+  return size < kHuge && determinant(crossing.covariance) > kTiny && std::abs(t) < kLongest && t_error > 1 / kHuge &&
+         t_error < kLongest;
 }
 
 }  // namespace
@@ -55,6 +57,7 @@ void EventBuilder::build(const TracedTracks& window, Column<Event>& events, std:
   constexpr double kBurstSigmas = 3;
   // A track with a poor time, as from pixels alone, would join all bursts. It gets its event afterwards.
   constexpr float kVagueClocks = 2;
+  zero_ns_ = window.tracks.front().first.time_ns;
   starts_.clear();
   sharp_.clear();
   for (std::size_t i = 0; i < window.tracks.size(); ++i) {
@@ -105,7 +108,7 @@ EventBuilder::Start EventBuilder::start_of(const TracedTracks& window, int track
   const float to_middle = to_first + 0.5F * (fit.last.z - fit.first.z) * path_factor(flight.slope);
   const float lead = to_middle * (pace(square(kProtonMass)) - pace(flight.mass2));
   const float heavy = flight.charge > 0 ? kHeavyAmongPositive : kHeavyAmongNegative;
-  const auto whole = static_cast<double>(fit.first.time_ns - grid_.core(fit.window).begin_ns);
+  const auto whole = static_cast<double>(fit.first.time_ns - zero_ns_);
   return {whole + (fit.first.time_fraction - to_first * pace(flight.mass2) - heavy * lead),
           sqrt(fit.first.covariance(kT, kT) + heavy * (1 - heavy) * lead * lead), track};
 }
@@ -161,9 +164,8 @@ int EventBuilder::best_for(const TracedTracks& window, const Start& start) const
 
 Event EventBuilder::event_of(const Found& found, std::int64_t window) const {
   const FittedCollision& fitted = found.fitted;
-  const TimeRange core = grid_.core(window);
-  const TimeRange known = grid_.with_halo(core);
-  const auto whole_ns = [&](double t) { return core.begin_ns + static_cast<std::int64_t>(std::floor(t)); };
+  const TimeRange known = grid_.with_halo(grid_.core(window));
+  const auto whole_ns = [&](double t) { return zero_ns_ + static_cast<std::int64_t>(std::floor(t)); };
   const auto within_known = [&](double t) { return std::clamp(whole_ns(t), known.begin_ns, known.end_ns); };
   const int constraints = (settings_.beam_spot_constraint ? 2 : 0) + (settings_.target_constraint ? 1 : 0);
   return {.window = window,

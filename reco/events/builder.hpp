@@ -25,7 +25,7 @@ class EventBuilder {
   void build(const TracedTracks& window, Column<Event>& events, std::span<std::int32_t> event_of_track);
 
  private:
-  /// When a track left the target, from the start of its window.
+  /// When a track left the target, from `zero_ns_`.
   struct Start {
     double t;
     float error;
@@ -52,6 +52,7 @@ class EventBuilder {
   float best_clock_;     ///< The largest time error of the stations where that is least.
   double early_, late_;  ///< How long before and after a collision its hits may be.
   OverlapFit overlap_;
+  std::int64_t zero_ns_ = 0;  ///< A time in the window.
   std::vector<Start> starts_, sharp_;
   std::vector<Departure<float>> departures_;
   std::vector<Found> found_;

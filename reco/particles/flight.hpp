@@ -101,7 +101,8 @@ FLES_INLINE Transfer<Real> transfer(const VolumeView& volume, const Flight<Real>
                       none,
                       volume.field_at<L>(flight.position, flight.z),
                       0.0F};
-  for (float taken = 0; any(steps > taken); taken += 1) {
+  for (int count = 0; any(steps > static_cast<float>(count)); ++count) {
+    const auto taken = static_cast<float>(count);
     const Real from = flight.z + dz * taken;
     const Vec2<Real> half_way = limited(done.slope) * (0.5F * dz);
     const Vec2<Real> sag = Vec2<Real>{0.0F - done.field.y, done.field.x} * (0.125F * kCurvaturePerTesla * qp * dz * dz);
