@@ -24,3 +24,5 @@ target_link_libraries(fles_farm
 target_sources(fles PRIVATE cli/farm_commands.cpp)
 target_link_libraries(fles PRIVATE fles::farm)
 target_compile_definitions(fles PRIVATE FLES_SAMPLE_DIR="${PROJECT_SOURCE_DIR}/data/sample")
+
+add_subdirectory(inspect)

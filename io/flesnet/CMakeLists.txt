@@ -7,6 +7,6 @@ set(cold_sources archive_reader.cpp archive_writer.cpp inputs.cpp mapping.cpp su
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -O0)
 
 add_library(fles_flesnet STATIC
-  byte_stream.cpp components.cpp digi_reader.cpp digi_writer.cpp records.cpp unpacker.cpp ${cold_sources})
+  byte_stream.cpp components.cpp digi_reader.cpp digi_table.cpp digi_writer.cpp records.cpp unpacker.cpp ${cold_sources})
 add_library(fles::flesnet ALIAS fles_flesnet)
 target_link_libraries(fles_flesnet PUBLIC fles::io PRIVATE PkgConfig::CPPZMQ PkgConfig::ISAL zstd::libzstd_shared)

@@ -68,11 +68,11 @@ class DigiReader final : public DigiSource {
   }
 
   [[nodiscard]] std::int64_t complete_until_ns() const override { return complete_until_ns_; }
-  [[nodiscard]] std::vector<std::pair<std::string, std::uint64_t>> losses() const override { return losses_.by_name(); }
+  [[nodiscard]] io::Losses losses() const override { return losses_.by_name(); }
 
  private:
   bool take_timeslice() {
-    ended_ = ending_.max_timeslices == taken_ || (ending_.stop && ending_.stop());
+    ended_ = ending_.reached(taken_);
     if (ended_) return false;
     const Timeslice* timeslice = nullptr;
     try {

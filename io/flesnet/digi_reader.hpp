@@ -17,6 +17,10 @@ namespace fles::io::flesnet {
 struct Ending {
   std::optional<std::uint64_t> max_timeslices{};
   std::function<bool()> stop{};  ///< Asked before each timeslice, and ten times a second while a publisher is silent.
+
+  [[nodiscard]] bool reached(std::uint64_t timeslices) const {
+    return max_timeslices == timeslices || (stop && stop());
+  }
 };
 
 /// The STS digis of the inputs that open_timeslices() takes, at their absolute times. A microslice that overlaps

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <utility>
 #include <vector>
+
+#include "io/source.hpp"
 
 namespace fles::io::flesnet {
 
@@ -24,21 +24,20 @@ struct Losses {
   std::uint64_t digis_after_missed_event = 0;
 
   /// Those that are not zero.
-  [[nodiscard]] std::vector<std::pair<std::string, std::uint64_t>> by_name() const {
-    std::vector<std::pair<std::string, std::uint64_t>> counts{
-        {"messages_undecodable", messages_undecodable},
-        {"timeslices_missing", timeslices_missing},
-        {"timeslices_flagged", timeslices_flagged},
-        {"records_out_of_order", records_out_of_order},
-        {"components_dropped", components_dropped},
-        {"microslices_not_sts", microslices_not_sts},
-        {"microslices_unknown_format", microslices_unknown_format},
-        {"microslices_bad_crc", microslices_bad_crc},
-        {"microslices_malformed", microslices_malformed},
-        {"microslices_flagged", microslices_flagged},
-        {"digis_unconnected", digis_unconnected},
-        {"digis_mistimed", digis_mistimed},
-        {"digis_after_missed_event", digis_after_missed_event}};
+  [[nodiscard]] io::Losses by_name() const {
+    io::Losses counts{{"messages_undecodable", messages_undecodable},
+                      {"timeslices_missing", timeslices_missing},
+                      {"timeslices_flagged", timeslices_flagged},
+                      {"records_out_of_order", records_out_of_order},
+                      {"components_dropped", components_dropped},
+                      {"microslices_not_sts", microslices_not_sts},
+                      {"microslices_unknown_format", microslices_unknown_format},
+                      {"microslices_bad_crc", microslices_bad_crc},
+                      {"microslices_malformed", microslices_malformed},
+                      {"microslices_flagged", microslices_flagged},
+                      {"digis_unconnected", digis_unconnected},
+                      {"digis_mistimed", digis_mistimed},
+                      {"digis_after_missed_event", digis_after_missed_event}};
     std::erase_if(counts, [](const auto& count) { return count.second == 0; });
     return counts;
   }

@@ -2,9 +2,6 @@
 
 #include <isa-l/crc.h>
 
-#include <array>
-#include <cstdio>
-
 namespace fles::io::flesnet {
 
 std::uint32_t crc32c(std::string_view bytes, std::uint32_t before) {
@@ -25,9 +22,9 @@ bool crc_holds(const Microslice& microslice) {
 }
 
 std::string hex(std::uint32_t value, int digits) {
-  std::array<char, 16> text{};
-  std::snprintf(text.data(), text.size(), "0x%0*X", digits, value);
-  return text.data();
+  std::string text = "0x";
+  while (digits-- > 0) text += "0123456789abcdef"[(value >> (4 * digits)) % 16];
+  return text;
 }
 
 }  // namespace fles::io::flesnet

@@ -68,7 +68,7 @@ struct Timeslice {
 /// True also for a microslice that has no CRC.
 [[nodiscard]] bool crc_holds(const Microslice& microslice);
 
-/// Such as "0x1003".
+/// The last 1 to 8 hexadecimal digits, such as "0x1003".
 [[nodiscard]] std::string hex(std::uint32_t value, int digits);
 
 /// Fields and payloads have no alignment, so they cannot be read through a pointer.

@@ -23,6 +23,8 @@ void add_menu_options(CLI::App& command, io::MenuChoice& menu);
 
 void add_reco_command(CLI::App& program);
 void add_menu_command(CLI::App& program);
+void add_unpack_command(CLI::App& program);
+void add_inspect_command(CLI::App& program);
 void add_bench_command(CLI::App& program);
 
 }  // namespace fles::cli
