@@ -14,7 +14,7 @@ configure_file(default_menu.cpp.in default_menu.cpp @ONLY)
 add_library(fles_io STATIC
   ${CMAKE_CURRENT_BINARY_DIR}/default_menu.cpp
   field_file.cpp hit_reader.cpp hit_stream.cpp hit_writer.cpp input_file.cpp menu_file.cpp output_file.cpp
-  result_rows.cpp result_writer.cpp setup_file.cpp slicer.cpp summary.cpp toml_table.cpp unique_ids.cpp
+  result_rows.cpp result_writer.cpp setup_file.cpp setup_writer.cpp slicer.cpp summary.cpp toml_table.cpp unique_ids.cpp
   text/cells.cpp text/line_reader.cpp text/numbers.cpp text/table_reader.cpp text/table_writer.cpp)
 add_library(fles::io ALIAS fles_io)
 target_sources(fles_io PRIVATE slice_file.cpp)
@@ -24,6 +24,6 @@ target_link_libraries(fles_io
   PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB zstd::libzstd_shared)
 set_source_files_properties(summary.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSION="${PROJECT_VERSION}")
 # These run once, and their libraries are slow to optimise.
-set_source_files_properties(menu_file.cpp setup_file.cpp summary.cpp toml_table.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(menu_file.cpp setup_file.cpp setup_writer.cpp summary.cpp toml_table.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(flesnet)

@@ -51,21 +51,6 @@ std::vector<double> partial_masses(double mass, std::span<const double> daughter
   }
 }
 
-/// The energy is shared as Bethe and Heitler found for full screening. The nucleus takes the momentum that is left.
-std::vector<Vector> convert(const Vector& photon, std::span<const double> masses, Random& random) {
-  const double energy = length(photon);
-  if (masses.size() != 2 || !(energy > masses[0] + masses[1])) {
-    throw std::invalid_argument("a photon needs two daughters, and the energy for their masses");
-  }
-  double share = random.uniform();
-  while (!random.chance(1 - 4 * share * (1 - share) / 3)) share = random.uniform();
-  const auto along = [&](double mass, double part) {
-    const double kinetic = part * (energy - masses[0] - masses[1]);
-    return scaled(photon, std::sqrt(kinetic * (kinetic + 2 * mass)) / energy);
-  };
-  return {along(masses[0], share), along(masses[1], 1 - share)};
-}
-
 Particle particle_of(const Body& body, double mass, int charge) {
   const auto& [x, y, z] = body.position;
   const auto& [px, py, pz] = body.momentum;
@@ -99,6 +84,20 @@ bool fly(Life& life, const FieldMap& field) {
 }
 
 }  // namespace
+
+std::vector<Vector> convert(const Vector& photon, std::span<const double> masses, Random& random) {
+  const double energy = length(photon);
+  if (masses.size() != 2 || !(energy > masses[0] + masses[1])) {
+    throw std::invalid_argument("a photon needs two daughters, and the energy for their masses");
+  }
+  double share = random.uniform();
+  while (!random.chance(1 - 4 * share * (1 - share) / 3)) share = random.uniform();
+  const auto along = [&](double mass, double part) {
+    const double kinetic = part * (energy - masses[0] - masses[1]);
+    return scaled(photon, std::sqrt(kinetic * (kinetic + 2 * mass)) / energy);
+  };
+  return {along(masses[0], share), along(masses[1], 1 - share)};
+}
 
 Kind conjugate(Kind kind) {
   kind.charge = -kind.charge;

@@ -47,6 +47,10 @@ struct Life {
 [[nodiscard]] std::vector<Vector> split(const Vector& momentum, double mass, std::span<const double> daughter_masses,
                                         Random& random);
 
+/// The momenta of a photon's pair, along its own. The energy is shared as Bethe and Heitler found for full screening,
+/// and the nucleus takes the momentum that is left. Throws std::invalid_argument if it lacks the energy.
+[[nodiscard]] std::vector<Vector> convert(const Vector& photon, std::span<const double> masses, Random& random);
+
 /// Flies a particle and its descendants through the field until each has decayed. They cross no material. A photon's
 /// pair keeps its direction. Nothing if a charged one does not fly forward, which a Particle cannot describe.
 /// Throws std::invalid_argument for a decay that is impossible, or a particle at rest.

@@ -22,6 +22,8 @@ struct CollisionOptions {
   std::string source = "mbias";
   double beam_energy = 25;  ///< Kinetic, in GeV per nucleon; of the model and of embedded decays.
   std::vector<Embedding> embed{};
+
+  [[nodiscard]] bool is_built_in() const { return source == "mbias" || source == "central"; }
 };
 
 struct BeamOptions {

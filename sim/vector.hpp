@@ -16,4 +16,11 @@ using Vector = std::array<double, 3>;
   return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
 }
 
+/// `a`, which is not zero, turned by `angle` towards the side that `azimuth` picks.
+[[nodiscard]] inline Vector deflected(const Vector& a, double angle, double azimuth) {
+  const Vector first = cross(a, std::abs(a[0]) < std::abs(a[1]) ? Vector{1, 0, 0} : Vector{0, 1, 0});
+  const Vector side = sum(scaled(first, std::cos(azimuth) * length(a)), scaled(cross(a, first), std::sin(azimuth)));
+  return sum(scaled(a, std::cos(angle)), scaled(side, std::sin(angle) / length(first)));
+}
+
 }  // namespace fles::sim

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(fles main.cpp bench_command.cpp reco_command.cpp reco_job.cpp)
-target_link_libraries(fles PRIVATE fles::bench fles::io CLI11::CLI11)
+add_executable(fles main.cpp bench_command.cpp reco_command.cpp reco_job.cpp simulate_command.cpp)
+target_link_libraries(fles PRIVATE fles::bench fles::io fles::sim CLI11::CLI11)
 target_compile_definitions(fles PRIVATE FLES_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 takes several times as long to compile when optimised.
 target_compile_options(fles PRIVATE -O0)

@@ -22,6 +22,7 @@ void add_finder_options(CLI::App& command, Settings& settings);
 void add_menu_options(CLI::App& command, io::MenuChoice& menu);
 
 void add_reco_command(CLI::App& program);
+void add_simulate_command(CLI::App& program);
 void add_menu_command(CLI::App& program);
 void add_unpack_command(CLI::App& program);
 void add_inspect_command(CLI::App& program);

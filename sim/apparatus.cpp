@@ -1,0 +1,114 @@
+#include "sim/apparatus.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "sim/draws.hpp"
+#include "sim/physics/matter.hpp"
+
+namespace fles::sim {
+namespace {
+
+// Sensors this close in z share a plane, from which a straight line reaches each to well within a micrometre.
+constexpr double kPlaneSpacing = 0.05;
+constexpr double kSupportGap = 0.1;  // Behind the rear ladders.
+constexpr double kThinnestTarget = 1e-6;
+
+/// The sensor's part of the station's material.
+double sensor_radiation_lengths(const Station& station) {
+  if (station.sensor == Sensor::kPixels) return station.radiation_lengths;
+  return std::min(station.radiation_lengths, station.readout.thickness * kSilicon.density / kSilicon.radiation_length);
+}
+
+BuiltModule build(const Module& design, const Station& station, ModuleConstants& constants,
+                  const ResponseOptions& options, Random random) {
+  for (double& shift : constants.shift) shift += random.gaussian(options.misalignment);
+  constants.rotation += random.gaussian(options.rotation);
+  constants.time_offset += random.gaussian(options.clock_offsets_ns);
+  BuiltModule module{design,
+                     sum(design.centre, constants.shift),
+                     std::cos(constants.rotation),
+                     std::sin(constants.rotation),
+                     constants.time_offset,
+                     sensor_radiation_lengths(station),
+                     constants.masked_channels,
+                     {}};
+  if (station.sensor == Sensor::kStrips && options.dead_channels + options.hot_channels > 0) {
+    for (std::uint32_t channel = 0; channel < design.channels; ++channel) {
+      const double draw = random.uniform();
+      if (draw >= options.dead_channels + options.hot_channels || std::ranges::count(module.dead, channel) > 0) continue;
+      (draw < options.dead_channels ? module.dead : module.hot).push_back(channel);
+      constants.masked_channels.push_back(channel);
+    }
+  }
+  std::ranges::sort(module.dead);
+  return module;
+}
+
+bool says_something(const ModuleConstants& constants) {
+  return constants.placement || constants.shift != Vector{} || constants.rotation != 0 || constants.time_offset != 0 ||
+         !constants.masked_channels.empty();
+}
+
+std::vector<Plane> make_planes(const Apparatus& apparatus) {
+  const Setup& setup = apparatus.setup;
+  std::map<std::int64_t, Plane> sensors;
+  for (std::uint32_t m = 0; m < apparatus.modules.size(); ++m) {
+    const BuiltModule& module = apparatus.modules[m];
+    Plane& plane = sensors.try_emplace(std::llround(module.centre[2] / kPlaneSpacing), Plane{module.centre[2]}).first->second;
+    plane.modules.push_back(m);
+    plane.reach = std::max(plane.reach, module.design.half_size[0] +
+                                            std::abs(module.sin_rotation) * module.design.half_size[1] + kPlaneSpacing);
+  }
+  std::vector<Plane> planes;
+  for (auto& [place, plane] : sensors) {
+    std::ranges::stable_sort(plane.modules, {}, [&](std::uint32_t m) { return apparatus.modules[m].centre[0]; });
+    planes.push_back(std::move(plane));
+  }
+  for (std::size_t s = 0; s < setup.stations.size(); ++s) {
+    const Station& station = setup.stations[s];
+    const double rest = station.radiation_lengths - sensor_radiation_lengths(station);
+    if (rest > 0) planes.push_back({station.z + station.readout.ladder_stagger + kSupportGap, {}, 0, s, rest});
+  }
+  std::ranges::stable_sort(planes, {}, &Plane::z);
+  const double target = setup.target.position[2] + apparatus.target_thickness / 2;
+  if (planes.front().z <= target) throw SetupError("target", "a sensor lies before the back of the target");
+  planes.insert(planes.begin(), Plane{target});
+  return planes;
+}
+
+}  // namespace
+
+bool in_hole(const Station& station, double x, double y) {
+  return std::abs(x) < station.hole_half_size[0] && std::abs(y) < station.hole_half_size[1];
+}
+
+Apparatus::Apparatus(const Setup& given, const ResponseOptions& options, std::uint64_t seed)
+    : setup(given), target_thickness(std::max(given.target.thickness, kThinnestTarget)) {
+  std::map<std::uint32_t, const ModuleConstants*> known;
+  for (const ModuleConstants& constants : given.modules) known[constants.address] = &constants;
+  setup.modules.clear();
+  for (const Module& design : lay_out_modules(given)) {
+    const auto found = known.find(design.address);
+    ModuleConstants constants = found == known.end() ? ModuleConstants{.address = design.address} : *found->second;
+    modules.push_back(build(design, given.stations[design.station], constants, options,
+                            random_for(seed, Purpose::kModule, design.address)));
+    largest_offset_ns = std::max(largest_offset_ns, std::abs(constants.time_offset));
+    for (std::size_t a = 0; a < 2; ++a) {
+      half_size[a] = std::max(half_size[a], std::abs(modules.back().centre[a]) + design.half_size[a]);
+    }
+    if (says_something(constants)) setup.modules.push_back(std::move(constants));
+  }
+  validate(setup);
+  if (!options.calibrated) setup.modules = given.modules;
+  planes = make_planes(*this);
+}
+
+bool Apparatus::covers(const BuiltModule& module, const std::array<double, 2>& point) const {
+  const Module& design = module.design;
+  return std::abs(point[0]) < design.half_size[0] && std::abs(point[1]) < design.half_size[1] &&
+         !in_hole(station_of(module), design.centre[0] + point[0], design.centre[1] + point[1]);
+}
+
+}  // namespace fles::sim

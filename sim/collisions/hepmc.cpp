@@ -1,0 +1,153 @@
+#include <HepMC3/GenEvent.h>
+#include <HepMC3/GenParticle.h>
+#include <HepMC3/GenVertex.h>
+#include <HepMC3/ReaderAscii.h>
+#include <HepMC3/Setup.h>
+
+#include <map>
+#include <sstream>
+
+#include "reco/data/units.hpp"
+#include "sim/collisions/formats.hpp"
+#include "sim/physics/species.hpp"
+
+namespace fles::sim {
+namespace {
+
+constexpr int kFinal = 1;
+constexpr int kDecayed = 2;
+
+bool is_record(const WordReader& reader, std::string_view letter) {
+  return !reader.ended() && reader.words().front() == letter;
+}
+
+/// The library reads what is no number as zero, and trusts counts and references.
+class EventCheck {
+ public:
+  explicit EventCheck(const WordReader& reader)
+      : reader_(reader),
+        vertices_(reader.integer(2, "the number of vertices", 0, WordReader::kMostParticles)),
+        particles_(reader.integer(3, "the number of particles", 0, WordReader::kMostParticles)) {
+    check_position(4);
+  }
+
+  void check_particle() {
+    if (seen_ == particles_) reader_.fail("the event announced only " + std::to_string(particles_) + " particles");
+    ++seen_;
+    (void)reader_.integer(1, "the particle's id", seen_, seen_);
+    (void)reader_.integer(2, "its mother", -vertices_, seen_ - 1);
+    (void)reader_.integer(3, "its code", -std::numeric_limits<int>::max(), std::numeric_limits<int>::max());
+    for (std::size_t word = 4; word < 9; ++word) (void)reader_.number(word, "its momentum, energy or mass");
+    (void)reader_.integer(9, "its status", -10'000, 10'000);
+  }
+
+  void check_vertex() {
+    if (++vertices_seen_ > vertices_) reader_.fail("the event announced only " + std::to_string(vertices_) + " vertices");
+    (void)reader_.integer(1, "the vertex's id", -vertices_, -1);
+    check_position(4);
+  }
+
+  void check_units() const {
+    const auto& words = reader_.words();
+    if (words.size() != 3 || (words[1] != "GEV" && words[1] != "MEV") || (words[2] != "MM" && words[2] != "CM")) {
+      reader_.fail("the units must be GEV or MEV, and MM or CM");
+    }
+  }
+
+  void check_end(std::uint64_t line) const {
+    if (seen_ == particles_) return;
+    reader_.fail(line, "the event announces " + std::to_string(particles_) + " particles but has " +
+                           std::to_string(seen_) + "; is the file cut off?");
+  }
+
+ private:
+  void check_position(std::size_t at) const {
+    if (reader_.words().size() <= at || reader_.words()[at] != "@") return;
+    for (std::size_t word = at + 1; word < at + 5; ++word) (void)reader_.number(word, "the position");
+  }
+
+  const WordReader& reader_;
+  int vertices_, particles_;
+  int seen_ = 0, vertices_seen_ = 0;
+};
+
+/// The lines of one event that the simulation needs, with single spaces. Weights and attributes stay out.
+std::string event_text(WordReader& reader) {
+  const std::uint64_t first = reader.line();
+  EventCheck check(reader);
+  std::string text;
+  const auto keep = [&] {
+    for (const std::string_view word : reader.words()) text.append(word).push_back(' ');
+    text.back() = '\n';
+  };
+  keep();
+  for (reader.advance(); !reader.ended() && !is_record(reader, "E") && !reader.starts_with("hepmc::"); reader.advance()) {
+    if (is_record(reader, "P")) {
+      check.check_particle();
+    } else if (is_record(reader, "V")) {
+      check.check_vertex();
+    } else if (is_record(reader, "U")) {
+      check.check_units();
+    } else {
+      continue;
+    }
+    keep();
+  }
+  check.check_end(first);
+  return text;
+}
+
+/// Final particles, and their decayed ancestors as far as find_species() knows them.
+Collision particles_of(const HepMC3::GenEvent& event) {
+  Collision collision;
+  std::map<int, int> rows;  // Of a particle, or else of its nearest recorded ancestor, by its id.
+  std::optional<HepMC3::FourVector> origin;
+  for (const HepMC3::ConstGenParticlePtr& particle : event.particles()) {
+    const HepMC3::ConstGenVertexPtr vertex = particle->production_vertex();
+    const bool has_mother = vertex && !vertex->particles_in().empty();
+    const auto mother = has_mother ? rows.find(vertex->particles_in().front()->id()) : rows.end();
+    const int parent = mother == rows.end() ? -1 : mother->second;
+    const bool decayed = particle->status() == kDecayed && particle->end_vertex() && find_species(particle->pid());
+    const HepMC3::FourVector position = has_mother ? vertex->position() : event.event_pos();
+    if (!origin && (has_mother || particle->status() == kFinal)) origin = position;
+    rows[particle->id()] = parent;
+    if (particle->status() != kFinal && !(decayed && has_mother)) continue;
+    rows[particle->id()] = static_cast<int>(collision.size());
+    const HepMC3::FourVector& p = particle->momentum();
+    const HepMC3::FourVector offset = position - origin.value_or(position);
+    collision.push_back({.pdg = particle->pid(),
+                         .momentum = {p.px(), p.py(), p.pz()},
+                         .parent = parent,
+                         .decayed = decayed,
+                         .offset = {offset.x(), offset.y(), offset.z()},
+                         .delay_ns = std::max(offset.t(), 0.0) / kLightSpeed});
+  }
+  return collision;
+}
+
+}  // namespace
+
+void skip_hepmc_header(WordReader& reader) {
+  for (; !reader.ended() && !is_record(reader, "E"); reader.advance()) {
+    if (reader.starts_with("hepmc::io_genevent")) reader.fail("this is HepMC2; convert it to HepMC3's Asciiv3");
+    if (is_record(reader, "P")) reader.fail("a particle stands outside any event");
+  }
+}
+
+Collision read_hepmc(WordReader& reader) {
+  // It would print to the standard output.
+  HepMC3::Setup::set_print_errors(false);
+  HepMC3::Setup::set_print_warnings(false);
+  HepMC3::Setup::set_debug_level(0);
+  const std::uint64_t first = reader.line();
+  std::istringstream text(event_text(reader));
+  HepMC3::GenEvent event;
+  if (!HepMC3::ReaderAscii(text).read_event(event)) reader.fail(first, "the event's particles and vertices do not fit together");
+  event.set_units(HepMC3::Units::GEV, HepMC3::Units::CM);
+  Collision collision = particles_of(event);
+  for (const Generated& particle : collision) reader.check(particle, first);
+  skip_hepmc_header(reader);
+  return collision;
+}
+
+}  // namespace fles::sim

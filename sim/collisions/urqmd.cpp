@@ -1,0 +1,93 @@
+#include <cmath>
+#include <map>
+
+#include "sim/collisions/formats.hpp"
+#include "sim/physics/species.hpp"
+
+namespace fles::sim {
+namespace {
+
+// Columns of a particle's line.
+constexpr std::size_t kEnergy = 4;
+constexpr std::size_t kMomentum = 5;
+constexpr std::size_t kType = 9;
+constexpr std::size_t kCharge = 11;
+
+/// From UrQMD's type and the charge. A negative type is an antiparticle.
+std::optional<int> code_of(int type, int charge) {
+  static const std::map<int, std::vector<int>> kFamilies{
+      {1, {2212, 2112}},        {17, {2224, 2214, 2114, 1114}},
+      {27, {3122}},             {40, {3222, 3212, 3112}},
+      {41, {3224, 3214, 3114}}, {49, {3322, 3312}},
+      {50, {3324, 3314}},       {55, {3334}},
+      {100, {22}},              {101, {211, 111, -211}},
+      {102, {221}},             {103, {223}},
+      {104, {213, 113, -213}},  {106, {321, 311}},
+      {107, {331}},             {108, {323, 313}},
+      {109, {333}}};
+  const auto family = kFamilies.find(std::abs(type));
+  if (family == kFamilies.end()) return std::nullopt;
+  for (const int member : family->second) {
+    const int pdg = type < 0 ? conjugate_code(member) : member;
+    if (species_of(pdg).charge == charge) return pdg;
+  }
+  return std::nullopt;
+}
+
+/// Reads the header, and returns the speed of the file's frame in the laboratory.
+double read_header(WordReader& reader) {
+  const std::uint64_t first = reader.line();
+  std::optional<double> beta;
+  for (; !reader.starts_with("pvec"); reader.advance()) {
+    if (reader.ended()) reader.fail(first, "the event's header has no end; is the file cut off?");
+    if (!reader.starts_with("transformation")) continue;
+    // After the words "transformation betas (NN,lab,pro)".
+    beta = reader.number(4, "the laboratory's beta");
+    if (!(std::abs(*beta) < 1)) reader.fail("the laboratory's beta is not below 1");
+  }
+  if (!beta) reader.fail(first, "the event's header has no line 'transformation betas'");
+  reader.advance();
+  return *beta;
+}
+
+/// The particles at one moment of the collision.
+Collision read_time_step(WordReader& reader, double beta) {
+  const std::uint64_t first = reader.line();
+  const int count = reader.integer(0, "the number of particles", 0, WordReader::kMostParticles);
+  if (reader.words().size() != 2) reader.fail("a line with the number of particles and the time should be here");
+  reader.advance();  // Onto the counts of collisions.
+  const double gamma = 1 / std::sqrt(1 - beta * beta);
+  Collision collision;
+  for (int i = 0; i < count; ++i) {
+    reader.advance();
+    if (reader.ended() || reader.starts_with("uqmd")) {
+      reader.fail(first, "the event announces " + std::to_string(count) + " particles but has " + std::to_string(i) +
+                             "; is the file cut off?");
+    }
+    const int type = reader.integer(kType, "ityp", -100'000, 100'000);
+    const int charge = reader.integer(kCharge, "chg", -2, 2);
+    const std::optional<int> pdg = code_of(type, charge);
+    if (!pdg) {
+      reader.fail("ityp " + std::to_string(type) + " with charge " + std::to_string(charge) +
+                  " is not known; let UrQMD decay its resonances");
+    }
+    collision.push_back({*pdg,
+                         {reader.number(kMomentum, "px"), reader.number(kMomentum + 1, "py"),
+                          gamma * (reader.number(kMomentum + 2, "pz") + beta * reader.number(kEnergy, "p0"))}});
+    reader.check(collision.back(), reader.line());
+  }
+  reader.advance();
+  return collision;
+}
+
+}  // namespace
+
+Collision read_urqmd(WordReader& reader) {
+  const double beta = read_header(reader);
+  // Of several time steps, the last is the final state.
+  Collision collision = read_time_step(reader, beta);
+  while (!reader.ended() && !reader.starts_with("uqmd")) collision = read_time_step(reader, beta);
+  return collision;
+}
+
+}  // namespace fles::sim

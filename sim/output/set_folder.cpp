@@ -1,0 +1,168 @@
+#include "sim/output/set_folder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <stdexcept>
+
+#include "io/file_error.hpp"
+#include "io/flesnet/digi_writer.hpp"
+#include "io/setup_writer.hpp"
+#include "io/slice_file.hpp"
+#include "reco/sts/modules.hpp"
+#include "sim/output/description.hpp"
+#include "sim/output/truth_tables.hpp"
+#include "sim/simulation.hpp"
+
+namespace fles::sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kDescription = "simulation.json";
+constexpr const char* kSetup = "setup.toml";
+constexpr const char* kField = "field.csv";
+constexpr const char* kEvents = "truth_events.csv";
+constexpr const char* kParticles = "truth_particles.csv";
+constexpr const char* kHits = "hits.csv";
+constexpr const char* kLinks = "truth_hits.csv";
+constexpr const char* kSlices = "digis.slices";
+constexpr const char* kArchive = "digis.tsa";
+constexpr const char* kMapping = "mapping.toml";
+constexpr std::array kContents{kSetup, kField, kEvents, kParticles, kHits, kLinks, kSlices, kArchive, kMapping};
+
+/// Creates it. Only an earlier simulation's files may be replaced.
+const fs::path& prepared(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw io::FileError::from_errno(folder, "create the folder", error.value());
+  if (fs::exists(folder / kDescription)) return folder;
+  for (const char* const name : kContents) {
+    if (fs::exists(folder / name)) {
+      throw io::FileError(folder / name, "it would be replaced, and is not from a simulation; choose another folder");
+    }
+  }
+  return folder;
+}
+
+class SetWriter {
+ public:
+  SetWriter(const fs::path& folder, const Setup& setup, const SimulationOptions& options, const SetFormats& formats)
+      : folder_(prepared(folder)),
+        description_(folder / kDescription),
+        setup_(folder / kSetup),
+        events_(folder / kEvents),
+        particles_(folder / kParticles) {
+    setup_.write(io::setup_text(setup, kField));
+    if (!setup.field.values.empty()) field_.emplace(folder / kField, setup.field);
+    if (formats.csv) {
+      linker_.emplace(setup, options.threads);
+      hits_.emplace(folder / kHits, folder / kLinks);
+    }
+    if (formats.slices) slices_.emplace(folder / kSlices);
+    if (formats.tsa) {
+      std::vector<std::uint32_t> addresses;
+      for (const Module& module : lay_out_modules(setup)) addresses.push_back(module.address);
+      archive_.emplace(folder / kArchive, folder / kMapping, addresses,
+                       io::flesnet::ArchiveForm{.zstd = formats.zstd_tsa, .legacy = formats.legacy_tsa});
+    }
+  }
+
+  void append(const Digis& digis, const Truth& truth, std::int64_t complete_until_ns) {
+    for (const TrueEvent& event : truth.events) events_.append(event);
+    for (const TrueParticle& particle : truth.particles) particles_.append(particle);
+    const std::size_t earlier = held_.size();
+    append_fed(digis, counts_.digis, truth.links, held_);
+    counts_.collisions += truth.events.size();
+    counts_.particles += truth.particles.size();
+    counts_.crossings += truth.crossings.size();
+    counts_.digis += digis.size();
+    for (std::size_t row = earlier; row < held_.size(); ++row) counts_.noise_digis += held_[row].particles.empty() ? 1 : 0;
+
+    if (archive_) {
+      // All formats then give the same hits. Digis that are still to come may share the last tick.
+      for (std::size_t row = earlier; row < held_.size(); ++row) {
+        held_[row].digi.time_ns = io::flesnet::on_tick(held_[row].digi.time_ns);
+      }
+      std::ranges::stable_sort(held_, {}, &FedDigi::digi);
+      if (complete_until_ns > 0 && complete_until_ns < kMaxTimeNs) complete_until_ns = io::flesnet::on_tick(complete_until_ns);
+    }
+    const auto end = std::ranges::partition_point(held_, [&](const FedDigi& fed) { return fed.digi.time_ns < complete_until_ns; });
+    std::vector<FedDigi> ready(std::move_iterator(held_.begin()), std::move_iterator(end));
+    held_.erase(held_.begin(), end);
+    write(std::move(ready), complete_until_ns);
+  }
+
+  SetCounts finish(const SimulationOptions& options, const SetFormats& formats) {
+    if (linker_) counts_.hits_dropped = linker_->counts().hits_dropped;
+    description_.write(describe_set(options, formats, counts_));
+    for_each_file([](auto& file) { file.sync(); });
+    // An earlier run's hits must not stay beside this run's digis.
+    for (const char* const name : kContents) fs::remove(folder_ / name);
+    if (archive_) archive_->finish();
+    for_each_file([](auto& file) { file.publish(); });
+    io::sync_folder(folder_);
+    return counts_;
+  }
+
+ private:
+  void write(std::vector<FedDigi> ready, std::int64_t complete_until_ns) {
+    if (slices_ || archive_) {
+      Digis digis;
+      for (const FedDigi& fed : ready) digis.push_back(fed.digi);
+      if (slices_) slices_->append(digis);
+      if (archive_) archive_->write(digis);
+    }
+    if (!linker_) return;
+    for (const FedHit& hit : linker_->add(std::move(ready), complete_until_ns)) {
+      hits_->append(hit);
+      ++counts_.hits;
+      counts_.fake_hits += hit.particles.empty() ? 1 : 0;
+    }
+  }
+
+  template <class Visit>
+  void for_each_file(Visit visit) {
+    visit(setup_);
+    if (field_) visit(*field_);
+    visit(events_);
+    visit(particles_);
+    if (hits_) visit(hits_->hits);
+    if (hits_) visit(hits_->links);
+    if (slices_) visit(*slices_);
+    visit(description_);
+  }
+
+  fs::path folder_;
+  io::OutputFile description_, setup_;
+  EventTable events_;
+  ParticleTable particles_;
+  std::optional<io::FieldWriter> field_;
+  std::optional<HitLinker> linker_;
+  std::optional<HitTables> hits_;
+  std::optional<io::SliceWriter<Digis>> slices_;
+  std::optional<io::flesnet::DigiWriter> archive_;
+  std::vector<FedDigi> held_;
+  SetCounts counts_;
+};
+
+}  // namespace
+
+SetCounts write_set(const fs::path& folder, const Setup& setup, const SimulationOptions& options, const SetFormats& formats) {
+  if (!options.events && options.collisions.is_built_in()) {
+    throw std::invalid_argument("--events is needed, as the built-in collisions have no end");
+  }
+  if (formats.tsa && std::ranges::count(setup.stations, Sensor::kPixels, &Station::sensor) > 0) {
+    throw std::invalid_argument("--format tsa holds only strips, and the setup has pixels; use --format slices");
+  }
+  Simulation simulation(setup, options);
+  SetWriter writer(folder, simulation.setup(), options, formats);
+  while (true) {
+    Digis digis;
+    Truth truth;
+    if (simulation.read(digis, truth) == Simulation::State::kEnded) return writer.finish(options, formats);
+    writer.append(digis, truth, simulation.complete_until_ns());
+  }
+}
+
+}  // namespace fles::sim

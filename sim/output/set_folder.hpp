@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "reco/detector/setup.hpp"
+#include "sim/options.hpp"
+
+namespace fles::sim {
+
+inline constexpr int kSetFormatVersion = 1;
+
+struct SetFormats {
+  bool csv = true;  ///< Hits and their truth.
+  bool slices = false;
+  bool tsa = false;  ///< With it, the digis of all formats have their times on the ticks of its clock.
+  bool legacy_tsa = false;
+  bool zstd_tsa = false;
+};
+
+struct SetCounts {
+  std::uint64_t collisions = 0, particles = 0, crossings = 0;
+  std::uint64_t digis = 0, noise_digis = 0;
+  std::uint64_t hits = 0, fake_hits = 0, hits_dropped = 0;  ///< Only with `csv`.
+};
+
+/// Simulates into a folder, as docs/simulation.md describes it. The files get their names when all are whole, and
+/// replace an earlier simulation's. Throws as Simulation does, and io::FileError.
+SetCounts write_set(const std::filesystem::path& folder, const Setup& setup, const SimulationOptions& options,
+                    const SetFormats& formats = {});
+
+}  // namespace fles::sim

@@ -1,0 +1,238 @@
+#include "sim/physics/cascade.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "sim/particle.hpp"
+#include "sim/physics/flight.hpp"
+#include "sim/physics/matter.hpp"
+#include "sim/physics/reactions.hpp"
+
+namespace fles::sim {
+namespace {
+
+constexpr double kLeastKinetic = 0.3e-3;  // Below it, a charged particle has stopped.
+constexpr double kSoftestPhoton = 3e-3;
+constexpr double kMostTurning = 8 * std::numbers::pi;
+constexpr double kFlattest = 0.02;    // The cosine at which a slanted path through a sheet stops growing.
+constexpr double kPromptCtau = 0.1;   // Shorter lives end in a decay even without Processes::decays.
+constexpr double kWidening = 1.2;     // Of the box around the stations, outside which particles are lost.
+constexpr double kBesidePlane = 1e-9;
+constexpr int kLambda = 3122;
+
+/// What the truth does not hold of a particle's start.
+struct Birth {
+  double time_ns;
+  std::optional<std::size_t> forced_mode;
+  bool follow;
+  bool keep;  ///< Whether or not it crosses a sensor.
+};
+
+/// The particle that is being followed.
+struct Mover {
+  std::int64_t id;
+  Species species;
+  Birth birth;
+  Vector position, momentum;
+  double time_ns;
+};
+
+class Follower {
+ public:
+  Follower(const TrueEvent& event, const Apparatus& apparatus, const Processes& processes, Random& random)
+      : event_(event), apparatus_(apparatus), processes_(processes), random_(random) {}
+
+  Cascade run(const Collision& collision) {
+    for (const Generated& particle : collision) {
+      add({particle.pdg, particle.momentum}, particle.parent, particle.parent < 0 ? Origin::kPrimary : Origin::kDecay,
+          sum(event_.vertex, particle.offset),
+          {particle.delay_ns, particle.forced_mode, !particle.decayed, particle.forced_mode.has_value()});
+    }
+    // The lists grow meanwhile.
+    for (std::size_t id = 0; id < births_.size(); ++id) {
+      const TrueParticle& particle = cascade_.particles[id];
+      if (!births_[id].follow) continue;
+      follow({particle.id, species_of(particle.pdg), births_[id], particle.vertex, particle.momentum, births_[id].time_ns});
+    }
+    forget_unseen();
+    return std::move(cascade_);
+  }
+
+ private:
+  void add(Product product, std::int64_t parent, Origin origin, const Vector& position, const Birth& birth) {
+    if (std::abs(product.pdg) == 311) product.pdg = random_.chance(0.5) ? 310 : 130;
+    cascade_.particles.push_back({static_cast<std::int64_t>(births_.size()), event_.id, parent, product.pdg,
+                                  species_of(product.pdg).charge, origin, position, product.momentum});
+    births_.push_back(birth);
+  }
+
+  /// Products of something that happened in a plane. Each starts on the side to which it flies.
+  void add_others(const Mover& mover, const std::vector<Product>& products, bool keep = false) {
+    for (const Product& product : products) {
+      Vector position = mover.position;
+      position[2] += std::copysign(kBesidePlane, product.momentum[2]);
+      add(product, mover.id, Origin::kOther, position, {mover.time_ns, std::nullopt, true, keep});
+    }
+  }
+
+  void add_decay(const Mover& mover) {
+    const bool forced = mover.birth.forced_mode.has_value();
+    for (const Product& product : decay(mover.species, mover.momentum, mover.birth.forced_mode, random_)) {
+      Birth birth{mover.time_ns, std::nullopt, true, forced};
+      if (forced && std::abs(product.pdg) == kLambda) birth.forced_mode = 0;
+      add(product, mover.id, Origin::kDecay, mover.position, birth);
+    }
+  }
+
+  /// The path that it has left over its momentum, which holds however it slows down.
+  double draw_life(const Mover& mover) {
+    const Species& species = mover.species;
+    if (species.modes.empty() || !(processes_.decays || mover.birth.forced_mode || species.ctau < kPromptCtau)) {
+      return HUGE_VAL;
+    }
+    return random_.exponential(species.ctau / species.mass);
+  }
+
+  void follow(Mover mover) {
+    const std::vector<Plane>& planes = apparatus_.planes;
+    const Species& species = mover.species;
+    double life = draw_life(mover);
+    if (life == 0 || (length(mover.momentum) == 0 && life < HUGE_VAL)) return add_decay(mover);
+    if (species.mass == 0 && (species.pdg != kPhoton || length(mover.momentum) < kSoftestPhoton)) return;
+
+    auto next = static_cast<std::size_t>(std::ranges::upper_bound(planes, mover.position[2], {}, &Plane::z) - planes.begin());
+    const double front = planes.front().z - apparatus_.target_thickness;
+    double turned = 0;
+    while (next < planes.size() && length(mover.momentum) > 0) {
+      const double p = length(mover.momentum);
+      const double speed = kLightSpeed * p / species.energy(p);
+      const double time_left = (kLongestFlightNs - mover.time_ns) * speed;
+      Flight flight{mover.position, scaled(mover.momentum, 1 / p), species.charge / p, 0, turned};
+      const Arrival arrival =
+          fly(flight, apparatus_.setup.field,
+              {next == 0 ? std::min(front, mover.position[2]) : planes[next - 1].z, planes[next].z, std::min(life * p, time_left),
+               kMostTurning, kWidening * apparatus_.half_size[0], kWidening * apparatus_.half_size[1]});
+      mover.position = flight.position;
+      mover.momentum = scaled(flight.direction, p);
+      mover.time_ns += flight.path / speed;
+      turned = flight.turned;
+      if (arrival == Arrival::kEndOfPath && life * p < time_left) return add_decay(mover);
+      if (arrival == Arrival::kEndOfPath || arrival == Arrival::kLost || (arrival == Arrival::kLow && next <= 1)) return;
+      life -= flight.path / p;
+      const std::size_t plane = arrival == Arrival::kHigh ? next : next - 1;
+      if (!(plane == 0 ? cross_target(mover) : cross_plane(mover, planes[plane]))) return;
+      next = mover.momentum[2] > 0 ? plane + 1 : plane;
+    }
+  }
+
+  /// The three that follow return whether the particle goes on.
+  bool cross_target(Mover& mover) {
+    const double depth = mover.position[2] - cascade_.particles[mover.id].vertex[2];
+    return cross_sheet(mover, kGold,
+                       apparatus_.setup.target.radiation_lengths * std::min(depth / apparatus_.target_thickness, 1.0));
+  }
+
+  bool cross_plane(Mover& mover, const Plane& plane) {
+    const auto [x, y, z] = mover.position;
+    double radiation_lengths = 0;
+    if (plane.support) {
+      const Station& station = apparatus_.setup.stations[*plane.support];
+      if (std::abs(x) < station.half_size[0] && std::abs(y) < station.half_size[1] && !in_hole(station, x, y)) {
+        radiation_lengths = plane.support_radiation_lengths;
+      }
+    }
+    const auto centre_x = [&](std::uint32_t m) { return apparatus_.modules[m].centre[0]; };
+    for (auto m = std::ranges::lower_bound(plane.modules, x - plane.reach, {}, centre_x);
+         m != plane.modules.end() && centre_x(*m) < x + plane.reach; ++m) {
+      const BuiltModule& module = apparatus_.modules[*m];
+      const Vector at = sum(mover.position, scaled(mover.momentum, (module.centre[2] - z) / mover.momentum[2]));
+      if (!apparatus_.covers(module, module.own_axes(at[0] - module.centre[0], at[1] - module.centre[1]))) continue;
+      radiation_lengths += module.radiation_lengths;
+      if (mover.species.charge == 0) continue;
+      cascade_.crossings.push_back({static_cast<std::int64_t>(cascade_.crossings.size()), mover.id, *m, at,
+                                    mover.momentum, later(event_.time, mover.time_ns)});
+      births_[mover.id].keep = true;
+    }
+    return cross_sheet(mover, kSilicon, radiation_lengths);
+  }
+
+  bool cross_sheet(Mover& mover, const Element& element, double radiation_lengths) {
+    if (!(radiation_lengths > 0)) return true;
+    const Species& species = mover.species;
+    const double p = length(mover.momentum);
+    const Sheet sheet{&element,
+                      radiation_lengths * element.radiation_length / std::max(std::abs(mover.momentum[2]) / p, kFlattest)};
+    if (species.pdg == kPhoton) {
+      const bool forced = mover.birth.forced_mode.has_value();
+      if (!forced && !(processes_.conversions && random_.chance(conversion_chance(sheet, p)))) return true;
+      add_others(mover, convert_photon(mover.momentum, random_), forced);
+      return false;
+    }
+    if (processes_.interactions && species.is_hadron() && random_.chance(interaction_chance(sheet))) {
+      add_others(mover, hit_nucleus(species, mover.momentum, random_));
+      return false;
+    }
+    if (species.charge == 0) return true;
+    if (processes_.scattering) mover.momentum = scatter(sheet, species, mover.momentum, random_);
+    return !processes_.energy_loss || lose_energy(mover, sheet);
+  }
+
+  bool lose_energy(Mover& mover, const Sheet& sheet) {
+    const Species& species = mover.species;
+    const double p = length(mover.momentum);
+    double kinetic = species.energy(p) - species.mass - Straggling(sheet, species, p).draw(random_);
+    const Vector direction = mover.momentum;
+    for (const Vector& electron : knock_on(sheet, species, mover.momentum, random_)) {
+      kinetic -= std::hypot(length(electron), kElectronMass) - kElectronMass;
+      // Moliere's angle has the recoil already, in its Z + 1.
+      add_others(mover, {{kElectron, electron}});
+    }
+    if (std::abs(species.pdg) == kElectron && kinetic > 0) {
+      for (const double share : radiate(sheet, random_)) {
+        if (share * kinetic > kSoftestPhoton) add_others(mover, {{kPhoton, scaled(direction, share * kinetic / p)}});
+        kinetic *= 1 - share;
+      }
+    }
+    if (kinetic < kLeastKinetic) return false;
+    mover.momentum = scaled(direction, std::sqrt(kinetic * (kinetic + 2 * species.mass)) / p);
+    return true;
+  }
+
+  void forget_unseen() {
+    std::vector<TrueParticle>& particles = cascade_.particles;
+    for (std::size_t id = particles.size(); id-- > 0;) {
+      if (births_[id].keep && particles[id].parent >= 0) births_[particles[id].parent].keep = true;
+    }
+    std::vector<std::int64_t> new_id(particles.size());
+    std::int64_t kept = 0;
+    for (std::size_t id = 0; id < particles.size(); ++id) {
+      if (!births_[id].keep) continue;
+      TrueParticle& particle = particles[kept] = particles[id];
+      particle.id = new_id[id] = kept++;
+      if (particle.parent >= 0) particle.parent = new_id[particle.parent];
+    }
+    particles.resize(kept);
+    for (Crossing& crossing : cascade_.crossings) crossing.particle = new_id[crossing.particle];
+  }
+
+  const TrueEvent& event_;
+  const Apparatus& apparatus_;
+  const Processes& processes_;
+  Random& random_;
+  Cascade cascade_;
+  std::vector<Birth> births_;  ///< One for each particle.
+};
+
+}  // namespace
+
+Time later(Time time, double delay_ns) {
+  return Particle{.time_ns = time.ns, .flight_ns = time.fraction}.time(delay_ns);
+}
+
+Cascade transport(const Collision& collision, const TrueEvent& event, const Apparatus& apparatus,
+                  const Processes& processes, Random& random) {
+  return Follower(event, apparatus, processes, random).run(collision);
+}
+
+}  // namespace fles::sim
