@@ -64,13 +64,15 @@ std::string station_text(const Station& station) {
 std::string module_text(const ModuleConstants& module) {
   std::array<char, 8> digits{};
   std::string text = "\n[[module]]\naddress = 0x";
-  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), module.address, 16).ptr) += "\n";
+  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), module.address, 16).ptr) +=
+      "\n";
   if (module.placement) {
     text += line("station", module.placement->station) + line("centre", module.placement->centre) +
             line("strip_length", module.placement->strip_length);
   }
   return text + line_unless({}, "shift", module.shift) + line_unless({}, "rotation", module.rotation) +
-         line_unless({}, "time_offset", module.time_offset) + line_unless({}, "masked_channels", module.masked_channels);
+         line_unless({}, "time_offset", module.time_offset) +
+         line_unless({}, "masked_channels", module.masked_channels);
 }
 
 }  // namespace

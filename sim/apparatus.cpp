@@ -37,7 +37,8 @@ BuiltModule build(const Module& design, const Station& station, ModuleConstants&
   if (station.sensor == Sensor::kStrips && options.dead_channels + options.hot_channels > 0) {
     for (std::uint32_t channel = 0; channel < design.channels; ++channel) {
       const double draw = random.uniform();
-      if (draw >= options.dead_channels + options.hot_channels || std::ranges::count(module.dead, channel) > 0) continue;
+      if (draw >= options.dead_channels + options.hot_channels || std::ranges::count(module.dead, channel) > 0)
+        continue;
       (draw < options.dead_channels ? module.dead : module.hot).push_back(channel);
       constants.masked_channels.push_back(channel);
     }
@@ -56,7 +57,8 @@ std::vector<Plane> make_planes(const Apparatus& apparatus) {
   std::map<std::int64_t, Plane> sensors;
   for (std::uint32_t m = 0; m < apparatus.modules.size(); ++m) {
     const BuiltModule& module = apparatus.modules[m];
-    Plane& plane = sensors.try_emplace(std::llround(module.centre[2] / kPlaneSpacing), Plane{module.centre[2]}).first->second;
+    Plane& plane =
+        sensors.try_emplace(std::llround(module.centre[2] / kPlaneSpacing), Plane{module.centre[2]}).first->second;
     plane.modules.push_back(m);
     plane.reach = std::max(plane.reach, module.design.half_size[0] +
                                             std::abs(module.sin_rotation) * module.design.half_size[1] + kPlaneSpacing);

@@ -21,7 +21,9 @@ constexpr std::string_view kResponse = "Detector response";
 template <class Number>
 void parse(std::string_view name, const std::string& text, Number& number) {
   if (io::parse_number(text, number)) return;
-  const char* const kind = std::is_unsigned_v<Number> ? "a whole number from 0 up" : std::is_integral_v<Number> ? "a whole number" : "a number";
+  const char* const kind = std::is_unsigned_v<Number>   ? "a whole number from 0 up"
+                           : std::is_integral_v<Number> ? "a whole number"
+                                                        : "a number";
   throw std::invalid_argument("--" + std::string(name) + ": '" + text + "' is not " + kind);
 }
 
@@ -55,23 +57,33 @@ std::string joined(const std::vector<std::string>& items, const char* separator)
 
 /// `member` finds it in constant and in changeable options.
 template <class Member>
-NamedOption number(std::string_view name, std::string_view value, std::string_view group, std::string meaning, Member member) {
-  return {name, value, group, std::move(meaning),
+NamedOption number(std::string_view name, std::string_view value, std::string_view group, std::string meaning,
+                   Member member) {
+  return {name,
+          value,
+          group,
+          std::move(meaning),
           [=](Options& options, const std::string& text) { parse(name, text, member(options)); },
           [=](const Options& options) { return text_of(member(options)); }};
 }
 
-NamedOption response(std::string_view name, std::string_view value, std::string meaning, double ResponseOptions::*member) {
-  return number(name, value, kResponse, std::move(meaning), [=](auto& o) -> auto& { return o.response.*member; });
+NamedOption response(std::string_view name, std::string_view value, std::string meaning,
+                     double ResponseOptions::*member) {
+  return number(
+      name, value, kResponse, std::move(meaning), [=](auto& o) -> auto& { return o.response.*member; });
 }
 
 std::vector<std::pair<std::string, bool*>> switches(Options& options) {
   Processes& processes = options.processes;
   ResponseOptions& response = options.response;
-  return {{"scattering", &processes.scattering},     {"energy-loss", &processes.energy_loss},
-          {"decays", &processes.decays},             {"conversions", &processes.conversions},
-          {"interactions", &processes.interactions}, {"charge-sharing", &response.charge_sharing},
-          {"fluctuations", &response.fluctuations},  {"thresholds", &response.thresholds},
+  return {{"scattering", &processes.scattering},
+          {"energy-loss", &processes.energy_loss},
+          {"decays", &processes.decays},
+          {"conversions", &processes.conversions},
+          {"interactions", &processes.interactions},
+          {"charge-sharing", &response.charge_sharing},
+          {"fluctuations", &response.fluctuations},
+          {"thresholds", &response.thresholds},
           {"time-smearing", &response.time_smearing}};
 }
 
@@ -85,7 +97,10 @@ std::vector<std::string> switches_that_are(bool on, Options options) {
 
 NamedOption without() {
   const std::string known = joined(switches_that_are(true, {}), ", ");
-  return {"without", "PART,...", kResponse, "Switch off: " + known,
+  return {"without",
+          "PART,...",
+          kResponse,
+          "Switch off: " + known,
           [known](Options& options, const std::string& list) {
             const auto all = switches(options);
             for (const std::string& item : items_of(list)) {
@@ -98,20 +113,26 @@ NamedOption without() {
 }
 
 NamedOption embed() {
-  return {"embed", "CHANNEL[:RATE],...", kCollisions,
+  return {"embed",
+          "CHANNEL[:RATE],...",
+          kCollisions,
           "Add so many decays to each collision (1): " + joined(embedding_channels(), ", "),
           [](Options& options, const std::string& list) {
             for (const std::string& item : items_of(list)) options.collisions.embed.push_back(parse_embedding(item));
           },
           [](const Options& options) {
             std::vector<std::string> items;
-            for (const Embedding& one : options.collisions.embed) items.push_back(one.channel + ":" + text_of(one.rate));
+            for (const Embedding& one : options.collisions.embed)
+              items.push_back(one.channel + ":" + text_of(one.rate));
             return joined(items, ",");
           }};
 }
 
 NamedOption spill() {
-  return {"spill", "ON_NS:OFF_NS", kCollisions, "The beam is on and off in turns; unset: always on",
+  return {"spill",
+          "ON_NS:OFF_NS",
+          kCollisions,
+          "The beam is on and off in turns; unset: always on",
           [](Options& options, const std::string& text) {
             const std::size_t colon = text.find(':');
             if (colon == std::string::npos) throw std::invalid_argument("--spill: '" + text + "' is not like 1e6:5e5");
@@ -125,7 +146,10 @@ NamedOption spill() {
 }
 
 NamedOption uncalibrated() {
-  return {"uncalibrated", "", kResponse, "Keep the drawn constants and channel masks from the reconstruction",
+  return {"uncalibrated",
+          "",
+          kResponse,
+          "Keep the drawn constants and channel masks from the reconstruction",
           [](Options& options, const std::string& text) {
             if (text != "true" && text != "false") throw std::invalid_argument("--uncalibrated: it is true or false");
             options.response.calibrated = text == "false";
@@ -138,18 +162,25 @@ NamedOption uncalibrated() {
 const std::vector<NamedOption>& named_options() {
   using R = ResponseOptions;
   static const std::vector<NamedOption> kAll{
-      number("events", "N", kCollisions, "How many; unset: all of a file", [](auto& o) -> auto& { return o.events; }),
-      number("seed", "N", kCollisions, "The same seed gives the same bytes", [](auto& o) -> auto& { return o.seed; }),
-      {"collisions", "SOURCE", kCollisions, "mbias or central Au+Au, or a file: UrQMD's .f14, a particle list or HepMC3",
+      number(
+          "events", "N", kCollisions, "How many; unset: all of a file", [](auto& o) -> auto& { return o.events; }),
+      number(
+          "seed", "N", kCollisions, "The same seed gives the same bytes", [](auto& o) -> auto& { return o.seed; }),
+      {"collisions", "SOURCE", kCollisions,
+       "mbias or central Au+Au, or a file: UrQMD's .f14, a particle list or HepMC3",
        [](Options& options, const std::string& text) { options.collisions.source = text; },
        [](const Options& options) { return options.collisions.source; }},
-      number("beam-energy", "GEV", kCollisions, "Kinetic, per nucleon; for Au+Au and embedded decays",
-             [](auto& o) -> auto& { return o.collisions.beam_energy; }),
+      number(
+          "beam-energy", "GEV", kCollisions, "Kinetic, per nucleon; for Au+Au and embedded decays",
+          [](auto& o) -> auto& { return o.collisions.beam_energy; }),
       embed(),
-      number("rate", "HZ", kCollisions, "Collisions a second, at random times; unset: one in every 20 us",
-             [](auto& o) -> auto& { return o.beam.rate_hz; }),
+      number(
+          "rate", "HZ", kCollisions, "Collisions a second, at random times; unset: one in every 20 us",
+          [](auto& o) -> auto& { return o.beam.rate_hz; }),
       spill(),
-      number("start-ns", "NS", kCollisions, "The time at which the stream starts", [](auto& o) -> auto& { return o.beam.start_ns; }),
+      number(
+          "start-ns", "NS", kCollisions, "The time at which the stream starts",
+          [](auto& o) -> auto& { return o.beam.start_ns; }),
       without(),
       response("charge-noise", "ELECTRONS", "On the signal of a strip", &R::charge_noise),
       response("noise-hz", "HZ", "Digis of no particle, for each strip", &R::noise_hz),

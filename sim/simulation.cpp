@@ -51,7 +51,8 @@ class Simulation::Engine {
   Engine(const Setup& setup, const SimulationOptions& options)
       : options_(validated(options)),
         apparatus_(setup, options.response, options.seed),
-        beam_(options.beam, options.beam.start_ns + kQuietNs + std::llround(apparatus_.largest_offset_ns), options.seed),
+        beam_(options.beam, options.beam.start_ns + kQuietNs + std::llround(apparatus_.largest_offset_ns),
+              options.seed),
         noise_(apparatus_, options),
         electronics_(apparatus_, options),
         arena_(options.threads > 0 ? std::min(options.threads, tbb::this_task_arena::max_concurrency())
@@ -71,10 +72,13 @@ class Simulation::Engine {
     if (next_ && now_ns_ == next_->event.time.ns) simulate_batch(truth);
     const std::int64_t goal_ns = next_ ? next_->event.time.ns : end_ns_;
     const double noise = noise_.per_ns() * static_cast<double>(goal_ns - now_ns_);
-    now_ns_ = noise > kNoisePerPiece ? std::min<std::int64_t>(now_ns_ + 1 + std::llround(kNoisePerPiece / noise_.per_ns()), goal_ns) : goal_ns;
+    now_ns_ = noise > kNoisePerPiece
+                  ? std::min<std::int64_t>(now_ns_ + 1 + std::llround(kNoisePerPiece / noise_.per_ns()), goal_ns)
+                  : goal_ns;
     noise_.add_until(now_ns_, electronics_.signals());
     const bool last = !next_ && now_ns_ == end_ns_;
-    complete_ns_ = electronics_.read_until(last ? kMaxTimeNs : now_ns_, digis, truth != nullptr ? &truth->links : nullptr);
+    complete_ns_ =
+        electronics_.read_until(last ? kMaxTimeNs : now_ns_, digis, truth != nullptr ? &truth->links : nullptr);
     if (last) complete_ns_ = kMaxTimeNs;
     return State::kMore;
   }

@@ -49,7 +49,8 @@ void add_simulation_options(CLI::App& command, sim::SimulationOptions& options) 
     const std::string name = "--" + std::string(named.name);
     CLI::Option* option = nullptr;
     if (named.value.empty()) {
-      option = command.add_flag_callback(name, [set] { set("true"); }, named.meaning);
+      option = command.add_flag_callback(
+          name, [set] { set("true"); }, named.meaning);
     } else {
       option = command.add_option_function<std::string>(name, set, named.meaning);
       option->type_name(std::string(named.value))->default_str(named.get(options));

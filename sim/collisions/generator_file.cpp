@@ -40,7 +40,8 @@ Collision read_particle_list(WordReader& reader) {
   const std::size_t announced = reader.integer(2, "the number of particles", 0, WordReader::kMostParticles);
   Collision collision;
   for (reader.advance(); !reader.ended() && !reader.starts_with("event"); reader.advance()) {
-    if (collision.size() == announced) reader.fail("the event announced only " + std::to_string(announced) + " particles");
+    if (collision.size() == announced)
+      reader.fail("the event announced only " + std::to_string(announced) + " particles");
     collision.push_back({reader.integer(0, "pdg", -kLargestCode, kLargestCode),
                          {reader.number(1, "px"), reader.number(2, "py"), reader.number(3, "pz")}});
     if (reader.words().size() > 4) reader.fail("a particle's line has only 'pdg px py pz'");

@@ -42,7 +42,8 @@ class EventCheck {
   }
 
   void check_vertex() {
-    if (++vertices_seen_ > vertices_) reader_.fail("the event announced only " + std::to_string(vertices_) + " vertices");
+    if (++vertices_seen_ > vertices_)
+      reader_.fail("the event announced only " + std::to_string(vertices_) + " vertices");
     (void)reader_.integer(1, "the vertex's id", -vertices_, -1);
     check_position(4);
   }
@@ -81,7 +82,8 @@ std::string event_text(WordReader& reader) {
     text.back() = '\n';
   };
   keep();
-  for (reader.advance(); !reader.ended() && !is_record(reader, "E") && !reader.starts_with("hepmc::"); reader.advance()) {
+  for (reader.advance(); !reader.ended() && !is_record(reader, "E") && !reader.starts_with("hepmc::");
+       reader.advance()) {
     if (is_record(reader, "P")) {
       check.check_particle();
     } else if (is_record(reader, "V")) {
@@ -142,7 +144,8 @@ Collision read_hepmc(WordReader& reader) {
   const std::uint64_t first = reader.line();
   std::istringstream text(event_text(reader));
   HepMC3::GenEvent event;
-  if (!HepMC3::ReaderAscii(text).read_event(event)) reader.fail(first, "the event's particles and vertices do not fit together");
+  if (!HepMC3::ReaderAscii(text).read_event(event))
+    reader.fail(first, "the event's particles and vertices do not fit together");
   event.set_units(HepMC3::Units::GEV, HepMC3::Units::CM);
   Collision collision = particles_of(event);
   for (const Generated& particle : collision) reader.check(particle, first);

@@ -86,7 +86,9 @@ constexpr std::array kChannels{
 };
 
 /// Of a pair of nucleons.
-double centre_of_mass_energy(double beam_energy) { return std::sqrt(2 * kNucleonMass * (beam_energy + 2 * kNucleonMass)); }
+double centre_of_mass_energy(double beam_energy) {
+  return std::sqrt(2 * kNucleonMass * (beam_energy + 2 * kNucleonMass));
+}
 double middle_rapidity(double beam_energy) { return std::acosh(1 + beam_energy / kNucleonMass) / 2; }
 
 double growth_of(const Yield& yield, double beam_energy) {
@@ -101,8 +103,15 @@ double growth_of(const Yield& yield, double beam_energy) {
 
 /// The size of a collision, where a central one is 1. `percentile` runs from 0 (head-on) to 1.
 double participation(double percentile) {
-  constexpr std::array<std::array<double, 2>, 9> kCurve{
-      {{0, 1.03}, {0.02, 0.97}, {0.1, 0.70}, {0.25, 0.41}, {0.375, 0.26}, {0.5, 0.15}, {0.75, 0.033}, {0.9, 0.009}, {1, 0.003}}};
+  constexpr std::array<std::array<double, 2>, 9> kCurve{{{0, 1.03},
+                                                         {0.02, 0.97},
+                                                         {0.1, 0.70},
+                                                         {0.25, 0.41},
+                                                         {0.375, 0.26},
+                                                         {0.5, 0.15},
+                                                         {0.75, 0.033},
+                                                         {0.9, 0.009},
+                                                         {1, 0.003}}};
   std::size_t i = 1;
   while (i + 1 < kCurve.size() && kCurve[i][0] < percentile) ++i;
   const auto& [low, high] = std::pair(kCurve[i - 1], kCurve[i]);
@@ -113,7 +122,8 @@ Vector draw_momentum(const Shape& shape, double mass, double beam_energy, Random
   double pt = 0;
   for (int i = 0; i < shape.order; ++i) pt += random.exponential(shape.mean_pt / shape.order);
   const double middle = middle_rapidity(beam_energy);
-  const double rapidity = middle + (shape.shift + random.gaussian(shape.width)) * middle / middle_rapidity(kTunedEnergy);
+  const double rapidity =
+      middle + (shape.shift + random.gaussian(shape.width)) * middle / middle_rapidity(kTunedEnergy);
   const double around = azimuth(random);
   return {pt * std::cos(around), pt * std::sin(around), std::hypot(pt, mass) * std::sinh(rapidity)};
 }

@@ -15,16 +15,23 @@ constexpr std::size_t kCharge = 11;
 
 /// From UrQMD's type and the charge. A negative type is an antiparticle.
 std::optional<int> code_of(int type, int charge) {
-  static const std::map<int, std::vector<int>> kFamilies{
-      {1, {2212, 2112}},        {17, {2224, 2214, 2114, 1114}},
-      {27, {3122}},             {40, {3222, 3212, 3112}},
-      {41, {3224, 3214, 3114}}, {49, {3322, 3312}},
-      {50, {3324, 3314}},       {55, {3334}},
-      {100, {22}},              {101, {211, 111, -211}},
-      {102, {221}},             {103, {223}},
-      {104, {213, 113, -213}},  {106, {321, 311}},
-      {107, {331}},             {108, {323, 313}},
-      {109, {333}}};
+  static const std::map<int, std::vector<int>> kFamilies{{1, {2212, 2112}},
+                                                         {17, {2224, 2214, 2114, 1114}},
+                                                         {27, {3122}},
+                                                         {40, {3222, 3212, 3112}},
+                                                         {41, {3224, 3214, 3114}},
+                                                         {49, {3322, 3312}},
+                                                         {50, {3324, 3314}},
+                                                         {55, {3334}},
+                                                         {100, {22}},
+                                                         {101, {211, 111, -211}},
+                                                         {102, {221}},
+                                                         {103, {223}},
+                                                         {104, {213, 113, -213}},
+                                                         {106, {321, 311}},
+                                                         {107, {331}},
+                                                         {108, {323, 313}},
+                                                         {109, {333}}};
   const auto family = kFamilies.find(std::abs(type));
   if (family == kFamilies.end()) return std::nullopt;
   for (const int member : family->second) {

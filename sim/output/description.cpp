@@ -11,14 +11,22 @@ std::string describe_set(const SimulationOptions& options, const SetFormats& for
   Json json{{"format_version", kSetFormatVersion}, {"program_version", FLES_VERSION}};
   // As text, since JSON's readers round 64-bit numbers.
   for (const NamedOption& option : named_options()) {
-    if (const std::string value = option.get(options); !value.empty()) json["options"][std::string(option.name)] = value;
+    if (const std::string value = option.get(options); !value.empty())
+      json["options"][std::string(option.name)] = value;
   }
-  json["formats"] = {{"csv", formats.csv}, {"slices", formats.slices}, {"tsa", formats.tsa},
-                     {"legacy_tsa", formats.legacy_tsa}, {"zstd_tsa", formats.zstd_tsa}};
-  json["counts"] = {{"collisions", counts.collisions}, {"particles", counts.particles}, {"crossings", counts.crossings},
-                    {"digis", counts.digis}, {"noise_digis", counts.noise_digis}};
+  json["formats"] = {{"csv", formats.csv},
+                     {"slices", formats.slices},
+                     {"tsa", formats.tsa},
+                     {"legacy_tsa", formats.legacy_tsa},
+                     {"zstd_tsa", formats.zstd_tsa}};
+  json["counts"] = {{"collisions", counts.collisions},
+                    {"particles", counts.particles},
+                    {"crossings", counts.crossings},
+                    {"digis", counts.digis},
+                    {"noise_digis", counts.noise_digis}};
   if (formats.csv) {
-    json["counts"].update({{"hits", counts.hits}, {"fake_hits", counts.fake_hits}, {"hits_dropped", counts.hits_dropped}});
+    json["counts"].update(
+        {{"hits", counts.hits}, {"fake_hits", counts.fake_hits}, {"hits_dropped", counts.hits_dropped}});
   }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

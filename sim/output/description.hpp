@@ -7,6 +7,7 @@
 namespace fles::sim {
 
 /// The text of simulation.json.
-[[nodiscard]] std::string describe_set(const SimulationOptions& options, const SetFormats& formats, const SetCounts& counts);
+[[nodiscard]] std::string describe_set(const SimulationOptions& options, const SetFormats& formats,
+                                       const SetCounts& counts);
 
 }  // namespace fles::sim

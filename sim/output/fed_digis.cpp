@@ -8,7 +8,8 @@
 
 namespace fles::sim {
 
-void append_fed(const Digis& digis, std::uint64_t first_row, std::span<const DigiLink> links, std::vector<FedDigi>& fed) {
+void append_fed(const Digis& digis, std::uint64_t first_row, std::span<const DigiLink> links,
+                std::vector<FedDigi>& fed) {
   // The edge of a neighbour's cloud does not make a digi that neighbour's.
   constexpr float kFairShare = 0.25F;
   constexpr float kFairElectrons = 2000;

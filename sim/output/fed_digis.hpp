@@ -17,7 +17,8 @@ struct FedDigi {
 };
 
 /// Appends a piece of the stream, whose first digi is the stream's row `first_row`.
-void append_fed(const Digis& digis, std::uint64_t first_row, std::span<const DigiLink> links, std::vector<FedDigi>& fed);
+void append_fed(const Digis& digis, std::uint64_t first_row, std::span<const DigiLink> links,
+                std::vector<FedDigi>& fed);
 
 /// A hit with the particles that fed both of its clusters. A fake has none.
 struct FedHit {

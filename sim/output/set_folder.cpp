@@ -77,7 +77,8 @@ class SetWriter {
     counts_.particles += truth.particles.size();
     counts_.crossings += truth.crossings.size();
     counts_.digis += digis.size();
-    for (std::size_t row = earlier; row < held_.size(); ++row) counts_.noise_digis += held_[row].particles.empty() ? 1 : 0;
+    for (std::size_t row = earlier; row < held_.size(); ++row)
+      counts_.noise_digis += held_[row].particles.empty() ? 1 : 0;
 
     if (archive_) {
       // All formats then give the same hits. Digis that are still to come may share the last tick.
@@ -85,9 +86,11 @@ class SetWriter {
         held_[row].digi.time_ns = io::flesnet::on_tick(held_[row].digi.time_ns);
       }
       std::ranges::stable_sort(held_, {}, &FedDigi::digi);
-      if (complete_until_ns > 0 && complete_until_ns < kMaxTimeNs) complete_until_ns = io::flesnet::on_tick(complete_until_ns);
+      if (complete_until_ns > 0 && complete_until_ns < kMaxTimeNs)
+        complete_until_ns = io::flesnet::on_tick(complete_until_ns);
     }
-    const auto end = std::ranges::partition_point(held_, [&](const FedDigi& fed) { return fed.digi.time_ns < complete_until_ns; });
+    const auto end =
+        std::ranges::partition_point(held_, [&](const FedDigi& fed) { return fed.digi.time_ns < complete_until_ns; });
     std::vector<FedDigi> ready(std::move_iterator(held_.begin()), std::move_iterator(end));
     held_.erase(held_.begin(), end);
     write(std::move(ready), complete_until_ns);
@@ -148,7 +151,8 @@ class SetWriter {
 
 }  // namespace
 
-SetCounts write_set(const fs::path& folder, const Setup& setup, const SimulationOptions& options, const SetFormats& formats) {
+SetCounts write_set(const fs::path& folder, const Setup& setup, const SimulationOptions& options,
+                    const SetFormats& formats) {
   if (!options.events && options.collisions.is_built_in()) {
     throw std::invalid_argument("--events is needed, as the built-in collisions have no end");
   }

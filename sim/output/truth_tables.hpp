@@ -21,7 +21,8 @@ struct EventTable : io::TableWriter {
 
 struct ParticleTable : io::TableWriter {
   explicit ParticleTable(const std::filesystem::path& path)
-      : TableWriter(path, "particle_id,event_id,parent_id,pdg,charge,origin,vx,vy,vz,px,py,pz,x1,y1,z1,px1,py1,pz1,t1") {}
+      : TableWriter(path,
+                    "particle_id,event_id,parent_id,pdg,charge,origin,vx,vy,vz,px,py,pz,x1,y1,z1,px1,py1,pz1,t1") {}
 
   void append(const TrueParticle& particle) {
     add(particle.id, particle.event, particle.parent, particle.pdg, particle.charge, static_cast<int>(particle.origin));
@@ -37,11 +38,13 @@ struct ParticleTable : io::TableWriter {
 /// A hit's id is its row.
 struct HitTables {
   HitTables(const std::filesystem::path& hit_path, const std::filesystem::path& link_path)
-      : hits(hit_path, "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,finder_id"), links(link_path, "hit_id,particle_id") {}
+      : hits(hit_path, "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,finder_id"),
+        links(link_path, "hit_id,particle_id") {}
 
   void append(const FedHit& fed) {
     const Hit& hit = fed.hit;
-    hits.add(rows, hit.station, hit.x, hit.y, hit.z, hit.time, hit.dx, hit.dy, hit.dxy, hit.dt, hit.front, hit.back, hit.id);
+    hits.add(rows, hit.station, hit.x, hit.y, hit.z, hit.time, hit.dx, hit.dy, hit.dxy, hit.dt, hit.front, hit.back,
+             hit.id);
     hits.end_row();
     for (const std::int64_t particle : fed.particles) {
       links.add(rows, particle);

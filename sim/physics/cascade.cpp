@@ -15,9 +15,9 @@ namespace {
 constexpr double kLeastKinetic = 0.3e-3;  // Below it, a charged particle has stopped.
 constexpr double kSoftestPhoton = 3e-3;
 constexpr double kMostTurning = 8 * std::numbers::pi;
-constexpr double kFlattest = 0.02;    // The cosine at which a slanted path through a sheet stops growing.
-constexpr double kPromptCtau = 0.1;   // Shorter lives end in a decay even without Processes::decays.
-constexpr double kWidening = 1.2;     // Of the box around the stations, outside which particles are lost.
+constexpr double kFlattest = 0.02;   // The cosine at which a slanted path through a sheet stops growing.
+constexpr double kPromptCtau = 0.1;  // Shorter lives end in a decay even without Processes::decays.
+constexpr double kWidening = 1.2;    // Of the box around the stations, outside which particles are lost.
 constexpr double kBesidePlane = 1e-9;
 constexpr int kLambda = 3122;
 
@@ -53,7 +53,8 @@ class Follower {
     for (std::size_t id = 0; id < births_.size(); ++id) {
       const TrueParticle& particle = cascade_.particles[id];
       if (!births_[id].follow) continue;
-      follow({particle.id, species_of(particle.pdg), births_[id], particle.vertex, particle.momentum, births_[id].time_ns});
+      follow({particle.id, species_of(particle.pdg), births_[id], particle.vertex, particle.momentum,
+              births_[id].time_ns});
     }
     forget_unseen();
     return std::move(cascade_);
@@ -101,7 +102,8 @@ class Follower {
     if (life == 0 || (length(mover.momentum) == 0 && life < HUGE_VAL)) return add_decay(mover);
     if (species.mass == 0 && (species.pdg != kPhoton || length(mover.momentum) < kSoftestPhoton)) return;
 
-    auto next = static_cast<std::size_t>(std::ranges::upper_bound(planes, mover.position[2], {}, &Plane::z) - planes.begin());
+    auto next =
+        static_cast<std::size_t>(std::ranges::upper_bound(planes, mover.position[2], {}, &Plane::z) - planes.begin());
     const double front = planes.front().z - apparatus_.target_thickness;
     double turned = 0;
     while (next < planes.size() && length(mover.momentum) > 0) {
@@ -109,16 +111,17 @@ class Follower {
       const double speed = kLightSpeed * p / species.energy(p);
       const double time_left = (kLongestFlightNs - mover.time_ns) * speed;
       Flight flight{mover.position, scaled(mover.momentum, 1 / p), species.charge / p, 0, turned};
-      const Arrival arrival =
-          fly(flight, apparatus_.setup.field,
-              {next == 0 ? std::min(front, mover.position[2]) : planes[next - 1].z, planes[next].z, std::min(life * p, time_left),
-               kMostTurning, kWidening * apparatus_.half_size[0], kWidening * apparatus_.half_size[1]});
+      const Arrival arrival = fly(flight, apparatus_.setup.field,
+                                  {next == 0 ? std::min(front, mover.position[2]) : planes[next - 1].z, planes[next].z,
+                                   std::min(life * p, time_left), kMostTurning, kWidening * apparatus_.half_size[0],
+                                   kWidening * apparatus_.half_size[1]});
       mover.position = flight.position;
       mover.momentum = scaled(flight.direction, p);
       mover.time_ns += flight.path / speed;
       turned = flight.turned;
       if (arrival == Arrival::kEndOfPath && life * p < time_left) return add_decay(mover);
-      if (arrival == Arrival::kEndOfPath || arrival == Arrival::kLost || (arrival == Arrival::kLow && next <= 1)) return;
+      if (arrival == Arrival::kEndOfPath || arrival == Arrival::kLost || (arrival == Arrival::kLow && next <= 1))
+        return;
       life -= flight.path / p;
       const std::size_t plane = arrival == Arrival::kHigh ? next : next - 1;
       if (!(plane == 0 ? cross_target(mover) : cross_plane(mover, planes[plane]))) return;
@@ -161,8 +164,8 @@ class Follower {
     if (!(radiation_lengths > 0)) return true;
     const Species& species = mover.species;
     const double p = length(mover.momentum);
-    const Sheet sheet{&element,
-                      radiation_lengths * element.radiation_length / std::max(std::abs(mover.momentum[2]) / p, kFlattest)};
+    const Sheet sheet{
+        &element, radiation_lengths * element.radiation_length / std::max(std::abs(mover.momentum[2]) / p, kFlattest)};
     if (species.pdg == kPhoton) {
       const bool forced = mover.birth.forced_mode.has_value();
       if (!forced && !(processes_.conversions && random_.chance(conversion_chance(sheet, p)))) return true;

@@ -24,7 +24,8 @@ Vector turning(const Flight& flight, const FieldMap& field, const Vector& at) {
 void step(Flight& flight, const FieldMap& field, double h, Vector& here) {
   const Vector& u = flight.direction;
   const auto field_at = [&](double s, const Vector& bend) {
-    return std::abs(h) < kEvenField ? here : turning(flight, field, ahead(ahead(flight.position, u, s), bend, s * s / 2));
+    return std::abs(h) < kEvenField ? here
+                                    : turning(flight, field, ahead(ahead(flight.position, u, s), bend, s * s / 2));
   };
   const Vector k1 = cross(u, here);
   const Vector middle = field_at(h / 2, k1);

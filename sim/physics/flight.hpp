@@ -8,10 +8,10 @@ namespace fles::sim {
 /// A particle in any direction. Its parameter is the path, so that it can turn back.
 struct Flight {
   Vector position;
-  Vector direction;       ///< Of length 1.
-  double charge_over_p;   ///< 1 / GeV.
-  double path = 0;        ///< So far.
-  double turned = 0;      ///< By the field so far; rad.
+  Vector direction;      ///< Of length 1.
+  double charge_over_p;  ///< 1 / GeV.
+  double path = 0;       ///< So far.
+  double turned = 0;     ///< By the field so far; rad.
 };
 
 struct FlightLimits {

@@ -4,7 +4,8 @@
 #include "sim/random.hpp"
 #include "sim/vector.hpp"
 
-// Particles in thin sheets. Nothing here is shared with the Kalman filter, which takes Highland's width and Bethe's mean.
+// Particles in thin sheets. Nothing here is shared with the Kalman filter, which takes Highland's width and Bethe's
+// mean.
 namespace fles::sim {
 
 struct Element {

@@ -62,7 +62,8 @@ std::vector<Product> convert_photon(const Vector& momentum, Random& random) {
   for (const int side : {0, 1}) {
     // Each leaves at about its mass over its energy, on opposite sides.
     const double angle = kElectronMass / std::hypot(length(momenta[side]), kElectronMass);
-    products.push_back({side == 0 ? -kElectron : kElectron, deflected(momenta[side], side == 0 ? angle : -angle, around)});
+    products.push_back(
+        {side == 0 ? -kElectron : kElectron, deflected(momenta[side], side == 0 ? angle : -angle, around)});
   }
   return products;
 }

@@ -59,7 +59,8 @@ bool Electronics::discriminate(std::span<const Signal> pulse) {
     const double counts = 1 + std::floor((electrons - readout.threshold) / readout.electrons_per_count);
     digi.charge = static_cast<std::uint16_t>(std::clamp(counts, 1.0, kLargestCount));
     const bool smear = options_.time_smearing && first.crossing != kNoise;
-    const double jitter = smear ? std::clamp(random.gaussian(1), -kJitterSigmas, kJitterSigmas) * readout.time_sigma : 0;
+    const double jitter =
+        smear ? std::clamp(random.gaussian(1), -kJitterSigmas, kJitterSigmas) * readout.time_sigma : 0;
     digi.time_ns += std::llround(first.time.fraction + jitter);
   }
   const auto first_link = static_cast<std::uint32_t>(fired_links_.size());
@@ -104,7 +105,8 @@ std::int64_t Electronics::read_until(std::int64_t now_ns, Digis& digis, std::vec
   signals_.erase(waiting_end, signals_.end());
   std::sort(due.begin(), due.end(), [](const Signal& a, const Signal& b) { return comes_before(a, b); });
   for (auto begin = due.begin(); begin != due.end();) {
-    const auto end = std::find_if(begin, due.end(), [&](const Signal& s) { return channel_key(s) != channel_key(*begin); });
+    const auto end =
+        std::find_if(begin, due.end(), [&](const Signal& s) { return channel_key(s) != channel_key(*begin); });
     read_channel({begin, end}, horizon_ns);
     begin = end;
   }
@@ -123,7 +125,8 @@ std::int64_t Electronics::read_until(std::int64_t now_ns, Digis& digis, std::vec
     }
     digis.push_back(one.digi);
     if (links != nullptr) {
-      for (const DigiLink& link : own_links) links->push_back({digis_given_, link.crossing, link.particle, link.electrons});
+      for (const DigiLink& link : own_links)
+        links->push_back({digis_given_, link.crossing, link.particle, link.electrons});
     }
     ++digis_given_;
   }

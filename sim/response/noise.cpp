@@ -26,7 +26,8 @@ Noise::Noise(const Apparatus& apparatus, const SimulationOptions& options)
     const BuiltModule& module = apparatus.modules[m];
     const Station& station = apparatus.station_of(module);
     if (station.masked) continue;
-    add({m, false}, module.design.channels * (station.sensor == Sensor::kStrips ? response.noise_hz : response.pixel_noise_hz));
+    add({m, false},
+        module.design.channels * (station.sensor == Sensor::kStrips ? response.noise_hz : response.pixel_noise_hz));
     add({m, true}, static_cast<double>(module.hot.size()) * response.hot_hz);
   }
   draw_time();
@@ -44,12 +45,16 @@ void Noise::add_until(std::int64_t end_ns, std::vector<Signal>& signals) {
     const Module& design = module.design;
     const Station& station = apparatus_.station_of(module);
     const std::uint64_t draw = random_.bits();
-    const auto channel = static_cast<std::uint32_t>(source.hot ? module.hot[draw % module.hot.size()] : draw % design.channels);
+    const auto channel =
+        static_cast<std::uint32_t>(source.hot ? module.hot[draw % module.hot.size()] : draw % design.channels);
     const double electrons = station.readout.threshold + random_.exponential(source.hot ? kHotExcess : kNoiseExcess);
     Time time = next_;
     if (station.sensor == Sensor::kPixels) {
-      const auto place = [&](std::uint32_t cell, int axis) { return (cell + 0.5) * station.pitch() - design.half_size[axis]; };
-      if (!apparatus_.covers(module, {place(channel % design.columns, 0), place(channel / design.columns, 1)})) continue;
+      const auto place = [&](std::uint32_t cell, int axis) {
+        return (cell + 0.5) * station.pitch() - design.half_size[axis];
+      };
+      if (!apparatus_.covers(module, {place(channel % design.columns, 0), place(channel / design.columns, 1)}))
+        continue;
       time = frame_of(time, station.readout);
     }
     signals.push_back({source.module, channel, time, kNoise, kNoise, static_cast<float>(electrons)});

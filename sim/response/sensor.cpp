@@ -66,7 +66,8 @@ void drift_to_pixels(const Deposit& deposit, const Station& station, const Modul
   spread(place(1), sigma, [&](std::int64_t row, double row_share) {
     if (row < 0 || row >= module.channels / module.columns) return;
     spread(place(0), sigma, [&](std::int64_t column, double share) {
-      if (column >= 0 && column < module.columns) add(row * module.columns + column, row_share * share * deposit.electrons);
+      if (column >= 0 && column < module.columns)
+        add(row * module.columns + column, row_share * share * deposit.electrons);
     });
   });
 }
@@ -98,7 +99,8 @@ void collect_charge(const Crossing& crossing, const Species& species, const Appa
   const Straggling loss({&kSilicon, kSilicon.density * length({span[0], span[1], thickness})}, species,
                         length(crossing.momentum));
   const double wanted_steps = kStepsPerPitch * length({span[0], span[1], 0}) / station.pitch();
-  const int steps = options.charge_sharing ? static_cast<int>(std::clamp<double>(wanted_steps, kFewestSteps, kMostSteps)) : 1;
+  const int steps =
+      options.charge_sharing ? static_cast<int>(std::clamp<double>(wanted_steps, kFewestSteps, kMostSteps)) : 1;
   const double diffusion = options.charge_sharing ? 1 : 0;
   const auto slant = [&](int side) { return std::tan(station.strip_angles_deg[side] * std::numbers::pi / 180); };
   const std::array slants{slant(0), slant(1)};
