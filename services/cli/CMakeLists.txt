@@ -5,3 +5,6 @@ target_link_libraries(fles PRIVATE fles::bench fles::io fles::sim CLI11::CLI11)
 target_compile_definitions(fles PRIVATE FLES_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 takes several times as long to compile when optimised.
 target_compile_options(fles PRIVATE -O0)
+
+target_sources(fles PRIVATE qa_command.cpp)
+target_link_libraries(fles PRIVATE fles::qa)

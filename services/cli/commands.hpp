@@ -26,6 +26,7 @@ void add_simulate_command(CLI::App& program);
 void add_menu_command(CLI::App& program);
 void add_unpack_command(CLI::App& program);
 void add_inspect_command(CLI::App& program);
+void add_qa_command(CLI::App& program);
 void add_bench_command(CLI::App& program);
 
 }  // namespace fles::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/qa/report.hpp"
+
+// Samples into bins.
+namespace fles::qa {
+
+[[nodiscard]] std::vector<double> even_edges(double from, double to, std::size_t bins);
+[[nodiscard]] std::vector<double> logarithmic_edges(double from, double to, std::size_t bins);
+
+/// A value, and the quantity against which it is plotted.
+struct Entry {
+  double x;
+  double value;
+};
+
+/// These add a series to a plot, and count the entries beyond its edges.
+void add_histogram(Plot& plot, std::string name, std::span<const double> values);
+/// The percentage of entries whose value is not zero.
+void add_efficiency(Plot& plot, std::string name, std::span<const Entry> entries);
+/// A measure of the values in each bin, such as Sample::width.
+void add_profile(Plot& plot, std::string name, std::span<const Entry> entries, Estimate (Sample::*measure)() const);
+
+/// The distribution of errors, times `scale`, over five of its widths to each side.
+[[nodiscard]] Plot residual_plot(const std::string& name, const std::string& unit, double scale,
+                                 std::vector<double> residuals, const std::string& counted);
+/// With the unit Gaussian that right errors would give.
+[[nodiscard]] Plot pull_plot(const std::string& name, std::span<const double> pulls, const std::string& counted);
+
+}  // namespace fles::qa

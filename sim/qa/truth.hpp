@@ -1,0 +1,99 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "reco/data/hits.hpp"
+#include "reco/detector/setup.hpp"
+
+namespace fles::qa {
+
+/// A place in one of the lists of Truth or Result, or kNobody.
+using Index = std::int32_t;
+inline constexpr Index kNobody = -1;
+
+/// A findable particle has hits on so many stations in a row, and a track that counts has hits on as many.
+inline constexpr int kLeastStations = 4;
+inline constexpr double kLeastMomentum = 0.1;  ///< GeV, of a findable particle.
+inline constexpr double kFastMomentum = 1;     ///< GeV
+
+enum class Origin { kPrimary, kDecay, kOther };
+
+using Triple = std::array<double, 3>;
+
+struct Collision {
+  std::array<double, 4> vertex{};  ///< x, y, z, t
+  std::size_t findable = 0;
+  std::size_t findable_primaries = 0;
+};
+
+struct Particle {
+  Index collision = kNobody;
+  Index parent = kNobody;
+  std::int64_t pdg = 0;
+  double charge = 0;
+  Origin origin = Origin::kPrimary;
+  Triple birth{}, momentum{};
+  Triple entry{}, entry_momentum{};  ///< At its first sensor.
+  double entry_time = 0;
+  std::uint32_t stations = 0;  ///< A bit for each one that has a hit of it.
+  bool findable = false;
+
+  [[nodiscard]] double p() const;
+};
+
+/// Finds rows by their ids.
+class RowIndex {
+ public:
+  RowIndex() = default;
+  /// Throws FileError if an id is repeated.
+  RowIndex(std::span<const std::uint64_t> ids, const std::filesystem::path& file, const char* column);
+
+  [[nodiscard]] Index find(std::uint64_t id) const;
+
+ private:
+  std::vector<std::pair<std::uint64_t, Index>> rows_;
+};
+
+/// A simulated set: its hits, and what made them. Times count from `epoch_ns`, so that a double holds them.
+struct Truth {
+  /// Throws FileError.
+  explicit Truth(const std::filesystem::path& set);
+
+  /// The particles that made a hit: none for a fake, several for a merged one.
+  [[nodiscard]] std::span<const Index> owners_of(Index hit) const {
+    return {owners_.data() + first_owner_[hit], owners_.data() + first_owner_[hit + 1]};
+  }
+  [[nodiscard]] double since_epoch(Time time) const { return static_cast<double>(time.ns - epoch_ns) + time.fraction; }
+  [[nodiscard]] double time_of(Index hit) const { return since_epoch({hits.time_ns[hit], hits.time_fraction[hit]}); }
+  /// The hits by the names that the hit finder gave them. Throws FileError.
+  [[nodiscard]] RowIndex hits_by_finder_id() const;
+
+  std::filesystem::path folder;
+  Setup setup;
+  Hits hits;
+  RowIndex hits_by_id;
+  std::int64_t epoch_ns = 0;
+  std::vector<Collision> collisions;
+  std::vector<Particle> particles;
+
+ private:
+  RowIndex read_collisions();
+  RowIndex read_particles(const RowIndex& collisions_by_id);
+  void read_owners(const RowIndex& particles_by_id);
+  void mark_findable();
+
+  std::vector<Index> owners_;
+  std::vector<std::size_t> first_owner_;
+};
+
+/// The file of that name in the folder, plain or ending in .zst or .gz.
+[[nodiscard]] std::optional<std::filesystem::path> find_table(const std::filesystem::path& folder, const char* name);
+
+}  // namespace fles::qa
