@@ -4,6 +4,8 @@
 #include <HepMC3/ReaderAscii.h>
 #include <HepMC3/Setup.h>
 
+#include <charconv>
+#include <limits>
 #include <map>
 #include <sstream>
 
@@ -34,6 +36,7 @@ class EventCheck {
   void check_particle() {
     if (seen_ == particles_) reader_.fail("the event announced only " + std::to_string(particles_) + " particles");
     ++seen_;
+    if (reader_.words().size() != 10) reader_.fail("a particle's line is 'P id mother pdg px py pz e m status'");
     (void)reader_.integer(1, "the particle's id", seen_, seen_);
     (void)reader_.integer(2, "its mother", -vertices_, seen_ - 1);
     (void)reader_.integer(3, "its code", -std::numeric_limits<int>::max(), std::numeric_limits<int>::max());
@@ -45,6 +48,8 @@ class EventCheck {
     if (++vertices_seen_ > vertices_)
       reader_.fail("the event announced only " + std::to_string(vertices_) + " vertices");
     (void)reader_.integer(1, "the vertex's id", -vertices_, -1);
+    (void)reader_.integer(2, "its status", -10'000, 10'000);
+    check_incoming();
     check_position(4);
   }
 
@@ -62,6 +67,17 @@ class EventCheck {
   }
 
  private:
+  void check_incoming() const {
+    const std::string_view list = reader_.words().size() > 3 ? reader_.words()[3] : "";
+    bool sound = list.starts_with('[') && list.ends_with(']');
+    for (std::size_t begin = 1, end = 0; sound && begin < list.size(); begin = end + 1) {
+      end = std::min(list.find(',', begin), list.size() - 1);
+      std::int64_t id = 0;
+      sound = std::from_chars(&list[begin], &list[end], id).ptr == &list[end] && id >= 1 && id <= particles_;
+    }
+    if (!sound) reader_.fail("a vertex needs a list of the event's particles that go in, such as [1,2]");
+  }
+
   void check_position(std::size_t at) const {
     if (reader_.words().size() <= at || reader_.words()[at] != "@") return;
     for (std::size_t word = at + 1; word < at + 5; ++word) (void)reader_.number(word, "the position");
@@ -101,28 +117,36 @@ std::string event_text(WordReader& reader) {
 
 /// Final particles, and their decayed ancestors as far as find_species() knows them.
 Collision particles_of(const HepMC3::GenEvent& event) {
+  struct Descent {
+    int row;  ///< Of the particle, or else of its nearest recorded ancestor.
+    HepMC3::FourVector start;
+  };
+  const double gev = event.momentum_unit() == HepMC3::Units::MEV ? 1e-3 : 1;
+  const double cm = event.length_unit() == HepMC3::Units::MM ? 0.1 : 1;
   Collision collision;
-  std::map<int, int> rows;  // Of a particle, or else of its nearest recorded ancestor, by its id.
+  std::map<int, Descent> earlier;
   std::optional<HepMC3::FourVector> origin;
   for (const HepMC3::ConstGenParticlePtr& particle : event.particles()) {
     const HepMC3::ConstGenVertexPtr vertex = particle->production_vertex();
     const bool has_mother = vertex && !vertex->particles_in().empty();
-    const auto mother = has_mother ? rows.find(vertex->particles_in().front()->id()) : rows.end();
-    const int parent = mother == rows.end() ? -1 : mother->second;
-    const bool decayed = particle->status() == kDecayed && particle->end_vertex() && find_species(particle->pid());
-    const HepMC3::FourVector position = has_mother ? vertex->position() : event.event_pos();
-    if (!origin && (has_mother || particle->status() == kFinal)) origin = position;
-    rows[particle->id()] = parent;
-    if (particle->status() != kFinal && !(decayed && has_mother)) continue;
-    rows[particle->id()] = static_cast<int>(collision.size());
+    const auto mother = has_mother ? earlier.find(vertex->particles_in().front()->id()) : earlier.end();
+    Descent& descent = earlier[particle->id()] =
+        mother == earlier.end() ? Descent{-1, event.event_pos()} : mother->second;
+    // GenVertex::position() inherits too, but never returns from a loop of vertices.
+    if (has_mother && vertex->has_set_position()) descent.start = vertex->data().position;
+    if (!origin && (has_mother || particle->status() == kFinal)) origin = descent.start;
+    const bool decayed =
+        particle->status() == kDecayed && has_mother && particle->end_vertex() && find_species(particle->pid());
+    if (particle->status() != kFinal && !decayed) continue;
     const HepMC3::FourVector& p = particle->momentum();
-    const HepMC3::FourVector offset = position - origin.value_or(position);
+    const HepMC3::FourVector offset = descent.start - origin.value_or(descent.start);
     collision.push_back({.pdg = particle->pid(),
-                         .momentum = {p.px(), p.py(), p.pz()},
-                         .parent = parent,
+                         .momentum = scaled({p.px(), p.py(), p.pz()}, gev),
+                         .parent = descent.row,
                          .decayed = decayed,
-                         .offset = {offset.x(), offset.y(), offset.z()},
-                         .delay_ns = std::max(offset.t(), 0.0) / kLightSpeed});
+                         .offset = scaled({offset.x(), offset.y(), offset.z()}, cm),
+                         .delay_ns = std::max(offset.t(), 0.0) * cm / kLightSpeed});
+    descent.row = static_cast<int>(collision.size()) - 1;
   }
   return collision;
 }
@@ -146,7 +170,6 @@ Collision read_hepmc(WordReader& reader) {
   HepMC3::GenEvent event;
   if (!HepMC3::ReaderAscii(text).read_event(event))
     reader.fail(first, "the event's particles and vertices do not fit together");
-  event.set_units(HepMC3::Units::GEV, HepMC3::Units::CM);
   Collision collision = particles_of(event);
   for (const Generated& particle : collision) reader.check(particle, first);
   skip_hepmc_header(reader);

@@ -46,7 +46,7 @@ double read_header(WordReader& reader) {
   const std::uint64_t first = reader.line();
   std::optional<double> beta;
   for (; !reader.starts_with("pvec"); reader.advance()) {
-    if (reader.ended()) reader.fail(first, "the event's header has no end; is the file cut off?");
+    if (reader.ended()) reader.fail(first, "the event's header does not end in a line 'pvec:'; is the file cut off?");
     if (!reader.starts_with("transformation")) continue;
     // After the words "transformation betas (NN,lab,pro)".
     beta = reader.number(4, "the laboratory's beta");

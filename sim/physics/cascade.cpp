@@ -19,6 +19,8 @@ constexpr double kFlattest = 0.02;   // The cosine at which a slanted path throu
 constexpr double kPromptCtau = 0.1;  // Shorter lives end in a decay even without Processes::decays.
 constexpr double kWidening = 1.2;    // Of the box around the stations, outside which particles are lost.
 constexpr double kBesidePlane = 1e-9;
+constexpr double kAtVertex = 1e-6;  // A generator's particle that starts further off comes from a decay.
+constexpr int kNeutralKaon = 311;
 constexpr int kLambda = 3122;
 
 /// What the truth does not hold of a particle's start.
@@ -45,7 +47,8 @@ class Follower {
 
   Cascade run(const Collision& collision) {
     for (const Generated& particle : collision) {
-      add({particle.pdg, particle.momentum}, particle.parent, particle.parent < 0 ? Origin::kPrimary : Origin::kDecay,
+      const bool primary = particle.parent < 0 && length(particle.offset) < kAtVertex;
+      add({particle.pdg, particle.momentum}, particle.parent, primary ? Origin::kPrimary : Origin::kDecay,
           sum(event_.vertex, particle.offset),
           {particle.delay_ns, particle.forced_mode, !particle.decayed, particle.forced_mode.has_value()});
     }
@@ -62,7 +65,7 @@ class Follower {
 
  private:
   void add(Product product, std::int64_t parent, Origin origin, const Vector& position, const Birth& birth) {
-    if (std::abs(product.pdg) == 311) product.pdg = random_.chance(0.5) ? 310 : 130;
+    if (birth.follow && std::abs(product.pdg) == kNeutralKaon) product.pdg = random_.chance(0.5) ? 310 : 130;
     cascade_.particles.push_back({static_cast<std::int64_t>(births_.size()), event_.id, parent, product.pdg,
                                   species_of(product.pdg).charge, origin, position, product.momentum});
     births_.push_back(birth);
@@ -188,7 +191,7 @@ class Follower {
     const Vector direction = mover.momentum;
     for (const Vector& electron : knock_on(sheet, species, mover.momentum, random_)) {
       kinetic -= std::hypot(length(electron), kElectronMass) - kElectronMass;
-      // Moliere's angle has the recoil already, in its Z + 1.
+      // The recoil is in the Z + 1 of Moliere's angle.
       add_others(mover, {{kElectron, electron}});
     }
     if (std::abs(species.pdg) == kElectron && kinetic > 0) {

@@ -70,12 +70,13 @@ std::vector<Product> convert_photon(const Vector& momentum, Random& random) {
 
 std::vector<Product> hit_nucleus(const Species& species, const Vector& momentum, Random& random) {
   constexpr double kEnergyPerPion = 0.3;
+  constexpr double kLeastSpare = 1e-6;  // A slower hadron is absorbed.
   std::vector<int> codes{species.pdg, random.chance(0.5) ? 2212 : 2112};
   const double nucleon = species_of(codes[1]).mass;
   const double energy = species.energy(length(momentum)) + nucleon;
   const double mass = std::sqrt(energy * energy - dot(momentum, momentum));
   const double spare = mass - species.mass - nucleon;
-  if (!(spare > 0)) return {};
+  if (spare < kLeastSpare) return {};
   const double pions = std::floor(spare / kEnergyPerPion);
   if (pions >= 2) codes.insert(codes.end(), {211, -211});
   if (pions == 1 || pions >= 3) codes.push_back(111);
