@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -102,25 +103,26 @@ class DigiReader final : public DigiSource {
     if (first_ns == kMaxTimeNs) return true;
     const bool states_core = timeslice.start_time != 0 && timeslice.duration != 0;
     const std::int64_t start_ns = states_core ? as_time(timeslice.start_time) : first_ns;
-    if (start_ns < last_start_ns_) {
+    // Without a stated core, one stale component must not cost the others their place.
+    if ((states_core ? start_ns : last_ns) < last_start_ns_) {
       ++losses_.records_out_of_order;
       return false;
     }
     last_start_ns_ = start_ns;
     if (states_core) core_end_ns = as_time(timeslice.start_time + timeslice.duration);
-    leading_overlap_ns_ = std::max(leading_overlap_ns_, start_ns - first_ns);
+    leading_overlap_ns_ = std::max(leading_overlap_ns_, std::min(start_ns - first_ns, as_time(timeslice.duration)));
     next_timeslice_ns_ = std::min(core_end_ns - leading_overlap_ns_, last_ns);
     return true;
   }
 
   void enqueue(const Timeslice& timeslice) {
     for (const Component& component : timeslice.components) {
+      if (component.microslices.empty()) continue;
+      const MicrosliceDescriptor& first = component.microslices[0].descriptor;
+      std::set<std::uint64_t>& seen = seen_[{first.sys_id, first.eq_id}];
+      seen.erase(seen.begin(), seen.lower_bound(first.idx));
       for (const Microslice& microslice : component.microslices) {
-        const MicrosliceDescriptor& descriptor = microslice.descriptor;
-        const auto [newest, fresh] = newest_idx_.try_emplace({descriptor.sys_id, descriptor.eq_id}, descriptor.idx);
-        if (!fresh && descriptor.idx <= newest->second) continue;
-        newest->second = descriptor.idx;
-        queue_.push_back(&microslice);
+        if (seen.insert(microslice.descriptor.idx).second) queue_.push_back(&microslice);
       }
     }
     std::ranges::stable_sort(queue_, std::greater(), [](const Microslice* each) { return each->descriptor.idx; });
@@ -157,7 +159,8 @@ class DigiReader final : public DigiSource {
   Ending ending_;
   std::uint64_t taken_ = 0;
   Losses losses_;
-  std::map<std::pair<std::uint8_t, std::uint16_t>, std::uint64_t> newest_idx_;  ///< By sys_id and eq_id.
+  /// For each sys_id and eq_id, the `idx` of the microslices that an overlap may still repeat.
+  std::map<std::pair<std::uint8_t, std::uint16_t>, std::set<std::uint64_t>> seen_;
   std::vector<const Microslice*> queue_;  ///< Of the current timeslice, the earliest last.
   std::vector<Digi> held_;                ///< Unpacked, but earlier ones may still come.
   std::vector<Digi> sorted_;

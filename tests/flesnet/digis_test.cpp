@@ -178,6 +178,18 @@ TEST_F(Flesnet, GivesEachMicrosliceOnce) {
   EXPECT_EQ(classic.losses, Counts{});
 }
 
+TEST_F(Flesnet, ADamagedStartCostsOnlyItsOwnDigis) {
+  std::vector<Record> records{record(7, 0), record(8, 0), record(9, 0), record(10, 0)};
+  const std::size_t all = stream_of(records).digis.size();
+  records[0].blocks[0].back().descriptor.idx += 2'000'000'000;
+  EXPECT_EQ(stream_of(records).losses, (Counts{{"digis_mistimed", 1}}));
+  EXPECT_EQ(stream_of(records).digis.size(), all) << "the next timeslice has that microslice too";
+  records[2].blocks[1] = record(2, 0).blocks[1];
+  const Stream classic = stream_of(records, {1, 1, 0});
+  EXPECT_EQ(classic.losses, (Counts{{"digis_mistimed", 1 + 5}}));
+  EXPECT_EQ(classic.digis.size(), all - 3);
+}
+
 TEST_F(Flesnet, CountsAllThatItLeavesOut) {
   std::vector<Record> records{record(7), record(8), record(9), record(12), record(10)};
   const auto rewrite = [&](std::size_t m, const auto& change) {
