@@ -22,6 +22,8 @@ void describe_slice_file(const File& file, Description& description);
 void describe_store_file(const File& file, Description& description);
 void describe_json(const File& file, Description& description);
 void describe_toml(const File& file, Description& description);
+void describe_page(const File& file, Description& description);
+void describe_generator_file(const File& file, Description& description);
 void describe_table(const File& file, Description& description);
 
 /// Calls `step` until it returns false, or until its FileError becomes the description's fault.

@@ -31,7 +31,7 @@ void describe_file(const std::filesystem::path& path, Description& description) 
   }
   if (!description.empty()) return;
   read_first_lines(file, description);
-  for (const auto format : {describe_json, describe_toml, describe_table}) {
+  for (const auto format : {describe_json, describe_page, describe_toml, describe_generator_file, describe_table}) {
     if (description.empty()) format(file, description);
   }
 }

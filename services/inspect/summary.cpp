@@ -48,7 +48,19 @@ void describe_json(const File& file, Description& description) {
   description.set_kind("JSON document");
   const Json document = read_json(file.path);
   if (document.contains("tracking_seconds")) description.set_kind("summary of a result");
+  if (document.contains("options") && document.contains("counts")) description.set_kind("summary of a simulation");
+  if (document.contains("details") && document.contains("decays")) description.set_kind("figures of fles qa");
   add_entries(document, "", description);
+}
+
+void describe_page(const File& file, Description& description) {
+  if (!file.head.starts_with("<!DOCTYPE html>")) return;
+  description.set_kind("HTML page");
+  constexpr std::string_view kTitle = "<title>";
+  for (const std::string& line : file.lines) {
+    if (!line.starts_with(kTitle)) continue;
+    return description.add("title", line.substr(kTitle.size(), line.find("</title>") - kTitle.size()));
+  }
 }
 
 }  // namespace fles::inspect

@@ -27,9 +27,9 @@ const std::vector<TableKind> kKinds{
     {"table of events", {"event_id", "tracks", "selected"}, {"t", "x", "y", "z", "tracks", "candidates"}},
     {"table of flagged windows", {"window", "begin_ns", "end_ns"}, {"begin_ns", "end_ns"}},
     {"table of digis", {"address", "channel", "time_ns", "charge"}, {"timeslice", "time_ns", "channel", "charge"}},
-    {"table of hits", {"station", "x", "y"}, {"t", "event", "station", "x", "y", "z"}},
+    {"table of hits", {"station", "x", "y"}, {"t", "event", "station", "x", "y", "z", "hit_id"}},
     {"truth of particles", {"particle_id", "event_id", "pdg"}, {"event_id", "pz"}},
-    {"truth of hits", {"hit_id", "particle_id"}, {"particle_id"}},
+    {"truth of hits", {"hit_id", "particle_id"}, {"hit_id", "particle_id"}},
     {"truth of events", {"event_id", "t", "x", "y", "z"}, {"t", "x", "y", "z"}}};
 
 std::set<std::string> words_of(const std::string& line) {
@@ -53,15 +53,15 @@ class ColumnExtent {
         column_(column),
         is_time_(name_ == "t"),
         is_whole_(name_.ends_with("_ns") || name_.ends_with("_id") || name_ == "pdg"),
-        is_index_(name_ == "timeslice") {}
+        is_index_(name_ == "timeslice" || name_ == "hit_id") {}
 
   void take(const io::TableReader& table) {
     if (is_time_) {
       times_.take(table.get<Time>(column_));
-    } else if (is_whole_) {
-      wholes_.take(table.get<std::int64_t>(column_));
     } else if (is_index_) {
       indices_.take(table.get<std::uint64_t>(column_));
+    } else if (is_whole_) {
+      wholes_.take(table.get<std::int64_t>(column_));
     } else if (const auto value = table.get<double>(column_); std::isfinite(value)) {
       reals_.take(value);
     } else {

@@ -97,6 +97,9 @@ TEST_F(Commands, InspectTellsFilesByTheirContent) {
       {text("config/field.csv.zst"), "field map", "strongest"},
       {"My hits\r\nX;Y;Z;\"Station\";T\r\n1,5;2;3;0;1717986918400003544,42\r\n", "table of hits",
        "t: +1717986918400003544.42\n"},
+      {"# A list\nevent 0 2 1.5\n211 0 0 1\n2212 0 0 2\n", "particle list", "particles: +2"},
+      {"event station x y\n5 0 1 2\n", "table of hits", "event: +5"},
+      {"<!DOCTYPE html>\n<title>A report</title>\n", "HTML page", "title: +A report\n"},
       {"hit_id,particle_id\n0,-1\n1,4\n", "truth of hits", "-1 to 4"},
       {"event_id,t,x,y,z\n", "truth of events", "rows: +0"},
       {"particle_id,event_id,pdg\n0,3,211\n", "truth of particles", "event_id: +3"}};
@@ -110,6 +113,18 @@ TEST_F(Commands, InspectTellsFilesByTheirContent) {
   EXPECT_THAT(folder.out, AllOf(HasSubstr(": result folder\n"), HasSubstr("table of tracks (rows: 9)"),
                                 HasSubstr("table of events (rows: 3)"), HasSubstr("decay candidates (rows: 3)"),
                                 HasSubstr("flagged windows (rows: 1)"), HasSubstr("summary of a result")));
+}
+
+TEST_F(Commands, InspectKnowsAllThatASimulationWrites) {
+  const Outcome simulation =
+      run_process({FLES_PROGRAM, "simulate", "--setup", kSource / "config/setup.toml", "--events", "1", "--seed", "1",
+                   "--format", "csv,slices,tsa", "--out", scratch / "set"},
+                  scratch);
+  ASSERT_EQ(simulation.status, 0) << simulation.err;
+  const Outcome folder = inspect(scratch / "set");
+  EXPECT_EQ(folder.err, "");
+  EXPECT_THAT(folder.out, AllOf(HasSubstr(": simulation folder\n"), HasSubstr("flesnet timeslice archive"),
+                                HasSubstr("slice file of digis"), testing::Not(HasSubstr("unknown"))));
 }
 
 TEST_F(Commands, InspectDescribesTheWholePartAndThenTheFault) {
