@@ -2,9 +2,11 @@
 #include <iostream>
 #include <memory>
 
+#include "io/output_file.hpp"
 #include "services/cli/commands.hpp"
 #include "sim/qa/assess.hpp"
 #include "sim/qa/json.hpp"
+#include "sim/qa/page.hpp"
 #include "sim/qa/table.hpp"
 
 namespace fles::cli {
@@ -14,6 +16,9 @@ struct QaJob {
   std::filesystem::path set;
   std::filesystem::path out;
   bool json = false;
+  bool no_html = false;
+  std::filesystem::path html;
+  std::optional<qa::DisplayRange> display;
 };
 
 void run_qa(const QaJob& job) {
@@ -22,6 +27,15 @@ void run_qa(const QaJob& job) {
   const qa::Report report = qa::assess(truth, result);
   std::cout << (job.json ? qa::to_json(report) : qa::to_table(report)) << std::flush;
   if (!std::cout) throw std::runtime_error("cannot write to the standard output");
+  if (job.no_html) return;
+
+  const qa::Display display(truth, result, job.display);
+  io::OutputFile page(job.html.empty() ? job.out / "qa.html" : job.html);
+  page.write(qa::to_page(report, truth, display));
+  page.sync();
+  page.publish();
+  std::cerr << "\nThe plots and the event display are in " << page.path().string() << "\n";
+  if (display.is_partial()) std::cerr << qa::limit_of(truth, display) << "\n";
 }
 
 }  // namespace
@@ -32,7 +46,25 @@ void add_qa_command(CLI::App& program) {
   command.add_option("SET", job->set, "A folder with setup.toml, hits and truth")->required()->type_name("DIR");
   command.add_option("OUT", job->out, "The result that was made from it")->required()->type_name("DIR");
   command.add_flag("--json", job->json, "Print JSON instead of the table");
-  command.footer("Example:\n  fles qa set out");
+  auto* const html = command.add_option("--html", job->html, "Where to write the report; unset: OUT/qa.html");
+  const auto choose_range = [job](const std::string& text) {
+    try {
+      job->display = qa::parse_display_range(text);
+    } catch (const std::invalid_argument& error) {
+      throw CLI::ValidationError("--display", error.what());
+    }
+  };
+  auto* const display = command.add_option_function<std::string>(
+      "--display", choose_range,
+      "The times in ns that the event display holds, or all; unset: those of the first " +
+          std::to_string(qa::kDefaultDisplayHits) + " hits");
+  command.add_flag("--no-html", job->no_html, "Write no report")
+      ->excludes(html->type_name("FILE"), display->type_name("BEGIN:END"));
+  command.footer(
+      "Example:\n"
+      "  fles simulate --setup config/setup.toml --events 100 --out set\n"
+      "  fles reco set --out out\n"
+      "  fles qa set out");
   command.callback([job] { run_qa(*job); });
 }
 

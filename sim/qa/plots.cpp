@@ -99,7 +99,7 @@ Plot pull_plot(const std::string& name, std::span<const double> pulls, const std
   plot.series.push_back(std::move(ideal));
   const Sample sample({pulls.begin(), pulls.end()});
   if (const double width = sample.width().value; !std::isnan(width)) {
-    plot.note = fmt::format("width {:.2f}, median {:.2f}", width, sample.median().value);
+    plot.note = fmt::format("width {:.2f}, median {:+.3f}", width, sample.median().value);
   }
   return plot;
 }

@@ -93,7 +93,8 @@ Plot mass_plot(const std::string& name, const Channel& channel, const Spectrum& 
   add_histogram(plot, "true", right);
   add_histogram(plot, "false", spectrum.wrong);
   const double sigma = Sample(spectrum.found).width().value;
-  if (!std::isnan(sigma)) plot.note = fmt::format("σ {:.3g} MeV", 1e3 * sigma);
+  plot.note = fmt::format("nominal {} GeV", nominal_mass(channel));
+  if (!std::isnan(sigma)) plot.note += fmt::format(", σ {:.3g} MeV", 1e3 * sigma);
   return plot;
 }
 

@@ -78,7 +78,10 @@ Row row_of(const Figure& figure) {
   const int decimals = decimals_for(std::max(up, down));
   const auto text = [&](double number) { return fmt::format("{:.{}f}", number, decimals); };
   row.value = text(value) + look.unit;
-  if (!std::isnan(up)) row.error = text(up) == text(down) ? "± " + text(up) : "+" + text(up) + " -" + text(down);
+  if (std::isnan(up)) return row;
+  constexpr double kNearlyEven = 1.3;
+  const auto [less, more] = std::minmax(up, down);
+  row.error = more <= kNearlyEven * less ? "± " + text(more) : "+" + text(up) + " -" + text(down);
   return row;
 }
 

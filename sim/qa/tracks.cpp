@@ -103,6 +103,10 @@ Gallery efficiency_plots(const Truth& truth, const Result& result) {
       [&](const Particle& p) { return degrees(p.momentum[1], p.momentum[0]); });
   add("multiplicity", "findable particles in the collision",
       even_edges(0, static_cast<double>(most), std::min<std::size_t>(most, 12)), multiplicity);
+  const std::size_t stations = std::max<std::size_t>(truth.setup.stations.size(), kLeastStations);
+  add("length", "stations with a hit of the particle",
+      even_edges(kLeastStations - 0.5, static_cast<double>(stations) + 0.5, stations - kLeastStations + 1),
+      [](const Particle& p) { return static_cast<double>(std::popcount(p.stations)); });
   return gallery;
 }
 
@@ -118,7 +122,7 @@ constexpr std::array<Component, kParameters> kComponents{{{"x", "x", "µm", 1e4}
                                                           {"y", "y", "µm", 1e4},
                                                           {"tx", "tx", "mrad", 1e3},
                                                           {"ty", "ty", "mrad", 1e3},
-                                                          {"qp", "q/p", "1/TeV", 1e3},
+                                                          {"qp", "q/p", "TeV⁻¹", 1e3},
                                                           {"t", "t", "ns", 1}}};
 
 bool is_sound(const FoundTrack& track) {
