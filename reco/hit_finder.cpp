@@ -21,20 +21,35 @@ void check(const Digis& digis) {
       digis);
 }
 
-void store(const Hit& hit, std::size_t row, Hits& hits) {
-  hits.id[row] = hit.id;
-  hits.station[row] = hit.station;
-  hits.x[row] = hit.x;
-  hits.y[row] = hit.y;
-  hits.z[row] = hit.z;
-  hits.time_ns[row] = hit.time.ns;
-  hits.time_fraction[row] = hit.time.fraction;
-  hits.dx[row] = hit.dx;
-  hits.dy[row] = hit.dy;
-  hits.dxy[row] = hit.dxy;
-  hits.dt[row] = hit.dt;
-  hits.front[row] = hit.front;
-  hits.back[row] = hit.back;
+/// Columns start on pages, so their rows compete for the same places in the cache. This fills one at a time.
+void store(const Chunk& chunk, std::size_t first_row, Hits& hits) {
+  constexpr std::size_t kBlock = 128;
+  for (std::size_t begin = 0; begin < chunk.order.size(); begin += kBlock) {
+    const auto block = std::span(chunk.order).subspan(begin, std::min(kBlock, chunk.order.size() - begin));
+    const std::size_t row = first_row + begin;
+    const auto fill = [&](auto& column, const auto& field) {
+      std::ranges::transform(block, &column[row], field,
+                             [&](const Chunk::Named& named) -> const RawHit& { return chunk.hits[named.hit]; });
+    };
+    std::ranges::transform(block, &hits.id[row], &Chunk::Named::id);
+    fill(hits.time_ns, [&](const RawHit& hit) { return chunk.wanted.begin_ns + hit.t; });
+    fill(hits.back, &RawHit::back);
+    fill(hits.front, &RawHit::front);
+    fill(hits.station, &RawHit::station);
+    fill(hits.time_fraction, &RawHit::time_fraction);
+    fill(hits.x, [](const RawHit& hit) { return hit.position.x; });
+    fill(hits.y, [](const RawHit& hit) { return hit.position.y; });
+    fill(hits.z, [](const RawHit& hit) { return hit.position.z; });
+    fill(hits.dx, [](const RawHit& hit) { return sqrt(hit.covariance.xx); });
+    fill(hits.dy, [](const RawHit& hit) { return sqrt(hit.covariance.yy); });
+    fill(hits.dt, [](const RawHit& hit) { return sqrt(hit.t_variance); });
+    fill(hits.dxy, [](const RawHit& hit) { return hit.covariance.xy; });
+    // Rounding must not make a long, thin error ellipse a line.
+    for (std::size_t i = row; i < row + block.size(); ++i) {
+      const float most = 0.99999F * hits.dx[i] * hits.dy[i];
+      hits.dxy[i] = clamped(hits.dxy[i], -most, most);
+    }
+  }
 }
 
 }  // namespace
@@ -54,28 +69,27 @@ class HitFinder::Engine {
       : sensors(setup),
         profile_(resources.profile),
         arena_(std::min(thread_count(resources), tbb::info::default_concurrency())),
-        finders_(arena_.max_concurrency(), ChunkFinder(sensors)) {}
+        finders_(arena_.max_concurrency(), ChunkFinder(sensors)),
+        chunks_(2 * finders_.size() - 1) {}
 
   DigiCounts run(const Digis& digis, TimeRange wanted, TimeRange counted, Hits& hits, Column<std::int64_t>* clusters) {
     const auto start = std::chrono::steady_clock::now();
-    const std::span<Chunk> chunks = cut_chunks(digis.time_ns, wanted);
-    for_each(chunks, [&](Chunk& chunk) {
-      finders_[tbb::this_task_arena::current_thread_index()].run(digis, counted, clusters != nullptr, chunk);
-    });
-
     DigiCounts counts;
-    std::vector<std::size_t> first_rows{0};
+    hits.clear();
     if (clusters != nullptr) clusters->assign(digis.size(), kNoCluster);
-    for (const Chunk& chunk : chunks) {
-      counts += chunk.counts;
-      first_rows.push_back(first_rows.back() + chunk.hits.size());
-      for (const auto& [row, cluster] : chunk.members) (*clusters)[row] = cluster;
+    for (std::span<Chunk> wave; !(wave = next_wave(digis.time_ns, wanted)).empty();) {
+      for_each(wave, [&](Chunk& chunk) {
+        finders_[tbb::this_task_arena::current_thread_index()].run(digis, counted, clusters != nullptr, chunk);
+      });
+      std::vector<std::size_t> first_rows{hits.size()};
+      for (const Chunk& chunk : wave) {
+        counts += chunk.counts;
+        first_rows.push_back(first_rows.back() + chunk.order.size());
+        for (const auto& [row, cluster] : chunk.members) (*clusters)[row] = cluster;
+      }
+      hits.resize(first_rows.back());
+      for_each(wave, [&](const Chunk& chunk) { store(chunk, first_rows[&chunk - wave.data()], hits); });
     }
-    hits.resize(first_rows.back());
-    for_each(chunks, [&](const Chunk& chunk) {
-      std::size_t row = first_rows[&chunk - chunks.data()];
-      for (const Hit& hit : chunk.hits) store(hit, row++, hits);
-    });
     if (profile_ != nullptr) {
       profile_->add("FindHits", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     }
@@ -90,10 +104,11 @@ class HitFinder::Engine {
     arena_.execute([&] { tbb::parallel_for(std::size_t{0}, chunks.size(), [&](std::size_t i) { work(chunks[i]); }); });
   }
 
-  /// Time with no digi near it is left out.
-  std::span<Chunk> cut_chunks(std::span<const std::int64_t> times, TimeRange wanted) {
+  /// Takes a few chunks off `wanted`, so few that their hits are still in the cache when they are stored. Time with no
+  /// digi near it is left out.
+  std::span<Chunk> next_wave(std::span<const std::int64_t> times, TimeRange& wanted) {
     constexpr std::size_t kLeastDigis = 1 << 15;
-    constexpr std::int64_t kLeastHalos = 12;
+    constexpr std::int64_t kLeastHalos = 24;
     constexpr std::int64_t kLongestNs = 1 << 29;  // Times within a chunk then fit an int.
     const std::int64_t halo = sensors.halo_ns();
     const auto row_from = [&](std::int64_t ns) {
@@ -101,18 +116,18 @@ class HitFinder::Engine {
     };
     const std::int64_t last = std::min(wanted.end_ns, kMaxTimeNs + halo);
     std::size_t count = 0;
-    for (std::int64_t from = std::max(wanted.begin_ns, -kMaxTimeNs - halo); from < last; ++count) {
+    for (std::int64_t from = std::max(wanted.begin_ns, -kMaxTimeNs - halo); from < last && count < chunks_.size();
+         ++count) {
       const std::size_t begin = row_from(from - halo);
       if (begin == times.size() || times[begin] - halo >= last) break;
       from = std::max(from, times[begin] - halo);
       const std::int64_t full = begin + kLeastDigis < times.size() ? times[begin + kLeastDigis] : last;
       const std::int64_t to = std::min(std::clamp(full, from + kLeastHalos * halo, from + kLongestNs), last);
-      if (count == chunks_.size()) chunks_.emplace_back();
       Chunk& chunk = chunks_[count];
       chunk.wanted = {from, to};
       chunk.begin = begin;
       chunk.end = row_from(to + halo);
-      from = to;
+      wanted.begin_ns = from = to;
     }
     return std::span(chunks_).first(count);
   }

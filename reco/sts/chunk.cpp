@@ -23,7 +23,12 @@ void ChunkFinder::run(const Digis& digis, TimeRange counted, bool with_members, 
 
   chunk.members.clear();
   for (const auto& [row, id] : strip_members_) chunk.members.emplace_back(chunk.begin + row, id);
-  for (const auto& [row, hit] : pixel_members_) chunk.members.emplace_back(chunk.begin + row, maker_.hits[hit].id);
+  if (!pixel_members_.empty()) {
+    std::vector<std::int64_t> ids(maker_.hits.size(), kNoCluster);
+    for (const auto& [id, hit] : chunk.order) ids[hit] = static_cast<std::int64_t>(id);
+    for (const auto& [row, hit] : pixel_members_) chunk.members.emplace_back(chunk.begin + row, ids[hit]);
+  }
+  chunk.hits.swap(maker_.hits);
 }
 
 /// Afterwards, side `s` has the signals from `side_ends_[s]` to `side_ends_[s + 1]`.
@@ -31,20 +36,23 @@ void ChunkFinder::sort_digis(const Digis& digis, Chunk& chunk) {
   const std::size_t count = chunk.end - chunk.begin;
   side_of_digi_.resize(count);
   side_ends_.assign(2 * sensors_.modules().size() + 2, 0);
+  const std::span times(digis.time_ns.data() + chunk.begin, count);
+  const std::span addresses(digis.address.data() + chunk.begin, count);
+  const std::span channels(digis.channel.data() + chunk.begin, count);
+  const std::span charges(digis.charge.data() + chunk.begin, count);
+  chunk.counts.digis = std::max<std::ptrdiff_t>(
+      std::ranges::lower_bound(times, counted_.end_ns) - std::ranges::lower_bound(times, counted_.begin_ns), 0);
   for (std::size_t i = 0; i < count; ++i) {
-    const Digi digi = digis[chunk.begin + i];
-    const std::uint64_t counts = counted_.contains(digi.time_ns) ? 1 : 0;
-    const int number = sensors_.find(digi.address);
-    const PlacedModule* const module = number == kNone ? nullptr : &sensors_.modules()[number];
-    chunk.counts.digis += counts;
-    side_of_digi_[i] = kNone;
-    if (module == nullptr || digi.channel >= module->design.channels || digi.charge == 0) {
-      chunk.counts.unknown += counts;
-    } else if (module->is_masked(digi.channel)) {
-      chunk.counts.masked += counts;
+    const Sensors::Entry& entry = sensors_.find(addresses[i]);
+    const bool unknown = channels[i] >= entry.channels || charges[i] == 0;
+    if (unknown ||
+        (entry.has_masks && std::ranges::binary_search(sensors_.modules()[entry.module].masked, channels[i]))) {
+      side_of_digi_[i] = kNone;
+      (unknown ? chunk.counts.unknown : chunk.counts.masked) += counted_.contains(times[i]) ? 1 : 0;
     } else {
-      side_of_digi_[i] = 2 * number + (module->is_pixels() ? 0 : static_cast<int>(digi.channel / kStripsPerSide));
-      ++side_ends_[side_of_digi_[i] + 2];
+      const int side = 2 * entry.module + (entry.is_pixels ? 0 : static_cast<int>(channels[i] / kStripsPerSide));
+      side_of_digi_[i] = side;
+      ++side_ends_[side + 2];
     }
   }
   std::partial_sum(side_ends_.begin(), side_ends_.end(), side_ends_.begin());
@@ -52,10 +60,9 @@ void ChunkFinder::sort_digis(const Digis& digis, Chunk& chunk) {
   for (std::size_t i = 0; i < count; ++i) {
     const int side = side_of_digi_[i];
     if (side == kNone) continue;
-    const std::size_t row = chunk.begin + i;
-    signals_[side_ends_[side + 1]++] = {static_cast<int>(digis.time_ns[row] - origin_ns_),
-                                        digis.channel[row] - side % 2 * kStripsPerSide, static_cast<std::uint32_t>(i),
-                                        digis.charge[row]};
+    signals_[side_ends_[side + 1]++] = {static_cast<int>(times[i] - times[0]),
+                                        channels[i] - (side & 1) * kStripsPerSide, static_cast<std::uint32_t>(i),
+                                        charges[i]};
   }
 }
 
@@ -63,8 +70,10 @@ std::span<const Signal> ChunkFinder::signals_of(int module, int side) {
   const std::span signals(signals_.data() + side_ends_[2 * module + side],
                           signals_.data() + side_ends_[2 * module + side + 1]);
   // Digis of one nanosecond may come in any order, which must not change the hits.
-  const auto key = [](const Signal& signal) { return std::tuple(signal.t, signal.channel, signal.charge); };
-  if (!std::ranges::is_sorted(signals, {}, key)) std::ranges::sort(signals, {}, key);
+  const auto place = [](const Signal& signal) { return static_cast<std::uint64_t>(signal.t) << 32U | signal.channel; };
+  if (std::ranges::adjacent_find(signals, std::greater_equal(), place) != signals.end()) {
+    std::ranges::sort(signals, {}, [&](const Signal& signal) { return std::pair(place(signal), signal.charge); });
+  }
   return signals;
 }
 
@@ -72,12 +81,14 @@ void ChunkFinder::find_on_strips(int module, Chunk& chunk) {
   const PlacedModule& placed = sensors_.modules()[module];
   for (const int side : {0, 1}) {
     const std::span<const Signal> signals = signals_of(module, side);
-    std::vector<StripCluster>& clusters = strip_clusters_[side];
+    Column<StripCluster>& clusters = strip_clusters_[side];
     cluster_finder_.find(placed, side, signals, clusters);
+    const auto is_hot = [&](const StripCluster& cluster) { return cluster.duration > placed.longest_ns; };
+    if (!with_members_ && std::ranges::none_of(clusters, is_hot)) continue;
     for (std::size_t i = 0; i < signals.size(); ++i) {
-      const StripCluster& cluster = clusters[cluster_finder_.cluster_of_signal()[i]];
+      const StripCluster& cluster = clusters[cluster_finder_.strip_cluster_of(i)];
       const std::int64_t ns = origin_ns_ + signals[i].t;
-      if (cluster.duration > placed.longest_ns) {
+      if (is_hot(cluster)) {
         chunk.counts.hot += counted_.contains(ns) ? 1 : 0;
       } else if (with_members_ && is_whole(placed, cluster, chunk.wanted)) {
         strip_members_.emplace_back(signals[i].row, cluster_id(origin_ns_, module, side, cluster));
@@ -103,21 +114,21 @@ void ChunkFinder::find_on_pixels(int module) {
     hit_of_cluster.push_back(maker_.add(placed, cluster) ? static_cast<int>(maker_.hits.size()) - 1 : kNone);
   }
   for (std::size_t i = 0; with_members_ && i < signals.size(); ++i) {
-    const int hit = hit_of_cluster[cluster_finder_.cluster_of_signal()[i]];
+    const int hit = hit_of_cluster[cluster_finder_.pixel_cluster_of(i)];
     if (hit != kNone) pixel_members_.emplace_back(signals[i].row, hit);
   }
 }
 
 /// A stable radix sort by time. A hit's id is its nanosecond and its rank in that.
 void ChunkFinder::sort_hits(Chunk& chunk) {
-  constexpr unsigned kDigitBits = 11;
+  constexpr unsigned kDigitBits = 12;
   constexpr unsigned kPlaceBits = 32;
-  std::vector<Hit>& hits = maker_.hits;
+  const std::vector<RawHit>& hits = maker_.hits;
   order_.resize(hits.size());
   sorted_.resize(hits.size());
   std::uint64_t largest = 0;
   for (std::size_t i = 0; i < hits.size(); ++i) {
-    order_[i] = static_cast<std::uint64_t>(hits[i].time.ns - chunk.wanted.begin_ns) << kPlaceBits | i;
+    order_[i] = std::uint64_t{hits[i].t} << kPlaceBits | i;
     largest = std::max(largest, order_[i]);
   }
   for (unsigned shift = kPlaceBits; shift < 64 && largest >> shift != 0; shift += kDigitBits) {
@@ -130,19 +141,19 @@ void ChunkFinder::sort_hits(Chunk& chunk) {
   }
 
   constexpr std::uint64_t kTimes = std::uint64_t{1} << (63 - HitCuts::kRankBits);
-  chunk.hits.clear();
-  chunk.hits.reserve(hits.size());
+  chunk.order.clear();
   std::uint64_t rank = 0;
+  std::uint64_t previous = ~std::uint64_t{0};
   for (const std::uint64_t key : order_) {
-    Hit& hit = hits[static_cast<std::uint32_t>(key)];
-    rank = !chunk.hits.empty() && chunk.hits.back().time.ns == hit.time.ns ? rank + 1 : 0;
-    if (rank >> HitCuts::kRankBits != 0) {
-      hit.id = static_cast<std::uint64_t>(kNoCluster);
-      chunk.counts.hits_dropped += counted_.contains(hit.time.ns) ? 1 : 0;
-      continue;
+    const std::int64_t ns = chunk.wanted.begin_ns + static_cast<std::int64_t>(key >> kPlaceBits);
+    rank = (rank + 1) & -static_cast<std::uint64_t>(key >> kPlaceBits == previous);
+    previous = key >> kPlaceBits;
+    if (rank >> HitCuts::kRankBits == 0) {
+      chunk.order.push_back(
+          {static_cast<std::uint64_t>(ns) % kTimes << HitCuts::kRankBits | rank, static_cast<std::uint32_t>(key)});
+    } else {
+      chunk.counts.hits_dropped += counted_.contains(ns) ? 1 : 0;
     }
-    hit.id = static_cast<std::uint64_t>(hit.time.ns) % kTimes << HitCuts::kRankBits | rank;
-    chunk.hits.push_back(hit);
   }
 }
 

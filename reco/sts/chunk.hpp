@@ -11,8 +11,13 @@ namespace fles {
 /// A stretch of time whose hits one thread finds.
 struct Chunk {
   TimeRange wanted;
-  std::size_t begin, end;   ///< The rows of its digis, with the halo.
-  std::vector<Hit> hits{};  ///< In order of time and id.
+  std::size_t begin, end;  ///< The rows of its digis, with the halo.
+  struct Named {
+    std::uint64_t id;
+    std::uint32_t hit;
+  };
+  std::vector<RawHit> hits{};
+  std::vector<Named> order{};  ///< Those that are kept, by time and id.
   DigiCounts counts{};
   /// The rows of the digis that are part of its hits, and their clusters. They are made only on demand.
   std::vector<std::pair<std::size_t, std::int64_t>> members{};
@@ -37,14 +42,14 @@ class ChunkFinder {
   std::int64_t origin_ns_ = 0;
   TimeRange counted_{};
   bool with_members_ = false;
-  std::vector<int> side_of_digi_;
+  Column<int> side_of_digi_;
   std::vector<std::uint32_t> side_ends_;
-  std::vector<Signal> signals_;
+  Column<Signal> signals_;
   ClusterFinder cluster_finder_;
-  std::array<std::vector<StripCluster>, 2> strip_clusters_;
+  std::array<Column<StripCluster>, 2> strip_clusters_;
   std::vector<PixelCluster> pixel_clusters_;
   HitMaker maker_;
-  std::vector<std::uint64_t> order_, sorted_;
+  Column<std::uint64_t> order_, sorted_;
   /// A row of the chunk, and its pixel hit's place in `maker_`.
   std::vector<std::pair<std::uint32_t, std::size_t>> pixel_members_;
   std::vector<std::pair<std::uint32_t, std::int64_t>> strip_members_;

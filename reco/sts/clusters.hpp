@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "reco/data/column.hpp"
 #include "reco/sts/sensors.hpp"
 
 namespace fles {
@@ -20,14 +21,13 @@ struct Signal {
 struct StripCluster {
   int t;  ///< Of its first digi.
   int duration;
-  int delay_sum;  ///< Of its digis behind the first.
-  int digis;
-  int channel;    ///< Of its first digi.
-  int low, high;  ///< Its strips, counted from that.
-  float low_charge, high_charge, charge;
+  int delay_sum;                        ///< Of its digis behind the first.
+  int digis;                            ///< Zero if an earlier cluster has absorbed it.
+  int channel;                          ///< Of its first digi.
+  int low, high;                        ///< Its strips, counted from that.
+  int low_counts, high_counts, counts;  ///< The charges on those two, and on all.
 
   [[nodiscard]] int strips() const { return high - low + 1; }
-  [[nodiscard]] float mean_delay() const { return static_cast<float>(delay_sum) / static_cast<float>(digis); }
 };
 
 struct PixelCluster {
@@ -41,23 +41,30 @@ struct PixelCluster {
 /// their first signals.
 class ClusterFinder {
  public:
-  void find(const PlacedModule& module, int side, std::span<const Signal> signals, std::vector<StripCluster>& clusters);
+  void find(const PlacedModule& module, int side, std::span<const Signal> signals, Column<StripCluster>& clusters);
   void find(const PlacedModule& module, std::span<const Signal> signals, std::vector<PixelCluster>& clusters);
 
-  /// For each signal of the last call.
-  [[nodiscard]] std::span<const int> cluster_of_signal() const { return labels_; }
+  /// After a call for strips, the cluster that a signal is in.
+  [[nodiscard]] int strip_cluster_of(std::size_t signal) { return root_of(of_signal_[signal]); }
+  [[nodiscard]] int pixel_cluster_of(std::size_t signal) const { return of_signal_[signal]; }
 
  private:
-  void join(int a, int b);
-  /// Turns the trees into clusters' numbers, and calls `add(signal, number)` for each signal in order.
-  template <class Add>
-  void label(const Add& add);
+  int root_of(int node) {
+    while (labels_[node] != node) node = labels_[node] = labels_[labels_[node]];
+    return node;
+  }
 
-  /// While signals are joined, an earlier one of the same cluster, or the signal itself.
-  std::vector<int> labels_;
-  /// Each strip's latest signal. Signals count on from call to call, which saves clearing this.
-  std::array<std::int64_t, kStripsPerSide + 1> latest_{};
-  std::int64_t signals_so_far_ = 1;
+  /// A forest of strip clusters, or of pixels: for each an earlier one that it has joined, or itself.
+  Column<int> labels_;
+  Column<int> of_signal_;
+
+  struct Latest {
+    int cluster;  ///< Clusters count on from call to call, which saves clearing.
+    int t;
+  };
+  /// For each strip, with one more at either end that mirrors the other end if strips wrap.
+  std::array<Latest, kStripsPerSide + 2> latest_{};
+  int clusters_so_far_ = 1;
 };
 
 }  // namespace fles

@@ -12,7 +12,17 @@ namespace fles {
 /// The name of a strip cluster, from its first digi. It comes again after 68 s.
 [[nodiscard]] std::int64_t cluster_id(std::int64_t origin_ns, int module, int side, const StripCluster& cluster);
 
-/// Makes the hits of one module, with no ids yet.
+/// A hit that has no id yet, and whose roots are still to be taken.
+struct RawHit {
+  std::uint32_t t;  ///< From the start of the wanted time.
+  float time_fraction, t_variance;
+  Vec3<float> position;
+  Sym2<float> covariance;
+  std::uint8_t station;
+  std::int64_t front, back;
+};
+
+/// Makes the hits of one module after the other.
 class HitMaker {
  public:
   /// Times of clusters count from `origin_ns`. Hits outside `wanted` are left out.
@@ -24,26 +34,29 @@ class HitMaker {
   /// Returns whether it is wanted.
   bool add(const PlacedModule& module, const PixelCluster& cluster);
 
-  std::vector<Hit> hits;
+  std::vector<RawHit> hits;
   std::uint64_t dropped = 0;  ///< In `counted`.
 
  private:
   /// A strip cluster as a measurement of x + y * slant.
   struct Strip {
-    const StripCluster* cluster;
-    float place, variance, merged_variance;
+    int t;  ///< Of its first digi.
     float delay, t_variance;
+    float place, variance, merged_variance;
+    float charge;
     std::int64_t id;
   };
 
   void measure(const PlacedModule& module, int number, int side, std::span<const StripCluster> clusters,
-               std::vector<Strip>& strips) const;
-  void cross(const PlacedModule& module, const Strip& front, const Strip& back, int& room);
-  void add(const PlacedModule& module, const Vec2<float>& local, const Sym2<float>& covariance, Hit hit);
+               Column<Strip>& strips) const;
+  FLES_INLINE void cross(const PlacedModule& module, const Strip& front, const Strip& back, int& room);
+  FLES_INLINE void add(const PlacedModule& module, const Vec2<float>& local, const Sym2<float>& covariance, Time time,
+                       float t_variance, std::array<std::int64_t, 2> clusters);
 
   std::int64_t origin_ns_ = 0;
   TimeRange wanted_{}, counted_{};
-  std::vector<Strip> front_, back_;
+  Column<Strip> front_, back_;
+  Column<const Strip*> partners_;
 };
 
 }  // namespace fles

@@ -28,6 +28,7 @@ float tangent(double degrees) {
 
 PlacedModule as_designed(const Module& design, const Station& station) {
   const Readout& readout = station.readout;
+  const std::array slant{tangent(station.strip_angles_deg[0]), tangent(station.strip_angles_deg[1])};
   return {.design = design,
           .centre = converted<float>(Vec3<double>{design.centre[0], design.centre[1], design.centre[2]}),
           .turn = {1, 0},
@@ -36,7 +37,10 @@ PlacedModule as_designed(const Module& design, const Station& station) {
           .pitch = static_cast<float>(station.pitch()),
           .time_sigma = static_cast<float>(readout.time_sigma),
           .frame_ns = readout.frame_ns,
-          .slant = {tangent(station.strip_angles_deg[0]), tangent(station.strip_angles_deg[1])},
+          .slant = slant,
+          .per_slant = design.columns == 0 ? 1 / (slant[1] - slant[0]) : 0,
+          .most_apart = static_cast<float>(design.half_size[1] * abs(slant[1] - slant[0]) +
+                                           HitCuts::kEdgePitches * station.pitch()),
           .counts_offset = static_cast<float>(readout.threshold / readout.electrons_per_count - 0.5),
           .hole_half_size = converted<float>(Vec2<double>{station.hole_half_size[0], station.hole_half_size[1]}),
           .neighbour_ns = static_cast<int>(std::ceil(HitCuts::kNeighbourSigmas * readout.time_sigma)),
@@ -80,13 +84,18 @@ std::int64_t halo_of(const PlacedModule& module) {
 
 Sensors::Sensors(const Setup& setup) {
   const std::vector<Module> designs = lay_out_modules(setup);
-  table_.resize(std::bit_ceil(4 * designs.size()));
+  table_.resize(std::bit_ceil(8 * designs.size()));
   shift_ = 64 - std::countr_zero(table_.size());
   for (const Module& design : designs) {
-    table_[place_of(design.address)] = {design.address, static_cast<int>(modules_.size())};
+    table_[place_of(design.address)] = {design.address, static_cast<int>(modules_.size()), design.channels,
+                                        design.columns != 0};
     modules_.push_back(as_designed(design, setup.stations[design.station]));
   }
-  for (const ModuleConstants& constants : setup.modules) apply(constants, modules_[find(constants.address)]);
+  for (const ModuleConstants& constants : setup.modules) {
+    Entry& entry = table_[place_of(constants.address)];
+    entry.has_masks = !constants.masked_channels.empty();
+    apply(constants, modules_[entry.module]);
+  }
   for (const PlacedModule& module : modules_) {
     check_suits_station(setup, module);
     halo_ns_ = std::max(halo_ns_, halo_of(module));
