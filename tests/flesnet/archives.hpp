@@ -96,10 +96,10 @@ class Speller {
   [[nodiscard]] const std::vector<std::size_t>& ends() const { return ends_; }
 
   /// Its first offset is not 0, and its payloads have gaps between them.
-  static std::string block_of(Block block) {
+  static std::string block_of(const Block& block) {
     std::string descriptors;
     std::string payloads;
-    for (auto& [descriptor, payload] : block) {
+    for (auto [descriptor, payload] : block) {
       descriptor.offset += 1000 + payloads.size();
       descriptors += raw(descriptor);
       payloads += payload + "gap";
