@@ -1,14 +1,13 @@
-# What `cmake --install` gives: the program with its sample, and the reconstruction library as the package `fles`.
+# What `cmake --install` gives: the program with its setup, and the reconstruction library as the package `fles`.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set(sample_dir ${CMAKE_INSTALL_DATADIR}/fles/sample)
 install(TARGETS fles)
-install(DIRECTORY data/sample/ DESTINATION ${sample_dir})
-# `fles demo` looks for the sample relative to itself, so an installation can be moved.
-file(RELATIVE_PATH sample_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/fles/sample)
-target_compile_definitions(fles PRIVATE FLES_INSTALLED_SAMPLE_DIR="${sample_from_program}")
+install(FILES config/setup.toml config/field.csv.zst DESTINATION ${CMAKE_INSTALL_DATADIR}/fles)
+# The program looks for the setup relative to itself, so an installation can be moved.
+file(RELATIVE_PATH setup_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/fles/setup.toml)
+target_compile_definitions(fles PRIVATE FLES_INSTALLED_SETUP="${setup_from_program}")
 
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/fles)
 foreach(header

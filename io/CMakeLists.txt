@@ -17,7 +17,7 @@ add_library(fles_io STATIC
   result_rows.cpp result_writer.cpp setup_file.cpp setup_writer.cpp slicer.cpp summary.cpp toml_table.cpp unique_ids.cpp
   text/cells.cpp text/line_reader.cpp text/numbers.cpp text/table_reader.cpp text/table_writer.cpp)
 add_library(fles::io ALIAS fles_io)
-target_sources(fles_io PRIVATE slice_file.cpp)
+target_sources(fles_io PRIVATE feed.cpp slice_file.cpp)
 target_link_libraries(fles_io PRIVATE PkgConfig::XXHASH)
 target_link_libraries(fles_io
   PUBLIC fles::reco tomlplusplus::tomlplusplus

@@ -1,5 +1,6 @@
 #include "io/result_writer.hpp"
 
+#include <algorithm>
 #include <system_error>
 #include <utility>
 
@@ -7,9 +8,79 @@
 #include "io/hit_writer.hpp"
 #include "io/output_file.hpp"
 #include "io/result_rows.hpp"
+#include "io/slice_file.hpp"
 
 namespace fles::io {
 namespace {
+
+// Only a result from digis has these.
+constexpr const char* kTrackHits = "hits.csv";
+constexpr const char* kFlaggedDigis = "flagged_digis.slices";
+constexpr const char* kSelectedDigis = "selected_digis.slices";
+
+bool holds_result_from_digis(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / kSelectedDigis, ignored);
+}
+
+void remove_earlier(const std::filesystem::path& file) {
+  std::error_code error;
+  std::filesystem::remove(file, error);
+  if (error) throw FileError::from_errno(file, "replace", error.value());
+}
+
+/// As MergingHitWriter. Equal digis stay as many as any one list has.
+class MergingDigiWriter : private SliceWriter<Digis> {
+ public:
+  using SliceWriter::publish;
+  using SliceWriter::SliceWriter;
+
+  void append(const Digis& digis, std::int64_t complete_until_ns) {
+    Digis merged;
+    std::size_t next = 0;
+    std::size_t row = 0;
+    for (; row < digis.size() && next < held_.size(); ++row) {
+      for (; next < held_.size() && held_[next] < digis[row]; ++next) merged.push_back(held_[next]);
+      if (next < held_.size() && held_[next] == digis[row]) ++next;
+      merged.push_back(digis[row]);
+    }
+    merged.append(held_, next, held_.size());
+    merged.append(digis, row, digis.size());
+
+    const std::size_t complete = first_row_from(merged, complete_until_ns);
+    held_.clear();
+    held_.append(merged, complete, merged.size());
+    merged.resize(complete);
+    SliceWriter::append(merged);
+  }
+
+  void sync() {
+    SliceWriter::append(held_);
+    SliceWriter::sync();
+  }
+
+ private:
+  Digis held_;
+};
+
+struct DigiFiles {
+  DigiFiles(const std::filesystem::path& folder, std::int64_t digi_halo_ns)
+      : track_hits(folder / kTrackHits),
+        flagged(folder / kFlaggedDigis),
+        selected(folder / kSelectedDigis),
+        halo_ns(digi_halo_ns) {}
+
+  void append(const proto::DigiOutput& slice, std::int64_t next_halo_ns) {
+    track_hits.append(slice.track_hits, next_halo_ns);
+    flagged.append(slice.flagged_digis, next_halo_ns - halo_ns);
+    selected.append(slice.selected_digis, next_halo_ns - halo_ns);
+  }
+
+  MergingHitWriter track_hits;
+  MergingDigiWriter flagged;
+  MergingDigiWriter selected;
+  std::int64_t halo_ns;
+};
 
 /// Zeros in the menu's shape, which a run without slices must report too.
 SelectionCounts no_counts(const Legend& legend) {
@@ -32,9 +103,18 @@ void count(const proto::SliceOutput& slice, Totals& totals) {
   totals.candidates_stored += slice.events.decays.size();
   totals.tracking_seconds += slice.tracking_seconds;
   totals.selection_seconds += slice.selection_seconds;
+  if (!slice.from_digis) return;
+  totals.digis.value() += slice.from_digis->counts;
+  totals.hit_finding_seconds += slice.from_digis->seconds;
 }
 
 }  // namespace
+
+void check_folder_for_digis(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(folder / kTrackHits, ignored) || holds_result_from_digis(folder)) return;
+  throw FileError(folder / kTrackHits, "a result from digis would replace this file; give another --out");
+}
 
 struct ResultWriter::Files {
   explicit Files(const std::filesystem::path& folder)
@@ -51,6 +131,7 @@ struct ResultWriter::Files {
   template <class Visit>
   void for_each(const Visit& visit) {
     const auto each = [&](auto&... files) { (visit(files), ...); };
+    if (of_digis) each(of_digis->selected, of_digis->flagged, of_digis->track_hits);
     each(tracks, events, candidates, selected_hits, flagged_windows, flagged_hits, menu, summary);
   }
 
@@ -62,14 +143,20 @@ struct ResultWriter::Files {
   MergingHitWriter flagged_hits;
   OutputFile menu;
   OutputFile summary;
+  std::optional<DigiFiles> of_digis;
 };
 
-ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend)
+ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend,
+                           std::optional<std::int64_t> digi_halo_ns)
     : windows_(windows), legend_(std::move(legend)), totals_{.found = no_counts(legend_)} {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw FileError::from_errno(folder, "create the folder", error.value());
   files_ = std::make_unique<Files>(folder);
+  if (!digi_halo_ns) return;
+  check_folder_for_digis(folder);
+  files_->of_digis.emplace(folder, *digi_halo_ns);
+  totals_.digis.emplace();
 }
 
 ResultWriter::~ResultWriter() = default;
@@ -87,6 +174,7 @@ void ResultWriter::append(const proto::SliceOutput& slice) {
   const std::int64_t next_halo_ns = slice.core.end_ns - windows_.halo_ns;
   files.selected_hits.append(slice.selected_hits, next_halo_ns);
   files.flagged_hits.append(slice.flagged_hits, next_halo_ns);
+  if (slice.from_digis) files.of_digis.value().append(*slice.from_digis, next_halo_ns);
   count(slice, totals_);
 }
 
@@ -97,11 +185,13 @@ void ResultWriter::commit(const RunReport& report) {
   files.for_each([](auto& file) { file.sync(); });
 
   // summary.json vouches for the tables beside it, so it must not be there while they are of two runs.
-  std::error_code error;
-  std::filesystem::remove(files.summary.path(), error);
-  if (error) throw FileError::from_errno(files.summary.path(), "replace", error.value());
+  remove_earlier(files.summary.path());
+  const std::filesystem::path folder = files.summary.path().parent_path();
+  if (!files.of_digis && holds_result_from_digis(folder)) {
+    for (const char* name : {kTrackHits, kFlaggedDigis, kSelectedDigis}) remove_earlier(folder / name);
+  }
   files.for_each([](auto& file) { file.publish(); });
-  sync_folder(files.summary.path().parent_path());
+  sync_folder(folder);
 }
 
 }  // namespace fles::io

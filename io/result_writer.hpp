@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "io/legend.hpp"
 #include "io/summary.hpp"
@@ -9,13 +10,17 @@
 
 namespace fles::io {
 
+/// Throws FileError if a result from digis would replace a hits.csv that is not that of an earlier result.
+void check_folder_for_digis(const std::filesystem::path& folder);
+
 /// Writes a result folder slice by slice: the tables, menu.toml and summary.json. The tables' bytes do not depend on
 /// where the slices were cut. Until commit() the files have temporary names, which the destructor removes, and an
 /// earlier result in the folder stays whole. Failures throw FileError.
 class ResultWriter {
  public:
-  /// Creates the folder if it is missing.
-  ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend);
+  /// Creates the folder if it is missing. A result from digis needs their halo.
+  ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend,
+               std::optional<std::int64_t> digi_halo_ns = std::nullopt);
   ~ResultWriter();
   ResultWriter(const ResultWriter&) = delete;
   ResultWriter& operator=(const ResultWriter&) = delete;

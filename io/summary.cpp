@@ -1,6 +1,8 @@
 #include "io/summary.hpp"
 
+#include <map>
 #include <nlohmann/json.hpp>
+#include <stdexcept>
 
 namespace fles::io {
 namespace {
@@ -28,11 +30,34 @@ Json cut_flows_of(const SelectionCounts& counts, const Legend& legend) {
   return flows;
 }
 
+/// In order of name, however they have come here.
+std::map<std::string, std::uint64_t> by_name(const Losses& losses) { return {losses.begin(), losses.end()}; }
+
+Losses losses_of(const DigiCounts& counts) {
+  return {{"digis_unknown", counts.unknown}, {"digis_hot", counts.hot}, {"hits_dropped", counts.hits_dropped}};
+}
+
 }  // namespace
+
+std::string describe_losses(const Totals& totals, const RunReport& report) {
+  auto all = by_name(report.losses);
+  if (totals.digis) all.merge(by_name(losses_of(*totals.digis)));
+  std::string text;
+  for (const auto& [name, count] : all) {
+    if (count > 0) text += (text.empty() ? "" : ", ") + name + ' ' + std::to_string(count);
+  }
+  return text;
+}
+
+void check_input_was_whole(const std::string& input_fault) {
+  if (!input_fault.empty()) throw std::runtime_error(input_fault + "; what came before that has been written");
+}
 
 std::string summary_json(const Totals& totals, const Legend& legend, const RunReport& report) {
   Json summary{{"format_version", kResultFormatVersion},
                {"program_version", FLES_VERSION},
+               {"input", totals.digis ? "digis" : "hits"},
+               {"hit_finding_seconds", totals.hit_finding_seconds},
                {"tracking_seconds", report.sorting_seconds + totals.tracking_seconds},
                {"selection_seconds", totals.selection_seconds},
                {"backend", report.backend},
@@ -59,6 +84,13 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
                       {"candidates_stored", totals.candidates_stored},
                       {"lines", lines_of(totals.found, legend)},
                       {"cut_flows", cut_flows_of(totals.found, legend)}});
+  if (totals.digis) {
+    summary["digis"] = totals.digis->digis;
+    summary["digis_masked"] = totals.digis->masked;
+    for (const auto& [name, count] : losses_of(*totals.digis)) summary[name] = count;
+    summary["losses"] = by_name(report.losses);
+  }
+  if (!report.input_fault.empty()) summary["input_fault"] = report.input_fault;
   return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "io/legend.hpp"
+#include "io/source.hpp"
 #include "reco/data/events.hpp"
+#include "reco/hit_finder.hpp"
 
 namespace fles::io {
 
@@ -28,6 +31,8 @@ struct Totals {
   std::uint64_t candidates_stored = 0;
   double tracking_seconds = 0;   ///< In Reconstructor::run.
   double selection_seconds = 0;  ///< In Selector::run.
+  double hit_finding_seconds = 0;
+  std::optional<DigiCounts> digis{};  ///< Set if the input is digis.
 };
 
 /// How a run went: the part of summary.json that its slices do not tell.
@@ -40,9 +45,17 @@ struct RunReport {
   std::string finder_description{};
   /// Further keys, such as a farm's number of workers.
   std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>> more{};
+  Losses losses{};
+  std::string input_fault{};  ///< Why the input has ended early, if it has.
 };
 
 /// The text of summary.json.
 [[nodiscard]] std::string summary_json(const Totals& totals, const Legend& legend, const RunReport& report);
+
+/// All that was left out, for people: "components_dropped 2, digis_unknown 40". Empty if nothing was.
+[[nodiscard]] std::string describe_losses(const Totals& totals, const RunReport& report);
+
+/// Throws if the input has ended early. Call it once the result is safe.
+void check_input_was_whole(const std::string& input_fault);
 
 }  // namespace fles::io

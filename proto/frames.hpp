@@ -4,10 +4,11 @@
 #include <span>
 
 #include "proto/bytes.hpp"
+#include "reco/data/digis.hpp"
 #include "reco/data/hits.hpp"
 
-// Arrays and hits as raw frames. The frames that are made here point into their arguments. Those that are read are
-// measured against each other, and throw FormatError if they disagree.
+// Arrays, Hits and Digis as raw frames. The frames that are made here point into their arguments. Those that are read
+// are measured against each other, and throw FormatError if they disagree.
 namespace fles::proto {
 
 template <class T>
@@ -24,17 +25,24 @@ void read_array(Bytes frame, Column<T>& column) {
   if (!frame.empty()) std::memcpy(column.data(), frame.data(), frame.size());
 }
 
-[[nodiscard]] std::size_t bytes_per_hit();
-[[nodiscard]] std::size_t hit_columns();
+/// A table has one frame for each column, in the order of its for_each_column().
+template <class Table>
+struct Columns {
+  [[nodiscard]] static std::size_t count();
+  [[nodiscard]] static std::size_t bytes_per_row();
 
-/// One frame for each column of the rows [begin, end), in the order of Hits::for_each_column.
-[[nodiscard]] Frames hit_frames(const Hits& hits, std::size_t begin, std::size_t end);
-[[nodiscard]] inline Frames hit_frames(const Hits& hits) { return hit_frames(hits, 0, hits.size()); }
+  /// Of the rows [begin, end).
+  [[nodiscard]] static Frames frames(const Table& table, std::size_t begin, std::size_t end);
+  [[nodiscard]] static std::size_t rows(std::span<const Bytes> frames);
+  /// The frame of `time_ns`, among frames that rows() has accepted.
+  [[nodiscard]] static Bytes times(std::span<const Bytes> frames);
+  /// Replaces the contents of `table`, and reuses its memory.
+  static void read(std::span<const Bytes> frames, Table& table);
+};
 
-[[nodiscard]] std::size_t count_hits(std::span<const Bytes> frames);
-/// The frame of `time_ns`, among frames that count_hits() has accepted.
-[[nodiscard]] Bytes time_frame(std::span<const Bytes> frames);
-/// Replaces the contents of `hits`, and reuses its memory.
-void read_hits(std::span<const Bytes> frames, Hits& hits);
+template <class Table>
+[[nodiscard]] Frames frames_of(const Table& table) {
+  return Columns<Table>::frames(table, 0, table.size());
+}
 
 }  // namespace fles::proto

@@ -35,10 +35,13 @@ void for_each_array(Output& output, const Visit& visit) {
        output.events.event_of_track, output.events.decays, output.events.decay_tracks);
 }
 
-std::span<const Bytes> flagged_hits(std::span<const Bytes> frames) {
-  return frames.subspan(kFirstHitColumn, hit_columns());
+/// The tables that follow the arrays.
+template <class Output, class Visit>
+void for_each_table(Output& output, const Visit& visit) {
+  const auto each = [&](auto&... tables) { (visit(tables), ...); };
+  each(output.flagged_hits, output.selected_hits);
+  if (auto& found = output.from_digis) each(found->track_hits, found->flagged_digis, found->selected_digis);
 }
-std::span<const Bytes> selected_hits(std::span<const Bytes> frames) { return frames.last(hit_columns()); }
 
 void demand(bool condition, const char* fault) {
   if (!condition) throw FormatError(fault);
@@ -95,6 +98,56 @@ bool is_in_order(const Hits& hits) {
   return true;
 }
 
+bool is_in_order(const Digis& digis) {
+  for (std::size_t row = 1; row < digis.size(); ++row) {
+    if (digis[row] < digis[row - 1]) return false;
+  }
+  return true;
+}
+
+/// Takes a table's frames off the front.
+template <class Table>
+std::span<const Bytes> take_frames(std::span<const Bytes>& frames) {
+  const std::span<const Bytes> own = frames.first(Columns<Table>::count());
+  frames = frames.subspan(own.size());
+  return own;
+}
+
+template <class Table>
+bool take_has_rows(std::span<const Bytes>& frames) {
+  return Columns<Table>::rows(take_frames<Table>(frames)) > 0;
+}
+
+void check_tables(std::span<const Bytes> frames) {
+  std::span<const Bytes> rest = frames.subspan(kFirstHitColumn);
+  bool flagged = take_has_rows<Hits>(rest);
+  bool selected = take_has_rows<Hits>(rest);
+  if (!rest.empty()) {
+    demand(take_has_rows<Hits>(rest) == !frames[kHitIds].empty(), "a result's tracks and their hits disagree");
+    flagged |= take_has_rows<Digis>(rest);
+    selected |= take_has_rows<Digis>(rest);
+  }
+  demand(count_flagged_windows(frames) > 0 || !flagged, "a result has raw data but no flagged window");
+  demand(!selected || !frames[kEvents].empty(), "a result has raw data but no event");
+}
+
+void encode(const DigiOutput& found, std::uint64_t hits, HitFinding& message) {
+  message.set_hits(hits);
+  message.set_digis_unknown(found.counts.unknown);
+  message.set_digis_masked(found.counts.masked);
+  message.set_digis_hot(found.counts.hot);
+  message.set_hits_dropped(found.counts.hits_dropped);
+  message.set_seconds(found.seconds);
+}
+
+std::optional<DigiOutput> decode_hit_finding(const SliceResult& header) {
+  if (!header.has_hit_finding()) return std::nullopt;
+  const HitFinding& found = header.hit_finding();
+  return DigiOutput{
+      {header.slice().hits(), found.digis_unknown(), found.digis_masked(), found.digis_hot(), found.hits_dropped()},
+      found.seconds()};
+}
+
 template <class Record>
 bool holds(const Column<Record>& records, Name name) {
   return std::ranges::binary_search(records, name, {}, kNameOf);
@@ -132,13 +185,18 @@ Frames write_result(const SliceOutput& output, SliceResult& header) {
   header.set_selection_seconds(output.selection_seconds);
   header.set_candidates(output.decays_found);
   *header.mutable_counts() = encode(output.events.counts);
+  if (output.from_digis) encode(*output.from_digis, output.tracks.hits, *header.mutable_hit_finding());
 
   Frames frames;
   for_each_array(output, [&](const auto& column) { frames.push_back(bytes_of(column)); });
-  for (const Hits* hits : {&output.flagged_hits, &output.selected_hits}) {
-    for (const Bytes column : hit_frames(*hits)) frames.push_back(column);
-  }
+  for_each_table(output, [&](const auto& table) {
+    for (const Bytes column : frames_of(table)) frames.push_back(column);
+  });
   return frames;
+}
+
+std::uint64_t count_hits(const SliceResult& header) {
+  return header.has_hit_finding() ? header.hit_finding().hits() : header.slice().hits();
 }
 
 std::size_t count_tracks(std::span<const Bytes> frames) { return count_of<Track>(frames[kTracks]); }
@@ -148,7 +206,9 @@ std::size_t count_flagged_windows(std::span<const Bytes> frames) {
 }
 
 void check_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend) {
-  demand(frames.size() == kFirstHitColumn + 2 * hit_columns(), "a result comes with the wrong number of frames");
+  const std::size_t of_digis = header.has_hit_finding() ? Columns<Hits>::count() + 2 * Columns<Digis>::count() : 0;
+  demand(frames.size() == kFirstHitColumn + 2 * Columns<Hits>::count() + of_digis,
+         "a result comes with the wrong number of frames");
   demand(fits(header.counts(), legend), "a result's counts are of another menu");
   demand(count_of<std::int32_t>(frames[kEventOfTrack]) == count_tracks(frames),
          "a result does not give the event of each track");
@@ -167,22 +227,23 @@ void check_result(const SliceResult& header, std::span<const Bytes> frames, cons
     return lies_within(decay.first_track, decay.track_count, decay_tracks) && decay.channel < legend.channels_size();
   };
   demand(all_of<Decay>(frames[kDecays], is_sound), "a candidate's tracks or channel lie outside its result or menu");
-
-  const bool has_flagged_hits = count_hits(flagged_hits(frames)) > 0;
-  demand(count_flagged_windows(frames) > 0 || !has_flagged_hits, "a result has raw hits but no flagged window");
-  demand(count_hits(selected_hits(frames)) == 0 || !frames[kEvents].empty(), "a result has raw hits but no event");
+  check_tables(frames);
 }
 
 void read_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend, SliceOutput& output) {
   check_result(header, frames, legend);
   std::size_t next = 0;
   for_each_array(output, [&](auto& column) { read_array(frames[next++], column); });
-  read_hits(flagged_hits(frames), output.flagged_hits);
-  read_hits(selected_hits(frames), output.selected_hits);
+  output.from_digis = decode_hit_finding(header);
+  frames = frames.subspan(next);
+  for_each_table(output, [&]<class Table>(Table& table) {
+    Columns<Table>::read(take_frames<Table>(frames), table);
+    demand(is_in_order(table), "a result's digis or raw hits are out of order");
+  });
 
   output.core = decode(header.slice().core());
   output.tracks.windows = header.windows();
-  output.tracks.hits = header.slice().hits();
+  output.tracks.hits = count_hits(header);
   output.tracks.hits_masked = header.hits_masked();
   output.events.counts = decode(header.counts());
   output.decays_found = header.candidates();
@@ -190,7 +251,6 @@ void read_result(const SliceResult& header, std::span<const Bytes> frames, const
   output.selection_seconds = header.selection_seconds();
 
   check_references(output);
-  demand(is_in_order(output.flagged_hits) && is_in_order(output.selected_hits), "a result's raw hits are out of order");
 }
 
 }  // namespace fles::proto

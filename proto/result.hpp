@@ -19,6 +19,9 @@ void check_result(const SliceResult& header, std::span<const Bytes> frames, cons
 /// and that records and hits are in order.
 void read_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend, SliceOutput& output);
 
+/// In the core, given or found.
+[[nodiscard]] std::uint64_t count_hits(const SliceResult& header);
+
 /// Of frames that check_result() has accepted.
 [[nodiscard]] std::size_t count_tracks(std::span<const Bytes> frames);
 [[nodiscard]] std::size_t count_flagged_windows(std::span<const Bytes> frames);

@@ -1,13 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "reco/data/events.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/data/time.hpp"
 #include "reco/data/tracks.hpp"
+#include "reco/hit_finder.hpp"
 
 namespace fles::proto {
+
+/// What a slice of digis leaves beyond one of hits.
+struct DigiOutput {
+  DigiCounts counts{};  ///< Of the core.
+  double seconds = 0;   ///< Of hit finding.
+  Hits track_hits{};    ///< Those that the kept tracks name, in order of time and id.
+  /// All digis on which the raw hits depend, in the order of sorted_by_time().
+  Digis flagged_digis{};
+  Digis selected_digis{};
+};
 
 /// All that is kept of a time slice.
 struct SliceOutput {
@@ -20,6 +32,7 @@ struct SliceOutput {
   Hits selected_hits{};  ///< Of the selected events' `hit_times`.
   double tracking_seconds = 0;
   double selection_seconds = 0;
+  std::optional<DigiOutput> from_digis{};
 };
 
 }  // namespace fles::proto

@@ -6,7 +6,7 @@
 namespace fles::scheduler {
 
 Policy::Policy(const Plan& plan)
-    : plan_(plan), slicer_(plan.grid, plan.sources, plan.slice_ns), granted_hits_(plan.sources) {}
+    : plan_(plan), slicer_(plan.grid, plan.sources, plan.slice_ns, plan.digi_halo_ns), granted_hits_(plan.sources) {}
 
 std::size_t Policy::add_builder(Credit credit) {
   builders_.accounts.push_back({credit});
@@ -41,7 +41,8 @@ bool Policy::committed(std::uint64_t slice, std::uint32_t attempt) {
   workers_.accounts[open.worker].refund(open.bytes);
   // The slices on both sides of the settled stretch still need their halos.
   const TimeRange settled = ledger_.settle(open.slice);
-  const TimeRange unneeded{settled.begin_ns + plan_.grid.halo_ns, settled.end_ns - plan_.grid.halo_ns};
+  const std::int64_t halo_ns = plan_.grid.halo_ns + plan_.digi_halo_ns;
+  const TimeRange unneeded{settled.begin_ns + halo_ns, settled.end_ns - halo_ns};
   orders_.emplace_back(ReleaseOrder{open.builder, open.slice, unneeded});
   open_.erase(found);
   return true;

@@ -49,6 +49,7 @@ struct Plan {
   std::optional<std::int64_t> slice_ns{};  ///< Unset: slices hold about as many hits as the workers prefer.
   std::uint64_t read_ahead_hits = 1;       ///< How far a source may run ahead of the slices.
   std::uint64_t bytes_per_hit = 1;
+  std::int64_t digi_halo_ns = 0;  ///< What a run from digis needs beyond the halo of the grid.
 };
 
 /// Decides who does what. It has no sockets and no clock: tell it what happened, then ask it for orders.

@@ -11,13 +11,13 @@ namespace fles::scheduler {
 inline constexpr std::int64_t kStartOfTime = -kMaxTimeNs - kMaxTimeNs / 2;
 inline constexpr std::int64_t kEndOfTime = std::numeric_limits<std::int64_t>::max();
 
-/// Whole windows that travel together. The first and the last of them hold a hit.
+/// Whole windows that travel together. The first and the last of them hold a hit, or are near a digi.
 struct Slice {
   std::uint64_t number = 0;  ///< Counts from 0, in order of time.
   /// Where the previous slice ended. A slice answers for the empty time before it, so a gap costs nothing.
   std::int64_t since_ns = kStartOfTime;
   TimeRange core{};
-  std::uint64_t hits = 0;  ///< In the core.
+  std::uint64_t hits = 0;  ///< In the core. In a run from digis, the scheduler counts those instead.
 
   /// The spans of a run's slices follow each other without hole or overlap.
   [[nodiscard]] TimeRange span() const { return {since_ns, core.end_ns}; }

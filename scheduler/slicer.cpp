@@ -6,8 +6,8 @@
 
 namespace fles::scheduler {
 
-Slicer::Slicer(WindowGrid grid, std::size_t sources, std::optional<std::int64_t> slice_ns)
-    : grid_(grid), sources_(sources) {
+Slicer::Slicer(WindowGrid grid, std::size_t sources, std::optional<std::int64_t> slice_ns, std::int64_t digi_halo_ns)
+    : grid_(grid), near_windows_((digi_halo_ns + grid.length_ns - 1) / grid.length_ns), sources_(sources) {
   if (sources == 0) throw std::invalid_argument("a run needs a source");
   if (slice_ns) windows_per_slice_ = grid.round_up(std::min(*slice_ns, kMaxTimeNs)) / grid.length_ns;
 }
@@ -34,7 +34,8 @@ void Slicer::announce(std::size_t source, const Announcement& announcement) {
 
 std::optional<Slice> Slicer::cut(std::uint64_t target_hits) {
   const std::int64_t complete = complete_until_ns();
-  const std::int64_t first_incomplete = complete == kEndOfTime ? kEndOfTime : grid_.window_at(complete - grid_.halo_ns);
+  const std::int64_t first_incomplete =
+      complete == kEndOfTime ? kEndOfTime : grid_.window_at(complete - grid_.halo_ns) - near_windows_;
   for (auto window = next_window(); window && *window < std::min(first_incomplete, limit_); window = next_window()) {
     grow_by(*window);
     if (windows_per_slice_) {
@@ -44,12 +45,12 @@ std::optional<Slice> Slicer::cut(std::uint64_t target_hits) {
       limit_ = *window + 1;
     }
   }
-  if (growing_.hits == 0 || first_incomplete < limit_) return std::nullopt;
+  if (!is_growing() || first_incomplete < limit_) return std::nullopt;
   limit_ = kEndOfTime;
   return std::exchange(growing_, {.number = growing_.number + 1, .since_ns = growing_.core.end_ns});
 }
 
-bool Slicer::exhausted() const { return complete_until_ns() == kEndOfTime && growing_.hits == 0 && !next_window(); }
+bool Slicer::exhausted() const { return complete_until_ns() == kEndOfTime && !is_growing() && !next_window(); }
 
 bool Slicer::is_last(std::size_t source) const { return sources_[source].complete_until_ns == complete_until_ns(); }
 
@@ -60,20 +61,24 @@ std::int64_t Slicer::complete_until_ns() const {
 }
 
 std::optional<std::int64_t> Slicer::next_window() const {
+  if (first_uncut_ < owed_until_) return first_uncut_;
   std::optional<std::int64_t> earliest;
   for (const Source& source : sources_) {
     if (!source.counts.empty()) earliest = std::min(earliest.value_or(kEndOfTime), source.counts.front().window);
   }
-  return earliest;
+  if (!earliest) return std::nullopt;
+  return std::max(*earliest - near_windows_, first_uncut_);
 }
 
 void Slicer::grow_by(std::int64_t window) {
-  if (growing_.hits == 0) growing_.core = grid_.core(window);
+  first_uncut_ = window + 1;
+  if (!is_growing()) growing_.core = grid_.core(window);
   growing_.core.end_ns = grid_.core(window).end_ns;
   for (Source& source : sources_) {
     for (; !source.counts.empty() && source.counts.front().window == window; source.counts.pop_front()) {
       source.sliced += source.counts.front().hits;
       growing_.hits += source.counts.front().hits;
+      owed_until_ = first_uncut_ + near_windows_;
     }
   }
 }

@@ -27,7 +27,8 @@ struct Announcement {
 class Slicer {
  public:
   /// With `slice_ns`, cuts fall on its multiples, rounded up to whole windows. Without, they follow the hits.
-  Slicer(WindowGrid grid, std::size_t sources, std::optional<std::int64_t> slice_ns);
+  /// A digi can make a hit up to `digi_halo_ns` away, so the slices also cover the windows that are so near to one.
+  Slicer(WindowGrid grid, std::size_t sources, std::optional<std::int64_t> slice_ns, std::int64_t digi_halo_ns = 0);
 
   /// Throws std::invalid_argument, and changes nothing, if the announcement goes back in time.
   void announce(std::size_t source, const Announcement& announcement);
@@ -54,13 +55,17 @@ class Slicer {
 
   [[nodiscard]] std::int64_t complete_until_ns() const;
   [[nodiscard]] std::optional<std::int64_t> next_window() const;
+  [[nodiscard]] bool is_growing() const { return growing_.core.begin_ns < growing_.core.end_ns; }
   void grow_by(std::int64_t window);
 
   WindowGrid grid_;
+  std::int64_t near_windows_;  ///< On each side of a window with digis.
   std::optional<std::int64_t> windows_per_slice_;
   std::vector<Source> sources_;
   Slice growing_;
-  std::int64_t limit_ = kEndOfTime;  ///< The first window that the growing slice may not take.
+  std::int64_t limit_ = kEndOfTime;          ///< The first window that the growing slice may not take.
+  std::int64_t first_uncut_ = kStartOfTime;  ///< The window after the last one that was taken.
+  std::int64_t owed_until_ = kStartOfTime;   ///< The windows before this one are near digis that were taken.
 };
 
 }  // namespace fles::scheduler

@@ -6,23 +6,24 @@ find_package(TBB REQUIRED)
 pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
 
 set(cold_sources
-  builder/builder.cpp config/config.cpp launcher/child.cpp launcher/launcher.cpp launcher/progress.cpp
-  monitor/metrics.cpp monitor/monitor.cpp processor/processor.cpp scheduler/dispatcher.cpp scheduler/roster.cpp
-  scheduler/scheduler.cpp source/source.cpp store/export.cpp store/result_file.cpp store/store.cpp transport/log.cpp
-  transport/member.cpp transport/observer.cpp transport/signals.cpp transport/socket.cpp worker/worker.cpp)
+  builder/builder.cpp config/config.cpp input/input.cpp launcher/child.cpp launcher/launcher.cpp
+  launcher/progress.cpp monitor/metrics.cpp monitor/monitor.cpp scheduler/dispatcher.cpp
+  scheduler/roster.cpp scheduler/scheduler.cpp source/source.cpp store/export.cpp store/result_file.cpp
+  store/store.cpp transport/log.cpp transport/member.cpp transport/observer.cpp transport/signals.cpp
+  transport/socket.cpp worker/worker.cpp)
 # They work once a message, not once a hit, and their libraries are slow to optimise.
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
 set_source_files_properties(config/config.cpp transport/log.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(store/store.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSION="${PROJECT_VERSION}")
 
-add_library(fles_farm STATIC builder/merge.cpp ${cold_sources})
+add_library(fles_farm STATIC builder/merge.cpp processor/processor.cpp ${cold_sources})
 add_library(fles::farm ALIAS fles_farm)
 target_link_libraries(fles_farm
-  PUBLIC fles::io fles::proto fles::scheduler fmt::fmt prometheus-cpp::core
-  PRIVATE PkgConfig::CPPZMQ prometheus-cpp::pull spdlog::spdlog TBB::tbb)
+  PUBLIC fles::io fles::proto fles::scheduler fles::sim fmt::fmt prometheus-cpp::core
+  PRIVATE fles::flesnet PkgConfig::CPPZMQ prometheus-cpp::pull spdlog::spdlog TBB::tbb)
 
-target_sources(fles PRIVATE cli/farm_commands.cpp)
+target_sources(fles PRIVATE cli/convert_job.cpp cli/farm_commands.cpp)
 target_link_libraries(fles PRIVATE fles::farm)
-target_compile_definitions(fles PRIVATE FLES_SAMPLE_DIR="${PROJECT_SOURCE_DIR}/data/sample")
+target_compile_definitions(fles PRIVATE FLES_SOURCE_SETUP="${PROJECT_SOURCE_DIR}/config/setup.toml")
 
 add_subdirectory(inspect)

@@ -71,10 +71,16 @@ class Builder {
     }
   }
 
+  template <class Table>
+  Payload merge(const Assembly& assembly) {
+    const auto rows = std::make_shared<const Table>(merge_by_time<Table>(assembly.sources));
+    member_.figures().hits += rows->size();
+    return {proto::frames_of(*rows), rows};
+  }
+
   void build(std::uint64_t slice, const Assembly& assembly) {
     const Stopwatch watch;
-    const auto hits = std::make_shared<const Hits>(merge_by_time(assembly.sources));
-    const Payload& payload = built_[slice] = {proto::hit_frames(*hits), hits};
+    const Payload& payload = built_[slice] = member_.carries_digis() ? merge<Digis>(assembly) : merge<Hits>(assembly);
 
     proto::Message message = member_.message();
     message.mutable_built()->set_slice(slice);
@@ -82,7 +88,6 @@ class Builder {
     member_.tell_scheduler(message);
 
     ++member_.figures().slices;
-    member_.figures().hits += hits->size();
     member_.figures().busy_seconds += watch.seconds();
   }
 

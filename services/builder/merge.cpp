@@ -11,6 +11,7 @@ namespace {
 
 /// Walks through one source's times and notes where each row belongs. The other columns follow a microslice at a
 /// time, in loops without a branch.
+template <class Table>
 class Cursor {
  public:
   explicit Cursor(const Microslices& microslices) : left_(microslices) { open_microslice(); }
@@ -19,7 +20,7 @@ class Cursor {
   [[nodiscard]] std::int64_t time() const { return proto::load<std::int64_t>(times_, row_); }
 
   /// Places the coming rows up to `last_ns`, at least one, from row `place` of `merged` on. Returns the next place.
-  std::size_t take_until(std::int64_t last_ns, std::size_t place, Hits& merged) {
+  std::size_t take_until(std::int64_t last_ns, std::size_t place, Table& merged) {
     std::size_t row = row_;
     do {
       places_[row++] = place++;
@@ -35,17 +36,17 @@ class Cursor {
 
  private:
   void open_microslice() {
-    while (!done() && proto::count_hits(left_.front()) == 0) left_ = left_.subspan(1);
+    while (!done() && proto::Columns<Table>::rows(left_.front()) == 0) left_ = left_.subspan(1);
     if (done()) return;
-    times_ = proto::time_frame(left_.front());
-    places_.resize(proto::count_hits(left_.front()));
+    times_ = proto::Columns<Table>::times(left_.front());
+    places_.resize(proto::Columns<Table>::rows(left_.front()));
     row_ = 0;
   }
 
-  void scatter(Hits& merged) const {
+  void scatter(Table& merged) const {
     const std::span<const std::size_t> places(places_);
     std::size_t next = 0;
-    Hits::for_each_column(
+    Table::for_each_column(
         [&]<class T>(Column<T>& column) {
           const proto::Bytes from = left_.front()[next++];
           T* const to = column.data();
@@ -62,19 +63,20 @@ class Cursor {
 
 }  // namespace
 
-Hits merge_by_time(std::span<const Microslices> sources) {
+template <class Table>
+Table merge_by_time(std::span<const Microslices> sources) {
   std::size_t rows = 0;
-  std::vector<Cursor> cursors;
+  std::vector<Cursor<Table>> cursors;
   for (const Microslices& source : sources) {
-    for (const proto::Frames& microslice : source) rows += proto::count_hits(microslice);
+    for (const proto::Frames& microslice : source) rows += proto::Columns<Table>::rows(microslice);
     if (cursors.emplace_back(source).done()) cursors.pop_back();
   }
-  Hits merged;
+  Table merged;
   merged.resize(rows);
   for (std::size_t place = 0; !cursors.empty();) {
-    const auto first = std::ranges::min_element(cursors, {}, &Cursor::time);
+    const auto first = std::ranges::min_element(cursors, {}, &Cursor<Table>::time);
     std::int64_t second_ns = std::numeric_limits<std::int64_t>::max();
-    for (const Cursor& other : cursors) {
+    for (const Cursor<Table>& other : cursors) {
       if (&other != &*first) second_ns = std::min(second_ns, other.time());
     }
     place = first->take_until(second_ns, place, merged);
@@ -82,5 +84,8 @@ Hits merge_by_time(std::span<const Microslices> sources) {
   }
   return merged;
 }
+
+template Hits merge_by_time(std::span<const Microslices> sources);
+template Digis merge_by_time(std::span<const Microslices> sources);
 
 }  // namespace fles::farm

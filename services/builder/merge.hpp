@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "proto/bytes.hpp"
-#include "reco/data/hits.hpp"
 
 namespace fles::farm {
 
 /// The column frames of one source's consecutive microslices, which together are in time order.
 using Microslices = std::vector<proto::Frames>;
 
-/// All sources' hits in order of `time_ns`, in linear time and with one copy. Throws FormatError.
-[[nodiscard]] Hits merge_by_time(std::span<const Microslices> sources);
+/// All sources' Hits or Digis in order of `time_ns`, in linear time and with one copy. Throws FormatError.
+template <class Table>
+[[nodiscard]] Table merge_by_time(std::span<const Microslices> sources);
 
 }  // namespace fles::farm

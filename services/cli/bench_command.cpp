@@ -3,33 +3,47 @@
 #include <memory>
 
 #include "benchmarks/bench.hpp"
-#include "io/hit_reader.hpp"
 #include "io/menu_file.hpp"
 #include "io/output_file.hpp"
-#include "io/setup_file.hpp"
+#include "reco/hit_finder.hpp"
 #include "services/cli/commands.hpp"
-#include "services/cli/sample.hpp"
+#include "services/cli/shipped_setup.hpp"
 
 namespace fles::cli {
 namespace {
 
+constexpr std::int64_t kSimulatedCollisions = 32;
+
 struct BenchJob {
-  std::filesystem::path setup;
-  std::filesystem::path hits;
-  std::int64_t collisions = 32;  ///< Those of the sample.
+  farm::InputChoice input;
+  std::int64_t collisions = kSimulatedCollisions;
   io::MenuChoice menu;
   std::filesystem::path json;
   bench::Options options;
 };
 
+Hits all_hits(const farm::InputChoice& choice, const Setup& setup) {
+  if (farm::is_endless(choice)) throw std::invalid_argument("the input of a benchmark must have an end");
+  const auto drain = []<class Table>(io::Feed<Table>& feed) {
+    Table rows;
+    feed.read_before(io::Feed<Table>::kEnd, rows);
+    if (!feed.fault().empty()) throw std::runtime_error(feed.fault());
+    return rows;
+  };
+  farm::Input input = farm::open_input(choice, setup);
+  if (auto* const hits = std::get_if<io::Feed<Hits>>(&input.feed)) return drain(*hits);
+  return HitFinder(setup).run(drain(std::get<io::Feed<Digis>>(input.feed)));
+}
+
 void run_bench(const BenchJob& job) {
   // A file that cannot be written should not cost a whole run.
   std::optional<io::OutputFile> json;
   if (!job.json.empty()) json.emplace(job.json);
-  const Setup setup = io::read_setup(job.setup);
+  const Setup setup = farm::setup_of(job.input);
   bench::Options options = job.options;
   options.menu = io::read_menu(job.menu).menu;
-  const bench::Report report = bench::run({job.hits, setup, io::read_hits(job.hits, setup), job.collisions}, options,
+  const std::string name = job.input.simulation ? "a simulation at 10 MHz" : job.input.from.front();
+  const bench::Report report = bench::run({name, setup, all_hits(job.input, setup), job.collisions}, options,
                                           [](const std::string& text) { std::cout << text << std::flush; });
   if (!json) return;
   json->write(bench::to_json(report));
@@ -46,8 +60,10 @@ void add_bench_command(CLI::App& program) {
   const auto add_list = [&](const char* name, auto& values, const char* help) {
     return command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
   };
-  auto* const hits = command.add_option("HITS", job->hits, "A hit file; unset: the bundled sample")->type_name("FILE");
-  hits->needs(command.add_option("--setup", job->setup, "Its setup.toml")->type_name("FILE")->needs(hits));
+  auto* const hits =
+      command.add_option("INPUT", job->input.from, "A file of hits or digis; unset: 32 simulated collisions")
+          ->type_name("FILE");
+  hits->needs(command.add_option("--setup", job->input.setup, "Its setup.toml")->type_name("FILE")->needs(hits));
   hits->needs(command.add_option("--collisions", job->collisions, "How many collisions it holds")->needs(hits));
   add_list("--sections", options.sections, "What to measure; unset: all")->check(CLI::IsMember(bench::section_names()));
   add_finder_options(command, options.settings);
@@ -67,8 +83,8 @@ void add_bench_command(CLI::App& program) {
   command.footer("Example:\n  fles bench --sections fit,cpu_stages --json bench.json");
   command.callback([job, hits] {
     if (hits->empty()) {
-      job->setup = sample_folder() / "setup.toml";
-      job->hits = sample_folder() / "hits.csv.zst";
+      job->input.setup = shipped_setup();
+      job->input.simulation = sim::SimulationOptions{.events = kSimulatedCollisions, .beam = {.rate_hz = 1e7}};
     }
     run_bench(*job);
   });

@@ -11,8 +11,10 @@ class App;
 // exits with 1. CLI::RuntimeError(code) exits with that code and prints nothing.
 namespace fles::cli {
 
-/// Adds `--setup HITS --out --format --backend --slice-ns`, and the options for resources, the finder and the menu.
-/// `options` must outlive the parsing.
+/// Adds `INPUT --setup --mapping --timeslices --duration --simulate` and the simulator's options.
+void add_input_options(CLI::App& command, farm::InputChoice& input);
+/// Adds those of the input, `--out --format --backend --slice-ns`, and the options for resources, the finder and the
+/// menu. `options` must outlive the parsing.
 void add_job_options(CLI::App& command, JobOptions& options);
 /// Adds `--threads --instruction-set --gpus --opencl-device`.
 void add_resource_options(CLI::App& command, Resources& resources);
@@ -23,6 +25,7 @@ void add_menu_options(CLI::App& command, io::MenuChoice& menu);
 
 void add_reco_command(CLI::App& program);
 void add_simulate_command(CLI::App& program);
+void add_convert_command(CLI::App& program);
 void add_menu_command(CLI::App& program);
 void add_unpack_command(CLI::App& program);
 void add_inspect_command(CLI::App& program);

@@ -9,7 +9,8 @@
 #include <string>
 
 #include "services/builder/builder.hpp"
-#include "services/cli/sample.hpp"
+#include "services/cli/shipped_setup.hpp"
+#include "services/cli/simulation_options.hpp"
 #include "services/launcher/launcher.hpp"
 #include "services/monitor/monitor.hpp"
 #include "services/scheduler/scheduler.hpp"
@@ -24,6 +25,10 @@ namespace {
 
 /// Keeps one machine's processes within the usual limit of 1024 open files each.
 constexpr std::uint32_t kMaxLocalDaemons = 128;
+
+/// A few seconds of work at the full rate of CBM.
+constexpr std::uint64_t kDemoCollisions = 400;
+constexpr double kDemoRateHz = 1e7;
 
 /// Shells expect a program that was interrupted to die of the signal, once it has tidied up.
 void run_interruptible(const std::function<void()>& job) {
@@ -40,8 +45,7 @@ void run_interruptible(const std::function<void()>& job) {
 
 void launch(const JobOptions& job, const farm::Config::Farm& size) {
   farm::Config config;
-  config.input.setup = job.setup;
-  config.input.hits = job.hits;
+  config.input = job.input;
   config.output.folder = job.out;
   config.selection = job.menu;
   config.farm = size;
@@ -54,7 +58,7 @@ void launch(const JobOptions& job, const farm::Config::Farm& size) {
 void add_farm_command(CLI::App& program) {
   const auto job = std::make_shared<JobOptions>();
   const auto size = std::make_shared<farm::Config::Farm>();
-  CLI::App& command = *program.add_subcommand("farm", "Run a hit file through a whole farm on this machine");
+  CLI::App& command = *program.add_subcommand("farm", "Run an input through a whole farm on this machine");
   add_job_options(command, *job);
   command.get_option("--threads")->description("CPU threads of each worker; 0 or unset: the workers share the cores");
   const auto add_count = [&](const std::string& name, std::uint32_t& count, const std::string& help) {
@@ -64,27 +68,27 @@ void add_farm_command(CLI::App& program) {
   add_count("--builders", size->builders, "Processes that join the parts into time slices");
   add_count("--workers", size->workers, "Processes that reconstruct and select");
   command.footer(
-      "Example:\n  fles farm --setup data/sample/setup.toml data/sample/hits.csv.zst --out out --format csv "
-      "--sources 3 --workers 2");
+      "Example:\n  fles farm --setup setup.toml hits.csv --out out --format csv --sources 3 --workers 2\n"
+      "  fles farm --simulate --events 1000 --rate 1e7 --out out --workers 2");
   command.callback([job, size] { launch(*job, *size); });
 }
 
 void add_demo_command(CLI::App& program) {
   const auto job = std::make_shared<JobOptions>();
   job->out = "fles-demo";
-  // The sample is so short that it would otherwise be one slice.
-  job->slice_ns = 1;
-  CLI::App& command = *program.add_subcommand("demo", "Run a small farm on the bundled sample");
+  job->input = {.setup = shipped_setup(),
+                .simulation = sim::SimulationOptions{.events = kDemoCollisions, .beam = {.rate_hz = kDemoRateHz}}};
+  CLI::App& command = *program.add_subcommand("demo", "Run a small farm on simulated collisions");
   command.add_option("--out", job->out, "The folder for the result")->type_name("DIR")->default_str(job->out.string());
   add_finder_options(command, job->settings);
   add_menu_options(command, job->menu);
+  add_simulation_options(command, *job->input.simulation);
   command.footer("Example:\n  fles demo");
   command.callback([job] {
-    job->setup = sample_folder() / "setup.toml";
-    job->hits = sample_folder() / "hits.csv.zst";
-    const farm::Config::Farm size{.sources = 3, .builders = 2, .workers = 2};
+    const farm::Config::Farm size{.sources = 2, .builders = 2, .workers = 2};
     std::cout << "A farm of " << size.sources << " sources, " << size.builders << " builders and " << size.workers
-              << " workers, on " << job->hits.string() << std::endl;
+              << " workers, on " << job->input.simulation->events.value() << " collisions simulated in "
+              << job->input.setup.string() << std::endl;
     launch(*job, size);
   });
 }
@@ -139,7 +143,7 @@ void add_farm_commands(CLI::App& program) {
   add_farm_command(program);
   add_demo_command(program);
   add_export_command(program);
-  add_numbered_daemon(program, "source", "Send a part of the stations as microslices", farm::run_source);
+  add_numbered_daemon(program, "source", "Send the hits or digis of some stations as microslices", farm::run_source);
   add_numbered_daemon(program, "builder", "Join microslices into overlapping time slices", farm::run_builder);
   add_scheduler(program);
   add_numbered_daemon(program, "worker", "Reconstruct and select the collisions of time slices", farm::run_worker);

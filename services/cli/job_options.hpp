@@ -6,13 +6,13 @@
 
 #include "io/menu_file.hpp"
 #include "reco/reconstructor.hpp"
+#include "services/input/input.hpp"
 
 namespace fles::cli {
 
 /// What `fles reco` and `fles farm` both take.
 struct JobOptions {
-  std::filesystem::path setup;
-  std::filesystem::path hits;
+  farm::InputChoice input;
   std::filesystem::path out;
   io::MenuChoice menu;
   Settings settings;

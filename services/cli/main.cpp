@@ -28,6 +28,7 @@ int run(int argc, char** argv) {
   fles::cli::add_reco_command(program);
   fles::cli::add_farm_commands(program);
   fles::cli::add_simulate_command(program);
+  fles::cli::add_convert_command(program);
   fles::cli::add_menu_command(program);
   fles::cli::add_unpack_command(program);
   fles::cli::add_inspect_command(program);

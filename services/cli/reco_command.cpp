@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,18 @@
 #include "reco/ckf/limits.hpp"
 #include "reco/data/time.hpp"
 #include "services/cli/commands.hpp"
+#include "services/cli/convert_job.hpp"
 #include "services/cli/reco_job.hpp"
+#include "services/cli/shipped_setup.hpp"
+#include "services/cli/simulation_options.hpp"
 
 namespace fles::cli {
 namespace {
 
 constexpr int kMaxThreads = 4096;
+constexpr int kMaxTimeslices = 1'000'000'000;
+constexpr double kShortestDurationS = 0.001;
+constexpr double kLongestDurationS = 1e9;
 /// Leaves room to round a slice up and add it to any time.
 constexpr std::int64_t kMaxSliceNs = kMaxTimeNs / 2;
 
@@ -48,6 +55,23 @@ void add_limit_option(CLI::App& command, const CkfLimit& limit, Settings& settin
       ->type_name("NUMBER")
       ->default_str(limit.text_in(settings.ckf))
       ->group("Limits for --finder ckf");
+}
+
+void add_simulator_as_input(CLI::App& command, farm::InputChoice& input) {
+  const auto options = std::make_shared<sim::SimulationOptions>();
+  const std::size_t earlier = command.get_options().size();
+  add_simulation_options(command, *options);
+  const std::vector<CLI::Option*> all = command.get_options();
+  // Declared last, so that it is called back when the options and the setup are known.
+  CLI::Option* const simulate = command.add_flag_callback(
+      "--simulate",
+      [&input, options] {
+        input.simulation = *options;
+        if (input.setup.empty()) input.setup = shipped_setup();
+      },
+      "Take digis from the simulator in place of INPUT; without --events, until Ctrl-C");
+  simulate->excludes("INPUT");
+  for (CLI::Option* option : std::span(all).subspan(earlier)) option->needs(simulate);
 }
 
 }  // namespace
@@ -89,9 +113,33 @@ void add_resource_options(CLI::App& command, Resources& resources) {
                      "For opencl: a device's number, or a part of its name; unset: a GPU if there is one");
 }
 
+void add_input_options(CLI::App& command, farm::InputChoice& input) {
+  command
+      .add_option("INPUT", input.from,
+                  "A table of hits, a slice file, a folder from `fles simulate`, flesnet's .tsa or .msa files (%n "
+                  "stands for a number), or its publisher at tcp://HOST:PORT")
+      ->check(refuse_empty_name)
+      ->type_name("");
+  command
+      .add_option("--setup", input.setup,
+                  "The detector's setup.toml; unset: the folder's, or with --simulate the shipped one")
+      ->check(refuse_empty_name)
+      ->type_name("FILE");
+  command.add_option("--mapping", input.mapping, "The cabling of flesnet's data; unset: mapping.toml beside them")
+      ->type_name("FILE");
+  command.add_option("--timeslices", input.timeslices, "End flesnet's data after so many")
+      ->check(CLI::Range(1, kMaxTimeslices).description(""));
+  command.add_option("--duration", input.duration_s, "End a publisher's data, or an endless simulation, after so long")
+      ->check(CLI::Range(kShortestDurationS, kLongestDurationS).description(""))
+      ->type_name("SECONDS");
+  add_simulator_as_input(command, input);
+  command.parse_complete_callback([&input] {
+    if (input.from.empty() && !input.simulation) throw CLI::RequiredError("INPUT or --simulate");
+  });
+}
+
 void add_job_options(CLI::App& command, JobOptions& options) {
-  command.add_option("HITS", options.hits, "The hit file: CSV, plain or compressed")->required()->type_name("FILE");
-  command.add_option("--setup", options.setup, "The detector's setup.toml")->required()->type_name("FILE");
+  add_input_options(command, options.input);
   command.add_option("--out", options.out, "The folder for the result")
       ->required()
       ->check(refuse_empty_name)
@@ -118,12 +166,27 @@ void add_job_options(CLI::App& command, JobOptions& options) {
 
 void add_reco_command(CLI::App& program) {
   const auto options = std::make_shared<JobOptions>();
-  CLI::App& command =
-      *program.add_subcommand("reco", "Reconstruct and select the collisions of a hit file in one process");
+  CLI::App& command = *program.add_subcommand("reco", "Reconstruct and select collisions in one process");
   add_job_options(command, *options);
   command.footer(
-      "Example:\n  fles reco --setup data/sample/setup.toml data/sample/hits.csv.zst --out out --format csv");
+      "Example:\n  fles reco --setup setup.toml hits.csv --out out --format csv\n"
+      "  fles reco --simulate --events 100 --rate 1e7 --out out");
   command.callback([options] { run_reco_job(*options); });
+}
+
+void add_convert_command(CLI::App& program) {
+  const auto options = std::make_shared<ConvertOptions>();
+  CLI::App& command = *program.add_subcommand("convert", "Turn any input into a slice file, or into a table of hits");
+  add_input_options(command, options->input);
+  command.add_option("--out", options->out, "A table of hits if it ends in .csv, and otherwise a slice file")
+      ->required()
+      ->check(refuse_empty_name)
+      ->type_name("FILE");
+  command.add_flag("--hits", options->find_hits, "Put the hits of the digis into the slice file, and not the digis");
+  command.footer(
+      "Example:\n  fles convert --setup setup.toml hits.csv --out hits.slices\n"
+      "  fles convert --simulate --events 100 --out digis.slices");
+  command.callback([options] { run_convert_job(*options); });
 }
 
 void add_menu_command(CLI::App& program) {

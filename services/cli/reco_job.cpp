@@ -3,9 +3,7 @@
 #include <iomanip>
 #include <iostream>
 
-#include "io/hit_stream.hpp"
 #include "io/result_writer.hpp"
-#include "io/setup_file.hpp"
 #include "io/slicer.hpp"
 #include "reco/ckf/limits.hpp"
 #include "services/processor/processor.hpp"
@@ -13,59 +11,102 @@
 namespace fles::cli {
 namespace {
 
-void print_summary(const io::Totals& totals, double sorting_seconds, const std::filesystem::path& out) {
+void print_summary(const io::Totals& totals, const io::RunReport& report, const std::filesystem::path& out) {
   const SelectionCounts& found = totals.found;
-  std::cout << std::fixed << std::setprecision(3) << found.tracks << " tracks from " << totals.hits << " hits in "
-            << totals.slices << " slices, " << sorting_seconds + totals.tracking_seconds << " s of tracking";
+  std::cout << std::fixed << std::setprecision(3);
+  if (totals.digis) {
+    std::cout << totals.hits << " hits from " << totals.digis->digis << " digis, " << totals.hit_finding_seconds
+              << " s of hit finding\n";
+  }
+  std::cout << found.tracks << " tracks from " << totals.hits << " hits in " << totals.slices << " slices, "
+            << report.sorting_seconds + totals.tracking_seconds << " s of tracking";
   if (totals.windows_flagged > 0) std::cout << ", " << totals.windows_flagged << " windows flagged as too crowded";
   std::cout << '\n'
             << found.events << " events with " << totals.candidates << " candidates, " << found.events_selected
             << " selected, " << totals.selection_seconds << " s of selection";
   if (found.events_flagged > 0) std::cout << ", " << found.events_flagged << " events flagged as too crowded";
-  std::cout << "\nThe result is in " << out.string() << '\n';
+  if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) std::cout << "\nLeft out: " << lost;
+  std::cout << "\nThe result is in " << out.string() << std::endl;
 }
 
-void reconstruct(const JobOptions& options, const Setup& setup, const io::MenuFile& menu, farm::Processor& processor,
-                 io::Ordering ordering) {
-  const Reconstructor& reconstructor = processor.reconstructor();
-  io::HitStream stream(options.hits, setup, ordering);
-  io::Slicer slicer(stream, reconstructor.windows(),
-                    {.length_ns = options.slice_ns, .hits = reconstructor.preferred_hits()});
-  io::ResultWriter writer(options.out, reconstructor.windows(), io::legend_of(menu));
-
-  proto::SliceOutput output;
-  while (slicer.next()) {
-    processor.track(slicer.hits(), slicer.core(), output);
-    processor.select(slicer.hits(), output);
-    writer.append(output);
+class RecoJob {
+ public:
+  explicit RecoJob(const JobOptions& options)
+      : options_(options),
+        setup_(farm::setup_of(options.input)),
+        menu_(io::read_menu(options.menu)),
+        digi_halo_ns_(farm::digi_halo_of(options.input, setup_)),
+        processor_(setup_, menu_.menu, options.settings, options.resources),
+        reconstructor_(processor_.reconstructor()) {
+    if (digi_halo_ns_) processor_.expect_digis();
+    std::cout << "Back end: " << reconstructor_.description() << ", threads: " << reconstructor_.threads() << std::endl;
   }
-  writer.commit({.sorting_seconds = stream.sort_seconds(),
-                 .backend = std::string(name_of(reconstructor.backend())),
-                 .backend_description = reconstructor.description(),
-                 .threads = reconstructor.threads(),
-                 .finder = std::string(name_of(options.settings.method)),
-                 .finder_description = describe_finder(options.settings)});
-  print_summary(writer.totals(), stream.sort_seconds(), options.out);
-}
+
+  void run(io::Ordering ordering) {
+    farm::InputChoice choice = options_.input;
+    choice.order = ordering;
+    farm::Input input = farm::open_input(choice, setup_);
+    io::ResultWriter writer(options_.out, reconstructor_.windows(), io::legend_of(menu_), digi_halo_ns_);
+    io::RunReport report{.sorting_seconds = input.sort_seconds,
+                         .backend = std::string(name_of(reconstructor_.backend())),
+                         .backend_description = reconstructor_.description(),
+                         .threads = reconstructor_.threads(),
+                         .finder = std::string(name_of(options_.settings.method)),
+                         .finder_description = describe_finder(options_.settings)};
+    std::visit([&](auto& feed) { drain(feed, writer, report); }, input.feed);
+    writer.commit(report);
+    print_summary(writer.totals(), report, options_.out);
+    io::check_input_was_whole(report.input_fault);
+  }
+
+ private:
+  template <class Table>
+  void drain(io::Feed<Table>& feed, io::ResultWriter& writer, io::RunReport& report) {
+    const std::size_t rows = reconstructor_.preferred_hits() * (digi_halo_ns_ ? farm::kDigisPerHit : 1);
+    io::Slicer slicer(feed, reconstructor_.windows(), {options_.slice_ns, rows}, digi_halo_ns_.value_or(0));
+    while (slicer.next()) {
+      process(slicer.rows(), slicer.core());
+      writer.append(output_);
+    }
+    report.losses = feed.losses();
+    report.input_fault = feed.fault();
+  }
+
+  void process(const Hits& hits, TimeRange core) {
+    processor_.track(hits, core, output_);
+    processor_.select(hits, output_);
+  }
+
+  void process(const Digis& digis, TimeRange core) {
+    processor_.track(digis, core, hits_, output_);
+    processor_.select(digis, hits_, output_);
+  }
+
+  const JobOptions& options_;
+  Setup setup_;
+  io::MenuFile menu_;
+  std::optional<std::int64_t> digi_halo_ns_;
+  farm::Processor processor_;
+  const Reconstructor& reconstructor_;
+  Hits hits_;
+  proto::SliceOutput output_;
+};
 
 }  // namespace
 
 void run_reco_job(const JobOptions& options) {
-  const Setup setup = io::read_setup(options.setup);
-  const io::MenuFile menu = io::read_menu(options.menu);
-  farm::Processor processor(setup, menu.menu, options.settings, options.resources);
-  const Reconstructor& reconstructor = processor.reconstructor();
-  std::cout << "Back end: " << reconstructor.description() << ", threads: " << reconstructor.threads() << std::endl;
+  RecoJob job(options);
+  farm::offer_ctrl_c(options.input);
 
-  // Most files are in time order, and checking that first would read them twice.
+  // Most tables are in time order, and checking that first would read them twice.
   try {
-    reconstruct(options, setup, menu, processor, io::Ordering::kAssume);
+    job.run(io::Ordering::kAssume);
   } catch (const io::UnorderedHits&) {
-    if (!std::filesystem::is_regular_file(options.hits)) {
-      throw io::FileError(options.hits, "hits from a pipe must be in time order; save them to a file first");
+    if (const std::string& name = options.input.from.at(0); std::filesystem::is_other(name)) {
+      throw io::FileError(name, "hits from a pipe must be in time order; save them to a file first");
     }
     std::cout << "The hits are not in time order: sorting them in memory" << std::endl;
-    reconstruct(options, setup, menu, processor, io::Ordering::kSort);
+    job.run(io::Ordering::kSort);
   }
 }
 

@@ -4,7 +4,8 @@
 
 namespace fles::cli {
 
-/// Reconstructs a hit file into a result folder in this process, and reports on standard output.
+/// Reconstructs an input into a result folder in this process, and reports on standard output.
+/// If the input is cut off, it throws after writing the result.
 void run_reco_job(const JobOptions& options);
 
 }  // namespace fles::cli

@@ -1,15 +1,20 @@
 #include "services/config/config.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <map>
 #include <sstream>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "io/flesnet/inputs.hpp"
 #include "io/toml_table.hpp"
 #include "reco/ckf/limits.hpp"
+#include "sim/option_table.hpp"
 
 namespace fles::farm {
 namespace {
@@ -86,6 +91,75 @@ std::filesystem::path read_path(const io::TomlTable& table, std::string_view key
   return file.parent_path() / path;
 }
 
+std::string read_input_name(const io::TomlTable& table, std::string_view key, const std::string& name,
+                            const std::filesystem::path& file) {
+  if (name.empty() || name.find('\0') != std::string::npos) table.fail(key, "expected a path");
+  return io::flesnet::is_publisher(name) ? name : (file.parent_path() / name).string();
+}
+
+std::string word_of(const io::TomlTable& table, const std::string& key, const toml::node& value) {
+  if (value.is_string()) return value.ref<std::string>();
+  if (value.is_boolean()) return value.ref<bool>() ? "true" : "false";
+  if (value.is_integer()) return std::to_string(value.ref<std::int64_t>());
+  if (!value.is_floating_point()) table.fail(key, "expected a number, a text, true or false");
+  return fmt::to_string(value.ref<double>());
+}
+
+std::string key_of(const sim::NamedOption& option) {
+  std::string key(option.name);
+  std::ranges::replace(key, '-', '_');
+  return key;
+}
+
+sim::SimulationOptions read_simulation(const io::TomlTable& table, const std::filesystem::path& file) {
+  std::map<std::string, const sim::NamedOption*> known;
+  for (const sim::NamedOption& option : sim::named_options()) known[key_of(option)] = &option;
+  sim::SimulationOptions options;
+  for (const std::string& key : table.keys()) {
+    if (!known.contains(key)) table.fail(key, "unknown key; `fles simulate --help` has the options");
+    const auto set = [&](const toml::node& value) { known[key]->set(options, word_of(table, key, value)); };
+    try {
+      if (const toml::array* list = table.at(key).as_array(); list != nullptr && known[key]->is_list()) {
+        std::ranges::for_each(*list, set);
+      } else {
+        set(table.at(key));
+      }
+      sim::validate(options);
+    } catch (const std::invalid_argument& error) {
+      table.fail(key, error.what());
+    }
+  }
+  if (!options.collisions.is_built_in()) options.collisions.source = read_path(table, "collisions", file);
+  return options;
+}
+
+InputChoice read_input(const toml::table& document, const io::TomlTable& root, const std::filesystem::path& file) {
+  const io::TomlTable::Keys keys{"from", "hits", "setup", "order", "mapping", "timeslices", "duration_s"};
+  const io::TomlTable table = root.table("input", keys);
+  const Section section(document, root, "input", keys);
+  InputChoice input;
+  if (table.has("from") && table.has("hits")) table.fail("hits", "it is another name for from; give only one");
+  const std::string_view from = table.has("hits") ? "hits" : "from";
+  if (root.has("simulation")) {
+    if (table.has(from)) table.fail(from, "the table [simulation] is the input already");
+    input.simulation = read_simulation(root.open_table("simulation"), file);
+  } else {
+    for (const std::string& name : table.at(from).is_array() ? table.texts(from) : std::vector{table.text(from)}) {
+      input.from.push_back(read_input_name(table, from, name, file));
+    }
+    if (input.from.empty()) table.fail(from, "expected a path");
+  }
+  if (table.has("setup") || setup_file_of(input).empty()) input.setup = read_path(table, "setup", file);
+  if (table.has("mapping")) input.mapping = read_path(table, "mapping", file);
+  if (const auto order = section.choice("order", kOrderNames)) input.order = static_cast<io::Ordering>(*order);
+  section.read("timeslices", input.timeslices, 1, kMaxAmount);
+  if (table.has("duration_s")) {
+    input.duration_s = table.number("duration_s");
+    if (!(*input.duration_s > 0)) table.fail("duration_s", "expected a positive number");
+  }
+  return input;
+}
+
 void read_farm(const Section& section, Config::Farm& farm) {
   section.read("sources", farm.sources, 1, kMaxStations);
   section.read("builders", farm.builders, 1, kMaxDaemons);
@@ -139,9 +213,33 @@ io::MenuChoice read_selection(const io::TomlTable& root, const std::filesystem::
   return choice;
 }
 
+std::string absolute_name(const std::filesystem::path& path) { return std::filesystem::absolute(path).string(); }
+
+toml::table table_of(const InputChoice& input) {
+  toml::table table{{"order", kOrderNames.at(static_cast<std::size_t>(input.order))}};
+  toml::array from;
+  for (const std::string& name : input.from)
+    from.push_back(io::flesnet::is_publisher(name) ? name : absolute_name(name));
+  if (!from.empty()) table.insert("from", std::move(from));
+  if (!input.setup.empty()) table.insert("setup", absolute_name(input.setup));
+  if (!input.mapping.empty()) table.insert("mapping", absolute_name(input.mapping));
+  if (input.timeslices) table.insert("timeslices", static_cast<std::int64_t>(*input.timeslices));
+  if (input.duration_s) table.insert("duration_s", *input.duration_s);
+  return table;
+}
+
+toml::table table_of(sim::SimulationOptions options) {
+  if (!options.collisions.is_built_in()) options.collisions.source = absolute_name(options.collisions.source);
+  toml::table table;
+  for (const sim::NamedOption& option : sim::named_options()) {
+    if (const std::string value = option.get(options); !value.empty()) table.insert(key_of(option), value);
+  }
+  return table;
+}
+
 toml::table table_of(const io::MenuChoice& choice) {
   toml::table table;
-  if (choice.file) table.insert("menu", std::filesystem::absolute(*choice.file).string());
+  if (choice.file) table.insert("menu", absolute_name(*choice.file));
   if (choice.keep) table.insert("keep", io::name_of(*choice.keep));
   return table;
 }
@@ -184,21 +282,15 @@ toml::table table_of(const Config::Farm& farm) {
 
 Config read_config(const std::filesystem::path& path) {
   const toml::table document = io::read_toml(path);
-  const io::TomlTable root(
-      document, "",
-      {"input", "output", "farm", "scheduler", "source", "builder", "worker", "ckf", "monitor", "selection"});
+  const io::TomlTable root(document, "",
+                           {"input", "simulation", "output", "farm", "scheduler", "source", "builder", "worker", "ckf",
+                            "monitor", "selection"});
   const auto section = [&](std::string_view name, io::TomlTable::Keys keys) {
     return Section(document, root, name, keys);
   };
   Config config;
 
-  const io::TomlTable::Keys input_keys{"setup", "hits", "order"};
-  const io::TomlTable input = root.table("input", input_keys);
-  config.input.setup = read_path(input, "setup", path);
-  config.input.hits = read_path(input, "hits", path);
-  if (const auto order = section("input", input_keys).choice("order", kOrderNames)) {
-    config.input.order = static_cast<io::Ordering>(*order);
-  }
+  config.input = read_input(document, root, path);
   config.output.folder = read_path(root.table("output", {"folder"}), "folder", path);
 
   read_farm(
@@ -222,12 +314,9 @@ Config read_config(const std::filesystem::path& path) {
 }
 
 std::string to_toml(const Config& config) {
-  const auto absolute = [](const std::filesystem::path& path) { return std::filesystem::absolute(path).string(); };
   toml::table document{
-      {"input", toml::table{{"setup", absolute(config.input.setup)},
-                            {"hits", absolute(config.input.hits)},
-                            {"order", kOrderNames.at(static_cast<std::size_t>(config.input.order))}}},
-      {"output", toml::table{{"folder", absolute(config.output.folder)}}},
+      {"input", table_of(config.input)},
+      {"output", toml::table{{"folder", absolute_name(config.output.folder)}}},
       {"farm", table_of(config.farm)},
       {"scheduler", toml::table{{"host", config.scheduler.host}, {"port", config.scheduler.port}}},
       {"source", toml::table{{"read_ahead_hits", static_cast<std::int64_t>(config.source.read_ahead_hits)}}},
@@ -239,16 +328,20 @@ std::string to_toml(const Config& config) {
            {"host", config.monitor.host}, {"port", config.monitor.port}, {"linger_s", config.monitor.linger_s}}}};
   const Settings& settings = config.worker.settings;
   if (settings.method == Finder::kCkf) document.insert("ckf", table_of(settings.ckf));
+  if (config.input.simulation) document.insert("simulation", table_of(*config.input.simulation));
   std::ostringstream text;
   text << document << '\n';
   return text.str();
 }
 
 void check_source_count(const Config& config, const Setup& setup) {
+  if (config.farm.sources > 1 && is_endless(config.input)) {
+    throw std::invalid_argument("a publisher, or a simulation without a number of events, can feed only one source");
+  }
   if (config.farm.sources <= setup.stations.size()) return;
-  throw io::FileError(config.input.setup, "its " + std::to_string(setup.stations.size()) + " stations cannot feed " +
-                                              std::to_string(config.farm.sources) +
-                                              " sources; each source needs a station of its own");
+  throw io::FileError(setup_file_of(config.input), "its " + std::to_string(setup.stations.size()) +
+                                                       " stations cannot feed " + std::to_string(config.farm.sources) +
+                                                       " sources; each source needs a station of its own");
 }
 
 }  // namespace fles::farm

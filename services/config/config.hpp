@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "io/hit_stream.hpp"
 #include "io/menu_file.hpp"
 #include "reco/reconstructor.hpp"
+#include "services/input/input.hpp"
 
 namespace fles::farm {
 
@@ -16,11 +16,7 @@ inline constexpr std::uint32_t kMaxDaemons = 100'000;
 
 /// One file configures all daemons of a farm. Each member is a table of that file; docs/farm.md explains the keys.
 struct Config {
-  struct Input {
-    std::filesystem::path setup;
-    std::filesystem::path hits;
-    io::Ordering order = io::Ordering::kCheckFirst;
-  } input;
+  InputChoice input;  ///< The tables [input] and [simulation].
 
   struct Output {
     std::filesystem::path folder;
@@ -78,7 +74,8 @@ struct Config {
 /// The text of a file that gives this configuration from any folder.
 [[nodiscard]] std::string to_toml(const Config& config);
 
-/// Throws FileError, naming the setup, if a source would be left without a station.
+/// Throws if a source would be left without a station, or if several would have to agree on the end of an endless
+/// input.
 void check_source_count(const Config& config, const Setup& setup);
 
 }  // namespace fles::farm

@@ -71,7 +71,7 @@ void describe_farm(const std::filesystem::path& path, Description& description) 
   description.add("builders", config.farm.builders);
   description.add("stores", config.farm.stores);
   description.add("scheduler", config.scheduler.endpoint());
-  description.add("setup", config.input.setup);
+  description.add("setup", farm::setup_file_of(config.input));
   description.add("output", config.output.folder);
 }
 

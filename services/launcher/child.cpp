@@ -23,6 +23,7 @@ constexpr int kCannotRun = 127;
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  if (command.own_group) ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   // The parent may have died just before that.
   if (::getppid() != parent) ::_exit(kCannotRun);
@@ -91,6 +92,10 @@ void Child::ask_to_end() {
   if (has_ended()) return;
   ::kill(pid_, SIGTERM);
   ::kill(pid_, SIGCONT);
+}
+
+void Child::interrupt() {
+  if (!has_ended()) ::kill(pid_, SIGINT);
 }
 
 std::optional<int> Child::exit_code() const {

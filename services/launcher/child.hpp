@@ -23,6 +23,7 @@ class Child {
     std::vector<std::string> arguments;  ///< Beginning with the name that the process goes by.
     int output = STDOUT_FILENO;          ///< Becomes its standard output.
     std::vector<int> inherited{};        ///< Descriptors that stay open in it.
+    bool own_group = false;              ///< Then the terminal's Ctrl-C does not reach it.
   };
 
   explicit Child(Command command);
@@ -35,6 +36,8 @@ class Child {
   /// Does not wait.
   [[nodiscard]] bool has_ended();
   void ask_to_end();
+  /// As Ctrl-C does.
+  void interrupt();
 
   // Once it has ended:
   [[nodiscard]] std::optional<int> exit_code() const;

@@ -8,7 +8,7 @@
 #include <list>
 #include <thread>
 
-#include "io/setup_file.hpp"
+#include "io/result_writer.hpp"
 #include "services/launcher/child.hpp"
 #include "services/launcher/port.hpp"
 #include "services/launcher/progress.hpp"
@@ -85,6 +85,7 @@ class LocalFarm {
     Child::Command command = fles(std::move(arguments));
     command.output = STDERR_FILENO;
     command.inherited = {config_file_->number(), menu_file_.number()};
+    command.own_group = endless_;
     return command;
   }
 
@@ -100,6 +101,15 @@ class LocalFarm {
       reap();
       observer.update(kPollInterval);
       progress_.show(observer.status());
+      // Only a source that has joined the run is ready for it.
+      if (input_should_end() && observer.status().state() == proto::Status::STATE_RUNNING) end_input();
+    }
+  }
+
+  void end_input() {
+    if (std::exchange(input_ended_, true)) return;
+    for (Daemon& daemon : daemons_) {
+      if (daemon.name.starts_with("source")) daemon.process.interrupt();
     }
   }
 
@@ -128,6 +138,8 @@ class LocalFarm {
   }
 
   Config config_;
+  bool endless_ = is_endless(config_.input);
+  bool input_ended_ = false;
   Descriptor menu_file_;
   std::optional<Descriptor> config_file_;
   Progress progress_;
@@ -149,11 +161,13 @@ void run_export(const std::filesystem::path& folder) {
 
 /// Finds what can be found wrong before a dozen processes find it.
 void check_input(const Config& config) {
-  check_source_count(config, io::read_setup(config.input.setup));
-  std::error_code ignored;
-  if (std::filesystem::is_other(config.input.hits, ignored)) {
-    throw io::FileError(config.input.hits, "each source reads the hits for itself, so they must be in a regular file");
+  const Setup setup = setup_of(config.input);
+  check_source_count(config, setup);
+  for (const std::string& name : config.input.from) {
+    if (std::error_code ignored; !std::filesystem::is_other(name, ignored)) continue;
+    throw io::FileError(name, "each source reads the input for itself, so it must be a regular file");
   }
+  if (digi_halo_of(config.input, setup)) io::check_folder_for_digis(config.output.folder);
 }
 
 }  // namespace
@@ -167,6 +181,7 @@ void run_local_farm(Config config) {
     threads = std::max(1, tbb::info::default_concurrency() / static_cast<int>(config.farm.workers));
   }
   defer_stop_signals();
+  offer_ctrl_c(config.input);
 
   // Most files are in time order, and checking that first would read them twice.
   config.input.order = io::Ordering::kAssume;

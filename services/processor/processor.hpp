@@ -1,15 +1,23 @@
 #pragma once
 
+#include <optional>
+
 #include "proto/slice_output.hpp"
+#include "reco/hit_finder.hpp"
 #include "reco/reconstructor.hpp"
 #include "reco/selector.hpp"
 
 namespace fles::farm {
 
+/// About so many digis go into one hit, fakes included. It only sizes slices.
+inline constexpr std::size_t kDigisPerHit = 2;
+
 /// What `fles reco` and a worker do with a slice: track() and then select(). One thread may track a slice while
-/// another selects an earlier one. `hits` are those of the core and its halo, in order of time.
+/// another selects an earlier one. `hits` are those of the core and its halo, in order of time; `digis` reach
+/// digi_halo_ns() further.
 class Processor {
  public:
+  /// The setup must outlive it.
   Processor(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources);
 
   /// Finds the tracks, and cuts out the hits of flagged windows. Reuses the memory of `output`.
@@ -17,9 +25,19 @@ class Processor {
   /// Finds events and decays, cuts out the hits of the selected events, and drops what the menu does not keep.
   void select(const Hits& hits, proto::SliceOutput& output);
 
+  /// Call it before the first slice of digis. Throws SetupError if the setup has no read-out.
+  void expect_digis() { finder_.emplace(setup_, resources_); }
+  /// Replaces `hits` by those of the digis, and tracks them.
+  void track(const Digis& digis, TimeRange core, Hits& hits, proto::SliceOutput& output);
+  /// Selects, and also cuts out the digis behind the raw hits, and the hits of the tracks that are kept.
+  void select(const Digis& digis, const Hits& hits, proto::SliceOutput& output);
+
   [[nodiscard]] const Reconstructor& reconstructor() const { return reconstructor_; }
 
  private:
+  const Setup& setup_;
+  Resources resources_;
+  std::optional<HitFinder> finder_;
   Reconstructor reconstructor_;
   Selector selector_;
   Keep keep_;

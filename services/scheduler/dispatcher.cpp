@@ -3,6 +3,7 @@
 #include "proto/frames.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
+#include "services/processor/processor.hpp"
 
 namespace fles::farm {
 namespace {
@@ -29,12 +30,20 @@ scheduler::Announcement decode(const proto::Announcement& message) {
 Dispatcher::Dispatcher(const Config& config, WindowGrid windows, Roster& roster, Outbox& outbox)
     : roster_(roster),
       outbox_(outbox),
-      sources_(config.farm.sources),
-      policy_({.grid = windows,
-               .sources = config.farm.sources,
-               .slice_ns = config.farm.slice_ns,
-               .read_ahead_hits = config.source.read_ahead_hits,
-               .bytes_per_hit = proto::bytes_per_hit()}) {}
+      plan_{.grid = windows,
+            .sources = config.farm.sources,
+            .slice_ns = config.farm.slice_ns,
+            .read_ahead_hits = config.source.read_ahead_hits,
+            .bytes_per_hit = proto::Columns<Hits>::bytes_per_row()},
+      policy_(plan_) {}
+
+void Dispatcher::begin_run() {
+  if (const std::optional<std::int64_t> halo_ns = roster_.digi_halo_ns()) {
+    plan_.digi_halo_ns = *halo_ns;
+    plan_.bytes_per_hit = proto::Columns<Digis>::bytes_per_row();
+    policy_ = scheduler::Policy(plan_);
+  }
+}
 
 void Dispatcher::enlist(Roster::Entry& entry) {
   proto::Message start = outbox_.message();
@@ -43,7 +52,7 @@ void Dispatcher::enlist(Roster::Entry& entry) {
   const scheduler::Credit credit{entry.hello.slots(), entry.hello.bytes()};
   if (entry.hello.role() == proto::ROLE_BUILDER) policy_.add_builder(credit);
   if (entry.hello.role() == proto::ROLE_WORKER) {
-    policy_.add_worker(credit, entry.hello.preferred_hits());
+    policy_.add_worker(credit, entry.hello.preferred_hits() * (roster_.digi_halo_ns() ? kDigisPerHit : 1));
     workers_.push_back(&entry);
   }
 }
@@ -51,6 +60,7 @@ void Dispatcher::enlist(Roster::Entry& entry) {
 bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sender) {
   if (message.has_announcement() && sender.role() == proto::ROLE_SOURCE) {
     policy_.announced(sender.id(), decode(message.announcement()));
+    note(message.announcement().end());
     return true;
   }
   if (message.has_built() && sender.role() == proto::ROLE_BUILDER) {
@@ -60,11 +70,21 @@ bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sende
     const proto::Committed& commit = message.committed();
     if (!policy_.committed(commit.slice(), commit.attempt())) return false;
     counts_ += proto::decode(commit.counts());
+    hits_ += commit.hits();
     candidates_ += commit.candidates();
     windows_flagged_ += commit.windows_flagged();
     return true;
   }
   return false;
+}
+
+void Dispatcher::note(const proto::InputEnd& end) {
+  // Every source goes through the whole input, and so meets the same losses.
+  for (const auto& [name, count] : end.losses()) {
+    std::uint64_t& most = (*input_end_.mutable_losses())[name];
+    most = std::max(most, count);
+  }
+  if (!end.fault().empty()) input_end_.set_fault(end.fault());
 }
 
 void Dispatcher::give_orders() {
@@ -98,7 +118,7 @@ void Dispatcher::carry_out(const scheduler::ReleaseOrder& order) {
   release.mutable_release()->set_slice(order.slice.number);
   *release.mutable_release()->mutable_unneeded() = proto::encode(order.unneeded);
   send(proto::ROLE_BUILDER, order.builder, release);
-  for (std::size_t source = 0; source < sources_; ++source) send(proto::ROLE_SOURCE, source, release);
+  for (std::size_t source = 0; source < plan_.sources; ++source) send(proto::ROLE_SOURCE, source, release);
 }
 
 void Dispatcher::send(proto::Role role, std::size_t id, const proto::Message& message) {
@@ -108,7 +128,7 @@ void Dispatcher::send(proto::Role role, std::size_t id, const proto::Message& me
 void Dispatcher::report(proto::Status& status) const {
   status.set_slices_open(policy_.open_slices());
   status.set_slices_done(policy_.ledger().slices_done());
-  status.set_hits_done(policy_.ledger().hits_done());
+  status.set_hits_done(hits_);
   status.set_tracks_done(counts_.tracks);
   status.set_windows_flagged(windows_flagged_);
   status.set_events_done(counts_.events);
@@ -126,6 +146,7 @@ void Dispatcher::report(proto::Status& status) const {
 }
 
 void Dispatcher::report(proto::Closing& closing) const {
+  *closing.mutable_input() = input_end_;
   closing.set_slices(policy_.ledger().slices_done());
   for (const Roster::Entry* worker : workers_) *closing.add_workers() = worker->hello.engine();
 }

@@ -15,6 +15,8 @@ class Dispatcher {
  public:
   Dispatcher(const Config& config, WindowGrid windows, Roster& roster, Outbox& outbox);
 
+  /// Call it once, when all sources have joined and it is known what they send.
+  void begin_run();
   /// Starts a daemon, and gives the policy its credit.
   void enlist(Roster::Entry& entry);
   /// Tells the policy what a daemon has done. False if that makes no sense.
@@ -24,10 +26,11 @@ class Dispatcher {
   [[nodiscard]] bool finished() const { return policy_.finished(); }
   /// Sets the figures of the open slices and of what is committed.
   void report(proto::Status& status) const;
-  /// Sets the number of slices and the workers' engines.
+  /// Sets the number of slices, the workers' engines and how the input has ended.
   void report(proto::Closing& closing) const;
 
  private:
+  void note(const proto::InputEnd& end);
   void carry_out(const scheduler::ReadOrder& order);
   void carry_out(const scheduler::BuildOrder& order);
   void carry_out(const scheduler::ProcessOrder& order);
@@ -36,10 +39,12 @@ class Dispatcher {
 
   Roster& roster_;
   Outbox& outbox_;
-  std::size_t sources_;
+  scheduler::Plan plan_;
   scheduler::Policy policy_;
   std::vector<Roster::Entry*> workers_;  ///< By the policy's numbers. Its numbers for builders are their ids.
   SelectionCounts counts_;
+  proto::InputEnd input_end_;
+  std::uint64_t hits_ = 0;
   std::uint64_t candidates_ = 0;
   std::uint64_t windows_flagged_ = 0;
 };

@@ -31,6 +31,10 @@ proto::Legend encode(const io::Legend& legend) {
   return message;
 }
 
+std::optional<std::int64_t> digi_halo_of(const proto::Hello& source) {
+  return source.has_digi_halo_ns() ? std::optional(source.digi_halo_ns()) : std::nullopt;
+}
+
 std::string_view name_of_keep(bool selected) { return io::name_of(selected ? Keep::kSelected : Keep::kAll); }
 
 }  // namespace
@@ -57,6 +61,9 @@ std::optional<std::string> Roster::objection_to(const proto::Hello& hello) const
   if (hello.has_windows() &&
       (hello.windows().length_ns() != windows_.length_ns || hello.windows().halo_ns() != windows_.halo_ns)) {
     return name + " has other time windows than the scheduler; run one version of fles everywhere";
+  }
+  if (role == proto::ROLE_SOURCE && any_source() != nullptr && digi_halo_of(hello) != digi_halo_ns()) {
+    return name + " has another kind of input than the other sources";
   }
   if (role == proto::ROLE_WORKER && hello.engine().finder_description() != finder_) {
     return fmt::format("{} has another finder than the scheduler: {} against {}", name,
@@ -118,9 +125,19 @@ std::string Roster::missing() const {
   return text;
 }
 
+const proto::Hello* Roster::any_source() const {
+  const auto first = entries_.lower_bound({proto::ROLE_SOURCE, 0});
+  return first != entries_.end() && first->first.first == proto::ROLE_SOURCE ? &first->second.hello : nullptr;
+}
+
+std::optional<std::int64_t> Roster::digi_halo_ns() const {
+  return any_source() == nullptr ? std::nullopt : digi_halo_of(*any_source());
+}
+
 proto::Start Roster::start(proto::Role role) const {
   proto::Start start;
   *start.mutable_windows() = proto::encode(windows_);
+  if (const auto halo_ns = digi_halo_ns()) start.set_digi_halo_ns(*halo_ns);
   for (const auto& [key, entry] : entries_) {
     if (key.first == proto::ROLE_SOURCE) start.add_sources(entry.hello.endpoint());
     if (key.first == proto::ROLE_BUILDER) start.add_builders(entry.hello.endpoint());

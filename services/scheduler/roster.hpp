@@ -42,11 +42,14 @@ class Roster {
 
   /// The daemons that the run still waits for, such as "1 source, 2 workers". Empty if it can start.
   [[nodiscard]] std::string missing() const;
+  /// Set if the sources that have joined send digis.
+  [[nodiscard]] std::optional<std::int64_t> digi_halo_ns() const;
   /// What a daemon needs to know to start.
   [[nodiscard]] proto::Start start(proto::Role role) const;
   [[nodiscard]] const proto::Legend& legend() const { return legend_; }
 
  private:
+  [[nodiscard]] const proto::Hello* any_source() const;
   [[nodiscard]] std::uint32_t configured(proto::Role role) const;
 
   Config::Farm farm_;

@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "io/setup_file.hpp"
 #include "proto/bytes.hpp"
 #include "services/scheduler/dispatcher.hpp"
 #include "services/transport/log.hpp"
@@ -70,6 +69,7 @@ class Scheduler {
   void start() {
     log::info("Starting run {:016x}", outbox_.run());
     watch_ = {};
+    dispatcher_.begin_run();
     for (auto& [key, entry] : roster_.entries()) dispatcher_.enlist(entry);
     publish(proto::Status::STATE_RUNNING);
     dispatcher_.give_orders();
@@ -188,7 +188,7 @@ class Scheduler {
 
 void run_scheduler(const Config& config, std::optional<int> listening_descriptor) {
   log::open("scheduler", config.farm.log_level);
-  const Setup setup = io::read_setup(config.input.setup);
+  const Setup setup = setup_of(config.input);
   check_source_count(config, setup);
   const io::MenuFile menu = io::read_menu(config.selection);
   defer_stop_signals();

@@ -4,23 +4,23 @@
 #include <deque>
 #include <memory>
 
-#include "io/hit_stream.hpp"
-#include "io/setup_file.hpp"
+#include "io/rows.hpp"
 #include "proto/checksums.hpp"
 #include "proto/frames.hpp"
 #include "proto/time.hpp"
 #include "scheduler/slice.hpp"
+#include "services/transport/log.hpp"
 #include "services/transport/member.hpp"
+#include "services/transport/signals.hpp"
 
 namespace fles::farm {
 namespace {
 
-/// About a megabyte: large against the cost of a message, small against a slice.
-constexpr std::size_t kMicrosliceHits = 16384;
+/// A megabyte of hits: large against the cost of a message, small against a slice.
+constexpr std::size_t kMicrosliceRows = 16384;
 
-std::size_t first_row_from(const Hits& hits, std::int64_t ns) {
-  return static_cast<std::size_t>(std::ranges::lower_bound(hits.time_ns, ns) - hits.time_ns.begin());
-}
+/// A slow input must not keep builders waiting for what has been read already.
+constexpr double kLongestReadSeconds = 0.05;
 
 io::StationMask stations_of(std::uint32_t source, std::uint32_t sources) {
   io::StationMask mask = 0;
@@ -28,9 +28,10 @@ io::StationMask stations_of(std::uint32_t source, std::uint32_t sources) {
   return mask;
 }
 
+template <class Table>
 class Source {
  public:
-  Source(Member& member, Socket& builders, io::HitStream& input)
+  Source(Member& member, Socket& builders, io::Feed<Table>& input)
       : member_(member), builders_(builders), input_(input) {}
 
   void serve() {
@@ -62,41 +63,51 @@ class Source {
 
   void read_microslice() {
     const Stopwatch watch;
-    const auto hits = std::make_shared<Hits>();
+    const auto rows = std::make_shared<Table>();
     // Blocks of one size fit the holes that earlier ones have left in the heap.
-    Hits::for_each_column([](auto& column) { column.reserve(kMicrosliceHits); }, *hits);
-    input_.read_before(scheduler::kEndOfTime, *hits, kMicrosliceHits);
-    const std::optional<std::int64_t> next_ns = input_.next_time();
-    input_ended_ = !next_ns;
+    Table::for_each_column([](auto& column) { column.reserve(kMicrosliceRows); }, *rows);
+    do {
+      input_.read_some(scheduler::kEndOfTime, *rows, kMicrosliceRows - rows->size());
+      input_ended_ = input_.complete_until_ns() == scheduler::kEndOfTime;
+    } while (!input_ended_ && rows->size() < kMicrosliceRows && watch.seconds() < kLongestReadSeconds);
 
     proto::Message message = member_.message();
     proto::Announcement& announcement = *message.mutable_announcement();
-    announcement.set_complete_until_ns(next_ns.value_or(scheduler::kEndOfTime));
+    announcement.set_complete_until_ns(input_.complete_until_ns());
+    if (input_ended_) report_end(*announcement.mutable_end());
     const WindowGrid windows = member_.windows();
-    for (std::size_t row = 0; row < hits->size();) {
-      const std::int64_t window = windows.window_at(hits->time_ns[row]);
-      const std::size_t end = first_row_from(*hits, windows.core(window).end_ns);
+    for (std::size_t row = 0; row < rows->size();) {
+      const std::int64_t window = windows.window_at(rows->time_ns[row]);
+      const std::size_t end = io::first_row_from(*rows, windows.core(window).end_ns);
       announcement.add_windows(window);
       announcement.add_hits(end - row);
       row = end;
     }
     member_.tell_scheduler(message);
 
-    if (!hits->empty()) microslices_.push_back(hits);
-    member_.figures().hits += hits->size();
+    if (!rows->empty()) microslices_.push_back(rows);
+    member_.figures().hits += rows->size();
     member_.figures().busy_seconds += watch.seconds();
   }
 
+  void report_end(proto::InputEnd& end) const {
+    for (const auto& [name, count] : input_.losses()) (*end.mutable_losses())[name] = count;
+    end.set_fault(input_.fault());
+    if (!input_.fault().empty()) log::info("The input has ended early: {}", input_.fault());
+  }
+
   void send(const proto::Slice& slice, const Peer& builder) {
-    const TimeRange range = member_.windows().with_halo(proto::decode(slice.core()));
+    WindowGrid windows = member_.windows();
+    windows.halo_ns += member_.start().digi_halo_ns();
+    const TimeRange range = windows.with_halo(proto::decode(slice.core()));
     std::vector<Payload> parts;
-    for (const auto& hits : microslices_) {
-      const std::size_t begin = first_row_from(*hits, range.begin_ns);
-      const std::size_t end = first_row_from(*hits, range.end_ns);
-      if (begin < end) parts.push_back({proto::hit_frames(*hits, begin, end), hits});
+    for (const auto& rows : microslices_) {
+      const std::size_t begin = io::first_row_from(*rows, range.begin_ns);
+      const std::size_t end = io::first_row_from(*rows, range.end_ns);
+      if (begin < end) parts.push_back({proto::Columns<Table>::frames(*rows, begin, end), rows});
     }
     // The builder waits for an answer from every source.
-    if (parts.empty()) parts.push_back({proto::hit_frames(Hits{})});
+    if (parts.empty()) parts.push_back({proto::frames_of(Table{})});
 
     proto::Message message = member_.message();
     message.mutable_microslice()->set_slice(slice.number());
@@ -109,15 +120,15 @@ class Source {
   }
 
   void forget(TimeRange unneeded) {
-    std::erase_if(microslices_, [&](const auto& hits) {
-      return unneeded.contains(hits->time_ns.front()) && unneeded.contains(hits->time_ns.back());
+    std::erase_if(microslices_, [&](const auto& rows) {
+      return unneeded.contains(rows->time_ns.front()) && unneeded.contains(rows->time_ns.back());
     });
   }
 
   Member& member_;
   Socket& builders_;
-  io::HitStream& input_;
-  std::deque<std::shared_ptr<const Hits>> microslices_;
+  io::Feed<Table>& input_;
+  std::deque<std::shared_ptr<const Table>> microslices_;
   std::uint64_t credit_hits_ = 0;
   bool input_ended_ = false;
 };
@@ -125,15 +136,18 @@ class Source {
 }  // namespace
 
 void run_source(const Config& config, std::uint32_t id) {
-  const Setup setup = io::read_setup(config.input.setup);
-  io::HitStream input(config.input.hits, setup, config.input.order, stations_of(id, config.farm.sources));
+  const Setup setup = setup_of(config.input);
+  const std::optional<std::int64_t> digi_halo_ns = digi_halo_of(config.input, setup);
+  if (is_endless(config.input)) end_input_on_interrupt();
+  Input input = open_input(config.input, setup, stations_of(id, config.farm.sources));
   Socket builders = Socket::listen(config.farm.interface, 0, Socket::Intake::kControl);
 
   Member member(config, proto::ROLE_SOURCE, id);
   member.hello().set_endpoint(builders.endpoint());
   *member.hello().mutable_windows() = proto::encode(window_grid(setup));
   member.hello().set_setup_checksum(proto::checksum_of(setup));
-  member.take_part([&] { Source(member, builders, input).serve(); });
+  if (digi_halo_ns) member.hello().set_digi_halo_ns(*digi_halo_ns);
+  member.take_part([&] { std::visit([&](auto& feed) { Source(member, builders, feed).serve(); }, input.feed); });
 }
 
 }  // namespace fles::farm

@@ -6,8 +6,8 @@
 
 namespace fles::farm {
 
-/// Reads the hits of the stations `id`, `id + sources`, ... as microslices, as far as the scheduler gives credit.
-/// Serves them to builders, and keeps each until all results that depend on it are durable.
+/// Reads the hits or digis of the stations `id`, `id + sources`, ... as microslices, as far as the scheduler gives
+/// credit. Serves them to builders, and keeps each until all results that depend on it are durable.
 void run_source(const Config& config, std::uint32_t id);
 
 }  // namespace fles::farm

@@ -37,6 +37,9 @@ class OrderedResults {
   std::optional<proto::SliceResult> take(std::uint64_t number, proto::SliceOutput& output) {
     const proto::Record* record = find(number);
     if (record == nullptr) return std::nullopt;
+    if (record->result().has_hit_finding() != opening_.has_digi_halo_ns()) {
+      fail(fmt::format("slice {} is of another kind of input than its run", number));
+    }
     try {
       proto::read_result(record->result(), file_.frames(), opening_.legend(), output);
     } catch (const proto::FormatError& error) {
@@ -124,18 +127,24 @@ io::RunReport report_of(const proto::Opening& opening, const proto::Closing& clo
                    {"sources", std::uint64_t{closing.sources()}},
                    {"builders", std::uint64_t{closing.builders()}},
                    {"workers", static_cast<std::uint64_t>(closing.workers_size())},
-                   {"stores", std::uint64_t{opening.stores()}}}};
+                   {"stores", std::uint64_t{opening.stores()}}},
+          .losses = {closing.input().losses().begin(), closing.input().losses().end()},
+          .input_fault = closing.input().fault()};
 }
 
-void print_summary(const io::Totals& totals, double run_seconds, const std::filesystem::path& out) {
+void print_summary(const io::Totals& totals, const io::RunReport& report, double run_seconds,
+                   const std::filesystem::path& out) {
   const auto rate = [&](std::uint64_t count) { return run_seconds > 0 ? static_cast<double>(count) / run_seconds : 0; };
   const SelectionCounts& found = totals.found;
-  fmt::print("Slices:     {}\nHits:       {}\nTracks:     {}\n", totals.slices, totals.hits, found.tracks);
+  fmt::print("Slices:     {}\n", totals.slices);
+  if (totals.digis) fmt::print("Digis:      {}\n", totals.digis->digis);
+  fmt::print("Hits:       {}\nTracks:     {}\n", totals.hits, found.tracks);
   fmt::print("Events:     {}\nCandidates: {}\nSelected:   {} events\n", found.events, totals.candidates,
              found.events_selected);
   if (totals.windows_flagged > 0 || found.events_flagged > 0) {
     fmt::print("Flagged:    {} windows and {} events, as too crowded\n", totals.windows_flagged, found.events_flagged);
   }
+  if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) fmt::print("Left out:   {}\n", lost);
   fmt::print("Rate:       {:.0f} hits/s, {:.0f} events/s over {:.3f} s\nOutput:     {}\n", rate(totals.hits),
              rate(found.events), run_seconds, out.string());
 }
@@ -145,7 +154,8 @@ void print_summary(const io::Totals& totals, double run_seconds, const std::file
 void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out) {
   std::deque<OrderedResults> stores = open_stores(stores_folder);
   const proto::Opening& opening = stores.front().opening();
-  io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()));
+  io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()),
+                          opening.has_digi_halo_ns() ? std::optional(opening.digi_halo_ns()) : std::nullopt);
 
   proto::SliceOutput output;
   std::int64_t covered_until_ns = scheduler::kStartOfTime;
@@ -164,8 +174,10 @@ void export_results(const std::filesystem::path& stores_folder, const std::files
   for (OrderedResults& each : stores) each.finish(number);
 
   const proto::Closing& closing = stores.front().closing();
-  writer.commit(report_of(opening, closing));
-  print_summary(writer.totals(), closing.run_seconds(), out);
+  const io::RunReport report = report_of(opening, closing);
+  writer.commit(report);
+  print_summary(writer.totals(), report, closing.run_seconds(), out);
+  io::check_input_was_whole(report.input_fault);
 }
 
 }  // namespace fles::farm

@@ -41,6 +41,7 @@ class Store {
     opening.set_stores(stores_);
     *opening.mutable_windows() = member_.start().windows();
     *opening.mutable_legend() = member_.start().legend();
+    if (member_.carries_digis()) opening.set_digi_halo_ns(member_.start().digi_halo_ns());
     opening.set_program_version(FLES_VERSION);
     file_.append(record);
   }
@@ -68,11 +69,12 @@ class Store {
     acknowledgement.set_slice(result.slice().number());
     acknowledgement.set_attempt(result.attempt());
     *acknowledgement.mutable_counts() = result.counts();
+    acknowledgement.set_hits(proto::count_hits(result));
     acknowledgement.set_candidates(result.candidates());
     acknowledgement.set_windows_flagged(proto::count_flagged_windows(payload.frames));
 
     ++member_.figures().slices;
-    member_.figures().hits += result.slice().hits();
+    member_.figures().hits += proto::count_hits(result);
     member_.figures().tracks += proto::count_tracks(payload.frames);
     member_.figures().busy_seconds += watch.seconds();
   }

@@ -46,6 +46,7 @@ class Member {
   [[nodiscard]] const proto::Closing& closing() const { return closing_.value(); }
   [[nodiscard]] const proto::Start& start() const { return started_.start(); }
   [[nodiscard]] WindowGrid windows() const;
+  [[nodiscard]] bool carries_digis() const { return start().has_digi_halo_ns(); }
   [[nodiscard]] std::uint32_t id() const { return hello_.id(); }
   [[nodiscard]] Figures& figures() { return figures_; }
 

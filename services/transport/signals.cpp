@@ -8,6 +8,8 @@ namespace fles::farm {
 namespace {
 
 std::atomic<int> noted_signal = 0;
+std::atomic<bool> end_of_input = false;
+std::atomic<void (*)(int)> on_second_interrupt = SIG_DFL;
 
 }  // namespace
 
@@ -22,6 +24,15 @@ void defer_stop_signals() {
   // nohup's wish stands.
   if (std::signal(SIGHUP, note) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
 }
+
+void end_input_on_interrupt() {
+  on_second_interrupt = std::signal(SIGINT, [](int /*signal*/) {
+    end_of_input = true;
+    std::signal(SIGINT, on_second_interrupt);
+  });
+}
+
+bool input_should_end() { return end_of_input; }
 
 void check_stop_signals() {
   if (noted_signal != 0) throw Interrupted(noted_signal);

@@ -16,6 +16,11 @@ class Interrupted : public std::runtime_error {
 /// For a process that has something to tidy: from now on SIGINT, SIGTERM and SIGHUP are only noted.
 void defer_stop_signals();
 
+/// For a process with an endless input: the first SIGINT only asks for the end of that input. A second one is noted
+/// if defer_stop_signals() is in force, and is otherwise fatal.
+void end_input_on_interrupt();
+[[nodiscard]] bool input_should_end();
+
 /// Throws Interrupted if one has come.
 void check_stop_signals();
 

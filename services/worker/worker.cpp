@@ -7,7 +7,6 @@
 #include <memory>
 #include <vector>
 
-#include "io/setup_file.hpp"
 #include "proto/checksums.hpp"
 #include "proto/frames.hpp"
 #include "proto/result.hpp"
@@ -22,6 +21,7 @@ namespace {
 
 struct Job {
   proto::SliceHits header;
+  Digis digis;
   Hits hits;
   std::shared_ptr<proto::SliceOutput> output;  ///< Shared with ZeroMQ until it is sent.
 };
@@ -91,23 +91,37 @@ class Worker {
     std::unique_ptr<Job> job;
     if (!spare_jobs_.try_pop(job)) job = std::make_unique<Job>();
     job->header = header;
-    proto::read_hits(payload.frames, job->hits);
+    if (member_.carries_digis()) {
+      proto::Columns<Digis>::read(payload.frames, job->digis);
+    } else {
+      proto::Columns<Hits>::read(payload.frames, job->hits);
+    }
     tracking_.push(std::move(job));
   }
 
   void track(std::unique_ptr<Job> job) {
     const proto::Slice& slice = job->header.slice();
     job->output = std::make_shared<proto::SliceOutput>();
-    processor_.track(job->hits, proto::decode(slice.core()), *job->output);
-    if (const std::uint64_t hits = job->output->tracks.hits; hits != slice.hits()) {
-      throw std::runtime_error(fmt::format("slice {} has reached worker {} with {} of the {} hits that were announced",
-                                           slice.number(), member_.id(), hits, slice.hits()));
+    proto::SliceOutput& output = *job->output;
+    if (member_.carries_digis()) {
+      processor_.track(job->digis, proto::decode(slice.core()), job->hits, output);
+    } else {
+      processor_.track(job->hits, proto::decode(slice.core()), output);
+    }
+    const std::uint64_t rows = output.from_digis ? output.from_digis->counts.digis : output.tracks.hits;
+    if (rows != slice.hits()) {
+      throw std::runtime_error(fmt::format("slice {} has reached worker {} with {} of the {} rows that were announced",
+                                           slice.number(), member_.id(), rows, slice.hits()));
     }
     selection_.push(std::move(job));
   }
 
   void select(std::unique_ptr<Job> job) {
-    processor_.select(job->hits, *job->output);
+    if (member_.carries_digis()) {
+      processor_.select(job->digis, job->hits, *job->output);
+    } else {
+      processor_.select(job->hits, *job->output);
+    }
     const proto::SliceHits header = job->header;
     const std::shared_ptr<const proto::SliceOutput> output = std::move(job->output);
     // Ahead of the result, which brings the next slice.
@@ -128,12 +142,13 @@ class Worker {
     const SelectionCounts& counts = output->events.counts;
     Figures& figures = member_.figures();
     ++figures.slices;
-    figures.hits += slice.hits();
+    figures.hits += output->tracks.hits;
     figures.tracks += counts.tracks;
     figures.bytes_sent += payload.bytes();
     figures.busy_seconds += output->tracking_seconds + output->selection_seconds;
+    if (output->from_digis) figures.busy_seconds += output->from_digis->seconds;
     stores_[slice.number() % stores_.size()].send(message, payload);
-    log::debug("Slice {}: {} hits, {} tracks in {:.6f} s, {} events in {:.6f} s", slice.number(), slice.hits(),
+    log::debug("Slice {}: {} hits, {} tracks in {:.6f} s, {} events in {:.6f} s", slice.number(), output->tracks.hits,
                counts.tracks, output->tracking_seconds, counts.events, output->selection_seconds);
   }
 
@@ -150,7 +165,7 @@ class Worker {
 }  // namespace
 
 void run_worker(const Config& config, std::uint32_t id) {
-  const Setup setup = io::read_setup(config.input.setup);
+  const Setup setup = setup_of(config.input);
   const Menu menu = io::read_menu(config.selection).menu;
   Processor processor(setup, menu, config.worker.settings, config.worker.resources);
   const Reconstructor& reconstructor = processor.reconstructor();
@@ -170,7 +185,10 @@ void run_worker(const Config& config, std::uint32_t id) {
   hello.mutable_engine()->set_threads(static_cast<std::uint32_t>(reconstructor.threads()));
   hello.mutable_engine()->set_finder(std::string(name_of(config.worker.settings.method)));
   hello.mutable_engine()->set_finder_description(describe_finder(config.worker.settings));
-  member.take_part([&] { Worker(member, processor).serve(); });
+  member.take_part([&] {
+    if (member.carries_digis()) processor.expect_digis();
+    Worker(member, processor).serve();
+  });
 }
 
 }  // namespace fles::farm

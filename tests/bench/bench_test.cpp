@@ -51,7 +51,7 @@ class BenchCommand : public testing::Test {
   io::test::Scratch scratch;
 };
 
-TEST_F(BenchCommand, ReportsEverySectionOfTheSample) {
+TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   const Outcome outcome = bench({"--seconds", "0", "--threads", "1", "--batch-sizes", "1,10", "--rates", "0.1,20",
                                  "--cpu-collisions", "1", "--gpu-collisions", "64"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;

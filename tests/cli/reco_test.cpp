@@ -17,7 +17,7 @@ namespace {
 using testing::HasSubstr;
 using testing::StartsWith;
 
-/// Runs the real program on the bundled sample, or on files made from it.
+/// Runs the real program on the sample, or on files made from it.
 class RecoCommand : public testing::Test {
  protected:
   Outcome run(const Words& words) const { return run_process(words, scratch); }
@@ -49,7 +49,7 @@ class RecoCommand : public testing::Test {
 
   double figure(const std::string& key) const {
     const std::string summary = contents(out / "summary.json");
-    return std::stod(summary.substr(summary.find(':', summary.find('"' + key + '"')) + 1));
+    return std::stod(summary.substr(summary.find('"' + key + "\":") + key.size() + 3));
   }
 
   std::filesystem::path file_of(const Hits& hits) const {
@@ -65,8 +65,8 @@ class RecoCommand : public testing::Test {
   std::filesystem::path sample_file = kSample / "hits.csv.zst";
 };
 
-/// The sample has about 4000 findable particles.
-constexpr std::size_t kFewestTracks = 2000;
+/// The sample has about 1500 findable particles.
+constexpr std::size_t kFewestTracks = 1000;
 
 // The tests compare whole files with EXPECT_TRUE, since EXPECT_EQ would print and diff a megabyte.
 
@@ -77,9 +77,9 @@ TEST_F(RecoCommand, ReportsWhatItChoseAndFound) {
   EXPECT_GT(ids.size(), kFewestTracks);
   EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), ids.size());
   EXPECT_THAT(outcome.out, testing::ContainsRegex("^Back end: (simd|cuda)"));
-  EXPECT_THAT(outcome.out, HasSubstr("\n" + std::to_string(ids.size()) + " tracks from 85723 hits"));
+  EXPECT_THAT(outcome.out, HasSubstr("\n" + std::to_string(ids.size()) + " tracks from 29337 hits"));
   EXPECT_EQ(figure("tracks"), ids.size());
-  EXPECT_EQ(figure("hits"), 85723);
+  EXPECT_EQ(figure("hits"), 29337);
   EXPECT_EQ(figure("windows_flagged"), 0);
   EXPECT_GT(figure("tracking_seconds"), 0);
 }
@@ -124,7 +124,7 @@ TEST_F(RecoCommand, TheOrderOfRowsChangesNoByte) {
   const std::string expected = result(sample_file);
   EXPECT_TRUE(result(file_of(shuffled(sample(), 1))) == expected);
   EXPECT_TRUE(result(file_of(with_first_row_last(sample())), {"--slice-ns", "1"}) == expected);
-  EXPECT_EQ(figure("hits"), 85723);
+  EXPECT_EQ(figure("hits"), 29337);
 }
 
 TEST_F(RecoCommand, HitsFromAPipeMustBeInOrder) {
@@ -219,10 +219,10 @@ TEST_F(RecoCommand, TenTimesTheSlicesTakeNoMoreMemory) {
 TEST_F(RecoCommand, ABadRowIsOneLineAndLeavesTheEarlierResult) {
   const std::filesystem::path hits = file_of(sample());
   const std::string earlier = result(hits);
-  std::ofstream(hits, std::ios::app) << "85723,0,oops\n";
+  std::ofstream(hits, std::ios::app) << "29337,0,oops\n";
   const Outcome outcome = reco(hits, {"--slice-ns", "1"});
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_EQ(outcome.err, "fles: hits.csv:85725: the row has 3 cells, but the header has 12\n");
+  EXPECT_EQ(outcome.err, "fles: hits.csv:29339: the row has 3 cells, but the header has 12\n");
   EXPECT_EQ(names_in(out), kResultFiles);
   EXPECT_TRUE(invariant_part(out) == earlier);
 }

@@ -152,7 +152,7 @@ TEST_F(Selection, SelectedHitsGiveTheCandidatesAgain) {
   run("again");
   const auto first = masses("first");
   const auto again = masses("again");
-  ASSERT_GT(first.size(), 10U);
+  ASSERT_GT(first.size(), 3U);
   for (const auto& [key, mass] : first) {
     ASSERT_TRUE(again.contains(key)) << key;
     EXPECT_NEAR(again.at(key), mass, 1e-4);

@@ -66,13 +66,13 @@ TEST(Frames, CarryHitsThroughASocket) {
   Socket sender = Socket::connect(listener.endpoint(), Socket::Intake::kControl);
   for (const std::size_t count : {0, 3, 5000}) {
     auto hits = std::make_shared<const Hits>(random_hits(count, 1));
-    const proto::Frames frames = proto::hit_frames(*hits);
+    const proto::Frames frames = proto::frames_of(*hits);
     sender.send({}, {frames, std::move(hits)});
     std::optional<Received> received;
     wait_until([&] { return (received = listener.receive()).has_value(); });
     EXPECT_EQ(received->fault, "");
     Hits copy = random_hits(10, 2);
-    proto::read_hits(received->payload.frames, copy);
+    proto::Columns<Hits>::read(received->payload.frames, copy);
     EXPECT_TRUE(copy == random_hits(count, 1));
   }
   EXPECT_FALSE(listener.send_to("nobody", {}));
@@ -158,10 +158,10 @@ TEST(Merge, JoinsMicroslicesOfAnySizeInOrderOfTime) {
       Microslices& microslices = sources.emplace_back();
       for (std::size_t begin = 0, end = 0; begin < part.size(); begin = end) {
         end = std::min(part.size(), begin + random() % 20);
-        microslices.push_back(proto::hit_frames(part, begin, end));
+        microslices.push_back(proto::Columns<Hits>::frames(part, begin, end));
       }
     }
-    const Hits merged = merge_by_time(sources);
+    const Hits merged = merge_by_time<Hits>(sources);
     EXPECT_TRUE(is_time_ordered(merged));
     EXPECT_TRUE(sorted_by_time(merged) == all);
   }
@@ -245,13 +245,13 @@ TEST(Config, NeedsOnlyItsFilesAndStaysOnLoopback) {
   const Scratch scratch;
   const Config config = read_config(scratch.write("farm.toml", kLeastConfig));
   EXPECT_EQ(config.input.setup, scratch / "a.toml");
-  EXPECT_EQ(config.input.hits, "/b.csv");
+  EXPECT_THAT(config.input.from, testing::ElementsAre("/b.csv"));
   EXPECT_EQ(config.farm.interface, "127.0.0.1");
   EXPECT_EQ(config.monitor.host, "127.0.0.1");
 }
 
 TEST(Config, SurvivesBeingWrittenAndRead) {
-  const Config config{{"/a \"b\"\n'c'\\", "/h\u00e4", io::Ordering::kSort},
+  const Config config{{"/a \"b\"\n'c'\\", {"/h\u00e4", "tcp://a:1"}, io::Ordering::kSort, "/m.toml", 16, 0.5},
                       {"/out"},
                       {2, 3, 4, 5, (std::int64_t{1} << 60) + 1, "eth0", 6, "debug"},
                       {"node-1", 7},
@@ -264,10 +264,29 @@ TEST(Config, SurvivesBeingWrittenAndRead) {
   const Config copy = read_config(scratch.write("farm.toml", to_toml(config)));
   EXPECT_EQ(to_toml(copy), to_toml(config));
   EXPECT_EQ(copy.input.setup, config.input.setup);
+  EXPECT_EQ(copy.input.from, config.input.from);
+  EXPECT_EQ(copy.input.timeslices, config.input.timeslices);
   EXPECT_EQ(copy.selection.file, config.selection.file);
   EXPECT_EQ(copy.selection.keep, config.selection.keep);
   EXPECT_EQ(copy.farm.slice_ns, config.farm.slice_ns);
   EXPECT_EQ(copy.worker.resources.gpus, config.worker.resources.gpus);
+}
+
+TEST(Config, TakesTheSimulatorsOptions) {
+  const Scratch scratch;
+  const auto read = [&](const std::string& keys) {
+    return read_config(scratch.write("farm.toml", "input.setup = 'a'\noutput.folder = 'b'\n[simulation]\n" + keys));
+  };
+  const Config config = read("events = 1e2\nbeam_energy = 10.5\nembed = ['k0s', 'lambda:0.5']\ncollisions = 'u.f14'");
+  const sim::SimulationOptions options =
+      read_config(scratch.write("copy.toml", to_toml(config))).input.simulation.value();
+  EXPECT_EQ(options.events, 100U);
+  EXPECT_EQ(options.collisions.beam_energy, 10.5);
+  EXPECT_EQ(options.collisions.embed.size(), 2U);
+  EXPECT_EQ(options.collisions.source, scratch / "u.f14");
+  EXPECT_THAT(scratch.error_of([&] { return read("seed = 2\nevent = 3"); }),
+              StartsWith("farm.toml:5: simulation.event: unknown key"));
+  EXPECT_THAT(scratch.error_of([&] { return read("rate = 'fast'"); }), StartsWith("farm.toml:4: simulation.rate: "));
 }
 
 TEST(Config, NamesTheLineOfAMistake) {

@@ -14,6 +14,11 @@ namespace fles::farm::test {
 
 using Arguments = std::vector<std::string>;
 
+inline Arguments operator+(Arguments first, const Arguments& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 /// Polls. Throws after a time that only a hang can take.
 void wait_until(const std::function<bool()>& condition);
 

@@ -30,11 +30,6 @@ using testing::Not;
 
 const Arguments kFullFarm{"--sources", "3", "--builders", "2", "--workers", "3"};
 
-Arguments operator+(Arguments first, const Arguments& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 std::size_t rows_in(const std::filesystem::path& table) { return std::ranges::count(contents(table), '\n') - 1; }
 
 class FarmTest : public testing::Test {
@@ -104,6 +99,7 @@ class FarmTest : public testing::Test {
   /// The example configuration on this test's files and ports.
   [[nodiscard]] Config example_config() const {
     Config config = read_config(FLES_SOURCE_DIR "/config/farm.toml");
+    config.input = {kSample / "setup.toml", {kSample / "hits.csv.zst"}};
     config.output.folder = scratch / "farm";
     config.selection.file = menu_file;
     config.scheduler.port = port.number();
@@ -147,7 +143,7 @@ TEST_F(FarmTest, EqualsRecoWithTheShortestSlicesAndWithOneLongOne) {
   EXPECT_THAT(expect_farm_equals_reco({}), HasSubstr("\"tracking_seconds\""));
   EXPECT_GT(rows_in(scratch / "farm/tracks.csv"), 1000U);
   for (const char* table : {"events.csv", "candidates.csv", "selected_hits.csv"}) {
-    EXPECT_GT(rows_in(scratch / "farm" / table), 10U) << table;
+    EXPECT_GT(rows_in(scratch / "farm" / table), 5U) << table;
   }
   EXPECT_TRUE(std::filesystem::remove(scratch / "farm/store-0.fles"));
   EXPECT_EQ(names_in(scratch / "farm"), io::test::kResultFiles);
@@ -346,7 +342,7 @@ TEST_F(FarmTest, DaemonsStartedByHandWithTheSchedulerLast) {
   for (Process& daemon : daemons) EXPECT_TRUE(&daemon == &monitor || daemon.wait() == 0) << daemon.errors();
 
   run({"export", scratch / "farm"});
-  hits_file = config.input.hits;
+  hits_file = config.input.from.at(0);
   run(job("reco", "reco"));
   expect_same_tables("farm", "reco");
 
@@ -400,7 +396,7 @@ TEST_F(FarmTest, DaemonsStartedByHandAllEndWhenOneIsLost) {
   for (const auto& [signal, cause] : {std::pair{SIGKILL, "fles: worker 0 has gone in mid-run\n"},
                                       {SIGSTOP, "fles: worker 0 has been silent for 3 s\n"}}) {
     Config config = example_config();
-    config.input = {setup_file, hits_file, io::Ordering::kAssume};
+    config.input = {setup_file, {hits_file}, io::Ordering::kAssume};
     config.farm.timeout_s = 3;
     daemons.clear();
     start_members(config);
@@ -414,7 +410,7 @@ TEST_F(FarmTest, DaemonsStartedByHandAllEndWhenOneIsLost) {
 }
 
 TEST_F(FarmTest, TheDemoEndsWithASummary) {
-  Process demo({"demo", "--out", scratch / "demo"});
+  Process demo({"demo", "--events", "20", "--out", scratch / "demo"});
   ASSERT_EQ(demo.wait(), 0) << demo.errors();
   const std::size_t tracks = rows_in(scratch / "demo/tracks.csv");
   EXPECT_GT(tracks, 1000U);

@@ -19,8 +19,8 @@ run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/downstream -B downstream -G ${
 run(${CMAKE_COMMAND} --build downstream)
 run(downstream/downstream)
 
-run(moved/bin/fles demo)
-if(NOT output MATCHES "/moved/share/fles/sample/")
-  message(FATAL_ERROR "the demo did not use the installed sample:\n${output}")
+run(moved/bin/fles demo --events 8)
+if(NOT output MATCHES "/moved/share/fles/setup.toml")
+  message(FATAL_ERROR "the demo did not use the installed setup:\n${output}")
 endif()
 file(REMOVE_RECURSE ${SCRATCH})

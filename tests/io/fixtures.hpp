@@ -21,7 +21,7 @@ using fles::test::filtered;
 using fles::test::shuffled;
 using fles::test::within;
 
-inline const std::filesystem::path kSample = FLES_SOURCE_DIR "/data/sample";
+inline const std::filesystem::path kSample = FLES_SOURCE_DIR "/tests/sample";
 inline const std::filesystem::path kSampleMenu = FLES_SOURCE_DIR "/tests/io/sample-menu.toml";
 /// The files of a result, in the order of names_in().
 inline const std::vector<std::string> kResultFiles{"candidates.csv",      "events.csv", "flagged_hits.csv",

@@ -154,9 +154,9 @@ TEST_F(HitFile, DamageGivesHitsOrAFileError) {
 
 TEST_F(HitFile, TheSampleIsRead) {
   const Hits hits = read_hits(test::kSample / "hits.csv.zst", read_setup(test::kSample / "setup.toml"));
-  ASSERT_EQ(hits.size(), 85723);
-  EXPECT_EQ(hits[85722], (Hit{85722, 5, 16.45111F, 15.46361F, 79.8F, Time{5348, 0.79F}, 0.001674F, 0.01806F,
-                              -2.1293e-05F, 3.536F, 48932, 99418}));
+  ASSERT_EQ(hits.size(), 29337);
+  EXPECT_EQ(hits[29336], (Hit{29336, 4, -23.52816F, -15.30119F, 69.8F, Time{2235, 0.09F}, 0.001674F, 0.01806F,
+                              -2.1293e-05F, 3.536F, 14835, 65258}));
 }
 
 TEST(UniqueIds, FindsTheLowestRepeatAlsoWhenRunsGoToDisk) {

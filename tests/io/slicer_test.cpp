@@ -24,18 +24,21 @@ class Streaming : public testing::Test {
   }
 
   /// Checks what Reconstructor::run relies on, and returns the cores.
-  std::vector<TimeRange> checked_cores(const Hits& hits, WindowGrid windows, SliceSize size) const {
-    HitStream stream = open(hits, Ordering::kAssume);
-    Slicer slicer(stream, windows, size);
+  std::vector<TimeRange> checked_cores(const Hits& hits, WindowGrid windows, SliceSize size,
+                                       std::int64_t digi_halo_ns = 0) const {
+    write_hits(scratch / "h.csv", hits);
+    Feed<Hits> feed(std::make_unique<TextHits>(scratch / "h.csv", test::three_stations(), Ordering::kAssume));
+    Slicer slicer(feed, windows, size, digi_halo_ns);
+    windows.halo_ns += digi_halo_ns;
     std::vector<TimeRange> cores;
     Hits in_cores;
     while (slicer.next()) {
       const TimeRange core = cores.emplace_back(slicer.core());
       EXPECT_EQ(core.begin_ns % windows.length_ns, 0);
       EXPECT_EQ(core.end_ns % windows.length_ns, 0);
-      EXPECT_EQ(slicer.hits(), test::within(hits, windows.with_halo(core)));
-      const Hits own = test::within(slicer.hits(), core);
-      EXPECT_FALSE(own.empty());
+      EXPECT_EQ(slicer.rows(), test::within(hits, windows.with_halo(core)));
+      const Hits own = test::within(slicer.rows(), core);
+      EXPECT_FALSE(test::within(hits, {core.begin_ns - digi_halo_ns, core.end_ns + digi_halo_ns}).empty());
       in_cores.append(own, 0, own.size());
     }
     EXPECT_EQ(in_cores, hits);
@@ -83,10 +86,28 @@ TEST_F(Streaming, SlicesHoldTheirHaloAndTheirCoresHoldEachHitOnce) {
       EXPECT_LE(core.end_ns - core.begin_ns, windows.round_up(length_ns));
     }
     const auto wanted = static_cast<std::size_t>(draw(1, 800));
-    const std::vector<TimeRange> cores = checked_cores(hits, windows, {.hits = wanted});
+    const std::vector<TimeRange> cores = checked_cores(hits, windows, {.rows = wanted});
     for (const TimeRange core : cores) {
       EXPECT_TRUE(core == cores.back() || test::within(hits, core).size() >= wanted);
       EXPECT_LT(test::within(hits, {core.begin_ns, core.end_ns - windows.length_ns}).size(), wanted);
+    }
+  }
+}
+
+TEST_F(Streaming, CoresCoverAllTimeThatIsNearADigi) {
+  std::mt19937 random(8);
+  for (unsigned trial = 0; trial < 40; ++trial) {
+    SCOPED_TRACE(trial);
+    const auto draw = [&](int low, int high) { return std::uniform_int_distribution(low, high)(random); };
+    Hits rows = test::random_hits(40, trial, -20);
+    for (std::int64_t& ns : rows.time_ns) ns *= 30;
+    const std::int64_t near_ns = draw(1, 100);
+    const SliceSize size = trial % 2 == 0 ? SliceSize{draw(1, 200)} : SliceSize{.rows = trial};
+    const std::vector<TimeRange> cores = checked_cores(rows, {draw(10, 70), draw(0, 90)}, size, near_ns);
+    for (const std::int64_t row_ns : rows.time_ns) {
+      for (std::int64_t ns = row_ns - near_ns; ns <= row_ns + near_ns; ++ns) {
+        ASSERT_EQ(std::ranges::count_if(cores, [ns](TimeRange core) { return core.contains(ns); }), 1) << ns;
+      }
     }
   }
 }
@@ -96,10 +117,10 @@ TEST_F(Streaming, GapsAsLongAsTimeItselfAreJumped) {
   hits.time_ns = {-kMaxTimeNs + 1, 0, 1'700'000'000'000'000'000, kMaxTimeNs - 1};
   EXPECT_EQ(checked_cores(hits, {1000, 50}, {.length_ns = 1}).size(), 4);
   EXPECT_EQ(checked_cores(hits, {1000, 50}, {.length_ns = INT64_MAX}).size(), 3);
-  EXPECT_EQ(checked_cores(hits, {1000, 50}, {.hits = 100}).size(), 3);
+  EXPECT_EQ(checked_cores(hits, {1000, 50}, {.rows = 100}).size(), 3);
 }
 
-TEST_F(Streaming, NoHitsAreNoSlices) { EXPECT_TRUE(checked_cores({}, {1000, 50}, {.hits = 100}).empty()); }
+TEST_F(Streaming, NoHitsAreNoSlices) { EXPECT_TRUE(checked_cores({}, {1000, 50}, {.rows = 100}).empty()); }
 
 }  // namespace
 }  // namespace fles::io

@@ -16,7 +16,7 @@ namespace {
 /// The variable FLES_SOURCE_DIR lets the test program run on another machine than the one that built it.
 std::filesystem::path sample(const char* file) {
   const char* const moved = std::getenv("FLES_SOURCE_DIR");
-  return std::filesystem::path(moved != nullptr ? moved : FLES_SOURCE_DIR) / "data/sample" / file;
+  return std::filesystem::path(moved != nullptr ? moved : FLES_SOURCE_DIR) / "tests/sample" / file;
 }
 
 struct SampleTruth {

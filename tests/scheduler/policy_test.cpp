@@ -49,6 +49,7 @@ Scenario random_scenario(std::uint64_t seed, int hits) {
                    .read_ahead_hits = dice.from(1U, 20U),
                    .bytes_per_hit = 10};
   if (dice.one_in(2)) scenario.plan.slice_ns = dice.one_in(8) ? kMaxTimeNs / 2 : dice.from(1, 300);
+  if (dice.one_in(3)) scenario.plan.digi_halo_ns = dice.from(1, 60);
   scenario.preferred_hits = dice.from(1U, 30U);
   scenario.hits.resize(scenario.plan.sources);
   const std::size_t last_busy_source = dice.from<std::size_t>(0, scenario.plan.sources - 1);
@@ -113,6 +114,11 @@ class Farm {
   };
   using Holdings = std::map<std::uint64_t, std::uint64_t>;  ///< Bytes by slice.
 
+  [[nodiscard]] TimeRange needed_for(TimeRange core) const {
+    const std::int64_t halo_ns = scenario_.plan.grid.halo_ns + scenario_.plan.digi_halo_ns;
+    return {core.begin_ns - halo_ns, core.end_ns + halo_ns};
+  }
+
   static void expect_room(const Holdings& held, std::uint64_t bytes, Credit credit) {
     if (held.empty()) return;
     for (const auto& [slice, size] : held) bytes += size;
@@ -147,7 +153,7 @@ class Farm {
 
   void obey(const BuildOrder& order) {
     const Slice& slice = order.slice;
-    const TimeRange needed = scenario_.plan.grid.with_halo(slice.core);
+    const TimeRange needed = needed_for(slice.core);
     std::uint64_t hits = 0;
     for (std::size_t index = 0; index < sources_.size(); ++index) {
       const Times& times = scenario_.hits[index];
@@ -187,7 +193,7 @@ class Farm {
     forgotten_until_ns_ = std::max(forgotten_until_ns_, order.unneeded.end_ns);
     for (const Holdings& held : at_builder_) {
       for (const auto& [number, bytes] : held) {
-        const TimeRange needed = scenario_.plan.grid.with_halo(slices_[number].core);
+        const TimeRange needed = needed_for(slices_[number].core);
         EXPECT_TRUE(needed.end_ns <= order.unneeded.begin_ns || needed.begin_ns >= order.unneeded.end_ns);
       }
     }
@@ -214,6 +220,8 @@ void expect_every_hit_in_one_slice(const Scenario& scenario, const std::vector<S
   for (const Times& times : scenario.hits) all.insert(all.end(), times.begin(), times.end());
   std::ranges::sort(all);
   const WindowGrid& grid = scenario.plan.grid;
+  const std::int64_t halo_ns = scenario.plan.digi_halo_ns;
+  const std::int64_t near_ns = halo_ns > 0 ? grid.round_up(halo_ns) : 0;
   std::uint64_t hits = 0;
   for (std::size_t number = 0; number < slices.size(); ++number) {
     const Slice& slice = slices[number];
@@ -222,19 +230,23 @@ void expect_every_hit_in_one_slice(const Scenario& scenario, const std::vector<S
     EXPECT_LE(slice.since_ns, slice.core.begin_ns);
     EXPECT_EQ(slice.core.begin_ns % grid.length_ns, 0);
     EXPECT_EQ(slice.core.end_ns % grid.length_ns, 0);
-    EXPECT_GT(slice.hits, 0U);
+    EXPECT_GT(count_in(all, {slice.core.begin_ns - near_ns, slice.core.end_ns + near_ns}), 0U);
     EXPECT_EQ(slice.hits, count_in(all, slice.core));
     hits += slice.hits;
+    if (slice.since_ns < slice.core.begin_ns) {
+      EXPECT_EQ(count_in(all, {slice.since_ns - halo_ns, slice.core.begin_ns + halo_ns}), 0U) << "a hit may be skipped";
+    }
     if (scenario.plan.slice_ns) {
       const WindowGrid cuts{grid.round_up(*scenario.plan.slice_ns), 0};
       EXPECT_EQ(cuts.window_at(slice.core.begin_ns), cuts.window_at(slice.core.end_ns - 1));
-      EXPECT_LT(cuts.window_at(slice.since_ns - 1), cuts.window_at(slice.core.begin_ns));
+      EXPECT_TRUE(number == 0 || cuts.window_at(slice.since_ns - 1) < cuts.window_at(slice.core.begin_ns));
     } else {
       EXPECT_TRUE(slice.hits >= scenario.preferred_hits || number + 1 == slices.size());
       EXPECT_LT(count_in(all, {slice.core.begin_ns, slice.core.end_ns - grid.length_ns}), scenario.preferred_hits);
     }
   }
   EXPECT_EQ(hits, all.size());
+  EXPECT_TRUE(all.empty() || all.back() + halo_ns < slices.back().core.end_ns);
 }
 
 TEST(Policy, SettlesEveryHitOnceWithinCreditInAnyOrderOfEvents) {

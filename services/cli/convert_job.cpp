@@ -1,0 +1,92 @@
+#include "services/cli/convert_job.hpp"
+
+#include <functional>
+#include <iostream>
+
+#include "io/hit_writer.hpp"
+#include "io/slice_file.hpp"
+#include "io/slicer.hpp"
+#include "io/summary.hpp"
+#include "reco/hit_finder.hpp"
+
+namespace fles::cli {
+namespace {
+
+constexpr std::size_t kRowsAtOnce = std::size_t{1} << 18;
+
+/// Replaces its argument by the next rows. False at the end.
+template <class Table>
+using Next = std::function<bool(Table&)>;
+
+template <class Table>
+Next<Table> rows_of(io::Feed<Table>& feed) {
+  return [&feed](Table& rows) {
+    rows.clear();
+    feed.read_before(io::Feed<Table>::kEnd, rows, kRowsAtOnce);
+    return !rows.empty();
+  };
+}
+
+struct HitTable : io::HitWriter {
+  using HitWriter::HitWriter;
+  void append(const Hits& hits) {
+    for (std::size_t row = 0; row < hits.size(); ++row) HitWriter::append(hits[row]);
+  }
+};
+
+template <class Writer, class Table>
+void write(const std::filesystem::path& out, const Next<Table>& next) {
+  Writer writer(out);
+  std::uint64_t count = 0;
+  for (Table rows; next(rows); count += rows.size()) writer.append(rows);
+  writer.sync();
+  writer.publish();
+  std::cout << count << ' ' << io::name_of(io::kContentOf<Table>) << " are in " << out.string() << std::endl;
+}
+
+bool is_table(const std::filesystem::path& out) { return out.extension() == ".csv" || out.extension() == ".CSV"; }
+
+void write_hits(const std::filesystem::path& out, const Next<Hits>& next) {
+  return is_table(out) ? write<HitTable>(out, next) : write<io::SliceWriter<Hits>>(out, next);
+}
+
+DigiCounts write_found_hits(const std::filesystem::path& out, io::Feed<Digis>& feed, const Setup& setup) {
+  HitFinder finder(setup);
+  io::Slicer slicer(feed, {.length_ns = finder.halo_ns(), .halo_ns = 0}, {.rows = kRowsAtOnce}, finder.halo_ns());
+  DigiCounts counts;
+  write_hits(out, [&](Hits& hits) {
+    if (!slicer.next()) return false;
+    counts += finder.run(slicer.rows(), slicer.core(), slicer.core(), hits);
+    return true;
+  });
+  return counts;
+}
+
+}  // namespace
+
+void run_convert_job(const ConvertOptions& options) {
+  const farm::InputKind kind = farm::kind_of(options.input);
+  const bool finds_hits = farm::holds_digis(kind) && (options.find_hits || is_table(options.out));
+  const bool needs_setup = finds_hits || kind == farm::InputKind::kHitTable;
+  const Setup setup = needs_setup ? farm::setup_of(options.input) : Setup{};
+  farm::Input input = farm::open_input(options.input, setup);
+  farm::offer_ctrl_c(options.input);
+
+  io::Totals totals;
+  if (auto* const hits = std::get_if<io::Feed<Hits>>(&input.feed)) {
+    write_hits(options.out, rows_of(*hits));
+  } else if (auto& digis = std::get<io::Feed<Digis>>(input.feed); finds_hits) {
+    totals.digis = write_found_hits(options.out, digis, setup);
+  } else {
+    write<io::SliceWriter<Digis>>(options.out, rows_of(digis));
+  }
+  std::visit(
+      [&](const auto& feed) {
+        const std::string lost = io::describe_losses(totals, {.losses = feed.losses()});
+        if (!lost.empty()) std::cout << "Left out: " << lost << std::endl;
+        io::check_input_was_whole(feed.fault());
+      },
+      input.feed);
+}
+
+}  // namespace fles::cli
