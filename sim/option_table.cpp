@@ -105,7 +105,8 @@ NamedOption without() {
             const auto all = switches(options);
             for (const std::string& item : items_of(list)) {
               const auto found = std::ranges::find(all, item, &std::pair<std::string, bool*>::first);
-              if (found == all.end()) throw std::invalid_argument("--without: '" + item + "' is none of " + known);
+              if (found == all.end())
+                throw std::invalid_argument(("--without: '" + item).append("' is none of ").append(known));
               *found->second = false;
             }
           },

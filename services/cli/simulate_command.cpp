@@ -71,7 +71,7 @@ void add_simulate_command(CLI::App& program) {
       ->check(CLI::IsMember({"csv", "slices", "tsa"}))
       ->capture_default_str();
   command.add_flag("--legacy-tsa", job->formats.legacy_tsa, "Write the archive for older versions of flesnet");
-  command.add_flag("--zstd-tsa", job->formats.zstd_tsa, "Compress the archive");
+  command.add_flag("--zstd-tsa", job->formats.zstd_tsa, "Compress the archive")->excludes("--legacy-tsa");
   command.add_option("--threads", job->options.threads, "CPU threads; 0 or unset: one for each core");
   add_simulation_options(command, job->options);
   command.footer(
