@@ -2,6 +2,7 @@
 #include <iostream>
 #include <memory>
 
+#include "io/file_error.hpp"
 #include "io/output_file.hpp"
 #include "services/cli/commands.hpp"
 #include "sim/qa/assess.hpp"
@@ -21,21 +22,31 @@ struct QaJob {
   std::optional<qa::DisplayRange> display;
 };
 
+/// Returns what the user should know about it.
+std::string write_page(const QaJob& job, const qa::Truth& truth, const qa::Result& result, const qa::Report& report) {
+  const qa::Display display(truth, result, job.display);
+  const std::filesystem::path path = job.html.empty() ? job.out / "qa.html" : job.html;
+  try {
+    io::OutputFile page(path);
+    page.write(qa::to_page(report, truth, display));
+    page.sync();
+    page.publish();
+  } catch (const io::FileError& error) {
+    throw std::runtime_error(std::string(error.what()) + "; choose a place for the report with --html, or --no-html");
+  }
+  return "\nThe plots and the event display are in " + path.string() + "\n" +
+         (display.is_partial() ? qa::limit_of(truth, display) + "\n" : "");
+}
+
 void run_qa(const QaJob& job) {
   const qa::Truth truth(job.set);
   const qa::Result result(job.out, truth);
   const qa::Report report = qa::assess(truth, result);
+  // The page comes first, as a reader of the table, such as head, may end the program.
+  const std::string remark = job.no_html ? "" : write_page(job, truth, result, report);
   std::cout << (job.json ? qa::to_json(report) : qa::to_table(report)) << std::flush;
   if (!std::cout) throw std::runtime_error("cannot write to the standard output");
-  if (job.no_html) return;
-
-  const qa::Display display(truth, result, job.display);
-  io::OutputFile page(job.html.empty() ? job.out / "qa.html" : job.html);
-  page.write(qa::to_page(report, truth, display));
-  page.sync();
-  page.publish();
-  std::cerr << "\nThe plots and the event display are in " << page.path().string() << "\n";
-  if (display.is_partial()) std::cerr << qa::limit_of(truth, display) << "\n";
+  std::cerr << remark;
 }
 
 }  // namespace
