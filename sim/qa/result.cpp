@@ -71,6 +71,7 @@ class Reader {
       FoundEvent& event = result_.events.emplace_back();
       for (std::size_t i = 0; i < event.vertex.size(); ++i) {
         event.vertex[i] = coordinate(table, kVertex + i, kTime);
+        if (!std::isfinite(event.vertex[i])) table.reject(kVertex + i, "a finite number");
         event.sigma[i] = table.get<double>(kSigmas + i);
       }
       event.triggers = table.get<std::uint64_t>(kTriggers);
@@ -119,6 +120,7 @@ class Reader {
       decay.channel = static_cast<Index>(channel - channels.begin());
       decay.anti = table.get<std::int64_t>(kPdg) != channel->pdg;
       decay.mass = table.get<double>(kNumbers);
+      if (!std::isfinite(decay.mass)) table.reject(kNumbers, "a finite number");
       for (const std::string_view name : words_of(table.text(kTrackIds))) {
         decay.particles.push_back(result_.tracks[tracks_.find(table, name)].particle);
       }

@@ -48,12 +48,12 @@ Index look_up(const io::TableReader& table, std::size_t column, const RowIndex& 
   return row;
 }
 
-/// Times of a simulation stay as they are. Those of a calendar count from the second in which the hits start.
+/// Times of a simulation stay as they are. Those of a calendar count from the millisecond in which the hits start.
 std::int64_t epoch_of(const Hits& hits) {
-  constexpr std::int64_t kSecond = 1'000'000'000;
-  constexpr std::int64_t kLongestRun = 1000 * kSecond;
+  constexpr std::int64_t kMillisecond = 1'000'000;
+  constexpr std::int64_t kLongestRun = 1'000'000 * kMillisecond;
   const std::int64_t first = hits.size() == 0 ? 0 : *std::ranges::min_element(hits.time_ns);
-  return std::abs(first) < kLongestRun ? 0 : first / kSecond * kSecond;
+  return std::abs(first) < kLongestRun ? 0 : first / kMillisecond * kMillisecond;
 }
 
 }  // namespace

@@ -298,6 +298,7 @@ TEST(QaInput, NamesWhatIsWrong) {
   };
   MadeSet made;
   add_mixed_tracks(made);
+  made.event({0});
   for (const auto& [file, from, to, message] : std::initializer_list<Fault>{
            {"out/summary.json", "\"all\"", "\"selected\"", "out: the result keeps only the selected events"},
            {"out/summary.json", "\"hits\":42", "\"hits\":43",
@@ -311,6 +312,7 @@ TEST(QaInput, NamesWhatIsWrong) {
            {"out/tracks.csv", ",0 1 ", ",x 1 ", "tracks.csv:2: hit_ids = \"x 1 2 3 4\" is not a list of hit ids"},
            {"out/tracks.csv", "0001,", "0000,", "tracks.csv:3: track 17179869184000030000000 appears twice"},
            {"out/tracks.csv", ",-1,", ",7,", "tracks.csv:2: the result has no event 7"},
+           {"out/events.csv", "0000,0,", "0000,nan,", "events.csv:2: x = \"nan\" is not a finite number"},
            {"set/hits.csv", ",0,0,", ",0,5,", "9 of its 9 tracks lie far from their hits"},
            {"set/hits.csv", "1000.25", "2000.25", "9 of its 9 tracks lie far from their hits"},
            {"set/truth_hits.csv", "\n1,0", "\n77,0", "truth_hits.csv:3: hit_id = \"77\" is not in hits.csv"},

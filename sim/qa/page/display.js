@@ -3,7 +3,7 @@
 /** In the order of drawing. `kind` is a PathKind of display.cpp. */
 const LAYERS = [
   { name: "fake hits", isFake: 1, colour: COLOURS.orange, size: 3 },
-  { name: "tracks", one: "Track", kind: 0, colour: COLOURS.blue, width: 0.9, dash: [], fades: true },
+  { name: "tracks", one: "Track", kind: 0, colour: COLOURS.blue, width: 0.9, dash: [], common: true },
   { name: "short tracks", one: "Short track", kind: 3, colour: COLOURS.muted, width: 1, dash: [1.5, 2.5] },
   { name: "true hits", isFake: 0, colour: COLOURS.ink, size: 2 },
   { name: "lost particles", one: "Lost particle", kind: 2, colour: COLOURS.green, width: 2, dash: [6, 3] },

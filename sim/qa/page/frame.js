@@ -96,7 +96,8 @@ class Frame {
     for (const [value, text] of xTicks) {
       const x = crisp(this.x.pixel(value));
       strokeLine(pen, [x, this.top], [x, this.bottom + 3]);
-      pen.fillText(text, Math.min(x, canvas.clientWidth - pen.measureText(text).width / 2), this.bottom + 12);
+      const half = pen.measureText(text).width / 2;
+      pen.fillText(text, Math.min(Math.max(x, half), canvas.clientWidth - half), this.bottom + 12);
     }
     pen.strokeStyle = COLOURS.axis;
     const corner = [crisp(this.left), crisp(this.bottom)];

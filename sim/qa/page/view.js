@@ -107,16 +107,24 @@ class View {
     pen.fillStyle = layer.colour;
     pen.globalAlpha = 0.8;
     const shift = layer.isFake * FAKE_OFFSET - layer.size / 2;
+    // A long range puts hundreds of hits on one pixel, and drawing takes most of the time.
+    const { left, right, top, bottom } = this.frame;
+    const taken = new Uint8Array((right + 1) * (bottom + 1));
     for (const hit of hits) {
-      if (!this.shows(hit)) continue;
       const [x, y] = this.place(hit);
+      const pixel = Math.floor(y) * (right + 1) + Math.floor(x);
+      if (!this.shows(hit) || x < left || x > right || y < top || y > bottom || taken[pixel]) continue;
+      taken[pixel] = 1;
       pen.fillRect(x + shift, y - layer.size / 2, layer.size, layer.size);
     }
   }
 
   drawPaths(pen, layer, paths) {
     setStroke(pen, layer);
-    pen.globalAlpha = layer.fades ? Math.min(Math.max(6 / Math.sqrt(paths.length), 0.06), 0.8) : 1;
+    // Lines get lighter in a crowd, so that it shows its shape and what lies below.
+    const lightness = Math.min(6 / Math.sqrt(paths.length), 1);
+    pen.lineWidth = Math.max(layer.width * lightness, 0.9);
+    pen.globalAlpha = layer.common ? Math.max(0.8 * lightness, 0.06) : Math.max(lightness, 0.4);
     for (const path of paths) strokeLine(pen, ...this.placesOf(path));
   }
 
@@ -140,7 +148,7 @@ class View {
         const places = this.placesOf(path);
         for (let i = 1; i < places.length; ++i) {
           // The rare kinds win a close call, or they could not be picked from a crowd.
-          const distance = distanceToSegment(pointer, places[i - 1], places[i]) - (layer.fades ? 0 : 2);
+          const distance = distanceToSegment(pointer, places[i - 1], places[i]) - (layer.common ? 0 : 2);
           if (distance < least) [nearest, least] = [path, distance];
         }
       }
