@@ -114,7 +114,8 @@ DisplayRange parse_display_range(std::string_view text) {
   const std::size_t colon = text.find(':');
   if (colon == std::string_view::npos) fail(kNoRange);
   const DisplayRange range{time_of(text.substr(0, colon)), time_of(text.substr(colon + 1))};
-  if (range.begin && range.end && *range.begin >= *range.end) fail("does not end after it begins");
+  const auto order = [](Time time) { return std::pair(time.ns, time.fraction); };
+  if (range.begin && range.end && order(*range.begin) >= order(*range.end)) fail("does not end after it begins");
   return range;
 }
 

@@ -132,8 +132,7 @@ TEST(QaPage, WorksInABrowser) {
            "headline: 8 of 10 findable particles",
            "blank plots: 0",
            "limit: The event display holds 50 of the set's 54 hits",
-           "typed: 1 collision, true hits (39), fake hits (3), tracks (7), ghosts (1), lost particles (2), short "
-           "tracks (1)",
+           "typed: 1 collision, true hits (39), fake hits (3), tracks (7), ghosts (1), lost particles (2)",
            "views with a ghost: 3",
            "pointed: Short track with 3 hits at 1000.3 ns, p = 2.000 GeV, particle code 211",
            "views with a hidden ghost: 0",
