@@ -67,6 +67,31 @@ TEST(QaCommand, ReadsThePackedSample) {
   }
 }
 
+TEST(QaCommand, ScoresDigisLikeTheirHitsAndKnowsASetFromAnother) {
+  const Scratch scratch;
+  const std::string set = scratch / "set";
+  const std::string setup = FLES_SOURCE_DIR "/config/setup.toml";
+  const auto simulate = [&](const char* seed) {
+    output_of({FLES_PROGRAM, "simulate", "--setup", setup, "--events", "4", "--seed", seed, "--embed", "hypertriton:4",
+               "--format", "csv,slices", "--out", set},
+              scratch);
+  };
+  const Words qa{FLES_PROGRAM, "qa", set, scratch / "out", "--json", "--no-html"};
+  const auto figures_from = [&](const char* input) {
+    output_of({FLES_PROGRAM, "reco", "--setup", set + "/setup.toml", set + input, "--out", scratch / "out"}, scratch);
+    return Json::parse(output_of(qa, scratch));
+  };
+  simulate("1");
+  const Json from_hits = figures_from("/hits.csv");
+  const Json from_digis = figures_from("/digis.slices");
+  EXPECT_GT(from_digis["decays"]["hypertriton"]["efficiency"], 0);
+  EXPECT_EQ(from_digis["findable"], from_hits["findable"]);
+  // Ties in the finder go by hit ids, which differ.
+  EXPECT_NEAR(from_digis["eff_all"], from_hits["eff_all"], 0.005);
+  simulate("2");
+  EXPECT_THAT(run_process(qa, scratch).err, HasSubstr("the result was not made from set"));
+}
+
 /// The mixed tracks at 1000 ns, and collisions with two tracks at 2000 ns and with one at 3000 ns.
 void write_three_collisions(MadeSet& made) {
   made.collisions = 3;

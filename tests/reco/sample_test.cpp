@@ -1,11 +1,10 @@
 // The physics on collisions from Geant4, in which the particle gun had no part.
 
+#include <cmath>
 #include <cstdlib>
 #include <filesystem>
 
-#include "io/hit_reader.hpp"
-#include "io/setup_file.hpp"
-#include "io/text/table_reader.hpp"
+#include "sim/qa/truth.hpp"
 #include "tests/reco/backends.hpp"
 #include "tests/reco/scenes.hpp"
 #include "tests/reco/score.hpp"
@@ -14,42 +13,32 @@ namespace fles::test {
 namespace {
 
 /// The variable FLES_SOURCE_DIR lets the test program run on another machine than the one that built it.
-std::filesystem::path sample(const char* file) {
+std::filesystem::path sample() {
   const char* const moved = std::getenv("FLES_SOURCE_DIR");
-  return std::filesystem::path(moved != nullptr ? moved : FLES_SOURCE_DIR) / "tests/sample" / file;
+  return std::filesystem::path(moved != nullptr ? moved : FLES_SOURCE_DIR) / "tests/sample";
 }
 
 struct SampleTruth {
-  Truth all;  ///< Findable: above 0.1 GeV, with hits on four stations in a row.
-  std::map<std::size_t, sim::Particle> fast_primaries;  ///< The findable ones above 1 GeV, at their first sensor.
+  Truth all;
+  std::map<std::size_t, sim::Particle> fast_primaries;  ///< The findable ones, at their first sensor.
 
-  explicit SampleTruth(const Hits& hits) {
-    std::map<std::size_t, unsigned> stations;
-    for (io::TableReader links(sample("truth_hits.csv.zst"), {"hit_id", "particle_id"}); links.next_row();) {
-      const auto hit = links.get<std::uint64_t>(0);
-      const auto particle = links.get<std::uint64_t>(1);
-      all.particles_of_hit.emplace(hit, particle);
-      stations[particle] |= 1U << hits.station.at(hit);
+  explicit SampleTruth(const qa::Truth& set) {
+    for (qa::Index hit = 0; hit < static_cast<qa::Index>(set.hits.size()); ++hit) {
+      for (const qa::Index particle : set.owners_of(hit)) all.particles_of_hit.emplace(set.hits.id[hit], particle);
     }
-
-    enum Name : std::size_t { kId, kCharge, kOrigin, kPx, kPy, kPz, kX1, kY1, kZ1, kPx1, kPy1, kPz1, kT1 };
-    io::TableReader table(sample("truth_particles.csv.zst"), {"particle_id", "charge", "origin", "px", "py", "pz", "x1",
-                                                              "y1", "z1", "px1", "py1", "pz1", "t1"});
-    const auto get = [&](std::size_t column) { return table.get<double>(column); };
-    const auto momentum = [&](std::size_t px) { return std::hypot(get(px), get(px + 1), get(px + 2)); };
-    while (table.next_row()) {
-      const auto particle = table.get<std::uint64_t>(kId);
-      const unsigned crossed = stations[particle];
-      if ((crossed & crossed >> 1 & crossed >> 2 & crossed >> 3) == 0 || momentum(kPx) <= 0.1) continue;
-      all.findable.insert(particle);
-      if (get(kOrigin) != 0 || momentum(kPx) <= 1) continue;
-      fast_primaries[particle] = {.z = get(kZ1),
-                                  .x = get(kX1),
-                                  .y = get(kY1),
-                                  .tx = get(kPx1) / get(kPz1),
-                                  .ty = get(kPy1) / get(kPz1),
-                                  .qp = get(kCharge) / momentum(kPx1),
-                                  .flight_ns = get(kT1)};
+    for (std::size_t row = 0; row < set.particles.size(); ++row) {
+      const qa::Particle& particle = set.particles[row];
+      if (!particle.findable) continue;
+      all.findable.insert(row);
+      if (particle.origin != qa::Origin::kPrimary || particle.p() <= qa::kFastMomentum) continue;
+      const auto [px, py, pz] = particle.entry_momentum;
+      fast_primaries[row] = {.z = particle.entry[2],
+                             .x = particle.entry[0],
+                             .y = particle.entry[1],
+                             .tx = px / pz,
+                             .ty = py / pz,
+                             .qp = particle.charge / std::hypot(px, py, pz),
+                             .flight_ns = particle.entry_time};
     }
   }
 };
@@ -57,12 +46,11 @@ struct SampleTruth {
 FLES_SUITE_ON_EVERY_BACKEND(Sample);
 
 TEST_P(Sample, KeepsItsEfficiencyPurityAndPulls) {
-  const Setup setup = io::read_setup(sample("setup.toml"));
-  const Hits hits = io::read_hits(sample("hits.csv.zst"), setup);
-  const SampleTruth truth(hits);
+  const qa::Truth set(sample());
+  const SampleTruth truth(set);
   for (const Finder finder : {Finder::kCa, Finder::kCkf}) {
     SCOPED_TRACE(name_of(finder));
-    const Tracks tracks = reconstruct(setup, hits, with_finder(finder));
+    const Tracks tracks = reconstruct(set.setup, set.hits, with_finder(finder));
     EXPECT_TRUE(tracks.flagged.empty());
 
     const Score score(truth.all, tracks);
