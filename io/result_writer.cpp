@@ -18,11 +18,6 @@ constexpr const char* kTrackHits = "hits.csv";
 constexpr const char* kFlaggedDigis = "flagged_digis.slices";
 constexpr const char* kSelectedDigis = "selected_digis.slices";
 
-bool holds_result_from_digis(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  return std::filesystem::exists(folder / kSelectedDigis, ignored);
-}
-
 void remove_earlier(const std::filesystem::path& file) {
   std::error_code error;
   std::filesystem::remove(file, error);
@@ -109,6 +104,11 @@ void count(const proto::SliceOutput& slice, Totals& totals) {
 }
 
 }  // namespace
+
+bool holds_result_from_digis(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / kSelectedDigis, ignored);
+}
 
 void check_folder_for_digis(const std::filesystem::path& folder) {
   std::error_code ignored;

@@ -10,6 +10,8 @@
 
 namespace fles::io {
 
+/// If so, its hits.csv has only the hits of tracks.
+[[nodiscard]] bool holds_result_from_digis(const std::filesystem::path& folder);
 /// Throws FileError if a result from digis would replace a hits.csv that is not that of an earlier result.
 void check_folder_for_digis(const std::filesystem::path& folder);
 

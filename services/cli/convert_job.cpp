@@ -65,6 +65,7 @@ DigiCounts write_found_hits(const std::filesystem::path& out, io::Feed<Digis>& f
 }  // namespace
 
 void run_convert_job(const ConvertOptions& options) {
+  if (is_table(options.out.stem())) throw io::FileError(options.out, "tables are written plain; end the name in .csv");
   const farm::InputKind kind = farm::kind_of(options.input);
   const bool finds_hits = farm::holds_digis(kind) && (options.find_hits || is_table(options.out));
   const bool needs_setup = finds_hits || kind == farm::InputKind::kHitTable;

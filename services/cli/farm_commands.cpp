@@ -27,8 +27,10 @@ namespace {
 constexpr std::uint32_t kMaxLocalDaemons = 128;
 
 /// A few seconds of work at the full rate of CBM.
-constexpr std::uint64_t kDemoCollisions = 400;
+constexpr std::uint64_t kDemoCollisions = 200;
 constexpr double kDemoRateHz = 1e7;
+/// So that every daemon gets some slices.
+constexpr std::int64_t kDemoSliceNs = 2000;
 
 /// Shells expect a program that was interrupted to die of the signal, once it has tidied up.
 void run_interruptible(const std::function<void()>& job) {
@@ -76,6 +78,7 @@ void add_farm_command(CLI::App& program) {
 void add_demo_command(CLI::App& program) {
   const auto job = std::make_shared<JobOptions>();
   job->out = "fles-demo";
+  job->slice_ns = kDemoSliceNs;
   job->input = {.setup = shipped_setup(),
                 .simulation = sim::SimulationOptions{.events = kDemoCollisions, .beam = {.rate_hz = kDemoRateHz}}};
   CLI::App& command = *program.add_subcommand("demo", "Run a small farm on simulated collisions");

@@ -8,6 +8,7 @@
 
 #include "io/flesnet/digi_reader.hpp"
 #include "io/flesnet/inputs.hpp"
+#include "io/result_writer.hpp"
 #include "io/setup_file.hpp"
 #include "io/slice_file.hpp"
 #include "reco/hit_finder.hpp"
@@ -31,7 +32,8 @@ bool is_folder(const std::string& name) {
 std::string file_of(const std::string& name) {
   if (!is_folder(name)) return name;
   std::string expected;
-  for (const char* file : kInFolder) {
+  for (const std::string_view file : kInFolder) {
+    if (file == "hits.csv" && io::holds_result_from_digis(name)) continue;
     if (fs::exists(fs::path(name) / file)) return fs::path(name) / file;
     expected.append(expected.empty() ? "" : ", ").append(file);
   }

@@ -200,12 +200,12 @@ TEST_F(Inputs, TheFarmFindsTheTrueTracksInASimulatedArchive) {
   EXPECT_GT(std::ranges::count_if(stations_of, is_found), 0.93 * stations_of.size());
   EXPECT_LT(ghosts, 0.03 * figure("farm", "tracks"));
 
-  // The folder needs no setup, and its hits.csv is safe.
+  // The folder needs no setup, its own hits.csv is safe, and that of a result is no input.
   EXPECT_EQ(error_of(job("farm", {"--setup", kSetup, scratch / "set/digis.tsa"}, "set")),
             "fles: set/hits.csv: a result from digis would replace this file; give another --out\n");
   fs::remove(scratch / "set/hits.csv");
-  run(job("reco", {scratch / "set"}, "reco"));
-  EXPECT_TRUE(result("reco") == result("farm"));
+  for (int pass = 0; pass < 2; ++pass) run(job("reco", {scratch / "set"}, "set"));
+  EXPECT_TRUE(result("set") == result("farm"));
 }
 
 TEST_F(Inputs, HitsGiveTheSameFromASliceFileWhateverItsName) {
