@@ -50,9 +50,10 @@ void write_hits(const std::filesystem::path& out, const Next<Hits>& next) {
   return is_table(out) ? write<HitTable>(out, next) : write<io::SliceWriter<Hits>>(out, next);
 }
 
-DigiCounts write_found_hits(const std::filesystem::path& out, io::Feed<Digis>& feed, const Setup& setup) {
+DigiCounts write_found_hits(const std::filesystem::path& out, io::Feed<Digis>& feed, const Setup& setup,
+                            std::int64_t halo_ns) {
   HitFinder finder(setup);
-  io::Slicer slicer(feed, {.length_ns = finder.halo_ns(), .halo_ns = 0}, {.rows = kRowsAtOnce}, finder.halo_ns());
+  io::Slicer slicer(feed, {.length_ns = halo_ns, .halo_ns = 0}, {.rows = kRowsAtOnce}, halo_ns);
   DigiCounts counts;
   write_hits(out, [&](Hits& hits) {
     if (!slicer.next()) return false;
@@ -77,14 +78,14 @@ void run_convert_job(const ConvertOptions& options) {
   if (auto* const hits = std::get_if<io::Feed<Hits>>(&input.feed)) {
     write_hits(options.out, rows_of(*hits));
   } else if (auto& digis = std::get<io::Feed<Digis>>(input.feed); finds_hits) {
-    totals.digis = write_found_hits(options.out, digis, setup);
+    totals.digis = write_found_hits(options.out, digis, setup, farm::digi_halo_of(options.input, setup).value());
   } else {
     write<io::SliceWriter<Digis>>(options.out, rows_of(digis));
   }
   std::visit(
       [&](const auto& feed) {
         const std::string lost = io::describe_losses(totals, {.losses = feed.losses()});
-        if (!lost.empty()) std::cout << "Left out: " << lost << std::endl;
+        if (!lost.empty()) std::cout << "Losses: " << lost << std::endl;
         io::check_input_was_whole(feed.fault());
       },
       input.feed);

@@ -25,7 +25,7 @@ void print_summary(const io::Totals& totals, const io::RunReport& report, const 
             << found.events << " events with " << totals.candidates << " candidates, " << found.events_selected
             << " selected, " << totals.selection_seconds << " s of selection";
   if (found.events_flagged > 0) std::cout << ", " << found.events_flagged << " events flagged as too crowded";
-  if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) std::cout << "\nLeft out: " << lost;
+  if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) std::cout << "\nLosses: " << lost;
   std::cout << "\nThe result is in " << out.string() << std::endl;
 }
 

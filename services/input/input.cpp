@@ -110,6 +110,7 @@ InputKind kind_of(const InputChoice& choice) {
   if (kind != InputKind::kFlesnet && (!choice.mapping.empty() || choice.timeslices)) {
     throw std::invalid_argument("a mapping and a number of timeslices are for flesnet's data, which this input is not");
   }
+  if (choice.duration_s && !(*choice.duration_s > 0)) throw std::invalid_argument("a duration must be positive");
   if (choice.duration_s && !is_endless(choice)) {
     throw std::invalid_argument("a duration is for a publisher, or a simulation without a number of events");
   }
@@ -135,7 +136,10 @@ fs::path setup_file_of(const InputChoice& choice) {
 
 Setup setup_of(const InputChoice& choice) {
   const fs::path file = setup_file_of(choice);
-  if (file.empty()) throw std::invalid_argument("this input needs a setup; name one with --setup");
+  if (file.empty()) {
+    static_cast<void>(kind_of(choice));  // A mistyped folder is the likelier cause.
+    throw std::invalid_argument("this input needs a setup; name one with --setup");
+  }
   const Setup setup = io::read_setup(file);
   try {
     return choice.simulation ? sim::Simulation(setup, *choice.simulation).setup() : setup;

@@ -144,7 +144,7 @@ void print_summary(const io::Totals& totals, const io::RunReport& report, double
   if (totals.windows_flagged > 0 || found.events_flagged > 0) {
     fmt::print("Flagged:    {} windows and {} events, as too crowded\n", totals.windows_flagged, found.events_flagged);
   }
-  if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) fmt::print("Left out:   {}\n", lost);
+  if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) fmt::print("Losses:     {}\n", lost);
   fmt::print("Rate:       {:.0f} hits/s, {:.0f} events/s over {:.3f} s\nOutput:     {}\n", rate(totals.hits),
              rate(found.events), run_seconds, out.string());
 }

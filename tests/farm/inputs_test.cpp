@@ -230,7 +230,7 @@ TEST_F(Inputs, ACutOffFileGivesTheResultOfItsWholeRecordsAndThenFails) {
   Process farm(job("farm", input + kTinySlices, "farm"));
   EXPECT_EQ(farm.wait(), 1);
   EXPECT_EQ(scratch.relative(farm.errors()), cut);
-  EXPECT_THAT(farm.output(), HasSubstr("Left out:   digis_unknown 1\n"));
+  EXPECT_THAT(farm.output(), HasSubstr("Losses:     digis_unknown 1\n"));
   EXPECT_EQ(figure("farm", "digis"), io::kSliceRecordRows);
   EXPECT_THAT(contents(scratch / "farm/summary.json"), HasSubstr("input_fault"));
   EXPECT_TRUE(result("farm") == result("reco"));
@@ -248,6 +248,7 @@ TEST_F(Inputs, ChoicesThatMakeNoSenseAreNamed) {
            {{kSample / "hits.csv.zst"}, "needs a setup"},
            {{"--setup", kSetup, scratch / ""}, "the folder has none of hits.csv"},
            {{kSample, "--events", "3"}, "--events requires --simulate"},
+           {{scratch / "absent"}, "absent: cannot open"},
            {{kSample, "--simulate"}, "excludes"},
            {{kSample, "--timeslices", "1"}, "for flesnet's data"},
            {{kSample, "--duration", "1"}, "a duration is for a publisher"},
@@ -291,7 +292,7 @@ TEST_P(LiveInput, EndsAfterANumberOfTimeslicesAndTellsItsLosses) {
   ASSERT_EQ(process.wait(), 0) << process.errors();
   EXPECT_EQ(figure("out", "digis"), 24U);
   EXPECT_EQ(figure("out", "timeslices_missing"), 1U);
-  EXPECT_THAT(process.output(), testing::ContainsRegex("Left out: [^\n]*timeslices_missing 1"));
+  EXPECT_THAT(process.output(), testing::ContainsRegex("Losses: [^\n]*timeslices_missing 1"));
 }
 
 TEST_P(LiveInput, EndsAfterADurationOfSilence) {
