@@ -19,6 +19,7 @@ constexpr std::array<const char*, 3> kAxisNames{"x", "y", "z"};
 /// In steps. It allows for coordinates that were printed with few digits.
 constexpr double kNodeTolerance = 0.01;
 constexpr double kMaxNodesOnAxis = 1e6;
+constexpr std::size_t kMaxNodes = std::size_t{1} << 24;
 
 using Node = std::array<std::uint32_t, 3>;
 
@@ -36,13 +37,17 @@ Real finite_cell(const TableReader& table, std::size_t column) {
   return value;
 }
 
-std::vector<Row> read_rows(const std::filesystem::path& path) {
+std::vector<Row> read_rows(const std::filesystem::path& path, double field_unit) {
   TableReader table(path, {"x", "y", "z", "bx", "by", "bz"});
   std::vector<Row> rows;
   while (table.next_row()) {
+    if (rows.size() == kMaxNodes) table.fail("a field map may have at most " + std::to_string(kMaxNodes) + " nodes");
     Row& row = rows.emplace_back(Row{.position = {}, .field = {}, .node = {}, .line = table.line()});
     for (std::size_t a = 0; a < 3; ++a) row.position[a] = finite_cell<double>(table, a);
-    for (std::size_t a = 0; a < 3; ++a) row.field[a] = finite_cell<float>(table, 3 + a);
+    for (std::size_t a = 0; a < 3; ++a) {
+      row.field[a] = finite_cell<float>(table, 3 + a);
+      if (field_unit != 1) row.field[a] = static_cast<float>(table.get<double>(3 + a) * field_unit);
+    }
   }
   if (rows.empty()) table.fail("the field map has no rows; for no field, leave [field] out of the setup");
   return rows;
@@ -124,8 +129,8 @@ std::optional<Node> next_node(const FieldMap& map, Node node) {
 
 }  // namespace
 
-FieldMap read_field_map(const std::filesystem::path& path) {
-  std::vector<Row> rows = read_rows(path);
+FieldMap read_field_map(const std::filesystem::path& path, Unit length, Unit field) {
+  std::vector<Row> rows = read_rows(path, field.size());
   FieldMap map;
   for (std::size_t a = 0; a < 3; ++a) map.axes[a] = fit_axis(path, rows, a);
   if (!std::ranges::is_sorted(rows, {}, &Row::node)) std::ranges::stable_sort(rows, {}, &Row::node);
@@ -146,6 +151,8 @@ FieldMap read_field_map(const std::filesystem::path& path) {
     expected = next_node(map, row.node);
   }
   if (expected) throw missing(*expected, rows.back());
+  // Only now, so that the messages above have the file's own numbers.
+  for (FieldMap::Axis& axis : map.axes) axis = {length(axis.first), length(axis.step), axis.nodes};
   return map;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace fles::io {
 namespace {
@@ -17,48 +18,28 @@ bool continues_in_order(const Hits& chunk, std::int64_t& latest_ns) {
   return ordered;
 }
 
-bool can_be_streamed(const std::filesystem::path& path, const Setup& setup) {
+bool can_be_streamed(const std::filesystem::path& path, const Setup& setup, StationMask stations) {
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return false;  // A pipe cannot be read twice.
-  HitReader reader(path, setup);
-  std::int64_t latest_ns = -kMaxTimeNs;
-  for (Hits chunk; reader.read(chunk, kChunkRows) > 0; chunk.clear()) {
-    if (!continues_in_order(chunk, latest_ns)) return false;
-  }
-  return true;
-}
-
-void keep_stations(Hits& hits, StationMask stations) {
-  if (stations == kAllStations) return;
-  const Column<std::uint8_t> station = hits.station;
-  Hits::for_each_column(
-      [&](auto& column) {
-        std::size_t kept = 0;
-        for (std::size_t row = 0; row < station.size(); ++row) {
-          column[kept] = column[row];
-          kept += (stations >> station[row]) & 1U;
-        }
-        column.resize(kept);
-      },
-      hits);
+  // A pipe cannot be read twice.
+  return std::filesystem::is_regular_file(path, ignored) && HitReader(path, setup, stations).skim_order();
 }
 
 }  // namespace
 
 HitStream::HitStream(const std::filesystem::path& path, const Setup& setup, Ordering ordering, StationMask stations)
-    : path_(path), stations_(stations) {
-  if (ordering == Ordering::kAssume || (ordering == Ordering::kCheckFirst && can_be_streamed(path, setup))) {
-    reader_.emplace(path, setup);
+    : path_(path), reader_(path, setup, stations) {
+  if (ordering == Ordering::kAssume || (ordering == Ordering::kCheckFirst && can_be_streamed(path, setup, stations))) {
     return;
   }
-  HitReader reader(path, setup);
-  for (Hits chunk; reader.read(chunk, kChunkRows) > 0; chunk.clear()) {
-    keep_stations(chunk, stations_);
-    pending_.append(chunk, 0, chunk.size());
-  }
-  const auto start = std::chrono::steady_clock::now();
-  pending_ = sorted_by_time(pending_);
-  sort_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  reader_.read(pending_, std::numeric_limits<std::size_t>::max());
+  ended_ = true;
+  if (EventPacker* const packer = reader_.packer()) packer->put_in_order(pending_);
+  sort_pending();
+}
+
+InputEvents HitStream::input_events(TimeRange range) const {
+  const EventPacker* const packer = reader_.packer();
+  return packer == nullptr ? InputEvents{} : packer->events().within(range);
 }
 
 std::optional<std::int64_t> HitStream::next_time() {
@@ -80,14 +61,39 @@ std::size_t HitStream::read_before(std::int64_t end_ns, Hits& hits, std::size_t 
 }
 
 bool HitStream::refill() {
-  while (next_row_ == pending_.size() && reader_) {
+  while (next_row_ == pending_.size() && !ended_) {
     pending_.clear();
     next_row_ = 0;
-    if (reader_->read(pending_, kChunkRows) < kChunkRows) reader_.reset();
-    if (!continues_in_order(pending_, latest_ns_)) throw UnorderedHits(path_);
-    keep_stations(pending_, stations_);
+    if (const EventPacker* const packer = reader_.packer()) {
+      read_events(*packer);
+    } else {
+      ended_ = reader_.read(pending_, kChunkRows) < kChunkRows;
+      if (!continues_in_order(pending_, latest_ns_)) throw UnorderedHits(path_);
+    }
   }
   return next_row_ < pending_.size();
+}
+
+void HitStream::read_events(const EventPacker& packer) {
+  ended_ = reader_.read(open_event_, kChunkRows) < kChunkRows;
+  if (!packer.in_order()) throw UnorderedHits(path_);
+  const InputEvents& events = packer.events();
+  const auto has_ended = [&](std::int64_t ns) {
+    return ended_ || events.index_at(ns) + 1 < std::ssize(events.numbers);
+  };
+  const auto rows = static_cast<std::size_t>(std::ranges::partition_point(open_event_.time_ns, has_ended) -
+                                             open_event_.time_ns.begin());
+  if (rows == 0) return;
+  std::swap(pending_, open_event_);
+  open_event_.append(pending_, rows, pending_.size());
+  pending_.resize(rows);
+  sort_pending();
+}
+
+void HitStream::sort_pending() {
+  const auto start = std::chrono::steady_clock::now();
+  pending_ = sorted_by_time(pending_);
+  sort_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace fles::io

@@ -20,17 +20,14 @@ enum class Ordering {
   kSort,        ///< Hold the whole file in memory and sort it.
 };
 
-/// Bit `s` stands for station `s`.
-using StationMask = std::uint32_t;
-inline constexpr StationMask kAllStations = std::numeric_limits<StationMask>::max();
-
 class UnorderedHits : public FileError {
  public:
   explicit UnorderedHits(const std::filesystem::path& file) : FileError(file, "the hits are not in time order") {}
 };
 
 /// A file's hits on some stations, in order of `time_ns`. Memory is bounded unless the file has to be sorted.
-/// The rows of all stations are checked, so every stream of one file meets the same FileError.
+/// A fault in a row is found by the stream that has the row's station. Hits without times get them from their events,
+/// which count as in order if their numbers never fall.
 class HitStream {
  public:
   HitStream(const std::filesystem::path& path, const Setup& setup, Ordering ordering = Ordering::kCheckFirst,
@@ -45,14 +42,21 @@ class HitStream {
   /// The wall time spent on sorting.
   [[nodiscard]] double sort_seconds() const { return sort_seconds_; }
 
+  /// The numbers of the events in `range`, which the stream must have passed. Not in use if the file has times.
+  [[nodiscard]] InputEvents input_events(TimeRange range) const;
+
  private:
+  /// Reads on in a file without times, and moves the events that have ended to `pending_`.
+  void read_events(const EventPacker& packer);
+  void sort_pending();
   /// Whether a hit is waiting in `pending_`, after reading on if none was.
   bool refill();
 
   std::filesystem::path path_;
-  StationMask stations_;
-  std::optional<HitReader> reader_;  ///< Empty once the file is used up.
+  HitReader reader_;
+  bool ended_ = false;
   Hits pending_;
+  Hits open_event_;  ///< The hits of an event that may go on.
   std::size_t next_row_ = 0;
   std::int64_t latest_ns_ = std::numeric_limits<std::int64_t>::min();
   double sort_seconds_ = 0;

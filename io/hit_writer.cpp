@@ -7,10 +7,23 @@
 namespace fles::io {
 
 HitWriter::HitWriter(const std::filesystem::path& path)
-    : TableWriter(path, "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back") {}
+    : TableWriter(path, "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,unit") {}
+
+void HitWriter::write_without_times(const InputEvents& events) {
+  events_ = &events;
+  set_header("hit_id,station,x,y,z,event,dx,dy,dxy,front,back,unit");
+}
 
 void HitWriter::append(const Hit& hit) {
-  add(hit.id, hit.station, hit.x, hit.y, hit.z, hit.time, hit.dx, hit.dy, hit.dxy, hit.dt, hit.front, hit.back);
+  add(hit.id, hit.station, hit.x, hit.y, hit.z);
+  if (events_ == nullptr) {
+    add(hit.time, hit.dx, hit.dy, hit.dxy, hit.dt, hit.front, hit.back);
+  } else {
+    Hit unmarked = hit;
+    InputEvents::toggle_cluster_mark(unmarked, events_->index_at(hit.time.ns));
+    add(events_->number_at(hit.time.ns), hit.dx, hit.dy, hit.dxy, unmarked.front, unmarked.back);
+  }
+  add_text("cm");
   end_row();
 }
 

@@ -5,24 +5,31 @@
 #include <vector>
 
 #include "io/text/table_writer.hpp"
+#include "proto/input_events.hpp"
 #include "reco/data/hits.hpp"
 
 namespace fles::io {
 
-/// Writes hits so that HitReader reads back the very same values.
+/// Writes hits so that HitReader reads back the very same values, whatever units the setup declares.
 class HitWriter : private TableWriter {
  public:
   explicit HitWriter(const std::filesystem::path& path);
 
+  /// Call it before the first hit, if the hits got their times from `events`. Those are then written in their place.
+  void write_without_times(const InputEvents& events);
   void append(const Hit& hit);
   using TableWriter::publish;
   using TableWriter::sync;
+
+ private:
+  const InputEvents* events_ = nullptr;
 };
 
 /// Writes the union of overlapping lists of hits, in order of time and id.
 class MergingHitWriter : private HitWriter {
  public:
   using HitWriter::HitWriter;
+  using HitWriter::write_without_times;
 
   /// `hits` are in order of time and id. No later call may bring a hit before `complete_until_ns`.
   void append(const Hits& hits, std::int64_t complete_until_ns);

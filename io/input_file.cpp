@@ -32,6 +32,7 @@ class PlainFile final : public InputFile {
     head_.erase(0, kept);
     return kept + read_file(bytes.subspan(kept));
   }
+  [[nodiscard]] std::optional<std::uint64_t> stored_bytes() const override { return stored_bytes_; }
 
  private:
   struct Close {
@@ -41,12 +42,14 @@ class PlainFile final : public InputFile {
   std::size_t read_file(std::span<char> bytes) {
     const std::size_t count = std::fread(bytes.data(), 1, bytes.size(), file_.get());
     if (std::ferror(file_.get()) != 0) throw FileError::from_errno(path_, "read");
+    stored_bytes_ += count;
     return count;
   }
 
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, Close> file_;
   std::string head_ = std::string(4, '\0');
+  std::uint64_t stored_bytes_ = 0;
 };
 
 /// One or more compressed frames, one after the other.
@@ -66,6 +69,9 @@ class PackedFile : public InputFile {
       between_frames_ = step.frame_ended;
     }
     return count;
+  }
+  [[nodiscard]] std::optional<std::uint64_t> stored_bytes() const final {
+    return file_->stored_bytes().value() - packed_.size();
   }
 
  protected:

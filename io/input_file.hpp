@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 
 namespace fles::io {
@@ -19,6 +21,8 @@ class InputFile {
 
   /// Fills `bytes` and returns their number: fewer only at the end of the file.
   virtual std::size_t read(std::span<char> bytes) = 0;
+  /// How many bytes have been taken from the file itself, before unpacking, if that is known.
+  [[nodiscard]] virtual std::optional<std::uint64_t> stored_bytes() const { return std::nullopt; }
 };
 
 }  // namespace fles::io

@@ -1,32 +1,17 @@
 #include "io/toml_table.hpp"
 
 #include <algorithm>
-#include <cctype>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "io/file_error.hpp"
 #include "io/text/line_reader.hpp"
+#include "reco/data/spelling.hpp"
 
 namespace fles::io {
 namespace {
 
 constexpr std::size_t kMaxTomlBytes = std::size_t{1} << 24;
-
-/// The Levenshtein distance, without regard to case.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const unsigned char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j < row.size(); ++j) {
-      const std::size_t replaced = diagonal + (std::tolower(letter) == b[j - 1] ? 0 : 1);
-      diagonal = std::exchange(row[j], std::min({replaced, row[j] + 1, row[j - 1] + 1}));
-    }
-  }
-  return row.back();
-}
 
 std::optional<double> as_number(const toml::node& node) {
   if (const auto* integer = node.as_integer()) return static_cast<double>(integer->get());
@@ -76,9 +61,7 @@ TomlTable::TomlTable(const toml::table& table, std::string place, Keys keys) : T
   for (const auto& entry : table) {
     const std::string_view key = entry.first.str();
     if (std::ranges::find(keys, key) != keys.end()) continue;
-    const std::string_view nearest =
-        *std::ranges::min_element(keys, {}, [key](std::string_view known) { return edit_distance(key, known); });
-    fail(key, "unknown key; the nearest known one is " + std::string(nearest));
+    fail(key, "unknown key; the nearest known one is " + nearest_name(key, keys));
   }
 }
 

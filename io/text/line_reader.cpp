@@ -8,6 +8,10 @@
 
 namespace fles::io {
 
+/// Tables pack to a tenth or so. Text that packs far better repeats itself, perhaps for terabytes.
+constexpr std::uint64_t kMostExpansion = 200;
+constexpr std::uint64_t kFreeBytes = std::uint64_t{1} << 24;
+
 LineReader::LineReader(const std::filesystem::path& path)
     : path_(path), file_(InputFile::open(path)), buffer_(kMaxLineBytes) {
   refill();
@@ -43,6 +47,11 @@ bool LineReader::refill() {
   std::char_traits<char>::move(buffer_.data(), unread_.data(), kept);
   const std::size_t added = file_->read(std::span(buffer_).subspan(kept));
   unread_ = {buffer_.data(), kept + added};
+  bytes_ += added;
+  if (bytes_ > kFreeBytes && bytes_ > kMostExpansion * file_->stored_bytes().value_or(bytes_)) {
+    throw FileError(path_, "it unpacks to over " + std::to_string(kMostExpansion) +
+                               " times its size, as no real input does; if it is sound, unpack it first");
+  }
   return added > 0;
 }
 

@@ -36,6 +36,7 @@ class LineReader {
   std::string_view unread_;
   char line_end_ = '\n';
   std::uint64_t line_ = 0;
+  std::uint64_t bytes_ = 0;
 };
 
 }  // namespace fles::io

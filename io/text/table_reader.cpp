@@ -3,16 +3,20 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
 #include "io/file_error.hpp"
+#include "reco/data/spelling.hpp"
 
 namespace fles::io {
 namespace {
 
 constexpr std::string_view kSeparators = ",;\t| ";
 constexpr int kMaxTitleLines = 100;
+/// Each line above the header is tried as one, which is slow.
+constexpr std::uint64_t kMaxLinesAboveHeader = 10'000;
 
 bool is_comment(std::string_view text) {
   text = trimmed(text);
@@ -25,6 +29,40 @@ bool is_comment(std::string_view text) {
 bool is_named(std::string_view cell, std::string_view name) {
   return std::ranges::equal(trimmed(cell), name,
                             [](unsigned char a, char b) { return (a == ' ' ? '_' : std::tolower(a)) == b; });
+}
+
+/// The runs of letters in a column's name, in lower case.
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words(1);
+  for (const char character : lower_case(name)) {
+    if (character >= 'a' && character <= 'z') {
+      words.back() += character;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  return words;
+}
+
+/// Whether `cell` is `name` with other punctuation, with something behind it, as in "t [ns]" or "eventId", or, if the
+/// name is long enough to tell, with a wrong letter.
+bool resembles(std::string_view cell, std::string_view name) {
+  constexpr std::size_t kLongName = 5;
+  const auto letters_of = [](const std::vector<std::string>& words) {
+    return std::accumulate(words.begin(), words.end(), std::string());
+  };
+  const std::vector<std::string> words = words_of(cell);
+  const std::string letters = letters_of(words);
+  const std::string wanted = letters_of(words_of(name));
+  return letters == wanted || words.front() == wanted ||
+         (wanted.size() >= kLongName && (letters.starts_with(wanted) || edit_distance(letters, wanted) <= 1));
+}
+
+/// More liberal, for a header that is refused in any case: "pos_x" or "staiton".
+bool may_mean(std::string_view cell, std::string_view name) {
+  const std::vector<std::string> words = words_of(cell);
+  return resembles(cell, name) || std::ranges::count(words, name) > 0 ||
+         3 * edit_distance(lower_case(cell), name) <= name.size();
 }
 
 std::string listed(const std::vector<std::string>& names) {
@@ -55,17 +93,42 @@ const char* hint(std::string_view cell, char point) {
 
 }  // namespace
 
-TableReader::TableReader(const std::filesystem::path& path, std::vector<std::string> names)
-    : lines_(path), names_(std::move(names)) {
+TableReader::TableReader(const std::filesystem::path& path, std::vector<std::string> names,
+                         const std::vector<std::string>& optional_names)
+    : lines_(path), names_(std::move(names)), required_(names_.size()) {
+  const std::string needed = "a header with the columns " + listed(names_);
+  names_.insert(names_.end(), optional_names.begin(), optional_names.end());
   find_header();
   line_ = header_.line;
-  if (line_ == 0) throw FileError(path, "the file is empty; it needs a header with the columns " + listed(names_));
-  if (header_.places.empty()) fail("expected a header with the columns " + listed(names_));
-  if (!header_.missing.empty()) {
-    fail((header_.missing.size() == 1 ? "the header lacks the column " : "the header lacks the columns ") +
-         listed(header_.missing));
-  }
+  if (line_ == 0) throw FileError(path, "the file is empty; it needs " + needed);
+  if (header_.found == 0) fail("expected " + needed);
+  if (!header_.missing.empty()) fail_for_missing(header_.missing, "");
   if (!header_.repeated.empty()) fail("the header has the column " + header_.repeated + " twice");
+}
+
+void TableReader::require(std::size_t column, const std::string& reason) const {
+  if (!has(column)) fail_for_missing({names_[column]}, reason);
+}
+
+void TableReader::fail_for_missing(const std::vector<std::string>& names, const std::string& reason) const {
+  std::string message =
+      (names.size() == 1 ? "the header lacks the column " : "the header lacks the columns ") + listed(names) + reason;
+  for (const std::string& name : names) {
+    const auto near = std::ranges::find_if(header_.others, [&](const auto& cell) { return may_mean(cell, name); });
+    if (near != header_.others.end()) message += "; is " + excerpt(*near) + " meant as " + name + "?";
+  }
+  fail(message);
+}
+
+void TableReader::refuse_misspelt(std::size_t column, std::initializer_list<std::string_view> synonyms) const {
+  if (has(column)) return;
+  const std::string& name = names_[column];
+  for (const std::string& cell : header_.others) {
+    if (resembles(cell, name) || std::ranges::any_of(synonyms, [&](auto other) { return resembles(cell, other); })) {
+      fail("the header has no column " + name + ", but " + excerpt(cell) + "; name that " + name +
+           ", or something unlike it to have it ignored");
+    }
+  }
 }
 
 // Leaves the line with most of the names in `header_`. Titles above it are skipped, but a row of numbers never is.
@@ -74,15 +137,22 @@ void TableReader::find_header() {
   for (int titles = 0; titles < kMaxTitleLines;) {
     const std::optional<std::string_view> text = lines_.next();
     if (!text) return;
+    if (lines_.line() > kMaxLinesAboveHeader && (header_.line == 0 || !header_.missing.empty())) {
+      throw FileError(lines_.path(),
+                      "there is no header in the first " + std::to_string(kMaxLinesAboveHeader) + " lines");
+    }
     if (trimmed(*text).empty()) continue;
     const bool comment = is_comment(*text);
+    if (comment && lines_.line() > kMaxLinesAboveHeader) continue;
     const Header candidate = as_header(comment ? trimmed(*text).substr(1) : *text);
-    if (header_.line == 0 || candidate.places.size() > header_.places.size() || candidate.missing.empty()) {
+    if (header_.line == 0 || candidate.found > header_.found ||
+        (candidate.missing.empty() && (!comment || candidate.found == header_.found))) {
       header_ = candidate;
     }
     if (comment) continue;
     if (candidate.missing.empty()) return;
-    if (header_.missing.empty() || 2 * candidate.numbers > names_.size()) {
+    if (header_.missing.empty() || candidate.numbers >= required_ ||
+        2 * candidate.numbers > std::max(required_, candidate.width)) {
       row_read_ahead_ = text;
       return;
     }
@@ -94,7 +164,7 @@ TableReader::Header TableReader::as_header(std::string_view text) {
   Header best = as_header(text, kSeparators.front());
   for (const char separator : kSeparators.substr(1)) {
     Header other = as_header(text, separator);
-    if (std::tuple(other.places.size(), other.numbers) > std::tuple(best.places.size(), best.numbers)) {
+    if (std::tuple(other.found, other.numbers) > std::tuple(best.found, best.numbers)) {
       best = std::move(other);
     }
   }
@@ -104,18 +174,22 @@ TableReader::Header TableReader::as_header(std::string_view text) {
 TableReader::Header TableReader::as_header(std::string_view text, char separator) {
   Header header{.line = lines_.line(), .separator = separator};
   cells_.split(text, separator);
-  for (const std::string& name : names_) {
-    std::size_t found = 0;
-    for (std::size_t cell = 0; cell < cells_.size(); ++cell) {
-      if (is_named(cells_[cell], name) && found++ == 0) header.places.push_back(cell);
-    }
-    if (found == 0) header.missing.push_back(name);
-    if (found > 1) header.repeated = name;
-  }
+  header.places.assign(names_.size(), kAbsent);
   for (std::size_t cell = 0; cell < cells_.size(); ++cell) {
+    const auto name = std::ranges::find_if(names_, [&](const auto& known) { return is_named(cells_[cell], known); });
+    if (name == names_.end()) {
+      header.others.emplace_back(trimmed(cells_[cell]));
+    } else if (std::exchange(header.places[name - names_.begin()], cell) == kAbsent) {
+      ++header.found;
+    } else {
+      header.repeated = *name;
+    }
     double number = 0;
     if (parse_number(cells_[cell], number) || parse_number(cells_[cell], number, ',')) ++header.numbers;
     if (!trimmed(cells_[cell]).empty()) header.named_width = cell + 1;
+  }
+  for (std::size_t column = 0; column < required_; ++column) {
+    if (header.places[column] == kAbsent) header.missing.push_back(names_[column]);
   }
   header.width = cells_.size();
   return header;
@@ -153,11 +227,14 @@ void TableReader::split_row(std::string_view text) {
 // The first mark holds for the whole file, so that a mix of decimal marks and digit grouping fails to parse.
 void TableReader::learn_decimal_mark() {
   for (std::size_t column = 0; column < names_.size() && !point_known_; ++column) {
+    if (!has(column)) continue;
     const std::size_t mark = text(column).find_last_of(".,");
     point_known_ = mark != std::string_view::npos;
     if (point_known_) point_ = text(column)[mark];
   }
 }
+
+void TableReader::ignore(std::size_t column) { header_.places[column] = kAbsent; }
 
 void TableReader::fail(const std::string& cause) const { throw FileError(lines_.path(), line_, cause); }
 

@@ -3,15 +3,14 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 namespace fles::io {
 
 constexpr std::size_t kBufferBytes = std::size_t{1} << 17;
 
 TableWriter::TableWriter(const std::filesystem::path& path, std::string_view header)
-    : file_(path), buffer_(kBufferBytes) {
-  file_.write(std::string(header) + '\n');
-}
+    : file_(path), header_(header), buffer_(kBufferBytes) {}
 
 void TableWriter::add_text(std::string_view text) {
   const bool quoted = text.find_first_of(",\"\r\n") != std::string_view::npos;
@@ -31,6 +30,7 @@ void TableWriter::sync() {
 }
 
 void TableWriter::flush() {
+  if (!header_.empty()) file_.write(std::exchange(header_, {}) + '\n');
   file_.write({buffer_.data(), used_});
   used_ = 0;
 }

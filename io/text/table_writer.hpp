@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,9 @@ class TableWriter {
  public:
   /// `header` is the first line, without its end.
   TableWriter(const std::filesystem::path& path, std::string_view header);
+
+  /// Replaces the header. Call it before the first row.
+  void set_header(std::string_view header) { header_ = header; }
 
   /// Adds a cell for each of the integers, floats and Times.
   template <class... Numbers>
@@ -72,6 +76,7 @@ class TableWriter {
   void flush();
 
   OutputFile file_;
+  std::string header_;  ///< Until it is written.
   std::vector<char> buffer_;
   std::size_t used_ = 0;
 };

@@ -94,6 +94,7 @@ struct Setup {
   FieldMap field;
   std::vector<Station> stations;  ///< In order of z.
   std::vector<ModuleConstants> modules{};
+  double hit_file_unit = 1;  ///< The unit of length in text files of hits, in cm. Only their reader needs it.
 };
 
 /// An impossible setup. It names the place as the setup file does, so that a reader can add the line.

@@ -1,4 +1,5 @@
 #include "reco/selection/program.hpp"
+#include "reco/data/spelling.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -61,11 +62,16 @@ std::vector<Bounds> look_up(const std::string& list, const std::vector<Cut>& cut
   for (const Cut& cut : cuts) {
     const std::string place = list + "." + cut.variable;
     std::string known;
+    std::vector<std::string_view> names;
     int variable = range.first;
     for (; variable < range.end && name_of(Variable(variable)) != cut.variable; ++variable) {
       known += (known.empty() ? "" : ", ") + std::string(name_of(Variable(variable)));
+      names.push_back(name_of(Variable(variable)));
     }
-    if (variable == range.end) throw MenuError(place, std::string(range.owner) + " has no such variable, but " + known);
+    if (variable == range.end) {
+      throw MenuError(place, std::string(range.owner) + " has no such variable, but " + known + "; the nearest is " +
+                                 nearest_name(cut.variable, names));
+    }
     if (!(cut.min <= cut.max)) throw MenuError(place, "nothing lies between this min and max");
     if (std::ranges::count(found, variable, &Bounds::variable) > 0) throw MenuError(place, "it is given twice");
     found.push_back({Variable(variable), cut.min, cut.max});

@@ -15,6 +15,7 @@ namespace fles::io {
 namespace {
 
 using test::replaced;
+using testing::HasSubstr;
 using testing::StartsWith;
 
 const std::string kHeader = "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back\n";
@@ -109,12 +110,79 @@ TEST_F(HitFile, ABadRowIsNamedWithItsLineAndCause) {
 
 TEST_F(HitFile, ABadFileIsNamedWithItsCause) {
   EXPECT_THAT(error(""), StartsWith("h.csv: the file is empty"));
-  EXPECT_EQ(error("# title\n" + replaced(kPlain, "dxy", "cov")), "h.csv:2: the header lacks the column dxy");
+  EXPECT_EQ(error("# title\n" + replaced(kPlain, "dy", "other")), "h.csv:2: the header lacks the column dy");
   EXPECT_EQ(error("X," + kHeader), "h.csv:1: the header has the column x twice");
-  EXPECT_THAT(error(kRow1 + kHeader + kRow2), StartsWith("h.csv:1: expected a header with the columns hit_id, "));
+  EXPECT_THAT(error(kRow1 + kHeader + kRow2), StartsWith("h.csv:1: expected a header with the columns station, "));
   EXPECT_EQ(error("\xFF\xFEh"), "h.csv: the text is in UTF-16; save it as UTF-8");
   EXPECT_EQ(scratch.error_of([&] { return read_hits(scratch / "none.csv", test::three_stations()); }),
             "none.csv: cannot open: No such file or directory");
+}
+
+TEST_F(HitFile, OptionalColumnsHaveDefaults) {
+  Hits expected = plain_hits();
+  expected.id = {0, 1};
+  expected.dxy = {0, 0};
+  expected.front = expected.back = {kNoCluster, kNoCluster};
+  EXPECT_EQ(read("station,x,y,z,t,dx,dy,dt,event,dz,track\n0,1.5,-2.25,10.2,1096.75,0.002,0.02,3.5,a,1,1\n\n"
+                 "2,0,4,30,1717986918400003544.42,0.0005,0.0005,8,b,1,1\n"),
+            expected);
+  EXPECT_EQ(read(replaced(kPlain, "0,8,-1,-1", ",8,,")), plain_hits());
+}
+
+TEST_F(HitFile, AMisnamedColumnIsPointedOutAndGetsNoDefault) {
+  const std::vector<std::array<std::string, 3>> faults{
+      {"station", "Staiton", "lacks the column station; is \"Staiton\" meant as station?"},
+      {",x,", ",x [mm],", "lacks the column x; is \"x [mm]\" meant as x?"},
+      {",y,", ",pos_y,", "lacks the column y; is \"pos_y\" meant as y?"},
+      {",t,", ",Time,", "has no column t, but \"Time\""},
+      {",t,", ",t_ns,", "has no column t, but \"t_ns\""},
+      {",t,", ",when,", "lacks the column t; for hits without times, leave out dt too"},
+      {",t,", ",EventID,", "has no column event, but \"EventID\""},
+      {",dt,", ",other,", "lacks the column dt, which goes with t"},
+      {"hit_id", "HitID", "has no column hit_id, but \"HitID\""},
+      {"dxy", "cov_xy", "has no column dxy, but \"cov_xy\""},
+      {"front", "fron", "has no column front, but \"fron\""},
+  };
+  for (const auto& [good, bad, cause] : faults) {
+    EXPECT_THAT(error(replaced(kPlain, good, bad)), StartsWith("h.csv:1: the header " + cause));
+  }
+}
+
+TEST_F(HitFile, LengthsHaveTheSetupsUnitUnlessTheRowNamesOne) {
+  fles::Setup setup = test::three_stations();
+  setup.hit_file_unit = 0.1;
+  const std::string in_mm =
+      kHeader + "7,0,15,-22.5,102,1096.75,0.02,0.2,-2e-03,3.5,11,12\n" +
+      replaced(kRow2, "4,30,1717986918400003544.42,0.0005,0.0005", "40,300,1717986918400003544.42,0.005,0.005");
+  EXPECT_EQ(read_hits(scratch.write("h.csv", in_mm), setup), plain_hits());
+  write_hits(scratch / "h.csv", plain_hits());
+  EXPECT_EQ(read_hits(scratch / "h.csv", setup), plain_hits());
+  EXPECT_EQ(error("unit," + kHeader + "inch," + kRow1), "h.csv:2: unit = \"inch\" is not one of cm, mm, m, um");
+}
+
+TEST_F(HitFile, HitsOffTheirStationsGetTheCauseThatFits) {
+  const auto error_after = [&](const auto& change) {
+    Hits hits = test::random_hits(100, 1);
+    for (std::size_t row = 0; row < hits.size(); ++row) change(row, hits.station[row], hits.z[row]);
+    write_hits(scratch / "h.csv", hits);
+    return error(replaced(test::contents(scratch / "h.csv"), "unit", "note"));
+  };
+  EXPECT_THAT(error_after([](auto, auto&, float& z) { z *= 10; }), HasSubstr("the hits seem to be in mm"));
+  EXPECT_THAT(error_after([](auto, auto&, float& z) { z /= 100; }), HasSubstr("the hits seem to be in m:"));
+  EXPECT_THAT(error_after([](auto, auto&, float& z) { z /= 10; }), HasSubstr("the setup seems to be in mm"));
+  EXPECT_THAT(error_after([](auto, auto& station, float&) { ++station; }), HasSubstr("count stations from 1"));
+  EXPECT_THAT(error_after([](auto, auto&, float& z) { z -= 10; }), HasSubstr("about 10 cm before their stations"));
+  EXPECT_THAT(error_after([](auto, auto&, float& z) { z = 40 - z; }), HasSubstr("no unit, numbering or origin"));
+  EXPECT_THAT(error_after([](auto row, auto&, float& z) { z *= row == 8 ? 10 : 1; }),
+              testing::AllOf(StartsWith("h.csv:10: z = "), HasSubstr("the fault is in this row")));
+}
+
+TEST_F(HitFile, EndlessTextIsRefusedEarly) {
+  const std::string megabyte = gzipped(replaced(std::string(16, '\n'), "\n", "#" + std::string(1 << 16, ' ') + "\n"));
+  std::string packed = gzipped(kPlain);
+  for (int part = 0; part < 1000; ++part) packed += megabyte;
+  EXPECT_THAT(error(packed), StartsWith("h.csv: it unpacks to over 200 times its size"));
+  EXPECT_EQ(error(std::string(10'001, '\n') + kPlain), "h.csv: there is no header in the first 10000 lines");
 }
 
 TEST_F(HitFile, ACutOffArchiveIsAnErrorAndNotAShorterFile) {

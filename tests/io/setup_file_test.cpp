@@ -160,6 +160,45 @@ TEST_F(SetupFile, AFaultInReadoutOrModuleIsNamedWithItsLine) {
   }
 }
 
+TEST_F(SetupFile, LetterCaseAndDecimalCommasChangeNothingOutsideQuotes) {
+  std::string text = kSetup;
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
+  std::filesystem::rename(scratch / "f.csv", scratch / "F#1,5'.CSV");
+  text = replaced(replaced(text, "F.CSV\"", "F#1,5'.CSV\" # it's \"here"), "0.05", "0,05 # cm");
+  const fles::Setup setup =
+      read(replaced(text, "[[STATION]]\nDETECTOR = \"MVD\"", "[[Station]]\n\"detector\" = '''Mvd'''"));
+  EXPECT_EQ(setup.target.beam_sigma, 0.05);
+  EXPECT_EQ(setup.field.at(5, 0, 0)[0], -10);
+  ASSERT_EQ(setup.stations.size(), 4);
+  EXPECT_EQ(setup.stations[0].sensor, Sensor::kPixels);
+  EXPECT_TRUE(setup.stations[2].masked);
+}
+
+TEST_F(SetupFile, UnitsApplyToEveryLengthAndToNothingElse) {
+  const fles::Setup setup =
+      read(kStereoSetup +
+           "[station.readout]\npitch = 0.058\nthickness = 0.3\nladder_overlap = 2\n"
+           "ladder_stagger = 3\nstrip_lengths = [62]\n[[module]]\naddress = 7\nstation = 3\ncentre = [1, 2, 50]\n"
+           "strip_length = 13.2\nshift = [0, 0, 1]\nrotation = 0.1\n[units]\nlength = \"MM\"\nfield = \"kg\"\n");
+  EXPECT_THAT(setup.target, FieldsAre(ElementsAre(0, 0.05, -0.1), 0.005, 0, 0));
+  const Station& strips = setup.stations[1];
+  EXPECT_THAT(strips,
+              FieldsAre(Sensor::kStrips, 3, ElementsAre(1.7, 1.4), ElementsAre(0.1, 0.15), 0.01, ElementsAre(0, 7.5),
+                        20, false, ElementsAre(FieldsAre(ElementsAre(0.1, 0.2), ElementsAre(0.3, 0.4))), testing::_));
+  EXPECT_EQ(strips.readout.thickness, Readout{}.thickness);
+  EXPECT_THAT(setup.stations[3].readout,
+              FieldsAre(0.0058, 5000, 0.03, 0.2, 0.3, ElementsAre(6.2), ElementsAre(), 5, 4000, 2400));
+  EXPECT_THAT(setup.modules.at(0), FieldsAre(7, testing::Optional(FieldsAre(3, ElementsAre(0.1, 0.2, 5), 1.32)),
+                                             ElementsAre(0, 0, 0.1), 0.1, 0, ElementsAre()));
+  EXPECT_EQ(setup.field.at(0.5, 0, 0)[0], -1);
+  EXPECT_EQ(setup.hit_file_unit, 0.1);
+
+  const fles::Setup mixed = read(kSetup + "[units]\nhit_length = \"um\"\nmap_length = \"m\"\nfield = \"Gauss\"\n");
+  EXPECT_EQ(mixed.stations[1].z, 30);
+  EXPECT_EQ(mixed.hit_file_unit, 1e-4);
+  EXPECT_NEAR(mixed.field.at(500, 0, 0)[0], -1e-3, 1e-9);
+}
+
 TEST_F(SetupFile, NoFieldNeedsNoMap) {
   std::filesystem::remove(scratch / "f.csv");
   EXPECT_TRUE(read(replaced(kSetup, "scale = -2", "scale = 0")).field.values.empty());
@@ -170,7 +209,10 @@ TEST_F(SetupFile, AFaultIsNamedWithItsLine) {
   const std::vector<std::array<std::string, 3>> faults{
       {"z = 40", "z = = 40", "23: not valid TOML"},
       {"beam_sigma", "beamsigma", "3: target.beamsigma: unknown key; the nearest known one is beam_sigma"},
-      {"[field]", "[Feld]", "4: Feld: unknown key; the nearest known one is field"},
+      {"[field]", "[Feld]", "4: feld: unknown key; the nearest known one is field"},
+      {"[field]", "units = 1\n[field]", "4: target.units: unknown key"},
+      {"[field]", "[units]\nlength = 'ft'\n[field]", "5: units.length: \"ft\" is not one of cm, mm, m, um"},
+      {"z = 40", "z = 4,000", "23: not valid TOML"},
       {"z = 40\n", "", "21: station[2].z: it is missing"},
       {"z = 40", "z = \"40\"", "23: station[2].z: expected a number"},
       {"z = 40", "z = 20", "23: station[2].z: 20 is not behind the previous station"},
