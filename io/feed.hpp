@@ -38,6 +38,8 @@ class Feed {
   /// No row before this is still to come. kEnd after the last.
   [[nodiscard]] std::int64_t complete_until_ns() const;
   [[nodiscard]] Losses losses() const { return source_->losses(); }
+  [[nodiscard]] double sort_seconds() const { return source_->sort_seconds(); }
+  [[nodiscard]] InputEvents input_events(TimeRange range) const { return source_->input_events(range); }
   /// Why the stream has ended early, if it has.
   [[nodiscard]] const std::string& fault() const { return fault_; }
 
@@ -64,7 +66,8 @@ class TextHits final : public Source<Hits> {
 
   [[nodiscard]] State read(Hits& hits) override;
   [[nodiscard]] std::int64_t complete_until_ns() const override { return latest_ns_; }
-  [[nodiscard]] double sort_seconds() const { return stream_.sort_seconds(); }
+  [[nodiscard]] double sort_seconds() const override { return stream_.sort_seconds(); }
+  [[nodiscard]] InputEvents input_events(TimeRange range) const override { return stream_.input_events(range); }
 
  private:
   HitStream stream_;

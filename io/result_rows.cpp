@@ -24,7 +24,7 @@ std::string names_of(std::uint64_t triggers, const Legend& legend) {
 
 }  // namespace
 
-void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events) {
+void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events, const InputEvents& input) {
   for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
     const Track& track = tracks.tracks[row];
     const std::int32_t event = events.event_of_track.at(row);
@@ -35,11 +35,12 @@ void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events) 
     for (const Parameter p : {kX, kY, kTx, kTy, kQp, kT}) table.add(std::sqrt(track.first.covariance(p, p)));
     table.add(track.chi2, track.ndf, track.momentum_measured);
     add_state(table, track.last);
+    if (input.in_use()) table.add(input.number_at(track.first.time_ns));
     table.end_row();
   }
 }
 
-void add_events(TableWriter& table, const Events& events, const Legend& legend) {
+void add_events(TableWriter& table, const Events& events, const Legend& legend, const InputEvents& input) {
   for (const Event& event : events.events) {
     const auto [xx, xy, yy, xz, yz, zz] = event.covariances;
     table.add(id_of(event.window, event.index), event.x, event.y, event.z, event.time());
@@ -47,6 +48,7 @@ void add_events(TableWriter& table, const Events& events, const Legend& legend) 
     table.add(event.tracks, event.primaries, event.decays, event.selected() ? 1 : 0, event.flagged, event.triggers);
     table.add_text(names_of(event.triggers, legend));
     table.add(event.hit_times.begin_ns, event.hit_times.end_ns);
+    if (input.in_use()) table.add(input.number_at(event.time_ns));
     table.end_row();
   }
 }

@@ -4,21 +4,25 @@
 
 #include "io/legend.hpp"
 #include "io/text/table_writer.hpp"
+#include "proto/input_events.hpp"
 #include "reco/data/events.hpp"
 #include "reco/data/tracks.hpp"
 
 // The columns of a result's tables, each beside the function that fills them.
 namespace fles::io {
 
+/// The last column of tracks and events, if the input had events in place of times.
+inline constexpr std::string_view kInputEventColumn = ",input_event";
+
 inline constexpr std::string_view kTrackColumns =
     "track_id,hit_ids,event_id,z,x,y,tx,ty,qp,t,sigma_x,sigma_y,sigma_tx,sigma_ty,sigma_qp,sigma_t,"
     "chi2,ndf,momentum_measured,last_z,last_x,last_y,last_tx,last_ty,last_qp,last_t";
-void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events);
+void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events, const InputEvents& input);
 
 inline constexpr std::string_view kEventColumns =
     "event_id,x,y,z,t,sigma_x,sigma_y,sigma_z,sigma_t,cov_xy,cov_xz,cov_yz,chi2,ndf,tracks,primaries,candidates,"
     "selected,flagged,triggers,lines,hits_begin_ns,hits_end_ns";
-void add_events(TableWriter& table, const Events& events, const Legend& legend);
+void add_events(TableWriter& table, const Events& events, const Legend& legend, const InputEvents& input);
 
 inline constexpr std::string_view kCandidateColumns =
     "event_id,channel,pdg,mass,track_ids,sigma_mass,x,y,z,px,py,pz,chi2,ndf,chi2_primary,"

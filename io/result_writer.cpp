@@ -127,6 +127,17 @@ struct ResultWriter::Files {
         menu(folder / "menu.toml"),
         summary(folder / "summary.json") {}
 
+  /// The first slice tells that the input has events in place of times, before any row is written.
+  void learn(const InputEvents& more) {
+    if (!input_events.in_use()) {
+      tracks.set_header(std::string(kTrackColumns).append(kInputEventColumn));
+      events.set_header(std::string(kEventColumns).append(kInputEventColumn));
+      selected_hits.write_without_times(input_events);
+      flagged_hits.write_without_times(input_events);
+    }
+    input_events.extend(more);
+  }
+
   /// With the summary last.
   template <class Visit>
   void for_each(const Visit& visit) {
@@ -135,6 +146,7 @@ struct ResultWriter::Files {
     each(tracks, events, candidates, selected_hits, flagged_windows, flagged_hits, menu, summary);
   }
 
+  InputEvents input_events;
   TableWriter tracks;
   TableWriter events;
   TableWriter candidates;
@@ -163,8 +175,9 @@ ResultWriter::~ResultWriter() = default;
 
 void ResultWriter::append(const proto::SliceOutput& slice) {
   Files& files = *files_;
-  add_tracks(files.tracks, slice.tracks, slice.events);
-  add_events(files.events, slice.events, legend_);
+  if (slice.input_events.in_use()) files.learn(slice.input_events);
+  add_tracks(files.tracks, slice.tracks, slice.events, files.input_events);
+  add_events(files.events, slice.events, legend_, files.input_events);
   add_candidates(files.candidates, slice.events, legend_);
   for (const auto [window] : slice.tracks.flagged) {
     const TimeRange core = windows_.core(window);

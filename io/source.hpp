@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "proto/input_events.hpp"
+
 namespace fles::io {
 
 /// What a source has had to leave out, by name, such as "components_dropped".
@@ -35,6 +37,10 @@ class Source {
   [[nodiscard]] virtual std::int64_t complete_until_ns() const = 0;
   /// So far. They go into the summary.
   [[nodiscard]] virtual Losses losses() const { return {}; }
+  /// The wall time spent on sorting so far.
+  [[nodiscard]] virtual double sort_seconds() const { return 0; }
+  /// If the input has events in place of times, those of a range that has been read.
+  [[nodiscard]] virtual InputEvents input_events(TimeRange /*range*/) const { return {}; }
 };
 
 }  // namespace fles::io

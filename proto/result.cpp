@@ -242,6 +242,7 @@ void read_result(const SliceResult& header, std::span<const Bytes> frames, const
   });
 
   output.core = decode(header.slice().core());
+  output.input_events = decode(header.slice().input_events());
   output.tracks.windows = header.windows();
   output.tracks.hits = count_hits(header);
   output.tracks.hits_masked = header.hits_masked();

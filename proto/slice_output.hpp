@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "proto/input_events.hpp"
 #include "reco/data/events.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/data/time.hpp"
@@ -33,6 +34,7 @@ struct SliceOutput {
   double tracking_seconds = 0;
   double selection_seconds = 0;
   std::optional<DigiOutput> from_digis{};
+  InputEvents input_events{};  ///< Of the core and its halo.
 };
 
 }  // namespace fles::proto

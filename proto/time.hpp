@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proto/input_events.hpp"
 #include "proto/results.pb.h"
 #include "reco/data/time.hpp"
 
@@ -19,6 +20,17 @@ namespace fles::proto {
   return message;
 }
 
+[[nodiscard]] inline EventNumbers encode(const InputEvents& events) {
+  EventNumbers message;
+  message.set_slot_ns(events.slot_ns);
+  message.set_first(events.first);
+  message.mutable_numbers()->Add(events.numbers.begin(), events.numbers.end());
+  return message;
+}
+
+[[nodiscard]] inline InputEvents decode(const EventNumbers& events) {
+  return {events.slot_ns(), events.first(), {events.numbers().begin(), events.numbers().end()}};
+}
 [[nodiscard]] inline TimeRange decode(const Range& range) { return {range.begin_ns(), range.end_ns()}; }
 [[nodiscard]] inline WindowGrid decode(const Grid& grid) { return {grid.length_ns(), grid.halo_ns()}; }
 

@@ -45,6 +45,7 @@ class Builder {
       send(message.fetch(), received.peer);
     } else if (message.has_release()) {
       built_.erase(message.release().slice());
+      input_events_.erase(message.release().slice());
     } else {
       member_.refuse("it is not meant for a builder");
     }
@@ -65,6 +66,7 @@ class Builder {
     Assembly& assembly = found->second;
     assembly.sources[microslice.source()].push_back(payload.frames);
     assembly.owners.push_back(payload.owner);
+    if (microslice.has_input_events()) input_events_[microslice.slice()] = microslice.input_events();
     if (microslice.last() && ++assembly.sources_complete == sources().size()) {
       build(microslice.slice(), assembly);
       assemblies_.erase(found);
@@ -97,6 +99,9 @@ class Builder {
     proto::Message message = member_.message();
     *message.mutable_slice_hits()->mutable_slice() = request.slice();
     message.mutable_slice_hits()->set_attempt(request.attempt());
+    if (const auto events = input_events_.find(found->first); events != input_events_.end()) {
+      *message.mutable_slice_hits()->mutable_slice()->mutable_input_events() = events->second;
+    }
     if (workers().send_to(worker, message, found->second)) member_.figures().bytes_sent += found->second.bytes();
   }
 
@@ -104,6 +109,7 @@ class Builder {
   std::vector<Socket> sockets_;  ///< One to each source, and last the one for workers.
   std::map<std::uint64_t, Assembly> assemblies_;
   std::map<std::uint64_t, Payload> built_;
+  std::map<std::uint64_t, proto::EventNumbers> input_events_;  ///< By slice, if the hits came without times.
 };
 
 }  // namespace

@@ -76,6 +76,10 @@ void run_convert_job(const ConvertOptions& options) {
 
   io::Totals totals;
   if (auto* const hits = std::get_if<io::Feed<Hits>>(&input.feed)) {
+    if (hits->input_events({}).in_use()) {
+      throw io::FileError(options.input.from.at(0),
+                          "hits without times would lose their events; use the table as it is");
+    }
     write_hits(options.out, rows_of(*hits));
   } else if (auto& digis = std::get<io::Feed<Digis>>(input.feed); finds_hits) {
     totals.digis = write_found_hits(options.out, digis, setup, farm::digi_halo_of(options.input, setup).value());

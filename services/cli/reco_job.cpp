@@ -47,8 +47,7 @@ class RecoJob {
     choice.order = ordering;
     farm::Input input = farm::open_input(choice, setup_);
     io::ResultWriter writer(options_.out, reconstructor_.windows(), io::legend_of(menu_), digi_halo_ns_);
-    io::RunReport report{.sorting_seconds = input.sort_seconds,
-                         .backend = std::string(name_of(reconstructor_.backend())),
+    io::RunReport report{.backend = std::string(name_of(reconstructor_.backend())),
                          .backend_description = reconstructor_.description(),
                          .threads = reconstructor_.threads(),
                          .finder = std::string(name_of(options_.settings.method)),
@@ -66,8 +65,10 @@ class RecoJob {
     io::Slicer slicer(feed, reconstructor_.windows(), {options_.slice_ns, rows}, digi_halo_ns_.value_or(0));
     while (slicer.next()) {
       process(slicer.rows(), slicer.core());
+      output_.input_events = feed.input_events(reconstructor_.windows().with_halo(slicer.core()));
       writer.append(output_);
     }
+    report.sorting_seconds = feed.sort_seconds();
     report.losses = feed.losses();
     report.input_fault = feed.fault();
   }

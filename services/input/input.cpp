@@ -169,9 +169,7 @@ Input open_input(const InputChoice& choice, const Setup& setup, io::StationMask 
   if (kind == InputKind::kHitSlices) {
     return {io::Feed<Hits>(std::make_unique<io::SliceReader<Hits>>(file, stations), kSalvage)};
   }
-  auto table = std::make_unique<io::TextHits>(file, setup, choice.order, stations);
-  const double sort_seconds = table->sort_seconds();
-  return {io::Feed<Hits>(std::move(table)), sort_seconds};
+  return {io::Feed<Hits>(std::make_unique<io::TextHits>(file, setup, choice.order, stations))};
 }
 
 }  // namespace fles::farm

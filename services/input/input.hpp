@@ -46,7 +46,6 @@ void offer_ctrl_c(const InputChoice& choice);
 
 struct Input {
   std::variant<io::Feed<Hits>, io::Feed<Digis>> feed;
-  double sort_seconds = 0;
 };
 
 /// Damage in mid-file ends the feed with a fault(), but a bad row in a table throws. Only a table needs `setup`.

@@ -114,9 +114,15 @@ class Source {
     message.mutable_microslice()->set_source(member_.id());
     for (const Payload& part : parts) {
       message.mutable_microslice()->set_last(&part == &parts.back());
+      if (member_.id() == 0 && &part == &parts.back()) name_events(range, *message.mutable_microslice());
       if (builders_.send_to(builder, message, part)) member_.figures().bytes_sent += part.bytes();
     }
     ++member_.figures().slices;
+  }
+
+  void name_events(TimeRange range, proto::Microslice& microslice) const {
+    const InputEvents events = input_.input_events(range);
+    if (events.in_use()) *microslice.mutable_input_events() = proto::encode(events);
   }
 
   void forget(TimeRange unneeded) {

@@ -6,10 +6,13 @@
 
 #include <csignal>
 #include <list>
+#include <map>
+#include <set>
 
 #include "io/hit_reader.hpp"
 #include "io/hit_writer.hpp"
 #include "io/setup_file.hpp"
+#include "io/text/table_reader.hpp"
 #include "reco/reconstructor.hpp"
 #include "services/config/config.hpp"
 #include "services/transport/socket.hpp"
@@ -262,12 +265,45 @@ TEST_F(FarmTest, BadInputGivesOneLine) {
   EXPECT_THAT(error(kFullFarm), MatchesRegex("fles: setup.toml:4: [^\n]*\n"));
 }
 
+TEST_F(FarmTest, ResultsNameTheEventsOfHitsWithoutTimes) {
+  // Twenty copies of one collision, with the same clusters and with falling numbers.
+  constexpr std::uint64_t kEvents = 20;
+  constexpr std::uint64_t kIdsPerEvent = 10'000;
+  const auto number_of = [](std::uint64_t event) { return UINT64_MAX - event * event * 1000; };
+  const Hits collision = collisions_at({0});
+  std::string text = "event,hit_id,station,x,y,z,dx,dy,dxy,front,back\n";
+  for (std::uint64_t event = 0; event < kEvents; ++event) {
+    for (std::size_t row = 0; row < collision.size(); ++row) {
+      const Hit h = collision[row];
+      text += fmt::format("{},{},{},{},{},{},{},{},{},{},{}\n", number_of(event), event * kIdsPerEvent + row, h.station,
+                          h.x, h.y, h.z, h.dx, h.dy, h.dxy, h.front, h.back);
+    }
+  }
+  scratch.write("hits.csv", text);
+  expect_farm_equals_reco({"--slice-ns", "1"});
+
+  std::map<std::uint64_t, int> tracks;
+  for (io::TableReader table(scratch / "farm/tracks.csv", {"hit_ids", "input_event"}); table.next_row();) {
+    const auto number = table.get<std::uint64_t>(1);
+    std::istringstream ids{std::string(table.text(0))};
+    for (std::uint64_t id = 0; ids >> id;) ASSERT_EQ(number_of(id / kIdsPerEvent), number);
+    ++tracks[number];
+  }
+  ASSERT_EQ(tracks.size(), kEvents);
+  for (const auto& [number, count] : tracks) EXPECT_EQ(count, tracks.begin()->second);
+  std::set<std::uint64_t> with_vertex;
+  for (io::TableReader table(scratch / "farm/events.csv", {"event_id", "input_event"}); table.next_row();) {
+    with_vertex.insert(table.get<std::uint64_t>(1));
+  }
+  EXPECT_EQ(with_vertex.size(), kEvents);
+}
+
 TEST_F(FarmTest, AMalformedLastRowLeavesTheEarlierResultWhole) {
   hits_file = kSample / "hits.csv.zst";
   const Hits hits = io::read_hits(hits_file, setup);
   expect_farm_equals_reco({});
   io::write_hits(hits_file = scratch / "hits.csv", hits);
-  std::ofstream(hits_file, std::ios::app) << "999999,0,oops,0,30,9000,0.002,0.02,0,3,1,2\n";
+  std::ofstream(hits_file, std::ios::app) << "999999,0,oops,0,30,9000,0.002,0.02,0,3,1,2,cm\n";
   EXPECT_THAT(error_of(job("farm", "farm") + kFullFarm + Arguments{"--slice-ns", "1"}),
               MatchesRegex(fmt::format("fles: hits.csv:{}: [^\n]*oops[^\n]*\n", hits.size() + 2)));
   expect_same_tables("farm", "reco");
