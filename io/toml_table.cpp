@@ -6,6 +6,7 @@
 
 #include "io/file_error.hpp"
 #include "io/text/line_reader.hpp"
+#include "io/text/typed_toml.hpp"
 #include "reco/data/spelling.hpp"
 
 namespace fles::io {
@@ -39,6 +40,7 @@ std::string read_toml_text(const std::filesystem::path& path) {
 }
 
 toml::table parse_toml(std::string_view text, const std::filesystem::path& origin) {
+  check_key_depth(text, origin);
   try {
     return toml::parse(text, origin.string());
   } catch (const toml::parse_error& error) {

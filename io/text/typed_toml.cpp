@@ -4,6 +4,7 @@
 #include <cctype>
 #include <string_view>
 
+#include "io/file_error.hpp"
 #include "io/text/numbers.hpp"
 
 namespace fles::io {
@@ -34,24 +35,42 @@ void mend_decimal_comma(std::string& text, std::size_t at) {
   text[at + rest.find(',')] = '.';
 }
 
+/// Calls `visit(place)` for each character outside strings and comments.
+template <class Visit>
+void for_each_bare(std::string_view text, const Visit& visit) {
+  for (std::size_t at = 0; at < text.size();) {
+    if (text[at] == '"' || text[at] == '\'') {
+      at = end_of_string(text, at);
+    } else if (text[at] == '#') {
+      at = text.find('\n', at);
+    } else {
+      visit(at++);
+    }
+  }
+}
+
 }  // namespace
 
 std::string as_strict_toml(std::string text) {
   int depth = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    const char character = text[at];
-    if (character == '"' || character == '\'') {
-      at = end_of_string(text, at);
-    } else if (character == '#') {
-      at = text.find('\n', at);
-    } else {
-      text[at++] = static_cast<char>(std::tolower(static_cast<unsigned char>(character)));
-      if (character == '[' || character == '{') ++depth;
-      if (character == ']' || character == '}') --depth;
-      if (character == '=' && depth == 0) mend_decimal_comma(text, at);
-    }
-  }
+  for_each_bare(text, [&](std::size_t at) {
+    const char character = text[at] = static_cast<char>(std::tolower(static_cast<unsigned char>(text[at])));
+    if (character == '[' || character == '{') ++depth;
+    if (character == ']' || character == '}') --depth;
+    if (character == '=' && depth == 0) mend_decimal_comma(text, at + 1);
+  });
   return text;
+}
+
+void check_key_depth(std::string_view text, const std::filesystem::path& origin) {
+  constexpr int kMostParts = 16;
+  int parts = 1;
+  for_each_bare(text, [&](std::size_t at) {
+    if (text[at] == '=' || text[at] == ',' || text[at] == '\n') parts = 1;
+    if (text[at] != '.' || ++parts <= kMostParts) return;
+    throw FileError(origin, 1 + std::ranges::count(text.substr(0, at), '\n'),
+                    "a key may have at most " + std::to_string(kMostParts) + " parts");
+  });
 }
 
 }  // namespace fles::io

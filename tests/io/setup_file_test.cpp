@@ -212,6 +212,7 @@ TEST_F(SetupFile, AFaultIsNamedWithItsLine) {
       {"[field]", "[Feld]", "4: feld: unknown key; the nearest known one is field"},
       {"[field]", "units = 1\n[field]", "4: target.units: unknown key"},
       {"[field]", "[units]\nlength = 'ft'\n[field]", "5: units.length: \"ft\" is not one of cm, mm, m, um"},
+      {"z = 40", replaced(std::string(50'000, '.'), ".", "a.") + "z = 1", "23: a key may have at most 16 parts"},
       {"z = 40", "z = 4,000", "23: not valid TOML"},
       {"z = 40\n", "", "21: station[2].z: it is missing"},
       {"z = 40", "z = \"40\"", "23: station[2].z: expected a number"},
