@@ -34,7 +34,7 @@ class HitFinder {
   /// All hits of the digis, which may come in any order.
   [[nodiscard]] Hits run(const Digis& digis);
 
-  /// Replaces `hits` by those whose times lie in `wanted`, in order of time and id. `digis` must be in order of time,
+  /// Replaces `hits` by those whose times lie in `wanted`, in order of whole nanoseconds and then id. `digis` must be in order of time,
   /// and hold all within halo_ns() of `wanted`. Returns the counts for `counted`, which must lie within `wanted`.
   /// Throws std::invalid_argument for digis that are out of order or beyond kMaxTimeNs.
   ///

@@ -162,6 +162,9 @@ std::optional<Measured> KfParticle::lifetime() const {
 }
 
 struct KfParticleFitter::Engine {
+  Engine(const Setup& setup, const FitSettings& settings, const Resources& resources)
+      : volume(setup), fit(settings), run{cpu_code(resources).select} {}
+
   [[nodiscard]] Flight<double> flight(const KfParticle& particle) const {
     return flight_of<Exact>(volume.view(), Access::body(particle));
   }
@@ -200,8 +203,7 @@ struct KfParticleFitter::Engine {
 KfParticleFitter::KfParticleFitter(const Setup& setup, const Settings& settings, const Resources& resources) {
   validate(setup);
   validate(settings);
-  engine_.reset(
-      new Engine{Volume(setup), settings.fit, {cpu_code(resources).select}});  // NOLINT(modernize-make-unique)
+  engine_ = std::make_unique<Engine>(setup, settings.fit, resources);
 }
 KfParticleFitter::~KfParticleFitter() = default;
 KfParticleFitter::KfParticleFitter(KfParticleFitter&& other) noexcept = default;
