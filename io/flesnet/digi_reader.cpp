@@ -151,7 +151,14 @@ class DigiReader final : public DigiSource {
         std::partition(held_.begin(), held_.end(), [end_ns](const Digi& digi) { return digi.time_ns < end_ns; });
     sort_into({held_.begin(), due}, sorted_);
     held_.erase(held_.begin(), due);
-    for (const Digi& digi : sorted_) digis.push_back(digi);
+    std::size_t row = digis.size();
+    digis.resize(row + sorted_.size());
+    for (const Digi& digi : sorted_) {
+      digis.time_ns[row] = digi.time_ns;
+      digis.address[row] = digi.address;
+      digis.channel[row] = digi.channel;
+      digis.charge[row++] = digi.charge;
+    }
   }
 
   std::unique_ptr<TimesliceSource> timeslices_;
