@@ -29,7 +29,8 @@ void describe_file(const std::filesystem::path& path, Description& description) 
   for (const auto format : {describe_archive, describe_slice_file, describe_store_file}) {
     if (description.empty()) format(file, description);
   }
-  if (!description.empty()) return;
+  const bool utf16 = file.head.starts_with("\xFF\xFE") || file.head.starts_with("\xFE\xFF");
+  if (!description.empty() || (!utf16 && file.head.find('\0') != std::string::npos)) return;
   read_first_lines(file, description);
   for (const auto format : {describe_json, describe_page, describe_toml, describe_generator_file, describe_table}) {
     if (description.empty()) format(file, description);

@@ -127,6 +127,8 @@ void describe_table(const File& file, Description& description) {
     const std::set<std::string> words = words_of(line);
     for (const TableKind& kind : kKinds) {
       if (!std::ranges::all_of(kind.required, [&](const std::string& name) { return words.contains(name); })) continue;
+      // Prose may have the same words, so the reader must take them for a header before the file gets its kind.
+      const io::TableReader header(file.path, kind.required);
       description.set_kind(kind.name);
       return kind.name == kField.name ? describe_field(file, description)
                                       : describe_rows(file, kind, words, description);

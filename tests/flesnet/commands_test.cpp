@@ -136,6 +136,8 @@ TEST_F(Commands, InspectDescribesTheWholePartAndThenTheFault) {
       {"[[board]]\neq_id = 1\n", "mapping", "address: it is missing"},
       {"{\"a\": " + std::string(1000, '['), "JSON", "nested too deeply"},
       {"Dear diary\n", "^$", "none of the files"},
+      {"Each station measures (x) and (y).\n", "^$", "the header lacks"},
+      {raw(1, 2, 3), "^$", "none of the files"},
       {"", "^$", "the file is empty"}};
   for (const auto& [bytes, fact, fault] : cases) {
     const Outcome outcome = inspect_bytes(bytes);
