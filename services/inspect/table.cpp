@@ -53,7 +53,7 @@ class ColumnExtent {
         column_(column),
         is_time_(name_ == "t"),
         is_whole_(name_.ends_with("_ns") || name_.ends_with("_id") || name_ == "pdg"),
-        is_index_(name_ == "timeslice" || name_ == "hit_id") {}
+        is_index_(name_ == "timeslice" || name_ == "hit_id" || name_ == "event") {}
 
   void take(const io::TableReader& table) {
     if (is_time_) {
@@ -86,16 +86,19 @@ class ColumnExtent {
   Extent<double> reals_;
 };
 
-void describe_rows(const File& file, const TableKind& kind, const std::set<std::string>& header,
-                   Description& description) {
+void describe_rows(const File& file, const TableKind& kind, Description& description) {
+  Names optional = kind.shown;
+  std::erase_if(optional, [&](const std::string& name) { return std::ranges::count(kind.required, name) > 0; });
+  io::TableReader table(file.path, kind.required, optional);
   Names names = kind.required;
+  names.insert(names.end(), optional.begin(), optional.end());
+  const auto column_of = [&](const std::string& name) { return std::ranges::find(names, name) - names.begin(); };
   std::vector<ColumnExtent> extents;
   for (const std::string& name : kind.shown) {
-    if (!header.contains(name)) continue;
-    if (std::ranges::count(names, name) == 0) names.push_back(name);
-    extents.emplace_back(name, std::ranges::find(names, name) - names.begin());
+    // Hits with times may have anything as their event, as a run ignores it.
+    if (name == "event" && table.has(column_of("t"))) continue;
+    if (table.has(column_of(name))) extents.emplace_back(name, column_of(name));
   }
-  io::TableReader table(file.path, names);
   std::uint64_t rows = 0;
   read_whole_part(description, [&] {
     if (!table.next_row()) return false;
@@ -130,8 +133,7 @@ void describe_table(const File& file, Description& description) {
       // Prose may have the same words, so the reader must take them for a header before the file gets its kind.
       const io::TableReader header(file.path, kind.required);
       description.set_kind(kind.name);
-      return kind.name == kField.name ? describe_field(file, description)
-                                      : describe_rows(file, kind, words, description);
+      return kind.name == kField.name ? describe_field(file, description) : describe_rows(file, kind, description);
     }
   }
 }

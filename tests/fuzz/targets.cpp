@@ -143,7 +143,8 @@ std::vector<std::string> hit_seeds() {
           "\xEF\xBB\xBF"
           "A title\r\n\r\n\"" +
               spreadsheet.substr(0, spreadsheet.size() - 1),
-          "# " + replaced(table, ",", "  ")};
+          "# " + replaced(table, ",", "  "),
+          "event,station,x,y,z,dx,dy,unit\n9,0,1,2,100,0.02,0.2,mm\n4,1,1,2,20,0.002,0.02,cm\n"};
 }
 
 std::string field_seed() {
