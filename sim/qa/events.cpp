@@ -75,7 +75,7 @@ void add_vertices(const Truth& truth, const Result& result, Report& report) {
     std::vector<double> pulls;
     std::vector<Entry> by_primaries;
     for (const FoundEvent& event : result.events) {
-      if (!event.is_clean()) continue;
+      if (!event.is_clean() || (is_time && !truth.timed)) continue;
       const Collision& collision = truth.collisions[event.leader];
       const double residual = event.vertex[axis] - collision.vertex[axis];
       by_primaries.push_back({static_cast<double>(collision.findable_primaries), scale * residual});

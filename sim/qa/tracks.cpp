@@ -134,6 +134,7 @@ bool is_sound(const FoundTrack& track) {
 
 /// The errors of the tracks of primaries that start on their particle's first sensor.
 struct FitErrors {
+  bool timed = true;
   std::array<std::vector<double>, kParameters> residuals, pulls;  ///< Of the fast ones, like the next two.
   std::vector<double> momentum;                                   ///< The relative error of q/p.
   std::vector<double> probabilities;
@@ -153,7 +154,7 @@ struct FitErrors {
     if (has_momentum) momentum.push_back(relative);
     if (track.ndf > 0) probabilities.push_back(chi2_probability(track.chi2, track.ndf));
     for (std::size_t i = 0; i < truth.size(); ++i) {
-      if (i == kQp && !has_momentum) continue;
+      if ((i == kQp && !has_momentum) || (i == kT && !timed)) continue;
       residuals[i].push_back(track.state[i] - truth[i]);
       pulls[i].push_back(residuals[i].back() / track.sigma[i]);
     }
@@ -223,6 +224,8 @@ void assess_finding(const Truth& truth, const Result& result, Report& report) {
 
 void assess_fit(const Truth& truth, const Result& result, Report& report) {
   FitErrors errors;
+  errors.timed = truth.timed;
+  if (!truth.timed) report.notes.emplace_back("The hits have no times, so there are no figures of time.");
   std::size_t broken = 0;
   for (const FoundTrack& track : result.tracks) {
     if (!track.counts) continue;

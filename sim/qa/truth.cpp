@@ -91,8 +91,10 @@ Truth::Truth(const std::filesystem::path& set) : folder(set) {
   hits = io::read_hits(hit_file, setup);
   hits_by_id = RowIndex({hits.id.data(), hits.size()}, hit_file, "hit_id");
   epoch_ns = epoch_of(hits);
+  timed = io::HitReader(hit_file, setup).packer() == nullptr;
   read_owners(read_particles(read_collisions()));
   mark_findable();
+  if (!timed) take_times_from_hits();
 }
 
 RowIndex Truth::hits_by_finder_id() const {
@@ -185,6 +187,20 @@ void Truth::mark_findable() {
     if (!particle.findable) continue;
     ++collisions[particle.collision].findable;
     if (particle.origin == Origin::kPrimary) ++collisions[particle.collision].findable_primaries;
+  }
+}
+
+void Truth::take_times_from_hits() {
+  constexpr double kNever = std::numeric_limits<double>::infinity();
+  for (Particle& particle : particles) particle.entry_time = kNever;
+  for (Collision& collision : collisions) collision.vertex[3] = kNever;
+  for (Index hit = 0; hit < static_cast<Index>(hits.size()); ++hit) {
+    for (const Index owner : owners_of(hit)) {
+      Particle& particle = particles[owner];
+      double& collision_time = collisions[particle.collision].vertex[3];
+      particle.entry_time = std::min(particle.entry_time, time_of(hit));
+      collision_time = std::min(collision_time, time_of(hit));
+    }
   }
 }
 

@@ -80,6 +80,8 @@ struct Truth {
   Hits hits;
   RowIndex hits_by_id;
   std::int64_t epoch_ns = 0;
+  /// If the hits have no times, the reader makes some up, and particles and collisions take those of their first hits.
+  bool timed = true;
   std::vector<Collision> collisions;
   std::vector<Particle> particles;
 
@@ -88,6 +90,7 @@ struct Truth {
   RowIndex read_particles(const RowIndex& collisions_by_id);
   void read_owners(const RowIndex& particles_by_id);
   void mark_findable();
+  void take_times_from_hits();
 
   std::vector<Index> owners_;
   std::vector<std::size_t> first_owner_;

@@ -92,6 +92,20 @@ TEST(QaCommand, ScoresDigisLikeTheirHitsAndKnowsASetFromAnother) {
   EXPECT_THAT(run_process(qa, scratch).err, HasSubstr("the result was not made from set"));
 }
 
+TEST(QaCommand, GivesNoFiguresOfTimeForHitsWithoutTimes) {
+  const Scratch scratch;
+  const std::string set = scratch / "set";
+  const std::string setup = FLES_SOURCE_DIR "/config/setup.toml";
+  output_of({FLES_PROGRAM, "simulate", "--setup", setup, "--events", "2", "--seed", "4", "--out", set}, scratch);
+  scratch.write("set/hits.csv", replaced(replaced(contents(set + "/hits.csv"), ",t,", ",other,"), ",dt,", ",more,"));
+  output_of({FLES_PROGRAM, "reco", set, "--out", scratch / "out"}, scratch);
+  const Json json = Json::parse(output_of({FLES_PROGRAM, "qa", set, scratch / "out", "--json"}, scratch));
+  EXPECT_NEAR(json["pull_x"], 1, 0.3);
+  EXPECT_EQ(json["pull_t"], nullptr);
+  EXPECT_GT(json["vertex_z_error"], 0);
+  EXPECT_EQ(json["vertex_t_error"], nullptr);
+}
+
 /// The mixed tracks at 1000 ns, and collisions with two tracks at 2000 ns and with one at 3000 ns.
 void write_three_collisions(MadeSet& made) {
   made.collisions = 3;
