@@ -14,6 +14,7 @@
 #include "io/flesnet/inputs.hpp"
 #include "io/toml_table.hpp"
 #include "reco/ckf/limits.hpp"
+#include "reco/data/spelling.hpp"
 #include "sim/option_table.hpp"
 
 namespace fles::farm {
@@ -113,10 +114,11 @@ std::string key_of(const sim::NamedOption& option) {
 
 sim::SimulationOptions read_simulation(const io::TomlTable& table, const std::filesystem::path& file) {
   std::map<std::string, const sim::NamedOption*> known;
-  for (const sim::NamedOption& option : sim::named_options()) known[key_of(option)] = &option;
+  std::vector<std::string> names;
+  for (const sim::NamedOption& option : sim::named_options()) known[names.emplace_back(key_of(option))] = &option;
   sim::SimulationOptions options;
   for (const std::string& key : table.keys()) {
-    if (!known.contains(key)) table.fail(key, "unknown key; `fles simulate --help` has the options");
+    if (!known.contains(key)) table.fail(key, "unknown key; the nearest known one is " + nearest_name(key, names));
     const auto set = [&](const toml::node& value) { known[key]->set(options, word_of(table, key, value)); };
     try {
       if (const toml::array* list = table.at(key).as_array(); list != nullptr && known[key]->is_list()) {

@@ -285,7 +285,7 @@ TEST(Config, TakesTheSimulatorsOptions) {
   EXPECT_EQ(options.collisions.embed.size(), 2U);
   EXPECT_EQ(options.collisions.source, scratch / "u.f14");
   EXPECT_THAT(scratch.error_of([&] { return read("seed = 2\nevent = 3"); }),
-              StartsWith("farm.toml:5: simulation.event: unknown key"));
+              StartsWith("farm.toml:5: simulation.event: unknown key; the nearest known one is events"));
   EXPECT_THAT(scratch.error_of([&] { return read("rate = 'fast'"); }), StartsWith("farm.toml:4: simulation.rate: "));
 }
 

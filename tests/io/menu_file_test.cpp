@@ -92,6 +92,8 @@ TEST(MenuFile, NamesTheLineOfAMistake) {
     const std::filesystem::path file = scratch.write("menu.toml", replaced(good, from, to));
     EXPECT_THAT(scratch.error_of([&] { return read_menu({file}); }), StartsWith("menu.toml:" + error));
   }
+  EXPECT_THAT(scratch.error_of([&] { return parse_menu(replaced(good, "chi2_ndf.", "chi_ndf."), "menu.toml"); }),
+              testing::EndsWith("; the nearest is chi2_ndf"));
 }
 
 }  // namespace
