@@ -37,9 +37,12 @@ std::int64_t EventPacker::index_of(std::uint64_t number) {
 }
 
 void EventPacker::place(Hit& hit, std::int64_t index) const {
-  // The finder expects the time of flight. The bound only holds for a hit far outside its station, or a NaN.
-  const double flight = std::min(static_cast<double>(events_.slot_ns) / 4,
-                                 std::hypot(hit.x - target_[0], hit.y - target_[1], hit.z - target_[2]) / kLightSpeed);
+  const double x = hit.x - target_[0];
+  const double y = hit.y - target_[1];
+  const double z = hit.z - target_[2];
+  // The finder expects the time of flight. The bound is only met by a hit far outside its station, or a NaN.
+  const double flight =
+      std::min(static_cast<double>(events_.slot_ns) / 4, std::sqrt(x * x + y * y + z * z) / kLightSpeed);
   const auto rounded = static_cast<float>(flight);
   const auto whole = static_cast<std::int64_t>(rounded);
   hit.time = {index * events_.slot_ns + events_.slot_ns / 2 + whole, rounded - static_cast<float>(whole)};

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
 #include <utility>
+#include <vector>
 
 namespace fles::io {
 namespace {
@@ -24,6 +26,38 @@ bool can_be_streamed(const std::filesystem::path& path, const Setup& setup, Stat
   return std::filesystem::is_regular_file(path, ignored) && HitReader(path, setup, stations).skim_order();
 }
 
+/// Orders hits that come event by event. An event spans a few nanoseconds, so counting is far quicker than comparing.
+void order_within_events(const Hits& hits, std::size_t rows, const InputEvents& events, Hits& ordered) {
+  std::vector<std::size_t> places(rows);
+  std::vector<std::size_t> starts;
+  const std::span<const std::int64_t> times(hits.time_ns.data(), rows);
+  for (std::size_t begin = 0, end = 0; begin < rows; begin = end) {
+    const std::int64_t end_ns = (events.index_at(times[begin]) + 1) * events.slot_ns;
+    while (end < rows && times[end] < end_ns) ++end;
+    const auto [earliest, latest] = std::ranges::minmax(times.subspan(begin, end - begin));
+    starts.assign(static_cast<std::size_t>(latest - earliest + 1), 0);
+    for (std::size_t row = begin; row < end; ++row) ++starts[times[row] - earliest];
+    for (std::size_t next = begin; std::size_t & start : starts) {
+      const std::size_t count = std::exchange(start, next);
+      next += count;
+    }
+    for (std::size_t row = begin; row < end; ++row) places[row] = starts[times[row] - earliest]++;
+  }
+  ordered.resize(rows);
+  Hits::for_each_column(
+      [&](auto& to, const auto& from) {
+        for (std::size_t row = 0; row < rows; ++row) to[places[row]] = from[row];
+      },
+      ordered, hits);
+}
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 }  // namespace
 
 HitStream::HitStream(const std::filesystem::path& path, const Setup& setup, Ordering ordering, StationMask stations)
@@ -34,7 +68,7 @@ HitStream::HitStream(const std::filesystem::path& path, const Setup& setup, Orde
   reader_.read(pending_, std::numeric_limits<std::size_t>::max());
   ended_ = true;
   if (EventPacker* const packer = reader_.packer()) packer->put_in_order(pending_);
-  sort_pending();
+  sort_seconds_ = seconds_of([this] { pending_ = sorted_by_time(pending_); });
 }
 
 InputEvents HitStream::input_events(TimeRange range) const {
@@ -84,16 +118,10 @@ void HitStream::read_events(const EventPacker& packer) {
   const auto rows = static_cast<std::size_t>(std::ranges::partition_point(open_event_.time_ns, has_ended) -
                                              open_event_.time_ns.begin());
   if (rows == 0) return;
-  std::swap(pending_, open_event_);
-  open_event_.append(pending_, rows, pending_.size());
-  pending_.resize(rows);
-  sort_pending();
-}
-
-void HitStream::sort_pending() {
-  const auto start = std::chrono::steady_clock::now();
-  pending_ = sorted_by_time(pending_);
-  sort_seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  sort_seconds_ += seconds_of([&] { order_within_events(open_event_, rows, events, pending_); });
+  Hits::for_each_column(
+      [rows](auto& column) { column.erase(column.begin(), column.begin() + static_cast<std::ptrdiff_t>(rows)); },
+      open_event_);
 }
 
 }  // namespace fles::io

@@ -48,7 +48,6 @@ class HitStream {
  private:
   /// Reads on in a file without times, and moves the events that have ended to `pending_`.
   void read_events(const EventPacker& packer);
-  void sort_pending();
   /// Whether a hit is waiting in `pending_`, after reading on if none was.
   bool refill();
 

@@ -43,7 +43,8 @@ class UntimedHits : public testing::Test {
   static Hits all_of(HitStream& stream) {
     Hits hits;
     stream.read_before(kMaxTimeNs, hits);
-    return hits;
+    EXPECT_TRUE(is_time_ordered(hits));
+    return sorted_by_time(hits);
   }
 
   test::Scratch scratch;
@@ -56,7 +57,6 @@ TEST_F(UntimedHits, EventsArePackedAndCanBeToldFromTheTimes) {
   HitStream stream(write(), setup, Ordering::kAssume);
   const Hits hits = all_of(stream);
   ASSERT_EQ(hits.size(), rows.size());
-  EXPECT_TRUE(is_time_ordered(hits));
   const WindowGrid grid = window_grid(setup);
   EXPECT_EQ(grid.window_at(hits.time_ns.back()), 59 / 8);
   std::set<std::int64_t> clusters;
