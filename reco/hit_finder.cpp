@@ -4,6 +4,7 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <limits>
 
@@ -76,6 +77,8 @@ class HitFinder::Engine {
     const auto start = std::chrono::steady_clock::now();
     DigiCounts counts;
     hits.clear();
+    // Room for a hit a digi is seldom too little, and pages that stay untouched cost nothing.
+    Hits::for_each_column([&](auto& column) { column.reserve(std::bit_ceil(digis.size())); }, hits);
     if (clusters != nullptr) clusters->assign(digis.size(), kNoCluster);
     for (std::span<Chunk> wave; !(wave = next_wave(digis.time_ns, wanted)).empty();) {
       for_each(wave, [&](Chunk& chunk) {

@@ -1,6 +1,7 @@
 #include "reco/sts/chunk.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace fles {
@@ -13,6 +14,9 @@ void ChunkFinder::run(const Digis& digis, TimeRange counted, bool with_members, 
   pixel_members_.clear();
   strip_members_.clear();
   sort_digis(digis, chunk);
+  // The chunk lends its memory.
+  chunk.hits.swap(maker_.hits);
+  maker_.hits.reserve(std::bit_ceil(signals_.size()));
   maker_.start(origin_ns_, chunk.wanted, counted_);
   for (int module = 0; module < std::ssize(sensors_.modules()); ++module) {
     if (side_ends_[2 * module + 2] == side_ends_[2 * module]) continue;
