@@ -54,16 +54,16 @@ std::string find_cause(const Setup& setup, std::span<const Sighting> rows) {
   const auto explains = [&](const Reading& reading) {
     return fits(setup, rows.front(), reading) && most_fit(setup, rows, reading);
   };
-  for (const Unit& unit : kLengthUnits) {
-    const std::string name(unit.name);
-    const std::string declaration = "length = \"" + name + "\" under [units] in the setup";
-    if (explains({.scale = unit.size() / setup.hit_file_unit})) {
-      return "the hits seem to be in " + name + ": declare hit_" + declaration;
-    }
+  const auto of_hits = std::ranges::find_if(
+      kLengthUnits, [&](Unit unit) { return explains({.scale = unit.size() / setup.hit_file_unit}); });
+  if (of_hits != kLengthUnits.end()) {
+    const std::string name(of_hits->name);
+    return "the hits seem to be in " + name + ": declare hit_length = \"" + name + "\" under [units] in the setup";
   }
-  for (const Unit& unit : kLengthUnits) {
-    if (!explains({.scale = 1 / unit.size()})) continue;
-    return "the setup seems to be in " + std::string(unit.name) +
+  const auto of_setup =
+      std::ranges::find_if(kLengthUnits, [&](Unit unit) { return explains({.scale = 1 / unit.size()}); });
+  if (of_setup != kLengthUnits.end()) {
+    return "the setup seems to be in " + std::string(of_setup->name) +
            ": declare its length and the hit_length under [units]";
   }
   if (explains({.first_station = 1})) return "the file seems to count stations from 1, but they count from 0";

@@ -123,12 +123,12 @@ void TableReader::fail_for_missing(const std::vector<std::string>& names, const 
 void TableReader::refuse_misspelt(std::size_t column, std::initializer_list<std::string_view> synonyms) const {
   if (has(column)) return;
   const std::string& name = names_[column];
-  for (const std::string& cell : header_.others) {
-    if (resembles(cell, name) || std::ranges::any_of(synonyms, [&](auto other) { return resembles(cell, other); })) {
-      fail("the header has no column " + name + ", but " + excerpt(cell) + "; name that " + name +
-           ", or something unlike it to have it ignored");
-    }
-  }
+  const auto near = std::ranges::find_if(header_.others, [&](const std::string& cell) {
+    return resembles(cell, name) || std::ranges::any_of(synonyms, [&](auto other) { return resembles(cell, other); });
+  });
+  if (near == header_.others.end()) return;
+  fail("the header has no column " + name + ", but " + excerpt(*near) + "; name that " + name +
+       ", or something unlike it to have it ignored");
 }
 
 // Leaves the line with most of the names in `header_`. Titles above it are skipped, but a row of numbers never is.
