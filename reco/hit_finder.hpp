@@ -34,9 +34,9 @@ class HitFinder {
   /// All hits of the digis, which may come in any order.
   [[nodiscard]] Hits run(const Digis& digis);
 
-  /// Replaces `hits` by those whose times lie in `wanted`, in order of whole nanoseconds and then id. `digis` must be in order of time,
-  /// and hold all within halo_ns() of `wanted`. Returns the counts for `counted`, which must lie within `wanted`.
-  /// Throws std::invalid_argument for digis that are out of order or beyond kMaxTimeNs.
+  /// Replaces `hits` by those whose times lie in `wanted`, in order of whole nanoseconds and then id. `digis` must be
+  /// in order of time, and hold all within halo_ns() of `wanted`. Returns the counts for `counted`, which must lie
+  /// within `wanted`. Throws std::invalid_argument for digis that are out of order or beyond kMaxTimeNs.
   ///
   /// `clusters`, if given, gets an entry for each digi: the Hit::front or Hit::back that it is part of, or a pixel's
   /// Hit::id. It is set for all digis of the returned hits; any other may have kNoCluster.

@@ -66,9 +66,9 @@ struct EventSettings {
   float split_gain = 4;
   float time_sigmas = 5;  ///< A track that is further from every event in time joins none.
   /// Budgets. An event that meets one is flagged, and selected whatever the lines say.
-  int max_overlapping = 64;          ///< Collisions with no pause between them.
-  int max_combinations = 1 << 24;    ///< Of daughters that are looked at, for one channel in one event.
-  int max_fits = 1 << 14;            ///< Those of them that meet.
+  int max_overlapping = 64;        ///< Collisions with no pause between them.
+  int max_combinations = 1 << 24;  ///< Of daughters that are looked at, for one channel in one event.
+  int max_fits = 1 << 14;          ///< Those of them that meet.
 };
 
 enum class Keep {
