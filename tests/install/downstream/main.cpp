@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <exception>
 #include <reco/fitter.hpp>
 #include <reco/kf_particle.hpp>
 #include <reco/reconstructor.hpp>
@@ -16,7 +17,7 @@ bool is_near(const char* name, double value, double expected) {
 
 }  // namespace
 
-int main() {
+int main() try {
   fles::Setup setup;
   fles::Hits hits;
   for (const float z : {30.0F, 40.0F, 50.0F, 60.0F, 70.0F}) {
@@ -54,4 +55,7 @@ int main() {
     daughters.push_back(*fitter.from_track(track, 0.14));
   }
   return is_near("z of the mother", (*fitter.combine(daughters))[fles::KfParticle::kZ], 0) ? 0 : 1;
+} catch (const std::exception& error) {
+  std::puts(error.what());
+  return 1;
 }
