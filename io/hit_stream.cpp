@@ -1,10 +1,11 @@
 #include "io/hit_stream.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <span>
 #include <utility>
 #include <vector>
+
+#include "reco/stopwatch.hpp"
 
 namespace fles::io {
 namespace {
@@ -53,9 +54,9 @@ void order_within_events(const Hits& hits, std::size_t rows, const InputEvents& 
 
 template <class Work>
 double seconds_of(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return watch.seconds();
 }
 
 }  // namespace

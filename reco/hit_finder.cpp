@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <limits>
 
 #include "reco/backends/choice.hpp"
+#include "reco/stopwatch.hpp"
 #include "reco/sts/chunk.hpp"
 
 namespace fles {
@@ -74,7 +74,7 @@ class HitFinder::Engine {
         chunks_(2 * finders_.size() - 1) {}
 
   DigiCounts run(const Digis& digis, TimeRange wanted, TimeRange counted, Hits& hits, Column<std::int64_t>* clusters) {
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     DigiCounts counts;
     hits.clear();
     // Room for a hit a digi is seldom too little, and pages that stay untouched cost nothing.
@@ -94,7 +94,7 @@ class HitFinder::Engine {
       for_each(wave, [&](const Chunk& chunk) { store(chunk, first_rows[&chunk - wave.data()], hits); });
     }
     if (profile_ != nullptr) {
-      profile_->add("FindHits", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      profile_->add("FindHits", watch.seconds());
     }
     return counts;
   }

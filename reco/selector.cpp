@@ -4,12 +4,12 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "reco/backends/choice.hpp"
 #include "reco/events/builder.hpp"
 #include "reco/particles/decay_finder.hpp"
 #include "reco/selection/trigger.hpp"
+#include "reco/stopwatch.hpp"
 
 namespace fles {
 namespace {
@@ -90,9 +90,9 @@ class Worker {
   template <class Work>
   void timed(std::string_view name, const Work& work) {
     if (shared_.profile == nullptr) return work();
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     work();
-    shared_.profile->add(name, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    shared_.profile->add(name, watch.seconds());
   }
 
   void trace(std::span<const Track> tracks) {

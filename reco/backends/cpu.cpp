@@ -1,10 +1,10 @@
 #include "reco/backends/cpu.hpp"
 
-#include <chrono>
 #include <cstring>
 #include <new>
 
 #include "reco/backends/selection_launch.hpp"
+#include "reco/stopwatch.hpp"
 
 namespace fles {
 namespace {
@@ -40,10 +40,10 @@ class CpuExecutor final : public Executor {
   template <class Name, class Work>
   void timed(const Name& name, const Work& work) {
     if (profile == nullptr) return work();
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     work();
-    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
-    profile->add(name(), time.count());
+    const double seconds = watch.seconds();
+    profile->add(name(), seconds);
   }
 
   CpuCode code_;

@@ -7,7 +7,7 @@
 #include <bit>
 #include <cmath>
 
-#include "reco/data/units.hpp"
+#include "reco/detector/hit_delays.hpp"
 
 namespace fles {
 namespace {
@@ -58,16 +58,10 @@ struct Border {
 }  // namespace
 
 WindowGrid choose_windows(const Setup& setup, const Settings& settings) {
-  // The margin holds all of a track: its hits may be early and late by their errors, and it may be a slow proton.
-  constexpr double kSigmas = 3.5;
-  constexpr double kSlowestBeta = 0.1;
   constexpr std::uint64_t kMarginsPerWindow = 12;
-  double largest_dt = 0;
-  for (const Station& station : setup.stations) {
-    if (!station.masked) largest_dt = std::max(largest_dt, station.largest_dt());
-  }
-  const double flight = (setup.stations.back().z - setup.target.position[2]) / (kSlowestBeta * kLightSpeed);
-  const auto margin = static_cast<std::int64_t>(std::ceil(2 * kSigmas * largest_dt + flight));
+  // The margin holds all of a track, whose hits may be both early and late.
+  const HitDelays delays = HitDelays::of(setup);
+  const auto margin = static_cast<std::int64_t>(std::ceil(2 * delays.error + delays.flight));
   const auto natural = static_cast<std::int64_t>(std::bit_ceil(kMarginsPerWindow * static_cast<std::uint64_t>(margin)));
   WindowGrid grid{settings.window_ns > 0 ? settings.window_ns : natural, margin};
   grid.halo_ns += grid.reach_ns();

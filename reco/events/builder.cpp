@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "reco/data/time_after.hpp"
+
 namespace fles {
 namespace {
 
@@ -39,17 +41,11 @@ EventBuilder::EventBuilder(SelectionRunner run, const Setup& setup, const Window
       spot_(beam_spot(setup.target, settings)),
       target_z_(static_cast<float>(setup.target.position[2])),
       best_clock_(std::numeric_limits<float>::max()),
+      delays_(HitDelays::of(setup)),
       overlap_(run, settings, spot_) {
-  constexpr double kSigmas = 3.5;
-  constexpr double kSlowestBeta = 0.1;
-  double worst_clock = 0;
   for (const Station& station : setup.stations) {
-    if (station.masked) continue;
-    best_clock_ = std::min(best_clock_, static_cast<float>(station.largest_dt()));
-    worst_clock = std::max(worst_clock, station.largest_dt());
+    if (!station.masked) best_clock_ = std::min(best_clock_, static_cast<float>(station.largest_dt()));
   }
-  early_ = kSigmas * worst_clock;
-  late_ = early_ + (setup.stations.back().z - setup.target.position[2]) / (kSlowestBeta * kLightSpeed);
 }
 
 void EventBuilder::build(const TracedTracks& window, Column<Event>& events, std::span<std::int32_t> event_of_track) {
@@ -165,16 +161,19 @@ int EventBuilder::best_for(const TracedTracks& window, const Start& start) const
 Event EventBuilder::event_of(const Found& found, std::int64_t window) const {
   const FittedCollision& fitted = found.fitted;
   const TimeRange known = grid_.with_halo(grid_.core(window));
-  const auto whole_ns = [&](double t) { return zero_ns_ + static_cast<std::int64_t>(std::floor(t)); };
-  const auto within_known = [&](double t) { return std::clamp(whole_ns(t), known.begin_ns, known.end_ns); };
+  const auto within_known = [&](double t) {
+    return std::clamp(time_after(zero_ns_, t).ns, known.begin_ns, known.end_ns);
+  };
+  const Time time = time_after(zero_ns_, found.t);
   const int constraints = (settings_.beam_spot_constraint ? 2 : 0) + (settings_.target_constraint ? 1 : 0);
   return {.window = window,
           .index = 0,
           .flagged = found.flagged ? 1U : 0U,
           .triggers = 0,
-          .hit_times = {within_known(found.t - early_), within_known(found.t + late_ + 1)},
-          .time_ns = whole_ns(found.t),
-          .time_fraction = std::min(static_cast<float>(found.t - std::floor(found.t)), 0.99999994F),
+          .hit_times = {within_known(found.t - delays_.error),
+                        within_known(found.t + (delays_.error + delays_.flight) + 1)},
+          .time_ns = time.ns,
+          .time_fraction = time.fraction,
           .sigma_t = sqrt(fitted.t_variance),
           .x = fitted.collision.position.x,
           .y = fitted.collision.position.y,

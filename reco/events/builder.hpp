@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "reco/data/events.hpp"
+#include "reco/detector/hit_delays.hpp"
 #include "reco/events/overlap.hpp"
 
 namespace fles {
@@ -49,8 +50,8 @@ class EventBuilder {
   EventSettings settings_;
   BeamSpot spot_;
   float target_z_;
-  float best_clock_;     ///< The largest time error of the stations where that is least.
-  double early_, late_;  ///< How long before and after a collision its hits may be.
+  float best_clock_;  ///< The largest time error of the stations where that is least.
+  HitDelays delays_;
   OverlapFit overlap_;
   std::int64_t zero_ns_ = 0;  ///< A time in the window.
   std::vector<Start> starts_, sharp_;

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "reco/data/time_after.hpp"
+
 namespace fles {
 namespace {
 
@@ -28,12 +30,6 @@ AlongStrips centre_of(const StripCluster& cluster, float counts_offset) {
   return {static_cast<float>(cluster.channel) + 0.5F * static_cast<float>(cluster.low + cluster.high + 1) +
               0.5F * (smaller(high, full) - smaller(low, full)) / full,
           kErrors[size - 1] + (kErrors[3] - kErrors[2]) * static_cast<float>(strips - size)};
-}
-
-Time time_after(std::int64_t ns, double delay) {
-  auto whole = static_cast<std::int64_t>(delay);
-  whole -= static_cast<double>(whole) > delay ? 1 : 0;
-  return {ns + whole, smaller(static_cast<float>(delay - static_cast<double>(whole)), 0.99999994F)};
 }
 
 }  // namespace

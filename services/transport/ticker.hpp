@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "reco/stopwatch.hpp"
+
 namespace fles::farm {
 
 /// The period of heartbeats. Silence is counted in ticks that were seen rather than read from a clock, so that a
@@ -21,16 +23,6 @@ class Ticker {
 
  private:
   std::chrono::steady_clock::time_point next_;
-};
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace fles::farm
