@@ -16,7 +16,7 @@ add_library(fles_io STATIC
   field_file.cpp hit_reader.cpp hit_stream.cpp hit_writer.cpp input_file.cpp menu_file.cpp output_file.cpp
   result_rows.cpp result_writer.cpp setup_file.cpp setup_writer.cpp slicer.cpp summary.cpp toml_table.cpp unique_ids.cpp
   text/cells.cpp text/line_reader.cpp text/numbers.cpp text/table_reader.cpp text/table_writer.cpp
-  event_packer.cpp misplaced_hits.cpp units.cpp text/typed_toml.cpp)
+  downstream_file.cpp event_packer.cpp misplaced_hits.cpp units.cpp text/typed_toml.cpp)
 add_library(fles::io ALIAS fles_io)
 target_sources(fles_io PRIVATE feed.cpp slice_file.cpp)
 target_link_libraries(fles_io PRIVATE PkgConfig::XXHASH)

@@ -20,13 +20,16 @@ class HitReader::Parser {
   Parser(const std::filesystem::path& path, const Setup& setup, StationMask stations)
       : path_(path),
         table_(path, {"station", "x", "y", "z", "dx", "dy"},
-               {"hit_id", "t", "dt", "dxy", "front", "back", "event", "unit"}),
-        geometry_{
-            .target = setup.target, .field = {}, .stations = setup.stations, .hit_file_unit = setup.hit_file_unit},
+               {"hit_id", "t", "dt", "dxy", "front", "back", "event", "unit", "deposit"}),
+        geometry_{.target = setup.target,
+                  .field = {},
+                  .stations = setup.stations,
+                  .hit_file_unit = setup.hit_file_unit,
+                  .downstream = setup.downstream},
         stations_(stations),
         unit_size_(setup.hit_file_unit) {
     check_optional_columns();
-    for (std::size_t s = 0; s < setup.stations.size(); ++s) limits_.push_back(HitLimits::of(setup, s));
+    for (std::size_t s = 0; s < setup.station_count(); ++s) limits_.push_back(HitLimits::of(setup, s));
     if (!table_.has(kT)) packer_.emplace(geometry_);
     plain_ = table_.has(kId) && table_.has(kT) && table_.has(kDxy) && table_.has(kFront) && table_.has(kBack) &&
              !table_.has(kUnit) && unit_size_ == 1;
@@ -50,7 +53,7 @@ class HitReader::Parser {
   [[nodiscard]] EventPacker* packer() { return packer_ ? &*packer_ : nullptr; }
 
  private:
-  enum Name { kStation, kX, kY, kZ, kDx, kDy, kId, kT, kDt, kDxy, kFront, kBack, kEvent, kUnit };
+  enum Name { kStation, kX, kY, kZ, kDx, kDy, kId, kT, kDt, kDxy, kFront, kBack, kEvent, kUnit, kDeposit };
 
   // A default must never stand in for a column that the file has under another name.
   void check_optional_columns() {
@@ -68,6 +71,12 @@ class HitReader::Parser {
     if (table_.has(kDt) && !table_.has(kEvent)) table_.require(kT, "; for hits without times, leave out dt too");
   }
 
+  void check_columns_behind_tracker(std::uint8_t station) {
+    if (packer_) table_.fail("hits behind the tracker need times, in the columns t and dt");
+    if (limits_[station].has_deposit && !table_.has(kDeposit))
+      table_.fail("a TRD hit needs the column deposit, in keV");
+  }
+
   /// `kPlain` spares the commonest files all questions about columns and units.
   template <bool kPlain>
   std::size_t read(Hits& hits, std::size_t rows) {
@@ -77,6 +86,7 @@ class HitReader::Parser {
       const std::uint8_t station = parse_station();
       const std::int64_t event = !kPlain && packer_ ? packer_->index_of(parse_event()) : 0;
       if (kPlain || table_.has(kId)) ids_.add(id, table_.line());
+      if (station >= geometry_.stations.size()) check_columns_behind_tracker(station);
       if (!is_wanted(station)) continue;
       if (!kPlain) learn_unit();
       Hit hit = parse_hit<kPlain>(id, station);
@@ -111,7 +121,8 @@ class HitReader::Parser {
             .dxy = in_cm ? optional(kDxy, 0.0F) : static_cast<float>(optional(kDxy, 0.0) * unit_size_ * unit_size_),
             .dt = timed ? table_.get<float>(kDt) : 0,
             .front = optional(kFront, kNoCluster),
-            .back = optional(kBack, kNoCluster)};
+            .back = optional(kBack, kNoCluster),
+            .deposit = limits_[station].has_deposit ? table_.get<float>(kDeposit) : 0};
   }
 
   [[nodiscard]] std::uint8_t parse_station() {

@@ -1,17 +1,28 @@
 #include "io/hit_writer.hpp"
 
+#include <algorithm>
 #include <limits>
+#include <string>
 #include <tuple>
 #include <utility>
 
 namespace fles::io {
 
-HitWriter::HitWriter(const std::filesystem::path& path)
-    : TableWriter(path, "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,unit") {}
+HitWriter::HitWriter(const std::filesystem::path& path) : TableWriter(path, "") { name_columns(); }
 
 void HitWriter::write_without_times(const InputEvents& events) {
   events_ = &events;
-  set_header("hit_id,station,x,y,z,event,dx,dy,dxy,front,back,unit");
+  name_columns();
+}
+
+void HitWriter::write_deposits() {
+  deposits_ = true;
+  name_columns();
+}
+
+void HitWriter::name_columns() {
+  set_header(std::string("hit_id,station,x,y,z,") + (events_ == nullptr ? "t,dx,dy,dxy,dt" : "event,dx,dy,dxy") +
+             ",front,back,unit" + (deposits_ ? ",deposit" : ""));
 }
 
 void HitWriter::append(const Hit& hit) {
@@ -24,6 +35,7 @@ void HitWriter::append(const Hit& hit) {
     add(events_->number_at(hit.time.ns), hit.dx, hit.dy, hit.dxy, unmarked.front, unmarked.back);
   }
   add_text("cm");
+  if (deposits_) add(hit.deposit);
   end_row();
 }
 
@@ -52,6 +64,7 @@ void MergingHitWriter::sync() {
 
 void write_hits(const std::filesystem::path& path, const Hits& hits) {
   HitWriter writer(path);
+  if (std::ranges::any_of(hits.deposit, [](float deposit) { return deposit != 0; })) writer.write_deposits();
   for (std::size_t row = 0; row < hits.size(); ++row) writer.append(hits[row]);
   writer.sync();
   writer.publish();

@@ -17,18 +17,24 @@ class HitWriter : private TableWriter {
 
   /// Call it before the first hit, if the hits got their times from `events`. Those are then written in their place.
   void write_without_times(const InputEvents& events);
+  /// Call it before the first hit, if any may be of a TRD.
+  void write_deposits();
   void append(const Hit& hit);
   using TableWriter::publish;
   using TableWriter::sync;
 
  private:
+  void name_columns();
+
   const InputEvents* events_ = nullptr;
+  bool deposits_ = false;
 };
 
 /// Writes the union of overlapping lists of hits, in order of time and id.
 class MergingHitWriter : private HitWriter {
  public:
   using HitWriter::HitWriter;
+  using HitWriter::write_deposits;
   using HitWriter::write_without_times;
 
   /// `hits` are in order of time and id. No later call may bring a hit before `complete_until_ns`.

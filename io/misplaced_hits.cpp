@@ -19,7 +19,7 @@ struct Reading {
 };
 
 bool has_station(const Setup& setup, std::int64_t station) {
-  return station >= 0 && station < std::ssize(setup.stations);
+  return station >= 0 && static_cast<std::size_t>(station) < setup.station_count();
 }
 
 bool fits(const Setup& setup, const Sighting& row, const Reading& reading) {
@@ -43,7 +43,7 @@ double mean_shift(const Setup& setup, std::span<const Sighting> rows) {
   double count = 0;
   for (const Sighting& row : rows) {
     if (!has_station(setup, row.station) || !std::isfinite(row.z)) continue;
-    sum += row.z - setup.stations[static_cast<std::size_t>(row.station)].z;
+    sum += row.z - setup.z_of(static_cast<std::size_t>(row.station));
     ++count;
   }
   return std::round(10 * sum / std::max(count, 1.0)) / 10;
@@ -83,9 +83,9 @@ std::string explain_misplaced(const Setup& setup, std::span<const Sighting> rows
   const std::string fault =
       has_station(setup, station)
           ? "z = " + to_text(z) + " is far from " + name +
-                " at z = " + to_text(setup.stations[static_cast<std::size_t>(station)].z) +
+                " at z = " + to_text(setup.z_of(static_cast<std::size_t>(station))) +
                 (setup.hit_file_unit == 1 ? "" : " (in cm)")
-          : name + " is not in the setup, which has stations 0 to " + std::to_string(setup.stations.size() - 1);
+          : name + " is not in the setup, which has stations 0 to " + std::to_string(setup.station_count() - 1);
   return fault + "; " + find_cause(setup, rows);
 }
 

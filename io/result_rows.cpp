@@ -1,5 +1,6 @@
 #include "io/result_rows.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <string>
@@ -18,6 +19,15 @@ std::string names_of(std::uint64_t triggers, const Legend& legend) {
   std::string names;
   for (; triggers != 0; triggers &= triggers - 1) {
     names.append(names.empty() ? "" : " ").append(legend.lines.at(std::countr_zero(triggers)).name);
+  }
+  return names;
+}
+
+std::string names_of_species(std::uint32_t species) {
+  constexpr std::array kNames{"e", "mu", "pi", "k", "p", "d", "t", "he3", "he4"};
+  std::string names;
+  for (std::size_t bit = 0; bit < kNames.size(); ++bit) {
+    if ((species >> bit & 1U) != 0) names.append(names.empty() ? "" : " ").append(kNames[bit]);
   }
   return names;
 }
@@ -64,6 +74,30 @@ void add_candidates(TableWriter& table, const Events& events, const Legend& lege
     table.add_list<Int128>(track_ids);
     table.add(decay.sigma_mass, decay.x, decay.y, decay.z, decay.px, decay.py, decay.pz, decay.chi2, decay.ndf);
     table.add(decay.chi2_primary, decay.decay_length, decay.sigma_decay_length, decay.ctau, decay.sigma_ctau);
+    table.end_row();
+  }
+}
+
+void add_identities(TableWriter& table, const Tracks& tracks, const Identities& identities) {
+  for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
+    const Track& track = tracks.tracks[row];
+    const Identity& seen = identities.identities.at(row);
+    table.add(id_of(track.window, track.index));
+    table.add_text(names_of_species(seen.species));
+    table.add_list(identities.hits_of(seen));
+    table.add(seen.much_hits, seen.much_layers, seen.much_chi2, seen.trd_hits, seen.trd_chi2, seen.trd_electron);
+    table.add(seen.tof_hits, seen.tof_chi2, Time{seen.tof_ns, seen.tof_fraction}, seen.sigma_tof, seen.length);
+    table.add(seen.beta, seen.sigma_beta, seen.mass2, seen.sigma_mass2);
+    table.add(seen.ring == kNoRing ? kNoRing : id_of(track.window, seen.ring), seen.ring_distance, seen.ring_electron);
+    table.end_row();
+  }
+}
+
+void add_rings(TableWriter& table, const Rings& rings) {
+  for (const Ring& ring : rings.rings) {
+    table.add(id_of(ring.window, ring.index));
+    table.add_list(rings.hits_of(ring));
+    table.add(ring.x, ring.y, ring.time(), ring.radius, ring.a, ring.b, ring.phi, ring.spread);
     table.end_row();
   }
 }

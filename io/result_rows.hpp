@@ -6,6 +6,7 @@
 #include "io/text/table_writer.hpp"
 #include "proto/input_events.hpp"
 #include "reco/data/events.hpp"
+#include "reco/data/identities.hpp"
 #include "reco/data/tracks.hpp"
 
 // The columns of a result's tables, each beside the function that fills them.
@@ -28,5 +29,13 @@ inline constexpr std::string_view kCandidateColumns =
     "event_id,channel,pdg,mass,track_ids,sigma_mass,x,y,z,px,py,pz,chi2,ndf,chi2_primary,"
     "decay_length,sigma_decay_length,ctau,sigma_ctau";
 void add_candidates(TableWriter& table, const Events& events, const Legend& legend);
+
+inline constexpr std::string_view kIdentityColumns =
+    "track_id,species,hit_ids,much_hits,much_layers,much_chi2,trd_hits,trd_chi2,trd_electron,tof_hits,tof_chi2,"
+    "tof_t,sigma_tof_t,length,beta,sigma_beta,mass2,sigma_mass2,ring_id,ring_distance,ring_electron";
+void add_identities(TableWriter& table, const Tracks& tracks, const Identities& identities);
+
+inline constexpr std::string_view kRingColumns = "ring_id,hit_ids,x,y,t,radius,a,b,phi,spread";
+void add_rings(TableWriter& table, const Rings& rings);
 
 }  // namespace fles::io

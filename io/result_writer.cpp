@@ -17,6 +17,9 @@ namespace {
 constexpr const char* kTrackHits = "hits.csv";
 constexpr const char* kFlaggedDigis = "flagged_digis.slices";
 constexpr const char* kSelectedDigis = "selected_digis.slices";
+// Only one with detectors behind the tracker has these.
+constexpr const char* kIdentities = "identities.csv";
+constexpr const char* kRings = "rings.csv";
 
 void remove_earlier(const std::filesystem::path& file) {
   std::error_code error;
@@ -77,6 +80,14 @@ struct DigiFiles {
   std::int64_t halo_ns;
 };
 
+struct IdentityFiles {
+  explicit IdentityFiles(const std::filesystem::path& folder)
+      : identities(folder / kIdentities, kIdentityColumns), rings(folder / kRings, kRingColumns) {}
+
+  TableWriter identities;
+  TableWriter rings;
+};
+
 /// Zeros in the menu's shape, which a run without slices must report too.
 SelectionCounts no_counts(const Legend& legend) {
   SelectionCounts counts;
@@ -98,6 +109,7 @@ void count(const proto::SliceOutput& slice, Totals& totals) {
   totals.candidates_stored += slice.events.decays.size();
   totals.tracking_seconds += slice.tracking_seconds;
   totals.selection_seconds += slice.selection_seconds;
+  totals.identification_seconds += slice.identification_seconds;
   if (!slice.from_digis) return;
   totals.digis.value() += slice.from_digis->counts;
   totals.hit_finding_seconds += slice.from_digis->seconds;
@@ -138,11 +150,23 @@ struct ResultWriter::Files {
     input_events.extend(more);
   }
 
+  /// The first slice also tells that there are detectors behind the tracker.
+  void append(const Tracks& found, const Identities& identities) {
+    if (!of_identities) {
+      of_identities.emplace(summary.path().parent_path());
+      selected_hits.write_deposits();
+      flagged_hits.write_deposits();
+    }
+    add_identities(of_identities->identities, found, identities);
+    add_rings(of_identities->rings, identities.rings);
+  }
+
   /// With the summary last.
   template <class Visit>
   void for_each(const Visit& visit) {
     const auto each = [&](auto&... files) { (visit(files), ...); };
     if (of_digis) each(of_digis->selected, of_digis->flagged, of_digis->track_hits);
+    if (of_identities) each(of_identities->identities, of_identities->rings);
     each(tracks, events, candidates, selected_hits, flagged_windows, flagged_hits, menu, summary);
   }
 
@@ -156,6 +180,7 @@ struct ResultWriter::Files {
   OutputFile menu;
   OutputFile summary;
   std::optional<DigiFiles> of_digis;
+  std::optional<IdentityFiles> of_identities;
 };
 
 ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend,
@@ -177,6 +202,7 @@ void ResultWriter::append(const proto::SliceOutput& slice) {
   Files& files = *files_;
   if (slice.input_events.in_use()) files.learn(slice.input_events);
   add_tracks(files.tracks, slice.tracks, slice.events, files.input_events);
+  if (slice.identities) files.append(slice.tracks, *slice.identities);
   add_events(files.events, slice.events, legend_, files.input_events);
   add_candidates(files.candidates, slice.events, legend_);
   for (const auto [window] : slice.tracks.flagged) {
@@ -202,6 +228,9 @@ void ResultWriter::commit(const RunReport& report) {
   const std::filesystem::path folder = files.summary.path().parent_path();
   if (!files.of_digis && holds_result_from_digis(folder)) {
     for (const char* name : {kTrackHits, kFlaggedDigis, kSelectedDigis}) remove_earlier(folder / name);
+  }
+  if (!files.of_identities) {
+    for (const char* name : {kIdentities, kRings}) remove_earlier(folder / name);
   }
   files.for_each([](auto& file) { file.publish(); });
   sync_folder(folder);

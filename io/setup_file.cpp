@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "io/downstream_file.hpp"
 #include "io/field_file.hpp"
 #include "io/file_error.hpp"
 #include "io/text/typed_toml.hpp"
@@ -73,7 +74,8 @@ Sensor read_sensor(const TomlTable& table) {
   const std::string detector = table.text("detector");
   if (lower_case(detector) == "sts") return Sensor::kStrips;
   if (lower_case(detector) == "mvd") return Sensor::kPixels;
-  table.fail("detector", '"' + detector + R"(" is neither "sts" (strips) nor "mvd" (pixels))");
+  table.fail("detector",
+             '"' + detector + R"(" is none of "sts" (strips), "mvd" (pixels), "much", "trd", "tof" and "rich")");
 }
 
 Readout read_readout(const TomlTable& station, Unit length) {
@@ -103,6 +105,9 @@ Station read_station(const TomlTable& table, Unit length) {
                   .z = length(table.number("z")),
                   .half_size = each(length, table.numbers<2>("half_size")),
                   .radiation_lengths = table.number("radiation_lengths")};
+  for (const char* key : {"response", "signal", "optics"}) {
+    if (table.has(key)) table.fail(key, "only a station behind the tracker has it");
+  }
   if (table.has("hole_half_size")) station.hole_half_size = each(length, table.numbers<2>("hole_half_size"));
   if (table.has("strip_angles_deg")) station.strip_angles_deg = table.numbers<2>("strip_angles_deg");
   if (table.has("max_dt")) station.max_dt = table.number("max_dt");
@@ -151,16 +156,22 @@ std::string hint_for(const SetupError& error, const Units& units) {
 
 Setup read_setup(const std::filesystem::path& path) {
   const toml::table document = parse_toml(as_strict_toml(read_toml_text(path)), path);
-  const TomlTable root(document, "", {"units", "target", "field", "station", "module"});
+  const TomlTable root(document, "", {"units", "target", "field", "station", "absorber", "module"});
   const Units units = read_units(root);
   Setup setup;
   setup.hit_file_unit = units.hit_length.size();
   setup.target = read_target(root, units.length);
   for (const TomlTable& table :
        root.tables("station", {"detector", "z", "half_size", "hole_half_size", "radiation_lengths", "strip_angles_deg",
-                               "max_dt", "masked", "masked_areas", "readout"})) {
+                               "max_dt", "masked", "masked_areas", "readout", "response", "signal", "optics"})) {
+    if (const std::optional<Detector> detector = detector_of(table)) {
+      setup.downstream.layers.push_back(read_layer(table, *detector, units.length));
+      continue;
+    }
     setup.stations.push_back(read_station(table, units.length));
+    if (!setup.downstream.layers.empty()) table.fail("detector", "the tracker's stations must come before all others");
   }
+  if (root.has("absorber")) setup.downstream.absorbers = read_absorbers(root, units.length);
   if (root.has("module")) {
     for (const TomlTable& table : root.tables("module", {"address", "shift", "rotation", "time_offset",
                                                          "masked_channels", "station", "centre", "strip_length"})) {

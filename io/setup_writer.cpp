@@ -45,20 +45,57 @@ std::string readout_text(const Readout& readout) {
   return text.empty() ? text : "[station.readout]\n" + text;
 }
 
+template <class Plane>
+std::string plane_text(std::string_view detector, const Plane& plane) {
+  std::string text = "\n[[station]]\ndetector = \"" + std::string(detector) + "\"\n";
+  text += line("z", plane.z) + line("half_size", plane.half_size) + line("hole_half_size", plane.hole_half_size);
+  text += line("radiation_lengths", plane.radiation_lengths);
+  if (plane.max_dt) text += line("max_dt", *plane.max_dt);
+  if (plane.masked) text += "masked = true\n";
+  return text;
+}
+
 std::string station_text(const Station& station) {
-  std::string text = "\n[[station]]\ndetector = ";
-  text += station.sensor == Sensor::kStrips ? "\"sts\"\n" : "\"mvd\"\n";
-  text += line("z", station.z) + line("half_size", station.half_size) + line("hole_half_size", station.hole_half_size);
-  text += line("radiation_lengths", station.radiation_lengths);
+  std::string text = plane_text(station.sensor == Sensor::kStrips ? "sts" : "mvd", station);
   text += line_unless({}, "strip_angles_deg", station.strip_angles_deg);
-  if (station.max_dt) text += line("max_dt", *station.max_dt);
-  if (station.masked) text += "masked = true\n";
   if (!station.masked_areas.empty()) {
     text += "masked_areas = [\n";
     for (const Area& area : station.masked_areas) text += "  {x = " + toml(area.x) + ", y = " + toml(area.y) + "},\n";
     text += "]\n";
   }
   return text + readout_text(station.readout);
+}
+
+std::string layer_text(const DownstreamLayer& layer) {
+  std::string text = plane_text(kDetectorNames.at(static_cast<std::size_t>(layer.detector)), layer);
+  const auto& [resolution, pad_degrees, time_sigma, efficiency, dead_time_ns, noise_hz] = layer.response;
+  text += "[station.response]\n" + line("resolution", resolution) + line("pad_degrees", pad_degrees) +
+          line("time_sigma", time_sigma) + line("efficiency", efficiency) + line("dead_time_ns", dead_time_ns) +
+          line("noise_hz", noise_hz);
+  if (layer.detector == Detector::kTrd) {
+    const auto& [mip, photons, photon_kev] = layer.signal;
+    text += "[station.signal]\n" + line("mip_kev", mip) + line("radiation_photons", photons) +
+            line("radiation_photon_kev", photon_kev);
+  }
+  if (layer.detector == Detector::kRich) {
+    const auto& [index, radius, mirror, camera, tilt, half_size] = layer.optics;
+    text += "[station.optics]\n" + line("refractive_index", index) + line("mirror_radius", radius) +
+            line("mirror_centre", mirror) + line("camera_centre", camera) + line("camera_tilt_deg", tilt) +
+            line("camera_half_size", half_size);
+  }
+  return text;
+}
+
+std::string absorber_text(const Absorber& absorber) {
+  const std::string text = "\n[[absorber]]\n" + line("z", absorber.z) + line("thickness", absorber.thickness) +
+                           line("hole_slope", absorber.hole_slope);
+  for (const std::string_view name : Substance::names()) {
+    if (Substance::named(name) == absorber.substance) return text + "substance = \"" + std::string(name) + "\"\n";
+  }
+  const auto& [density, z_over_a, excitation, radiation, interaction] = absorber.substance;
+  return text + "[absorber.substance]\n" + line("density", density) + line("z_over_a", z_over_a) +
+         line("excitation_ev", excitation) + line("radiation_length", radiation) +
+         line("interaction_length", interaction);
 }
 
 std::string module_text(const ModuleConstants& module) {
@@ -86,6 +123,8 @@ std::string setup_text(const Setup& setup, std::string_view map_name) {
     text.append("\n[field]\nmap = \"").append(map_name).append("\"\n").append(line("scale", setup.field.scale));
   }
   for (const Station& station : setup.stations) text += station_text(station);
+  for (const DownstreamLayer& layer : setup.downstream.layers) text += layer_text(layer);
+  for (const Absorber& absorber : setup.downstream.absorbers) text += absorber_text(absorber);
   for (const ModuleConstants& module : setup.modules) text += module_text(module);
   return text;
 }

@@ -39,29 +39,31 @@ std::uint64_t checksum_of(std::uint32_t rows, std::span<const char> body, std::u
   return XXH3_64bits_withSeed(body.data(), body.size(), previous + rows);
 }
 
-std::optional<Content> read_file_header(InputFile& file, const std::filesystem::path& path) {
+std::optional<FileHeader> read_file_header(InputFile& file, const std::filesystem::path& path) {
   FileHeader header{.magic = {}};
   const std::size_t size = file.read(bytes_of(header));
   if (header.magic != FileHeader{}.magic) return std::nullopt;
   if (size < sizeof header) throw FileError(path, "the file is cut off in its header");
-  if (header.version != kSliceFileVersion) {
+  if (header.version == 0 || header.version > kSliceFileVersion) {
     throw FileError(path, "this slice file has version " + std::to_string(header.version) +
-                              ", and this program knows version " + std::to_string(kSliceFileVersion));
+                              ", and this program knows versions 1 to " + std::to_string(kSliceFileVersion));
   }
   if (header.content != Content::kHits && header.content != Content::kDigis) {
     throw FileError(path, "this slice file holds neither hits nor digis");
   }
-  return header.content;
+  return header;
 }
 
 /// All columns but the time, which is in the record's first block.
 template <class Table, class Visit>
-void for_each_station_column(Table& table, const Visit& visit) {
-  std::remove_const_t<Table>::for_each_column(
-      [&](auto& column) {
-        if (static_cast<const void*>(&column) != &table.time_ns) visit(column);
-      },
-      table);
+void for_each_station_column(Table& table, const Visit& visit, std::uint32_t version = kSliceFileVersion) {
+  const auto unless_time = [&](auto& column) {
+    if (static_cast<const void*>(&column) != &table.time_ns) visit(column);
+  };
+  if constexpr (std::is_same_v<Table, Hits>) {
+    if (version == 1) return Hits::for_each_tracker_column(unless_time, table);
+  }
+  std::remove_const_t<Table>::for_each_column(unless_time, table);
 }
 
 RowList first_rows(std::size_t count) {
@@ -107,7 +109,14 @@ bool goes_on_in_order(const Column<std::int64_t>& times, std::int64_t latest_ns)
 }  // namespace
 
 std::optional<Content> slice_content(const std::filesystem::path& path) {
-  return read_file_header(*InputFile::open(path), path);
+  const std::optional<FileHeader> header = read_file_header(*InputFile::open(path), path);
+  return header ? std::optional(header->content) : std::nullopt;
+}
+
+std::uint32_t slice_version(const std::filesystem::path& path) {
+  const std::optional<FileHeader> header = read_file_header(*InputFile::open(path), path);
+  if (!header) throw FileError(path, "this is not a slice file");
+  return header->version;
 }
 
 template <class Table>
@@ -172,9 +181,11 @@ SliceReader<Table>::SliceReader(const std::filesystem::path& path, StationMask s
       file_(InputFile::open(path)),
       unpacker_(std::make_unique<BlockUnpacker>()),
       checksum_(static_cast<std::uint64_t>(kContentOf<Table>)) {
-  if (read_file_header(*file_, path) != kContentOf<Table>) {
+  const std::optional<FileHeader> header = read_file_header(*file_, path);
+  if (!header || header->content != kContentOf<Table>) {
     throw FileError(path, std::string("this is not a slice file of ") + name_of(kContentOf<Table>));
   }
+  version_ = header->version;
 }
 
 template <class Table>
@@ -231,14 +242,19 @@ void SliceReader<Table>::unpack_record(std::size_t count, Table& rows) {
   rows.resize(first + places.chosen_rows());
 
   std::size_t row_bytes = 0;
-  for_each_station_column(rows, [&](const auto& column) { row_bytes += sizeof column[0]; });
+  for_each_station_column(
+      rows, [&](const auto& column) { row_bytes += sizeof column[0]; }, version_);
+  if constexpr (std::is_same_v<Table, Hits>) {
+    if (version_ == 1) std::fill(rows.deposit.data() + first, rows.deposit.data() + rows.size(), 0.0F);
+  }
   for (std::size_t station = 0; station < kMaxStations; ++station) {
     const RowList own = places.of(station);
     if (own.empty()) continue;
     const std::span<const char> frame = BlockUnpacker::next_frame(body);
     if (((stations_ >> station) & 1U) == 0) continue;
     unpacker_->open(frame, own.size() * row_bytes);
-    for_each_station_column(rows, [&](auto& column) { unpacker_->take(column.data() + first, own); });
+    for_each_station_column(
+        rows, [&](auto& column) { unpacker_->take(column.data() + first, own); }, version_);
   }
   if (!body.empty()) throw DamagedRecord("there are bytes behind the last block");
   latest_ns_ = times.back();

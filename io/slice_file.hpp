@@ -17,7 +17,7 @@
 // The compact file of Hits or Digis. docs/formats.md has its layout. Failures throw FileError.
 namespace fles::io {
 
-inline constexpr std::uint32_t kSliceFileVersion = 1;
+inline constexpr std::uint32_t kSliceFileVersion = 2;
 inline constexpr std::size_t kSliceRecordRows = 16384;
 
 class BlockPacker;
@@ -25,6 +25,9 @@ class BlockUnpacker;
 
 /// What a slice file holds, or nothing if this is another kind of file.
 [[nodiscard]] std::optional<Content> slice_content(const std::filesystem::path& path);
+
+/// The version of a slice file. Throws FileError for another kind of file.
+[[nodiscard]] std::uint32_t slice_version(const std::filesystem::path& path);
 
 /// The file's bytes depend on the rows alone, not on the pieces in which they come.
 template <class Table>
@@ -76,6 +79,7 @@ class SliceReader final : public Source<Table> {
   std::uint64_t checksum_ = 0;
   std::int64_t latest_ns_ = -kMaxTimeNs;
   bool ended_ = false;
+  std::uint32_t version_ = 0;
 };
 
 }  // namespace fles::io

@@ -59,6 +59,7 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
                {"input", totals.digis ? "digis" : "hits"},
                {"hit_finding_seconds", totals.hit_finding_seconds},
                {"tracking_seconds", report.sorting_seconds + totals.tracking_seconds},
+               {"identification_seconds", totals.identification_seconds},
                {"selection_seconds", totals.selection_seconds},
                {"backend", report.backend},
                {"backend_description", report.backend_description},

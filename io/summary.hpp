@@ -32,6 +32,7 @@ struct Totals {
   double tracking_seconds = 0;   ///< In Reconstructor::run.
   double selection_seconds = 0;  ///< In Selector::run.
   double hit_finding_seconds = 0;
+  double identification_seconds = 0;  ///< In Identifier::run.
   std::optional<DigiCounts> digis{};  ///< Set if the input is digis.
 };
 

@@ -74,6 +74,11 @@ std::uint64_t checksum_of(const Setup& setup) {
         readout;
     add(station.pitch(), frame_ns, sensor_thickness, overlap, stagger, lengths, slopes, time_sigma, threshold, gain);
   }
+  for (const DownstreamLayer& layer : setup.downstream.layers) {
+    const auto& [detector, z, half_size, hole, material, max_dt, masked, response, signal, optics] = layer;
+    add(detector, z, half_size, hole, material, layer.largest_dt(), masked, response, signal, optics);
+  }
+  for (const Absorber& absorber : setup.downstream.absorbers) add(absorber);
   for (const auto& [address, placement, shift, rotation, time_offset, masked_channels] : setup.modules) {
     add(address, placement.has_value(), shift, rotation, time_offset, masked_channels);
     if (placement) add(placement->station, placement->centre, placement->strip_length);
@@ -83,7 +88,7 @@ std::uint64_t checksum_of(const Setup& setup) {
 
 std::uint64_t checksum_of(const Menu& menu) {
   Checksum add;
-  const auto& [events, channels, lines, keep] = menu;
+  const auto& [events, channels, lines, keep, downstream, rings] = menu;
   add(events, channels, lines);
   return add.value();
 }

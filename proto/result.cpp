@@ -13,7 +13,8 @@
 namespace fles::proto {
 namespace {
 
-static_assert(sizeof(Track) == 272 && sizeof(FlaggedWindow) == 8 && sizeof(Event) == 112 && sizeof(Decay) == 88,
+static_assert(sizeof(Track) == 272 && sizeof(FlaggedWindow) == 8 && sizeof(Event) == 112 && sizeof(Decay) == 88 &&
+                  sizeof(Identity) == 80 && sizeof(Ring) == 64,
               "a change of these records takes new versions of kWire and kResultFile");
 
 enum Frame : std::size_t {
@@ -41,6 +42,15 @@ void for_each_table(Output& output, const Visit& visit) {
   const auto each = [&](auto&... tables) { (visit(tables), ...); };
   each(output.flagged_hits, output.selected_hits);
   if (auto& found = output.from_digis) each(found->track_hits, found->flagged_digis, found->selected_digis);
+}
+
+constexpr std::size_t kIdentityFrames = 4;
+
+/// The arrays that follow the tables.
+template <class Output, class Visit>
+void for_each_identity_array(Output& output, const Visit& visit) {
+  const auto each = [&](auto&... columns) { (visit(columns), ...); };
+  if (auto& all = output.identities) each(all->identities, all->hit_ids, all->rings.rings, all->rings.hit_ids);
 }
 
 void demand(bool condition, const char* fault) {
@@ -118,6 +128,35 @@ bool take_has_rows(std::span<const Bytes>& frames) {
   return Columns<Table>::rows(take_frames<Table>(frames)) > 0;
 }
 
+void check_identities(std::span<const Bytes> frames, std::size_t tracks) {
+  demand(count_of<Identity>(frames[0]) == tracks, "a result does not give the identity of each track");
+  const auto has_its_hits = [&](const Identity& identity) {
+    return lies_within(identity.first_hit, identity.hit_count(), count_of<std::uint64_t>(frames[1]));
+  };
+  const auto ring_has_its_hits = [&](const Ring& ring) {
+    return lies_within(ring.first_hit, ring.hit_count, count_of<std::uint64_t>(frames[3]));
+  };
+  demand(all_of<Identity>(frames[0], has_its_hits) && all_of<Ring>(frames[2], ring_has_its_hits),
+         "the hits of an identity or a ring lie outside its result");
+}
+
+/// The frames in today's layout. Those of a result without deposits get empty ones, which point into `zeros`.
+Frames with_deposits(const SliceResult& header, std::span<const Bytes> frames, Column<float>& zeros) {
+  Frames all(frames.begin(), frames.end());
+  if (header.deposits()) return all;
+  const std::size_t columns = Columns<Hits>::count();
+  std::size_t most = 0;
+  for (const Bytes frame : frames) most = std::max(most, frame.size() / sizeof(std::uint64_t));
+  zeros.assign(most, 0);
+  for (std::size_t table = 0; table < (header.has_hit_finding() ? 3U : 2U); ++table) {
+    const std::size_t first = kFirstHitColumn + table * columns;
+    demand(all.size() >= first + columns - 1, "a result comes with the wrong number of frames");
+    const std::size_t rows = count_of<std::uint64_t>(all[first]);
+    all.insert(all.begin() + static_cast<std::ptrdiff_t>(first + columns - 1), bytes_of(std::span(zeros.data(), rows)));
+  }
+  return all;
+}
+
 void check_tables(std::span<const Bytes> frames) {
   std::span<const Bytes> rest = frames.subspan(kFirstHitColumn);
   bool flagged = take_has_rows<Hits>(rest);
@@ -161,6 +200,13 @@ void check_references(const SliceOutput& output) {
     const std::int32_t event = events.event_of_track[row];
     demand(event == kNoEvent || holds(events.events, {tracks[row].window, event}), "a track's event is missing");
   }
+  if (const std::optional<Identities>& all = output.identities) {
+    demand(is_in_order(all->rings.rings), "a result's rings are out of order");
+    for (std::size_t row = 0; row < tracks.size(); ++row) {
+      const std::int32_t ring = all->identities[row].ring;
+      demand(ring == kNoRing || holds(all->rings.rings, {tracks[row].window, ring}), "a track's ring is missing");
+    }
+  }
   for (const Decay& decay : events.decays) {
     demand(holds(events.events, {decay.window, decay.event}), "a candidate's event is missing");
     for (const std::uint32_t track : events.tracks_of(decay)) {
@@ -186,12 +232,16 @@ Frames write_result(const SliceOutput& output, SliceResult& header) {
   header.set_candidates(output.decays_found);
   *header.mutable_counts() = encode(output.events.counts);
   if (output.from_digis) encode(*output.from_digis, output.tracks.hits, *header.mutable_hit_finding());
+  header.set_deposits(true);
+  if (output.identities) header.set_identification_seconds(output.identification_seconds);
 
   Frames frames;
-  for_each_array(output, [&](const auto& column) { frames.push_back(bytes_of(column)); });
+  const auto add_array = [&](const auto& column) { frames.push_back(bytes_of(column)); };
+  for_each_array(output, add_array);
   for_each_table(output, [&](const auto& table) {
     for (const Bytes column : frames_of(table)) frames.push_back(column);
   });
+  for_each_identity_array(output, add_array);
   return frames;
 }
 
@@ -206,8 +256,12 @@ std::size_t count_flagged_windows(std::span<const Bytes> frames) {
 }
 
 void check_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend) {
+  Column<float> zeros;
+  const Frames all = with_deposits(header, frames, zeros);
+  frames = all;
+  const std::size_t of_identities = header.has_identification_seconds() ? kIdentityFrames : 0;
   const std::size_t of_digis = header.has_hit_finding() ? Columns<Hits>::count() + 2 * Columns<Digis>::count() : 0;
-  demand(frames.size() == kFirstHitColumn + 2 * Columns<Hits>::count() + of_digis,
+  demand(frames.size() == kFirstHitColumn + 2 * Columns<Hits>::count() + of_digis + of_identities,
          "a result comes with the wrong number of frames");
   demand(fits(header.counts(), legend), "a result's counts are of another menu");
   demand(count_of<std::int32_t>(frames[kEventOfTrack]) == count_tracks(frames),
@@ -227,11 +281,15 @@ void check_result(const SliceResult& header, std::span<const Bytes> frames, cons
     return lies_within(decay.first_track, decay.track_count, decay_tracks) && decay.channel < legend.channels_size();
   };
   demand(all_of<Decay>(frames[kDecays], is_sound), "a candidate's tracks or channel lie outside its result or menu");
-  check_tables(frames);
+  check_tables(frames.first(frames.size() - of_identities));
+  if (of_identities > 0) check_identities(frames.last(of_identities), count_tracks(frames));
 }
 
 void read_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend, SliceOutput& output) {
   check_result(header, frames, legend);
+  Column<float> zeros;
+  const Frames all = with_deposits(header, frames, zeros);
+  frames = all;
   std::size_t next = 0;
   for_each_array(output, [&](auto& column) { read_array(frames[next++], column); });
   output.from_digis = decode_hit_finding(header);
@@ -240,6 +298,10 @@ void read_result(const SliceResult& header, std::span<const Bytes> frames, const
     Columns<Table>::read(take_frames<Table>(frames), table);
     demand(is_in_order(table), "a result's digis or raw hits are out of order");
   });
+  output.identities = header.has_identification_seconds() ? std::optional(Identities{}) : std::nullopt;
+  output.identification_seconds = header.identification_seconds();
+  next = 0;
+  for_each_identity_array(output, [&](auto& column) { read_array(frames[next++], column); });
 
   output.core = decode(header.slice().core());
   output.input_events = decode(header.slice().input_events());

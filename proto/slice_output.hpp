@@ -6,6 +6,7 @@
 #include "proto/input_events.hpp"
 #include "reco/data/events.hpp"
 #include "reco/data/hits.hpp"
+#include "reco/data/identities.hpp"
 #include "reco/data/time.hpp"
 #include "reco/data/tracks.hpp"
 #include "reco/hit_finder.hpp"
@@ -34,7 +35,9 @@ struct SliceOutput {
   double tracking_seconds = 0;
   double selection_seconds = 0;
   std::optional<DigiOutput> from_digis{};
-  InputEvents input_events{};  ///< Of the core and its halo.
+  InputEvents input_events{};              ///< Of the core and its halo.
+  std::optional<Identities> identities{};  ///< Set if the setup has detectors behind the tracker.
+  double identification_seconds = 0;
 };
 
 }  // namespace fles::proto

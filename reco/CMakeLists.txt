@@ -20,6 +20,7 @@ add_library(fles_reco STATIC
   data/column_memory.cpp
   data/digis.cpp
   data/hits.cpp
+  detector/downstream.cpp
   detector/field_map.cpp
   detector/model.cpp
   detector/setup.cpp
@@ -28,6 +29,7 @@ add_library(fles_reco STATIC
   events/overlap.cpp
   fitter.cpp
   hit_finder.cpp
+  identifier.cpp
   kf_particle.cpp
   names.cpp
   particles/decay_finder.cpp

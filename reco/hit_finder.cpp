@@ -36,6 +36,7 @@ void store(const Chunk& chunk, std::size_t first_row, Hits& hits) {
     fill(hits.time_ns, [&](const RawHit& hit) { return chunk.wanted.begin_ns + hit.t; });
     fill(hits.back, &RawHit::back);
     fill(hits.front, &RawHit::front);
+    std::fill_n(&hits.deposit[row], block.size(), 0.0F);
     fill(hits.station, &RawHit::station);
     fill(hits.time_fraction, &RawHit::time_fraction);
     fill(hits.x, [](const RawHit& hit) { return hit.position.x; });

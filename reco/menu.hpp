@@ -8,6 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "reco/downstream/settings.hpp"
+#include "reco/rich/settings.hpp"
+
 // Everything that changes events, candidates and decisions. It mirrors the menu file; docs/selection.md lists the
 // particles and variables.
 namespace fles {
@@ -81,6 +84,8 @@ struct Menu {
   std::vector<Channel> channels{};
   std::vector<Line> lines{};  ///< Line `i` has bit `i` of Event::triggers.
   Keep keep = Keep::kAll;     ///< A Selector returns everything; keep_selected() does the rest.
+  DownstreamSettings downstream{};
+  RingSettings rings{};
 };
 
 /// An impossible menu. It names the place as the menu file does, so that a reader can add the line.

@@ -74,6 +74,25 @@ bool is_ordered_in_parallel(const Hits& hits) {
   return ordered;
 }
 
+/// Leaves out the hits of the layers behind the tracker. One of an unknown station stays, to be refused.
+void copy_tracker_hits(const Setup& setup, const Hits& hits, Column<std::size_t>& rows, Hits& copy) {
+  rows.resize(hits.size());
+  std::size_t count = 0;
+  for (std::size_t row = 0; row < hits.size(); ++row) {
+    rows[count] = row;
+    count += hits.station[row] < setup.stations.size() || hits.station[row] >= setup.station_count() ? 1 : 0;
+  }
+  copy.resize(count);
+  constexpr std::size_t kRowsPerTask = 1 << 14;
+  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, count, kRowsPerTask), [&](const auto& share) {
+    Hits::for_each_column(
+        [&](auto& to, const auto& from) {
+          for (std::size_t row = share.begin(); row < share.end(); ++row) to[row] = from[rows[row]];
+        },
+        copy, hits);
+  });
+}
+
 }  // namespace
 
 class Reconstructor::Engine {
@@ -85,9 +104,12 @@ class Reconstructor::Engine {
     for (Seat& seat : choice.seats) workers_.emplace_back(plan, std::move(seat));
   }
 
-  void run(const Hits& hits, TimeRange range, Tracks& result, const OwnSeeds* seeds = nullptr) {
-    check_columns(hits);
+  void run(const Hits& all, TimeRange range, Tracks& result, const OwnSeeds* seeds = nullptr) {
+    check_columns(all);
     arena_.execute([&] {
+      const bool only_tracker = plan.setup.downstream.layers.empty();
+      if (!only_tracker) copy_tracker_hits(plan.setup, all, tracker_rows_, tracker_hits_);
+      const Hits& hits = only_tracker ? all : tracker_hits_;
       if (is_ordered_in_parallel(hits)) {
         run_ordered({hits, seeds}, range, result);
       } else {
@@ -144,6 +166,8 @@ class Reconstructor::Engine {
         std::size_t{0}, workers_.size(), [&](std::size_t index) { work(workers_[index]); }, tbb::simple_partitioner());
   }
 
+  Column<std::size_t> tracker_rows_;
+  Hits tracker_hits_;
   Assembler assembler_;
   tbb::task_arena arena_;
   std::deque<Worker> workers_;

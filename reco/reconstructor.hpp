@@ -59,7 +59,8 @@ class BackendError : public std::runtime_error {
 /// The windows in which a Reconstructor with this setup and these settings works.
 [[nodiscard]] WindowGrid window_grid(const Setup& setup, const Settings& settings = {});
 
-/// Finds and fits tracks. It keeps its threads and buffers between calls; make one call at a time.
+/// Finds and fits tracks in the tracker, and passes over the hits behind it. It keeps its threads and buffers between
+/// calls; make one call at a time.
 class Reconstructor {
  public:
   /// Throws SetupError, std::invalid_argument for bad settings, or BackendError.

@@ -246,6 +246,8 @@ void Selector::run(const Tracks& tracks, std::span<const std::uint16_t> species,
   engine_->run(tracks.tracks, species, result);
 }
 
+void Selector::run(const Tracks& tracks, Identities& /*identities*/, Events& result) { run(tracks, {}, result); }
+
 std::string Selector::description() const { return describe(engine_->shared.code); }
 
 }  // namespace fles

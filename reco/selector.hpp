@@ -6,24 +6,11 @@
 #include <string>
 
 #include "reco/data/events.hpp"
+#include "reco/data/identities.hpp"
 #include "reco/menu.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles {
-
-/// What a track may be, as particle identification has it: any of these, joined with `|`.
-enum Species : std::uint16_t {
-  kElectron = 1 << 0,
-  kMuon = 1 << 1,
-  kPion = 1 << 2,
-  kKaon = 1 << 3,
-  kProton = 1 << 4,
-  kDeuteron = 1 << 5,
-  kTriton = 1 << 6,
-  kHelium3 = 1 << 7,
-  kHelium4 = 1 << 8,
-  kUnidentified = 0xFFFF,
-};
 
 /// Groups tracks into collisions, fits their vertices, finds decays and applies the trigger lines. Each window's result
 /// is a pure function of its tracks. It keeps its threads and buffers between calls; make one call at a time.
@@ -41,6 +28,9 @@ class Selector {
   [[nodiscard]] Events run(const Tracks& tracks, std::span<const std::uint16_t> species = {});
   /// Replaces the contents of `result` and reuses its memory.
   void run(const Tracks& tracks, std::span<const std::uint16_t> species, Events& result);
+  /// The same with what an Identifier made of the tracks. It completes the `identities` with velocities, masses and
+  /// species, and uses those.
+  void run(const Tracks& tracks, Identities& identities, Events& result);
 
   /// The code in use for people, such as "simd (avx2, 8 lanes)".
   [[nodiscard]] std::string description() const;
@@ -53,5 +43,7 @@ class Selector {
 /// Removes the events that are not selected, their decays, and all tracks but those of selected events. Indices, and
 /// so ids, stay as they are, and so do all counts.
 void keep_selected(Tracks& tracks, Events& events);
+/// Also removes those tracks' identities, and the rings that are not of a kept track or a selected event's time.
+void keep_selected(Tracks& tracks, Identities& identities, Events& events);
 
 }  // namespace fles

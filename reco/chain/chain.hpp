@@ -28,7 +28,7 @@ class Chain {
 
   /// To be called on one chain, once for all that several will read of these hits.
   void expect(const Hits& hits) {
-    Hits::for_each_column([&](const auto& column) { executor_->expect_column(column.data()); }, hits);
+    Hits::for_each_tracker_column([&](const auto& column) { executor_->expect_column(column.data()); }, hits);
   }
 
   /// Appends the tracks of `windows` to `out`, and counts the hits that they own.

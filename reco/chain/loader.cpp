@@ -91,7 +91,7 @@ LoadedBatch Loader::load(const ChainInput& input, std::span<const WindowRows> wi
 HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
   HitColumns columns{};
   if (executor_.shares_host_memory()) {
-    Hits::for_each_column([&](const auto& from, auto& to) { to = from.data() + begin; }, hits, columns);
+    Hits::for_each_tracker_column([&](const auto& from, auto& to) { to = from.data() + begin; }, hits, columns);
     return columns;
   }
   // They share one block, each from a word of its own.
@@ -99,10 +99,10 @@ HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
     return (end - begin) * sizeof(column[0]) / sizeof(std::uint64_t) + 1;
   };
   std::size_t words = 0;
-  Hits::for_each_column([&](const auto& column) { words += words_of(column); }, hits);
+  Hits::for_each_tracker_column([&](const auto& column) { words += words_of(column); }, hits);
   std::uint64_t* const sent = columns_.reserve(words);
   std::size_t next = 0;
-  Hits::for_each_column(
+  Hits::for_each_tracker_column(
       [&]<class T>(const Column<T>& from, const T*& to) {
         const std::size_t bytes = (end - begin) * sizeof(T);
         const void* source = from.data() + begin;

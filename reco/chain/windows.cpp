@@ -64,7 +64,11 @@ WindowGrid choose_windows(const Setup& setup, const Settings& settings) {
   const auto margin = static_cast<std::int64_t>(std::ceil(2 * delays.error + delays.flight));
   const auto natural = static_cast<std::int64_t>(std::bit_ceil(kMarginsPerWindow * static_cast<std::uint64_t>(margin)));
   WindowGrid grid{settings.window_ns > 0 ? settings.window_ns : natural, margin};
-  grid.halo_ns += grid.reach_ns();
+  if (!setup.downstream.layers.empty()) {
+    const HitDelays all = HitDelays::of_all(setup);
+    grid.tail_ns = static_cast<std::int64_t>(std::ceil(all.error + all.flight - delays.error));
+  }
+  grid.halo_ns += grid.reach_ns() + grid.tail_ns;
   return grid;
 }
 

@@ -21,6 +21,7 @@ void Hits::push_back(const Hit& hit) {
   dt.push_back(hit.dt);
   front.push_back(hit.front);
   back.push_back(hit.back);
+  deposit.push_back(hit.deposit);
 }
 
 void Hits::append(const Hits& other, std::size_t begin, std::size_t end) {

@@ -14,7 +14,7 @@ inline constexpr std::int64_t kNoCluster = -1;
 /// One measured point, in cm and ns.
 struct Hit {
   std::uint64_t id = 0;      ///< The user's name for the hit; tracks refer to it.
-  std::uint8_t station = 0;  ///< Index into Setup::stations.
+  std::uint8_t station = 0;  ///< Index into Setup::stations, and on into the layers of Setup::downstream.
   float x = 0;
   float y = 0;
   float z = 0;  ///< The sensor's own z, which may differ a little from the station's.
@@ -26,6 +26,7 @@ struct Hit {
   /// The strip clusters that cross in this hit. Hits of one station that share one compete.
   std::int64_t front = kNoCluster;
   std::int64_t back = kNoCluster;
+  float deposit = 0;  ///< The energy left in a TRD layer; keV. Other detectors ignore it.
 
   friend bool operator==(const Hit&, const Hit&) = default;
 };
@@ -39,10 +40,17 @@ struct Hits {
   Column<float> time_fraction;
   Column<float> dx, dy, dxy, dt;
   Column<std::int64_t> front, back;
+  Column<float> deposit;
 
   /// Calls `visit(column...)` with each column of all `tables`, in the order of declaration.
   template <class Visit, class... Tables>
   static void for_each_column(Visit&& visit, Tables&... tables) {
+    for_each_tracker_column(visit, tables...);
+    visit(tables.deposit...);
+  }
+  /// The same for the columns that the tracker reads.
+  template <class Visit, class... Tables>
+  static void for_each_tracker_column(Visit&& visit, Tables&... tables) {
     visit(tables.id...);
     visit(tables.station...);
     visit(tables.x...);
@@ -72,7 +80,8 @@ struct Hits {
             .dxy = dxy[row],
             .dt = dt[row],
             .front = front[row],
-            .back = back[row]};
+            .back = back[row],
+            .deposit = deposit[row]};
   }
 
   void push_back(const Hit& hit);

@@ -31,12 +31,13 @@ struct TimeRange {
 /// borders, each of which lies in the longest pause near an end of the core, so that no collision is cut.
 struct WindowGrid {
   std::int64_t length_ns;
-  std::int64_t halo_ns;  ///< The reach plus the margin.
+  std::int64_t halo_ns;      ///< The reach plus the margin plus the tail.
+  std::int64_t tail_ns = 0;  ///< What only the detectors behind the tracker need.
 
   /// How far a border may lie from the end of a core.
   [[nodiscard]] std::int64_t reach_ns() const { return length_ns / 8; }
-  /// How far a window looks beyond its borders, which is as long as a track can last.
-  [[nodiscard]] std::int64_t margin_ns() const { return halo_ns - reach_ns(); }
+  /// How far the tracker looks beyond a window's borders, which is as long as a track can last.
+  [[nodiscard]] std::int64_t margin_ns() const { return halo_ns - reach_ns() - tail_ns; }
 
   [[nodiscard]] std::int64_t window_at(std::int64_t ns) const { return ns / length_ns - (ns % length_ns < 0 ? 1 : 0); }
   [[nodiscard]] TimeRange core(std::int64_t window) const { return {window * length_ns, (window + 1) * length_ns}; }

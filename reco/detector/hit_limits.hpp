@@ -15,9 +15,11 @@ struct HitLimits {
   static constexpr float kSmallestError = 1e-6F;
   static constexpr float kLargestError = 1e6F;
   static constexpr float kLargestCoordinate = 1e5F;
+  static constexpr float kLargestDeposit = 1e6F;  ///< keV
 
   float z_low, z_high;  ///< Halfway to the neighbouring planes.
   float max_dt;
+  bool has_deposit;
 
   [[nodiscard]] static HitLimits of(const Setup& setup, std::size_t station);
 
@@ -29,12 +31,13 @@ struct HitLimits {
   [[nodiscard]] FLES_INLINE static bool is_time(Time time) {
     return time.ns > -kMaxTimeNs && time.ns < kMaxTimeNs && time.fraction >= 0 && time.fraction < 1;
   }
+  [[nodiscard]] FLES_INLINE static bool is_deposit(float value) { return value >= 0 && value <= kLargestDeposit; }
   [[nodiscard]] FLES_INLINE bool holds_z(float z) const { return z > z_low && z < z_high; }
 
   [[nodiscard]] FLES_INLINE bool accepts(const Hit& hit) const {
     return is_coordinate(hit.x) && is_coordinate(hit.y) && holds_z(hit.z) && is_time(hit.time) && is_error(hit.dx) &&
            is_error(hit.dy) && is_covariance(hit.dxy, hit.dx, hit.dy) && is_error(hit.dt) && hit.dt <= max_dt &&
-           hit.front >= kNoCluster && hit.back >= kNoCluster;
+           hit.front >= kNoCluster && hit.back >= kNoCluster && (!has_deposit || is_deposit(hit.deposit));
   }
 };
 

@@ -3,27 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
-#include <sstream>
 
 #include "reco/detector/hit_limits.hpp"
+#include "reco/detector/setup_checks.hpp"
 
 namespace fles {
 namespace {
 
-constexpr double kLargestLength = HitLimits::kLargestCoordinate;
-constexpr double kLargestMaxDt = 1e6;
+using checks::kLargestLength;
+using checks::kLargestMaxDt;
+using checks::require_between;
+using checks::text;
+
 constexpr double kLargestField = 100;
-
-template <class... Parts>
-std::string text(const Parts&... parts) {
-  std::ostringstream out;
-  (out << ... << parts);
-  return out.str();
-}
-
-void require_between(const std::string& place, double value, double low, double high) {
-  if (!(value >= low && value <= high)) throw SetupError(place, text(value, " is not between ", low, " and ", high));
-}
 
 void validate_target(const Target& target) {
   for (const double value : target.position) require_between("target.position", value, -kLargestLength, kLargestLength);
@@ -94,20 +86,8 @@ void validate_module(const Setup& setup, const ModuleConstants& module, const st
 }
 
 void validate_station(const Station& station, const std::string& place, double previous_z, const char* previous) {
-  require_between(place + ".z", station.z, -kLargestLength, kLargestLength);
-  if (!(static_cast<float>(station.z) > static_cast<float>(previous_z))) {
-    throw SetupError(place + ".z", text(station.z, " is not behind the ", previous, " at z = ", previous_z));
-  }
-  for (std::size_t axis = 0; axis < 2; ++axis) {
-    require_between(place + ".half_size", station.half_size[axis], 1e-3, kLargestLength);
-    require_between(place + ".hole_half_size", station.hole_half_size[axis], 0, kLargestLength);
-    require_between(place + ".strip_angles_deg", station.strip_angles_deg[axis], -180, 180);
-  }
-  if (station.hole_half_size[0] >= station.half_size[0] && station.hole_half_size[1] >= station.half_size[1]) {
-    throw SetupError(place + ".hole_half_size", "the hole covers the whole station");
-  }
-  require_between(place + ".radiation_lengths", station.radiation_lengths, 0, 100);
-  require_between(place + ".max_dt", station.largest_dt(), HitLimits::kSmallestError, kLargestMaxDt);
+  checks::validate_plane(station, place, previous_z, previous);
+  for (const double angle : station.strip_angles_deg) require_between(place + ".strip_angles_deg", angle, -180, 180);
   validate_readout(station, place + ".readout");
   for (const Area& area : station.masked_areas) {
     if (!(area.x[0] < area.x[1] && area.y[0] < area.y[1])) {
@@ -141,20 +121,23 @@ void validate(const Setup& setup) {
   if (static_cast<std::size_t>(live) < kMinStations) {
     throw SetupError("station", text("only ", live, " stations are not masked, and a track needs ", kMinStations));
   }
+  checks::validate_downstream(setup);
 }
 
 HitLimits HitLimits::of(const Setup& setup, std::size_t station) {
-  const double z = setup.stations[station].z;
-  const double before = station == 0 ? setup.target.position[2] : setup.stations[station - 1].z;
-  const double behind = station + 1 < setup.stations.size() ? setup.stations[station + 1].z : 2 * z - before;
+  const double z = setup.z_of(station);
+  const double before = station == 0 ? setup.target.position[2] : setup.z_of(station - 1);
+  const double behind = station + 1 < setup.station_count() ? setup.z_of(station + 1) : 2 * z - before;
+  const DownstreamLayer* const layer = setup.layer_at(station);
   return {static_cast<float>((before + z) / 2), static_cast<float>((z + behind) / 2),
-          static_cast<float>(setup.stations[station].largest_dt())};
+          static_cast<float>(layer == nullptr ? setup.stations[station].largest_dt() : layer->largest_dt()),
+          layer != nullptr && layer->detector == Detector::kTrd};
 }
 
 std::optional<std::string> find_fault(const Setup& setup, const Hit& hit) {
   const int station = hit.station;
-  if (hit.station >= setup.stations.size()) {
-    return text("station ", station, " is not in the setup, which has stations 0 to ", setup.stations.size() - 1);
+  if (hit.station >= setup.station_count()) {
+    return text("station ", station, " is not in the setup, which has stations 0 to ", setup.station_count() - 1);
   }
   const HitLimits limits = HitLimits::of(setup, hit.station);
   if (limits.accepts(hit)) return std::nullopt;
@@ -165,7 +148,7 @@ std::optional<std::string> find_fault(const Setup& setup, const Hit& hit) {
     }
   }
   if (!limits.holds_z(hit.z)) {
-    return text("z = ", hit.z, " is far from station ", station, " at z = ", setup.stations[hit.station].z,
+    return text("z = ", hit.z, " is far from station ", station, " at z = ", setup.z_of(hit.station),
                 "; check the setup, the units (cm) and that stations count from 0");
   }
   if (!HitLimits::is_time(hit.time)) return "t is not a number within 2^62 ns of zero";
@@ -181,6 +164,9 @@ std::optional<std::string> find_fault(const Setup& setup, const Hit& hit) {
   if (hit.dt > limits.max_dt) {
     return text("dt = ", hit.dt, " is above the ", limits.max_dt, " ns that station ", station,
                 " allows; raise its max_dt in the setup");
+  }
+  if (limits.has_deposit && !HitLimits::is_deposit(hit.deposit)) {
+    return text("deposit = ", hit.deposit, " is not an energy between 0 and ", HitLimits::kLargestDeposit, " keV");
   }
   return "front and back must be cluster numbers from 0 up, or -1 for none";
 }

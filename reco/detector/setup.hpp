@@ -10,13 +10,14 @@
 #include <vector>
 
 #include "reco/data/hits.hpp"
+#include "reco/detector/downstream.hpp"
 #include "reco/detector/field_map.hpp"
 
 // Units everywhere: cm, ns, GeV, tesla. The beam runs along z.
 namespace fles {
 
 inline constexpr std::size_t kMinStations = 3;
-inline constexpr std::size_t kMaxStations = 32;
+inline constexpr std::size_t kMaxStations = 32;  ///< With the layers behind the tracker.
 
 struct Target {
   std::array<double, 3> position{};
@@ -92,9 +93,20 @@ struct ModuleConstants {
 struct Setup {
   Target target;
   FieldMap field;
-  std::vector<Station> stations;  ///< In order of z.
+  std::vector<Station> stations;  ///< The tracker, in order of z.
   std::vector<ModuleConstants> modules{};
   double hit_file_unit = 1;  ///< The unit of length in text files of hits, in cm. Only their reader needs it.
+  Downstream downstream{};
+
+  /// How many values Hit::station may have.
+  [[nodiscard]] std::size_t station_count() const { return stations.size() + downstream.layers.size(); }
+  /// The layer with this number, which is below station_count(); or null for a station of the tracker.
+  [[nodiscard]] const DownstreamLayer* layer_at(std::size_t station) const {
+    return station < stations.size() ? nullptr : &downstream.layers[station - stations.size()];
+  }
+  [[nodiscard]] double z_of(std::size_t station) const {
+    return station < stations.size() ? stations[station].z : layer_at(station)->z;
+  }
 };
 
 /// An impossible setup. It names the place as the setup file does, so that a reader can add the line.

@@ -41,7 +41,7 @@ EventBuilder::EventBuilder(SelectionRunner run, const Setup& setup, const Window
       spot_(beam_spot(setup.target, settings)),
       target_z_(static_cast<float>(setup.target.position[2])),
       best_clock_(std::numeric_limits<float>::max()),
-      delays_(HitDelays::of(setup)),
+      delays_(HitDelays::of_all(setup)),
       overlap_(run, settings, spot_) {
   for (const Station& station : setup.stations) {
     if (!station.masked) best_clock_ = std::min(best_clock_, static_cast<float>(station.largest_dt()));

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <functional>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -21,16 +22,46 @@ std::uint64_t carry_over(std::span<const T> part, Column<T>& list) {
   return list.size() - part.size();
 }
 
+bool is_kept(const Tracks& tracks, const Events& events, std::size_t row) {
+  const std::int32_t event = events.event_of_track[row];
+  return event != kNoEvent && holds(events.events, tracks.tracks[row].window, event);
+}
+
+void keep_identities(const Tracks& tracks, const Events& events, Identities& all) {
+  Identities kept{.identities = {}, .hit_ids = {}, .rings = {}, .flagged_windows = std::move(all.flagged_windows)};
+  std::set<std::pair<std::int64_t, std::int64_t>> matched;
+  for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
+    if (!is_kept(tracks, events, row)) continue;
+    const Identity& identity = all.identities[row];
+    kept.identities.emplace_back(identity).first_hit = carry_over(all.hits_of(identity), kept.hit_ids);
+    if (identity.ring != kNoRing) matched.emplace(tracks.tracks[row].window, identity.ring);
+  }
+  for (const Ring& ring : all.rings.rings) {
+    const auto in_window = std::ranges::equal_range(events.events, ring.window, {}, &Event::window);
+    const auto is_its_time = [&](const Event& event) { return event.hit_times.contains(ring.time_ns); };
+    if (matched.contains({ring.window, ring.index}) || std::any_of(in_window.begin(), in_window.end(), is_its_time)) {
+      kept.rings.rings.emplace_back(ring).first_hit = carry_over(all.rings.hits_of(ring), kept.rings.hit_ids);
+    }
+  }
+  all = std::move(kept);
+}
+
+void keep_events(const Tracks& tracks, Events& events) {
+  if (events.event_of_track.size() != tracks.tracks.size()) {
+    throw std::invalid_argument("the events were not made of these tracks");
+  }
+  std::erase_if(events.events, [](const Event& event) { return !event.selected(); });
+}
+
 void keep_tracks(Tracks& tracks, Events& events) {
   Column<std::uint64_t> hit_ids;
   std::size_t kept = 0;
   for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
-    const std::int32_t event = events.event_of_track[row];
-    if (event == kNoEvent || !holds(events.events, tracks.tracks[row].window, event)) continue;
+    if (!is_kept(tracks, events, row)) continue;
     Track& track = tracks.tracks[kept] = tracks.tracks[row];
     track.first_hit = carry_over(tracks.hits_of(track), hit_ids);
     if (!tracks.seeds.empty()) tracks.seeds[kept] = tracks.seeds[row];
-    events.event_of_track[kept++] = event;
+    events.event_of_track[kept++] = events.event_of_track[row];
   }
   tracks.tracks.resize(kept);
   tracks.hit_ids = std::move(hit_ids);
@@ -55,12 +86,18 @@ bool have_same_shape(const SelectionCounts& a, const SelectionCounts& b) {
 }  // namespace
 
 void keep_selected(Tracks& tracks, Events& events) {
-  if (events.event_of_track.size() != tracks.tracks.size()) {
-    throw std::invalid_argument("the events were not made of these tracks");
-  }
-  std::erase_if(events.events, [](const Event& event) { return !event.selected(); });
+  keep_events(tracks, events);
   keep_tracks(tracks, events);
   keep_decays(events);
+}
+
+void keep_selected(Tracks& tracks, Identities& identities, Events& events) {
+  if (identities.identities.size() != tracks.tracks.size()) {
+    throw std::invalid_argument("the identities were not made of these tracks");
+  }
+  keep_events(tracks, events);
+  keep_identities(tracks, events, identities);
+  keep_selected(tracks, events);
 }
 
 SelectionCounts& SelectionCounts::operator+=(const SelectionCounts& other) {

@@ -28,7 +28,8 @@ Next<Table> rows_of(io::Feed<Table>& feed) {
 }
 
 struct HitTable : io::HitWriter {
-  using HitWriter::HitWriter;
+  // A slice file does not tell whether it has hits of a TRD.
+  explicit HitTable(const std::filesystem::path& path) : HitWriter(path) { write_deposits(); }
   void append(const Hits& hits) {
     for (std::size_t row = 0; row < hits.size(); ++row) HitWriter::append(hits[row]);
   }

@@ -340,8 +340,8 @@ void check_source_count(const Config& config, const Setup& setup) {
   if (config.farm.sources > 1 && is_endless(config.input)) {
     throw std::invalid_argument("a publisher, or a simulation without a number of events, can feed only one source");
   }
-  if (config.farm.sources <= setup.stations.size()) return;
-  throw io::FileError(setup_file_of(config.input), "its " + std::to_string(setup.stations.size()) +
+  if (config.farm.sources <= setup.station_count()) return;
+  throw io::FileError(setup_file_of(config.input), "its " + std::to_string(setup.station_count()) +
                                                        " stations cannot feed " + std::to_string(config.farm.sources) +
                                                        " sources; each source needs a station of its own");
 }

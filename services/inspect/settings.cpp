@@ -15,7 +15,7 @@ namespace {
 
 void describe_setup(const std::filesystem::path& path, Description& description) {
   const Setup setup = io::read_setup(path);
-  description.add("stations", setup.stations.size());
+  description.add("stations", setup.station_count());
   for (std::size_t number = 0; number < setup.stations.size(); ++number) {
     const Station& station = setup.stations[number];
     description.add(
@@ -23,6 +23,14 @@ void describe_setup(const std::filesystem::path& path, Description& description)
         fmt::format("{} at z = {:g} cm, {:g} x {:g} cm{}", station.sensor == Sensor::kStrips ? "strips" : "pixels",
                     station.z, 2 * station.half_size[0], 2 * station.half_size[1], station.masked ? ", masked" : ""));
   }
+  std::size_t number = setup.stations.size();
+  for (const DownstreamLayer& layer : setup.downstream.layers) {
+    description.add(
+        fmt::format("station {}", number++),
+        fmt::format("{} at z = {:g} cm, {:g} x {:g} cm{}", kDetectorNames.at(static_cast<std::size_t>(layer.detector)),
+                    layer.z, 2 * layer.half_size[0], 2 * layer.half_size[1], layer.masked ? ", masked" : ""));
+  }
+  if (!setup.downstream.absorbers.empty()) description.add("absorbers", setup.downstream.absorbers.size());
   const auto& [x, y, z] = setup.target.position;
   description.add("target", fmt::format("({:g}, {:g}, {:g}) cm", x, y, z));
   const FieldMap& field = setup.field;

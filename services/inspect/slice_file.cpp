@@ -29,7 +29,7 @@ void describe_rows(const File& file, Description& description) {
   for (std::size_t station = 0; station < kMaxStations; ++station) {
     if (by_station[station] > 0) description.add("station " + std::to_string(station), by_station[station]);
   }
-  description.add("version", io::kSliceFileVersion);
+  description.add("version", io::slice_version(file.path));
 }
 
 }  // namespace

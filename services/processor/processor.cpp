@@ -74,23 +74,47 @@ Processor::Processor(const Setup& setup, const Menu& menu, const Settings& setti
       resources_(resources),
       reconstructor_(setup, settings, resources),
       selector_(setup, menu, settings, resources),
-      keep_(menu.keep) {}
+      keep_(menu.keep) {
+  if (!setup.downstream.layers.empty()) identifier_.emplace(setup, menu, settings, resources);
+}
 
 void Processor::track(const Hits& hits, TimeRange core, proto::SliceOutput& output) {
   output.core = core;
   const Stopwatch watch;
   reconstructor_.run(hits, core, output.tracks);
   output.tracking_seconds = watch.seconds();
-  output.flagged_hits = cut_out(hits, flagged_ranges(output.tracks, reconstructor_.windows()));
+}
+
+void Processor::identify(const Hits& hits, proto::SliceOutput& output) {
+  const Stopwatch watch;
+  Identities& identities = output.identities ? *output.identities : output.identities.emplace();
+  identifier_.value().run(hits, output.core, output.tracks, identities);
+  output.identification_seconds = watch.seconds();
+
+  // A result counts the hits and the crowded windows of all detectors as one.
+  output.tracks.hits = io::first_row_from(hits, output.core.end_ns) - io::first_row_from(hits, output.core.begin_ns);
+  Column<FlaggedWindow>& flagged = output.tracks.flagged;
+  for (const std::int64_t window : identities.flagged_windows) flagged.push_back({window});
+  std::ranges::sort(flagged, {}, &FlaggedWindow::window);
+  flagged.erase(std::unique(flagged.begin(), flagged.end()), flagged.end());
+  identities.flagged_windows.clear();
 }
 
 void Processor::select(const Hits& hits, proto::SliceOutput& output) {
+  if (identifier_) identify(hits, output);
   const Stopwatch watch;
-  selector_.run(output.tracks, {}, output.events);
+  if (output.identities) {
+    selector_.run(output.tracks, *output.identities, output.events);
+  } else {
+    selector_.run(output.tracks, {}, output.events);
+  }
   output.selection_seconds = watch.seconds();
   output.decays_found = output.events.decays.size();
   output.selected_hits = cut_out(hits, selected_ranges(output.events));
-  if (keep_ == Keep::kSelected) keep_selected(output.tracks, output.events);
+  output.flagged_hits = cut_out(hits, flagged_ranges(output.tracks, reconstructor_.windows()));
+  if (keep_ == Keep::kAll) return;
+  if (output.identities) return keep_selected(output.tracks, *output.identities, output.events);
+  keep_selected(output.tracks, output.events);
 }
 
 void Processor::track(const Digis& digis, TimeRange core, Hits& hits, proto::SliceOutput& output) {

@@ -4,6 +4,7 @@
 
 #include "proto/slice_output.hpp"
 #include "reco/hit_finder.hpp"
+#include "reco/identifier.hpp"
 #include "reco/reconstructor.hpp"
 #include "reco/selector.hpp"
 
@@ -20,9 +21,10 @@ class Processor {
   /// The setup must outlive it.
   Processor(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources);
 
-  /// Finds the tracks, and cuts out the hits of flagged windows. Reuses the memory of `output`.
+  /// Finds the tracks. Reuses the memory of `output`.
   void track(const Hits& hits, TimeRange core, proto::SliceOutput& output);
-  /// Finds events and decays, cuts out the hits of the selected events, and drops what the menu does not keep.
+  /// Identifies them, finds events and decays, cuts out the hits of flagged windows and selected events, and drops
+  /// what the menu does not keep.
   void select(const Hits& hits, proto::SliceOutput& output);
 
   /// Call it before the first slice of digis. Throws SetupError if the setup has no read-out.
@@ -35,10 +37,13 @@ class Processor {
   [[nodiscard]] const Reconstructor& reconstructor() const { return reconstructor_; }
 
  private:
+  void identify(const Hits& hits, proto::SliceOutput& output);
+
   const Setup& setup_;
   Resources resources_;
   std::optional<HitFinder> finder_;
   Reconstructor reconstructor_;
+  std::optional<Identifier> identifier_;
   Selector selector_;
   Keep keep_;
 };
