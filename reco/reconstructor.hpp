@@ -36,6 +36,13 @@ enum class Backend {
 [[nodiscard]] std::string_view name_of(Finder finder);
 [[nodiscard]] std::optional<Finder> finder_named(std::string_view name);
 
+/// CPUs that share their memory, such as a NUMA node.
+struct CpuGroup {
+  std::vector<int> cpus;  ///< By the system's numbers, in the order in which threads take them.
+  int threads;
+  std::vector<int> gpus{};  ///< Those that lie nearest.
+};
+
 /// Where the work runs. Nothing in here changes a bit of the result.
 struct Resources {
   Backend backend = Backend::kAuto;
@@ -48,6 +55,9 @@ struct Resources {
   std::string opencl_device{};
   /// If set, it gets the time of every stage, which costs a little. It must outlive the work.
   Profile* profile = nullptr;
+  /// Each gets threads of its own. Empty: all threads form one group, and run where the system puts them.
+  std::vector<CpuGroup> groups{};
+  bool pin = true;  ///< Whether each thread of a group keeps to one of its CPUs.
 };
 
 /// The back end that was asked for is not in this build or on this machine, or it failed.
