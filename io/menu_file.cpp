@@ -10,6 +10,7 @@
 
 #include "io/file_error.hpp"
 #include "io/toml_table.hpp"
+#include "reco/downstream/keys.hpp"
 
 namespace fles::io {
 namespace {
@@ -127,6 +128,29 @@ EventSettings read_events(const TomlTable& root) {
   return events;
 }
 
+DownstreamSettings read_downstream(const TomlTable& root) {
+  const TomlTable table =
+      root.table("downstream", {"mode", "max_branches", "score_margin", "time_sigmas", "heaviest_mass", "max_shared",
+                                "shared_penalty", "hits_per_search", "max_pairs", "much", "trd", "tof"});
+  DownstreamSettings settings;
+  if (table.has("mode")) {
+    const std::string mode = table.text("mode");
+    if (mode != "branching" && mode != "nearest")
+      table.fail("mode", '"' + mode + R"(" is neither "branching" nor "nearest")");
+    settings.mode = mode == "nearest" ? FollowMode::kNearest : FollowMode::kBranching;
+  }
+  const auto reader = [](const TomlTable& from) {
+    return [from](const char* key, auto& value, double /*low*/, double /*high*/) { read_optional(from, key, value); };
+  };
+  for_each_downstream_key(settings, reader(table), [&](const char* name, FollowCuts& cuts) {
+    if (!table.has(name)) return;
+    for_each_follow_cut(
+        cuts, reader(table.table(name, {"chi2_max", "hole_penalty", "max_holes", "max_holes_in_a_row", "min_score",
+                                        "retry_widening", "retry_radiation", "retry_penalty"})));
+  });
+  return settings;
+}
+
 void check_version(const TomlTable& root) {
   if (!root.has("format_version")) return;
   const std::int64_t version = root.integer("format_version", 1, std::numeric_limits<int>::max());
@@ -158,10 +182,11 @@ Menu parse_menu(std::string_view text, const std::filesystem::path& origin) {
   const toml::table document = parse_toml(text, origin);
   // Ahead of the keys, of which a newer version may have more.
   check_version(TomlTable(document, ""));
-  const TomlTable root(document, "", {"format_version", "keep", "events", "channel", "line"});
+  const TomlTable root(document, "", {"format_version", "keep", "events", "downstream", "channel", "line"});
   Menu menu;
   if (root.has("keep")) menu.keep = read_keep(root);
   if (root.has("events")) menu.events = read_events(root);
+  if (root.has("downstream")) menu.downstream = read_downstream(root);
   if (root.has("channel")) menu.channels = read_channels(root);
   if (root.has("line")) menu.lines = read_lines(root);
   try {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "proto/bytes.hpp"
+#include "reco/downstream/keys.hpp"
 
 namespace fles::proto {
 namespace {
@@ -54,6 +55,12 @@ class Checksum {
     const auto& [beam_spot, target, primaries, split_gain, time_sigmas, overlapping, combinations, fits] = settings;
     (*this)(beam_spot, target, primaries, split_gain, time_sigmas, overlapping, combinations, fits);
   }
+  void add(const DownstreamSettings& settings) {
+    const auto add_key = [this](const char* /*name*/, auto value, double /*low*/, double /*high*/) { add(value); };
+    add(settings.mode);
+    for_each_downstream_key(settings, add_key,
+                            [&](const char* /*name*/, const FollowCuts& cuts) { for_each_follow_cut(cuts, add_key); });
+  }
 
   std::uint64_t hash_ = 0;
 };
@@ -89,7 +96,7 @@ std::uint64_t checksum_of(const Setup& setup) {
 std::uint64_t checksum_of(const Menu& menu) {
   Checksum add;
   const auto& [events, channels, lines, keep, downstream, rings] = menu;
-  add(events, channels, lines);
+  add(events, channels, lines, downstream);
   return add.value();
 }
 

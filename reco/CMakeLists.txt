@@ -4,6 +4,8 @@ add_library(fles_reco STATIC
   backends/choice.cpp
   backends/cpu.cpp
   backends/double_fit.cpp
+  backends/downstream.cpp
+  backends/downstream_launch.cpp
   backends/scalar.cpp
   backends/selection.cpp
   backends/stage_names.cpp
@@ -25,6 +27,13 @@ add_library(fles_reco STATIC
   detector/model.cpp
   detector/setup.cpp
   detector/volume.cpp
+  downstream/choices.cpp
+  downstream/follower.cpp
+  downstream/hit_grid.cpp
+  downstream/route.cpp
+  downstream/sweep.cpp
+  downstream/trd_likelihood.cpp
+  downstream/window.cpp
   events/builder.cpp
   events/overlap.cpp
   fitter.cpp
@@ -61,7 +70,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     list(APPEND stage_options --param=${limit}=100000)
   endforeach()
 endif()
-set_source_files_properties(backends/scalar.cpp backends/double_fit.cpp backends/selection.cpp
+set_source_files_properties(backends/scalar.cpp backends/double_fit.cpp backends/selection.cpp backends/downstream.cpp
   PROPERTIES COMPILE_OPTIONS "${stage_options}")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -73,7 +82,8 @@ function(fles_add_simd name arch)
   if(NOT name IN_LIST FLES_INSTRUCTION_SETS)
     return()
   endif()
-  add_library(fles_${name} OBJECT backends/simd.cpp backends/double_fit.cpp backends/selection.cpp)
+  add_library(fles_${name} OBJECT backends/simd.cpp backends/double_fit.cpp backends/selection.cpp
+    backends/downstream.cpp)
   target_include_directories(fles_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(fles_${name} PRIVATE xsimd)
   target_compile_definitions(fles_${name} PRIVATE
@@ -82,7 +92,7 @@ function(fles_add_simd name arch)
   target_compile_options(fles_${name} PRIVATE ${stage_options} ${ARGN})
   target_sources(fles_reco PRIVATE $<TARGET_OBJECTS:fles_${name}>)
   string(TOUPPER ${name} upper)
-  set_property(SOURCE backends/cpu.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLES_HAS_${upper})
+  set_property(SOURCE backends/cpu.cpp backends/downstream_launch.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLES_HAS_${upper})
 endfunction()
 
 fles_add_simd(sse2 sse2)

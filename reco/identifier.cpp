@@ -1,27 +1,186 @@
 #include "reco/identifier.hpp"
 
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+
+#include "reco/backends/choice.hpp"
+#include "reco/chain/loader.hpp"
+#include "reco/data/refusals.hpp"
+#include "reco/downstream/follower.hpp"
+#include "reco/timed.hpp"
+
 namespace fles {
+namespace {
 
-class Identifier::Engine {};
+const Menu& checked(const Menu& menu) {
+  validate(menu);
+  return menu;
+}
 
-Identifier::Identifier(const Setup& /*setup*/, const Menu& /*menu*/, const Settings& /*settings*/,
-                       const Resources& /*resources*/)
-    : engine_(std::make_unique<Engine>()) {}
+/// What all threads share.
+struct Shared {
+  Shared(const Setup& detector, const Menu& chosen, const Settings& settings, const Resources& resources)
+      : grid(window_grid(detector, settings)),
+        setup(detector),
+        menu(checked(chosen)),
+        plan(setup, menu.downstream, settings),
+        most_hits(settings.budget.hits),
+        code(cpu_code(resources)),
+        profile(resources.profile) {}
+
+  WindowGrid grid;
+  Setup setup;
+  Menu menu;
+  downstream::FollowPlan plan;
+  int most_hits;
+  CpuCode code;
+  Profile* profile;
+};
+
+/// One window's share of a call. Its places of hits count from its own lists.
+struct Piece {
+  std::int64_t window = 0;
+  std::span<const Track> tracks;
+  std::span<Identity> identities;
+  Column<std::uint64_t> hit_ids;
+  Rings rings;
+  bool flagged = false;
+};
+
+class Worker {
+ public:
+  explicit Worker(const Shared* shared)
+      : shared_(*shared),
+        loader_(shared->setup, shared->grid, shared->most_hits),
+        follower_(shared->plan, {follow_code(shared->code.lanes)}, shared->profile) {}
+
+  void run(const Hits& ordered, Piece& piece) {
+    piece.hit_ids.clear();
+    piece.rings.rings.clear();
+    piece.rings.hit_ids.clear();
+    timed(shared_.profile, "LoadHits", [&] { loader_.load(ordered, piece.window); });
+    const downstream::Window& window = loader_.window();
+    piece.flagged = !follower_.run(window, piece.tracks, piece.identities, piece.hit_ids) || window.crowded;
+    // The RICH's turn: its rings in window.own go to piece.rings, and are matched with follower_.at_rich().
+  }
+
+ private:
+  const Shared& shared_;
+  downstream::WindowLoader loader_;
+  downstream::Follower follower_;
+};
+
+}  // namespace
+
+class Identifier::Engine {
+ public:
+  Engine(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources)
+      : shared(setup, menu, settings, resources),
+        arena_(std::min(thread_count(resources), tbb::info::default_concurrency())) {
+    workers_.resize(arena_.max_concurrency());
+  }
+
+  void run(const Hits& hits, TimeRange core, std::span<const Track> tracks, Identities& result) {
+    check_columns(hits);
+    if (is_time_ordered(hits)) return run_ordered(hits, core, tracks, result);
+    // Sorting needs times that can be compared.
+    for (std::size_t row = 0; row < hits.size(); ++row) {
+      if (!HitLimits::is_time(hits[row].time)) check_hit(shared.setup, hits, row);
+    }
+    run_ordered(sorted_by_time(hits), core, tracks, result);
+  }
+
+  Shared shared;
+
+ private:
+  void run_ordered(const Hits& hits, TimeRange core, std::span<const Track> tracks, Identities& result) {
+    if (!hits.empty()) {
+      check_hit(shared.setup, hits, 0);
+      check_hit(shared.setup, hits, hits.size() - 1);
+    }
+    const bool has_layers = !shared.setup.downstream.layers.empty();
+    result.identities.resize(has_layers ? tracks.size() : 0);
+    const std::span<Piece> pieces = has_layers ? lay_out(hits, core, tracks, result.identities) : std::span<Piece>();
+    arena_.execute([&] {
+      tbb::parallel_for(std::size_t{0}, pieces.size(), [&](std::size_t piece) {
+        std::unique_ptr<Worker>& worker = workers_[tbb::this_task_arena::current_thread_index()];
+        if (!worker) worker = std::make_unique<Worker>(&shared);
+        try {
+          worker->run(hits, pieces[piece]);
+        } catch (...) {
+          worker.reset();
+          throw;
+        }
+      });
+    });
+    join(pieces, result);
+  }
+
+  /// A piece for each window that has hits or tracks.
+  std::span<Piece> lay_out(const Hits& hits, TimeRange core, std::span<const Track> tracks,
+                           std::span<Identity> identities) {
+    const WindowGrid& grid = shared.grid;
+    std::vector<std::int64_t> windows = downstream::windows_with_hits(hits, grid, core);
+    const std::int64_t first = grid.window_at(core.begin_ns);
+    const std::int64_t last = grid.window_at(core.end_ns - 1);
+    for (std::size_t i = 0; i < tracks.size(); ++i) {
+      const std::int64_t window = tracks[i].window;
+      if (i > 0 && window == tracks[i - 1].window) continue;
+      if (window < first || window > last) refuse_track(tracks[i], "it is not in the slice");
+      if (i > 0 && window < tracks[i - 1].window) refuse_track(tracks[i], "it comes after a later window");
+      windows.push_back(window);
+    }
+    std::ranges::sort(windows);
+    windows.erase(std::unique(windows.begin(), windows.end()), windows.end());
+
+    pieces_.resize(std::max(pieces_.size(), windows.size()));
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      const auto count =
+          static_cast<std::size_t>(std::ranges::upper_bound(tracks, windows[i], {}, &Track::window) - tracks.begin());
+      pieces_[i].window = windows[i];
+      pieces_[i].tracks = std::exchange(tracks, tracks.subspan(count)).first(count);
+      pieces_[i].identities = std::exchange(identities, identities.subspan(count)).first(count);
+    }
+    return std::span(pieces_).first(windows.size());
+  }
+
+  static void join(std::span<const Piece> pieces, Identities& result) {
+    Rings& rings = result.rings;
+    result.hit_ids.clear();
+    result.flagged_windows.clear();
+    rings.rings.clear();
+    rings.hit_ids.clear();
+    for (const Piece& piece : pieces) {
+      for (Identity& identity : piece.identities) identity.first_hit += result.hit_ids.size();
+      result.hit_ids.insert(result.hit_ids.end(), piece.hit_ids.begin(), piece.hit_ids.end());
+      for (const Ring& ring : piece.rings.rings) rings.rings.emplace_back(ring).first_hit += rings.hit_ids.size();
+      rings.hit_ids.insert(rings.hit_ids.end(), piece.rings.hit_ids.begin(), piece.rings.hit_ids.end());
+      if (piece.flagged) result.flagged_windows.push_back(piece.window);
+    }
+  }
+
+  tbb::task_arena arena_;
+  std::vector<std::unique_ptr<Worker>> workers_;  ///< By the arena's slots.
+  std::vector<Piece> pieces_;
+};
+
+Identifier::Identifier(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources)
+    : engine_(std::make_unique<Engine>(setup, menu, settings, resources)) {}
 Identifier::~Identifier() = default;
 Identifier::Identifier(Identifier&& other) noexcept = default;
 Identifier& Identifier::operator=(Identifier&& other) noexcept = default;
 
 Identities Identifier::run(const Hits& hits, const Tracks& tracks) {
   Identities result;
-  run(hits, {-kMaxTimeNs, kMaxTimeNs}, tracks, result);
+  engine_->run(hits, {-kMaxTimeNs, kMaxTimeNs}, tracks.tracks, result);
   return result;
 }
 
-void Identifier::run(const Hits& /*hits*/, TimeRange /*core*/, const Tracks& tracks, Identities& result) {
-  Identity none{};
-  none.ring = kNoRing;
-  result = {};
-  result.identities.assign(tracks.tracks.size(), none);
+void Identifier::run(const Hits& hits, TimeRange core, const Tracks& tracks, Identities& result) {
+  check_slice(engine_->shared.grid, core);
+  engine_->run(hits, core, tracks.tracks, result);
 }
 
 }  // namespace fles

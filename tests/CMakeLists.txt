@@ -14,6 +14,7 @@ endfunction()
 
 add_subdirectory(bench)
 add_subdirectory(cli)
+add_subdirectory(downstream)
 add_subdirectory(flesnet)
 add_subdirectory(fuzz)
 add_subdirectory(io)

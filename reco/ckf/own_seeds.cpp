@@ -6,6 +6,7 @@
 #include <string>
 
 #include "reco/detector/hit_limits.hpp"
+#include "reco/kalman/factoring.hpp"
 
 namespace fles {
 namespace {
@@ -14,37 +15,11 @@ namespace {
   throw std::invalid_argument("seed " + std::to_string(number) + ": " + cause);
 }
 
-bool is_positive_definite(const Sym2<double>& matrix) { return matrix.xx > 0 && determinant(matrix) > 0; }
-
-/// The covariance in the filter's factors. The time keeps only its correlation with q/p.
-Filter<double> factored(const TrackState& seed, std::size_t number) {
-  const auto c = [&](Parameter a, Parameter b) -> double { return seed.covariance(a, b); };
-  const double qq = c(kQp, kQp);
-  // What is left of a covariance once q/p is known.
-  const auto rest = [&](Parameter a, Parameter b) { return c(a, b) - c(a, kQp) * c(b, kQp) / qq; };
-  const Sym2<double> position{rest(kX, kX), rest(kX, kY), rest(kY, kY)};
-  const Mat2<double> slope_per_position =
-      Mat2<double>{rest(kTx, kX), rest(kTx, kY), rest(kTy, kX), rest(kTy, kY)} * inverse(position);
-  const Sym2<double> slope =
-      Sym2<double>{rest(kTx, kTx), rest(kTx, kTy), rest(kTy, kTy)} + transformed(position, slope_per_position) * -1.0;
-  if (!(qq > 0 && is_positive_definite(position) && is_positive_definite(slope) && rest(kT, kT) > 0)) {
-    reject(number, "its covariance is not positive definite");
-  }
-  return {.z = seed.z,
-          .position = {seed.x, seed.y},
-          .slope = {seed.tx, seed.ty},
-          .qp = seed.qp,
-          .t = seed.time_fraction,
-          .qp_shift = 0,
-          .qp_weight = 1 / qq,
-          .position_per_qp = {c(kX, kQp) / qq, c(kY, kQp) / qq},
-          .slope_per_qp = {c(kTx, kQp) / qq, c(kTy, kQp) / qq},
-          .t_per_qp = c(kT, kQp) / qq,
-          .position_covariance = position,
-          .slope_per_position = slope_per_position,
-          .slope_covariance = slope,
-          .t_variance = rest(kT, kT),
-          .chi2 = 0};
+Filter<double> filter_of(const TrackState& seed, std::size_t number) {
+  const Filter<double> filter = factored<double>(
+      seed, seed.time_fraction, [&](Parameter a, Parameter b) -> double { return seed.covariance(a, b); });
+  if (!is_positive_definite(filter)) reject(number, "its covariance is not positive definite");
+  return filter;
 }
 
 void check(const TrackState& seed, std::size_t number, const WindowGrid& grid) {
@@ -118,7 +93,7 @@ OwnSeeds::OwnSeeds(const Setup& setup, const Settings& settings, const WindowGri
     const TrackState& seed = seeds[number];
     check(seed, number, grid);
     const int station = first_station(setup, seed, number, options.direction);
-    Filter<double> filter = factored(seed, number);
+    Filter<double> filter = filter_of(seed, number);
     move(filter, setup.stations[station].z, setup, settings.finder.mass);
     const float qp_variance = seed.covariance(kQp, kQp);
     const BranchState<float> state{converted<float>(filter),

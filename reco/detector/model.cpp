@@ -5,23 +5,12 @@
 #include <cmath>
 #include <limits>
 
+#include "reco/detector/tabulation.hpp"
+
 namespace fles {
 namespace {
 
 using Triple = std::array<double, 3>;
-
-/// The logarithm from square roots, which every C library rounds alike; std::log is not held to that.
-double portable_log(double value) {
-  constexpr int kHalvings = 16;
-  for (int i = 0; i < kHalvings; ++i) value = std::sqrt(value);
-  return (value - 1 / value) * (1 << (kHalvings - 1));
-}
-
-/// Highland's formula, squared.
-double scattering_variance(double radiation_lengths) {
-  if (radiation_lengths < 1e-9) return 0;
-  return square(0.0136 * (1 + 0.038 * portable_log(radiation_lengths))) * radiation_lengths;
-}
 
 Triple mean_field_from_target(const Setup& setup, const Triple& point) {
   constexpr int kSteps = 16;
@@ -91,8 +80,23 @@ void append_masks(std::vector<MaskedArea>& masks, const Station& station) {
 
 }  // namespace
 
+double portable_log(double value) {
+  constexpr int kHalvings = 16;
+  for (int i = 0; i < kHalvings; ++i) value = std::sqrt(value);
+  return (value - 1 / value) * (1 << (kHalvings - 1));
+}
+
+double scattering_variance(double radiation_lengths) {
+  if (radiation_lengths < 1e-9) return 0;
+  return square(0.0136 * (1 + 0.038 * portable_log(radiation_lengths))) * radiation_lengths;
+}
+
+FieldPlane<float> tabulate_field(std::vector<FieldNode<float>>& nodes, const FieldMap& map, double z,
+                                 const std::array<double, 2>& half_size) {
+  return tabulate(nodes, z, half_size, [&](const Triple& p) { return map.at(p[0], p[1], p[2]); });
+}
+
 DetectorModel::DetectorModel(const Setup& setup) : target(setup.target) {
-  const auto local = [&](const Triple& p) { return setup.field.at(p[0], p[1], p[2]); };
   const auto from_target = [&](const Triple& p) { return mean_field_from_target(setup, p); };
   double upstream = 0;  // The variance of the distance by which the track, drawn back, misses the target.
   for (std::size_t s = 0; s < setup.stations.size(); ++s) {
@@ -105,8 +109,8 @@ DetectorModel::DetectorModel(const Setup& setup) : target(setup.target) {
     upstream += scattering * square(distance);
     const auto first_mask = static_cast<int>(masks.size());
     append_masks(masks, station);
-    stations.push_back({.field = tabulate(field, station.z, station.half_size, local),
-                        .field_behind = tabulate(field, (station.z + next.z) / 2, between, local),
+    stations.push_back({.field = tabulate_field(field, setup.field, station.z, station.half_size),
+                        .field_behind = tabulate_field(field, setup.field, (station.z + next.z) / 2, between),
                         .field_from_target = tabulate(field, station.z, station.half_size, from_target),
                         .half_size = to_vec(station.half_size),
                         .hole_half_size = to_vec(station.hole_half_size),

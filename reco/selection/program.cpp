@@ -6,6 +6,7 @@
 #include <numeric>
 #include <sstream>
 
+#include "reco/downstream/keys.hpp"
 #include "reco/selector.hpp"
 
 namespace fles {
@@ -223,10 +224,22 @@ void check(const EventSettings& events) {
   require_between("events.max_fits", events.max_fits, 1, 1 << 20);
 }
 
+void check(const DownstreamSettings& settings) {
+  const auto checker = [](const std::string& table) {
+    return [table](const char* key, double value, double low, double high) {
+      require_between(table + key, value, low, high);
+    };
+  };
+  for_each_downstream_key(settings, checker("downstream."), [&](const std::string& name, const FollowCuts& cuts) {
+    for_each_follow_cut(cuts, checker("downstream." + name + "."));
+  });
+}
+
 }  // namespace
 
 Program::Program(const Menu& menu) : events(menu.events) {
   check(events);
+  check(menu.downstream);
   require_between("channel", static_cast<double>(menu.channels.size()), 0, std::numeric_limits<std::uint16_t>::max());
   if (menu.lines.size() > kMaxLines) {
     throw MenuError(at("line", kMaxLines), "a menu has at most " + std::to_string(kMaxLines) + " lines");

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <vector>
+
+#include "reco/downstream/route.hpp"
+#include "reco/downstream/window.hpp"
+
+// One layer's hits in one window, sorted by time, y and x.
+namespace fles::downstream {
+
+/// Maps a layer onto the unit square, with the finest cells near the beam, where the hits are densest.
+struct Lens {
+  Vec2<float> focus;  ///< A third of the layer's half size.
+
+  template <class T>
+  [[nodiscard]] FLES_INLINE Vec2<T> place_of(const Vec2<T>& point) const {
+    const auto place = [](const T& value, float width) {
+      return clamped<T>(0.5F + kGain * value / (abs(value) + width), 0.0F, 0.9999F);
+    };
+    return {place(point.x, focus.x), place(point.y, focus.y)};
+  }
+  /// The area in the square of a cm^2 at this point.
+  template <class T>
+  [[nodiscard]] FLES_INLINE T magnification(const Vec2<T>& point) const {
+    return square(kGain) * focus.x * focus.y / square((abs(point.x) + focus.x) * (abs(point.y) + focus.y));
+  }
+
+ private:
+  static constexpr float kGain = 2.0F / 3;
+};
+
+/// The hits of a stretch of time, with a grid as fine as their number asks for.
+struct TimeSlab {
+  float earliest, latest;
+  int side;        ///< Cells along x and along y.
+  int first_cell;  ///< In HitGridView::cell_begins.
+};
+
+struct HitGridView {
+  Lens lens;
+  /// The largest of any hit.
+  Vec2<float> variance;
+  float t_variance, z_offset;
+
+  const TimeSlab* slabs;
+  int slab_count;
+  const int* cell_begins;
+  /// By cell, and with a pack of room behind the last.
+  const float *x, *y, *t;
+  const int* rows;
+};
+
+class HitGrid {
+ public:
+  void fill(const Window& window, const LiveLayer& layer, float time_sigmas);
+  [[nodiscard]] const HitGridView& view() const { return view_; }
+
+ private:
+  void add_slab(const Window& window, std::span<const int> rows);
+
+  std::vector<TimeSlab> slabs_;
+  std::vector<int> cell_begins_;
+  Column<int> cells_, rows_;
+  std::vector<float> x_, y_, t_;
+  HitGridView view_{};
+};
+
+}  // namespace fles::downstream
