@@ -7,7 +7,7 @@ file(MAKE_DIRECTORY ${generated})
 
 add_library(fles_proto STATIC checksums.cpp frames.cpp header.cpp result.cpp)
 add_library(fles::proto ALIAS fles_proto)
-foreach(schema results wire)
+foreach(schema results status wire)
   set(code ${generated}/proto/${schema}.pb.cc ${generated}/proto/${schema}.pb.h)
   add_custom_command(
     OUTPUT ${code}

@@ -9,11 +9,11 @@ set(cold_sources
   builder/builder.cpp config/config.cpp input/input.cpp launcher/child.cpp launcher/launcher.cpp
   launcher/progress.cpp monitor/metrics.cpp monitor/monitor.cpp scheduler/dispatcher.cpp
   scheduler/roster.cpp scheduler/scheduler.cpp source/source.cpp store/export.cpp store/result_file.cpp
-  store/store.cpp transport/log.cpp transport/member.cpp transport/observer.cpp transport/signals.cpp
+  store/store.cpp transport/member.cpp transport/observer.cpp transport/signals.cpp
   transport/socket.cpp worker/worker.cpp)
 # They work once a message, not once a hit, and their libraries are slow to optimise.
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
-set_source_files_properties(config/config.cpp transport/log.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(config/config.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(store/store.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSION="${PROJECT_VERSION}")
 
 add_library(fles_farm STATIC builder/merge.cpp processor/processor.cpp ${cold_sources})
@@ -27,3 +27,4 @@ target_link_libraries(fles PRIVATE fles::farm)
 target_compile_definitions(fles PRIVATE FLES_SOURCE_SETUP="${PROJECT_SOURCE_DIR}/config/setup.toml")
 
 add_subdirectory(inspect)
+add_subdirectory(monitor)

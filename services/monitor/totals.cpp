@@ -1,0 +1,93 @@
+#include "services/monitor/totals.hpp"
+
+#include "proto/bytes.hpp"
+#include "proto/result.hpp"
+#include "services/monitor/histogram.hpp"
+
+namespace fles::farm {
+namespace {
+
+constexpr double kSecondsPerNs = 1e-9;
+
+/// The first slice answers for all time before it, in which there was no run.
+double seconds_of(const proto::Slice& slice) {
+  const std::int64_t begin_ns = slice.number() == 0 ? slice.core().begin_ns() : slice.since_ns();
+  const std::uint64_t ns = static_cast<std::uint64_t>(slice.core().end_ns()) - static_cast<std::uint64_t>(begin_ns);
+  return static_cast<double>(ns) * kSecondsPerNs;
+}
+
+/// Leaves out the cut flows.
+void add_counts(proto::Counts& total, const proto::Counts& part) {
+  total.set_tracks(total.tracks() + part.tracks());
+  total.set_events(total.events() + part.events());
+  total.set_events_selected(total.events_selected() + part.events_selected());
+  total.set_events_flagged(total.events_flagged() + part.events_flagged());
+  for (int bit = 0; bit < part.lines_size(); ++bit) {
+    proto::Counts::Line& line = bit < total.lines_size() ? *total.mutable_lines(bit) : *total.add_lines();
+    line.set_seen(line.seen() + part.lines(bit).seen());
+    line.set_accepted(line.accepted() + part.lines(bit).accepted());
+  }
+}
+
+void add_times(proto::Times& total, const proto::Times& part) {
+  total.set_live_seconds(total.live_seconds() + part.live_seconds());
+  total.set_lost_seconds(total.lost_seconds() + part.lost_seconds());
+  add(*total.mutable_hit_finding(), part.hit_finding());
+  add(*total.mutable_tracking(), part.tracking());
+  add(*total.mutable_identification(), part.identification());
+  add(*total.mutable_selection(), part.selection());
+}
+
+void add_quality(proto::Quality& total, const proto::Quality& part) {
+  add(*total.mutable_hits_by_station(), part.hits_by_station());
+  total.set_windows_flagged(total.windows_flagged() + part.windows_flagged());
+  add(*total.mutable_tracks_per_event(), part.tracks_per_event());
+  add(*total.mutable_track_chi2_per_ndf(), part.track_chi2_per_ndf());
+  add(*total.mutable_vertex_x(), part.vertex_x());
+  add(*total.mutable_vertex_y(), part.vertex_y());
+  add(*total.mutable_vertex_z(), part.vertex_z());
+  for (int channel = 0; channel < part.masses_size(); ++channel) {
+    add(channel < total.masses_size() ? *total.mutable_masses(channel) : *total.add_masses(), part.masses(channel));
+  }
+}
+
+proto::Totals totals_of(const proto::SliceResult& result) {
+  proto::Totals totals;
+  if (!totals.mutable_quality()->ParseFromString(result.quality())) {
+    throw proto::FormatError("a result's summary of its quality is damaged");
+  }
+  *totals.mutable_counts() = result.counts();
+  totals.set_hits(proto::count_hits(result));
+  totals.set_candidates(result.candidates());
+  totals.set_slices_incomplete(result.slice().missing_sources().empty() ? 0 : 1);
+
+  proto::Times& times = *totals.mutable_times();
+  times.set_live_seconds(seconds_of(result.slice()));
+  if (result.has_hit_finding()) observe(*times.mutable_hit_finding(), kSecondsBounds, result.hit_finding().seconds());
+  observe(*times.mutable_tracking(), kSecondsBounds, result.tracking_seconds());
+  if (result.has_identification_seconds()) {
+    observe(*times.mutable_identification(), kSecondsBounds, result.identification_seconds());
+  }
+  observe(*times.mutable_selection(), kSecondsBounds, result.selection_seconds());
+  return totals;
+}
+
+}  // namespace
+
+void add(proto::Totals& totals, const proto::Record& record) {
+  if (record.has_result()) add(totals, totals_of(record.result()));
+  if (record.has_lost()) {
+    totals.mutable_times()->set_lost_seconds(totals.times().lost_seconds() + seconds_of(record.lost().slice()));
+  }
+}
+
+void add(proto::Totals& totals, const proto::Totals& part) {
+  add_counts(*totals.mutable_counts(), part.counts());
+  totals.set_hits(totals.hits() + part.hits());
+  totals.set_candidates(totals.candidates() + part.candidates());
+  totals.set_slices_incomplete(totals.slices_incomplete() + part.slices_incomplete());
+  add_times(*totals.mutable_times(), part.times());
+  add_quality(*totals.mutable_quality(), part.quality());
+}
+
+}  // namespace fles::farm
