@@ -5,7 +5,7 @@
 #include <map>
 
 #include "sim/draws.hpp"
-#include "sim/physics/matter.hpp"
+#include "sim/physics/absorption.hpp"
 
 namespace fles::sim {
 namespace {
@@ -80,11 +80,53 @@ std::vector<Plane> make_planes(const Apparatus& apparatus) {
   return planes;
 }
 
-}  // namespace
-
-bool in_hole(const Station& station, double x, double y) {
-  return std::abs(x) < station.hole_half_size[0] && std::abs(y) < station.hole_half_size[1];
+/// Appends the planes behind the tracker. Thick material acts in the middle of each of its steps.
+void add_obstacles(Apparatus& apparatus) {
+  constexpr double kAbsorberStep = 40;  // g / cm^2.
+  constexpr double kLongestAbsorberStep = 10;
+  constexpr double kAirStep = 80;  // A gap of less than half of it counts as empty.
+  constexpr double kBendingGasStep = 10;
+  using Kind = Obstacle::Kind;
+  const Downstream& downstream = apparatus.setup.downstream;
+  const auto add_steps = [&](Kind kind, std::uint32_t index, double from, double thickness, double steps) {
+    for (int step = 0; step < steps; ++step) {
+      apparatus.planes.push_back(
+          {.z = from + (step + 0.5) * thickness / steps, .obstacle = Obstacle{kind, index, thickness / steps}});
+    }
+  };
+  std::vector<std::array<double, 2>> filled;  // From and to which z there is no air.
+  for (std::uint32_t index = 0; index < downstream.layers.size(); ++index) {
+    const DownstreamLayer& layer = downstream.layers[index];
+    add_steps(Kind::kLayer, index, layer.z, 0, 1);
+    filled.push_back({layer.z, layer.z});
+    for (std::size_t a = 0; a < 2; ++a) {
+      apparatus.downstream_half_size[a] = std::max(apparatus.downstream_half_size[a], layer.half_size[a]);
+    }
+    if (layer.detector != Detector::kRich) continue;
+    apparatus.rich = &layer;
+    add_steps(Kind::kMirror, index, filled.back()[1] = end_of(layer), 0, 1);
+    // Empty planes cut a path that the field bends into pieces that are nearly straight.
+    for (int step = 1; layer.z + step * kBendingGasStep < std::min(apparatus.field_end, end_of(layer)); ++step) {
+      add_steps(Kind::kAir, 0, layer.z + step * kBendingGasStep, 0, 1);
+    }
+  }
+  for (std::uint32_t index = 0; index < downstream.absorbers.size(); ++index) {
+    const Absorber& absorber = downstream.absorbers[index];
+    const double step = std::min(kAbsorberStep / absorber.substance.density, kLongestAbsorberStep);
+    add_steps(Kind::kAbsorber, index, absorber.z, absorber.thickness, std::ceil(absorber.thickness / step));
+    filled.push_back({absorber.z, absorber.z + absorber.thickness});
+    apparatus.absorber_elements.push_back(element_like(absorber.substance));
+  }
+  std::ranges::sort(filled);
+  double z = apparatus.tracker_end;
+  for (const auto& [from, to] : filled) {
+    add_steps(Kind::kAir, 0, z, from - z, std::round((from - z) / kAirStep));
+    z = std::max(z, to);
+  }
+  std::ranges::stable_sort(apparatus.planes, {}, &Plane::z);
 }
+
+}  // namespace
 
 Apparatus::Apparatus(const Setup& given, const ResponseOptions& options, std::uint64_t seed)
     : setup(given), target_thickness(std::max(given.target.thickness, kThinnestTarget)) {
@@ -105,6 +147,11 @@ Apparatus::Apparatus(const Setup& given, const ResponseOptions& options, std::ui
   validate(setup);
   if (!options.calibrated) setup.modules = given.modules;
   planes = make_planes(*this);
+  tracker_end = planes.back().z;
+  const FieldMap::Axis& axis = setup.field.axes[2];
+  field_end = setup.field.values.empty() ? tracker_end : axis.first + axis.step * static_cast<double>(axis.nodes - 1);
+  downstream_half_size = half_size;
+  add_obstacles(*this);
 }
 
 bool Apparatus::covers(const BuiltModule& module, const std::array<double, 2>& point) const {

@@ -7,6 +7,7 @@
 
 #include "reco/sts/modules.hpp"
 #include "sim/options.hpp"
+#include "sim/physics/matter.hpp"
 #include "sim/vector.hpp"
 
 namespace fles::sim {
@@ -26,6 +27,15 @@ struct BuiltModule {
   }
 };
 
+/// What a plane behind the tracker stands for.
+struct Obstacle {
+  enum class Kind { kAir, kLayer, kMirror, kAbsorber };
+
+  Kind kind;
+  std::uint32_t index = 0;  ///< Into the layers or the absorbers.
+  double thickness = 0;     ///< Of the air, or of this step of the absorber; cm.
+};
+
 /// All the material at about one z.
 struct Plane {
   double z;
@@ -34,6 +44,7 @@ struct Plane {
   /// The station whose supports and cables these are, and their radiation lengths.
   std::optional<std::size_t> support{};
   double support_radiation_lengths = 0;
+  std::optional<Obstacle> obstacle{};
 };
 
 /// The detector as it really is: the setup, with the flaws that the options draw.
@@ -41,12 +52,21 @@ struct Apparatus {
   /// Throws SetupError.
   Apparatus(const Setup& given, const ResponseOptions& options, std::uint64_t seed);
 
+  Apparatus(const Apparatus&) = delete;
+  Apparatus& operator=(const Apparatus&) = delete;
+
   Setup setup;  ///< As far as the reconstruction may know it.
   std::vector<BuiltModule> modules;
   std::vector<Plane> planes;  ///< In order of z. The first is the back of the target.
   double target_thickness;    ///< Above zero.
   double largest_offset_ns = 0;
-  std::array<double, 2> half_size{};  ///< Of a box around all stations.
+  std::array<double, 2> half_size{};  ///< Of a box around the tracker.
+
+  double tracker_end = 0;                        ///< The z of its last plane.
+  double field_end = 0;                          ///< Behind this z and the tracker, particles fly straight.
+  std::array<double, 2> downstream_half_size{};  ///< Of a box around the tracker and all layers.
+  std::vector<Element> absorber_elements;
+  const DownstreamLayer* rich = nullptr;  ///< In `setup`.
 
   [[nodiscard]] const Station& station_of(const BuiltModule& module) const {
     return setup.stations[module.design.station];
@@ -55,6 +75,27 @@ struct Apparatus {
   [[nodiscard]] bool covers(const BuiltModule& module, const std::array<double, 2>& point) const;
 };
 
-[[nodiscard]] bool in_hole(const Station& station, double x, double y);
+/// Of a Station or a DownstreamLayer.
+template <class Design>
+[[nodiscard]] bool in_hole(const Design& design, double x, double y) {
+  return std::abs(x) < design.hole_half_size[0] && std::abs(y) < design.hole_half_size[1];
+}
+
+/// Whether a Station or a DownstreamLayer has material at this x and y.
+template <class Design>
+[[nodiscard]] bool covers(const Design& design, const Vector& point) {
+  return std::abs(point[0]) < design.half_size[0] && std::abs(point[1]) < design.half_size[1] &&
+         !in_hole(design, point[0], point[1]);
+}
+
+/// The gas and the mirror of a RICH fill what its entrance covers as seen from the target.
+[[nodiscard]] inline bool in_sight(const DownstreamLayer& rich, const Vector& target, const Vector& point) {
+  return covers(rich, sum(target, scaled(difference(point, target), (rich.z - target[2]) / (point[2] - target[2]))));
+}
+
+/// Where the mirror is furthest downstream.
+[[nodiscard]] inline double end_of(const DownstreamLayer& rich) {
+  return rich.optics.mirror_centre[1] + rich.optics.mirror_radius;
+}
 
 }  // namespace fles::sim

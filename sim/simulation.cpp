@@ -13,6 +13,7 @@
 #include "sim/draws.hpp"
 #include "sim/physics/cascade.hpp"
 #include "sim/response/electronics.hpp"
+#include "sim/response/layers.hpp"
 #include "sim/response/noise.hpp"
 
 namespace fles::sim {
@@ -27,6 +28,7 @@ struct Job {
   Collision collision{};
   Cascade cascade{};
   std::vector<Signal> signals{};
+  std::vector<PadSignal> pad_signals{};
 };
 
 const SimulationOptions& validated(const SimulationOptions& options) {
@@ -48,13 +50,15 @@ void rotate_about_beam(Collision& collision, double angle) {
 
 class Simulation::Engine {
  public:
-  Engine(const Setup& setup, const SimulationOptions& options)
+  Engine(const Setup& setup, const SimulationOptions& options, std::optional<ParticleGun> gun)
       : options_(validated(options)),
+        gun_(std::move(gun)),
         apparatus_(setup, options.response, options.seed),
         beam_(options.beam, options.beam.start_ns + kQuietNs + std::llround(apparatus_.largest_offset_ns),
               options.seed),
         noise_(apparatus_, options),
         electronics_(apparatus_, options),
+        layers_(apparatus_.setup, options),
         arena_(options.threads > 0 ? std::min(options.threads, tbb::this_task_arena::max_concurrency())
                                    : tbb::task_arena::automatic),
         now_ns_(options.beam.start_ns),
@@ -64,21 +68,23 @@ class Simulation::Engine {
     if (failure_) std::rethrow_exception(failure_);
   }
 
-  State read(Digis& digis, Truth* truth) {
+  State read(Digis& digis, Truth* truth, LayerOutput& layers) {
     if (complete_ns_ == kMaxTimeNs) {
       if (failure_) std::rethrow_exception(failure_);
       return State::kEnded;
     }
-    if (next_ && now_ns_ == next_->event.time.ns) simulate_batch(truth);
+    if (next_ && now_ns_ == next_->event.time.ns) simulate_batch(truth, layers);
     const std::int64_t goal_ns = next_ ? next_->event.time.ns : end_ns_;
-    const double noise = noise_.per_ns() * static_cast<double>(goal_ns - now_ns_);
+    const double noise_per_ns = noise_.per_ns() + layers_.noise_per_ns();
+    const double noise = noise_per_ns * static_cast<double>(goal_ns - now_ns_);
     now_ns_ = noise > kNoisePerPiece
-                  ? std::min<std::int64_t>(now_ns_ + 1 + std::llround(kNoisePerPiece / noise_.per_ns()), goal_ns)
+                  ? std::min<std::int64_t>(now_ns_ + 1 + std::llround(kNoisePerPiece / noise_per_ns), goal_ns)
                   : goal_ns;
     noise_.add_until(now_ns_, electronics_.signals());
     const bool last = !next_ && now_ns_ == end_ns_;
     complete_ns_ =
         electronics_.read_until(last ? kMaxTimeNs : now_ns_, digis, truth != nullptr ? &truth->links : nullptr);
+    complete_ns_ = std::min(complete_ns_, layers_.read_until(now_ns_, last, layers.hits));
     if (last) complete_ns_ = kMaxTimeNs;
     return State::kMore;
   }
@@ -115,22 +121,27 @@ class Simulation::Engine {
     job.event.vertex = sum(target.position, {random.gaussian(target.beam_sigma), random.gaussian(target.beam_sigma),
                                              target.thickness * random.uniform(-0.5, 0.5)});
     const CollisionOptions& wanted = options_.collisions;
-    if (file_) {
+    if (gun_ && !gun_->with_collisions) {
+      job.collision.clear();
+    } else if (file_) {
       rotate_about_beam(job.collision, azimuth(random));
     } else {
       job.collision = collide_gold(wanted.source == "central" ? Centrality::kCentral : Centrality::kMinimumBias,
                                    wanted.beam_energy, random);
     }
     for (const Embedding& embedding : wanted.embed) embed(embedding, wanted.beam_energy, random, job.collision);
+    if (gun_) gun_->shoot(random, job.collision);
     job.cascade = transport(job.collision, job.event, apparatus_, options_.processes, random);
     random = random_for(options_.seed, Purpose::kResponse, index);
     for (const Crossing& crossing : job.cascade.crossings) {
       collect_charge(crossing, species_of(job.cascade.particles[crossing.particle].pdg), apparatus_, options_.response,
                      random, job.signals);
     }
+    random = random_for(options_.seed, Purpose::kLayers, index);
+    job.pad_signals = pad_signals(job.cascade, apparatus_.setup, options_.response, random);
   }
 
-  void simulate_batch(Truth* truth) {
+  void simulate_batch(Truth* truth, LayerOutput& layers) {
     std::vector<Job> jobs;
     for (; next_ && jobs.size() < options_.batch_collisions; fetch()) jobs.push_back(std::move(*next_));
     arena_.execute([&] { tbb::parallel_for(std::size_t{0}, jobs.size(), [&](std::size_t i) { simulate(jobs[i]); }); });
@@ -140,14 +151,18 @@ class Simulation::Engine {
         signal.particle += particles_;
         electronics_.signals().push_back(signal);
       }
-      if (truth != nullptr) tell(job, *truth);
+      for (PadSignal signal : job.pad_signals) {
+        if (signal.particle != kNoParticle) signal.particle += particles_;
+        layers_.signals().push_back(signal);
+      }
+      if (truth != nullptr) tell(job, *truth, layers.passages);
       crossings_ += std::ssize(job.cascade.crossings);
       particles_ += std::ssize(job.cascade.particles);
     }
   }
 
   /// Appends the job's truth, with the ids of the stream.
-  void tell(Job& job, Truth& truth) const {
+  void tell(Job& job, Truth& truth, std::vector<Passage>& passages) const {
     truth.events.push_back(job.event);
     for (Crossing crossing : job.cascade.crossings) {
       TrueParticle& particle = job.cascade.particles[crossing.particle];
@@ -155,6 +170,11 @@ class Simulation::Engine {
       crossing.particle += particles_;
       if (!particle.first) particle.first = crossing;
       truth.crossings.push_back(crossing);
+    }
+    for (Passage passage : job.cascade.passages) {
+      if (passage.particle == kNoParticle) continue;
+      passage.particle += particles_;
+      passages.push_back(passage);
     }
     for (TrueParticle particle : job.cascade.particles) {
       particle.id += particles_;
@@ -164,10 +184,12 @@ class Simulation::Engine {
   }
 
   SimulationOptions options_;
+  std::optional<ParticleGun> gun_;
   Apparatus apparatus_;
   Beam beam_;
   Noise noise_;
   Electronics electronics_;
+  LayerReadout layers_;
   tbb::task_arena arena_;
   std::unique_ptr<GeneratorFile> file_;
   std::optional<Job> next_;
@@ -179,13 +201,22 @@ class Simulation::Engine {
   std::int64_t particles_ = 0, crossings_ = 0;
 };
 
-Simulation::Simulation(const Setup& setup, const SimulationOptions& options)
-    : engine_(std::make_unique<Engine>(setup, options)) {}
+Simulation::Simulation(const Setup& setup, const SimulationOptions& options, const std::optional<ParticleGun>& gun)
+    : engine_(std::make_unique<Engine>(setup, options, gun)) {}
 Simulation::~Simulation() = default;
 
 const Setup& Simulation::setup() const { return engine_->setup(); }
-Simulation::State Simulation::read(Digis& digis) { return engine_->read(digis, nullptr); }
-Simulation::State Simulation::read(Digis& digis, Truth& truth) { return engine_->read(digis, &truth); }
+Simulation::State Simulation::read(Digis& digis) {
+  LayerOutput unwanted;
+  return read(digis, nullptr, unwanted);
+}
+Simulation::State Simulation::read(Digis& digis, Truth& truth) {
+  LayerOutput unwanted;
+  return read(digis, &truth, unwanted);
+}
+Simulation::State Simulation::read(Digis& digis, Truth* truth, LayerOutput& layers) {
+  return engine_->read(digis, truth, layers);
+}
 std::int64_t Simulation::complete_until_ns() const { return engine_->complete_until_ns(); }
 std::uint64_t Simulation::collisions() const { return engine_->collisions(); }
 

@@ -29,8 +29,12 @@ void run_simulate(SimulateJob& job) {
   if (!job.options.events && job.options.collisions.is_built_in()) throw CLI::RequiredError("--events");
   const sim::SetCounts counts = sim::write_set(job.out, io::read_setup(job.setup), job.options, job.formats);
   std::cout << job.out.string() << ": " << counts.collisions << " collisions, " << counts.digis << " digis";
-  if (job.formats.csv) std::cout << ", " << counts.hits << " hits, " << counts.fake_hits << " of them fake";
+  if (counts.has_hits) std::cout << ", " << counts.hits << " hits, " << counts.fake_hits << " of them fake";
   if (counts.hits_dropped > 0) std::cout << "; " << counts.hits_dropped << " more were beyond the hit finder's budget";
+  for (std::size_t detector = 0; detector < kDetectorNames.size(); ++detector) {
+    const std::uint64_t hits = counts.layer_hits[detector];
+    if (hits > 0) std::cout << "; " << hits << ' ' << kDetectorNames[detector] << " hits";
+  }
   std::cout << '\n';
 }
 
@@ -65,7 +69,10 @@ void add_simulate_command(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("simulate", "Simulate collisions in a detector, with their truth");
   command.add_option("--setup", job->setup, "The detector's setup.toml")->type_name("FILE")->required();
   command.add_option("--out", job->out, "The folder to write, which `fles reco` takes")->type_name("DIR")->required();
-  command.add_option("--format", job->format_names, "Hits as csv; digis as slices, or as flesnet's tsa")
+  command
+      .add_option(
+          "--format", job->format_names,
+          "Hits as csv; digis as slices, or as flesnet's tsa. With detectors behind the tracker, slices hold hits")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"csv", "slices", "tsa"}))
@@ -77,6 +84,7 @@ void add_simulate_command(CLI::App& program) {
   command.footer(
       "Examples:\n"
       "  fles simulate --setup config/setup.toml --events 400 --rate 1e7 --embed xi:0.1 --out set\n"
+      "  fles simulate --setup config/cbm-muon.toml --collisions central --events 40 --embed jpsi-mumu --out set\n"
       "  fles simulate --setup config/setup.toml --collisions urqmd.f14 --format csv,tsa --out set");
   command.callback([job] { run_simulate(*job); });
 }

@@ -14,7 +14,7 @@
 #include "reco/hit_finder.hpp"
 #include "services/transport/signals.hpp"
 #include "services/transport/ticker.hpp"
-#include "sim/simulation.hpp"
+#include "sim/hit_simulation.hpp"
 
 namespace fles::farm {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The first of these that a folder has is its input.
-constexpr std::array kInFolder{"hits.csv", "hits.csv.zst", "hits.csv.gz", "digis.slices", "digis.tsa"};
+constexpr std::array kInFolder{"hits.csv", "hits.csv.zst", "hits.csv.gz", "hits.slices", "digis.slices", "digis.tsa"};
 
 bool is_folder(const std::string& name) {
   std::error_code ignored;
@@ -84,21 +84,35 @@ std::function<bool()> stop_of(const InputChoice& choice) {
   };
 }
 
-class SimulatedDigis final : public io::DigiSource {
+template <class Table, class Simulation>
+class Simulated final : public io::Source<Table> {
  public:
-  explicit SimulatedDigis(const InputChoice& choice)
-      : simulation_(io::read_setup(choice.setup), choice.simulation.value()), stop_(stop_of(choice)) {}
+  Simulated(const InputChoice& choice, const Setup& setup)
+      : simulation_(setup, choice.simulation.value()), stop_(stop_of(choice)) {}
 
-  [[nodiscard]] State read(Digis& digis) override { return stop_() ? State::kEnded : simulation_.read(digis); }
+  [[nodiscard]] io::SourceState read(Table& rows) override {
+    return stop_() ? io::SourceState::kEnded : simulation_.read(rows);
+  }
+  [[nodiscard]] io::Losses losses() const override { return simulation_.losses(); }
   [[nodiscard]] std::int64_t complete_until_ns() const override { return simulation_.complete_until_ns(); }
 
  private:
-  sim::Simulation simulation_;
+  Simulation simulation_;
   std::function<bool()> stop_;
 };
 
-std::unique_ptr<io::DigiSource> open_digis(const InputChoice& choice) {
-  if (choice.simulation) return std::make_unique<SimulatedDigis>(choice);
+/// The detectors behind the tracker have no digis.
+bool is_simulated_as_hits(const Setup& setup) { return !setup.downstream.layers.empty(); }
+
+Input open_simulation(const InputChoice& choice, io::OnFault on_fault, io::StationMask stations) {
+  const Setup setup = io::read_setup(choice.setup);
+  if (is_simulated_as_hits(setup)) {
+    return {io::Feed<Hits>(std::make_unique<Simulated<Hits, sim::HitSimulation>>(choice, setup), on_fault, stations)};
+  }
+  return {io::Feed<Digis>(std::make_unique<Simulated<Digis, sim::Simulation>>(choice, setup), on_fault, stations)};
+}
+
+std::unique_ptr<io::DigiSource> open_flesnet(const InputChoice& choice) {
   return io::flesnet::open_digis(files_of(choice), io::flesnet::read_mapping(mapping_file_of(choice)),
                                  {choice.timeslices, stop_of(choice)});
 }
@@ -149,7 +163,7 @@ Setup setup_of(const InputChoice& choice) {
 }
 
 std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup& setup) {
-  if (!holds_digis(kind_of(choice))) return std::nullopt;
+  if (!holds_digis(kind_of(choice)) || (choice.simulation && is_simulated_as_hits(setup))) return std::nullopt;
   try {
     return digi_halo_ns(setup);
   } catch (const SetupError& error) {
@@ -160,7 +174,8 @@ std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup&
 Input open_input(const InputChoice& choice, const Setup& setup, io::StationMask stations) {
   constexpr io::OnFault kSalvage = io::OnFault::kEnd;
   const InputKind kind = kind_of(choice);
-  if (kind >= InputKind::kFlesnet) return {io::Feed<Digis>(open_digis(choice), kSalvage, stations)};
+  if (kind == InputKind::kSimulation) return open_simulation(choice, kSalvage, stations);
+  if (kind == InputKind::kFlesnet) return {io::Feed<Digis>(open_flesnet(choice), kSalvage, stations)};
 
   const std::string file = file_of(choice.from.front());
   if (kind == InputKind::kDigiSlices) {

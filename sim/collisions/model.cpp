@@ -29,6 +29,7 @@ constexpr Shape kNucleons{3, 0.72, 1.0};
 constexpr Shape kHyperons{3, 0.70, 0.75};
 constexpr Shape kDeuterons{3, 0.85, 0.80, -0.4};
 constexpr Shape kHeavy{3, 0.90, 0.45};
+constexpr Shape kCharmonium{3, 1.0, 0.25};  // Near its threshold, it has little energy to spare.
 constexpr Shape kHardPhotons{3, 0.45, 0.60};
 
 /// How a yield grows with the energy.
@@ -81,8 +82,8 @@ constexpr std::array kChannels{
     Channel{"dplus", 411, kHeavy},
     Channel{"ds", 431, kHeavy},
     Channel{"lambda-c", 4122, kHeavy},
-    Channel{"jpsi-mumu", 443, kHeavy, 0},
-    Channel{"jpsi-ee", 443, kHeavy, 1},
+    Channel{"jpsi-mumu", 443, kCharmonium, 0},
+    Channel{"jpsi-ee", 443, kCharmonium, 1},
 };
 
 /// Of a pair of nucleons.

@@ -24,9 +24,13 @@ std::string describe_set(const SimulationOptions& options, const SetFormats& for
                     {"crossings", counts.crossings},
                     {"digis", counts.digis},
                     {"noise_digis", counts.noise_digis}};
-  if (formats.csv) {
+  if (counts.has_hits) {
     json["counts"].update(
         {{"hits", counts.hits}, {"fake_hits", counts.fake_hits}, {"hits_dropped", counts.hits_dropped}});
+  }
+  for (std::size_t detector = 0; detector < kDetectorNames.size(); ++detector) {
+    const std::uint64_t hits = counts.layer_hits[detector];
+    if (hits > 0) json["counts"][std::string(kDetectorNames[detector]) + "_hits"] = hits;
   }
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

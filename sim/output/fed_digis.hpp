@@ -6,6 +6,7 @@
 
 #include "reco/data/digis.hpp"
 #include "reco/hit_finder.hpp"
+#include "sim/fed_hit.hpp"
 #include "sim/truth.hpp"
 
 namespace fles::sim {
@@ -20,12 +21,6 @@ struct FedDigi {
 void append_fed(const Digis& digis, std::uint64_t first_row, std::span<const DigiLink> links,
                 std::vector<FedDigi>& fed);
 
-/// A hit with the particles that fed both of its clusters. A fake has none.
-struct FedHit {
-  Hit hit;
-  std::vector<std::int64_t> particles{};
-};
-
 /// Finds the hits of a stream of digis, and their truth.
 class HitLinker {
  public:
@@ -34,6 +29,8 @@ class HitLinker {
   /// Takes the next digis, in order, and returns the hits that are now certain, in order of time and id.
   [[nodiscard]] std::vector<FedHit> add(std::vector<FedDigi> digis, std::int64_t complete_until_ns);
   [[nodiscard]] const DigiCounts& counts() const { return counts_; }
+  /// By so much the hits lag behind the digis.
+  [[nodiscard]] std::int64_t halo_ns() const { return finder_.halo_ns(); }
 
  private:
   [[nodiscard]] std::vector<FedHit> link(const Hits& hits, const Column<std::int64_t>& clusters) const;

@@ -10,9 +10,9 @@
 #include "io/setup_writer.hpp"
 #include "io/slice_file.hpp"
 #include "reco/sts/modules.hpp"
+#include "sim/hit_simulation.hpp"
 #include "sim/output/description.hpp"
 #include "sim/output/truth_tables.hpp"
-#include "sim/simulation.hpp"
 
 namespace fles::sim {
 namespace {
@@ -27,9 +27,11 @@ constexpr const char* kParticles = "truth_particles.csv";
 constexpr const char* kHits = "hits.csv";
 constexpr const char* kLinks = "truth_hits.csv";
 constexpr const char* kSlices = "digis.slices";
+constexpr const char* kHitSlices = "hits.slices";
 constexpr const char* kArchive = "digis.tsa";
 constexpr const char* kMapping = "mapping.toml";
-constexpr std::array kContents{kSetup, kField, kEvents, kParticles, kHits, kLinks, kSlices, kArchive, kMapping};
+constexpr std::array kContents{kSetup, kField,  kEvents,    kParticles, kHits,
+                               kLinks, kSlices, kHitSlices, kArchive,   kMapping};
 
 /// Creates it. Only an earlier simulation's files may be replaced.
 const fs::path& prepared(const fs::path& folder) {
@@ -49,17 +51,19 @@ class SetWriter {
  public:
   SetWriter(const fs::path& folder, const Setup& setup, const SimulationOptions& options, const SetFormats& formats)
       : folder_(prepared(folder)),
+        detector_(setup),
         description_(folder / kDescription),
         setup_(folder / kSetup),
         events_(folder / kEvents),
         particles_(folder / kParticles) {
     setup_.write(io::setup_text(setup, kField));
     if (!setup.field.values.empty()) field_.emplace(folder / kField, setup.field);
-    if (formats.csv) {
-      linker_.emplace(setup, options.threads);
-      hits_.emplace(folder / kHits, folder / kLinks);
-    }
-    if (formats.slices) slices_.emplace(folder / kSlices);
+    const bool has_layers = !setup.downstream.layers.empty();
+    counts_.has_hits = formats.csv || has_layers;
+    if (formats.csv) hits_.emplace(folder / kHits, folder / kLinks, has_layers);
+    if (formats.csv && !has_layers) linker_.emplace(setup, options.threads);
+    if (formats.slices && has_layers) hit_slices_.emplace(folder / kHitSlices);
+    if (formats.slices && !has_layers) slices_.emplace(folder / kSlices);
     if (formats.tsa) {
       std::vector<std::uint32_t> addresses;
       for (const Module& module : lay_out_modules(setup)) addresses.push_back(module.address);
@@ -68,14 +72,24 @@ class SetWriter {
     }
   }
 
+  /// For a setup with layers behind the tracker.
+  void append(const HitSimulation::Piece& piece, std::uint64_t all_hits_dropped) {
+    write(piece.truth);
+    write(piece.hits);
+    counts_.digis += piece.digis;
+    counts_.noise_digis += piece.noise_digis;
+    counts_.hits_dropped = all_hits_dropped;
+    if (!hit_slices_) return;
+    Hits hits;
+    for (const FedHit& fed : piece.hits) hits.push_back(fed.hit);
+    hit_slices_->append(hits);
+  }
+
+  /// For a tracker alone.
   void append(const Digis& digis, const Truth& truth, std::int64_t complete_until_ns) {
-    for (const TrueEvent& event : truth.events) events_.append(event);
-    for (const TrueParticle& particle : truth.particles) particles_.append(particle);
+    write(truth);
     const std::size_t earlier = held_.size();
     append_fed(digis, counts_.digis, truth.links, held_);
-    counts_.collisions += truth.events.size();
-    counts_.particles += truth.particles.size();
-    counts_.crossings += truth.crossings.size();
     counts_.digis += digis.size();
     for (std::size_t row = earlier; row < held_.size(); ++row)
       counts_.noise_digis += held_[row].particles.empty() ? 1 : 0;
@@ -109,6 +123,26 @@ class SetWriter {
   }
 
  private:
+  void write(const Truth& truth) {
+    for (const TrueEvent& event : truth.events) events_.append(event);
+    for (const TrueParticle& particle : truth.particles) particles_.append(particle);
+    counts_.collisions += truth.events.size();
+    counts_.particles += truth.particles.size();
+    counts_.crossings += truth.crossings.size();
+  }
+
+  void write(const std::vector<FedHit>& hits) {
+    for (const FedHit& fed : hits) {
+      if (hits_) hits_->append(fed);
+      if (const DownstreamLayer* const layer = detector_.layer_at(fed.hit.station)) {
+        ++counts_.layer_hits[static_cast<std::size_t>(layer->detector)];
+      } else {
+        ++counts_.hits;
+        counts_.fake_hits += fed.particles.empty() ? 1 : 0;
+      }
+    }
+  }
+
   void write(std::vector<FedDigi> ready, std::int64_t complete_until_ns) {
     if (slices_ || archive_) {
       Digis digis;
@@ -116,12 +150,7 @@ class SetWriter {
       if (slices_) slices_->append(digis);
       if (archive_) archive_->write(digis);
     }
-    if (!linker_) return;
-    for (const FedHit& hit : linker_->add(std::move(ready), complete_until_ns)) {
-      hits_->append(hit);
-      ++counts_.hits;
-      counts_.fake_hits += hit.particles.empty() ? 1 : 0;
-    }
+    if (linker_) write(linker_->add(std::move(ready), complete_until_ns));
   }
 
   template <class Visit>
@@ -133,10 +162,12 @@ class SetWriter {
     if (hits_) visit(hits_->hits);
     if (hits_) visit(hits_->links);
     if (slices_) visit(*slices_);
+    if (hit_slices_) visit(*hit_slices_);
     visit(description_);
   }
 
   fs::path folder_;
+  const Setup& detector_;
   io::OutputFile description_, setup_;
   EventTable events_;
   ParticleTable particles_;
@@ -144,6 +175,7 @@ class SetWriter {
   std::optional<HitLinker> linker_;
   std::optional<HitTables> hits_;
   std::optional<io::SliceWriter<Digis>> slices_;
+  std::optional<io::SliceWriter<Hits>> hit_slices_;
   std::optional<io::flesnet::DigiWriter> archive_;
   std::vector<FedDigi> held_;
   SetCounts counts_;
@@ -158,6 +190,16 @@ SetCounts write_set(const fs::path& folder, const Setup& setup, const Simulation
   }
   if (formats.tsa && std::ranges::count(setup.stations, Sensor::kPixels, &Station::sensor) > 0) {
     throw std::invalid_argument("--format tsa holds only strips, and the setup has pixels; use --format slices");
+  }
+  if (!setup.downstream.layers.empty()) {
+    if (formats.tsa) {
+      throw std::invalid_argument(
+          "--format tsa holds only strips, and the setup has detectors behind the tracker; use --format slices");
+    }
+    HitSimulation simulation(setup, options);
+    SetWriter writer(folder, simulation.setup(), options, formats);
+    while (const auto piece = simulation.read_with_truth()) writer.append(*piece, simulation.hits_dropped());
+    return writer.finish(options, formats);
   }
   Simulation simulation(setup, options);
   SetWriter writer(folder, simulation.setup(), options, formats);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 
@@ -11,9 +12,9 @@ namespace fles::sim {
 inline constexpr int kSetFormatVersion = 1;
 
 struct SetFormats {
-  bool csv = true;  ///< Hits and their truth.
-  bool slices = false;
-  bool tsa = false;  ///< With it, the digis of all formats have their times on the ticks of its clock.
+  bool csv = true;      ///< Hits and their truth.
+  bool slices = false;  ///< Digis; or hits, if the setup has layers behind the tracker.
+  bool tsa = false;     ///< With it, the digis of all formats have their times on the ticks of its clock.
   bool legacy_tsa = false;
   bool zstd_tsa = false;
 };
@@ -21,7 +22,10 @@ struct SetFormats {
 struct SetCounts {
   std::uint64_t collisions = 0, particles = 0, crossings = 0;
   std::uint64_t digis = 0, noise_digis = 0;
-  std::uint64_t hits = 0, fake_hits = 0, hits_dropped = 0;  ///< Only with `csv`.
+  /// Of the tracker, if its hits were found: with `csv`, or for a setup with layers.
+  std::uint64_t hits = 0, fake_hits = 0, hits_dropped = 0;
+  std::array<std::uint64_t, kDetectorNames.size()> layer_hits{};  ///< For each Detector.
+  bool has_hits = false;
 };
 
 /// Simulates into a folder, as docs/simulation.md describes it. The files get their names when all are whole, and

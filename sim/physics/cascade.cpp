@@ -5,9 +5,11 @@
 #include <numbers>
 
 #include "sim/particle.hpp"
+#include "sim/physics/absorption.hpp"
 #include "sim/physics/flight.hpp"
 #include "sim/physics/matter.hpp"
 #include "sim/physics/reactions.hpp"
+#include "sim/physics/showers.hpp"
 
 namespace fles::sim {
 namespace {
@@ -20,6 +22,10 @@ constexpr double kPromptCtau = 0.1;  // Shorter lives end in a decay even withou
 constexpr double kWidening = 1.2;    // Of the box around the stations, outside which particles are lost.
 constexpr double kBesidePlane = 1e-9;
 constexpr double kAtVertex = 1e-6;  // A generator's particle that starts further off comes from a decay.
+// In an absorber, no particle is followed that starts with less kinetic energy, and no shower that has less energy.
+constexpr double kSoftestInAbsorber = 0.15;
+constexpr double kSoftestShower = 0.02;
+constexpr int kNeutralPion = 111;
 constexpr int kNeutralKaon = 311;
 constexpr int kLambda = 3122;
 
@@ -113,17 +119,22 @@ class Follower {
       const double p = length(mover.momentum);
       const double speed = kLightSpeed * p / species.energy(p);
       const double time_left = (kLongestFlightNs - mover.time_ns) * speed;
-      Flight flight{mover.position, scaled(mover.momentum, 1 / p), species.charge / p, 0, turned};
-      const Arrival arrival = fly(flight, apparatus_.setup.field,
-                                  {next == 0 ? std::min(front, mover.position[2]) : planes[next - 1].z, planes[next].z,
-                                   std::min(life * p, time_left), kMostTurning, kWidening * apparatus_.half_size[0],
-                                   kWidening * apparatus_.half_size[1]});
+      const bool behind = mover.position[2] >= apparatus_.tracker_end;
+      const bool bends = !behind || mover.position[2] < apparatus_.field_end;
+      const std::array<double, 2>& box = behind ? apparatus_.downstream_half_size : apparatus_.half_size;
+      Flight flight{mover.position, scaled(mover.momentum, 1 / p), bends ? species.charge / p : 0, 0, turned};
+      const Arrival arrival =
+          fly(flight, apparatus_.setup.field,
+              {next == 0 ? std::min(front, mover.position[2]) : planes[next - 1].z, planes[next].z,
+               std::min(life * p, time_left), kMostTurning, kWidening * box[0], kWidening * box[1]});
+      if (behind) shine(mover, flight);
       mover.position = flight.position;
       mover.momentum = scaled(flight.direction, p);
       mover.time_ns += flight.path / speed;
       turned = flight.turned;
       if (arrival == Arrival::kEndOfPath && life * p < time_left) return add_decay(mover);
-      if (arrival == Arrival::kEndOfPath || arrival == Arrival::kLost || (arrival == Arrival::kLow && next <= 1))
+      if (arrival == Arrival::kEndOfPath || arrival == Arrival::kLost ||
+          (arrival == Arrival::kLow && (next <= 1 || behind)))
         return;
       life -= flight.path / p;
       const std::size_t plane = arrival == Arrival::kHigh ? next : next - 1;
@@ -132,7 +143,22 @@ class Follower {
     }
   }
 
-  /// The three that follow return whether the particle goes on.
+  /// Notes the flight that it has just made, if that gave light in a RICH.
+  void shine(const Mover& mover, const Flight& flight) {
+    const DownstreamLayer* const rich = apparatus_.rich;
+    const double z = mover.position[2];
+    if (rich == nullptr || mover.species.charge == 0 || z < rich->z || z >= end_of(*rich)) return;
+    const double p = length(mover.momentum);
+    const double beta = p / mover.species.energy(p);
+    if (!radiates(rich->optics, beta)) return;
+    cascade_.radiants.push_back({mover.id, mover.position, flight.position, scaled(mover.momentum, 1 / p),
+                                 flight.direction, time_of(mover), beta, mover.species.charge});
+    births_[mover.id].keep = true;
+  }
+
+  [[nodiscard]] Time time_of(const Mover& mover) const { return later(event_.time, mover.time_ns); }
+
+  /// All that cross something return whether the particle goes on.
   bool cross_target(Mover& mover) {
     const double depth = mover.position[2] - cascade_.particles[mover.id].vertex[2];
     return cross_sheet(mover, kGold,
@@ -140,13 +166,11 @@ class Follower {
   }
 
   bool cross_plane(Mover& mover, const Plane& plane) {
+    if (plane.obstacle) return cross_obstacle(mover, *plane.obstacle);
     const auto [x, y, z] = mover.position;
     double radiation_lengths = 0;
-    if (plane.support) {
-      const Station& station = apparatus_.setup.stations[*plane.support];
-      if (std::abs(x) < station.half_size[0] && std::abs(y) < station.half_size[1] && !in_hole(station, x, y)) {
-        radiation_lengths = plane.support_radiation_lengths;
-      }
+    if (plane.support && covers(apparatus_.setup.stations[*plane.support], mover.position)) {
+      radiation_lengths = plane.support_radiation_lengths;
     }
     const auto centre_x = [&](std::uint32_t m) { return apparatus_.modules[m].centre[0]; };
     for (auto m = std::ranges::lower_bound(plane.modules, x - plane.reach, {}, centre_x);
@@ -156,11 +180,82 @@ class Follower {
       if (!apparatus_.covers(module, module.own_axes(at[0] - module.centre[0], at[1] - module.centre[1]))) continue;
       radiation_lengths += module.radiation_lengths;
       if (mover.species.charge == 0) continue;
-      cascade_.crossings.push_back({static_cast<std::int64_t>(cascade_.crossings.size()), mover.id, *m, at,
-                                    mover.momentum, later(event_.time, mover.time_ns)});
+      cascade_.crossings.push_back(
+          {static_cast<std::int64_t>(cascade_.crossings.size()), mover.id, *m, at, mover.momentum, time_of(mover)});
       births_[mover.id].keep = true;
     }
     return cross_sheet(mover, kSilicon, radiation_lengths);
+  }
+
+  bool cross_obstacle(Mover& mover, const Obstacle& obstacle) {
+    if (obstacle.kind == Obstacle::Kind::kAbsorber) return cross_absorber(mover, obstacle);
+    if (obstacle.kind == Obstacle::Kind::kAir) {
+      return cross_sheet(mover, kDryAir, obstacle.thickness * kDryAir.density / kDryAir.radiation_length);
+    }
+    const DownstreamLayer& layer = apparatus_.setup.downstream.layers[obstacle.index];
+    const Vector& target = apparatus_.setup.target.position;
+    if (obstacle.kind == Obstacle::Kind::kMirror) {
+      return !in_sight(layer, target, mover.position) || cross_sheet(mover, kSilicon, layer.radiation_lengths);
+    }
+    if (!covers(layer, mover.position)) return true;
+    if (mover.species.charge != 0) {
+      cascade_.passages.push_back({mover.id, obstacle.index, mover.position, mover.momentum, time_of(mover)});
+      births_[mover.id].keep = true;
+    }
+    return layer.detector == Detector::kRich || cross_sheet(mover, kSilicon, layer.radiation_lengths);
+  }
+
+  bool cross_absorber(Mover& mover, const Obstacle& step) {
+    const Vector from_target = difference(mover.position, apparatus_.setup.target.position);
+    const double hole = apparatus_.setup.downstream.absorbers[step.index].hole_slope * from_target[2];
+    if (from_target[0] * from_target[0] + from_target[1] * from_target[1] < hole * hole) return true;
+    const Species& species = mover.species;
+    if (species.pdg == kPhoton || std::abs(species.pdg) == kElectron) {
+      start_shower(Shower::Kind::kElectromagnetic, mover, mover.momentum);
+      return false;
+    }
+    const Element& element = apparatus_.absorber_elements[step.index];
+    const double p = length(mover.momentum);
+    const Sheet sheet{&element, step.thickness * element.density / std::max(mover.momentum[2] / p, kFlattest)};
+    // Mesons are smaller than nucleons.
+    constexpr double kMesonShare = 0.82;
+    const double share = std::abs(species.pdg) < 1000 ? kMesonShare : 1;
+    if (processes_.interactions && species.is_hadron() &&
+        random_.chance(interaction_chance({&element, share * sheet.grams}))) {
+      absorb_hadron(mover);
+      return false;
+    }
+    if (species.charge == 0) return true;
+    const Slowing slowed = processes_.energy_loss ? slow_down(sheet, species, p, random_) : Slowing{p, 0};
+    start_shower(Shower::Kind::kElectromagnetic, mover, scaled(mover.momentum, slowed.knock_on / p));
+    if (slowed.momentum == 0) return false;
+    const double middle = std::sqrt(p * slowed.momentum);
+    mover.momentum = scaled(mover.momentum, middle / p);
+    if (processes_.scattering) mover.momentum = scatter(sheet, species, mover.momentum, random_);
+    mover.momentum = scaled(mover.momentum, slowed.momentum / middle);
+    return true;
+  }
+
+  /// The fast hadrons that it makes go on, and so may punch through.
+  void absorb_hadron(const Mover& mover) {
+    const auto kinetic = [](const Species& species, const Vector& momentum) {
+      return species.energy(length(momentum)) - species.mass;
+    };
+    start_shower(Shower::Kind::kNuclear, mover,
+                 scaled(mover.momentum, kinetic(mover.species, mover.momentum) / length(mover.momentum)));
+    constexpr double kShareLeft = 0.75;  // Of its momentum. The rest of the nucleus takes the other part.
+    for (const Product& product : hit_nucleus(mover.species, scaled(mover.momentum, kShareLeft), random_)) {
+      if (product.pdg == kNeutralPion) {
+        start_shower(Shower::Kind::kElectromagnetic, mover, product.momentum);
+      } else if (product.momentum[2] > 0 && kinetic(species_of(product.pdg), product.momentum) > kSoftestInAbsorber) {
+        add_others(mover, {product});
+      }
+    }
+  }
+
+  void start_shower(Shower::Kind kind, const Mover& mover, const Vector& momentum) {
+    if (!processes_.interactions || !(momentum[2] > kSoftestShower)) return;
+    leak({kind, mover.position, momentum, time_of(mover)}, apparatus_.setup.downstream, random_, cascade_.passages);
   }
 
   bool cross_sheet(Mover& mover, const Element& element, double radiation_lengths) {
@@ -220,6 +315,10 @@ class Follower {
     }
     particles.resize(kept);
     for (Crossing& crossing : cascade_.crossings) crossing.particle = new_id[crossing.particle];
+    for (Radiant& radiant : cascade_.radiants) radiant.particle = new_id[radiant.particle];
+    for (Passage& passage : cascade_.passages) {
+      if (passage.particle != kNoParticle) passage.particle = new_id[passage.particle];
+    }
   }
 
   const TrueEvent& event_;
@@ -234,6 +333,10 @@ class Follower {
 
 Time later(Time time, double delay_ns) {
   return Particle{.time_ns = time.ns, .flight_ns = time.fraction}.time(delay_ns);
+}
+
+Time after_wait(Time time, double wait_ns) {
+  return wait_ns < static_cast<double>(kMaxTimeNs - time.ns) ? later(time, wait_ns) : Time{kMaxTimeNs, 0};
 }
 
 Cascade transport(const Collision& collision, const TrueEvent& event, const Apparatus& apparatus,

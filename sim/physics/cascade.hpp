@@ -5,6 +5,7 @@
 
 #include "sim/apparatus.hpp"
 #include "sim/collisions/generated.hpp"
+#include "sim/physics/passage.hpp"
 #include "sim/random.hpp"
 #include "sim/truth.hpp"
 
@@ -17,6 +18,8 @@ inline constexpr double kLongestFlightNs = 500;
 struct Cascade {
   std::vector<TrueParticle> particles;
   std::vector<Crossing> crossings;  ///< In order of particle.
+  std::vector<Passage> passages;
+  std::vector<Radiant> radiants;
 };
 
 /// Follows the particles of a collision, and their descendants, through the field and the material. It leaves
@@ -26,5 +29,7 @@ struct Cascade {
 
 /// The moment `delay_ns` after `time`.
 [[nodiscard]] Time later(Time time, double delay_ns);
+/// The same for a wait of any length. It ends at kMaxTimeNs.
+[[nodiscard]] Time after_wait(Time time, double wait_ns);
 
 }  // namespace fles::sim

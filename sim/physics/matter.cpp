@@ -13,13 +13,21 @@ double squared(double value) { return value * value; }
 
 double beta_squared(const Species& species, double momentum) { return squared(momentum / species.energy(momentum)); }
 
+}  // namespace
+
 double landau_width(const Sheet& sheet, const Species& species, double momentum) {
   constexpr double kHalfK = 0.1535375e-3;  // GeV cm^2 / mol.
   return kHalfK * sheet.element->protons / sheet.element->nucleons * sheet.grams * squared(species.charge) /
          beta_squared(species, momentum);
 }
 
-}  // namespace
+double largest_knock_on(const Species& species, double momentum) {
+  const double energy = species.energy(momentum);
+  // Of two electrons, the slower counts as the one that was hit.
+  if (std::abs(species.pdg) == kElectron) return (energy - kElectronMass) / 2;
+  return 2 * kElectronMass * momentum * momentum /
+         (squared(species.mass) + kElectronMass * (2 * energy + kElectronMass));
+}
 
 Straggling::Straggling(const Sheet& sheet, const Species& species, double momentum)
     : width(landau_width(sheet, species, momentum)) {
@@ -70,11 +78,7 @@ Vector scatter(const Sheet& sheet, const Species& species, const Vector& momentu
 std::vector<Vector> knock_on(const Sheet& sheet, const Species& species, const Vector& momentum, Random& random) {
   const double p = length(momentum);
   const double energy = species.energy(p);
-  // Of two electrons, the slower counts as the one that was hit.
-  const double largest =
-      std::abs(species.pdg) == kElectron
-          ? (energy - kElectronMass) / 2
-          : 2 * kElectronMass * p * p / (squared(species.mass) + kElectronMass * (2 * energy + kElectronMass));
+  const double largest = largest_knock_on(species, p);
   std::vector<Vector> electrons;
   if (largest <= kDeltaThreshold) return electrons;
   for (int n = poisson(landau_width(sheet, species, p) * (1 / kDeltaThreshold - 1 / largest), random); n > 0; --n) {

@@ -18,6 +18,7 @@ struct Element {
 
 inline constexpr Element kSilicon{14, 28.0855, 2.329, 21.82, 108.4, 173e-9, 31.05e-9};
 inline constexpr Element kGold{79, 196.967, 19.32, 6.46, 196.3, 790e-9, 80.22e-9};
+inline constexpr Element kDryAir{7.3, 14.62, 1.205e-3, 36.62, 90.1, 85.7e-9, 0.71e-9};
 
 /// Electrons that are knocked out with more energy than this are followed as particles.
 inline constexpr double kDeltaThreshold = 1e-3;
@@ -29,6 +30,11 @@ struct Sheet {
 
   [[nodiscard]] double radiation_lengths() const { return grams / element->radiation_length; }
 };
+
+/// Landau's xi: the energy above which one collision with an electron is expected.
+[[nodiscard]] double landau_width(const Sheet& sheet, const Species& species, double momentum);
+/// The most kinetic energy that one electron can get.
+[[nodiscard]] double largest_knock_on(const Species& species, double momentum);
 
 /// Landau's distribution of the energy that a charged particle leaves in a sheet.
 struct Straggling {

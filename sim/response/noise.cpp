@@ -33,10 +33,7 @@ Noise::Noise(const Apparatus& apparatus, const SimulationOptions& options)
   draw_time();
 }
 
-void Noise::draw_time() {
-  const double wait = per_ns() > 0 ? random_.exponential(1 / per_ns()) : HUGE_VAL;
-  next_ = wait < static_cast<double>(kMaxTimeNs - next_.ns) ? later(next_, wait) : Time{kMaxTimeNs, 0};
-}
+void Noise::draw_time() { next_ = after_wait(next_, per_ns() > 0 ? random_.exponential(1 / per_ns()) : HUGE_VAL); }
 
 void Noise::add_until(std::int64_t end_ns, std::vector<Signal>& signals) {
   for (; next_.ns < end_ns; draw_time()) {
