@@ -151,6 +151,19 @@ DownstreamSettings read_downstream(const TomlTable& root) {
   return settings;
 }
 
+SpeciesSettings read_species(const TomlTable& root) {
+  const TomlTable table =
+      root.table("species", {"tof_sigmas", "muon_share", "hadron_share", "ring_chi2", "trd_electron", "trd_hadron"});
+  SpeciesSettings species;
+  read_optional(table, "tof_sigmas", species.tof_sigmas);
+  read_optional(table, "muon_share", species.muon_share);
+  read_optional(table, "hadron_share", species.hadron_share);
+  read_optional(table, "ring_chi2", species.ring_chi2);
+  read_optional(table, "trd_electron", species.trd_electron);
+  read_optional(table, "trd_hadron", species.trd_hadron);
+  return species;
+}
+
 void check_version(const TomlTable& root) {
   if (!root.has("format_version")) return;
   const std::int64_t version = root.integer("format_version", 1, std::numeric_limits<int>::max());
@@ -182,11 +195,12 @@ Menu parse_menu(std::string_view text, const std::filesystem::path& origin) {
   const toml::table document = parse_toml(text, origin);
   // Ahead of the keys, of which a newer version may have more.
   check_version(TomlTable(document, ""));
-  const TomlTable root(document, "", {"format_version", "keep", "events", "downstream", "channel", "line"});
+  const TomlTable root(document, "", {"format_version", "keep", "species", "events", "downstream", "channel", "line"});
   Menu menu;
   if (root.has("keep")) menu.keep = read_keep(root);
   if (root.has("events")) menu.events = read_events(root);
   if (root.has("downstream")) menu.downstream = read_downstream(root);
+  if (root.has("species")) menu.species = read_species(root);
   if (root.has("channel")) menu.channels = read_channels(root);
   if (root.has("line")) menu.lines = read_lines(root);
   try {

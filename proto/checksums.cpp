@@ -95,8 +95,8 @@ std::uint64_t checksum_of(const Setup& setup) {
 
 std::uint64_t checksum_of(const Menu& menu) {
   Checksum add;
-  const auto& [events, channels, lines, keep, downstream, rings] = menu;
-  add(events, channels, lines, downstream);
+  const auto& [events, channels, lines, keep, downstream, rings, species] = menu;
+  add(species, events, channels, lines, downstream);
   return add.value();
 }
 

@@ -49,6 +49,8 @@ add_library(fles_reco STATIC
   selection/program.cpp
   selection/trigger.cpp
   selector.cpp
+  species/flight_times.cpp
+  species/leptons.cpp
   sts/chunk.cpp
   sts/clusters.cpp
   sts/crossings.cpp

@@ -74,6 +74,20 @@ struct EventSettings {
   int max_fits = 1 << 14;          ///< Those of them that meet.
 };
 
+/// When the detectors behind the tracker rule a species out.
+struct SpeciesSettings {
+  float tof_sigmas = 4;  ///< A species whose time of flight is further off is ruled out.
+  /// A track with hits on this share of all MuCh layers can only be a muon.
+  float muon_share = 0.8F;
+  /// One with hits on less than this share of the layers that a muon would have crossed is none.
+  float hadron_share = 0.5F;
+  /// A track can only be an electron if Identity::ring_electron is at most `ring_chi2`, and Identity::trd_electron at
+  /// least `trd_electron` or the setup has no TRD.
+  float ring_chi2 = 20;
+  float trd_electron = 0.5F;
+  float trd_hadron = 0.02F;  ///< With a smaller Identity::trd_electron, it is no electron.
+};
+
 enum class Keep {
   kAll,
   kSelected,  ///< Only the selected events, with their tracks and candidates.
@@ -86,6 +100,7 @@ struct Menu {
   Keep keep = Keep::kAll;     ///< A Selector returns everything; keep_selected() does the rest.
   DownstreamSettings downstream{};
   RingSettings rings{};
+  SpeciesSettings species{};
 };
 
 /// An impossible menu. It names the place as the menu file does, so that a reader can add the line.

@@ -9,6 +9,7 @@
 #include "reco/events/builder.hpp"
 #include "reco/particles/decay_finder.hpp"
 #include "reco/selection/trigger.hpp"
+#include "reco/species/flight_times.hpp"
 #include "reco/stopwatch.hpp"
 
 namespace fles {
@@ -69,15 +70,19 @@ class Worker {
       : shared_(*shared),
         run_{shared->code.select},
         builder_(run_, shared->setup, shared->grid, shared->program.events),
-        finder_(run_, shared->volume.view(), shared->program.searches, shared->program.events),
+        flight_times_(shared->program.species.tof_sigmas),
+        judge_(shared->setup.downstream, shared->program.species),
+        finder_(run_, shared->volume.view(), shared->program.searches, shared->program.events, judge_),
         counts_(shared->program.no_counts()) {}
 
-  void run(std::span<const Track> tracks, std::span<const std::uint16_t> species,
+  void run(std::span<const Track> tracks, std::span<const std::uint16_t> species, std::span<Identity> identities,
            std::span<std::int32_t> event_of_track, Events& piece) {
     timed("TraceTracks", [&] { trace(tracks); });
     timed("BuildEvents", [&] { build_events(tracks, event_of_track, piece.events); });
+    if (!identities.empty()) timed("FindSpecies", [&] { species = find_species(tracks, piece.events, identities); });
     timed("FindDecays", [&] {
-      finder_.find({tracks, species, flights_.data(), paths_.data(), crossings_.data(), event_numbers_, piece.events},
+      finder_.find({tracks, species, identities, flights_.data(), paths_.data(), crossings_.data(), event_numbers_,
+                    piece.events},
                    counts_.cut_flows);
     });
     timed("Decide", [&] { decide_events(tracks, piece); });
@@ -119,6 +124,17 @@ class Worker {
     }
   }
 
+  std::span<const std::uint16_t> find_species(std::span<const Track> tracks, std::span<const Event> events,
+                                              std::span<Identity> identities) {
+    flight_times_.measure(tracks, event_numbers_, events, identities);
+    species_.clear();
+    for (Identity& identity : identities) {
+      judge_.judge(identity);
+      species_.push_back(static_cast<std::uint16_t>(identity.species));
+    }
+    return species_;
+  }
+
   void decide_events(std::span<const Track> tracks, Events& piece) {
     stored_.clear();
     for (const DecayCandidate& candidate : finder_.candidates()) {
@@ -145,12 +161,15 @@ class Worker {
   const Shared& shared_;
   SelectionRunner run_;
   EventBuilder builder_;
+  FlightTimes flight_times_;
+  LeptonJudge judge_;
   DecayFinder finder_;
   SelectionCounts counts_;
   Column<Flight<float>> flights_;
   Column<Path<float>> paths_;
   Column<Crossing<float>> crossings_;
   std::vector<int> event_numbers_;  ///< Of each track, counted through the batch.
+  std::vector<std::uint16_t> species_;
   std::vector<const DecayCandidate*> stored_;
 };
 
@@ -164,7 +183,8 @@ class Selector::Engine {
     workers_.resize(arena_.max_concurrency());
   }
 
-  void run(std::span<const Track> tracks, std::span<const std::uint16_t> species, Events& result) {
+  void run(std::span<const Track> tracks, std::span<const std::uint16_t> species, std::span<Identity> identities,
+           Events& result) {
     if (!species.empty() && species.size() != tracks.size()) {
       throw std::invalid_argument("there are " + std::to_string(species.size()) + " species for " +
                                   std::to_string(tracks.size()) + " tracks");
@@ -179,9 +199,11 @@ class Selector::Engine {
       tbb::parallel_for(std::size_t{0}, batches, [&](std::size_t batch) {
         std::unique_ptr<Worker>& worker = workers_[tbb::this_task_arena::current_thread_index()];
         if (!worker) worker = std::make_unique<Worker>(&shared);
-        const auto part = [&](auto all) { return all.subspan(borders_[batch], borders_[batch + 1] - borders_[batch]); };
+        const auto part = [&](auto all) {
+          return all.empty() ? all : all.subspan(borders_[batch], borders_[batch + 1] - borders_[batch]);
+        };
         try {
-          worker->run(part(tracks), species.empty() ? species : part(species), part(std::span(result.event_of_track)),
+          worker->run(part(tracks), part(species), part(identities), part(std::span(result.event_of_track)),
                       pieces_[batch]);
         } catch (...) {
           worker.reset();
@@ -243,10 +265,16 @@ Events Selector::run(const Tracks& tracks, std::span<const std::uint16_t> specie
 }
 
 void Selector::run(const Tracks& tracks, std::span<const std::uint16_t> species, Events& result) {
-  engine_->run(tracks.tracks, species, result);
+  engine_->run(tracks.tracks, species, {}, result);
 }
 
-void Selector::run(const Tracks& tracks, Identities& /*identities*/, Events& result) { run(tracks, {}, result); }
+void Selector::run(const Tracks& tracks, Identities& identities, Events& result) {
+  if (identities.identities.size() != tracks.tracks.size()) {
+    throw std::invalid_argument("there are " + std::to_string(identities.identities.size()) + " identities for " +
+                                std::to_string(tracks.tracks.size()) + " tracks");
+  }
+  engine_->run(tracks.tracks, {}, identities.identities, result);
+}
 
 std::string Selector::description() const { return describe(engine_->shared.code); }
 

@@ -7,18 +7,6 @@
 namespace fles {
 namespace {
 
-float least_chi2_primary(std::span<const Search> searches) {
-  float least = std::numeric_limits<float>::infinity();
-  for (const Search& search : searches) {
-    for (const Slot& slot : search.slots) {
-      if (slot.channel != kNone) continue;
-      const auto cut = std::ranges::find(slot.cuts, kChi2Primary, &Bounds::variable);
-      least = std::min(least, cut == slot.cuts.end() ? 0 : cut->min);
-    }
-  }
-  return least;
-}
-
 Decay decay_of(const Body<float>& body, const Produced<float>& produced) {
   const Tuple<float, 7>& state = body.estimate.state;
   Decay decay{};
@@ -46,12 +34,26 @@ bool flows_through(std::span<const Bounds> cuts, const Values& values, std::span
 }  // namespace
 
 DecayFinder::DecayFinder(SelectionRunner run, const VolumeView& volume, std::span<const Search> searches,
-                         const EventSettings& settings)
+                         const EventSettings& settings, const LeptonJudge& judge)
     : run_(run),
       volume_(volume),
       searches_(searches),
       settings_(settings),
-      least_chi2_primary_(least_chi2_primary(searches)) {
+      judge_(judge),
+      least_chi2_primary_(std::numeric_limits<float>::infinity()) {
+  for (const Search& search : searches) {
+    for (const Slot& slot : search.slots) {
+      if (slot.channel != kNone) continue;
+      std::vector<Bounds> on_identity = slot.cuts;
+      std::erase_if(on_identity, [](const Bounds& cut) { return cut.variable >= kHits; });
+      if (!on_identity.empty()) {
+        identity_cuts_.push_back(std::move(on_identity));
+        continue;
+      }
+      const auto cut = std::ranges::find(slot.cuts, kChi2Primary, &Bounds::variable);
+      least_chi2_primary_ = std::min(least_chi2_primary_, cut == slot.cuts.end() ? 0 : cut->min);
+    }
+  }
   meetings_.resize(settings.max_fits);
   next_meetings_.resize(settings.max_fits);
 }
@@ -67,6 +69,8 @@ void DecayFinder::find(const EventBatch& batch, std::span<std::vector<std::uint6
 }
 
 void DecayFinder::sort_tracks() {
+  Identity unseen{};
+  unseen.ring = kNoRing;
   primaries_.clear();
   for (const Event& event : batch_.events) primaries_.push_back({{event.x, event.y, event.z}, {event.covariances}, {}});
   usable_.resize(std::max(usable_.size(), 2 * batch_.events.size()));
@@ -75,9 +79,11 @@ void DecayFinder::sort_tracks() {
     const int event = batch_.event_of_track[track];
     if (event == kNone || batch_.tracks[track].momentum_measured == 0) continue;
     const Flight<float>& flight = batch_.flights[track];
-    const TrackValues values =
+    TrackValues values =
         measure_track(volume_, batch_.tracks[track], flight, batch_.crossings[track], primaries_[event]);
-    if (values[kChi2Primary] >= least_chi2_primary_) {
+    judge_.measure(batch_.identities.empty() ? unseen : batch_.identities[track], values);
+    if (values[kChi2Primary] >= least_chi2_primary_ ||
+        std::ranges::any_of(identity_cuts_, [&](const auto& cuts) { return passes(cuts, values); })) {
       usable_[2 * event + (flight.charge < 0 ? 1 : 0)].push_back({track, values});
     }
   }

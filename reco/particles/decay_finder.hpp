@@ -8,6 +8,7 @@
 #include "reco/data/events.hpp"
 #include "reco/particles/measuring.hpp"
 #include "reco/particles/search.hpp"
+#include "reco/species/leptons.hpp"
 
 namespace fles {
 
@@ -15,6 +16,7 @@ namespace fles {
 struct EventBatch {
   std::span<const Track> tracks;
   std::span<const std::uint16_t> species;  ///< May be empty.
+  std::span<const Identity> identities;    ///< May be empty.
   const Flight<float>* flights;
   const Path<float>* paths;
   const Crossing<float>* crossings;
@@ -35,7 +37,7 @@ struct DecayCandidate {
 class DecayFinder {
  public:
   DecayFinder(SelectionRunner run, const VolumeView& volume, std::span<const Search> searches,
-              const EventSettings& settings);
+              const EventSettings& settings, const LeptonJudge& judge);
 
   /// Flags the events that meet a budget, and adds to the cut flows.
   void find(const EventBatch& batch, std::span<std::vector<std::uint64_t>> cut_flows);
@@ -86,7 +88,10 @@ class DecayFinder {
   VolumeView volume_;
   std::span<const Search> searches_;
   EventSettings settings_;
-  float least_chi2_primary_;  ///< A track below this is no daughter in any search.
+  LeptonJudge judge_;
+  /// A track is a daughter in no search unless it reaches this, or passes one of the lists of cuts on its identity.
+  float least_chi2_primary_;
+  std::vector<std::vector<Bounds>> identity_cuts_;
   EventBatch batch_{};
 
   std::vector<Point<float>> primaries_;

@@ -3,7 +3,15 @@
 namespace fles {
 
 std::string_view name_of(Variable variable) {
-  constexpr auto kNames = std::to_array<std::string_view>({"hits",
+  constexpr auto kNames = std::to_array<std::string_view>({"much_hits",
+                                                           "much_share",
+                                                           "much_chi2",
+                                                           "trd_hits",
+                                                           "trd_electron",
+                                                           "tof_hits",
+                                                           "mass2",
+                                                           "ring_electron",
+                                                           "hits",
                                                            "pixels",
                                                            "p",
                                                            "pt",

@@ -10,6 +10,15 @@
 namespace fles {
 
 enum Variable : std::uint8_t {
+  // Of a track, from the detectors behind the tracker.
+  kMuchHits,
+  kMuchShare,
+  kMuchChi2,
+  kTrdHits,
+  kTrdElectron,
+  kTofHits,
+  kMass2,
+  kRingElectron,
   // Of a track.
   kHits,
   kPixels,
@@ -43,7 +52,7 @@ struct VariableRange {
   Variable first, end;
   std::string_view owner;
 };
-inline constexpr VariableRange kOfTrack{kHits, kMass, "a track"};
+inline constexpr VariableRange kOfTrack{kMuchHits, kMass, "a track"};
 inline constexpr VariableRange kOfCandidate{kP, kTracks, "a candidate"};
 inline constexpr VariableRange kOfEvent{kTracks, kVariables, "an event"};
 

@@ -1,32 +1,18 @@
 #include "reco/selection/program.hpp"
-#include "reco/data/spelling.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <sstream>
 
+#include "reco/data/spelling.hpp"
 #include "reco/downstream/keys.hpp"
-#include "reco/selector.hpp"
+#include "reco/particles/stable.hpp"
 
 namespace fles {
 namespace {
 
 constexpr std::string_view kAnti = "anti-";
-
-struct Stable {
-  std::string_view name;
-  Species species;
-  Hypothesis hypothesis;
-};
-
-constexpr std::array kStable{
-    Stable{"e", kElectron, {0.000511F, 1}},  Stable{"mu", kMuon, {0.105658F, 1}},
-    Stable{"pi", kPion, {0.139570F, 1}},     Stable{"K", kKaon, {0.493677F, 1}},
-    Stable{"p", kProton, {0.938272F, 1}},    Stable{"d", kDeuteron, {1.875613F, 1}},
-    Stable{"t", kTriton, {2.808921F, 1}},    Stable{"he3", kHelium3, {2.808392F, 2}},
-    Stable{"he4", kHelium4, {3.727379F, 2}},
-};
 
 std::string name_of(const Stable& stable, int sign) {
   return std::string(stable.name).append(static_cast<std::size_t>(stable.hypothesis.units), sign > 0 ? '+' : '-');
@@ -235,10 +221,20 @@ void check(const DownstreamSettings& settings) {
   });
 }
 
+void check(const SpeciesSettings& species) {
+  require_between("species.tof_sigmas", species.tof_sigmas, 0.5, 1e6);
+  require_between("species.muon_share", species.muon_share, 0.1, 1);
+  require_between("species.hadron_share", species.hadron_share, 0, species.muon_share);
+  require_between("species.ring_chi2", species.ring_chi2, 0, 1e6);
+  require_between("species.trd_electron", species.trd_electron, 0, 1);
+  require_between("species.trd_hadron", species.trd_hadron, 0, species.trd_electron);
+}
+
 }  // namespace
 
-Program::Program(const Menu& menu) : events(menu.events) {
+Program::Program(const Menu& menu) : events(menu.events), species(menu.species) {
   check(events);
+  check(species);
   check(menu.downstream);
   require_between("channel", static_cast<double>(menu.channels.size()), 0, std::numeric_limits<std::uint16_t>::max());
   if (menu.lines.size() > kMaxLines) {

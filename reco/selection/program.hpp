@@ -26,6 +26,7 @@ struct Program {
   [[nodiscard]] SelectionCounts no_counts() const;
 
   EventSettings events;
+  SpeciesSettings species;
   std::vector<Search> searches;
   std::vector<Condition> conditions;
 };
