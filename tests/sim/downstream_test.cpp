@@ -7,6 +7,7 @@
 #include "io/hit_reader.hpp"
 #include "io/setup_file.hpp"
 #include "io/slice_file.hpp"
+#include "reco/data/units.hpp"
 #include "sim/hit_simulation.hpp"
 #include "sim/physics/absorption.hpp"
 #include "tests/cli/process.hpp"
