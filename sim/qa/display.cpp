@@ -56,9 +56,9 @@ std::int64_t steps(double value, double step) { return std::llround(value / step
 
 std::vector<double> half_frames_of(const Truth& truth) {
   std::vector<double> halves(truth.setup.stations.size());
-  for (std::size_t hit = 0; hit < truth.hits.size(); ++hit) {
+  for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
     const std::size_t station = truth.hits.station[hit];
-    if (truth.setup.stations[station].sensor != Sensor::kPixels) continue;
+    if (!truth.is_in_tracker(hit) || truth.setup.stations[station].sensor != Sensor::kPixels) continue;
     halves[station] = std::max(halves[station], std::sqrt(3.0) * truth.hits.dt[hit]);
   }
   return halves;
@@ -89,7 +89,7 @@ std::vector<Path> paths_between(double begin, double end, const Truth& truth, co
   }
   for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
     for (const Index owner : truth.owners_of(hit)) {
-      if (path_of[owner] != kNobody) paths[path_of[owner]].hits.push_back(hit);
+      if (path_of[owner] != kNobody && truth.is_in_tracker(hit)) paths[path_of[owner]].hits.push_back(hit);
     }
   }
   for (Path& lost : std::span(paths).subspan(tracks)) {
@@ -120,10 +120,12 @@ DisplayRange parse_display_range(std::string_view text) {
 }
 
 Display::Display(const Truth& truth, const Result& result, const std::optional<DisplayRange>& choice)
-    : chosen(choice.has_value()), hits_of_set(truth.hits.size()), half_frames(half_frames_of(truth)) {
+    : chosen(choice.has_value()), hits_of_set(truth.tracker_hits), half_frames(half_frames_of(truth)) {
   std::vector<std::pair<double, Index>> by_time;
   by_time.reserve(hits_of_set);
-  for (Index hit = 0; hit < static_cast<Index>(hits_of_set); ++hit) by_time.emplace_back(truth.time_of(hit), hit);
+  for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
+    if (truth.is_in_tracker(hit)) by_time.emplace_back(truth.time_of(hit), hit);
+  }
   std::ranges::sort(by_time);
   if (!by_time.empty()) {
     // A fitted or true time lies a little before or after the hits' own.
@@ -138,7 +140,7 @@ Display::Display(const Truth& truth, const Result& result, const std::optional<D
 
   // A path is drawn whole, also where it leaves the range.
   const std::vector<Path> paths = paths_between(begin, end, truth, result);
-  std::vector<bool> on_path(hits_of_set);
+  std::vector<bool> on_path(truth.hits.size());
   for (const Path& path : paths) {
     for (const Index hit : path.hits) on_path[hit] = true;
   }
@@ -146,7 +148,7 @@ Display::Display(const Truth& truth, const Result& result, const std::optional<D
   std::map<std::string, PackedColumn> packed;
   PackedColumn &kind = packed["hitKind"], &t = packed["hitT"], &x = packed["hitX"], &y = packed["hitY"],
                &z = packed["hitZ"];
-  std::vector<Index> place_of(hits_of_set, kNobody);
+  std::vector<Index> place_of(truth.hits.size(), kNobody);
   for (const auto& [time, hit] : by_time) {
     const std::uint8_t station = truth.hits.station[hit];
     if (!on_path[hit] && (time + half_frames[station] < begin || time - half_frames[station] >= end)) continue;

@@ -38,6 +38,7 @@ std::string to_json(const Report& report) {
   Json details = Json::object();
   Json decays = Json::object();
   Json lines = Json::object();
+  Json species = Json::object();
   for (const Section& section : report.sections) {
     if (section.kind == Section::Kind::kGeneral) {
       add_figures(section, json, details);
@@ -49,11 +50,13 @@ std::string to_json(const Report& report) {
     if (!section.reference_name.empty() && !json.contains(section.reference_name)) json[section.reference_name] = own;
     if (section.kind == Section::Kind::kLine) own["before_prescale"] = section.before_prescale;
     own["details"] = own_details;
-    (section.kind == Section::Kind::kLine ? lines : decays)[section.name] = own;
+    Json& others = section.kind == Section::Kind::kDecay ? decays : species;
+    (section.kind == Section::Kind::kLine ? lines : others)[section.name] = own;
   }
   json["details"] = details;
   json["decays"] = decays;
   json["lines"] = lines;
+  if (!species.empty()) json["species"] = species;
   json["notes"] = report.notes;
   return json.dump(1) + '\n';
 }

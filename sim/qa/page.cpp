@@ -22,7 +22,7 @@ Json json_of(const Section& section) {
     rows.push_back(
         {{"key", figure.key}, {"label", row.label}, {"value", row.value}, {"error", row.error}, {"basis", row.basis}});
   }
-  constexpr std::array kKinds{"general", "decay", "line"};
+  constexpr std::array kKinds{"general", "decay", "line", "species"};
   return {{"title", section.title}, {"kind", kKinds.at(static_cast<std::size_t>(section.kind))}, {"rows", rows}};
 }
 
@@ -35,13 +35,25 @@ Json json_of(const Plot& plot) {
       bins.push_back(has_error ? Json{drawn(bin.value), drawn(bin.low), drawn(bin.high)}
                                : Json::array({drawn(bin.value)}));
     }
-    constexpr std::array kStyles{"points", "stacked", "curve"};
+    constexpr std::array kStyles{"points", "stacked", "curve", "density"};
     all.push_back(
         {{"name", series.name}, {"style", kStyles.at(static_cast<std::size_t>(series.style))}, {"bins", bins}});
   }
-  return {{"title", plot.title}, {"xLabel", plot.x_label},  {"yLabel", plot.y_label},
-          {"edges", plot.edges}, {"logX", plot.log_x},      {"isPercentage", plot.is_percentage},
-          {"note", plot.note},   {"outside", plot.outside}, {"series", all}};
+  return {{"title", plot.title},   {"xLabel", plot.x_label},  {"yLabel", plot.y_label},
+          {"edges", plot.edges},   {"logX", plot.log_x},      {"isPercentage", plot.is_percentage},
+          {"note", plot.note},     {"outside", plot.outside}, {"series", all},
+          {"yEdges", plot.y_edges}};
+}
+
+Json json_of(const Picture& picture) {
+  Json layers = Json::object();
+  for (const auto& [name, marks] : picture.marks) {
+    for (const auto& [x, y, a, b, phi] : marks) {
+      layers[name].push_back(a > 0 ? Json{drawn(x), drawn(y), drawn(a), drawn(b), drawn(phi)}
+                                   : Json{drawn(x), drawn(y)});
+    }
+  }
+  return {{"title", picture.title}, {"x", picture.x}, {"y", picture.y}, {"marks", layers}};
 }
 
 Json json_of(const Truth& truth, const Display& display) {
@@ -82,7 +94,10 @@ std::string to_page(const Report& report, const Truth& truth, const Display& dis
   for (const Gallery& gallery : report.galleries) {
     Json plots = Json::array();
     for (const Plot& plot : gallery.plots) plots.push_back(json_of(plot));
-    data["galleries"].push_back({{"title", gallery.title}, {"caption", gallery.caption}, {"plots", plots}});
+    Json pictures = Json::array();
+    for (const Picture& picture : gallery.pictures) pictures.push_back(json_of(picture));
+    data["galleries"].push_back(
+        {{"title", gallery.title}, {"caption", gallery.caption}, {"plots", plots}, {"pictures", pictures}});
   }
 
   // Only "<" can end the element that holds the data, and in JSON it occurs only inside strings.

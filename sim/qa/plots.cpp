@@ -45,6 +45,22 @@ std::vector<double> logarithmic_edges(double from, double to, std::size_t bins) 
   return edges;
 }
 
+std::vector<double> momentum_edges() { return logarithmic_edges(0.1, 30, 20); }
+
+std::size_t successes_of(std::span<const Entry> entries) {
+  return entries.size() - std::ranges::count(entries, 0.0, &Entry::value);
+}
+
+Figure share_of(std::string key, std::string label, std::span<const Entry> entries, std::string denominator) {
+  return share_of(std::move(key), std::move(label), successes_of(entries), entries.size(), std::move(denominator));
+}
+
+Plot momentum_plot(std::string title, std::string y_label) {
+  Plot plot{std::move(title), "p (GeV)", std::move(y_label), momentum_edges()};
+  plot.log_x = true;
+  return plot;
+}
+
 void add_histogram(Plot& plot, std::string name, std::span<const double> values) {
   std::vector<Entry> entries;
   for (const double value : values) entries.push_back({value, 1});
@@ -61,6 +77,28 @@ void add_efficiency(Plot& plot, std::string name, std::span<const Entry> entries
   }
   plot.series.push_back(std::move(series));
   plot.is_percentage = true;
+}
+
+void add_density(Plot& plot, std::string name, std::span<const Entry> entries) {
+  Series series{std::move(name), Series::Style::kDensity};
+  for (const auto& values : binned(plot, entries)) {
+    Plot column{"", "", "", plot.y_edges};
+    add_histogram(column, "", values);
+    series.bins.insert(series.bins.end(), column.series[0].bins.begin(), column.series[0].bins.end());
+    plot.outside += column.outside;
+  }
+  plot.series.push_back(std::move(series));
+}
+
+void add_gaussian(Plot& plot, std::string name, double count, double mean, double sigma) {
+  Series series{std::move(name), Series::Style::kCurve};
+  const auto below = [&](std::size_t edge) {
+    return std::erf((plot.edges[edge] - mean) / sigma / std::numbers::sqrt2) / 2;
+  };
+  for (std::size_t bin = 0; bin + 1 < plot.edges.size(); ++bin) {
+    series.bins.push_back({.value = count * (below(bin + 1) - below(bin))});
+  }
+  plot.series.push_back(std::move(series));
 }
 
 void add_profile(Plot& plot, std::string name, std::span<const Entry> entries, Estimate (Sample::*measure)() const) {
@@ -91,12 +129,7 @@ Plot pull_plot(const std::string& name, std::span<const double> pulls, const std
   Plot plot{"Pull of " + name, name + ", (fitted − true) / σ", counted,
             even_edges(-kReach, kReach, bins_for(pulls.size()))};
   add_histogram(plot, counted, pulls);
-  Series ideal{"unit Gaussian", Series::Style::kCurve};
-  const auto below = [&](std::size_t edge) { return std::erf(plot.edges[edge] / std::numbers::sqrt2) / 2; };
-  for (std::size_t bin = 0; bin + 1 < plot.edges.size(); ++bin) {
-    ideal.bins.push_back({.value = static_cast<double>(pulls.size()) * (below(bin + 1) - below(bin))});
-  }
-  plot.series.push_back(std::move(ideal));
+  add_gaussian(plot, "unit Gaussian", static_cast<double>(pulls.size()), 0, 1);
   const Sample sample({pulls.begin(), pulls.end()});
   if (const double width = sample.width().value; !std::isnan(width)) {
     plot.note = fmt::format("width {:.2f}, median {:+.3f}", width, sample.median().value);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,7 +13,21 @@
 namespace fles::qa {
 
 /// It fixes the unit in which a figure is shown, and its rounding in JSON.
-enum class Quantity { kCount, kShare, kPull, kResolution, kBias, kLength, kTime, kMassWidth, kMassBias, kFactor };
+enum class Quantity {
+  kCount,
+  kShare,
+  kPull,
+  kResolution,
+  kBias,
+  kLength,
+  kTime,
+  kMassWidth,
+  kMassBias,
+  kMass,
+  kMassSquared,
+  kFactor,
+  kMean
+};
 
 struct Figure {
   std::string key;
@@ -41,23 +57,36 @@ struct Figure {
   return figure;
 }
 
+/// By what factor `whole` things are reduced if `survivors` pass. If none does, it has a lower limit instead.
+[[nodiscard]] inline Figure factor_of(std::string key, std::string label, std::size_t survivors, std::size_t whole,
+                                      const std::string& counted) {
+  Figure figure{std::move(key), std::move(label), Quantity::kFactor, {}, survivors, whole, counted + " pass"};
+  const Estimate share = binomial(survivors, whole);
+  if (survivors > 0) {
+    figure.estimate = {1 / share.value, 1 / share.high, 1 / share.low};
+  } else {
+    figure.lower_limit = 1 / upper_limit(whole);
+  }
+  return figure;
+}
+
 struct Section {
-  enum class Kind { kGeneral, kDecay, kLine };
+  enum class Kind { kGeneral, kDecay, kLine, kSpecies };
 
   std::string title;
   std::vector<Figure> figures{};
   Kind kind = Kind::kGeneral;
-  std::string name{};            ///< Of the decay or line.
+  std::string name{};            ///< Of the decay, line or species.
   std::string reference_name{};  ///< Of a decay that the reference sets' scorer knows too.
   bool before_prescale = true;   ///< Of a line.
 };
 
 struct Series {
-  enum class Style { kPoints, kStacked, kCurve };
+  enum class Style { kPoints, kStacked, kCurve, kDensity };
 
   std::string name;
   Style style;
-  std::vector<Estimate> bins{};
+  std::vector<Estimate> bins{};  ///< Of a density: one column after the other.
 };
 
 struct Plot {
@@ -69,13 +98,29 @@ struct Plot {
   bool log_x = false;
   bool is_percentage = false;  ///< The y axis ends at 100.
   std::string note{};
-  std::size_t outside = 0;  ///< Entries beyond the edges.
+  std::size_t outside = 0;        ///< Entries beyond the edges.
+  std::vector<double> y_edges{};  ///< Of a density.
+};
+
+/// A point, or an ellipse around it; cm.
+struct Mark {
+  double x, y;
+  double a = 0, b = 0, phi = 0;
+};
+
+/// A part of the RICH's camera.
+struct Picture {
+  std::string title;
+  std::array<double, 2> x, y;  ///< From, to.
+  /// By the names of the layers in page/rings.js.
+  std::map<std::string, std::vector<Mark>> marks{};
 };
 
 struct Gallery {
   std::string title;
   std::string caption;
   std::vector<Plot> plots{};
+  std::vector<Picture> pictures{};
 };
 
 struct Report {

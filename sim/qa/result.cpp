@@ -14,6 +14,8 @@
 namespace fles::qa {
 namespace {
 
+constexpr const char* kIdentitiesFile = "identities.csv";
+
 constexpr std::array kStoredVariables{kP,        kPt,          kChi2Ndf,           kChi2Primary, kMass,
                                       kMassPull, kDecayLength, kDecaySignificance, kCtau};
 
@@ -90,6 +92,10 @@ class Reader {
       tracks_.add(table, kId);
       FoundTrack& track = result_.tracks.emplace_back();
       track.hits = hits_of(table, kHitIds, hits);
+      if (track.hits.empty()) table.reject(kHitIds, "a list of hit ids");
+      for (const Index hit : track.hits) {
+        if (!truth_.is_in_tracker(hit)) fail_for_place(table, hit, "the tracker");
+      }
       if (table.text(kEvent) != "-1") track.event = events_.find(table, table.text(kEvent));
       track.z = table.get<double>(kZ);
       for (std::size_t i = 0; i < track.state.size(); ++i) {
@@ -128,6 +134,53 @@ class Reader {
       decay.values = values_of(table, kNumbers, channel->mass);
     }
     require_rows("candidates.csv", result_.candidates.size(), result_.summary.candidates);
+  }
+
+  void read_rings(const RowIndex& rows) {
+    enum Name : std::size_t { kId, kHitIds, kTime, kShape };
+    for (io::TableReader table(path_of("rings.csv"), {"ring_id", "hit_ids", "t", "x", "y", "radius", "a", "b", "phi"});
+         table.next_row();) {
+      rings_.add(table, kId);
+      const std::vector<Index> hits = hits_of(table, kHitIds, rows);
+      if (hits.empty()) table.reject(kHitIds, "a list of hit ids");
+      for (const Index hit : hits) {
+        if (!truth_.is_in(Detector::kRich, hit)) fail_for_place(table, hit, "the RICH");
+      }
+      const auto shape = [&](std::size_t i) { return table.get<double>(kShape + i); };
+      const Index particle = owner_of(hits, kLeastRingPurity);
+      result_.rings.push_back({shape(0), shape(1), truth_.since_epoch(table.get<Time>(kTime)), shape(2), shape(3),
+                               shape(4), shape(5), particle});
+      if (particle != kNobody) result_.has_ring[particle] = true;
+    }
+  }
+
+  void read_identities(const RowIndex& rows) {
+    enum Name : std::size_t { kId, kSpecies, kHitIds, kTrd, kBeta, kMass2, kSigma, kRing, kDistance, kRingChi2 };
+    Names seen("track ");
+    std::size_t count = 0;
+    for (io::TableReader table(path_of(kIdentitiesFile),
+                               {"track_id", "species", "hit_ids", "trd_electron", "beta", "mass2", "sigma_mass2",
+                                "ring_id", "ring_distance", "ring_electron"});
+         table.next_row(); ++count) {
+      seen.add(table, kId);
+      FoundTrack& track = result_.tracks[tracks_.find(table, table.text(kId))];
+      track.identity = {.species = species_of(table, kSpecies),
+                        .trd_electron = table.get<double>(kTrd),
+                        .has_mass = table.get<double>(kBeta) != 0,
+                        .mass2 = table.get<double>(kMass2),
+                        .sigma_mass2 = table.get<double>(kSigma),
+                        .ring = table.text(kRing) == "-1" ? kNobody : rings_.find(table, table.text(kRing)),
+                        .ring_distance = table.get<double>(kDistance),
+                        .ring_electron = table.get<double>(kRingChi2)};
+      for (const Index hit : hits_of(table, kHitIds, rows)) {
+        const DownstreamLayer* const layer = truth_.setup.layer_at(truth_.hits.station[hit]);
+        if (layer == nullptr || layer->detector == Detector::kRich) fail_for_place(table, hit, "the MuCh, TRD or TOF");
+        Attached& attached = track.identity.attached.at(static_cast<std::size_t>(layer->detector));
+        ++attached.hits;
+        attached.own += static_cast<int>(std::ranges::count(truth_.owners_of(hit), track.particle));
+      }
+    }
+    require_rows(kIdentitiesFile, count, result_.summary.tracks);
   }
 
   /// Another set of the same size has all the ids, but its hits lie elsewhere.
@@ -185,24 +238,41 @@ class Reader {
       hits.push_back(rows.find(id));
       if (hits.back() == kNobody) table.fail(foreign() + "the set has no hit " + std::to_string(id));
     }
-    if (hits.empty()) table.reject(column, "a list of hit ids");
     std::ranges::sort(hits, {}, [&](Index hit) { return std::pair(truth_.hits.z[hit], hit); });
     hits.erase(std::unique(hits.begin(), hits.end()), hits.end());
     return hits;
   }
 
-  void match(FoundTrack& track) {
+  [[noreturn]] void fail_for_place(const io::TableReader& table, Index hit, const char* place) const {
+    table.fail(foreign() + "the set's hit " + std::to_string(truth_.hits.id[hit]) + " is not in " + place);
+  }
+
+  /// The particle that made this share of the hits, or kNobody.
+  [[nodiscard]] Index owner_of(const std::vector<Index>& hits, double share) const {
     std::vector<Index> votes;
-    std::uint32_t stations = 0;
-    for (const Index hit : track.hits) {
+    for (const Index hit : hits) {
       for (const Index owner : truth_.owners_of(hit)) votes.push_back(owner);
-      stations |= 1U << truth_.hits.station[hit];
     }
-    track.counts = std::popcount(stations) >= kLeastStations;
     const auto [particle, own] = commonest(std::move(votes));
-    if (static_cast<double>(own) < kLeastPurity * static_cast<double>(track.hits.size())) return;
-    track.particle = particle;
-    if (track.counts) result_.found[particle] = true;
+    return static_cast<double>(own) < share * static_cast<double>(hits.size()) ? kNobody : particle;
+  }
+
+  void match(FoundTrack& track) {
+    std::uint32_t stations = 0;
+    for (const Index hit : track.hits) stations |= 1U << truth_.hits.station[hit];
+    track.counts = std::popcount(stations) >= kLeastStations;
+    track.particle = owner_of(track.hits, kLeastPurity);
+    if (track.counts && track.particle != kNobody) result_.found[track.particle] = true;
+  }
+
+  static std::uint32_t species_of(const io::TableReader& table, std::size_t column) {
+    std::uint32_t species = 0;
+    for (const std::string_view word : words_of(table.text(column))) {
+      const auto* const known = std::ranges::find(kSpeciesNames, word, &SpeciesName::name);
+      if (known == kSpeciesNames.end()) table.reject(column, "a list of e, mu, pi, k, p, d, t, he3 and he4");
+      species |= 1U << (known - kSpeciesNames.begin());
+    }
+    return species;
   }
 
   /// In single precision, as the selection has them.
@@ -228,6 +298,7 @@ class Reader {
   const Truth& truth_;
   Names events_{"event "};
   Names tracks_{"track "};
+  Names rings_{"ring "};
 };
 
 }  // namespace
@@ -235,28 +306,48 @@ class Reader {
 bool is_stored(Variable variable) { return std::ranges::count(kStoredVariables, variable) > 0; }
 
 Result::Result(const std::filesystem::path& out, const Truth& truth)
-    : folder(out), summary(read_summary(out)), found(truth.particles.size()) {
+    : folder(out),
+      summary(read_summary(out)),
+      found(truth.particles.size()),
+      identified(find_table(out, kIdentitiesFile).has_value()),
+      has_ring(found.size()) {
   if (!summary.keeps_all) {
     throw io::FileError(out,
                         "the result keeps only the selected events, so all others would count as lost; "
                         "make it again with --keep all");
   }
   Reader reader(*this, truth);
-  if (summary.hits != truth.hits.size()) {
+  if (summary.hits != truth.hits.size() && (identified || summary.hits != truth.tracker_hits)) {
     throw io::FileError(out, reader.foreign() + "it counts " + std::to_string(summary.hits) +
                                  " hits, and the set has " + std::to_string(truth.hits.size()) +
                                  (summary.from_digis ? "; digis give the set's hits only with the set's setup" : ""));
   }
   menu = io::read_menu({.file = out / "menu.toml"}).menu;
   reader.read_events();
-  if (summary.from_digis) {
-    reader.read_tracks(truth.hits_by_finder_id());
-  } else {
-    reader.read_tracks(truth.hits_by_id);
-  }
+  const RowIndex by_finder_id = summary.from_digis ? truth.hits_by_finder_id() : RowIndex();
+  const RowIndex& hits = summary.from_digis ? by_finder_id : truth.hits_by_id;
+  reader.read_tracks(hits);
   reader.require_tracks_on_hits();
+  if (identified) {
+    reader.read_rings(hits);
+    reader.read_identities(hits);
+  }
   reader.read_candidates();
   reader.elect_leaders();
+}
+
+std::vector<Tracked> tracked_particles(const Truth& truth, const Result& result) {
+  std::vector<const FoundTrack*> longest(truth.particles.size());
+  for (const FoundTrack& track : result.tracks) {
+    if (!track.counts || track.particle == kNobody) continue;
+    const FoundTrack*& best = longest[track.particle];
+    if (best == nullptr || track.hits.size() > best->hits.size()) best = &track;
+  }
+  std::vector<Tracked> tracked;
+  for (std::size_t i = 0; i < longest.size(); ++i) {
+    if (longest[i] != nullptr) tracked.push_back({&truth.particles[i], longest[i]});
+  }
+  return tracked;
 }
 
 }  // namespace fles::qa

@@ -21,6 +21,7 @@ struct Spectrum {
   std::vector<double> found;       ///< The first candidate of each findable decay.
   std::vector<double> unfindable;  ///< True, but with a particle that is not findable.
   std::vector<double> wrong;       ///< All others, also the further candidates of a findable decay.
+  std::size_t decays_seen = 0;     ///< With a candidate, be they findable or not.
 
   Spectrum(const Result& result, Index channel, bool anti, const TrueDecays& decays) {
     std::set<std::vector<Index>> seen;
@@ -29,12 +30,14 @@ struct Spectrum {
       const auto decay = decays.find(candidate.particles);
       if (decay != decays.end() && !decay->second.findable) {
         unfindable.push_back(candidate.mass);
+        seen.insert(candidate.particles);
       } else if (decay != decays.end() && seen.insert(candidate.particles).second) {
         found.push_back(candidate.mass);
       } else {
         wrong.push_back(candidate.mass);
       }
     }
+    decays_seen = seen.size();
   }
 
   [[nodiscard]] std::size_t size() const { return found.size() + unfindable.size() + wrong.size(); }
@@ -85,6 +88,35 @@ std::vector<Figure> decay_figures(const Channel& channel, const Spectrum& spectr
   return figures;
 }
 
+/// Electrons radiate, so the median and the central 68% tell more of the tail than of the peak.
+std::vector<Figure> lepton_pair_figures(const Spectrum& spectrum, const TrueDecays& decays, const Peak& peak) {
+  const std::size_t found = spectrum.found.size();
+  const std::size_t in_peak = std::ranges::count_if(spectrum.found, [&](double mass) {
+    return std::abs(mass - peak.position.value) <= kPeakSigmas * peak.sigma.value;
+  });
+  const std::size_t in_tracker =
+      std::ranges::count_if(decays, [](const auto& decay) { return decay.second.in_tracker; });
+  return {count_of("findable_in_tracker", "Findable in the tracker", in_tracker),
+          share_of("total_efficiency", "Efficiency with acceptance", spectrum.decays_seen, decays.size(),
+                   "decays in the truth"),
+          {"peak_mass", "Peak, position", Quantity::kMass, peak.position, {}, found, "found decays"},
+          {"peak_sigma", "Peak, width", Quantity::kMassWidth, peak.sigma, {}, found, "found decays"},
+          share_of("peak_share", fmt::format("Peak, share within {}σ", kPeakSigmas), in_peak,
+                   std::isnan(peak.sigma.value) ? 0 : found, "found decays")};
+}
+
+/// Draws the peak's Gaussian, scaled to the true candidates above its mean.
+void add_peak(Plot& plot, const Spectrum& spectrum, const Peak& peak) {
+  const double mass = peak.position.value;
+  const double sigma = peak.sigma.value;
+  if (!(sigma > 0)) return;
+  const auto is_above = [&](double value) { return value > mass; };
+  const auto above =
+      std::ranges::count_if(spectrum.found, is_above) + std::ranges::count_if(spectrum.unfindable, is_above);
+  add_gaussian(plot, "peak", 2 * static_cast<double>(above), mass, sigma);
+  plot.note = fmt::format("peak at {:.4f} GeV, σ {:.3g} MeV", mass, 1e3 * sigma);
+}
+
 Plot mass_plot(const std::string& name, const Channel& channel, const Spectrum& spectrum) {
   const auto window = std::ranges::find(channel.cuts, name_of(kMass), &Cut::variable);
   Plot plot{"Mass of " + name, "mass (GeV)", "candidates", even_edges(std::max(window->min, 0.0F), window->max, 50)};
@@ -118,6 +150,11 @@ void add_decays(const Result& result, std::span<const TrueChannel> truth, Report
       report.sections.push_back({"Decay " + name, decay_figures(channel, spectrum, findable, decays.size()),
                                  Section::Kind::kDecay, name, reference_name(anti ? -channel.pdg : channel.pdg)});
       if (!channel.collinear) gallery.plots.push_back(mass_plot(name, channel, spectrum));
+      if (channel.collinear || !truth[c].is_lepton_pair) continue;
+      const Peak peak = peak_of(spectrum.found);
+      for (Figure& figure : lepton_pair_figures(spectrum, decays, peak))
+        report.sections.back().figures.push_back(std::move(figure));
+      add_peak(gallery.plots.back(), spectrum, peak);
     }
   }
   if (!gallery.plots.empty()) report.galleries.push_back(std::move(gallery));
@@ -217,23 +254,12 @@ class LineCheck {
         survivors += fired[collision] ? 1 : 0;
       }
     }
-    if (condition_.channels.empty()) return {rejection(survivors, background, "collisions")};
+    if (condition_.channels.empty()) return {factor_of("rejection", "Rejection", survivors, background, "collisions")};
     const int needed = condition_.min_candidates;
     return {share_of("efficiency", "Efficiency", kept, signal,
                      needed == 1 ? "collisions with a findable decay"
                                  : fmt::format("collisions with {}+ findable decays", needed)),
-            rejection(survivors, background, "collisions without a decay")};
-  }
-
-  static Figure rejection(std::size_t survivors, std::size_t background, const std::string& counted) {
-    Figure figure{"rejection", "Rejection", Quantity::kFactor, {}, survivors, background, counted + " pass"};
-    const Estimate share = binomial(survivors, background);
-    if (survivors > 0) {
-      figure.estimate = {1 / share.value, 1 / share.high, 1 / share.low};
-    } else {
-      figure.lower_limit = 1 / upper_limit(background);
-    }
-    return figure;
+            factor_of("rejection", "Rejection", survivors, background, "collisions without a decay")};
   }
 
   const Truth& truth_;

@@ -2,9 +2,42 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 #include <utility>
 
 namespace fles::qa {
+namespace {
+
+/// The mean and the standard deviation.
+std::pair<double, double> moments_of(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  double mean = 0;
+  for (const double value : values) mean += value / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {mean, std::sqrt(squares / (count - 1))};
+}
+
+/// Moves the window until the values in it have the moments that its Gaussian has there.
+std::pair<double, double> fit_core(const std::vector<double>& values) {
+  constexpr double kBelow = 1.5, kAbove = 2.5;
+  constexpr double kMeanWithin = 0.12081, kSigmaWithin = 0.85355;  // Of a unit Gaussian.
+  constexpr int kRounds = 30;
+  const Sample all(values);
+  double mean = all.median().value;
+  double sigma = all.width().value;
+  for (int round = 0; round < kRounds; ++round) {
+    std::vector<double> core = values;
+    std::erase_if(core, [&](double value) { return value < mean - kBelow * sigma || value > mean + kAbove * sigma; });
+    if (core.size() < 2) break;
+    const auto [core_mean, core_sigma] = moments_of(core);
+    sigma = core_sigma / kSigmaWithin;
+    mean = core_mean - kMeanWithin * sigma;
+  }
+  return {mean, sigma};
+}
+
+}  // namespace
 
 Estimate binomial(std::size_t successes, std::size_t trials) {
   if (trials == 0) return {};
@@ -48,6 +81,33 @@ Estimate GroupedShare::estimate() const {
   const double error = std::sqrt(scatter) / static_cast<double>(whole_);
   // A few groups may agree by chance, so the interval is never narrower than that of independent trials.
   return {r, std::clamp(r - error, 0.0, share.low), std::clamp(r + error, std::min(share.high, 1.0), 1.0)};
+}
+
+Estimate mean_of(const std::vector<double>& values) {
+  if (values.empty()) return {};
+  const auto [mean, sigma] = moments_of(values);
+  const double error = sigma / std::sqrt(static_cast<double>(values.size()));
+  return {mean, mean - error, mean + error};
+}
+
+Peak peak_of(const std::vector<double>& values) {
+  constexpr std::size_t kFewest = 10;
+  constexpr int kSamples = 100;
+  if (values.size() < kFewest) return {};
+  std::mt19937_64 random(values.size());
+  std::vector<double> means, sigmas, drawn(values.size());
+  for (int sample = 0; sample < kSamples; ++sample) {
+    for (double& value : drawn) value = values[random() % values.size()];
+    const auto [mean, sigma] = fit_core(drawn);
+    means.push_back(mean);
+    sigmas.push_back(sigma);
+  }
+  const auto around = [](double value, const std::vector<double>& others) {
+    const double error = Sample(others).width().value;
+    return Estimate{value, value - error, value + error};
+  };
+  const auto [mean, sigma] = fit_core(values);
+  return {around(mean, means), around(sigma, sigmas)};
 }
 
 Sample::Sample(std::vector<double> values) : sorted_(std::move(values)) {

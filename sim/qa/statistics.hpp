@@ -41,6 +41,17 @@ class GroupedShare {
   double whole_whole_ = 0;
 };
 
+/// With the error that their scatter gives.
+[[nodiscard]] Estimate mean_of(const std::vector<double>& values);
+
+struct Peak {
+  Estimate position, sigma;
+};
+
+/// The Gaussian that fits the values from 1.5 sigma below its mean to 2.5 sigma above it, so that a tail towards low
+/// values hardly moves it. It takes ten values. The intervals come from resampling.
+[[nodiscard]] Peak peak_of(const std::vector<double>& values);
+
 /// Figures of a distribution that its tails do not move. Their intervals follow from the order of the values alone.
 class Sample {
  public:

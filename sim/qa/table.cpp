@@ -30,7 +30,11 @@ Look look_of(Quantity quantity) {
     case Quantity::kMassWidth:
       return {" MeV", 1e3, "{:.4g}"};
     case Quantity::kMassBias:
+    case Quantity::kMass:
       return {" MeV", 1e3, "{:.5f}"};
+    case Quantity::kMassSquared:
+      return {" GeV²", 1, "{:.4g}"};
+    case Quantity::kMean:
     case Quantity::kPull:
     case Quantity::kFactor:
       return {"", 1, "{:.4g}"};

@@ -14,8 +14,6 @@
 namespace fles::qa {
 namespace {
 
-constexpr double kHighestMomentum = 30;  ///< GeV, of the plots.
-
 bool is_primary(const Particle& particle) { return particle.origin == Origin::kPrimary; }
 bool is_fast(const Particle& particle) { return particle.p() > kFastMomentum; }
 
@@ -94,7 +92,7 @@ Gallery efficiency_plots(const Truth& truth, const Result& result) {
   std::size_t most = 1;
   for (const Collision& collision : truth.collisions) most = std::max(most, collision.findable);
 
-  add("momentum", "p (GeV)", logarithmic_edges(kLeastMomentum, kHighestMomentum, 20), std::mem_fn(&Particle::p));
+  add("momentum", "p (GeV)", momentum_edges(), std::mem_fn(&Particle::p));
   gallery.plots.back().log_x = true;
   add("transverse momentum", "pt (GeV)", even_edges(0, 2, 20), pt);
   add("polar angle", "θ (degrees)", even_edges(0, 40, 20),
@@ -165,12 +163,8 @@ void add_fit_plots(const FitErrors& errors, Report& report) {
   Gallery overall{"Momentum and χ²",
                   "Tracks of primaries at their first sensor. The χ² probability is that of the fast ones, and is flat "
                   "if the fit's errors are right and Gaussian."};
-  Plot resolution{"Momentum resolution", "p (GeV)", "Δp / p (%)",
-                  logarithmic_edges(kLeastMomentum, kHighestMomentum, 20)};
-  resolution.log_x = true;
-  Plot bias = resolution;
-  bias.title = "Momentum bias";
-  bias.y_label = "median error of q/p (%)";
+  Plot resolution = momentum_plot("Momentum resolution", "Δp / p (%)");
+  Plot bias = momentum_plot("Momentum bias", "median error of q/p (%)");
   add_profile(resolution, "primaries", errors.percent_by_momentum, &Sample::width);
   add_profile(bias, "primaries", errors.percent_by_momentum, &Sample::median);
   Plot probability{"χ² probability", "chance of a larger χ²", "tracks", even_edges(0, 1, 50)};

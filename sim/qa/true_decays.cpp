@@ -1,31 +1,35 @@
 #include "sim/qa/true_decays.hpp"
 
 #include <algorithm>
-#include <stdexcept>
+#include <bit>
 
-#include "reco/selector.hpp"
+#include "reco/data/identities.hpp"
+#include "sim/qa/result.hpp"
 
 namespace fles::qa {
 namespace {
 
 constexpr std::int64_t kPhotonCode = 22;
-constexpr std::int64_t kPositronCode = -11;
 
 /// The code of the one with positive charge.
 std::int64_t code_of(std::uint16_t species) {
-  constexpr std::array<std::pair<Species, std::int64_t>, 9> kCodes{{{kElectron, kPositronCode},
-                                                                    {kMuon, -13},
-                                                                    {kPion, 211},
-                                                                    {kKaon, 321},
-                                                                    {kProton, 2212},
-                                                                    {kDeuteron, 1'000'010'020},
-                                                                    {kTriton, 1'000'010'030},
-                                                                    {kHelium3, 1'000'020'030},
-                                                                    {kHelium4, 1'000'020'040}}};
-  for (const auto& [known, code] : kCodes) {
-    if (known == species) return code;
-  }
-  throw std::logic_error("a species of the menu has no particle code");
+  const std::int64_t code = kSpeciesNames.at(std::countr_zero(species)).code;
+  return species == kElectron || species == kMuon ? -code : code;
+}
+
+bool is_lepton_pair(const Search& search) {
+  const auto are = [&](Species species) {
+    return std::ranges::all_of(search.slots,
+                               [&](const Slot& slot) { return slot.channel == kNone && slot.species == species; });
+  };
+  return search.pdg != kPhotonCode && search.slots.size() == 2 && (are(kElectron) || are(kMuon));
+}
+
+/// Whether it is findable in a detector that tells such leptons from hadrons, or the setup has none.
+bool is_identifiable(const Truth& truth, const Particle& lepton) {
+  const auto in = [&](Detector detector) { return truth.is_findable_in(detector, lepton); };
+  if (lepton.is(kMuonCode)) return in(Detector::kMuch) || !truth.has(Detector::kMuch);
+  return in(Detector::kRich) || in(Detector::kTrd) || !(truth.has(Detector::kRich) || truth.has(Detector::kTrd));
 }
 
 /// The codes of a channel's final particles, and of those that decay in between.
@@ -53,7 +57,7 @@ class Family {
     for (Index i = 0; i < std::ssize(particles_); ++i) {
       const Particle& particle = particles_[i];
       const bool from_photon = particle.parent != kNobody && particles_[particle.parent].pdg == kPhotonCode;
-      if (std::abs(particle.pdg) == -kPositronCode && (from_photon || particle.origin == Origin::kOther)) {
+      if (particle.is(kElectronCode) && (from_photon || particle.origin == Origin::kOther)) {
         births[{particle.collision, particle.birth}].push_back(i);
       }
       if (particle.parent != kNobody && (from_photon || particle.origin == Origin::kDecay)) {
@@ -97,8 +101,8 @@ class Family {
     for (const Index i : ends) codes.push_back(particles_[i].pdg);
     if (!std::ranges::is_permutation(codes, chain.ends)) return;
     std::ranges::sort(ends);
-    found[ends] = {particles_[ends.front()].collision,
-                   std::ranges::all_of(ends, [&](Index i) { return particles_[i].findable; })};
+    const bool findable = std::ranges::all_of(ends, [&](Index i) { return particles_[i].findable; });
+    found[ends] = {particles_[ends.front()].collision, findable, findable};
   }
 
   const std::vector<Particle>& particles_;
@@ -112,8 +116,15 @@ std::vector<TrueChannel> true_decays(const Truth& truth, const Program& program)
   const Family family(truth);
   std::vector<TrueChannel> channels;
   for (const Search& search : program.searches) {
-    channels.push_back(
-        {family.decays(program, search, 1), search.antiparticle ? family.decays(program, search, -1) : TrueDecays{}});
+    channels.push_back({family.decays(program, search, 1),
+                        search.antiparticle ? family.decays(program, search, -1) : TrueDecays{},
+                        is_lepton_pair(search)});
+    if (!channels.back().is_lepton_pair) continue;
+    for (TrueDecays* const decays : {&channels.back().particle, &channels.back().antiparticle}) {
+      for (auto& [ends, decay] : *decays) {
+        for (const Index end : ends) decay.findable = decay.findable && is_identifiable(truth, truth.particles[end]);
+      }
+    }
   }
   return channels;
 }

@@ -10,7 +10,8 @@ namespace fles::qa {
 
 struct TrueDecay {
   Index collision;
-  bool findable;  ///< Whether all its final particles are.
+  bool in_tracker;  ///< Whether all its final particles are findable there.
+  bool findable;    ///< The same, and the leptons of a pair also in the detectors that identify them.
 };
 
 /// The decays of one particle in one channel, by their final particles in order.
@@ -18,6 +19,7 @@ using TrueDecays = std::map<std::vector<Index>, TrueDecay>;
 
 struct TrueChannel {
   TrueDecays particle, antiparticle;
+  bool is_lepton_pair;  ///< Two electrons or two muons, but not a photon's.
 
   [[nodiscard]] const TrueDecays& of(bool anti) const { return anti ? antiparticle : particle; }
 };

@@ -1,6 +1,7 @@
 #include "sim/qa/truth.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -87,9 +88,14 @@ Index RowIndex::find(std::uint64_t id) const {
 Truth::Truth(const std::filesystem::path& set) : folder(set) {
   require_tables(set);
   setup = io::read_setup(set / "setup.toml");
+  for (std::size_t station = setup.stations.size(); station < setup.station_count(); ++station) {
+    const DownstreamLayer& layer = *setup.layer_at(station);
+    if (!layer.masked) layers_[static_cast<std::size_t>(layer.detector)] |= 1U << station;
+  }
   const std::filesystem::path hit_file = *find_table(set, kHitsFile);
   hits = io::read_hits(hit_file, setup);
   hits_by_id = RowIndex({hits.id.data(), hits.size()}, hit_file, "hit_id");
+  for (Index hit = 0; hit < static_cast<Index>(hits.size()); ++hit) tracker_hits += is_in_tracker(hit) ? 1 : 0;
   epoch_ns = epoch_of(hits);
   timed = io::HitReader(hit_file, setup).packer() == nullptr;
   read_owners(read_particles(read_collisions()));
@@ -109,6 +115,33 @@ RowIndex Truth::hits_by_finder_id() const {
     throw io::FileError(folder, std::string("a result made from digis names its hits by finder_id; ") + error.what());
   }
   return {ids, file, "finder_id"};
+}
+
+int Truth::hits_in(Detector detector, const Particle& particle) const {
+  return detector == Detector::kRich ? particle.ring_hits : std::popcount(particle.layers & layers_of(detector));
+}
+
+int Truth::least_hits(Detector detector) const {
+  const int layers = std::popcount(layers_of(detector));
+  const auto share = [&](int part, int of) { return std::max(1, (part * layers + of - 1) / of); };
+  switch (detector) {
+    case Detector::kMuch:
+      return share(10, 12);
+    case Detector::kTrd:
+      return share(3, 4);
+    case Detector::kRich:
+      return kLeastRingHits;
+    case Detector::kTof:
+      break;
+  }
+  return 1;
+}
+
+bool Truth::is_prompt(const Particle& particle) const {
+  constexpr double kAtVertex = 1e-3;  // cm
+  if (particle.origin != Origin::kDecay) return particle.origin == Origin::kPrimary;
+  const auto [x, y, z, t] = collisions[particle.collision].vertex;
+  return std::hypot(particle.birth[0] - x, particle.birth[1] - y, particle.birth[2] - z) < kAtVertex;
 }
 
 RowIndex Truth::read_collisions() {
@@ -169,7 +202,9 @@ void Truth::read_owners(const RowIndex& particles_by_id) {
   for (const auto& [hit, particle] : links) {
     ++first_owner_[hit + 1];
     owners_.push_back(particle);
-    particles[particle].stations |= 1U << hits.station[hit];
+    Particle& owner = particles[particle];
+    (is_in_tracker(hit) ? owner.stations : owner.layers) |= 1U << hits.station[hit];
+    owner.ring_hits += is_in(Detector::kRich, hit) ? 1 : 0;
   }
   std::partial_sum(first_owner_.begin(), first_owner_.end(), first_owner_.begin());
 }
@@ -195,6 +230,7 @@ void Truth::take_times_from_hits() {
   for (Particle& particle : particles) particle.entry_time = kNever;
   for (Collision& collision : collisions) collision.vertex[3] = kNever;
   for (Index hit = 0; hit < static_cast<Index>(hits.size()); ++hit) {
+    if (!is_in_tracker(hit)) continue;
     for (const Index owner : owners_of(hit)) {
       Particle& particle = particles[owner];
       double& collision_time = collisions[particle.collision].vertex[3];

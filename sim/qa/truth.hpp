@@ -22,6 +22,11 @@ inline constexpr Index kNobody = -1;
 inline constexpr int kLeastStations = 4;
 inline constexpr double kLeastMomentum = 0.1;  ///< GeV, of a findable particle.
 inline constexpr double kFastMomentum = 1;     ///< GeV
+inline constexpr int kLeastRingHits = 7;       ///< Of a findable ring.
+
+inline constexpr std::int64_t kElectronCode = 11;
+inline constexpr std::int64_t kMuonCode = 13;
+inline constexpr std::int64_t kPionCode = 211;
 
 enum class Origin { kPrimary, kDecay, kOther };
 
@@ -42,10 +47,14 @@ struct Particle {
   Triple birth{}, momentum{};
   Triple entry{}, entry_momentum{};  ///< At its first sensor.
   double entry_time = 0;
-  std::uint32_t stations = 0;  ///< A bit for each one that has a hit of it.
-  bool findable = false;
+  std::uint32_t stations = 0;  ///< A bit for each one of the tracker that has a hit of it.
+  std::uint32_t layers = 0;    ///< The same for the stations behind the tracker.
+  int ring_hits = 0;
+  bool findable = false;  ///< In the tracker.
 
   [[nodiscard]] double p() const;
+  /// Whether it is this particle or its antiparticle.
+  [[nodiscard]] bool is(std::int64_t code) const { return pdg == code || pdg == -code; }
 };
 
 /// Finds rows by their ids.
@@ -75,9 +84,26 @@ struct Truth {
   /// The hits by the names that the hit finder gave them. Throws FileError.
   [[nodiscard]] RowIndex hits_by_finder_id() const;
 
+  [[nodiscard]] bool is_in_tracker(Index hit) const { return hits.station[hit] < setup.stations.size(); }
+  /// These leave out masked layers.
+  [[nodiscard]] bool is_in(Detector detector, Index hit) const {
+    return (layers_of(detector) >> hits.station[hit] & 1U) != 0;
+  }
+  [[nodiscard]] bool has(Detector detector) const { return layers_of(detector) != 0; }
+  /// The layers that the particle hit; in the RICH, its hits.
+  [[nodiscard]] int hits_in(Detector detector, const Particle& particle) const;
+  /// So many of those make it findable there.
+  [[nodiscard]] int least_hits(Detector detector) const;
+  [[nodiscard]] bool is_findable_in(Detector detector, const Particle& particle) const {
+    return hits_in(detector, particle) >= least_hits(detector);
+  }
+  /// A primary, or the product of a decay at the collision's vertex, such as a J/psi's.
+  [[nodiscard]] bool is_prompt(const Particle& particle) const;
+
   std::filesystem::path folder;
   Setup setup;
   Hits hits;
+  std::size_t tracker_hits = 0;  ///< How many of them are not behind the tracker.
   RowIndex hits_by_id;
   std::int64_t epoch_ns = 0;
   /// If the hits have no times, the reader makes some up, and particles and collisions take those of their first hits.
@@ -86,12 +112,14 @@ struct Truth {
   std::vector<Particle> particles;
 
  private:
+  [[nodiscard]] std::uint32_t layers_of(Detector detector) const { return layers_[static_cast<std::size_t>(detector)]; }
   RowIndex read_collisions();
   RowIndex read_particles(const RowIndex& collisions_by_id);
   void read_owners(const RowIndex& particles_by_id);
   void mark_findable();
   void take_times_from_hits();
 
+  std::array<std::uint32_t, kDetectorNames.size()> layers_{};
   std::vector<Index> owners_;
   std::vector<std::size_t> first_owner_;
 };

@@ -14,12 +14,6 @@ namespace {
 
 using testing::HasSubstr;
 
-/// A share as "count/of".
-std::string counts(const Json& parent, const char* key) {
-  const Json& details = parent.at("details").at(key);
-  return details.at("count").dump() + "/" + details.at("of").dump();
-}
-
 TEST(QaStatistics, HasTheKnownValues) {
   const Estimate all = binomial(9, 9);
   EXPECT_DOUBLE_EQ(all.low, 0.9);

@@ -26,12 +26,22 @@ struct MadeParticle {
   double birth_z = 0;
 };
 
+struct MadeIdentity {
+  List hits{};
+  std::string species = "e mu pi k p";
+  int ring = -1;
+  double ring_electron = 0;
+  double trd_electron = 0;
+  std::optional<double> mass2{};  ///< Its error is 0.01.
+};
+
 struct MadeTrack {
   List hits;
   int event = -1;
   double x = 0;  ///< The truth is zero, and the error 0.01.
   double qp = 0.5;
   double sigma_qp = 0.01;
+  MadeIdentity identity{};
 };
 
 struct MadeEvent {
@@ -49,6 +59,7 @@ class MadeSet {
   std::int64_t epoch_ns = 0;
   std::uint64_t id_factor = 1;  ///< Ids are their numbers times this odd number, modulo 2^64.
   int collisions = 1;
+  std::vector<std::string> layers;  ///< The detector of each station from the seventh on.
 
   int hit(int station, int collision = 0) {
     hits_.emplace_back(station, collision);
@@ -76,6 +87,11 @@ class MadeSet {
   }
   /// A particle and its perfect track, whose number it returns.
   int found(const MadeParticle& made, int event = -1) { return track({hits_of(particle(made)), event}); }
+  MadeIdentity& identity(int track) { return tracks_[track].identity; }
+  int ring(const List& hits) {
+    rings_.push_back(hits);
+    return static_cast<int>(rings_.size()) - 1;
+  }
   int event(const MadeEvent& made) {
     events_.push_back(made);
     return static_cast<int>(events_.size()) - 1;
@@ -95,6 +111,7 @@ class MadeSet {
     std::filesystem::create_directories(out());
     write_set();
     write_result();
+    if (!layers.empty()) write_identities();
   }
   void edit(const std::string& file, std::string_view from, std::string_view to) const {
     scratch.write(file, replaced(contents(scratch / file), from, to));
@@ -123,18 +140,34 @@ class MadeSet {
   [[nodiscard]] std::int64_t time(int collision) const { return epoch_ns + 1000 * (collision + 1); }
   static int z(int station) { return 10 * (station + 1); }
 
+  [[nodiscard]] std::string ids_of(const List& hits) const {
+    std::string ids;
+    for (const int hit : hits) {
+      ids +=
+          fmt::format("{}{}", ids.empty() ? "" : " ", summary.value("input", "") == "digis" ? finder_id(hit) : id(hit));
+    }
+    return ids;
+  }
+
   void write_set() const {
     std::string text = "[target]\nposition = [0, 0, 0]\n";
     for (int station = 0; station < 6; ++station) {
       text += fmt::format("[[station]]\ndetector = 'sts'\nz = {}\nhalf_size = [9, 9]\nradiation_lengths = 0.01\n",
                           z(station));
     }
+    for (int station = 6; const std::string& detector : layers) {
+      text += fmt::format(
+          "[[station]]\ndetector = '{}'\nz = {}\nhalf_size = [9, 9]\nradiation_lengths = 0.01\nmax_dt = 3\n", detector,
+          z(station++));
+      if (detector != "rich") continue;
+      text += "optics = {mirror_centre = [50, 100], camera_centre = [50, 260], camera_half_size = [40, 20]}\n";
+    }
     scratch.write("set/setup.toml", text);
 
-    text = "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,finder_id\n";
+    text = "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,finder_id,deposit\n";
     for (int hit = 0; const auto& [station, collision] : hits_) {
-      text += fmt::format("{},{},0,0,{},{}.25,0.01,0.01,0,3,-1,-1,{}\n", id(hit), station, z(station), time(collision),
-                          finder_id(hit));
+      text += fmt::format("{},{},0,0,{},{}.25,0.01,0.01,0,3,-1,-1,{},5\n", id(hit), station, z(station),
+                          time(collision), finder_id(hit));
       ++hit;
     }
     scratch.write("set/hits.csv", text);
@@ -163,14 +196,10 @@ class MadeSet {
         "track_id,hit_ids,event_id,z,x,y,tx,ty,qp,t,sigma_x,sigma_y,sigma_tx,sigma_ty,sigma_qp,sigma_t,chi2,ndf,"
         "momentum_measured\n";
     for (int number = 0; const MadeTrack& track : tracks_) {
-      std::string ids;
-      for (const int hit : track.hits) {
-        ids += fmt::format(" {}", summary.value("input", "") == "digis" ? finder_id(hit) : id(hit));
-      }
       const auto [station, collision] = hits_[track.hits.front()];
       text += fmt::format("{}{},{},{},{},{},0,0,0,{},{}.25,0.01,0.01,0.01,0.01,{},1,3,3,1\n", kLongId, number++,
-                          ids.substr(1), track.event < 0 ? "-1" : kLongId + std::to_string(track.event), z(station),
-                          track.x, track.qp, time(collision), track.sigma_qp);
+                          ids_of(track.hits), track.event < 0 ? "-1" : kLongId + std::to_string(track.event),
+                          z(station), track.x, track.qp, time(collision), track.sigma_qp);
     }
     scratch.write("out/tracks.csv", text);
 
@@ -197,12 +226,38 @@ class MadeSet {
     scratch.write("out/menu.toml", menu);
   }
 
+  void write_identities() const {
+    std::string text =
+        "track_id,species,hit_ids,trd_electron,beta,mass2,sigma_mass2,ring_id,ring_distance,ring_electron\n";
+    for (int number = 0; const MadeTrack& track : tracks_) {
+      const MadeIdentity& seen = track.identity;
+      text += fmt::format("{}{},{},{},{},{},{},0.01,{},0,{}\n", kLongId, number++, seen.species, ids_of(seen.hits),
+                          seen.trd_electron, seen.mass2 ? 0.9 : 0, seen.mass2.value_or(0),
+                          seen.ring < 0 ? "-1" : kLongId + std::to_string(seen.ring), seen.ring_electron);
+    }
+    scratch.write("out/identities.csv", text);
+
+    text = "ring_id,hit_ids,x,y,t,radius,a,b,phi\n";
+    for (int number = 0; const List& hits : rings_) {
+      text += fmt::format("{}{},{},0,50,{},5,5.2,4.8,0\n", kLongId, number++, ids_of(hits),
+                          time(hits_[hits.front()].second));
+    }
+    scratch.write("out/rings.csv", text);
+  }
+
   std::vector<std::pair<int, int>> hits_, links_;
   std::vector<MadeParticle> particles_;
   std::vector<MadeTrack> tracks_;
+  std::vector<List> rings_;
   std::vector<MadeEvent> events_;
   std::vector<std::string> candidates_;
 };
+
+/// A share as "count/of".
+inline std::string counts(const Json& parent, const char* key) {
+  const Json& details = parent.at("details").at(key);
+  return details.at("count").dump() + "/" + details.at("of").dump();
+}
 
 /// Seven findable particles, five of them found; eight tracks, with a ghost and a clone; and one track that is too
 /// short.

@@ -1,18 +1,19 @@
 // Draws a Plot of report.hpp. A bin is [value] or [value, low, high], with null for what is unknown.
 
-const POINT_COLOURS = [COLOURS.blue, COLOURS.vermilion];
+const POINT_COLOURS = [COLOURS.blue, COLOURS.vermilion, COLOURS.green];
 const BAR_COLOURS = ["#3d94c6", COLOURS.orange];
 
 function drawMarker(pen, order, x, y) {
   pen.beginPath();
-  if (order === 0) pen.arc(x, y, 2.5, 0, 2 * Math.PI);
-  else pen.rect(x - 2.5, y - 2.5, 5, 5);
+  if (order === 1) pen.rect(x - 2.5, y - 2.5, 5, 5);
+  else pen.arc(x, y, 2.5, 0, 2 * Math.PI);
   pen.fillStyle = order === 0 ? pen.strokeStyle : "#fff";
   pen.fill();
   pen.stroke();
 }
 
 function valueAxis(plot) {
+  if (plot.yEdges.length > 0) return { label: plot.yLabel, from: plot.yEdges[0], to: plot.yEdges.at(-1) };
   const stacked = plot.series.filter((series) => series.style === "stacked");
   const values = plot.series.flatMap((series) => series.bins.flat()).filter((value) => value !== null);
   if (stacked.length > 0) {
@@ -68,6 +69,20 @@ const STYLES = {
     key(pen, order, x, y) {
       pen.strokeStyle = COLOURS.ink;
       strokeLine(pen, [x - 7, y], [x + 5, y]);
+    },
+  },
+  density: {
+    draw(pen, frame, spans, series) {
+      const rows = series.bins.length / spans.length;
+      const most = Math.max(...series.bins.flat());
+      const edge = (row) => Math.round(frame.bottom + ((frame.top - frame.bottom) * row) / rows);
+      series.bins.forEach(([count], cell) => {
+        if (count === 0) return;
+        const [left, right] = spans[Math.floor(cell / rows)].map(Math.round);
+        const row = cell % rows;
+        pen.fillStyle = `hsl(205 85% ${75 - (63 * Math.log(count)) / Math.log(most + 1)}%)`;
+        pen.fillRect(left, edge(row), right - left, edge(row + 1) - edge(row));
+      });
     },
   },
 };

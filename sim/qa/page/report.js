@@ -7,12 +7,18 @@ const HEADLINES = {
   clone_rate: "Clones",
   momentum_resolution: "Momentum resolution",
   event_efficiency: "Collisions built",
+  much_efficiency: "Followed in the MuCh",
+  trd_efficiency: "Followed in the TRD",
+  tof_efficiency: "Matched in the TOF",
+  ring_efficiency: "Rings found",
+  ring_fake_rate: "Fake rings",
 };
 
 function showHeadlines(sections) {
   const rows = sections.filter(({ kind }) => kind === "general").flatMap((section) => section.rows);
   for (const [key, title] of Object.entries(HEADLINES)) {
-    const { value, error, basis } = rows.find((row) => row.key === key);
+    const { value, error, basis } = rows.find((row) => row.key === key) ?? {};
+    if (value === undefined) continue;
     byId("headlines").append(element("div", "card", element("h3", "", title), element("strong", "", value), " ",
       element("span", "error", error), element("div", "basis", basis)));
   }
@@ -24,29 +30,31 @@ function showTables({ sections, notes }) {
   const rowOf = (row) => element("tr", "", element("th", "", row.label), ...cellsOf(row));
   const cardOf = ({ title, rows }) =>
     element("div", "card", element("h3", "", title), element("table", "", ...rows.map(rowOf)));
-  for (const kind of ["general", "decay", "line"]) {
+  for (const kind of ["general", "species", "decay", "line"]) {
     byId("sections").append(element("div", "tables", ...sections.filter((section) => section.kind === kind).map(cardOf)));
   }
 }
 
 /** Returns a function that draws all plots at their present size. */
 function showGalleries(galleries) {
-  const canvases = [];
-  const figureOf = (plot) => {
+  const painters = [];
+  const figureOf = (plot, draw) => {
     const canvas = element("canvas");
     canvas.setAttribute("role", "img");
     canvas.setAttribute("aria-label", plot.title);
-    canvases.push([canvas, plot]);
+    painters.push(() => draw(canvas, plot));
     const note = [plot.note, plot.outside > 0 && `${plot.outside} beyond the axis`].filter(Boolean).join("; ");
     return element("figure", "card", element("figcaption", "", plot.title, element("span", "", note)), canvas);
   };
-  galleries.forEach(({ title, caption, plots }, number) => {
-    const grid = element("div", plots.length % 4 === 0 ? "gallery" : "gallery threes", ...plots.map(figureOf));
-    const section = element("section", "", element("h2", "", title), element("p", "caption", caption), grid);
+  galleries.forEach(({ title, caption, plots, pictures }, number) => {
+    const section = element("section", "", element("h2", "", title), element("p", "caption", caption));
+    const grid = (className, all, draw) => element("div", className, ...all.map((one) => figureOf(one, draw)));
+    if (plots.length > 0) section.append(grid(plots.length % 4 === 0 ? "gallery" : "gallery threes", plots, drawPlot));
+    if (pictures.length > 0) section.append(grid("pictures", pictures, drawRings));
     section.id = `gallery-${number}`;
     byId("galleries").append(section);
   });
-  return () => canvases.forEach(([canvas, plot]) => drawPlot(canvas, plot));
+  return () => painters.forEach((paint) => paint());
 }
 
 function showReport(report) {
