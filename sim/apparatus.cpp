@@ -82,9 +82,9 @@ std::vector<Plane> make_planes(const Apparatus& apparatus) {
 
 /// Appends the planes behind the tracker. Thick material acts in the middle of each of its steps.
 void add_obstacles(Apparatus& apparatus) {
-  constexpr double kAbsorberStep = 40;  // g / cm^2.
-  constexpr double kLongestAbsorberStep = 10;
-  constexpr double kAirStep = 80;  // A gap of less than half of it counts as empty.
+  constexpr double kAbsorberStep = 40;             // g / cm^2.
+  constexpr std::array kAbsorberSteps{1.0, 10.0};  // The least and the most; cm.
+  constexpr double kAirStep = 80;                  // A gap of less than half of it counts as empty.
   constexpr double kBendingGasStep = 10;
   using Kind = Obstacle::Kind;
   const Downstream& downstream = apparatus.setup.downstream;
@@ -112,7 +112,7 @@ void add_obstacles(Apparatus& apparatus) {
   }
   for (std::uint32_t index = 0; index < downstream.absorbers.size(); ++index) {
     const Absorber& absorber = downstream.absorbers[index];
-    const double step = std::min(kAbsorberStep / absorber.substance.density, kLongestAbsorberStep);
+    const double step = std::clamp(kAbsorberStep / absorber.substance.density, kAbsorberSteps[0], kAbsorberSteps[1]);
     add_steps(Kind::kAbsorber, index, absorber.z, absorber.thickness, std::ceil(absorber.thickness / step));
     filled.push_back({absorber.z, absorber.z + absorber.thickness});
     apparatus.absorber_elements.push_back(element_like(absorber.substance));

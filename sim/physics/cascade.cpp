@@ -202,7 +202,13 @@ class Follower {
       cascade_.passages.push_back({mover.id, obstacle.index, mover.position, mover.momentum, time_of(mover)});
       births_[mover.id].keep = true;
     }
-    return layer.detector == Detector::kRich || cross_sheet(mover, kSilicon, layer.radiation_lengths);
+    if (layer.detector != Detector::kRich) return cross_sheet(mover, kSilicon, layer.radiation_lengths);
+    if (processes_.interactions && mover.species.is_hadron()) {
+      for (const Stray& stray : stray_electrons(layer, target, random_)) {
+        add(stray.product, -1, Origin::kOther, stray.position, {mover.time_ns, std::nullopt, true, false});
+      }
+    }
+    return true;
   }
 
   bool cross_absorber(Mover& mover, const Obstacle& step) {

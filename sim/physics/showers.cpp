@@ -1,6 +1,7 @@
 #include "sim/physics/showers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "reco/data/units.hpp"
@@ -113,6 +114,26 @@ void leak_neutrals(const Shower& shower, const Downstream& downstream, Random& r
 void leak(const Shower& shower, const Downstream& downstream, Random& random, std::vector<Passage>& passages) {
   if (shower.kind == Shower::Kind::kNuclear) return leak_neutrals(shower, downstream, random, passages);
   leak_electrons(shower, downstream, random, passages);
+}
+
+std::vector<Stray> stray_electrons(const DownstreamLayer& rich, const Vector& target, Random& random) {
+  constexpr double kPerHadron = 0.024;
+  constexpr double kMeanSlopeX = 0.45;        // Of an exponential distribution.
+  constexpr std::array kSlopesY{0.15, 0.47};  // Evenly between these.
+  constexpr std::array kMomenta{0.03, 1.0};   // Evenly in the logarithm.
+  constexpr double kMiss = 15;                // By so much they fail to point to the target; cm.
+  const auto sign = [&] { return random.chance(0.5) ? 1 : -1; };
+  std::vector<Stray> strays;
+  for (int n = poisson(kPerHadron, random); n > 0; --n) {
+    Vector direction{random.exponential(kMeanSlopeX), random.uniform(kSlopesY[0], kSlopesY[1]), 1};
+    for (const std::size_t axis : {0, 1}) direction[axis] *= sign();
+    Vector position = scattered_about(at_z(target, direction, rich.z), kMiss, random);
+    position[2] = rich.z;  // Rounding must not leave it outside the gas.
+    if (!covers(rich, position)) continue;
+    const double p = kMomenta[0] * std::pow(kMomenta[1] / kMomenta[0], random.uniform());
+    strays.push_back({{kElectron * sign(), scaled(direction, p / length(direction))}, position});
+  }
+  return strays;
 }
 
 }  // namespace fles::sim

@@ -4,9 +4,9 @@
 
 #include "reco/detector/downstream.hpp"
 #include "sim/physics/passage.hpp"
-#include "sim/random.hpp"
+#include "sim/physics/reactions.hpp"
 
-// The parametrised background behind absorbers.
+// The parametrised backgrounds behind the tracker.
 namespace fles::sim {
 
 /// Energy that goes into an absorber, and whose particles are not followed.
@@ -24,5 +24,14 @@ struct Shower {
 
 /// Appends what the layers see of it, as passages of kNoParticle.
 void leak(const Shower& shower, const Downstream& downstream, Random& random, std::vector<Passage>& passages);
+
+/// An electron or positron from the magnet or the frames, which are not simulated, at the entrance of a RICH.
+struct Stray {
+  Product product;
+  Vector position;
+};
+
+/// Those that come with one hadron that enters the RICH. They fill its cameras' outer parts as CBM's simulation does.
+[[nodiscard]] std::vector<Stray> stray_electrons(const DownstreamLayer& rich, const Vector& target, Random& random);
 
 }  // namespace fles::sim

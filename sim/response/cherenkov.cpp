@@ -13,7 +13,7 @@ namespace fles::sim {
 namespace {
 
 constexpr double kPhotonsPerCm =
-    370 * 2.75;  // At a right angle, by Frank and Tamm, in the band that reaches the camera.
+    370 * 2.55;  // At a right angle, by Frank and Tamm, in the band that reaches the camera.
 constexpr double kMirrorRoughness = 0.7e-3;  // rad; the root mean square of a reflected ray's error.
 constexpr double kCrossTalk = 0.02;
 
@@ -81,6 +81,24 @@ Point neighbour_of(Point point, const LayerResponse& response, Random& random) {
 }
 
 }  // namespace
+
+Point anywhere_on_camera(const Optics& optics, Random& random) {
+  const auto [half_x, half_y] = optics.camera_half_size;
+  return {random.uniform(-half_x, half_x),
+          (optics.camera_centre[0] + random.uniform(-half_y, half_y)) * (random.chance(0.5) ? 1 : -1)};
+}
+
+void collect_glow(const Passage& entry, const Downstream& downstream, const ResponseOptions& options, Random& random,
+                  std::vector<PadSignal>& signals) {
+  constexpr double kPhotonsPerParticle = 2;  // Before the efficiency. It gives the even background of CBM's simulation.
+  const DownstreamLayer& rich = downstream.layers[entry.layer];
+  // They come with the rings.
+  const Time time = later(entry.time, std::abs(2 * end_of(rich) - rich.z - rich.optics.camera_centre[1]) / kLightSpeed);
+  for (int n = poisson(kPhotonsPerParticle * rich.response.efficiency, random); n > 0; --n) {
+    const Point point = anywhere_on_camera(rich.optics, random);
+    signals.push_back(signal_at(downstream, entry.layer, point, time, kNoParticle, options, random));
+  }
+}
 
 void collect_light(const Radiant& radiant, const Setup& setup, std::uint32_t layer, const ResponseOptions& options,
                    Random& random, std::vector<PadSignal>& signals) {

@@ -12,4 +12,11 @@ namespace fles::sim {
 void collect_light(const Radiant& radiant, const Setup& setup, std::uint32_t layer, const ResponseOptions& options,
                    Random& random, std::vector<PadSignal>& signals);
 
+/// Appends the parametrised scattered light that comes with a charged particle's entry. It is of no particle.
+void collect_glow(const Passage& entry, const Downstream& downstream, const ResponseOptions& options, Random& random,
+                  std::vector<PadSignal>& signals);
+
+/// Even over both cameras.
+[[nodiscard]] Point anywhere_on_camera(const Optics& optics, Random& random);
+
 }  // namespace fles::sim

@@ -43,7 +43,12 @@ std::vector<PadSignal> pad_signals(const Cascade& cascade, const Setup& setup, c
   std::vector<PadSignal> signals;
   for (const Passage& passage : cascade.passages) {
     const DownstreamLayer& layer = layers[passage.layer];
-    if (layer.masked || layer.detector == Detector::kRich || !random.chance(layer.response.efficiency)) continue;
+    if (layer.masked) continue;
+    if (layer.detector == Detector::kRich) {
+      collect_glow(passage, setup.downstream, options, random, signals);
+      continue;
+    }
+    if (!random.chance(layer.response.efficiency)) continue;
     signals.push_back(signal_at(setup.downstream, passage.layer, {passage.position[0], passage.position[1]},
                                 passage.time, passage.particle, options, random));
     if (layer.detector != Detector::kTrd) continue;
@@ -86,11 +91,11 @@ double LayerReadout::noise_per_ns() const {
 void LayerReadout::add_noise(NoiseSource& source, std::int64_t end_ns, std::vector<PadSignal>& signals) const {
   const DownstreamLayer& layer = setup_.downstream.layers[source.layer];
   const bool rich = layer.detector == Detector::kRich;
-  const Point& half_size = rich ? layer.optics.camera_half_size : layer.half_size;
+  const auto [half_x, half_y] = layer.half_size;
   Random& random = source.random;
   for (; source.next.ns < end_ns; source.next = after_wait(source.next, random.exponential(source.mean_wait_ns))) {
-    Point point{random.uniform(-half_size[0], half_size[0]), random.uniform(-half_size[1], half_size[1])};
-    if (rich) point[1] = (layer.optics.camera_centre[0] + point[1]) * (random.chance(0.5) ? 1 : -1);
+    const Point point = rich ? anywhere_on_camera(layer.optics, random)
+                             : Point{random.uniform(-half_x, half_x), random.uniform(-half_y, half_y)};
     if (!rich && !covers(layer, {point[0], point[1], layer.z})) continue;
     signals.push_back(signal_at(setup_.downstream, source.layer, point, source.next, kNoParticle, options_, random));
     if (layer.detector == Detector::kTrd) signals.back().deposit = static_cast<float>(layer.signal.mip_kev / 4);
