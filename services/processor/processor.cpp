@@ -83,6 +83,8 @@ void Processor::track(const Hits& hits, TimeRange core, proto::SliceOutput& outp
   const Stopwatch watch;
   reconstructor_.run(hits, core, output.tracks);
   output.tracking_seconds = watch.seconds();
+  // A result counts the hits of all detectors, and a worker checks that count before it selects.
+  if (identifier_) output.tracks.hits = io::first_row_from(hits, core.end_ns) - io::first_row_from(hits, core.begin_ns);
 }
 
 void Processor::identify(const Hits& hits, proto::SliceOutput& output) {
@@ -91,8 +93,7 @@ void Processor::identify(const Hits& hits, proto::SliceOutput& output) {
   identifier_.value().run(hits, output.core, output.tracks, identities);
   output.identification_seconds = watch.seconds();
 
-  // A result counts the hits and the crowded windows of all detectors as one.
-  output.tracks.hits = io::first_row_from(hits, output.core.end_ns) - io::first_row_from(hits, output.core.begin_ns);
+  // A result counts the crowded windows of all detectors as one.
   Column<FlaggedWindow>& flagged = output.tracks.flagged;
   for (const std::int64_t window : identities.flagged_windows) flagged.push_back({window});
   std::ranges::sort(flagged, {}, &FlaggedWindow::window);

@@ -119,7 +119,7 @@ class Follower {
       const double p = length(mover.momentum);
       const double speed = kLightSpeed * p / species.energy(p);
       const double time_left = (kLongestFlightNs - mover.time_ns) * speed;
-      const bool behind = mover.position[2] >= apparatus_.tracker_end;
+      const bool behind = planes[next].obstacle.has_value();
       const bool bends = !behind || mover.position[2] < apparatus_.field_end;
       const std::array<double, 2>& box = behind ? apparatus_.downstream_half_size : apparatus_.half_size;
       Flight flight{mover.position, scaled(mover.momentum, 1 / p), bends ? species.charge / p : 0, 0, turned};

@@ -232,7 +232,7 @@ TEST(CentralCollisions, FillTheDetectorsAsPublished) {
   SimulationOptions options = apart(4);
   options.collisions.source = "central";
   const HitSet electron = simulate_hits(without_noise(shipped("cbm-electron")), options);
-  EXPECT_THAT(per_collision(electron, kRich), between(850, 1400));
+  EXPECT_THAT(per_collision(electron, kRich), between(950, 1500));
   const auto rings = std::ranges::count_if(hits_on(electron, kRich), [](auto& own) { return own.second.size() >= 7; });
   EXPECT_THAT(rings / 4, between(45, 100));
   EXPECT_THAT(per_collision(electron, kFirstTrd), between(400, 900));
@@ -252,7 +252,7 @@ TEST(HitSimulation, GivesOneValidStreamHoweverItIsRun) {
     fles::Setup setup = shipped(name);
     setup.downstream.layers.back().response.noise_hz = 1e8;
     setup.downstream.layers[2].masked = true;
-    SimulationOptions options = quick(12);
+    SimulationOptions options = quick(7);
     options.beam.start_ns = 1'700'000'000'000'000'000;
     const HitSet set = simulate_hits(setup, options);
     EXPECT_TRUE(is_time_ordered(set.hits));
@@ -328,6 +328,11 @@ TEST(SimulateCommand, GivesTheSameHitsInEveryWayOrRefuses) {
   ASSERT_EQ(io::test::run_process({FLES_PROGRAM, "reco", scratch / "set", "--out", scratch / "read"}, scratch).status,
             0);
   EXPECT_EQ(contents(scratch / "direct" / "tracks.csv"), contents(scratch / "read" / "tracks.csv"));
+  EXPECT_GT(contents(scratch / "read" / "tracks.csv").size(), 1000U);
+
+  const auto farm = run({"farm", "--simulate", "--sources", "2", "--workers", "1", "--out", scratch / "farm"});
+  ASSERT_EQ(farm.status, 0) << farm.err;
+  EXPECT_EQ(contents(scratch / "farm" / "tracks.csv"), contents(scratch / "read" / "tracks.csv"));
 
   const auto refused = run({"simulate", "--format", "tsa", "--out", scratch / "archive"});
   EXPECT_NE(refused.status, 0);

@@ -133,6 +133,15 @@ TEST(Cascade, WithoutProcessesAParticleKeepsItsMomentumAndMakesNoOther) {
     ASSERT_NEAR(length(crossing.momentum), length({0.1, 0.2, 1}), 1e-9);
 }
 
+TEST(Cascade, WhatTheLastStationTurnsBackCrossesTheTrackerAgain) {
+  fles::Setup setup = make_setup({.field = 0, .radiation_lengths = 0});
+  setup.stations.back().radiation_lengths = 100;
+  Random random(8);
+  const Cascade cascade =
+      transport(Collision(200, {13, {0.02, 0, 0.1}}), {}, Apparatus(setup, {}, 1), {.energy_loss = false}, random);
+  EXPECT_GT(std::ranges::count_if(cascade.crossings, [](const Crossing& one) { return one.momentum[2] < 0; }), 20);
+}
+
 TEST(Model, EmbedsEveryChannelWithItsChargedProducts) {
   const Apparatus apparatus(make_setup(), {}, 1);
   Random random(7);
