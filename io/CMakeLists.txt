@@ -27,4 +27,11 @@ set_source_files_properties(summary.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERS
 # These run once, and their libraries are slow to optimise.
 set_source_files_properties(menu_file.cpp setup_file.cpp setup_writer.cpp summary.cpp toml_table.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+pkg_check_modules(HDF5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
+set(hdf5_sources hdf5/column_writer.cpp hdf5/outline.cpp hdf5/result_tables.cpp)
+target_sources(fles_io PRIVATE csv_tables.cpp set_aside.cpp ${hdf5_sources})
+target_link_libraries(fles_io PRIVATE PkgConfig::HDF5)
+# Their time goes into the library's compression.
+set_source_files_properties(${hdf5_sources} PROPERTIES COMPILE_OPTIONS -O1)
+
 add_subdirectory(flesnet)

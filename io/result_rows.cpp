@@ -1,5 +1,6 @@
 #include "io/result_rows.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -30,6 +31,15 @@ std::string names_of_species(std::uint32_t species) {
     if ((species >> bit & 1U) != 0) names.append(names.empty() ? "" : " ").append(kNames[bit]);
   }
   return names;
+}
+
+/// A peer's words on one line, which no spreadsheet takes for a formula.
+std::string harmless(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char letter) { return letter < ' '; }, ' ');
+  const std::size_t first = text.find_first_not_of(' ');
+  const bool is_formula = first != std::string::npos && text.find_first_of("=+-@") == first;
+  return is_formula ? '\'' + text : text;
 }
 
 }  // namespace
@@ -100,6 +110,18 @@ void add_rings(TableWriter& table, const Rings& rings) {
     table.add(ring.x, ring.y, ring.time(), ring.radius, ring.a, ring.b, ring.phi, ring.spread);
     table.end_row();
   }
+}
+
+void add_ledger_row(TableWriter& table, const LedgerRow& row) {
+  const LedgerEntry& entry = row.entry;
+  table.add(row.slice);
+  table.add_text(name_of(entry.outcome));
+  table.add(row.begin_ns, entry.core.end_ns, entry.core.begin_ns, entry.rows);
+  table.add_text(entry.reason);
+  table.add(entry.worker ? std::int64_t{*entry.worker} : -1, entry.attempts);
+  table.add_list<std::uint32_t>(entry.missing_sources);
+  table.add_text(harmless(entry.detail));
+  table.end_row();
 }
 
 }  // namespace fles::io

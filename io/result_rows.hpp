@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "io/ledger.hpp"
 #include "io/legend.hpp"
 #include "io/text/table_writer.hpp"
 #include "proto/input_events.hpp"
@@ -37,5 +38,9 @@ void add_identities(TableWriter& table, const Tracks& tracks, const Identities& 
 
 inline constexpr std::string_view kRingColumns = "ring_id,hit_ids,x,y,t,radius,a,b,phi,spread";
 void add_rings(TableWriter& table, const Rings& rings);
+
+inline constexpr std::string_view kLedgerColumns =
+    "slice,outcome,begin_ns,end_ns,core_begin_ns,rows,reason,worker,attempts,missing_sources,detail";
+void add_ledger_row(TableWriter& table, const LedgerRow& row);
 
 }  // namespace fles::io

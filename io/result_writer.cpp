@@ -4,10 +4,11 @@
 #include <system_error>
 #include <utility>
 
+#include "io/csv_tables.hpp"
 #include "io/file_error.hpp"
+#include "io/hdf5/result_tables.hpp"
 #include "io/hit_writer.hpp"
 #include "io/output_file.hpp"
-#include "io/result_rows.hpp"
 #include "io/slice_file.hpp"
 
 namespace fles::io {
@@ -17,9 +18,10 @@ namespace {
 constexpr const char* kTrackHits = "hits.csv";
 constexpr const char* kFlaggedDigis = "flagged_digis.slices";
 constexpr const char* kSelectedDigis = "selected_digis.slices";
-// Only one with detectors behind the tracker has these.
-constexpr const char* kIdentities = "identities.csv";
-constexpr const char* kRings = "rings.csv";
+
+constexpr const char* kHdf5 = "result.h5";
+/// Not setup.toml, which may be the user's own.
+constexpr const char* kSetup = "setup_used.toml";
 
 void remove_earlier(const std::filesystem::path& file) {
   std::error_code error;
@@ -80,14 +82,6 @@ struct DigiFiles {
   std::int64_t halo_ns;
 };
 
-struct IdentityFiles {
-  explicit IdentityFiles(const std::filesystem::path& folder)
-      : identities(folder / kIdentities, kIdentityColumns), rings(folder / kRings, kRingColumns) {}
-
-  TableWriter identities;
-  TableWriter rings;
-};
-
 /// Zeros in the menu's shape, which a run without slices must report too.
 SelectionCounts no_counts(const Legend& legend) {
   SelectionCounts counts;
@@ -129,67 +123,65 @@ void check_folder_for_digis(const std::filesystem::path& folder) {
 }
 
 struct ResultWriter::Files {
-  explicit Files(const std::filesystem::path& folder)
-      : tracks(folder / "tracks.csv", kTrackColumns),
-        events(folder / "events.csv", kEventColumns),
-        candidates(folder / "candidates.csv", kCandidateColumns),
-        selected_hits(folder / "selected_hits.csv"),
-        flagged_windows(folder / "flagged_windows.csv", "window,begin_ns,end_ns"),
-        flagged_hits(folder / "flagged_hits.csv"),
+  explicit Files(const std::filesystem::path& path)
+      : folder(path),
+        summary(folder / "summary.json"),
         menu(folder / "menu.toml"),
-        summary(folder / "summary.json") {}
+        setup(folder / kSetup),
+        selected_hits(folder / "selected_hits.csv"),
+        flagged_hits(folder / "flagged_hits.csv"),
+        set_aside(folder) {}
 
-  /// The first slice tells that the input has events in place of times, before any row is written.
-  void learn(const InputEvents& more) {
-    if (!input_events.in_use()) {
-      tracks.set_header(std::string(kTrackColumns).append(kInputEventColumn));
-      events.set_header(std::string(kEventColumns).append(kInputEventColumn));
-      selected_hits.write_without_times(input_events);
-      flagged_hits.write_without_times(input_events);
+  /// The first slice tells what columns the raw hits need, before any row is written.
+  void learn(const proto::SliceOutput& slice, bool is_first) {
+    for (MergingHitWriter* hits : {&selected_hits, &flagged_hits}) {
+      if (is_first && slice.input_events.in_use()) hits->write_without_times(input_events);
+      if (is_first && slice.identities) hits->write_deposits();
     }
-    input_events.extend(more);
+    if (!slice.input_events.in_use()) return;
+    // The events of a lost slice have no hits here, so their numbers are never asked for.
+    const auto known = std::max(std::ssize(input_events.numbers), slice.input_events.first);
+    input_events.numbers.resize(static_cast<std::size_t>(known));
+    input_events.extend(slice.input_events);
   }
 
-  /// The first slice also tells that there are detectors behind the tracker.
-  void append(const Tracks& found, const Identities& identities) {
-    if (!of_identities) {
-      of_identities.emplace(summary.path().parent_path());
-      selected_hits.write_deposits();
-      flagged_hits.write_deposits();
-    }
-    add_identities(of_identities->identities, found, identities);
-    add_rings(of_identities->rings, identities.rings);
+  template <class Visit>
+  void for_each_format(const Visit& visit) {
+    if (csv) visit(*csv);
+    if (hdf5) visit(*hdf5);
   }
 
   /// With the summary last.
   template <class Visit>
   void for_each(const Visit& visit) {
     const auto each = [&](auto&... files) { (visit(files), ...); };
+    for_each_format(visit);
     if (of_digis) each(of_digis->selected, of_digis->flagged, of_digis->track_hits);
-    if (of_identities) each(of_identities->identities, of_identities->rings);
-    each(tracks, events, candidates, selected_hits, flagged_windows, flagged_hits, menu, summary);
+    each(selected_hits, flagged_hits, menu, setup, summary);
   }
 
-  InputEvents input_events;
-  TableWriter tracks;
-  TableWriter events;
-  TableWriter candidates;
-  MergingHitWriter selected_hits;
-  TableWriter flagged_windows;
-  MergingHitWriter flagged_hits;
+  std::filesystem::path folder;
+  OutputFile summary;  ///< First, as its lock keeps a second writer out of the folder.
   OutputFile menu;
-  OutputFile summary;
+  OutputFile setup;
+  InputEvents input_events;
+  MergingHitWriter selected_hits;
+  MergingHitWriter flagged_hits;
+  SetAsideFolder set_aside;
+  std::optional<CsvTables> csv;
+  std::optional<hdf5::ResultTables> hdf5;
   std::optional<DigiFiles> of_digis;
-  std::optional<IdentityFiles> of_identities;
 };
 
 ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend,
-                           std::optional<std::int64_t> digi_halo_ns)
+                           std::optional<std::int64_t> digi_halo_ns, ResultFormats formats)
     : windows_(windows), legend_(std::move(legend)), totals_{.found = no_counts(legend_)} {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw FileError::from_errno(folder, "create the folder", error.value());
   files_ = std::make_unique<Files>(folder);
+  if (formats.csv || CsvTables::are_in(folder)) files_->csv.emplace(folder, windows, legend_);
+  if (formats.hdf5 || std::filesystem::exists(folder / kHdf5, error)) files_->hdf5.emplace(folder / kHdf5, windows);
   if (!digi_halo_ns) return;
   check_folder_for_digis(folder);
   files_->of_digis.emplace(folder, *digi_halo_ns);
@@ -199,41 +191,54 @@ ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid
 ResultWriter::~ResultWriter() = default;
 
 void ResultWriter::append(const proto::SliceOutput& slice) {
+  append(slice, {.core = slice.core, .rows = slice.from_digis ? slice.from_digis->counts.digis : slice.tracks.hits});
+}
+
+void ResultWriter::append(const proto::SliceOutput& slice, const LedgerEntry& entry) {
   Files& files = *files_;
-  if (slice.input_events.in_use()) files.learn(slice.input_events);
-  add_tracks(files.tracks, slice.tracks, slice.events, files.input_events);
-  if (slice.identities) files.append(slice.tracks, *slice.identities);
-  add_events(files.events, slice.events, legend_, files.input_events);
-  add_candidates(files.candidates, slice.events, legend_);
-  for (const auto [window] : slice.tracks.flagged) {
-    const TimeRange core = windows_.core(window);
-    files.flagged_windows.add(window, core.begin_ns, core.end_ns);
-    files.flagged_windows.end_row();
-  }
+  files.learn(slice, totals_.slices == 0);
+  files.for_each_format([&](auto& tables) { tables.append(slice); });
   const std::int64_t next_halo_ns = slice.core.end_ns - windows_.halo_ns;
   files.selected_hits.append(slice.selected_hits, next_halo_ns);
   files.flagged_hits.append(slice.flagged_hits, next_halo_ns);
   if (slice.from_digis) files.of_digis.value().append(*slice.from_digis, next_halo_ns);
   count(slice, totals_);
+  enter(entry);
+}
+
+void ResultWriter::append_lost(const LedgerEntry& entry) {
+  if (entry.outcome == Outcome::kDone) throw std::invalid_argument("a slice that is done needs a result");
+  enter(entry);
+}
+
+SetAsideFolder& ResultWriter::set_aside() { return files_->set_aside; }
+
+void ResultWriter::enter(const LedgerEntry& entry) {
+  const LedgerRow row = totals_.ledger.enter(entry);
+  files_->for_each_format([&](auto& tables) { tables.append(row); });
 }
 
 void ResultWriter::commit(const RunReport& report) {
   Files& files = *files_;
+  const std::string summary = summary_json(totals_, legend_, report);
   files.menu.write(legend_.menu_text);
-  files.summary.write(summary_json(totals_, legend_, report));
+  files.setup.write(report.provenance.setup.empty() ? "# The run did not record its setup.\n"
+                                                    : report.provenance.setup);
+  files.summary.write(summary);
+  if (files.hdf5) files.hdf5->describe(legend_, report.provenance, summary);
   files.for_each([](auto& file) { file.sync(); });
 
   // summary.json vouches for the tables beside it, so it must not be there while they are of two runs.
   remove_earlier(files.summary.path());
-  const std::filesystem::path folder = files.summary.path().parent_path();
-  if (!files.of_digis && holds_result_from_digis(folder)) {
-    for (const char* name : {kTrackHits, kFlaggedDigis, kSelectedDigis}) remove_earlier(folder / name);
+  if (!files.of_digis && holds_result_from_digis(files.folder)) {
+    for (const char* name : {kTrackHits, kFlaggedDigis, kSelectedDigis}) remove_earlier(files.folder / name);
   }
-  if (!files.of_identities) {
-    for (const char* name : {kIdentities, kRings}) remove_earlier(folder / name);
+  if (files.csv) {
+    for (const char* name : files.csv->absent()) remove_earlier(files.folder / name);
   }
+  files.set_aside.publish();
   files.for_each([](auto& file) { file.publish(); });
-  sync_folder(folder);
+  sync_folder(files.folder);
 }
 
 }  // namespace fles::io

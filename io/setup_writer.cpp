@@ -112,6 +112,18 @@ std::string module_text(const ModuleConstants& module) {
          line_unless({}, "masked_channels", module.masked_channels);
 }
 
+/// For a TOML string in double quotes.
+std::string escaped(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string result;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    const bool is_plain = code >= ' ' && letter != '"' && letter != '\\' && code != 0x7F;
+    result += is_plain ? std::string{letter} : std::string("\\u00") + kDigits[code / 16] + kDigits[code % 16];
+  }
+  return result;
+}
+
 }  // namespace
 
 std::string setup_text(const Setup& setup, std::string_view map_name) {
@@ -120,7 +132,10 @@ std::string setup_text(const Setup& setup, std::string_view map_name) {
   text += line("position", target.position) + line("beam_sigma", target.beam_sigma) +
           line("thickness", target.thickness) + line("radiation_lengths", target.radiation_lengths);
   if (!setup.field.values.empty()) {
-    text.append("\n[field]\nmap = \"").append(map_name).append("\"\n").append(line("scale", setup.field.scale));
+    text.append("\n[field]\nmap = \"")
+        .append(escaped(map_name))
+        .append("\"\n")
+        .append(line("scale", setup.field.scale));
   }
   for (const Station& station : setup.stations) text += station_text(station);
   for (const DownstreamLayer& layer : setup.downstream.layers) text += layer_text(layer);

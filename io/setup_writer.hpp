@@ -8,7 +8,7 @@
 
 namespace fles::io {
 
-/// The text of a setup file that reads back as `setup`. `map_name` is a plain file name; it is unused without a field.
+/// The text of a setup file that reads back as `setup`. `map_name` is unused without a field.
 [[nodiscard]] std::string setup_text(const Setup& setup, std::string_view map_name);
 
 /// Writes a field map without its scale, which belongs to the setup file.

@@ -1,7 +1,9 @@
 #include "io/summary.hpp"
 
+#include <iomanip>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <sstream>
 #include <stdexcept>
 
 namespace fles::io {
@@ -37,6 +39,37 @@ Losses losses_of(const DigiCounts& counts) {
   return {{"digis_unknown", counts.unknown}, {"digis_hot", counts.hot}, {"hits_dropped", counts.hits_dropped}};
 }
 
+/// As text, because many readers of JSON keep only 53 bits.
+std::string hexadecimal(std::uint64_t checksum) {
+  std::ostringstream text;
+  text << std::hex << std::setfill('0') << std::setw(16) << checksum;
+  return text.str();
+}
+
+Json json_of(const Provenance& provenance) {
+  Json inputs = Json::array();
+  for (const auto& [name, bytes, checksum] : provenance.inputs) {
+    inputs.push_back({{"name", name}, {"bytes", bytes}, {"checksum", hexadecimal(checksum)}});
+  }
+  return {{"program_version", provenance.program_version},
+          {"setup_checksum", hexadecimal(provenance.setup_checksum)},
+          {"field_checksum", hexadecimal(provenance.field_checksum)},
+          {"inputs", inputs},
+          {"configuration", provenance.configuration}};
+}
+
+Json json_of(const LedgerTotals& ledger) {
+  return {{"slices_done", ledger.done},
+          {"slices_dropped", ledger.dropped},
+          {"slices_failed", ledger.failed},
+          {"slices_retried", ledger.retried},
+          {"slices_incomplete", ledger.incomplete},
+          {"live_time_ns", ledger.live_ns},
+          {"dead_time_ns", ledger.dead_ns},
+          {"incomplete_time_ns", ledger.incomplete_ns},
+          {"live_fraction", ledger.live_fraction()}};
+}
+
 }  // namespace
 
 std::string describe_losses(const Totals& totals, const RunReport& report) {
@@ -69,6 +102,8 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
   for (const auto& [key, value] : report.more) {
     summary[key] = std::visit([](const auto& held) { return Json(held); }, value);
   }
+  if (!report.provenance.setup.empty()) summary["provenance"] = json_of(report.provenance);
+  summary.update(json_of(totals.ledger));
   summary.update(Json{{"slices", totals.slices},
                       {"windows", totals.windows},
                       {"windows_flagged", totals.windows_flagged},

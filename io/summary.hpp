@@ -7,7 +7,9 @@
 #include <variant>
 #include <vector>
 
+#include "io/ledger.hpp"
 #include "io/legend.hpp"
+#include "io/provenance.hpp"
 #include "io/source.hpp"
 #include "reco/data/events.hpp"
 #include "reco/hit_finder.hpp"
@@ -34,6 +36,7 @@ struct Totals {
   double hit_finding_seconds = 0;
   double identification_seconds = 0;  ///< In Identifier::run.
   std::optional<DigiCounts> digis{};  ///< Set if the input is digis.
+  LedgerTotals ledger{};
 };
 
 /// How a run went: the part of summary.json that its slices do not tell.
@@ -48,6 +51,7 @@ struct RunReport {
   std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>> more{};
   Losses losses{};
   std::string input_fault{};  ///< Why the input has ended early, if it has.
+  Provenance provenance{};
 };
 
 /// The text of summary.json.

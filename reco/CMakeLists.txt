@@ -51,6 +51,7 @@ add_library(fles_reco STATIC
   selector.cpp
   species/flight_times.cpp
   species/leptons.cpp
+  team.cpp
   sts/chunk.cpp
   sts/clusters.cpp
   sts/crossings.cpp

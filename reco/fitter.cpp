@@ -1,8 +1,5 @@
 #include "reco/fitter.hpp"
 
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
 #include <algorithm>
 #include <atomic>
 #include <deque>
@@ -13,6 +10,7 @@
 #include "reco/backends/choice.hpp"
 #include "reco/backends/cpu.hpp"
 #include "reco/chain/list_fit.hpp"
+#include "reco/team.hpp"
 
 namespace fles {
 namespace {
@@ -85,7 +83,7 @@ class Fitter::Engine {
   Engine(const Setup& setup, const Settings& settings, const Resources& resources, Precision precision)
       : plan(setup, settings),
         choice(choose_for(plan, precision, resources)),
-        arena_(std::min(choice.threads, tbb::info::default_concurrency())) {
+        team_(resources, choice.gpu_of_each_seat()) {
     for (Seat& seat : choice.seats) workers_.emplace_back(plan, std::move(seat));
   }
 
@@ -107,7 +105,7 @@ class Fitter::Engine {
         next = lists.size();
       }
     };
-    arena_.execute([&] { tbb::parallel_for(std::size_t{0}, workers_.size(), drain, tbb::simple_partitioner()); });
+    team_.on_each_seat(drain);
 
     // Of several bad lists the first is reported, whichever thread met its own sooner.
     const Worker& first = *std::ranges::min_element(
@@ -120,7 +118,7 @@ class Fitter::Engine {
   BackendChoice choice;
 
  private:
-  tbb::task_arena arena_;
+  Team team_;
   std::deque<Worker> workers_;
 };
 

@@ -1,15 +1,13 @@
 #include "reco/hit_finder.hpp"
 
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
 #include <algorithm>
 #include <bit>
 #include <limits>
 
-#include "reco/backends/choice.hpp"
+#include "reco/profile.hpp"
 #include "reco/stopwatch.hpp"
 #include "reco/sts/chunk.hpp"
+#include "reco/team.hpp"
 
 namespace fles {
 namespace {
@@ -70,8 +68,8 @@ class HitFinder::Engine {
   Engine(const Setup& setup, const Resources& resources)
       : sensors(setup),
         profile_(resources.profile),
-        arena_(std::min(thread_count(resources), tbb::info::default_concurrency())),
-        finders_(arena_.max_concurrency(), ChunkFinder(sensors)),
+        team_(resources),
+        finders_(team_.size(), ChunkFinder(sensors)),
         chunks_(2 * finders_.size() - 1) {}
 
   DigiCounts run(const Digis& digis, TimeRange wanted, TimeRange counted, Hits& hits, Column<std::int64_t>* clusters) {
@@ -82,9 +80,8 @@ class HitFinder::Engine {
     Hits::for_each_column([&](auto& column) { column.reserve(std::bit_ceil(digis.size())); }, hits);
     if (clusters != nullptr) clusters->assign(digis.size(), kNoCluster);
     for (std::span<Chunk> wave; !(wave = next_wave(digis.time_ns, wanted)).empty();) {
-      for_each(wave, [&](Chunk& chunk) {
-        finders_[tbb::this_task_arena::current_thread_index()].run(digis, counted, clusters != nullptr, chunk);
-      });
+      for_each(wave,
+               [&](Chunk& chunk, std::size_t seat) { finders_[seat].run(digis, counted, clusters != nullptr, chunk); });
       std::vector<std::size_t> first_rows{hits.size()};
       for (const Chunk& chunk : wave) {
         counts += chunk.counts;
@@ -92,7 +89,8 @@ class HitFinder::Engine {
         for (const auto& [row, cluster] : chunk.members) (*clusters)[row] = cluster;
       }
       hits.resize(first_rows.back());
-      for_each(wave, [&](const Chunk& chunk) { store(chunk, first_rows[&chunk - wave.data()], hits); });
+      for_each(wave,
+               [&](const Chunk& chunk, std::size_t /*seat*/) { store(chunk, first_rows[&chunk - wave.data()], hits); });
     }
     if (profile_ != nullptr) {
       profile_->add("FindHits", watch.seconds());
@@ -105,7 +103,7 @@ class HitFinder::Engine {
  private:
   template <class Work>
   void for_each(std::span<Chunk> chunks, const Work& work) {
-    arena_.execute([&] { tbb::parallel_for(std::size_t{0}, chunks.size(), [&](std::size_t i) { work(chunks[i]); }); });
+    team_.for_each(chunks.size(), [&](std::size_t index, std::size_t seat) { work(chunks[index], seat); });
   }
 
   /// Takes a few chunks off `wanted`, so few that their hits are still in the cache when they are stored. Time with no
@@ -137,8 +135,8 @@ class HitFinder::Engine {
   }
 
   Profile* profile_;
-  tbb::task_arena arena_;
-  std::vector<ChunkFinder> finders_;  ///< By the arena's slots.
+  Team team_;
+  std::vector<ChunkFinder> finders_;  ///< By seat.
   std::vector<Chunk> chunks_;
 };
 

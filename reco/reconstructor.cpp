@@ -2,7 +2,6 @@
 
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +11,7 @@
 #include "reco/backends/choice.hpp"
 #include "reco/chain/assembler.hpp"
 #include "reco/chain/chain.hpp"
+#include "reco/team.hpp"
 
 namespace fles {
 namespace {
@@ -98,15 +98,13 @@ void copy_tracker_hits(const Setup& setup, const Hits& hits, Column<std::size_t>
 class Reconstructor::Engine {
  public:
   Engine(const Setup& setup, const Settings& settings, const Resources& resources)
-      : plan(setup, settings),
-        choice(choose_backend(plan, resources)),
-        arena_(std::min(choice.threads, tbb::info::default_concurrency())) {
+      : plan(setup, settings), choice(choose_backend(plan, resources)), team_(resources, choice.gpu_of_each_seat()) {
     for (Seat& seat : choice.seats) workers_.emplace_back(plan, std::move(seat));
   }
 
   void run(const Hits& all, TimeRange range, Tracks& result, const OwnSeeds* seeds = nullptr) {
     check_columns(all);
-    arena_.execute([&] {
+    team_.execute([&] {
       const bool only_tracker = plan.setup.downstream.layers.empty();
       if (!only_tracker) copy_tracker_hits(plan.setup, all, tracker_rows_, tracker_hits_);
       const Hits& hits = only_tracker ? all : tracker_hits_;
@@ -162,14 +160,13 @@ class Reconstructor::Engine {
 
   template <class Work>
   void on_each_worker(const Work& work) {
-    tbb::parallel_for(
-        std::size_t{0}, workers_.size(), [&](std::size_t index) { work(workers_[index]); }, tbb::simple_partitioner());
+    team_.on_each_seat([&](std::size_t seat) { work(workers_[seat]); });
   }
 
   Column<std::size_t> tracker_rows_;
   Hits tracker_hits_;
   Assembler assembler_;
-  tbb::task_arena arena_;
+  Team team_;
   std::deque<Worker> workers_;
 };
 

@@ -1,8 +1,5 @@
 #include "reco/selector.hpp"
 
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
 #include <algorithm>
 
 #include "reco/backends/choice.hpp"
@@ -11,6 +8,7 @@
 #include "reco/selection/trigger.hpp"
 #include "reco/species/flight_times.hpp"
 #include "reco/stopwatch.hpp"
+#include "reco/team.hpp"
 
 namespace fles {
 namespace {
@@ -178,9 +176,8 @@ class Worker {
 class Selector::Engine {
  public:
   Engine(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources)
-      : shared(setup, menu, settings, resources),
-        arena_(std::min(thread_count(resources), tbb::info::default_concurrency())) {
-    workers_.resize(arena_.max_concurrency());
+      : shared(setup, menu, settings, resources), team_(resources) {
+    workers_.resize(team_.size());
   }
 
   void run(std::span<const Track> tracks, std::span<const std::uint16_t> species, std::span<Identity> identities,
@@ -195,21 +192,19 @@ class Selector::Engine {
     result.event_of_track.resize(tracks.size());
     // A call that failed may have left some.
     static_cast<void>(take_counts());
-    arena_.execute([&] {
-      tbb::parallel_for(std::size_t{0}, batches, [&](std::size_t batch) {
-        std::unique_ptr<Worker>& worker = workers_[tbb::this_task_arena::current_thread_index()];
-        if (!worker) worker = std::make_unique<Worker>(&shared);
-        const auto part = [&](auto all) {
-          return all.empty() ? all : all.subspan(borders_[batch], borders_[batch + 1] - borders_[batch]);
-        };
-        try {
-          worker->run(part(tracks), part(species), part(identities), part(std::span(result.event_of_track)),
-                      pieces_[batch]);
-        } catch (...) {
-          worker.reset();
-          throw;
-        }
-      });
+    team_.for_each(batches, [&](std::size_t batch, std::size_t seat) {
+      std::unique_ptr<Worker>& worker = workers_[seat];
+      if (!worker) worker = std::make_unique<Worker>(&shared);
+      const auto part = [&](auto all) {
+        return all.empty() ? all : all.subspan(borders_[batch], borders_[batch + 1] - borders_[batch]);
+      };
+      try {
+        worker->run(part(tracks), part(species), part(identities), part(std::span(result.event_of_track)),
+                    pieces_[batch]);
+      } catch (...) {
+        worker.reset();
+        throw;
+      }
     });
     join(std::span(pieces_).first(batches), result);
     result.counts = take_counts();
@@ -246,8 +241,8 @@ class Selector::Engine {
     return counts;
   }
 
-  tbb::task_arena arena_;
-  std::vector<std::unique_ptr<Worker>> workers_;  ///< By the arena's slots.
+  Team team_;
+  std::vector<std::unique_ptr<Worker>> workers_;  ///< By seat.
   std::vector<std::size_t> borders_;
   std::vector<Events> pieces_;
 };

@@ -22,6 +22,15 @@ target_link_libraries(fles_farm
   PUBLIC fles::io fles::proto fles::scheduler fles::sim fmt::fmt prometheus-cpp::core
   PRIVATE fles::flesnet PkgConfig::CPPZMQ prometheus-cpp::pull spdlog::spdlog TBB::tbb)
 
+set(store_sources
+  config/access_table.cpp store/provenance.cpp store/stored_run.cpp transport/guard.cpp transport/keys.cpp
+  transport/link.cpp)
+set_source_files_properties(${store_sources} PROPERTIES COMPILE_OPTIONS -O0)
+find_package(zstd REQUIRED)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+target_sources(fles_farm PRIVATE store/packing.cpp ${store_sources})
+target_link_libraries(fles_farm PRIVATE PkgConfig::XXHASH zstd::libzstd_shared)
+
 target_sources(fles PRIVATE cli/convert_job.cpp cli/farm_commands.cpp)
 target_link_libraries(fles PRIVATE fles::farm)
 target_compile_definitions(fles PRIVATE FLES_SOURCE_SETUP="${PROJECT_SOURCE_DIR}/config/setup.toml")

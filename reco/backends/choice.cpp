@@ -33,7 +33,7 @@ void seat_gpus(BackendChoice& choice, const std::vector<Gpu>& gpus) {
   for (int stream = 0; stream < streams; ++stream) {
     for (const Gpu& gpu : gpus) {
       if (stream == 0 || (stream + 1) * kBytesPerStream <= gpu.free_bytes) {
-        choice.seats.push_back({make_cuda_executor(gpu.number), kGpuBatchHits});
+        choice.seats.push_back({make_cuda_executor(gpu.number), kGpuBatchHits, gpu.number});
       }
     }
   }
@@ -61,6 +61,19 @@ BackendChoice profiled(BackendChoice choice, Profile* profile) {
 
 }  // namespace
 
+std::vector<int> BackendChoice::gpu_of_each_seat() const {
+  std::vector<int> gpus(seats.size());
+  std::ranges::transform(seats, gpus.begin(), &Seat::gpu);
+  return gpus;
+}
+
+std::vector<GpuAddress> gpu_addresses(const Resources& resources) {
+  std::vector<GpuAddress> addresses;
+  if (resources.backend != Backend::kAuto && resources.backend != Backend::kCuda) return addresses;
+  for (const Gpu& gpu : find_gpus(resources.gpus).gpus) addresses.push_back(gpu.address);
+  return addresses;
+}
+
 std::string describe(const CpuCode& code) {
   return code.lanes == 1 ? "scalar" : "simd (" + std::string(code.name) + ", " + std::to_string(code.lanes) + " lanes)";
 }
@@ -76,6 +89,9 @@ int thread_count(const Resources& resources) {
     throw std::invalid_argument("threads: " + std::to_string(resources.threads) + " is not between 0 and " +
                                 std::to_string(kMostThreads));
   }
+  int in_groups = 0;
+  for (const CpuGroup& group : resources.groups) in_groups += std::clamp(group.threads, 1, kMostThreads);
+  if (in_groups > 0) return in_groups;
   return resources.threads > 0 ? resources.threads : tbb::info::default_concurrency();
 }
 

@@ -8,6 +8,7 @@
 #include "reco/backends/cpu.hpp"
 #include "reco/chain/plan.hpp"
 #include "reco/fitter.hpp"
+#include "reco/gpus.hpp"
 
 namespace fles {
 
@@ -15,6 +16,7 @@ namespace fles {
 struct Seat {
   std::unique_ptr<Executor> executor;
   std::size_t batch_hits;  ///< It takes windows until it has this many hits.
+  int gpu = kNoGpu;
 };
 
 struct BackendChoice {
@@ -22,6 +24,8 @@ struct BackendChoice {
   std::string description;
   int threads;
   std::vector<Seat> seats;  ///< GPUs first.
+
+  [[nodiscard]] std::vector<int> gpu_of_each_seat() const;
 };
 
 /// What runs on the CPU with these resources, whatever else they name. Throws BackendError if it is absent.

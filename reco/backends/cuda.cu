@@ -142,7 +142,8 @@ Gpu examine(int number) {
   check(cudaGetDeviceProperties(&properties, number), "query it");
   check(cudaFuncGetAttributes(&kernel, for_each_item<AddCounts>), "load this build's code");
   check(cudaMemGetInfo(&free_bytes, &total_bytes), "query its memory");
-  return {number, properties.name, free_bytes};
+  const GpuAddress address{number, properties.pciDomainID, properties.pciBusID, properties.pciDeviceID};
+  return {number, properties.name, free_bytes, address};
 }
 
 }  // namespace

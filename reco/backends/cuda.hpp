@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reco/backends/executor.hpp"
+#include "reco/gpus.hpp"
 
 namespace fles {
 
@@ -13,6 +14,7 @@ struct Gpu {
   int number;
   std::string name;
   std::size_t free_bytes;
+  GpuAddress address;
 };
 
 struct GpuSearch {

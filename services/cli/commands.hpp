@@ -16,6 +16,8 @@ void add_input_options(CLI::App& command, farm::InputChoice& input);
 /// Adds those of the input, `--out --format --backend --slice-ns`, and the options for resources, the finder and the
 /// menu. `options` must outlive the parsing.
 void add_job_options(CLI::App& command, JobOptions& options);
+/// Adds `--format`.
+void add_format_option(CLI::App& command, io::ResultFormats& formats);
 /// Adds `--threads --instruction-set --gpus --opencl-device`.
 void add_resource_options(CLI::App& command, Resources& resources);
 /// Adds `--finder` and the `--ckf-...` limits.
@@ -29,6 +31,7 @@ void add_convert_command(CLI::App& program);
 void add_menu_command(CLI::App& program);
 void add_unpack_command(CLI::App& program);
 void add_inspect_command(CLI::App& program);
+void add_keygen_command(CLI::App& program);
 void add_qa_command(CLI::App& program);
 void add_bench_command(CLI::App& program);
 

@@ -48,7 +48,7 @@ void run_interruptible(const std::function<void()>& job) {
 void launch(const JobOptions& job, const farm::Config::Farm& size) {
   farm::Config config;
   config.input = job.input;
-  config.output.folder = job.out;
+  config.output = {job.out, job.formats};
   config.selection = job.menu;
   config.farm = size;
   config.farm.slice_ns = job.slice_ns;
@@ -83,6 +83,7 @@ void add_demo_command(CLI::App& program) {
                 .simulation = sim::SimulationOptions{.events = kDemoCollisions, .beam = {.rate_hz = kDemoRateHz}}};
   CLI::App& command = *program.add_subcommand("demo", "Run a small farm on simulated collisions");
   command.add_option("--out", job->out, "The folder for the result")->type_name("DIR")->default_str(job->out.string());
+  add_format_option(command, job->formats);
   add_finder_options(command, job->settings);
   add_menu_options(command, job->menu);
   add_simulation_options(command, *job->input.simulation);
@@ -100,17 +101,20 @@ void add_export_command(CLI::App& program) {
   struct Options {
     std::filesystem::path folder;
     std::filesystem::path out;
+    farm::ExportOptions how;
   };
   const auto options = std::make_shared<Options>();
   CLI::App& command = *program.add_subcommand("export", "Turn the files of a farm's stores into tables");
   command.add_option("FOLDER", options->folder, "The folder with store-0.fles")->required()->type_name("DIR");
   command.add_option("--out", options->out, "The folder for the tables; unset: FOLDER")->type_name("DIR");
-  command.add_option("--format", "The tables' format")->check(CLI::IsMember({"csv"}))->default_str("csv");
-  command.footer("Example:\n  fles export out --format csv");
+  add_format_option(command, options->how.formats);
+  command.add_flag("--partial", options->how.partial, "Also take an unfinished run, up to its first missing slice");
+  command.footer("Example:\n  fles export out --format csv,hdf5");
   command.callback([options] {
     farm::defer_stop_signals();
-    run_interruptible(
-        [&] { farm::export_results(options->folder, options->out.empty() ? options->folder : options->out); });
+    run_interruptible([&] {
+      farm::export_results(options->folder, options->out.empty() ? options->folder : options->out, options->how);
+    });
   });
 }
 

@@ -9,6 +9,7 @@
 #include "io/text/numbers.hpp"
 #include "services/cli/commands.hpp"
 #include "services/inspect/inspect.hpp"
+#include "services/transport/keys.hpp"
 #include "services/transport/signals.hpp"
 
 namespace fles::cli {
@@ -118,6 +119,21 @@ void add_inspect_command(CLI::App& program) {
   command.add_option("FILE", *inputs, "Files, folders, or sequences such as run_%n.tsa")->required()->type_name("");
   command.footer("Example:\n  fles inspect config/setup.toml run.tsa out");
   command.callback([inputs] { inspect_all(*inputs); });
+}
+
+void add_keygen_command(CLI::App& program) {
+  const auto name = std::make_shared<std::filesystem::path>();
+  CLI::App& command = *program.add_subcommand("keygen", "Make a key for the links of a farm");
+  command.add_option("NAME", *name, "It writes the secret to NAME.key, and the public key to NAME.pub")
+      ->required()
+      ->check([](const std::string& text) { return std::filesystem::path(text).has_filename() ? "" : "name a file"; })
+      ->type_name("");
+  command.footer("Example:\n  fles keygen farm");
+  command.callback([name] {
+    const farm::KeyFiles files = farm::write_key_files(*name, farm::new_key_pair());
+    std::printf("Secret key: %s, for access.key\nPublic key: %s, for access.allowed and access.farm_key\n",
+                files.secret_file.c_str(), files.public_file.c_str());
+  });
 }
 
 }  // namespace fles::cli

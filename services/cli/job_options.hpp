@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "io/menu_file.hpp"
+#include "io/result_formats.hpp"
 #include "reco/reconstructor.hpp"
 #include "services/input/input.hpp"
 
@@ -18,6 +19,7 @@ struct JobOptions {
   Settings settings;
   Resources resources;
   std::optional<std::int64_t> slice_ns;  ///< As the user gave it, not yet rounded up to whole windows.
+  io::ResultFormats formats;
 };
 
 }  // namespace fles::cli

@@ -101,6 +101,18 @@ void add_menu_options(CLI::App& command, io::MenuChoice& menu) {
       ->check(CLI::IsMember(std::vector<std::string>(io::kKeepNames.begin(), io::kKeepNames.end())));
 }
 
+void add_format_option(CLI::App& command, io::ResultFormats& formats) {
+  const auto choose = [&formats](const std::vector<std::string>& names) {
+    formats = {.csv = std::ranges::count(names, "csv") > 0, .hdf5 = std::ranges::count(names, "hdf5") > 0};
+  };
+  command.add_option_function<std::vector<std::string>>("--format", choose, "The tables' formats, such as csv,hdf5")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->transform(CLI::IsMember({"csv", "hdf5"}, CLI::ignore_case))
+      ->type_name("TEXT")
+      ->default_str("csv");
+}
+
 void add_resource_options(CLI::App& command, Resources& resources) {
   command.add_option("--threads", resources.threads, "CPU threads; 0 or unset: one for each core")
       ->check(CLI::Range(0, kMaxThreads).description(""));
@@ -144,10 +156,7 @@ void add_job_options(CLI::App& command, JobOptions& options) {
       ->required()
       ->check(refuse_empty_name)
       ->type_name("DIR");
-  command.add_option("--format", "The result's format")
-      ->check(CLI::IsMember({"csv"}))
-      ->type_name("TEXT")
-      ->default_str("csv");
+  add_format_option(command, options.formats);
   command
       .add_option_function<std::string>(
           "--backend", [&options](const std::string& name) { options.resources.backend = backend_named(name).value(); },
@@ -155,6 +164,8 @@ void add_job_options(CLI::App& command, JobOptions& options) {
       ->check(CLI::IsMember(backend_names()))
       ->default_str("auto");
   add_resource_options(command, options.resources);
+  command.add_flag_callback(
+      "--no-pin", [&options] { options.resources.pin = false; }, "Let the system move threads between all cores");
   add_finder_options(command, options.settings);
   add_menu_options(command, options.menu);
   command

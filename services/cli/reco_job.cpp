@@ -6,7 +6,9 @@
 #include "io/result_writer.hpp"
 #include "io/slicer.hpp"
 #include "reco/ckf/limits.hpp"
+#include "scheduler/topology.hpp"
 #include "services/processor/processor.hpp"
+#include "services/store/provenance.hpp"
 
 namespace fles::cli {
 namespace {
@@ -29,6 +31,20 @@ void print_summary(const io::Totals& totals, const io::RunReport& report, const 
   std::cout << "\nThe result is in " << out.string() << std::endl;
 }
 
+/// With the configuration of a farm that would do the same.
+io::Provenance provenance_of(const JobOptions& options, const Setup& setup) {
+  farm::Config config;
+  config.input = options.input;
+  config.output.folder = options.out;
+  config.selection = options.menu;
+  config.farm.slice_ns = options.slice_ns;
+  config.worker.resources = options.resources;
+  config.worker.settings = options.settings;
+  io::Provenance provenance = farm::decode(farm::provenance_of(config, setup));
+  provenance.program_version = FLES_VERSION;
+  return provenance;
+}
+
 class RecoJob {
  public:
   explicit RecoJob(const JobOptions& options)
@@ -36,7 +52,7 @@ class RecoJob {
         setup_(farm::setup_of(options.input)),
         menu_(io::read_menu(options.menu)),
         digi_halo_ns_(farm::digi_halo_of(options.input, setup_)),
-        processor_(setup_, menu_.menu, options.settings, options.resources),
+        processor_(setup_, menu_.menu, options.settings, scheduler::take_place(options.resources)),
         reconstructor_(processor_.reconstructor()) {
     if (digi_halo_ns_) processor_.expect_digis();
     std::cout << "Back end: " << reconstructor_.description() << ", threads: " << reconstructor_.threads() << std::endl;
@@ -46,12 +62,14 @@ class RecoJob {
     farm::InputChoice choice = options_.input;
     choice.order = ordering;
     farm::Input input = farm::open_input(choice, setup_);
-    io::ResultWriter writer(options_.out, reconstructor_.windows(), io::legend_of(menu_), digi_halo_ns_);
+    io::ResultWriter writer(options_.out, reconstructor_.windows(), io::legend_of(menu_), digi_halo_ns_,
+                            options_.formats);
     io::RunReport report{.backend = std::string(name_of(reconstructor_.backend())),
                          .backend_description = reconstructor_.description(),
                          .threads = reconstructor_.threads(),
                          .finder = std::string(name_of(options_.settings.method)),
-                         .finder_description = describe_finder(options_.settings)};
+                         .finder_description = describe_finder(options_.settings),
+                         .provenance = provenance_of(options_, setup_)};
     std::visit([&](auto& feed) { drain(feed, writer, report); }, input.feed);
     writer.commit(report);
     print_summary(writer.totals(), report, options_.out);

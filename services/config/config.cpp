@@ -15,6 +15,7 @@
 #include "io/toml_table.hpp"
 #include "reco/ckf/limits.hpp"
 #include "reco/data/spelling.hpp"
+#include "services/config/access_table.hpp"
 #include "sim/option_table.hpp"
 
 namespace fles::farm {
@@ -45,6 +46,10 @@ class Section {
   void read(std::string_view key, std::vector<int>& values, std::int64_t low, std::int64_t high) const {
     if (!values_[key]) return;
     for (const std::int64_t value : table_->integers(key, low, high)) values.push_back(static_cast<int>(value));
+  }
+
+  void read(std::string_view key, bool& flag) const {
+    if (values_[key]) flag = table_->flag(key);
   }
 
   void read(std::string_view key, std::string& text) const {
@@ -182,6 +187,8 @@ void read_worker(const Section& section, Config::Worker& worker) {
   section.read_room(worker.room);
   section.read("threads", resources.threads, 0, kMaxOnOneNode);
   section.read("gpus", resources.gpus, 0, kMaxOnOneNode);
+  section.read("pin", resources.pin);
+  section.read("per_host", worker.per_host, 1, kMaxOnOneNode);
   section.read("opencl_device", resources.opencl_device);
   if (const auto set = section.choice("instruction_set", kInstructionSets)) {
     resources.instruction_set = kInstructionSets.at(*set);
@@ -267,6 +274,8 @@ toml::table table_of(const Config::Worker& worker) {
   table.insert("finder", name_of(worker.settings.method));
   table.insert("threads", resources.threads);
   table.insert("gpus", std::move(gpus));
+  table.insert("pin", resources.pin);
+  table.insert("per_host", worker.per_host);
   if (!resources.instruction_set.empty()) table.insert("instruction_set", resources.instruction_set);
   if (!resources.opencl_device.empty()) table.insert("opencl_device", resources.opencl_device);
   return table;
@@ -286,7 +295,7 @@ Config read_config(const std::filesystem::path& path) {
   const toml::table document = io::read_toml(path);
   const io::TomlTable root(document, "",
                            {"input", "simulation", "output", "farm", "scheduler", "source", "builder", "worker", "ckf",
-                            "monitor", "selection"});
+                            "monitor", "selection", "access"});
   const auto section = [&](std::string_view name, io::TomlTable::Keys keys) {
     return Section(document, root, name, keys);
   };
@@ -304,7 +313,7 @@ Config read_config(const std::filesystem::path& path) {
   section("source", {"read_ahead_hits"}).read("read_ahead_hits", config.source.read_ahead_hits, 1, kMaxAmount);
   section("builder", {"slots", "memory_mb"}).read_room(config.builder);
   read_worker(section("worker", {"slots", "memory_mb", "finder", "backend", "threads", "instruction_set", "gpus",
-                                 "opencl_device"}),
+                                 "opencl_device", "pin", "per_host"}),
               config.worker);
   read_ckf(root, config.worker.settings);
   const Section monitor = section("monitor", {"host", "port", "linger_s"});
@@ -312,6 +321,7 @@ Config read_config(const std::filesystem::path& path) {
   monitor.read("port", config.monitor.port, 0, kMaxPort);
   monitor.read("linger_s", config.monitor.linger_s, 0, kMaxSeconds);
   if (root.has("selection")) config.selection = read_selection(root, path);
+  config.access = read_access(root, path);
   return config;
 }
 
@@ -325,6 +335,7 @@ std::string to_toml(const Config& config) {
       {"builder", table_of(config.builder)},
       {"worker", table_of(config.worker)},
       {"selection", table_of(config.selection)},
+      {"access", table_of(config.access)},
       {"monitor",
        toml::table{
            {"host", config.monitor.host}, {"port", config.monitor.port}, {"linger_s", config.monitor.linger_s}}}};

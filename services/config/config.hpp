@@ -6,7 +6,9 @@
 #include <string>
 
 #include "io/menu_file.hpp"
+#include "io/result_formats.hpp"
 #include "reco/reconstructor.hpp"
+#include "services/config/access.hpp"
 #include "services/input/input.hpp"
 
 namespace fles::farm {
@@ -20,6 +22,7 @@ struct Config {
 
   struct Output {
     std::filesystem::path folder;
+    io::ResultFormats formats{};  ///< Of the export that ends `fles farm`. The file has no key for it.
   } output;
 
   struct Farm {
@@ -57,6 +60,7 @@ struct Config {
     Room room{.slots = 3};  ///< One slice arrives while one is tracked and one is selected.
     Resources resources;
     Settings settings{};  ///< The file has its finder, and in the table [ckf] that finder's limits.
+    int per_host = 1;     ///< So many, with consecutive ids, share the cores of a host.
   } worker;
 
   struct Monitor {
@@ -66,6 +70,7 @@ struct Config {
   } monitor;
 
   io::MenuChoice selection{};
+  Access access{};
 };
 
 /// Paths in the file are relative to the file. Throws FileError.

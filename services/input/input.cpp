@@ -171,6 +171,22 @@ std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup&
   }
 }
 
+std::vector<std::string> input_names(const InputChoice& choice) {
+  std::vector<std::string> names;
+  for (const std::string& name : files_of(choice)) {
+    if (!io::flesnet::is_sequence(name)) {
+      names.push_back(name);
+      continue;
+    }
+    for (const fs::path& file : io::flesnet::files_of(name)) names.push_back(file);
+  }
+  if (kind_of(choice) == InputKind::kFlesnet) names.push_back(mapping_file_of(choice));
+  if (choice.simulation && !choice.simulation->collisions.is_built_in()) {
+    names.push_back(choice.simulation->collisions.source);
+  }
+  return names;
+}
+
 Input open_input(const InputChoice& choice, const Setup& setup, io::StationMask stations) {
   constexpr io::OnFault kSalvage = io::OnFault::kEnd;
   const InputKind kind = kind_of(choice);

@@ -45,6 +45,9 @@ void offer_ctrl_c(const InputChoice& choice);
 /// HitFinder::halo_ns() if the input is digis. It names the setup's file if that cannot be read out.
 [[nodiscard]] std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup& setup);
 
+/// All files that the input is read from, or its publisher, and then its mapping or its generator's file.
+[[nodiscard]] std::vector<std::string> input_names(const InputChoice& choice);
+
 struct Input {
   std::variant<io::Feed<Hits>, io::Feed<Digis>> feed;
 };

@@ -20,6 +20,8 @@ struct File {
 void describe_archive(const File& file, Description& description);
 void describe_slice_file(const File& file, Description& description);
 void describe_store_file(const File& file, Description& description);
+void describe_hdf5(const File& file, Description& description);
+void describe_key(const File& file, Description& description);
 void describe_json(const File& file, Description& description);
 void describe_toml(const File& file, Description& description);
 void describe_page(const File& file, Description& description);

@@ -26,13 +26,14 @@ void read_first_lines(File& file, Description& unknown) {
 void describe_file(const std::filesystem::path& path, Description& description) {
   File file{path, std::string(kHeadBytes, '\0'), {}};
   file.head.resize(io::InputFile::open(path)->read(file.head));
-  for (const auto format : {describe_archive, describe_slice_file, describe_store_file}) {
+  for (const auto format : {describe_archive, describe_slice_file, describe_store_file, describe_hdf5}) {
     if (description.empty()) format(file, description);
   }
   const bool utf16 = file.head.starts_with("\xFF\xFE") || file.head.starts_with("\xFE\xFF");
   if (!description.empty() || (!utf16 && file.head.find('\0') != std::string::npos)) return;
   read_first_lines(file, description);
-  for (const auto format : {describe_json, describe_page, describe_toml, describe_generator_file, describe_table}) {
+  for (const auto format :
+       {describe_key, describe_json, describe_page, describe_toml, describe_generator_file, describe_table}) {
     if (description.empty()) format(file, description);
   }
 }

@@ -25,6 +25,7 @@ const std::vector<TableKind> kKinds{
     {"table of tracks", {"track_id", "hit_ids"}, {"t", "qp", "chi2", "ndf"}},
     {"table of decay candidates", {"event_id", "channel", "mass", "track_ids"}, {"pdg", "mass"}},
     {"table of events", {"event_id", "tracks", "selected"}, {"t", "x", "y", "z", "tracks", "candidates"}},
+    {"ledger of slices", {"slice", "outcome", "attempts"}, {"begin_ns", "end_ns", "attempts"}},
     {"table of flagged windows", {"window", "begin_ns", "end_ns"}, {"begin_ns", "end_ns"}},
     {"table of digis", {"address", "channel", "time_ns", "charge"}, {"timeslice", "time_ns", "channel", "charge"}},
     {"table of hits", {"station", "x", "y"}, {"t", "event", "station", "x", "y", "z", "hit_id"}},

@@ -2,99 +2,79 @@
 
 #include <fmt/format.h>
 
-#include <deque>
-#include <map>
+#include <algorithm>
+#include <cctype>
+#include <cmath>
 #include <optional>
 #include <set>
 
 #include "io/file_error.hpp"
 #include "io/result_writer.hpp"
+#include "proto/frames.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
-#include "scheduler/slice.hpp"
-#include "services/store/result_file.hpp"
-#include "services/transport/signals.hpp"
+#include "services/store/provenance.hpp"
+#include "services/store/stored_run.hpp"
 
 namespace fles::farm {
 namespace {
 
-/// Takes one store's results in order of their numbers. The file has them in the order of their commits, which is
-/// nearly the same, so only the places of the few that came early are remembered.
-class OrderedResults {
- public:
-  explicit OrderedResults(const std::filesystem::path& path) : file_(path) {
-    const proto::Record& first = file_.read();
-    opening_ = first.opening();
-    if (opening_.stores() == 0 || opening_.windows().length_ns() <= 0) fail("the file has no valid opening record");
-    unread_ = file_.position();
+/// "REASON_WORKER_DIED" gives "worker_died". A value of a later version has no name.
+std::string word_of(const std::string& name) {
+  std::string word = name.empty() ? "unknown" : name.substr(name.find('_') + 1);
+  for (char& letter : word) letter = static_cast<char>(std::tolower(letter));
+  return word;
+}
+
+io::LedgerEntry entry_of(const proto::Record& record) {
+  const proto::Slice& slice = slice_of(record);
+  io::LedgerEntry entry{.core = proto::decode(slice.core()),
+                        .rows = slice.hits(),
+                        .missing_sources = {slice.missing_sources().begin(), slice.missing_sources().end()}};
+  if (record.has_result()) {
+    entry.worker = record.result().worker();
+    entry.attempts = record.result().attempt();
+    return entry;
   }
+  const proto::LostSlice& lost = record.lost();
+  entry.outcome = lost.outcome() == proto::OUTCOME_FAILED ? io::Outcome::kFailed : io::Outcome::kDropped;
+  entry.reason = word_of(proto::Reason_Name(lost.reason()));
+  entry.detail = lost.detail();
+  if (lost.has_worker()) entry.worker = lost.worker();
+  entry.attempts = lost.attempt();
+  return entry;
+}
 
-  [[nodiscard]] const proto::Opening& opening() const { return opening_; }
-  /// Known once take() has found nothing.
-  [[nodiscard]] const proto::Closing& closing() const { return closing_.value(); }
+template <class Table>
+void set_aside(std::uint64_t slice, std::span<const proto::Bytes> frames, io::ResultWriter& writer) {
+  Table rows;
+  proto::Columns<Table>::read(frames, rows);
+  writer.set_aside().add(slice, rows);
+}
 
-  /// Fills `output`, unless the file has no such slice.
-  std::optional<proto::SliceResult> take(std::uint64_t number, proto::SliceOutput& output) {
-    const proto::Record* record = find(number);
-    if (record == nullptr) return std::nullopt;
-    if (record->result().has_hit_finding() != opening_.has_digi_halo_ns()) {
-      fail(fmt::format("slice {} is of another kind of input than its run", number));
-    }
+void write_slices(StoredRun& run, io::ResultWriter& writer) {
+  const proto::Opening& opening = run.opening();
+  proto::SliceOutput output;
+  while (const proto::Record* const record = run.next()) {
     try {
-      proto::read_result(record->result(), file_.frames(), opening_.legend(), output);
+      if (record->has_result()) {
+        if (record->result().has_hit_finding() != opening.has_digi_halo_ns()) {
+          run.fail("the input is of another kind than the run's");
+        }
+        proto::read_result(record->result(), run.frames(), opening.legend(), output);
+        writer.append(output, entry_of(*record));
+        continue;
+      }
+      writer.append_lost(entry_of(*record));
+      if (run.frames().empty()) continue;
+      const auto keep = opening.has_digi_halo_ns() ? set_aside<Digis> : set_aside<Hits>;
+      keep(slice_of(*record).number(), run.frames(), writer);
     } catch (const proto::FormatError& error) {
-      fail(fmt::format("in slice {}, {}", number, error.what()));
+      run.fail(error.what());
+    } catch (const std::invalid_argument& error) {
+      run.fail(error.what());
     }
-    return record->result();
   }
-
-  /// Checks that every result has been taken, and that the run had just these.
-  void finish(std::uint64_t slices) {
-    const bool has_more = find(slices) != nullptr || !early_.empty() || !file_.at_end();
-    if (closing().slices() > slices) fail(fmt::format("slice {} of the run is missing", slices));
-    if (has_more || closing().slices() < slices) fail("the file holds a slice twice, or one that is not of the run");
-  }
-
-  [[noreturn]] void fail(const std::string& cause) const { throw io::FileError(file_.path(), cause); }
-
- private:
-  const proto::Record* find(std::uint64_t number) {
-    if (const auto place = early_.extract(number)) {
-      file_.seek(place.mapped());
-      return &file_.read();
-    }
-    if (file_.position() != unread_) file_.seek(unread_);
-    while (!closing_) {
-      if (file_.at_end()) fail("the run was not finished");
-      const proto::Record& record = file_.read();
-      const std::uint64_t place = std::exchange(unread_, file_.position());
-      if (record.has_closing()) closing_ = record.closing();
-      if (!record.has_result()) continue;
-      if (record.result().slice().number() == number) return &record;
-      early_.emplace(record.result().slice().number(), place);
-    }
-    return nullptr;
-  }
-
-  ResultFileReader file_;
-  proto::Opening opening_;
-  std::optional<proto::Closing> closing_;
-  std::uint64_t unread_ = 0;
-  std::multimap<std::uint64_t, std::uint64_t> early_;
-};
-
-std::deque<OrderedResults> open_stores(const std::filesystem::path& folder) {
-  std::deque<OrderedResults> stores;
-  do {
-    const auto id = static_cast<std::uint32_t>(stores.size());
-    const OrderedResults& store = stores.emplace_back(result_file_path(folder, id));
-    const proto::Opening& first = stores.front().opening();
-    if (store.opening().store() != id || store.opening().run() != first.run() ||
-        store.opening().legend().SerializeAsString() != first.legend().SerializeAsString()) {
-      store.fail("the file is of another store or another run");
-    }
-  } while (stores.size() < stores.front().opening().stores());
-  return stores;
 }
 
 io::Legend decode(const proto::Legend& message) {
@@ -106,7 +86,8 @@ io::Legend decode(const proto::Legend& message) {
   return legend;
 }
 
-io::RunReport report_of(const proto::Opening& opening, const proto::Closing& closing) {
+io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end) {
+  const proto::Closing closing = end.closing.value_or(proto::Closing());
   std::set<std::string> backends;
   std::set<std::string> descriptions;
   int threads = 0;
@@ -116,27 +97,52 @@ io::RunReport report_of(const proto::Opening& opening, const proto::Closing& clo
     threads += static_cast<int>(worker.threads());
   }
   const proto::Engine& any = closing.workers().empty() ? proto::Engine::default_instance() : closing.workers(0);
-  return {.backend = fmt::to_string(fmt::join(backends, "+")),
-          .backend_description = fmt::to_string(fmt::join(descriptions, " + ")),
-          .threads = threads,
-          .finder = any.finder(),
-          .finder_description = any.finder_description(),
-          .more = {{"run", fmt::format("{:016x}", opening.run())},
-                   {"run_seconds", closing.run_seconds()},
-                   {"slices_done", closing.slices()},
-                   {"sources", std::uint64_t{closing.sources()}},
-                   {"builders", std::uint64_t{closing.builders()}},
-                   {"workers", static_cast<std::uint64_t>(closing.workers_size())},
-                   {"stores", std::uint64_t{opening.stores()}}},
-          .losses = {closing.input().losses().begin(), closing.input().losses().end()},
-          .input_fault = closing.input().fault()};
+  io::RunReport report{
+      .backend = fmt::to_string(fmt::join(backends, "+")),
+      .backend_description = fmt::to_string(fmt::join(descriptions, " + ")),
+      .threads = threads,
+      .finder = any.finder(),
+      .finder_description = closing.workers().empty() ? opening.finder_description() : any.finder_description(),
+      .more = {{"run", fmt::format("{:016x}", opening.run())},
+               {"ending", end.closing ? word_of(proto::Closing::Ending_Name(closing.ending())) : "unfinished"},
+               {"run_seconds", closing.run_seconds()},
+               {"sources", std::uint64_t{closing.sources()}},
+               {"builders", std::uint64_t{closing.builders()}},
+               {"workers", static_cast<std::uint64_t>(closing.workers_size())},
+               {"stores", std::uint64_t{opening.stores()}}},
+      .losses = {closing.input().losses().begin(), closing.input().losses().end()},
+      .input_fault = end.damage.empty() ? closing.input().fault() : end.damage,
+      .provenance = farm::decode(opening.provenance())};
+  report.provenance.program_version = opening.program_version();
+  if (opening.started_unix_ns() > 0) {
+    report.more.emplace_back("started_unix_ns", static_cast<std::uint64_t>(opening.started_unix_ns()));
+  }
+  if (!closing.missing_sources().empty()) {
+    report.more.emplace_back("sources_missing", fmt::to_string(fmt::join(closing.missing_sources(), " ")));
+  }
+  if (!end.closing) report.more.emplace_back("slices_left_out", end.slices_left_out);
+  return report;
+}
+
+void print_ledger(const io::LedgerTotals& ledger) {
+  fmt::print("Slices:     {}", ledger.done);
+  const auto add = [](std::uint64_t count, const char* what) {
+    if (count > 0) fmt::print(", {} {}", count, what);
+  };
+  if (ledger.done < ledger.slices()) fmt::print(" done");
+  add(ledger.dropped, "dropped");
+  add(ledger.failed, "failed and set aside");
+  add(ledger.retried, "retried");
+  add(ledger.incomplete, "without some source");
+  fmt::print("\n");
+  if (ledger.dead_ns > 0) fmt::print("Live time:  {:.2f}%\n", std::floor(1e4 * ledger.live_fraction()) / 100);
 }
 
 void print_summary(const io::Totals& totals, const io::RunReport& report, double run_seconds,
                    const std::filesystem::path& out) {
-  const auto rate = [&](std::uint64_t count) { return run_seconds > 0 ? static_cast<double>(count) / run_seconds : 0; };
+  const auto rate = [&](std::uint64_t count) { return static_cast<double>(count) / run_seconds; };
   const SelectionCounts& found = totals.found;
-  fmt::print("Slices:     {}\n", totals.slices);
+  print_ledger(totals.ledger);
   if (totals.digis) fmt::print("Digis:      {}\n", totals.digis->digis);
   fmt::print("Hits:       {}\nTracks:     {}\n", totals.hits, found.tracks);
   fmt::print("Events:     {}\nCandidates: {}\nSelected:   {} events\n", found.events, totals.candidates,
@@ -145,38 +151,41 @@ void print_summary(const io::Totals& totals, const io::RunReport& report, double
     fmt::print("Flagged:    {} windows and {} events, as too crowded\n", totals.windows_flagged, found.events_flagged);
   }
   if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) fmt::print("Losses:     {}\n", lost);
-  fmt::print("Rate:       {:.0f} hits/s, {:.0f} events/s over {:.3f} s\nOutput:     {}\n", rate(totals.hits),
-             rate(found.events), run_seconds, out.string());
+  if (run_seconds > 0) {
+    fmt::print("Rate:       {:.0f} hits/s, {:.0f} events/s over {:.3f} s\n", rate(totals.hits), rate(found.events),
+               run_seconds);
+  }
+  fmt::print("Output:     {}\n", out.string());
 }
 
 }  // namespace
 
-void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out) {
-  std::deque<OrderedResults> stores = open_stores(stores_folder);
-  const proto::Opening& opening = stores.front().opening();
-  io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()),
-                          opening.has_digi_halo_ns() ? std::optional(opening.digi_halo_ns()) : std::nullopt);
-
-  proto::SliceOutput output;
-  std::int64_t covered_until_ns = scheduler::kStartOfTime;
-  std::uint64_t number = 0;
-  const auto store = [&]() -> OrderedResults& { return stores[number % stores.size()]; };
-  for (; const auto result = store().take(number, output); ++number) {
-    check_stop_signals();
-    if (result->slice().since_ns() != covered_until_ns) {
-      store().fail(fmt::format("slice {} does not begin where the one before it ends", number));
-    }
-    covered_until_ns = result->slice().core().end_ns();
-    writer.append(output);
+void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out,
+                    const ExportOptions& options) {
+  if (std::error_code ignored; !std::filesystem::exists(result_file_path(stores_folder, 0), ignored) &&
+                               std::filesystem::exists(stores_folder / "summary.json", ignored)) {
+    throw io::FileError(
+        stores_folder,
+        "the folder has a result, but no store-0.fles; for other formats, give --format to fles reco or "
+        "fles farm");
   }
-  // First the store that lacks the next slice, so that an error names it.
-  store().finish(number);
-  for (OrderedResults& each : stores) each.finish(number);
+  StoredRun run(stores_folder, options.partial);
+  const proto::Opening& opening = run.opening();
+  io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()),
+                          opening.has_digi_halo_ns() ? std::optional(opening.digi_halo_ns()) : std::nullopt,
+                          options.formats);
+  write_slices(run, writer);
+  const StoredRun::End end = run.finish();
+  const std::uint64_t slices = writer.totals().ledger.slices();
+  if (!end.closing && !options.partial) {
+    throw io::FileError(end.lacking,
+                        fmt::format("{}; fles export --partial writes its first {} slices", end.fault, slices));
+  }
 
-  const proto::Closing& closing = stores.front().closing();
-  const io::RunReport report = report_of(opening, closing);
+  const io::RunReport report = report_of(opening, end);
   writer.commit(report);
-  print_summary(writer.totals(), report, closing.run_seconds(), out);
+  if (!end.closing) fmt::print("Partial:    {}; {} later slices are left out\n", end.fault, end.slices_left_out);
+  print_summary(writer.totals(), report, end.closing ? end.closing->run_seconds() : 0, out);
   io::check_input_was_whole(report.input_fault);
 }
 

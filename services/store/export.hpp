@@ -2,11 +2,20 @@
 
 #include <filesystem>
 
+#include "io/result_formats.hpp"
+
 namespace fles::farm {
 
-/// Merges the stores' files of a finished run, in order of time, into the tables and the summary that `fles reco`
-/// writes, and reports on standard output. Throws FileError, or Interrupted, and then leaves `out` as it was.
-/// If the run's input was cut off, it throws after writing the result.
-void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out);
+struct ExportOptions {
+  io::ResultFormats formats{};
+  /// Also takes a run that was not finished, or damaged files: up to the first slice that cannot be had.
+  bool partial = false;
+};
+
+/// Merges the stores' files, in order of time, into the result that `fles reco` writes, and reports on standard output.
+/// Throws FileError, or Interrupted, and then leaves `out` as it was. If the run's input was cut off, or a partial
+/// export has met damage, it throws after writing the result.
+void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out,
+                    const ExportOptions& options = {});
 
 }  // namespace fles::farm

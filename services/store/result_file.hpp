@@ -2,65 +2,108 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
+#include <functional>
+#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "proto/bytes.hpp"
 #include "proto/results.pb.h"
 #include "reco/data/column.hpp"
+#include "services/store/packing.hpp"
 #include "services/transport/descriptor.hpp"
 
-// A store's file is the 8 bytes "FLESRES\n" and then records, each of them
+// A store's file: a signature, a version, and then records that are only ever appended. Each is a proto::Record with
+// raw frames. docs/results.md has the layout. Failures throw FileError.
 //
-//   uint64 number of frames | uint64 size of each frame | the frames
-//
-// The first frame is a header as proto/header.hpp describes it, which holds a proto::Record.
+// A crash can leave a torn tail: the beginning of a record, perhaps followed by zeros. It was never acknowledged, so
+// the file counts as ending ahead of it. Anything else that fails a checksum is damage.
 namespace fles::farm {
+
+inline constexpr std::uint64_t kResultFileVersion = 2;
 
 [[nodiscard]] std::filesystem::path result_file_path(const std::filesystem::path& folder, std::uint32_t store);
 
+struct RecordHead;
+using RecordVisitor = std::function<void(const proto::Record&)>;
+
+/// Both constructors create the folder if it is missing, and refuse a file that another process is writing.
 class ResultFileWriter {
  public:
-  /// Replaces an earlier file, unless another process is writing that. Creates the folder if it is missing.
+  /// Replaces an earlier file.
   explicit ResultFileWriter(const std::filesystem::path& path);
+  /// Goes on with an earlier file, if there is one. Shows its records to `visit`, cuts a torn tail, and makes the rest
+  /// durable. If it throws, or `visit` does, the file is unchanged.
+  ResultFileWriter(const std::filesystem::path& path, const RecordVisitor& visit);
 
+  /// If it throws, the file is as it was, and the call may be repeated.
   void append(const proto::Record& record, std::span<const proto::Bytes> frames = {});
-  /// Returns when all records are on the disk.
+  /// Returns when all records are on the disk. If it throws, those since the last sync() are gone.
   void sync();
 
+  [[nodiscard]] std::uint64_t size() const { return end_; }
+  /// Of the torn tail that was cut.
+  [[nodiscard]] std::uint64_t torn_bytes() const { return torn_bytes_; }
+
  private:
-  std::string cannot_write_;
+  void begin();
+  void write(proto::Bytes bytes);
+  [[noreturn]] void give_up_from(std::uint64_t position);
+  void cut_remains();
+
+  std::filesystem::path path_;
   Descriptor file_;
+  std::uint64_t end_ = 0;
+  std::uint64_t durable_end_ = 0;
+  std::uint64_t torn_bytes_ = 0;
+  bool has_remains_ = true;  ///< Whether anything may lie beyond `end_`.
+  FramePacker packer_;
+  Column<std::byte> buffer_;
 };
 
-/// Throws FileError for a file that is damaged, cut short or of another version.
+/// Reads all versions, a record at a time, as far as the file reached when it was opened.
 class ResultFileReader {
  public:
   explicit ResultFileReader(const std::filesystem::path& path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  [[nodiscard]] bool at_end() const { return position_ == size_; }
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  /// True unless a whole record follows.
+  [[nodiscard]] bool at_end() const;
+  /// At the end, the size of the torn tail.
+  [[nodiscard]] std::uint64_t bytes_left() const { return size_ - position_; }
   [[nodiscard]] std::uint64_t position() const { return position_; }
   /// To an earlier position().
-  void seek(std::uint64_t position);
+  void seek(std::uint64_t position) { position_ = position; }
 
-  /// Reads the record at position() and moves on. The record and its frames last until the next call.
+  /// Checks the record at position() and moves on. The record and its frames last until the next call.
   const proto::Record& read();
-  [[nodiscard]] std::span<const proto::Bytes> frames() const { return std::span(frames_).subspan(1); }
+  /// They are unpacked only if they are asked for.
+  [[nodiscard]] std::span<const proto::Bytes> frames();
 
  private:
-  template <class T>
-  void read_array(Column<T>& values, std::uint64_t count);
+  [[nodiscard]] std::optional<RecordHead> whole_head() const;
+  void read_version_1();
+  void read_version_2();
+  void read_at(std::uint64_t position, std::span<std::byte> bytes) const;
+  [[nodiscard]] proto::Bytes take(std::uint64_t bytes);
+  [[nodiscard]] std::uint64_t end_of_data() const;
+  [[noreturn]] void fail(std::uint64_t position, const std::string& cause) const;
 
   std::filesystem::path path_;
-  std::ifstream file_;
+  Descriptor file_;
+  std::uint64_t version_ = 0;
   std::uint64_t size_ = 0;
+  std::uint64_t data_end_ = 0;  ///< Only zeros follow.
+  std::uint64_t record_start_ = 0;
   std::uint64_t position_ = 0;
-  std::vector<Column<std::byte>> buffers_;
+  Column<std::byte> buffer_;
+  FrameUnpacker unpacker_;
+  std::optional<proto::Bytes> packed_;
   proto::Frames frames_;
   proto::Record record_;
 };
+
+/// Shows every whole record to `visit`, without unpacking any frames.
+void scan_result_file(const std::filesystem::path& path, const RecordVisitor& visit);
 
 }  // namespace fles::farm

@@ -10,10 +10,7 @@
 
 #include "proto/bytes.hpp"
 #include "proto/wire.pb.h"
-
-namespace zmq {
-class socket_t;  // NOLINT(readability-identifier-naming)
-}
+#include "services/transport/link.hpp"
 
 namespace fles::farm {
 
@@ -39,14 +36,15 @@ struct Received {
 /// Sending never blocks and never drops: the scheduler's credit, not a high-water mark, bounds the queues.
 class Socket {
  public:
-  /// What a socket takes in. A peer that sends an oversized frame to a control socket is disconnected.
+  /// What a socket takes in: messages of up to 16 MiB, or up to the link's largest. A larger one comes as a fault. A
+  /// peer that announces a frame of four times the limit is disconnected before that takes any memory.
   enum class Intake { kControl, kBulk };
 
   /// Port 0 takes a free one. With `descriptor`, it takes over a TCP socket that is listening already.
   [[nodiscard]] static Socket listen(const std::string& interface, int port, Intake intake,
-                                     std::optional<int> descriptor = std::nullopt);
+                                     std::optional<int> descriptor = std::nullopt, const Link& link = {});
   /// The peer need not be there yet.
-  [[nodiscard]] static Socket connect(const std::string& endpoint, Intake intake);
+  [[nodiscard]] static Socket connect(const std::string& endpoint, Intake intake, const Link& link = {});
 
   Socket(Socket&& other) noexcept;
   Socket& operator=(Socket&& other) noexcept;
@@ -56,7 +54,12 @@ class Socket {
   /// Makes the end of the process wait a moment for unsent messages, which are otherwise dropped.
   void linger();
 
-  /// For a socket that connects.
+  /// The handshakes that have failed: peers that were turned away, or times that this socket was.
+  [[nodiscard]] std::uint64_t refusals();
+  /// For a socket that connects: why its peer turns it away, or nothing. It tries again with every message.
+  [[nodiscard]] std::string refusal();
+
+  /// For a socket that connects. Both sends throw std::length_error for more than the link's largest message.
   void send(const proto::Message& message, const Payload& payload = {});
   /// For a socket that listens. False if the peer has gone.
   bool send_to(const Peer& peer, const proto::Message& message, const Payload& payload = {});
@@ -68,17 +71,18 @@ class Socket {
   void wait(std::chrono::milliseconds timeout);
 
  private:
-  Socket(bool listens, Intake intake);
+  struct State;
+  Socket(bool listens, Intake intake, const Link& link);
 
-  bool listens_;
-  std::unique_ptr<zmq::socket_t> socket_;
+  std::unique_ptr<State> state_;
 };
 
 /// One socket to each of `endpoints`.
 template <class Endpoints>
-[[nodiscard]] std::vector<Socket> connect_all(const Endpoints& endpoints, Socket::Intake intake) {
+[[nodiscard]] std::vector<Socket> connect_all(const Endpoints& endpoints, Socket::Intake intake,
+                                              const Link& link = {}) {
   std::vector<Socket> sockets;
-  for (const std::string& endpoint : endpoints) sockets.push_back(Socket::connect(endpoint, intake));
+  for (const std::string& endpoint : endpoints) sockets.push_back(Socket::connect(endpoint, intake, link));
   return sockets;
 }
 

@@ -8,12 +8,9 @@
 #include "proto/frames.hpp"
 #include "proto/header.hpp"
 #include "proto/result.hpp"
-#include "proto/time.hpp"
-#include "scheduler/slice.hpp"
 #include "services/builder/merge.hpp"
 #include "services/config/config.hpp"
 #include "services/monitor/metrics.hpp"
-#include "services/store/export.hpp"
 #include "services/store/result_file.hpp"
 #include "services/transport/socket.hpp"
 #include "tests/farm/harness.hpp"
@@ -55,8 +52,8 @@ TEST(Header, NoticesAnyChangedByteAndAnyMovedBorder) {
   EXPECT_THROW(read({bytes_of(payload).first(3), bytes_of(payload).subspan(3)}), FormatError);
   EXPECT_THROW(read({frames[0]}), FormatError);
 
-  header = proto::write_header({proto::kWire.magic, 2, ""}, message, frames);
-  EXPECT_THAT([&] { read(frames); }, ThrowsMessage<FormatError>(HasSubstr("has version 2")));
+  header = proto::write_header({proto::kWire.magic, 99, ""}, message, frames);
+  EXPECT_THAT([&] { read(frames); }, ThrowsMessage<FormatError>(HasSubstr("has version 99")));
   header.resize(15);
   EXPECT_THROW(read(frames), FormatError);
 }
@@ -165,78 +162,6 @@ TEST(Merge, JoinsMicroslicesOfAnySizeInOrderOfTime) {
     EXPECT_TRUE(is_time_ordered(merged));
     EXPECT_TRUE(sorted_by_time(merged) == all);
   }
-}
-
-class ExportTest : public testing::Test {
- protected:
-  /// A store's file with these slices, in this order. Slice n is window n, with one track and one raw hit.
-  void write_store(const std::vector<int>& slices, std::optional<int> closing_slices) const {
-    const WindowGrid windows{1000, 10};
-    ResultFileWriter file(scratch / "store-0.fles");
-    proto::Record record;
-    record.mutable_opening()->set_stores(1);
-    *record.mutable_opening()->mutable_windows() = proto::encode(windows);
-    file.append(record);
-    for (const int number : slices) {
-      proto::Slice& slice = *record.mutable_result()->mutable_slice();
-      slice.set_number(number);
-      slice.set_since_ns(number == 0 ? scheduler::kStartOfTime : windows.core(number).begin_ns);
-      *slice.mutable_core() = proto::encode(windows.core(number));
-      proto::SliceOutput output{.flagged_hits = random_hits(1, 1, number * 1000 + 500)};
-      output.tracks.tracks.emplace_back(Track{}).window = number;
-      output.tracks.flagged = {{number}};
-      output.events.event_of_track = {kNoEvent};
-      file.append(record, proto::write_result(output, *record.mutable_result()));
-    }
-    record.mutable_closing()->set_slices(closing_slices.value_or(0));
-    if (closing_slices) file.append(record);
-  }
-
-  [[nodiscard]] std::string export_error() const {
-    return scratch.error_of([&] { export_results(scratch / "", scratch / "out"); });
-  }
-
-  Scratch scratch;
-};
-
-TEST_F(ExportTest, PutsSlicesAndTheirRawHitsInOrderOfTime) {
-  write_store({2, 0, 4, 3, 1}, 5);
-  ASSERT_EQ(export_error(), "no error");
-  EXPECT_THAT(contents(scratch / "out/tracks.csv"),
-              testing::ContainsRegex("\n0,.*\n10000000,.*\n20000000,.*\n30000000,.*\n40000000,"));
-  EXPECT_THAT(contents(scratch / "out/flagged_hits.csv"),
-              testing::ContainsRegex(",500.3,.*,1500.3,.*,2500.3,.*,3500.3,.*,4500.3,"));
-  EXPECT_THAT(contents(scratch / "out/summary.json"), HasSubstr("\"windows_flagged\": 5,"));
-}
-
-TEST_F(ExportTest, RefusesARunThatIsNotWhole) {
-  write_store({0, 1}, std::nullopt);
-  EXPECT_EQ(export_error(), "store-0.fles: the run was not finished");
-  write_store({0, 2}, 3);
-  EXPECT_EQ(export_error(), "store-0.fles: slice 1 of the run is missing");
-  write_store({0, 1, 1}, 2);
-  EXPECT_THAT(export_error(), HasSubstr("a slice twice"));
-  EXPECT_THAT(io::test::names_in(scratch / "out"), testing::IsEmpty());
-}
-
-TEST_F(ExportTest, RefusesAFileThatIsCutOrDamagedAnywhere) {
-  write_store({0}, 1);
-  const std::string whole = contents(scratch / "store-0.fles");
-  // No length, checksum or header is shorter than the step.
-  for (std::size_t place = 0; place < whole.size(); place += 7) {
-    scratch.write("store-0.fles", whole.substr(0, place));
-    EXPECT_THAT(export_error(), StartsWith("store-0.fles: ")) << place;
-    std::string damaged = whole;
-    damaged[place] ^= 0x40;
-    scratch.write("store-0.fles", damaged);
-    EXPECT_THAT(export_error(), StartsWith("store-0.fles: ")) << place;
-  }
-}
-
-// Never regenerate this file: it stands for results that users have kept.
-TEST_F(ExportTest, ReadsVersion1) {
-  export_results(kStoreV1, scratch / "out");
-  EXPECT_EQ(io::test::invariant_part(scratch / "out"), io::test::invariant_part(FLES_SOURCE_DIR "/tests/io/result-v1"));
 }
 
 const std::string kLeastConfig = "[input]\nsetup = 'a.toml'\nhits = '/b.csv'\n[output]\nfolder = 'out'\n";

@@ -24,9 +24,9 @@ using fles::test::within;
 inline const std::filesystem::path kSample = FLES_SOURCE_DIR "/tests/sample";
 inline const std::filesystem::path kSampleMenu = FLES_SOURCE_DIR "/tests/io/sample-menu.toml";
 /// The files of a result, in the order of names_in().
-inline const std::vector<std::string> kResultFiles{"candidates.csv",      "events.csv", "flagged_hits.csv",
-                                                   "flagged_windows.csv", "menu.toml",  "selected_hits.csv",
-                                                   "summary.json",        "tracks.csv"};
+inline const std::vector<std::string> kResultFiles{
+    "candidates.csv", "events.csv",        "flagged_hits.csv", "flagged_windows.csv", "ledger.csv",
+    "menu.toml",      "selected_hits.csv", "setup_used.toml",  "summary.json",        "tracks.csv"};
 
 inline std::string contents(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -43,10 +43,12 @@ inline std::vector<std::string> names_in(const std::filesystem::path& folder) {
   return names;
 }
 
-/// All of a result that must not depend on how the work was done: every file, and the summary from `windows` on.
+/// All of a result that must not depend on how the work was done: the tables but the ledger, the menu, and the
+/// summary from `windows` on.
 inline std::string invariant_part(const std::filesystem::path& folder) {
   std::string all;
   for (const std::string& name : kResultFiles) {
+    if (name == "ledger.csv" || name == "setup_used.toml") continue;
     const std::string text = contents(folder / name);
     all += name == "summary.json" ? text.substr(text.find("\"windows\"")) : text;
   }

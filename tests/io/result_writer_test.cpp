@@ -2,14 +2,12 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/resource.h>
-
-#include <csignal>
 
 #include "io/hit_reader.hpp"
 #include "reco/selector.hpp"
 #include "tests/io/fixtures.hpp"
 #include "tests/io/slice_fixture.hpp"
+#include "tests/store/full_disk.hpp"
 
 namespace fles::io {
 namespace {
@@ -32,10 +30,11 @@ class ResultFolder : public testing::Test {
   void expect_stored_result() const {
     const std::filesystem::path stored = FLES_SOURCE_DIR "/tests/io/result-v" + std::to_string(kResultFormatVersion);
     ASSERT_EQ(test::names_in(out), kResultFiles);
-    for (const std::string& name : kResultFiles) {
-      EXPECT_EQ(test::replaced(test::contents(out / name), '"' + std::string(FLES_VERSION) + '"', "\"0.1.0\""),
-                test::contents(stored / name));
-    }
+    EXPECT_EQ(test::invariant_part(out), test::invariant_part(stored));
+    // Keys and files may be added within a version.
+    std::istringstream lines(test::replaced(test::contents(stored / "summary.json"), "0.1.0", FLES_VERSION));
+    for (std::string line; std::getline(lines, line);)
+      EXPECT_THAT(test::contents(out / "summary.json"), HasSubstr(line));
   }
 
   test::Scratch scratch;
@@ -62,15 +61,10 @@ TEST_F(ResultFolder, TheRemainsOfAKilledRunAreTakenOver) {
 
 TEST_F(ResultFolder, AFailedWriteIsReportedAndLeavesTheEarlierResult) {
   write_whole_result();
-  // A limit on file size stands in for a full disk.
-  rlimit usual{};
-  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
-  const rlimit tight{1200, usual.rlim_max};
-  const auto usual_handler = std::signal(SIGXFSZ, SIG_IGN);
-  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &tight), 0);
-  const std::string message = scratch.error_of([&] { write_whole_result(); });
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, usual_handler);
+  const std::string message = scratch.error_of([&] {
+    const fles::test::FullDisk full(1200);
+    write_whole_result();
+  });
 
   EXPECT_EQ(message, "new/out/tracks.csv: cannot write: File too large");
   expect_stored_result();

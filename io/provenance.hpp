@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace fles::io {
+
+/// What a result was made from.
+struct Provenance {
+  struct Input {
+    std::string name;
+    std::uint64_t bytes = 0;  ///< Like the checksum, zero for a pipe or a publisher.
+    std::uint64_t checksum = 0;
+  };
+
+  std::string program_version{};  ///< Of the run, which may be older than its export.
+  std::string setup{};            ///< A setup file. Empty, like all below, if the run did not record it.
+  std::uint64_t setup_checksum = 0;
+  std::uint64_t field_checksum = 0;
+  std::string configuration{};  ///< A farm's file that repeats the run.
+  std::vector<Input> inputs{};
+};
+
+}  // namespace fles::io
