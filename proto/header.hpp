@@ -23,7 +23,7 @@ struct Format {
   std::string_view name;
 };
 
-inline constexpr Format kWire{"FLSW", 1, "message"};
+inline constexpr Format kWire{"FLSW", 2, "message"};
 inline constexpr Format kResultFile{"FLSR", 1, "result record"};
 
 [[nodiscard]] std::string write_header(const Format& format, const google::protobuf::MessageLite& message,

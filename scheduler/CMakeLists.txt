@@ -1,4 +1,4 @@
-add_library(fles_scheduler STATIC policy.cpp range_set.cpp slicer.cpp)
+add_library(fles_scheduler STATIC assignment.cpp intake.cpp ledger.cpp policy.cpp pool.cpp range_set.cpp slicer.cpp)
 add_library(fles::scheduler ALIAS fles_scheduler)
 target_link_libraries(fles_scheduler PUBLIC fles::reco)
 

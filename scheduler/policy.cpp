@@ -1,118 +1,298 @@
 #include "scheduler/policy.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace fles::scheduler {
+namespace {
 
-Policy::Policy(const Plan& plan)
-    : plan_(plan), slicer_(plan.grid, plan.sources, plan.slice_ns, plan.digi_halo_ns), granted_hits_(plan.sources) {}
+constexpr double kSweepsPerPeriod = 4;
+/// The longest wait between two repeats, in units of the first.
+constexpr double kMostBackoff = 8;
 
-std::size_t Policy::add_builder(Credit credit) {
-  builders_.accounts.push_back({credit});
-  return builders_.accounts.size() - 1;
+std::vector<std::uint64_t> slices_of(const Pool::Member& member) {
+  std::vector<std::uint64_t> slices;
+  slices.reserve(member.bytes_by_slice.size());
+  for (const auto& [slice, bytes] : member.bytes_by_slice) slices.push_back(slice);
+  return slices;
 }
 
-std::size_t Policy::add_worker(Credit credit, std::uint64_t preferred_hits) {
-  workers_.accounts.push_back({credit});
-  worker_slots_ += credit.slots;
-  target_hits_ = std::max(target_hits_, preferred_hits);
-  return workers_.accounts.size() - 1;
+}  // namespace
+
+Policy::Policy(const Plan& plan, Ledger ledger, double now)
+    : plan_(plan),
+      now_(now),
+      sweep_at_(now),
+      ledger_(std::move(ledger)),
+      slicer_(plan, ledger_.stretches()),
+      intake_(plan, slicer_, ledger_, now),
+      store_present_(plan.stores) {}
+
+void Policy::advance(double now) { now_ = std::max(now_, now); }
+
+void Policy::source_joined(Id source) {
+  intake_.joined(source, now_);
+  for (auto& [number, open] : open_) {
+    if (open.builder && !open.built) press(open);
+  }
 }
 
-bool Policy::built(std::uint64_t slice, std::uint64_t bytes) {
-  const auto found = open_.find(slice);
-  if (found == open_.end() || found->second.stage != Stage::kBuilding) return false;
-  OpenSlice& open = found->second;
-  Account& builder = builders_.accounts[open.builder];
-  builder.refund(open.bytes);
-  builder.charge(bytes);
-  open.bytes = bytes;
-  open.stage = Stage::kBuilt;
-  workers_.waiting.push_back(slice);
+void Policy::builder_joined(Id builder, Credit credit, const std::string& sub_farm) {
+  builder_lost(builder);
+  builders_.add(builder, credit, sub_farm_named(sub_farm));
+}
+
+void Policy::builder_lost(Id builder) {
+  const Pool::Member* member = builders_.find(builder);
+  if (member == nullptr) return;
+  for (const std::uint64_t slice : slices_of(*member)) {
+    // Its workers go on: they may have the hits already, and are otherwise told of the next builder.
+    OpenSlice& open = open_.at(slice);
+    take_from_builder(open);
+    requeue(open);
+    if (course_ == Course::kStopping) drop(open, Reason::kStopped);
+  }
+  builders_.remove(builder);
+}
+
+void Policy::worker_joined(Id worker, Credit credit, std::uint64_t preferred_hits, const std::string& sub_farm) {
+  worker_left(worker);
+  workers_.add(worker, credit, sub_farm_named(sub_farm));
+  target_hits_ = std::max({target_hits_, preferred_hits, std::uint64_t{1}});
+}
+
+void Policy::remove_worker(Id worker, bool died) {
+  const Pool::Member* member = workers_.find(worker);
+  if (member == nullptr) return;
+  const std::vector<std::uint64_t> slices = slices_of(*member);
+  // A draining worker must not be dismissed on the way.
+  workers_.set_state(worker, Pool::State::kReserved);
+  for (const std::uint64_t slice : slices) {
+    give_up(open_.at(slice), worker, died ? std::optional(Reason::kWorkerDied) : std::nullopt);
+  }
+  clearing_.erase(worker);
+  workers_.remove(worker);
+}
+
+void Policy::store_joined(Id store) {
+  store_present_.at(store) = true;
+  for (auto& [number, open] : open_) {
+    if (number % plan_.stores != store) continue;
+    for (Attempt& attempt : open.running) attempt.since = now_;
+    press(open);
+  }
+}
+
+bool Policy::built(Id builder, std::uint64_t slice, std::uint64_t bytes, SourceMask missing) {
+  OpenSlice* open = find(slice);
+  if (open == nullptr || open->builder != builder || open->built) return false;
+  open->built = true;
+  open->bytes = bytes;
+  open->slice.missing = missing;
+  --sub_farms_[builders_.at(builder).sub_farm].building;
+  builders_.charge(builder, slice, bytes);
+  if (std::cmp_greater_equal(std::popcount(missing), plan_.sources)) {
+    drop(*open, Reason::kSourceLoss);
+  } else {
+    requeue(*open);
+    press(*open);
+  }
   return true;
 }
 
-bool Policy::committed(std::uint64_t slice, std::uint32_t attempt) {
-  const auto found = open_.find(slice);
-  if (found == open_.end() || attempt == 0 || attempt > found->second.attempt) return false;
-  const OpenSlice& open = found->second;
-  builders_.accounts[open.builder].refund(open.bytes);
-  workers_.accounts[open.worker].refund(open.bytes);
-  // The slices on both sides of the settled stretch still need their halos.
-  const TimeRange settled = ledger_.settle(open.slice);
-  const std::int64_t halo_ns = plan_.grid.halo_ns + plan_.digi_halo_ns;
-  const TimeRange unneeded{settled.begin_ns + halo_ns, settled.end_ns - halo_ns};
-  orders_.emplace_back(ReleaseOrder{open.builder, open.slice, unneeded});
-  open_.erase(found);
+bool Policy::failed(Id worker, std::uint64_t slice, std::uint32_t attempt) {
+  OpenSlice* open = find(slice);
+  const auto is_it = [&](const Attempt& each) { return each.worker == worker && each.number == attempt; };
+  if (open == nullptr || std::ranges::none_of(open->running, is_it)) return false;
+  give_up(*open, worker, Reason::kWorkerError);
+  return true;
+}
+
+std::optional<double> Policy::committed(std::uint64_t slice, std::uint32_t attempt, Reason reason) {
+  OpenSlice* open = find(slice);
+  if (open == nullptr || attempt > open->attempts) return std::nullopt;
+  if (reason == Reason::kNone ? attempt == 0 : open->abandoned == Reason::kNone) return std::nullopt;
+  for (const Attempt& each : std::vector(open->running)) {
+    // One that was overtaken is at least this slow.
+    if (each.number <= attempt) workers_.measure(each.worker, open->slice.hits, each.since, now_);
+    if (each.number == attempt) end_attempt(*open, each.worker);
+  }
+  withdraw(*open);
+  intake_.release(ledger_.settle({slice, open->slice.span(), reason, attempt}));
+  if (open->dropped()) --dropped_;
+  const double latency = now_ - open->cut_at;
+  open_.erase(slice);
+  return latency;
+}
+
+void Policy::drain() {
+  if (course_ != Course::kRunning) return;
+  course_ = Course::kDraining;
+  paused_ = false;
+  slicer_.end(plan_.backlog_hits.has_value());
+}
+
+void Policy::stop() {
+  drain();
+  course_ = Course::kStopping;
+  intake_.abandon();
+  for (auto& [number, open] : open_) {
+    if (open.abandoned == Reason::kNone || !open.built) drop(open, Reason::kStopped);
+  }
+}
+
+bool Policy::drain_worker(Id worker) {
+  if (workers_.find(worker) == nullptr) return false;
+  clearing_.erase(worker);
+  workers_.set_state(worker, Pool::State::kDraining);
+  if (workers_.at(worker).account.used.slots == 0) {
+    workers_.remove(worker);
+    orders_.emplace_back(DismissOrder{worker});
+  }
   return true;
 }
 
 std::vector<Order> Policy::take_orders() {
-  if (!workers_.accounts.empty()) {
-    cut_slices();
-    assign_builders();
-    assign_workers();
-    grant_reading();
+  const bool sweeps = now_ >= sweep_at_;
+  if (sweeps) {
+    sweep_at_ = now_ + std::min(plan_.timing.repeat_s, plan_.timing.backup_s) / kSweepsPerPeriod;
+    intake_.check(now_);
   }
+  cut_slices();
+  assign_builders();
+  assign_suspects();
+  assign_workers();
+  if (sweeps) sweep();
+  intake_.give_orders(wants_slice(), now_, orders_);
   return std::exchange(orders_, {});
 }
 
-std::optional<std::size_t> Policy::Pool::charge(std::uint64_t bytes) {
-  std::optional<std::size_t> best;
-  for (std::size_t step = 0; step < accounts.size(); ++step) {
-    const std::size_t index = (turn + step) % accounts.size();
-    if (accounts[index].admits(bytes) && (!best || accounts[index].used.slots < accounts[*best].used.slots)) {
-      best = index;
+Policy::Depths Policy::depths() const {
+  Depths depths;
+  for (const auto& [number, open] : open_) {
+    if (open.abandoned != Reason::kNone) {
+      ++depths.abandoned;
+    } else if (!open.built) {
+      ++(open.builder ? depths.building : depths.builder);
+    } else {
+      ++(open.running.empty() ? depths.worker : depths.processing);
     }
   }
-  if (best) {
-    accounts[*best].charge(bytes);
-    turn = *best + 1;
-  }
-  return best;
+  return depths;
 }
 
-void Policy::cut_slices() {
-  while (wants_slice()) {
-    const std::optional<Slice> slice = slicer_.cut(target_hits_);
-    if (!slice) return;
-    open_.emplace(slice->number, OpenSlice{*slice, slice->hits * plan_.bytes_per_hit});
-    builders_.waiting.push_back(slice->number);
-  }
+Policy::OpenSlice* Policy::find(std::uint64_t slice) {
+  const auto found = open_.find(slice);
+  return found == open_.end() ? nullptr : &found->second;
 }
 
-void Policy::assign_builders() {
-  for (; !builders_.waiting.empty(); builders_.waiting.pop_front()) {
-    OpenSlice& open = open_.at(builders_.waiting.front());
-    const std::optional<std::size_t> builder = builders_.charge(open.bytes);
-    if (!builder) return;
-    open.stage = Stage::kBuilding;
-    open.builder = *builder;
-    orders_.emplace_back(BuildOrder{open.builder, open.slice});
-  }
-}
-
-void Policy::assign_workers() {
-  for (; !workers_.waiting.empty(); workers_.waiting.pop_front()) {
-    OpenSlice& open = open_.at(workers_.waiting.front());
-    const std::optional<std::size_t> worker = workers_.charge(open.bytes);
-    if (!worker) return;
-    open.stage = Stage::kProcessing;
-    open.worker = *worker;
-    orders_.emplace_back(ProcessOrder{open.worker, open.builder, open.slice, ++open.attempt});
-  }
-}
-
-void Policy::grant_reading() {
-  for (std::size_t source = 0; source < plan_.sources; ++source) {
-    // The source that holds up the next slice reads on in any case: one window may exceed the read-ahead.
-    const bool holds_up = wants_slice() && slicer_.is_last(source);
-    const std::uint64_t from = holds_up ? slicer_.hits_announced(source) : slicer_.hits_sliced(source);
-    if (from + plan_.read_ahead_hits > granted_hits_[source]) {
-      granted_hits_[source] = from + plan_.read_ahead_hits;
-      orders_.emplace_back(ReadOrder{source, granted_hits_[source]});
+void Policy::give_up(OpenSlice& open, Id worker, std::optional<Reason> failure) {
+  const bool was_alone = std::ranges::find(open.running, worker, &Attempt::worker)->alone;
+  end_attempt(open, worker);
+  if (failure) {
+    open.last_worker = worker;
+    // A death in company may have been another slice's doing.
+    const bool is_proven = was_alone || failure == Reason::kWorkerError;
+    if (++open.failures >= plan_.tries && is_proven && open.running.empty()) {
+      open.abandoned = *failure;
+      press(open);
     }
+  }
+  requeue(open);
+}
+
+void Policy::end_attempt(OpenSlice& open, Id worker) {
+  const auto attempt = std::ranges::find(open.running, worker, &Attempt::worker);
+  const bool was_alone = attempt->alone;
+  open.running.erase(attempt);
+  workers_.refund(worker, open.slice.number);
+  if (workers_.at(worker).state == Pool::State::kDraining) {
+    drain_worker(worker);
+  } else if (was_alone) {
+    workers_.set_state(worker, Pool::State::kOpen);
+  }
+}
+
+void Policy::take_from_builder(OpenSlice& open) {
+  if (!open.builder) return;
+  if (!open.built) --sub_farms_[builders_.at(*open.builder).sub_farm].building;
+  builders_.refund(*open.builder, open.slice.number);
+  open.builder.reset();
+  open.built = false;
+}
+
+void Policy::withdraw(OpenSlice& open) {
+  while (!open.running.empty()) {
+    orders_.emplace_back(CancelOrder{open.running.back().worker, open.slice.number});
+    end_attempt(open, open.running.back().worker);
+  }
+  if (open.builder) orders_.emplace_back(ReleaseOrder{*open.builder, open.slice.number});
+  take_from_builder(open);
+  enqueue(open, nullptr);
+}
+
+void Policy::drop(OpenSlice& open, Reason reason) {
+  if (open.dropped()) return;
+  withdraw(open);
+  open.abandoned = reason;
+  ++dropped_;
+  press(open);
+}
+
+void Policy::requeue(OpenSlice& open) {
+  Queue* queue = nullptr;
+  if (!open.builder) {
+    queue = &unbuilt_;
+  } else if (open.built && open.running.empty() && open.abandoned == Reason::kNone) {
+    queue = open.failures > 0 ? &suspects_ : &sub_farms_[builders_.at(*open.builder).sub_farm].built;
+  }
+  enqueue(open, queue);
+}
+
+void Policy::enqueue(OpenSlice& open, Queue* queue) {
+  if (open.queue != nullptr) open.queue->erase(open.slice.number);
+  open.queue = queue;
+  if (queue != nullptr) queue->insert(open.slice.number);
+}
+
+bool Policy::has_store(const OpenSlice& open) const { return store_present_[open.slice.number % plan_.stores]; }
+
+void Policy::press(OpenSlice& open, bool is_repeat) {
+  const double first_s = plan_.timing.repeat_s;
+  open.repeat_s = is_repeat ? std::clamp(2 * open.repeat_s, first_s, kMostBackoff * first_s) : first_s;
+  open.repeat_at = now_ + open.repeat_s;
+  if (open.builder && !open.built) {
+    orders_.emplace_back(BuildOrder{*open.builder, open.slice});
+  } else if (!has_store(open) || (!open.built && !open.dropped())) {
+    return;
+  } else if (open.abandoned != Reason::kNone) {
+    orders_.emplace_back(AbandonOrder{open.builder, open.slice, open.abandoned, open.attempts, open.last_worker});
+  } else {
+    for (const Attempt& attempt : open.running) {
+      orders_.emplace_back(ProcessOrder{attempt.worker, *open.builder, open.slice, attempt.number});
+    }
+  }
+}
+
+void Policy::sweep() {
+  for (auto& [number, open] : open_) {
+    if (open.builder && !open.built) {
+      if (builders_.size() > 1 && now_ - open.building_since >= plan_.timing.overdue_s) {
+        open.slow_builder = open.builder;
+        orders_.emplace_back(ReleaseOrder{*open.builder, number});
+        take_from_builder(open);
+        requeue(open);
+      } else if ((slicer_.excused() & ~open.slice.missing) != 0) {
+        // It may be waiting for a source that the run has given up since.
+        open.slice.missing |= slicer_.excused();
+        press(open);
+      }
+    }
+    if (open.built && !open.running.empty() && has_store(open)) back_up(open);
+    if (now_ < open.repeat_at) continue;
+    if (open.queue == &suspects_) ++more_clearing_;
+    press(open, true);
   }
 }
 

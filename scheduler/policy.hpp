@@ -1,117 +1,193 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <map>
 #include <optional>
-#include <variant>
+#include <set>
+#include <string>
 #include <vector>
 
-#include "scheduler/credit.hpp"
+#include "scheduler/intake.hpp"
 #include "scheduler/ledger.hpp"
+#include "scheduler/orders.hpp"
+#include "scheduler/plan.hpp"
+#include "scheduler/pool.hpp"
 #include "scheduler/slicer.hpp"
 
 namespace fles::scheduler {
 
-/// A source may read on until it has announced `hits` hits since the run began.
-struct ReadOrder {
-  std::size_t source;
-  std::uint64_t hits;
-};
-
-/// A builder is to fetch a slice's hits from all sources.
-struct BuildOrder {
-  std::size_t builder;
-  Slice slice;
-};
-
-/// A worker is to fetch a slice from its builder, and send the result to the slice's store.
-struct ProcessOrder {
-  std::size_t worker;
-  std::size_t builder;
-  Slice slice;
-  std::uint32_t attempt;
-};
-
-/// A slice's result is durable: its builder may forget it, and the sources their hits in `unneeded`, if any.
-struct ReleaseOrder {
-  std::size_t builder;
-  Slice slice;
-  TimeRange unneeded;
-};
-
-using Order = std::variant<ReadOrder, BuildOrder, ProcessOrder, ReleaseOrder>;
-
-struct Plan {
-  WindowGrid grid;
-  std::size_t sources = 1;
-  std::optional<std::int64_t> slice_ns{};  ///< Unset: slices hold about as many hits as the workers prefer.
-  std::uint64_t read_ahead_hits = 1;       ///< How far a source may run ahead of the slices.
-  std::uint64_t bytes_per_hit = 1;
-  std::int64_t digi_halo_ns = 0;  ///< What a run from digis needs beyond the halo of the grid.
-};
-
-/// Decides who does what. It has no sockets and no clock: tell it what happened, then ask it for orders.
+/// Decides who does what. It has no sockets and no clock: tell it the time and what happened, then ask it for orders.
+/// docs/protocol.md has the rules.
 ///
-/// A slice is cut, built, processed and committed. It holds credit at its builder and at its worker until the commit,
-/// and is cut only when a worker will soon have room, which bounds the memory of every daemon.
+/// A slice is cut, built, processed and committed. It holds credit at its builder and its workers until the commit,
+/// and is cut only when a worker will soon have room, which bounds the memory of every daemon. Events may be lost,
+/// repeated or late. A daemon that joins is taken to hold no slice, and replaces any of the same id.
 class Policy {
  public:
-  explicit Policy(const Plan& plan);
+  /// A scheduler that takes a run over passes the ledger of the stores, which by then refuse its predecessor's orders.
+  explicit Policy(const Plan& plan, Ledger ledger = {}, double now = 0);
+  Policy(const Policy&) = delete;
+  Policy& operator=(const Policy&) = delete;
 
-  /// Builders and workers may join at any time. Each kind is numbered from 0, in the order of joining.
-  std::size_t add_builder(Credit credit);
-  std::size_t add_worker(Credit credit, std::uint64_t preferred_hits);
+  /// Sets the time in seconds. Call it before each batch of events, and a few times in each of the plan's periods.
+  void advance(double now);
 
-  void announced(std::size_t source, const Announcement& announcement) { slicer_.announce(source, announcement); }
-  /// A builder holds the slice, which has `bytes` with its halo. False, and no change, if that was not expected.
-  bool built(std::uint64_t slice, std::uint64_t bytes);
-  /// A store has made the result durable. False, and no change, for a repeat or an attempt that was never ordered.
-  bool committed(std::uint64_t slice, std::uint32_t attempt);
+  // Daemons.
+
+  void source_joined(Id source);
+  void source_lost(Id source) { intake_.lost(source, now_); }
+  void builder_joined(Id builder, Credit credit, const std::string& sub_farm = {});
+  void builder_lost(Id builder);
+  void worker_joined(Id worker, Credit credit, std::uint64_t preferred_hits, const std::string& sub_farm = {});
+  /// Any of its slices may have killed it, so each has used up a try.
+  void worker_died(Id worker) { remove_worker(worker, true); }
+  /// The same, but its slices are not to blame.
+  void worker_left(Id worker) { remove_worker(worker, false); }
+  /// What it holds already need not be told: a repeated order brings the commit again.
+  void store_joined(Id store);
+  void store_lost(Id store) { store_present_.at(store) = false; }
+
+  // Slices. What is late or a repeat changes nothing, and gives false or nothing.
+
+  /// Throws std::invalid_argument if the announcement makes no sense.
+  bool announced(Id source, const Announcement& announcement) { return slicer_.announce(source, announcement); }
+  /// The builder holds the slice, which has `bytes` with its halo, and nothing from the `missing` sources.
+  bool built(Id builder, std::uint64_t slice, std::uint64_t bytes, SourceMask missing = 0);
+  /// The worker has met an error, and lives on.
+  bool failed(Id worker, std::uint64_t slice, std::uint32_t attempt);
+  /// A store has made a record of the slice durable. Returns the seconds since its cut.
+  std::optional<double> committed(std::uint64_t slice, std::uint32_t attempt, Reason reason = Reason::kNone);
+
+  // Commands.
+
+  /// The open slices are finished, and no more are started.
+  void pause() { paused_ = true; }
+  void resume() { paused_ = false; }
+  /// The run ends once what has been taken in is finished.
+  void drain();
+  /// The run ends once the open slices are recorded as dropped.
+  void stop();
+  /// It gets no more slices, and is dismissed when it has finished. False if there is no such worker.
+  bool drain_worker(Id worker);
 
   /// What follows from everything that has happened since the last call.
   [[nodiscard]] std::vector<Order> take_orders();
 
+  // The state.
+
+  enum class Course { kRunning, kDraining, kStopping };
+  /// The open slices, by what they wait for.
+  struct Depths {
+    std::size_t builder = 0;
+    std::size_t building = 0;
+    std::size_t worker = 0;
+    std::size_t processing = 0;
+    std::size_t abandoned = 0;  ///< For the store's record.
+  };
+
   [[nodiscard]] bool finished() const { return open_.empty() && slicer_.exhausted(); }
+  [[nodiscard]] bool paused() const { return paused_; }
+  [[nodiscard]] Course course() const { return course_; }
   [[nodiscard]] std::size_t open_slices() const { return open_.size(); }
+  /// It looks at every open slice.
+  [[nodiscard]] Depths depths() const;
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const Slicer& slicer() const { return slicer_; }
+  [[nodiscard]] const Pool& builders() const { return builders_; }
+  [[nodiscard]] const Pool& workers() const { return workers_; }
 
  private:
-  enum class Stage { kCut, kBuilding, kBuilt, kProcessing };
+  struct Attempt {
+    Id worker;
+    std::uint32_t number;
+    double since;
+    bool alone;
+  };
   struct OpenSlice {
     Slice slice;
     std::uint64_t bytes;
-    Stage stage = Stage::kCut;
-    std::size_t builder = 0;
-    std::size_t worker = 0;
-    std::uint32_t attempt = 0;
-  };
-  /// Daemons of one kind, and the slices that wait for one of them.
-  struct Pool {
-    std::vector<Account> accounts;
-    std::deque<std::uint64_t> waiting;
-    std::size_t turn = 0;
+    double cut_at;
+    Reason abandoned = Reason::kNone;
+    std::optional<Id> builder{};
+    bool built = false;
+    double building_since = 0;
+    std::optional<Id> slow_builder{};
+    std::vector<Attempt> running{};
+    std::uint32_t attempts = 0;
+    std::uint32_t failures = 0;
+    std::optional<Id> last_worker{};
+    double repeat_at = 0;
+    double repeat_s = 0;
+    std::set<std::uint64_t>* queue = nullptr;  ///< The one in which it waits.
 
-    /// Charges the least busy daemon that has room. Equals take turns.
-    std::optional<std::size_t> charge(std::uint64_t bytes);
+    [[nodiscard]] bool dropped() const { return outcome_of(abandoned) == Outcome::kDropped; }
+    [[nodiscard]] bool runs_on(Id worker) const {
+      return std::ranges::find(running, worker, &Attempt::worker) != running.end();
+    }
   };
+  using Queue = std::set<std::uint64_t>;  ///< The oldest slice goes first.
 
+  // policy.cpp: what happens to slices.
+  [[nodiscard]] OpenSlice* find(std::uint64_t slice);
+  void remove_worker(Id worker, bool died);
+  /// Takes an attempt from a worker that will not finish it.
+  void give_up(OpenSlice& open, Id worker, std::optional<Reason> failure);
+  void end_attempt(OpenSlice& open, Id worker);
+  void take_from_builder(OpenSlice& open);
+  /// Takes it from its builder and workers, and tells them.
+  void withdraw(OpenSlice& open);
+  void drop(OpenSlice& open, Reason reason);
+  /// Puts it into the queue of what it lacks, if anything.
+  void requeue(OpenSlice& open);
+  void enqueue(OpenSlice& open, Queue* queue);
+  /// Gives the orders that would move it on. A repeat waits longer for the next one.
+  void press(OpenSlice& open, bool is_repeat = false);
+  void sweep();
+  [[nodiscard]] bool has_store(const OpenSlice& open) const;
+
+  // assignment.cpp: who gets them.
+  [[nodiscard]] std::size_t sub_farm_named(const std::string& name);
+  [[nodiscard]] bool wants_slice() const;
   void cut_slices();
   void assign_builders();
+  [[nodiscard]] std::optional<Id> choose_builder(const OpenSlice& open) const;
+  void assign_suspects();
   void assign_workers();
-  void grant_reading();
-  [[nodiscard]] bool wants_slice() const { return open_.size() < worker_slots_ + builders_.accounts.size(); }
+  void serve(Queue& queue, std::size_t sub_farm, std::size_t most);
+  /// How many slices a sub-farm's workers have, or are about to get.
+  [[nodiscard]] std::size_t load_of(std::size_t sub_farm) const;
+  void back_up(OpenSlice& open);
+  void start_attempt(OpenSlice& open, Id worker, bool alone = false);
+
+  struct SubFarm {
+    Queue built;
+    std::size_t building = 0;
+  };
 
   Plan plan_;
-  Slicer slicer_;
+  double now_;
+  double sweep_at_;
   Ledger ledger_;
+  Slicer slicer_;
+  Intake intake_;
   Pool builders_;
   Pool workers_;
-  std::size_t worker_slots_ = 0;
+  std::vector<bool> store_present_;
+  std::map<std::string, std::size_t> sub_farm_numbers_;
+  std::deque<SubFarm> sub_farms_;
   std::uint64_t target_hits_ = 0;
-  std::vector<std::uint64_t> granted_hits_;
+  bool paused_ = false;
+  Course course_ = Course::kRunning;
+
   std::map<std::uint64_t, OpenSlice> open_;
+  std::size_t dropped_ = 0;  ///< Of the open slices.
+  Queue unbuilt_;
+  Queue suspects_;                 ///< They have failed, and wait for a worker to themselves.
+  std::set<Id> clearing_;          ///< The workers that are running empty for them.
+  std::size_t more_clearing_ = 0;  ///< Beyond one a suspect, because some may be stuck.
   std::vector<Order> orders_;
 };
 

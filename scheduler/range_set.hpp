@@ -8,13 +8,15 @@
 
 namespace fles::scheduler {
 
-/// A set of times, or of other integers. Ranges that touch become one, so its size follows the number of holes.
+/// A set of times. Ranges that touch or overlap become one, so its size follows the number of holes.
 class RangeSet {
  public:
-  /// Adds a range that overlaps none of the set, and returns the whole range that it is now part of.
-  TimeRange insert(TimeRange range);
+  void insert(TimeRange range);
+  /// Forgets the ranges that end at or before `ns`.
+  void erase_until(std::int64_t ns);
 
   [[nodiscard]] bool overlaps(TimeRange range) const;
+  [[nodiscard]] bool covers(TimeRange range) const;
   [[nodiscard]] std::size_t ranges() const { return end_by_begin_.size(); }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 
@@ -11,13 +12,22 @@ namespace fles::scheduler {
 inline constexpr std::int64_t kStartOfTime = -kMaxTimeNs - kMaxTimeNs / 2;
 inline constexpr std::int64_t kEndOfTime = std::numeric_limits<std::int64_t>::max();
 
-/// Whole windows that travel together. The first and the last of them hold a hit, or are near a digi.
+/// A daemon's number among those of its role.
+using Id = std::uint32_t;
+
+/// One bit for each source.
+using SourceMask = std::uint64_t;
+[[nodiscard]] constexpr SourceMask bit_of(std::size_t source) { return SourceMask{1} << source; }
+
+/// Whole windows that travel together.
 struct Slice {
   std::uint64_t number = 0;  ///< Counts from 0, in order of time.
   /// Where the previous slice ended. A slice answers for the empty time before it, so a gap costs nothing.
   std::int64_t since_ns = kStartOfTime;
   TimeRange core{};
   std::uint64_t hits = 0;  ///< In the core. In a run from digis, the scheduler counts those instead.
+  SourceMask missing = 0;  ///< The sources that it goes without.
+  bool torn = false;       ///< A source has lost some of its hits.
 
   /// The spans of a run's slices follow each other without hole or overlap.
   [[nodiscard]] TimeRange span() const { return {since_ns, core.end_ns}; }

@@ -6,18 +6,26 @@
 
 namespace fles::scheduler {
 
-Slicer::Slicer(WindowGrid grid, std::size_t sources, std::optional<std::int64_t> slice_ns, std::int64_t digi_halo_ns)
-    : grid_(grid), near_windows_((digi_halo_ns + grid.length_ns - 1) / grid.length_ns), sources_(sources) {
-  if (sources == 0) throw std::invalid_argument("a run needs a source");
-  if (slice_ns) windows_per_slice_ = grid.round_up(std::min(*slice_ns, kMaxTimeNs)) / grid.length_ns;
+Slicer::Slicer(const Plan& plan, const std::vector<Stretch>& settled)
+    : grid_(plan.grid),
+      halo_ns_(plan.halo_ns()),
+      near_windows_((plan.digi_halo_ns + grid_.length_ns - 1) / grid_.length_ns),
+      sources_(plan.sources),
+      settled_(settled.begin(), settled.end()) {
+  if (sources_.empty()) throw std::invalid_argument("a run needs a source");
+  if (plan.slice_ns) windows_per_slice_ = grid_.round_up(std::min(*plan.slice_ns, kMaxTimeNs)) / grid_.length_ns;
+  skip_settled();
+  for (Source& source : sources_)
+    source.until_ns = std::clamp(cut_until_ns_ - plan.margin_ns(), -kMaxTimeNs, kMaxTimeNs);
 }
 
-void Slicer::announce(std::size_t source, const Announcement& announcement) {
+bool Slicer::announce(std::size_t source, const Announcement& announcement) {
   Source& from = sources_.at(source);
-  if (from.complete_until_ns == kEndOfTime || announcement.complete_until_ns < from.complete_until_ns) {
+  if (announcement.complete_until_ns <= announcement.since_ns) {
     throw std::invalid_argument("an announcement goes back in time");
   }
-  std::int64_t earliest = grid_.window_at(from.complete_until_ns);
+  if (announcement.since_ns != from.until_ns) return false;
+  std::int64_t earliest = grid_.window_at(from.until_ns);
   const std::int64_t latest = grid_.window_at(std::min(announcement.complete_until_ns, kMaxTimeNs));
   for (const WindowCount& count : announcement.counts) {
     if (count.window < earliest || count.window > latest || count.hits == 0) {
@@ -27,17 +35,31 @@ void Slicer::announce(std::size_t source, const Announcement& announcement) {
   }
   for (const WindowCount& count : announcement.counts) {
     from.counts.push_back(count);
-    from.announced += count.hits;
+    from.backlog += count.hits;
   }
-  from.complete_until_ns = announcement.complete_until_ns;
+  for (const TimeRange gap : announcement.gaps) gaps_.insert(gap);
+  from.until_ns = announcement.complete_until_ns;
+  // What is settled, or was cut without this source, is passed at once.
+  pass_until(first_uncut_);
+  return true;
+}
+
+void Slicer::end(bool with_backlog) {
+  std::int64_t end = with_backlog ? std::max(first_uncut_, first_incomplete_window()) : first_uncut_;
+  if (!settled_.empty()) end = std::max(end, grid_.window_at(settled_.back().span.end_ns));
+  end_ = std::min(end_, end);
 }
 
 std::optional<Slice> Slicer::cut(std::uint64_t target_hits) {
-  const std::int64_t complete = complete_until_ns();
-  const std::int64_t first_incomplete =
-      complete == kEndOfTime ? kEndOfTime : grid_.window_at(complete - grid_.halo_ns) - near_windows_;
-  for (auto window = next_window(); window && *window < std::min(first_incomplete, limit_); window = next_window()) {
+  // In a hole, each slice leaves a window for each of those after it, and the last one takes the rest.
+  const std::uint64_t left = settled_.empty() ? 0 : settled_.front().first - growing_.number;
+  const std::int64_t bound =
+      left == 0 ? end_ : grid_.window_at(settled_.front().span.begin_ns) + 1 - static_cast<std::int64_t>(left);
+  const std::int64_t first_incomplete = first_incomplete_window();
+  for (auto window = next_window(); window && *window < std::min({first_incomplete, limit_, bound});
+       window = next_window()) {
     grow_by(*window);
+    if (left == 1) continue;
     if (windows_per_slice_) {
       const WindowGrid slices{.length_ns = *windows_per_slice_, .halo_ns = 0};
       limit_ = slices.core(slices.window_at(*window)).end_ns;
@@ -45,19 +67,37 @@ std::optional<Slice> Slicer::cut(std::uint64_t target_hits) {
       limit_ = *window + 1;
     }
   }
-  if (!is_growing() || first_incomplete < limit_) return std::nullopt;
+  if (first_incomplete < std::min(limit_, bound)) return std::nullopt;
+  if (left == 1 || (left > 1 && !is_growing())) grow_by(bound - 1);
+  if (!is_growing()) return std::nullopt;
+
   limit_ = kEndOfTime;
-  return std::exchange(growing_, {.number = growing_.number + 1, .since_ns = growing_.core.end_ns});
+  Slice slice = std::exchange(growing_, {.number = growing_.number + 1, .since_ns = growing_.core.end_ns});
+  slice.torn = gaps_.overlaps({slice.since_ns - halo_ns_, slice.core.end_ns + halo_ns_});
+  gaps_.erase_until(slice.core.end_ns - halo_ns_);
+  skip_settled();
+  return slice;
 }
 
-bool Slicer::exhausted() const { return complete_until_ns() == kEndOfTime && !is_growing() && !next_window(); }
-
-bool Slicer::is_last(std::size_t source) const { return sources_[source].complete_until_ns == complete_until_ns(); }
+bool Slicer::exhausted() const {
+  if (is_growing() || !settled_.empty()) return false;
+  return first_uncut_ >= end_ || (first_incomplete_window() >= end_ && next_window().value_or(kEndOfTime) >= end_);
+}
 
 std::int64_t Slicer::complete_until_ns() const {
   std::int64_t earliest = kEndOfTime;
-  for (const Source& source : sources_) earliest = std::min(earliest, source.complete_until_ns);
+  for (std::size_t source = 0; source < sources_.size(); ++source) {
+    if ((excused_ & bit_of(source)) == 0) earliest = std::min(earliest, sources_[source].until_ns);
+  }
   return earliest;
+}
+
+std::uint64_t Slicer::backlog_hits() const { return std::ranges::max_element(sources_, {}, &Source::backlog)->backlog; }
+
+std::int64_t Slicer::first_incomplete_window() const {
+  const std::int64_t complete = complete_until_ns();
+  if (complete == kEndOfTime) return kEndOfTime;
+  return std::max(first_uncut_, grid_.window_at(complete - grid_.halo_ns) - near_windows_);
 }
 
 std::optional<std::int64_t> Slicer::next_window() const {
@@ -71,16 +111,34 @@ std::optional<std::int64_t> Slicer::next_window() const {
 }
 
 void Slicer::grow_by(std::int64_t window) {
-  first_uncut_ = window + 1;
   if (!is_growing()) growing_.core = grid_.core(window);
   growing_.core.end_ns = grid_.core(window).end_ns;
+  growing_.hits += pass_until(window + 1);
+  cut_until_ns_ = growing_.core.end_ns;
+  for (std::size_t source = 0; source < sources_.size(); ++source) {
+    if (sources_[source].until_ns < cut_until_ns_ + halo_ns_) growing_.missing |= bit_of(source);
+  }
+}
+
+std::uint64_t Slicer::pass_until(std::int64_t window) {
+  first_uncut_ = window;
+  std::uint64_t hits = 0;
   for (Source& source : sources_) {
-    for (; !source.counts.empty() && source.counts.front().window == window; source.counts.pop_front()) {
-      source.sliced += source.counts.front().hits;
-      growing_.hits += source.counts.front().hits;
-      owed_until_ = first_uncut_ + near_windows_;
+    for (; !source.counts.empty() && source.counts.front().window < window; source.counts.pop_front()) {
+      source.backlog -= source.counts.front().hits;
+      hits += source.counts.front().hits;
+      owed_until_ = std::max(owed_until_, source.counts.front().window + 1 + near_windows_);
     }
   }
+  return hits;
+}
+
+void Slicer::skip_settled() {
+  if (settled_.empty() || settled_.front().first != growing_.number) return;
+  growing_ = {.number = settled_.front().end, .since_ns = settled_.front().span.end_ns};
+  settled_.pop_front();
+  cut_until_ns_ = growing_.since_ns;
+  pass_until(grid_.window_at(cut_until_ns_));
 }
 
 }  // namespace fles::scheduler

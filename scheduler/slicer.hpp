@@ -6,7 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "reco/data/time.hpp"
+#include "scheduler/ledger.hpp"
+#include "scheduler/plan.hpp"
+#include "scheduler/range_set.hpp"
 #include "scheduler/slice.hpp"
 
 namespace fles::scheduler {
@@ -16,56 +18,77 @@ struct WindowCount {
   std::uint64_t hits;
 };
 
-/// What a source has taken in since its last announcement.
+/// What a source has taken in between two times.
 struct Announcement {
-  std::vector<WindowCount> counts;  ///< In order of time. A window may go on in the next announcement.
-  std::int64_t complete_until_ns;   ///< No earlier hit will follow. kEndOfTime ends the source's input.
+  std::int64_t since_ns;
+  std::int64_t complete_until_ns;     ///< kEndOfTime ends the source's input.
+  std::vector<WindowCount> counts{};  ///< In order of time. A window may go on in the next announcement.
+  std::vector<TimeRange> gaps{};      ///< It has lost its hits of these times.
 };
 
 /// Cuts time into slices, from the sources' counts of hits. Where the cuts fall does not depend on the order in
 /// which the sources speak.
+///
+/// With a length, cuts fall on its multiples, rounded up to whole windows. Without, they follow the hits. A digi can
+/// make a hit up to its halo away, so the slices also cover the windows that are so near to one.
 class Slicer {
  public:
-  /// With `slice_ns`, cuts fall on its multiples, rounded up to whole windows. Without, they follow the hits.
-  /// A digi can make a hit up to `digi_halo_ns` away, so the slices also cover the windows that are so near to one.
-  Slicer(WindowGrid grid, std::size_t sources, std::optional<std::int64_t> slice_ns, std::int64_t digi_halo_ns = 0);
+  /// It leaves out what is `settled`, and cuts each hole between those stretches into as many slices as it lacks.
+  explicit Slicer(const Plan& plan, const std::vector<Stretch>& settled = {});
 
-  /// Throws std::invalid_argument, and changes nothing, if the announcement goes back in time.
-  void announce(std::size_t source, const Announcement& announcement);
+  /// False, and no change, unless it begins where the source's last one has ended. Throws std::invalid_argument, and
+  /// changes nothing, if it makes no sense.
+  bool announce(std::size_t source, const Announcement& announcement);
+  /// Slices no longer wait for these sources, and name those that they go without.
+  void excuse(SourceMask sources) { excused_ = sources; }
+  [[nodiscard]] SourceMask excused() const { return excused_; }
+  /// Ends the run early: after the slices that are begun, or `with_backlog` after all that has been announced.
+  void end(bool with_backlog);
 
   /// The next slice, once every source has announced all of its core and halo. Without a fixed length, it ends with
   /// the window that brings it to `target_hits`.
   [[nodiscard]] std::optional<Slice> cut(std::uint64_t target_hits);
-
-  /// Whether the input has ended and all of it has been cut.
+  /// Whether no slice is left to cut.
   [[nodiscard]] bool exhausted() const;
-  /// Whether no other source is further behind in time.
-  [[nodiscard]] bool is_last(std::size_t source) const;
-  [[nodiscard]] std::uint64_t hits_announced(std::size_t source) const { return sources_[source].announced; }
-  /// Of those, the hits in slices, including the slice that is still growing.
-  [[nodiscard]] std::uint64_t hits_sliced(std::size_t source) const { return sources_[source].sliced; }
+
+  [[nodiscard]] std::int64_t announced_until_ns(std::size_t source) const { return sources_[source].until_ns; }
+  /// The earliest of those among the sources that are not excused.
+  [[nodiscard]] std::int64_t complete_until_ns() const;
+  /// All earlier hits are in slices, including the one that is still growing.
+  [[nodiscard]] std::int64_t cut_until_ns() const { return cut_until_ns_; }
+  /// The most hits that any source has announced beyond that.
+  [[nodiscard]] std::uint64_t backlog_hits() const;
 
  private:
   struct Source {
     std::deque<WindowCount> counts;
-    std::int64_t complete_until_ns = -kMaxTimeNs;
-    std::uint64_t announced = 0;
-    std::uint64_t sliced = 0;
+    std::int64_t until_ns = -kMaxTimeNs;
+    std::uint64_t backlog = 0;
   };
 
-  [[nodiscard]] std::int64_t complete_until_ns() const;
+  [[nodiscard]] std::int64_t first_incomplete_window() const;
   [[nodiscard]] std::optional<std::int64_t> next_window() const;
   [[nodiscard]] bool is_growing() const { return growing_.core.begin_ns < growing_.core.end_ns; }
   void grow_by(std::int64_t window);
+  /// Moves the cut to `window`, and returns the hits that it has passed.
+  std::uint64_t pass_until(std::int64_t window);
+  void skip_settled();
 
   WindowGrid grid_;
+  std::int64_t halo_ns_;
   std::int64_t near_windows_;  ///< On each side of a window with digis.
   std::optional<std::int64_t> windows_per_slice_;
   std::vector<Source> sources_;
+  SourceMask excused_ = 0;
+  RangeSet gaps_;
+  std::deque<Stretch> settled_;  ///< Those that lie ahead.
   Slice growing_;
-  std::int64_t limit_ = kEndOfTime;          ///< The first window that the growing slice may not take.
-  std::int64_t first_uncut_ = kStartOfTime;  ///< The window after the last one that was taken.
-  std::int64_t owed_until_ = kStartOfTime;   ///< The windows before this one are near digis that were taken.
+  std::int64_t cut_until_ns_ = kStartOfTime;
+  // These count windows.
+  std::int64_t limit_ = kEndOfTime;          ///< The first that the growing slice may not take.
+  std::int64_t end_ = kEndOfTime;            ///< The first that no slice may take.
+  std::int64_t first_uncut_ = kStartOfTime;  ///< The one after the last that was taken.
+  std::int64_t owed_until_ = kStartOfTime;   ///< Those before this one are near digis that were taken.
 };
 
 }  // namespace fles::scheduler

@@ -35,5 +35,11 @@ target_sources(fles PRIVATE cli/convert_job.cpp cli/farm_commands.cpp)
 target_link_libraries(fles PRIVATE fles::farm)
 target_compile_definitions(fles PRIVATE FLES_SOURCE_SETUP="${PROJECT_SOURCE_DIR}/config/setup.toml")
 
+set(failover_sources
+  scheduler/charter.cpp scheduler/control.cpp scheduler/status.cpp source/buffer.cpp transport/ledger_messages.cpp
+  worker/drill.cpp)
+set_source_files_properties(${failover_sources} PROPERTIES COMPILE_OPTIONS -O1)
+target_sources(fles_farm PRIVATE ${failover_sources})
+
 add_subdirectory(inspect)
 add_subdirectory(monitor)

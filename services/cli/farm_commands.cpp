@@ -17,6 +17,7 @@
 #include "services/source/source.hpp"
 #include "services/store/export.hpp"
 #include "services/store/store.hpp"
+#include "services/transport/run_failed.hpp"
 #include "services/transport/signals.hpp"
 #include "services/worker/worker.hpp"
 
@@ -45,34 +46,47 @@ void run_interruptible(const std::function<void()>& job) {
   }
 }
 
-void launch(const JobOptions& job, const farm::Config::Farm& size) {
-  farm::Config config;
+/// `config` has what only a farm takes.
+void launch(const JobOptions& job, farm::Config config, bool resume = false) {
   config.input = job.input;
   config.output = {job.out, job.formats};
   config.selection = job.menu;
-  config.farm = size;
   config.farm.slice_ns = job.slice_ns;
   config.worker.resources = job.resources;
   config.worker.settings = job.settings;
-  run_interruptible([&] { farm::run_local_farm(config); });
+  run_interruptible([&] { farm::run_local_farm(config, resume); });
+}
+
+void add_live_options(CLI::App& command, farm::Config::Source& source) {
+  constexpr std::int64_t kMostBufferMb = 1'000'000'000;
+  command.add_flag("--live", source.live, "Drop the slices that the farm cannot take, instead of waiting for it");
+  command.add_option("--pace", source.pace, "Replay the input live, at so many seconds of beam a second")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""));
+  command.add_option("--buffer-mb", source.buffer_mb, "How much each live source holds")
+      ->check(CLI::Range(farm::Config::Source::kLeastBufferMb, kMostBufferMb).description(""))
+      ->default_str(std::to_string(source.buffer_mb));
 }
 
 void add_farm_command(CLI::App& program) {
   const auto job = std::make_shared<JobOptions>();
-  const auto size = std::make_shared<farm::Config::Farm>();
+  const auto config = std::make_shared<farm::Config>();
+  const auto resume = std::make_shared<bool>(false);
   CLI::App& command = *program.add_subcommand("farm", "Run an input through a whole farm on this machine");
   add_job_options(command, *job);
   command.get_option("--threads")->description("CPU threads of each worker; 0 or unset: the workers share the cores");
   const auto add_count = [&](const std::string& name, std::uint32_t& count, const std::string& help) {
     command.add_option(name, count, help)->check(CLI::Range(1U, kMaxLocalDaemons).description(""))->default_str("1");
   };
-  add_count("--sources", size->sources, "Processes that each send a part of the stations");
-  add_count("--builders", size->builders, "Processes that join the parts into time slices");
-  add_count("--workers", size->workers, "Processes that reconstruct and select");
+  add_count("--sources", config->farm.sources, "Processes that each send a part of the stations");
+  add_count("--builders", config->farm.builders, "Processes that join the parts into time slices");
+  add_count("--workers", config->farm.workers, "Processes that reconstruct and select");
+  add_count("--stores", config->farm.stores, "Processes that write the results");
+  command.add_flag("--resume", *resume, "Finish the run whose store files are in the output folder");
+  add_live_options(command, config->source);
   command.footer(
       "Example:\n  fles farm --setup setup.toml hits.csv --out out --format csv --sources 3 --workers 2\n"
       "  fles farm --simulate --events 1000 --rate 1e7 --out out --workers 2");
-  command.callback([job, size] { launch(*job, *size); });
+  command.callback([job, config, resume] { launch(*job, *config, *resume); });
 }
 
 void add_demo_command(CLI::App& program) {
@@ -89,11 +103,12 @@ void add_demo_command(CLI::App& program) {
   add_simulation_options(command, *job->input.simulation);
   command.footer("Example:\n  fles demo");
   command.callback([job] {
-    const farm::Config::Farm size{.sources = 2, .builders = 2, .workers = 2};
+    farm::Config config;
+    const farm::Config::Farm& size = config.farm = {.sources = 2, .builders = 2, .workers = 2};
     std::cout << "A farm of " << size.sources << " sources, " << size.builders << " builders and " << size.workers
               << " workers, on " << job->input.simulation->events.value() << " collisions simulated in "
               << job->input.setup.string() << std::endl;
-    launch(*job, size);
+    launch(*job, config);
   });
 }
 
@@ -118,30 +133,71 @@ void add_export_command(CLI::App& program) {
   });
 }
 
+/// What a daemon's command line puts in place of the file's values.
+struct DaemonOptions {
+  std::filesystem::path file;
+  std::optional<std::string> scheduler;
+  std::optional<std::string> interface;
+  std::optional<std::string> sub_farm;
+
+  [[nodiscard]] farm::Config read() const {
+    farm::Config config = farm::read_config(file);
+    if (scheduler) farm::set_address(config.scheduler, *scheduler);
+    if (interface == "0.0.0.0") throw std::invalid_argument("peers cannot connect to 0.0.0.0; name one interface");
+    if (interface) config.farm.interface = *interface;
+    if (sub_farm) config.builder.sub_farm = config.worker.room.sub_farm = *sub_farm;
+    return config;
+  }
+};
+
 CLI::App& add_daemon(CLI::App& program, const std::string& name, const std::string& job,
                      const std::function<void(const farm::Config&)>& run) {
-  const auto path = std::make_shared<std::filesystem::path>();
+  const auto options = std::make_shared<DaemonOptions>();
   CLI::App& command = *program.add_subcommand(name, job)->group("Daemons");
-  command.add_option("--config", *path, "The farm's TOML file")->required()->type_name("FILE");
+  command.add_option("--config", options->file, "The farm's TOML file")->required()->type_name("FILE");
+  command.add_option("--scheduler", options->scheduler, "The scheduler's address, in place of the file's")
+      ->type_name("HOST:PORT");
+  command
+      .add_option("--interface", options->interface, "The address or interface to listen on, in place of the file's")
+      ->type_name("NAME");
+  if (name == "builder" || name == "worker") {
+    command.add_option("--sub-farm", options->sub_farm, "Its sub-farm, in place of the file's")->type_name("NAME");
+  }
   command.footer("Example:\n  fles " + name + " --config config/farm.toml");
-  command.callback([path, run] { run(farm::read_config(*path)); });
+  command.callback([options, run] { run(options->read()); });
   return command;
+}
+
+template <class Id>
+CLI::Option& add_id(CLI::App& command, Id& id, const std::string& help) {
+  return *command.add_option("--id", id, help)->check(CLI::Range(0U, farm::kMaxDaemons - 1).description(""));
 }
 
 void add_numbered_daemon(CLI::App& program, const std::string& name, const std::string& job,
                          void (*run)(const farm::Config&, std::uint32_t)) {
   const auto id = std::make_shared<std::uint32_t>(0);
-  add_daemon(program, name, job, [id, run](const farm::Config& config) { run(config, *id); })
-      .add_option("--id", *id, "Its number among the " + name + "s, from 0")
-      ->check(CLI::Range(0U, farm::kMaxDaemons - 1).description(""))
-      ->default_str("0");
+  CLI::App& command = add_daemon(program, name, job, [id, run](const farm::Config& config) { run(config, *id); });
+  add_id(command, *id, "Its number among the " + name + "s, from 0").default_str("0");
+}
+
+void add_worker(CLI::App& program) {
+  const auto id = std::make_shared<std::optional<std::uint32_t>>();
+  CLI::App& command = add_daemon(program, "worker", "Reconstruct and select the collisions of time slices",
+                                 [id](const farm::Config& config) { farm::run_worker(config, *id); });
+  add_id(command, *id, "Its number among the workers, from 0; unset: the scheduler gives one");
 }
 
 void add_scheduler(CLI::App& program) {
-  const auto descriptor = std::make_shared<std::optional<int>>();
-  add_daemon(program, "scheduler", "Cut time into slices and hand them out by credit",
-             [descriptor](const farm::Config& config) { farm::run_scheduler(config, *descriptor); })
-      .add_option("--listen-fd", *descriptor, "An inherited, listening TCP socket to use instead of binding the port");
+  const auto options = std::make_shared<farm::SchedulerOptions>();
+  CLI::App& command = add_daemon(program, "scheduler", "Cut time into slices and hand them out by credit",
+                                 [options](const farm::Config& config) { farm::run_scheduler(config, *options); });
+  CLI::Option* resume = command.add_flag("--resume", options->resume, "Finish the run that is in the stores' files");
+  command
+      .add_option("--run", options->run, "A number that names the run; if the stores' files have it, go on with them")
+      ->check(CLI::Validator(CLI::PositiveNumber).description(""))
+      ->excludes(resume);
+  command.add_option("--listen-fd", options->listening_descriptor,
+                     "An inherited, listening TCP socket to use instead of binding the port");
 }
 
 }  // namespace
@@ -153,7 +209,7 @@ void add_farm_commands(CLI::App& program) {
   add_numbered_daemon(program, "source", "Send the hits or digis of some stations as microslices", farm::run_source);
   add_numbered_daemon(program, "builder", "Join microslices into overlapping time slices", farm::run_builder);
   add_scheduler(program);
-  add_numbered_daemon(program, "worker", "Reconstruct and select the collisions of time slices", farm::run_worker);
+  add_worker(program);
   add_numbered_daemon(program, "store", "Commit results to disk", farm::run_store);
   add_daemon(program, "monitor", "Serve the farm's figures at /metrics", farm::run_monitor);
 }

@@ -7,6 +7,7 @@
 
 #include "services/cli/commands.hpp"
 #include "services/cli/farm_commands.hpp"
+#include "services/transport/run_failed.hpp"
 
 namespace {
 
@@ -57,6 +58,8 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     return run(argc, argv);
+  } catch (const fles::farm::RunFailed& failure) {
+    return fail(failure.what(), fles::farm::RunFailed::kExitStatus);
   } catch (const std::bad_alloc&) {
     return fail("out of memory", kFailure);
   } catch (const std::exception& error) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <charconv>
 #include <map>
 #include <sstream>
 #include <tuple>
@@ -29,6 +30,12 @@ constexpr std::int64_t kMaxOnOneNode = 4096;
 /// In the order of io::Ordering.
 constexpr std::array kOrderNames{"check", "assume", "sort"};
 constexpr std::array kLogLevels{"debug", "info", "warning"};
+constexpr std::array kLogFormats{"text", "json"};
+
+bool is_host(const std::string& host) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_'; };
+  return !host.empty() && std::ranges::all_of(host, is_plain);
+}
 
 /// One table of the file. A key that is left out keeps its default.
 class Section {
@@ -73,8 +80,7 @@ class Section {
   void read_host(std::string_view key, std::string& host) const {
     if (!values_[key]) return;
     host = table_->text(key);
-    const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_'; };
-    if (host.empty() || !std::ranges::all_of(host, is_plain)) {
+    if (!is_host(host)) {
       table_->fail(key, '"' + host + "\" is not a name or an IPv4 address, without scheme and port");
     }
   }
@@ -82,6 +88,13 @@ class Section {
   void read_room(Config::Room& room) const {
     read("slots", room.slots, 1, kMaxDaemons);
     read("memory_mb", room.memory_mb, 1, kMaxAmount);
+    read("sub_farm", room.sub_farm);
+  }
+
+  void read_positive(std::string_view key, std::optional<double>& value) const {
+    if (!values_[key]) return;
+    value = table_->number(key);
+    if (!(*value > 0)) table_->fail(key, "expected a positive number");
   }
 
   [[noreturn]] void fail(std::string_view key, const std::string& cause) const { table_->fail(key, cause); }
@@ -160,10 +173,7 @@ InputChoice read_input(const toml::table& document, const io::TomlTable& root, c
   if (table.has("mapping")) input.mapping = read_path(table, "mapping", file);
   if (const auto order = section.choice("order", kOrderNames)) input.order = static_cast<io::Ordering>(*order);
   section.read("timeslices", input.timeslices, 1, kMaxAmount);
-  if (table.has("duration_s")) {
-    input.duration_s = table.number("duration_s");
-    if (!(*input.duration_s > 0)) table.fail("duration_s", "expected a positive number");
-  }
+  section.read_positive("duration_s", input.duration_s);
   return input;
 }
 
@@ -174,17 +184,29 @@ void read_farm(const Section& section, Config::Farm& farm) {
   section.read("stores", farm.stores, 1, kMaxDaemons);
   section.read("slice_ns", farm.slice_ns, 1, kMaxTimeNs / 2);
   section.read("timeout_s", farm.timeout_s, 1, kMaxSeconds);
+  section.read("give_up_s", farm.give_up_s, 1, kMaxSeconds);
   section.read_host("interface", farm.interface);
   if (farm.interface == "0.0.0.0") {
     section.fail("interface", "peers cannot connect to 0.0.0.0; name one interface, such as \"eth0\"");
   }
   if (const auto level = section.choice("log_level", kLogLevels)) farm.log_level = kLogLevels.at(*level);
+  if (const auto format = section.choice("log_format", kLogFormats)) farm.log_format = kLogFormats.at(*format);
+}
+
+void read_source(const Section& section, Config::Source& source) {
+  section.read("read_ahead_hits", source.read_ahead_hits, 1, kMaxAmount);
+  section.read("live", source.live);
+  section.read_positive("pace", source.pace);
+  section.read("buffer_mb", source.buffer_mb, Config::Source::kLeastBufferMb, kMaxAmount);
+  section.read_positive("timeout_s", source.timeout_s);
 }
 
 void read_worker(const Section& section, Config::Worker& worker) {
   constexpr std::array kInstructionSets{"sse2", "avx2", "avx512"};
   Resources& resources = worker.resources;
   section.read_room(worker.room);
+  section.read("reconstruct", worker.reconstruct);
+  section.read("slice_timeout_s", worker.slice_timeout_s, 1, kMaxSeconds);
   section.read("threads", resources.threads, 0, kMaxOnOneNode);
   section.read("gpus", resources.gpus, 0, kMaxOnOneNode);
   section.read("pin", resources.pin);
@@ -262,7 +284,17 @@ toml::table table_of(const CkfCuts& cuts) {
 }
 
 toml::table table_of(const Config::Room& room) {
-  return toml::table{{"slots", room.slots}, {"memory_mb", static_cast<std::int64_t>(room.memory_mb)}};
+  return toml::table{
+      {"slots", room.slots}, {"memory_mb", static_cast<std::int64_t>(room.memory_mb)}, {"sub_farm", room.sub_farm}};
+}
+
+toml::table table_of(const Config::Source& source) {
+  toml::table table{{"read_ahead_hits", static_cast<std::int64_t>(source.read_ahead_hits)},
+                    {"live", source.live},
+                    {"buffer_mb", static_cast<std::int64_t>(source.buffer_mb)}};
+  if (source.pace) table.insert("pace", *source.pace);
+  if (source.timeout_s) table.insert("timeout_s", *source.timeout_s);
+  return table;
 }
 
 toml::table table_of(const Config::Worker& worker) {
@@ -270,6 +302,8 @@ toml::table table_of(const Config::Worker& worker) {
   toml::array gpus;
   for (const int gpu : resources.gpus) gpus.push_back(gpu);
   toml::table table = table_of(worker.room);
+  table.insert("reconstruct", worker.reconstruct);
+  table.insert("slice_timeout_s", worker.slice_timeout_s);
   table.insert("backend", name_of(resources.backend));
   table.insert("finder", name_of(worker.settings.method));
   table.insert("threads", resources.threads);
@@ -282,9 +316,9 @@ toml::table table_of(const Config::Worker& worker) {
 }
 
 toml::table table_of(const Config::Farm& farm) {
-  toml::table table{{"sources", farm.sources},    {"builders", farm.builders},   {"workers", farm.workers},
-                    {"stores", farm.stores},      {"interface", farm.interface}, {"timeout_s", farm.timeout_s},
-                    {"log_level", farm.log_level}};
+  toml::table table{{"sources", farm.sources},     {"builders", farm.builders},     {"workers", farm.workers},
+                    {"stores", farm.stores},       {"interface", farm.interface},   {"timeout_s", farm.timeout_s},
+                    {"log_level", farm.log_level}, {"log_format", farm.log_format}, {"give_up_s", farm.give_up_s}};
   if (farm.slice_ns) table.insert("slice_ns", *farm.slice_ns);
   return table;
 }
@@ -304,16 +338,16 @@ Config read_config(const std::filesystem::path& path) {
   config.input = read_input(document, root, path);
   config.output.folder = read_path(root.table("output", {"folder"}), "folder", path);
 
-  read_farm(
-      section("farm", {"sources", "builders", "workers", "stores", "slice_ns", "interface", "timeout_s", "log_level"}),
-      config.farm);
+  read_farm(section("farm", {"sources", "builders", "workers", "stores", "slice_ns", "interface", "timeout_s",
+                             "give_up_s", "log_level", "log_format"}),
+            config.farm);
   const Section scheduler = section("scheduler", {"host", "port"});
   scheduler.read_host("host", config.scheduler.host);
   scheduler.read("port", config.scheduler.port, 1, kMaxPort);
-  section("source", {"read_ahead_hits"}).read("read_ahead_hits", config.source.read_ahead_hits, 1, kMaxAmount);
-  section("builder", {"slots", "memory_mb"}).read_room(config.builder);
-  read_worker(section("worker", {"slots", "memory_mb", "finder", "backend", "threads", "instruction_set", "gpus",
-                                 "opencl_device", "pin", "per_host"}),
+  read_source(section("source", {"read_ahead_hits", "live", "pace", "buffer_mb", "timeout_s"}), config.source);
+  section("builder", {"slots", "memory_mb", "sub_farm"}).read_room(config.builder);
+  read_worker(section("worker", {"slots", "memory_mb", "sub_farm", "reconstruct", "slice_timeout_s", "finder",
+                                 "backend", "threads", "instruction_set", "gpus", "opencl_device", "pin", "per_host"}),
               config.worker);
   read_ckf(root, config.worker.settings);
   const Section monitor = section("monitor", {"host", "port", "linger_s"});
@@ -326,25 +360,44 @@ Config read_config(const std::filesystem::path& path) {
 }
 
 std::string to_toml(const Config& config) {
-  toml::table document{
-      {"input", table_of(config.input)},
-      {"output", toml::table{{"folder", absolute_name(config.output.folder)}}},
-      {"farm", table_of(config.farm)},
-      {"scheduler", toml::table{{"host", config.scheduler.host}, {"port", config.scheduler.port}}},
-      {"source", toml::table{{"read_ahead_hits", static_cast<std::int64_t>(config.source.read_ahead_hits)}}},
-      {"builder", table_of(config.builder)},
-      {"worker", table_of(config.worker)},
-      {"selection", table_of(config.selection)},
-      {"access", table_of(config.access)},
-      {"monitor",
-       toml::table{
-           {"host", config.monitor.host}, {"port", config.monitor.port}, {"linger_s", config.monitor.linger_s}}}};
+  toml::table document{{"input", table_of(config.input)},
+                       {"output", toml::table{{"folder", absolute_name(config.output.folder)}}},
+                       {"farm", table_of(config.farm)},
+                       {"scheduler", toml::table{{"host", config.scheduler.host}, {"port", config.scheduler.port}}},
+                       {"source", table_of(config.source)},
+                       {"builder", table_of(config.builder)},
+                       {"worker", table_of(config.worker)},
+                       {"selection", table_of(config.selection)},
+                       {"access", table_of(config.access)},
+                       {"monitor", toml::table{{"host", config.monitor.host},
+                                               {"port", config.monitor.port},
+                                               {"linger_s", config.monitor.linger_s}}}};
   const Settings& settings = config.worker.settings;
   if (settings.method == Finder::kCkf) document.insert("ckf", table_of(settings.ckf));
   if (config.input.simulation) document.insert("simulation", table_of(*config.input.simulation));
   std::ostringstream text;
   text << document << '\n';
   return text.str();
+}
+
+bool is_live(const Config& config) {
+  return config.source.live || config.source.pace || std::ranges::any_of(config.input.from, io::flesnet::is_publisher);
+}
+
+std::string describe_finder(const Config::Worker& worker) {
+  return worker.reconstruct ? fles::describe_finder(worker.settings) : "none";
+}
+
+void set_address(Config::Scheduler& scheduler, const std::string& address) {
+  const std::size_t colon = address.find(':');
+  scheduler.host = address.substr(0, colon);
+  bool is_valid = is_host(scheduler.host);
+  if (colon != std::string::npos) {
+    const char* const end = address.data() + address.size();
+    const auto [rest, error] = std::from_chars(address.data() + colon + 1, end, scheduler.port);
+    is_valid &= error == std::errc() && rest == end && scheduler.port > 0 && scheduler.port <= kMaxPort;
+  }
+  if (!is_valid) throw std::invalid_argument('"' + address + "\" is not HOST:PORT");
 }
 
 void check_source_count(const Config& config, const Setup& setup) {

@@ -33,7 +33,9 @@ struct Config {
     std::optional<std::int64_t> slice_ns{};
     std::string interface = "127.0.0.1";
     int timeout_s = 30;
+    int give_up_s = 300;
     std::string log_level = "info";
+    std::string log_format = "text";
   } farm;
 
   struct Scheduler {
@@ -44,13 +46,22 @@ struct Config {
   } scheduler;
 
   struct Source {
+    static constexpr std::int64_t kLeastBufferMb = 2;  ///< It must hold a microslice.
+
     std::uint64_t read_ahead_hits = 65536;
+    bool live = false;
+    std::optional<double> pace{};  ///< Seconds of beam in a second.
+    std::uint64_t buffer_mb = 1024;
+    std::optional<double> timeout_s{};
+
+    [[nodiscard]] std::uint64_t buffer_bytes() const { return buffer_mb * 1'000'000; }
   } source;
 
   /// The credit that a daemon offers.
   struct Room {
     std::uint32_t slots;
     std::uint64_t memory_mb = 4096;
+    std::string sub_farm{};
 
     [[nodiscard]] std::uint64_t bytes() const { return memory_mb * 1'000'000; }
   };
@@ -61,6 +72,8 @@ struct Config {
     Resources resources;
     Settings settings{};  ///< The file has its finder, and in the table [ckf] that finder's limits.
     int per_host = 1;     ///< So many, with consecutive ids, share the cores of a host.
+    bool reconstruct = true;
+    int slice_timeout_s = 600;
   } worker;
 
   struct Monitor {
@@ -78,6 +91,15 @@ struct Config {
 
 /// The text of a file that gives this configuration from any folder.
 [[nodiscard]] std::string to_toml(const Config& config);
+
+/// Whether the sources drop what the farm cannot take, instead of waiting for it.
+[[nodiscard]] bool is_live(const Config& config);
+
+/// As all workers of a run must have it.
+[[nodiscard]] std::string describe_finder(const Config::Worker& worker);
+
+/// Sets the scheduler's host and port from "HOST:PORT" or "HOST". Throws std::invalid_argument.
+void set_address(Config::Scheduler& scheduler, const std::string& address);
 
 /// Throws if a source would be left without a station, or if several would have to agree on the end of an endless
 /// input.

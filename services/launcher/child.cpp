@@ -24,7 +24,7 @@ constexpr int kCannotRun = 127;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   if (command.own_group) ::setpgid(0, 0);
-  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  ::prctl(PR_SET_PDEATHSIG, command.last_signal);
   // The parent may have died just before that.
   if (::getppid() != parent) ::_exit(kCannotRun);
   ::dup2(command.output, STDOUT_FILENO);
@@ -71,7 +71,7 @@ std::string text_of(const Descriptor& file) {
   return text;
 }
 
-Child::Child(Command command) : pid_(spawn(command, errors_.number())) {}
+Child::Child(Command command) : last_signal_(command.last_signal), pid_(spawn(command, errors_.number())) {}
 
 Child::~Child() {
   ask_to_end();
@@ -90,12 +90,12 @@ bool Child::has_ended() {
 
 void Child::ask_to_end() {
   if (has_ended()) return;
-  ::kill(pid_, SIGTERM);
+  ::kill(pid_, last_signal_);
   ::kill(pid_, SIGCONT);
 }
 
-void Child::interrupt() {
-  if (!has_ended()) ::kill(pid_, SIGINT);
+void Child::signal(int signal) {
+  if (!has_ended()) ::kill(pid_, signal);
 }
 
 std::optional<int> Child::exit_code() const {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -24,6 +25,7 @@ class Child {
     int output = STDOUT_FILENO;          ///< Becomes its standard output.
     std::vector<int> inherited{};        ///< Descriptors that stay open in it.
     bool own_group = false;              ///< Then the terminal's Ctrl-C does not reach it.
+    int last_signal = SIGTERM;           ///< Asks it to end. It also gets it when this process dies.
   };
 
   explicit Child(Command command);
@@ -36,8 +38,7 @@ class Child {
   /// Does not wait.
   [[nodiscard]] bool has_ended();
   void ask_to_end();
-  /// As Ctrl-C does.
-  void interrupt();
+  void signal(int signal);
 
   // Once it has ended:
   [[nodiscard]] std::optional<int> exit_code() const;
@@ -47,6 +48,7 @@ class Child {
 
  private:
   Descriptor errors_ = memory_file();
+  int last_signal_;
   pid_t pid_;
   std::optional<int> wait_status_;
 };

@@ -6,19 +6,26 @@
 #include <algorithm>
 #include <cstring>
 #include <list>
+#include <memory>
 #include <thread>
 
 #include "io/result_writer.hpp"
 #include "services/launcher/child.hpp"
 #include "services/launcher/port.hpp"
 #include "services/launcher/progress.hpp"
+#include "services/transport/member.hpp"
 #include "services/transport/observer.hpp"
+#include "services/transport/run_failed.hpp"
 #include "services/transport/signals.hpp"
 
 namespace fles::farm {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{10};
+/// A daemon that dies more often, while no slice gets done, fails the run. Each poison slice may kill it three times.
+constexpr int kMostDeathsInVain = 12;
+/// Longer than the end of a run takes, when all daemons leave.
+constexpr double kSecondsUntilMissed = 3;
 
 /// A subcommand of this very program.
 Child::Command fles(std::vector<std::string> arguments) {
@@ -44,40 +51,51 @@ std::string cause_of_death(const std::string& name, const Child& child) {
 class LocalFarm {
  public:
   /// The daemons get a copy of the menu, whose file may be a pipe, or be edited while they start.
-  LocalFarm(Config config, const io::MenuFile& menu) : config_(std::move(config)), menu_file_(memory_file(menu.text)) {
+  LocalFarm(Config config, const io::MenuFile& menu, bool resume)
+      : config_(std::move(config)), resume_(resume), menu_file_(memory_file(menu.text)) {
     config_.selection.file = path_of(menu_file_);
   }
   LocalFarm(const LocalFarm&) = delete;
   LocalFarm& operator=(const LocalFarm&) = delete;
   ~LocalFarm() {
-    for (Daemon& daemon : daemons_) daemon.process.ask_to_end();
+    for (Daemon& daemon : daemons_) {
+      if (daemon.process) daemon.process->ask_to_end();
+    }
   }
 
   void run() {
+    // It outlives each scheduler, so the next one is found at the same place.
     const LoopbackPort port;
     config_.scheduler.port = port.number;
     config_file_.emplace(memory_file(to_toml(config_)));
 
-    Child::Command scheduler = command("scheduler", {"--listen-fd", std::to_string(port.socket.number())});
+    // A scheduler that knows the run's name takes it over, even if no other daemon has survived.
+    Child::Command scheduler = command("scheduler", {"--listen-fd", std::to_string(port.socket.number()),
+                                                     resume_ ? "--resume" : fmt::format("--run={}", draw_name())});
     scheduler.inherited.push_back(port.socket.number());
-    daemons_.emplace_back("the scheduler", scheduler);
-    monitor_.emplace(command("monitor", {}));
-    start("source", config_.farm.sources);
-    start("builder", config_.farm.builders);
-    start("worker", config_.farm.workers);
+    Daemon& head = start("scheduler", "the scheduler", scheduler);
+    const Daemon& monitor = start("monitor", "the monitor", command("monitor", {}));
+    start_all("source", config_.farm.sources);
+    start_all("builder", config_.farm.builders);
+    start_all("worker", config_.farm.workers);
 
     Observer observer(config_);
     // The run waits for the stores. Starting them last lets even the shortest run have its metrics.
-    watch_until(observer, [&] { return !monitor_ || !observer.status().metrics_url().empty(); });
-    start("store", config_.farm.stores);
-    watch_until(observer, [&] { return daemons_.empty(); });
+    watch_until(observer, head, [&] { return !monitor.process || !observer.status().metrics_url().empty(); });
+    start_all("store", config_.farm.stores);
+    watch_until(observer, head, [&] { return !head.process; });
+    observer.update(kPollInterval);
+    progress_.show(observer.status());
   }
 
  private:
   struct Daemon {
-    Daemon(std::string its_name, Child::Command command) : name(std::move(its_name)), process(std::move(command)) {}
+    std::string role;
     std::string name;
-    Child process;
+    Child::Command command;
+    std::unique_ptr<Child> process{};  ///< Null once it has ended for good.
+    int deaths = 0;                    ///< Since the last slice was done.
+    Stopwatch absence{};
   };
 
   [[nodiscard]] Child::Command command(const std::string& role, std::vector<std::string> arguments) const {
@@ -86,70 +104,116 @@ class LocalFarm {
     command.output = STDERR_FILENO;
     command.inherited = {config_file_->number(), menu_file_.number()};
     command.own_group = endless_;
+    // SIGTERM would only make them drain.
+    command.last_signal = SIGKILL;
     return command;
   }
 
-  void start(const std::string& role, std::uint32_t count) {
+  Daemon& start(const std::string& role, const std::string& name, const Child::Command& command) {
+    daemons_.push_back({role, name, command, std::make_unique<Child>(command)});
+    return daemons_.back();
+  }
+
+  void start_all(const std::string& role, std::uint32_t count) {
     for (std::uint32_t id = 0; id < count; ++id) {
-      daemons_.emplace_back(fmt::format("{} {}", role, id), command(role, {"--id", std::to_string(id)}));
+      start(role, fmt::format("{} {}", role, id), command(role, {"--id", std::to_string(id)}));
     }
   }
 
   template <class Condition>
-  void watch_until(Observer& observer, const Condition& condition) {
+  void watch_until(Observer& observer, Daemon& scheduler, const Condition& condition) {
     while (!condition()) {
-      reap();
-      observer.update(kPollInterval);
-      progress_.show(observer.status());
-      // Only a source that has joined the run is ready for it.
-      if (input_should_end() && observer.status().state() == proto::Status::STATE_RUNNING) end_input();
+      follow(observer, kPollInterval);
+      reap(observer);
+      recall_missed();
+      // Only daemons that have joined the run are ready for a signal.
+      if (observer.status().state() != proto::Status::STATE_RUNNING) continue;
+      if (input_should_end()) end_input();
+      if (drains_passed_on_ < drain_requests() && scheduler.process) {
+        ++drains_passed_on_;
+        scheduler.process->signal(SIGUSR1);
+      }
+    }
+  }
+
+  void follow(Observer& observer, std::chrono::milliseconds timeout) {
+    observer.update(timeout);
+    const proto::Status& status = observer.status();
+    progress_.show(status);
+    has_started_ |= status.state() == proto::Status::STATE_RUNNING;
+    if (status.slices_done() <= slices_done_) return;
+    slices_done_ = status.slices_done();
+    for (Daemon& daemon : daemons_) daemon.deaths = 0;
+  }
+
+  /// One that has left in good order is missed if its scheduler died while it was closing the run, or if it was the
+  /// last worker and has drained.
+  void recall_missed() {
+    const bool has_worker =
+        std::ranges::any_of(daemons_, [](const Daemon& daemon) { return daemon.role == "worker" && daemon.process; });
+    for (Daemon& daemon : daemons_) {
+      if (daemon.process || daemon.role == "scheduler" || daemon.role == "monitor" ||
+          (daemon.role == "worker" && has_worker)) {
+        daemon.absence = {};
+      } else if (daemon.absence.seconds() > kSecondsUntilMissed) {
+        daemon.process = std::make_unique<Child>(daemon.command);
+      }
     }
   }
 
   void end_input() {
     if (std::exchange(input_ended_, true)) return;
     for (Daemon& daemon : daemons_) {
-      if (daemon.name.starts_with("source")) daemon.process.interrupt();
+      if (daemon.role == "source" && daemon.process) daemon.process->signal(SIGINT);
     }
   }
 
-  void reap() {
-    std::list<Daemon> ended;
-    for (auto daemon = daemons_.begin(); daemon != daemons_.end();) {
-      const auto current = daemon++;
-      if (current->process.has_ended()) ended.splice(ended.end(), daemons_, current);
-    }
-    const bool monitor_ended = monitor_ && monitor_->has_ended();
-    // Ctrl-C reaches the children too, and is then the reason for their end.
-    check_stop_signals();
-
-    // One that was killed takes the others with it, so it is the one to name.
-    ended.remove_if([](const Daemon& daemon) { return daemon.process.exit_code() == 0; });
-    const auto first = std::ranges::max_element(
-        ended, {}, [](const Daemon& daemon) { return daemon.process.fatal_signal().has_value(); });
-    if (first != ended.end()) throw std::runtime_error(cause_of_death(first->name, first->process));
-
-    if (monitor_ended) {
-      if (monitor_->exit_code() != 0) {
-        fmt::print(stderr, "fles: going on without metrics: {}\n", cause_of_death("the monitor", *monitor_));
+  void reap(Observer& observer) {
+    for (Daemon& daemon : daemons_) {
+      const bool has_ended = daemon.process && daemon.process->has_ended();
+      // Ctrl-C reaches the children too, and is then the reason for their end.
+      check_stop_signals();
+      if (!has_ended) continue;
+      const std::unique_ptr<Child> ended = std::move(daemon.process);
+      if (ended->exit_code() == 0) continue;
+      const std::string cause = cause_of_death(daemon.name, *ended);
+      // The news of the start may be behind that of the death.
+      if (!has_started_) follow(observer, kTick);
+      const bool is_hopeless = ended->exit_code() == RunFailed::kExitStatus || (ended->exit_code() && !has_started_) ||
+                               ++daemon.deaths > kMostDeathsInVain;
+      if (!is_hopeless) {
+        restart(daemon, cause);
+      } else if (daemon.role == "monitor") {
+        fmt::print(stderr, "fles: going on without metrics: {}\n", cause);
+      } else {
+        throw std::runtime_error(cause);
       }
-      monitor_.reset();
     }
+  }
+
+  void restart(Daemon& daemon, const std::string& cause) {
+    fmt::print(stderr, "fles: restarting {}: {}\n", daemon.name, cause);
+    daemon.process = std::make_unique<Child>(daemon.command);
+    // It has not heard the Ctrl-C.
+    if (daemon.role == "source" && input_ended_) --drains_passed_on_;
   }
 
   Config config_;
+  bool resume_;
   bool endless_ = is_endless(config_.input);
   bool input_ended_ = false;
+  bool has_started_ = false;
+  int drains_passed_on_ = 0;
+  std::uint64_t slices_done_ = 0;
   Descriptor menu_file_;
   std::optional<Descriptor> config_file_;
   Progress progress_;
   std::list<Daemon> daemons_;
-  std::optional<Child> monitor_;
 };
 
 /// In a child, because that still removes its unfinished files if the launcher is killed.
-void run_export(const std::filesystem::path& folder) {
-  Child child(fles({"export", "--", folder.string()}));
+void run_export(const Config::Output& output) {
+  Child child(fles({"export", "--format", output.formats.names(), "--", output.folder.string()}));
   while (!child.has_ended()) {
     check_stop_signals();
     std::this_thread::sleep_for(kPollInterval);
@@ -172,29 +236,32 @@ void check_input(const Config& config) {
 
 }  // namespace
 
-void run_local_farm(Config config) {
+void run_local_farm(Config config, bool resume) {
   check_input(config);
   const io::MenuFile menu = io::read_menu(config.selection);
   config.farm.log_level = "warning";
   config.monitor.port = 0;
+  config.worker.per_host = static_cast<int>(config.farm.workers);
   if (int& threads = config.worker.resources.threads; threads == 0) {
     threads = std::max(1, tbb::info::default_concurrency() / static_cast<int>(config.farm.workers));
   }
   defer_stop_signals();
+  drain_on(SIGUSR1);
   offer_ctrl_c(config.input);
 
   // Most files are in time order, and checking that first would read them twice.
-  config.input.order = io::Ordering::kAssume;
+  config.input.order = resume ? io::Ordering::kCheckFirst : io::Ordering::kAssume;
   try {
-    LocalFarm(config, menu).run();
+    LocalFarm(config, menu, resume).run();
   } catch (const std::runtime_error& error) {
     if (!std::string_view(error.what()).ends_with(io::UnorderedHits("").what())) throw;
     fmt::print("The hits are not in time order: starting again, and sorting them in memory\n");
     std::fflush(stdout);
     config.input.order = io::Ordering::kSort;
-    LocalFarm(config, menu).run();
+    // What has been stored lacks the hits that came too late.
+    LocalFarm(config, menu, false).run();
   }
-  run_export(config.output.folder);
+  run_export(config.output);
 }
 
 }  // namespace fles::farm

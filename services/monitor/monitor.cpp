@@ -56,7 +56,7 @@ void run_monitor(const Config& config) {
   while (!observer.run_ended()) {
     observer.update(kTick);
     if (observer.lost_scheduler()) {
-      throw std::runtime_error(fmt::format("the scheduler has been silent for {} s", config.farm.timeout_s));
+      throw std::runtime_error(fmt::format("the scheduler has been silent for {} s", config.farm.give_up_s));
     }
     board->post(observer.status());
   }

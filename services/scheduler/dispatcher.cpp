@@ -1,81 +1,130 @@
 #include "services/scheduler/dispatcher.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "proto/frames.hpp"
-#include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "services/processor/processor.hpp"
+#include "services/transport/ledger_messages.hpp"
+#include "services/transport/log.hpp"
+#include "services/transport/roles.hpp"
 
 namespace fles::farm {
 namespace {
 
-proto::Slice encode(const scheduler::Slice& slice) {
-  proto::Slice message;
-  message.set_number(slice.number);
-  message.set_since_ns(slice.since_ns);
-  *message.mutable_core() = proto::encode(slice.core);
-  message.set_hits(slice.hits);
-  return message;
+/// Time in which the scheduler was suspended must not count against the others.
+constexpr double kLongestStepSeconds = 1;
+/// A live source's buffer also holds the open slices, and what comes while the scheduler is away.
+constexpr std::uint64_t kBufferPerBacklog = 4;
+constexpr double kLiveSourceTimeoutSeconds = 2;
+
+scheduler::Plan plan_of(const Config& config, const proto::Opening& opening) {
+  scheduler::Plan plan{.grid = proto::decode(opening.windows()),
+                       .sources = config.farm.sources,
+                       .stores = config.farm.stores,
+                       .slice_ns = config.farm.slice_ns,
+                       .bytes_per_hit = opening.has_digi_halo_ns() ? proto::Columns<Digis>::bytes_per_row()
+                                                                   : proto::Columns<Hits>::bytes_per_row(),
+                       .digi_halo_ns = opening.digi_halo_ns()};
+  plan.timing.overdue_s = config.farm.timeout_s;
+  plan.timing.source_s =
+      config.source.timeout_s.value_or(is_live(config) ? kLiveSourceTimeoutSeconds : config.farm.timeout_s);
+  if (is_live(config)) plan.backlog_hits = config.source.buffer_bytes() / plan.bytes_per_hit / kBufferPerBacklog;
+  return plan;
 }
 
-scheduler::Announcement decode(const proto::Announcement& message) {
+scheduler::Announcement announcement_of(const proto::Announcement& message) {
   if (message.windows_size() != message.hits_size())
     throw proto::FormatError("an announcement's lists differ in length");
-  scheduler::Announcement announcement{{}, message.complete_until_ns()};
+  scheduler::Announcement announcement{message.since_ns(), message.complete_until_ns()};
   for (int i = 0; i < message.windows_size(); ++i) announcement.counts.push_back({message.windows(i), message.hits(i)});
+  for (const proto::Range& gap : message.gaps()) announcement.gaps.push_back(proto::decode(gap));
   return announcement;
 }
 
 }  // namespace
 
-Dispatcher::Dispatcher(const Config& config, WindowGrid windows, Roster& roster, Outbox& outbox)
-    : roster_(roster),
+Dispatcher::Dispatcher(const Config& config, const Charter& charter, scheduler::Ledger ledger, Roster& roster,
+                       Outbox& outbox, StatusBoard& board)
+    : farm_(config.farm),
+      charter_(charter),
+      roster_(roster),
       outbox_(outbox),
-      plan_{.grid = windows,
-            .sources = config.farm.sources,
-            .slice_ns = config.farm.slice_ns,
-            .read_ahead_hits = config.source.read_ahead_hits,
-            .bytes_per_hit = proto::Columns<Hits>::bytes_per_row()},
-      policy_(plan_) {}
-
-void Dispatcher::begin_run() {
-  if (const std::optional<std::int64_t> halo_ns = roster_.digi_halo_ns()) {
-    plan_.digi_halo_ns = *halo_ns;
-    plan_.bytes_per_hit = proto::Columns<Digis>::bytes_per_row();
-    policy_ = scheduler::Policy(plan_);
+      board_(board),
+      policy_(plan_of(config, charter.opening()), std::move(ledger)) {
+  for (std::uint32_t store = 0; store < farm_.stores; ++store) {
+    acknowledged_.push_back(holdings_of(roster.find(proto::ROLE_STORE, store)->hello, outbox.run()).tally().slices());
   }
 }
 
+std::optional<std::string> Dispatcher::objection_to(const proto::Hello& hello) const {
+  if (hello.role() != proto::ROLE_STORE) return std::nullopt;
+  const std::uint64_t slices = holdings_of(hello, outbox_.run()).tally().slices();
+  if (slices >= acknowledged_.at(hello.id())) return std::nullopt;
+  return fmt::format("store {} has {} of the {} slices that it has acknowledged; give it its file back", hello.id(),
+                     slices, acknowledged_[hello.id()]);
+}
+
 void Dispatcher::enlist(Roster::Entry& entry) {
-  proto::Message start = outbox_.message();
-  *start.mutable_start() = roster_.start(entry.hello.role());
-  outbox_.send(entry, start);
-  const scheduler::Credit credit{entry.hello.slots(), entry.hello.bytes()};
-  if (entry.hello.role() == proto::ROLE_BUILDER) policy_.add_builder(credit);
-  if (entry.hello.role() == proto::ROLE_WORKER) {
-    policy_.add_worker(credit, entry.hello.preferred_hits() * (roster_.digi_halo_ns() ? kDigisPerHit : 1));
-    workers_.push_back(&entry);
+  entry.state = Roster::State::kActive;
+  send_start(entry);
+  const proto::Hello& hello = entry.hello;
+  const scheduler::Credit credit{hello.slots(), hello.bytes()};
+  if (hello.role() == proto::ROLE_SOURCE) policy_.source_joined(hello.id());
+  if (hello.role() == proto::ROLE_BUILDER) policy_.builder_joined(hello.id(), credit, hello.sub_farm());
+  if (hello.role() == proto::ROLE_WORKER) {
+    const std::uint64_t rows = hello.preferred_hits() * (charter_.opening().has_digi_halo_ns() ? kDigisPerHit : 1);
+    policy_.worker_joined(hello.id(), credit, rows, hello.sub_farm());
+    engines_[hello.id()] = hello.engine();
   }
+  if (hello.role() == proto::ROLE_STORE) {
+    // Its predecessor may have died before it could acknowledge these.
+    const scheduler::Holdings holdings = holdings_of(hello, outbox_.run());
+    for (const auto& [slice, record] : holdings.entries()) note(acknowledgement_of(record), hello.id());
+    if (hello.holdings().opening().run() == outbox_.run()) board_.totals(hello.id(), hello.holdings().summary());
+    policy_.store_joined(hello.id());
+  }
+}
+
+void Dispatcher::send_start(Roster::Entry& entry) {
+  proto::Message message = outbox_.message();
+  proto::Start& start = *message.mutable_start();
+  proto::Opening& opening = *start.mutable_opening() = charter_.opening();
+  if (entry.hello.role() != proto::ROLE_STORE) {
+    opening.clear_legend();
+    opening.clear_provenance();
+  }
+  start.set_id(entry.hello.id());
+  start.set_run_seconds(charter_.run_seconds());
+  outbox_.send(entry, message);
+}
+
+void Dispatcher::lose(const Roster::Entry& entry, bool died) {
+  const proto::Role role = entry.hello.role();
+  const std::uint32_t id = entry.hello.id();
+  if (role == proto::ROLE_SOURCE) policy_.source_lost(id);
+  if (role == proto::ROLE_BUILDER) policy_.builder_lost(id);
+  if (role == proto::ROLE_WORKER && died) policy_.worker_died(id);
+  if (role == proto::ROLE_WORKER && !died) policy_.worker_left(id);
+  if (role == proto::ROLE_STORE) policy_.store_lost(id);
 }
 
 bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sender) {
   if (message.has_announcement() && sender.role() == proto::ROLE_SOURCE) {
-    policy_.announced(sender.id(), decode(message.announcement()));
-    note(message.announcement().end());
-    return true;
+    if (policy_.announced(sender.id(), announcement_of(message.announcement()))) note(message.announcement().end());
+  } else if (message.has_built() && sender.role() == proto::ROLE_BUILDER) {
+    const proto::Built& built = message.built();
+    policy_.built(sender.id(), built.slice(), built.bytes(), mask_of(built.missing_sources()));
+  } else if (message.has_failed() && sender.role() == proto::ROLE_WORKER) {
+    const proto::Failed& failure = message.failed();
+    if (policy_.failed(sender.id(), failure.slice(), failure.attempt())) errors_[failure.slice()] = failure.cause();
+  } else if (message.has_committed() && sender.role() == proto::ROLE_STORE) {
+    note(message.committed(), sender.id());
+  } else {
+    return false;
   }
-  if (message.has_built() && sender.role() == proto::ROLE_BUILDER) {
-    return policy_.built(message.built().slice(), message.built().bytes());
-  }
-  if (message.has_committed() && sender.role() == proto::ROLE_STORE) {
-    const proto::Committed& commit = message.committed();
-    if (!policy_.committed(commit.slice(), commit.attempt())) return false;
-    counts_ += proto::decode(commit.counts());
-    hits_ += commit.hits();
-    candidates_ += commit.candidates();
-    windows_flagged_ += commit.windows_flagged();
-    return true;
-  }
-  return false;
+  return true;
 }
 
 void Dispatcher::note(const proto::InputEnd& end) {
@@ -87,68 +136,133 @@ void Dispatcher::note(const proto::InputEnd& end) {
   if (!end.fault().empty()) input_end_.set_fault(end.fault());
 }
 
+void Dispatcher::note(const proto::Committed& commit, std::uint32_t store) {
+  const scheduler::Reason reason = decode(commit.reason());
+  const std::optional<double> latency_s = policy_.committed(commit.slice(), commit.attempt(), reason);
+  if (!commit.summary().empty()) board_.totals(store, commit.summary());
+  if (!latency_s) return;
+  ++acknowledged_.at(store);
+  errors_.erase(commit.slice());
+  board_.latency(*latency_s);
+  if (outcome_of(reason) == scheduler::Outcome::kFailed) {
+    log::warning(log::Slice{commit.slice()}, "Slice {} is set aside after {} tries", commit.slice(), commit.attempt());
+  }
+}
+
+void Dispatcher::advance() {
+  now_ += std::min(std::exchange(step_, {}).seconds(), kLongestStepSeconds);
+  policy_.advance(now_);
+}
+
 void Dispatcher::give_orders() {
+  const scheduler::SourceMask excused = policy_.slicer().excused();
   for (const scheduler::Order& order : policy_.take_orders()) {
     std::visit([this](const auto& each) { carry_out(each); }, order);
+  }
+  for (const std::uint32_t source : list_of(policy_.slicer().excused() & ~excused)) {
+    log::warning("Slices go on without source {}", source);
   }
 }
 
 void Dispatcher::carry_out(const scheduler::ReadOrder& order) {
-  proto::Message read = outbox_.message();
-  read.mutable_read()->set_hits(order.hits);
-  send(proto::ROLE_SOURCE, order.source, read);
+  proto::Message message = outbox_.message();
+  proto::Read& read = *message.mutable_read();
+  read.set_announced_until_ns(order.announced_until_ns);
+  read.set_needed_until_ns(order.needed_until_ns);
+  read.set_cut_until_ns(order.cut_until_ns);
+  for (const TimeRange range : order.unneeded) *read.add_unneeded() = proto::encode(range);
+  read.set_again(order.again);
+  send(proto::ROLE_SOURCE, order.source, message);
 }
 
 void Dispatcher::carry_out(const scheduler::BuildOrder& order) {
-  proto::Message build = outbox_.message();
-  *build.mutable_build()->mutable_slice() = encode(order.slice);
-  send(proto::ROLE_BUILDER, order.builder, build);
+  proto::Message message = outbox_.message();
+  proto::Build& build = *message.mutable_build();
+  *build.mutable_slice() = encode(order.slice);
+  for (std::uint32_t source = 0; source < farm_.sources; ++source)
+    build.add_sources(endpoint_of(proto::ROLE_SOURCE, source));
+  send(proto::ROLE_BUILDER, order.builder, message);
 }
 
 void Dispatcher::carry_out(const scheduler::ProcessOrder& order) {
-  proto::Message process = outbox_.message();
-  *process.mutable_process()->mutable_slice() = encode(order.slice);
-  process.mutable_process()->set_attempt(order.attempt);
-  process.mutable_process()->set_builder(static_cast<std::uint32_t>(order.builder));
-  outbox_.send(*workers_[order.worker], process);
+  proto::Message message = outbox_.message();
+  proto::Process& process = *message.mutable_process();
+  *process.mutable_slice() = encode(order.slice);
+  process.set_attempt(order.attempt);
+  process.set_builder(order.builder);
+  process.set_builder_endpoint(endpoint_of(proto::ROLE_BUILDER, order.builder));
+  process.set_store_endpoint(endpoint_of(proto::ROLE_STORE, store_of(order.slice)));
+  *process.mutable_settled() = encode(policy_.ledger().watermark());
+  if (process.builder_endpoint().empty() || process.store_endpoint().empty()) return;
+  send(proto::ROLE_WORKER, order.worker, message);
+}
+
+void Dispatcher::carry_out(const scheduler::AbandonOrder& order) {
+  proto::Message message = outbox_.message();
+  proto::LostSlice& lost = order.builder ? *message.mutable_abandon()->mutable_lost() : *message.mutable_lost();
+  *lost.mutable_slice() = encode(order.slice);
+  lost.set_outcome(encode(outcome_of(order.reason)));
+  lost.set_reason(encode(order.reason));
+  if (const auto error = errors_.find(order.slice.number); error != errors_.end()) lost.set_detail(error->second);
+  lost.set_attempt(order.attempts);
+  if (order.worker) lost.set_worker(*order.worker);
+  *lost.mutable_settled() = encode(policy_.ledger().watermark());
+  if (!order.builder) return send(proto::ROLE_STORE, store_of(order.slice), message);
+  message.mutable_abandon()->set_store_endpoint(endpoint_of(proto::ROLE_STORE, store_of(order.slice)));
+  if (!message.abandon().store_endpoint().empty()) send(proto::ROLE_BUILDER, *order.builder, message);
 }
 
 void Dispatcher::carry_out(const scheduler::ReleaseOrder& order) {
-  proto::Message release = outbox_.message();
-  release.mutable_release()->set_slice(order.slice.number);
-  *release.mutable_release()->mutable_unneeded() = proto::encode(order.unneeded);
-  send(proto::ROLE_BUILDER, order.builder, release);
-  for (std::size_t source = 0; source < plan_.sources; ++source) send(proto::ROLE_SOURCE, source, release);
+  proto::Message message = outbox_.message();
+  message.mutable_release()->set_slice(order.slice);
+  send(proto::ROLE_BUILDER, order.builder, message);
 }
 
-void Dispatcher::send(proto::Role role, std::size_t id, const proto::Message& message) {
-  outbox_.send(*roster_.find(role, static_cast<std::uint32_t>(id)), message);
+void Dispatcher::carry_out(const scheduler::CancelOrder& order) {
+  proto::Message message = outbox_.message();
+  message.mutable_release()->set_slice(order.slice);
+  send(proto::ROLE_WORKER, order.worker, message);
 }
 
-void Dispatcher::report(proto::Status& status) const {
-  status.set_slices_open(policy_.open_slices());
-  status.set_slices_done(policy_.ledger().slices_done());
-  status.set_hits_done(hits_);
-  status.set_tracks_done(counts_.tracks);
-  status.set_windows_flagged(windows_flagged_);
-  status.set_events_done(counts_.events);
-  status.set_events_selected(counts_.events_selected);
-  status.set_events_flagged(counts_.events_flagged);
-  status.set_candidates_done(candidates_);
-  status.clear_lines();
-  for (int bit = 0; bit < roster_.legend().lines_size(); ++bit) {
-    const LineCounts counts = bit < std::ssize(counts_.lines) ? counts_.lines[bit] : LineCounts{};
-    proto::Status::Line& line = *status.add_lines();
-    line.set_name(roster_.legend().lines(bit).name());
-    line.set_seen(counts.seen);
-    line.set_accepted(counts.accepted);
-  }
+void Dispatcher::carry_out(const scheduler::DismissOrder& order) {
+  Roster::Entry* const entry = roster_.find(proto::ROLE_WORKER, order.worker);
+  // Another may have taken its id since.
+  if (entry == nullptr || policy_.workers().find(order.worker) != nullptr) return;
+  proto::Message message = outbox_.message();
+  message.mutable_stop()->mutable_closing();
+  outbox_.send(*entry, message);
+  log::info("{} has drained", entry->name());
+  roster_.remove(*entry);
 }
 
-void Dispatcher::report(proto::Closing& closing) const {
+void Dispatcher::send(proto::Role role, std::uint32_t id, proto::Message& message) {
+  if (Roster::Entry* const entry = roster_.find(role, id)) outbox_.send(*entry, message);
+}
+
+std::string Dispatcher::endpoint_of(proto::Role role, std::uint32_t id) {
+  const Roster::Entry* const entry = roster_.find(role, id);
+  return entry == nullptr ? "" : entry->hello.endpoint();
+}
+
+std::uint32_t Dispatcher::store_of(const scheduler::Slice& slice) const {
+  return static_cast<std::uint32_t>(slice.number % farm_.stores);
+}
+
+proto::Closing Dispatcher::closing() const {
+  using Course = scheduler::Policy::Course;
+  proto::Closing closing;
+  closing.set_slices(policy_.ledger().tally().slices());
+  closing.set_run_seconds(charter_.run_seconds());
+  closing.set_sources(farm_.sources);
+  closing.set_builders(farm_.builders);
+  for (const auto& [id, engine] : engines_) *closing.add_workers() = engine;
   *closing.mutable_input() = input_end_;
-  closing.set_slices(policy_.ledger().slices_done());
-  for (const Roster::Entry* worker : workers_) *closing.add_workers() = worker->hello.engine();
+  if (policy_.course() == Course::kDraining) closing.set_ending(proto::Closing::ENDING_DRAINED);
+  if (policy_.course() == Course::kStopping) closing.set_ending(proto::Closing::ENDING_STOPPED);
+  for (std::uint32_t source = 0; source < farm_.sources && policy_.course() == Course::kRunning; ++source) {
+    if (policy_.slicer().announced_until_ns(source) != scheduler::kEndOfTime) closing.add_missing_sources(source);
+  }
+  return closing;
 }
 
 }  // namespace fles::farm

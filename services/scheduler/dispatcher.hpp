@@ -1,52 +1,71 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "reco/data/events.hpp"
+#include "reco/stopwatch.hpp"
 #include "scheduler/policy.hpp"
+#include "services/scheduler/charter.hpp"
 #include "services/scheduler/outbox.hpp"
 #include "services/scheduler/roster.hpp"
+#include "services/scheduler/status.hpp"
 
 namespace fles::farm {
 
 /// Translates between the policy and the wire: daemons' messages become its events, and its orders become messages.
 class Dispatcher {
  public:
-  Dispatcher(const Config& config, WindowGrid windows, Roster& roster, Outbox& outbox);
+  /// The charter must be open.
+  Dispatcher(const Config& config, const Charter& charter, scheduler::Ledger ledger, Roster& roster, Outbox& outbox,
+             StatusBoard& board);
 
-  /// Call it once, when all sources have joined and it is known what they send.
-  void begin_run();
+  /// Why a store may not come back, if so.
+  [[nodiscard]] std::optional<std::string> objection_to(const proto::Hello& hello) const;
   /// Starts a daemon, and gives the policy its credit.
   void enlist(Roster::Entry& entry);
+  void send_start(Roster::Entry& entry);
+  /// Gives its slices to others. If it has `died`, they may be to blame.
+  void lose(const Roster::Entry& entry, bool died);
   /// Tells the policy what a daemon has done. False if that makes no sense.
   [[nodiscard]] bool follow(const proto::Message& message, const proto::Hello& sender);
+  /// Tells the policy the time.
+  void advance();
   void give_orders();
 
-  [[nodiscard]] bool finished() const { return policy_.finished(); }
-  /// Sets the figures of the open slices and of what is committed.
-  void report(proto::Status& status) const;
-  /// Sets the number of slices, the workers' engines and how the input has ended.
-  void report(proto::Closing& closing) const;
+  [[nodiscard]] scheduler::Policy& policy() { return policy_; }
+  /// Of a policy that has finished.
+  [[nodiscard]] proto::Closing closing() const;
 
  private:
   void note(const proto::InputEnd& end);
+  void note(const proto::Committed& commit, std::uint32_t store);
   void carry_out(const scheduler::ReadOrder& order);
   void carry_out(const scheduler::BuildOrder& order);
   void carry_out(const scheduler::ProcessOrder& order);
+  void carry_out(const scheduler::AbandonOrder& order);
   void carry_out(const scheduler::ReleaseOrder& order);
-  void send(proto::Role role, std::size_t id, const proto::Message& message);
+  void carry_out(const scheduler::CancelOrder& order);
+  void carry_out(const scheduler::DismissOrder& order);
+  /// To a daemon that has been lost since the order was made, nothing is sent.
+  void send(proto::Role role, std::uint32_t id, proto::Message& message);
+  [[nodiscard]] std::string endpoint_of(proto::Role role, std::uint32_t id);
+  [[nodiscard]] std::uint32_t store_of(const scheduler::Slice& slice) const;
 
+  Config::Farm farm_;
+  const Charter& charter_;
   Roster& roster_;
   Outbox& outbox_;
-  scheduler::Plan plan_;
+  StatusBoard& board_;
   scheduler::Policy policy_;
-  std::vector<Roster::Entry*> workers_;  ///< By the policy's numbers. Its numbers for builders are their ids.
-  SelectionCounts counts_;
+  Stopwatch step_;
+  double now_ = 0;
+  std::vector<std::uint64_t> acknowledged_;         ///< How many slices each store must have.
+  std::map<std::uint64_t, std::string> errors_;     ///< The latest of each open slice that has had one.
+  std::map<std::uint32_t, proto::Engine> engines_;  ///< Of all workers that have taken part.
   proto::InputEnd input_end_;
-  std::uint64_t hits_ = 0;
-  std::uint64_t candidates_ = 0;
-  std::uint64_t windows_flagged_ = 0;
 };
 
 }  // namespace fles::farm

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <random>
 #include <string>
 #include <utility>
 
@@ -11,24 +11,28 @@
 
 namespace fles::farm {
 
-/// Names a new run, and sends the scheduler's messages in that name.
+/// Sends the scheduler's messages, in the name of its run and epoch.
 class Outbox {
  public:
-  explicit Outbox(Socket& socket) : socket_(socket) {
-    std::random_device entropy;
-    run_ = std::uniform_int_distribution<std::uint64_t>(1)(entropy);
-  }
+  explicit Outbox(Socket& socket)
+      : socket_(socket), epoch_(std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1)) {}
 
+  [[nodiscard]] std::uint64_t epoch() const { return epoch_; }
+  /// Zero until it starts.
   [[nodiscard]] std::uint64_t run() const { return run_; }
-  [[nodiscard]] bool is_of_this_run(const proto::Message& message) const {
-    return message.run() == run_ && message.epoch() == kEpoch;
-  }
+  void set_run(std::uint64_t run) { run_ = run; }
 
   [[nodiscard]] proto::Message message() const {
     proto::Message message;
     message.set_run(run_);
-    message.set_epoch(kEpoch);
+    message.set_epoch(epoch_);
     return message;
+  }
+
+  [[nodiscard]] proto::Message alive() const {
+    proto::Message beat = message();
+    beat.mutable_alive();
+    return beat;
   }
 
   [[nodiscard]] proto::Message failure(const std::string& cause) const {
@@ -39,17 +43,22 @@ class Outbox {
 
   /// False if the peer has gone.
   bool send(const Peer& peer, const proto::Message& message) { return socket_.send_to(peer, message); }
+
+  void reply(const Received& received, proto::Message message) {
+    message.set_session(received.message.session());
+    send(received.peer, message);
+  }
+
   /// Notes in the entry if the daemon has gone.
-  void send(Roster::Entry& entry, const proto::Message& message) {
+  void send(Roster::Entry& entry, proto::Message& message) {
+    message.set_session(entry.session);
     if (!send(entry.peer, message) && std::exchange(entry.connected, false)) entry.silent_ticks = 0;
   }
 
  private:
-  /// No scheduler takes over another's run.
-  static constexpr std::uint32_t kEpoch = 1;
-
   Socket& socket_;
-  std::uint64_t run_;
+  std::uint64_t epoch_;
+  std::uint64_t run_ = 0;
 };
 
 }  // namespace fles::farm

@@ -2,149 +2,62 @@
 
 #include <fmt/core.h>
 
-#include <stdexcept>
-
-#include "io/legend.hpp"
-#include "proto/checksums.hpp"
-#include "proto/time.hpp"
-#include "reco/ckf/limits.hpp"
 #include "services/transport/roles.hpp"
 #include "services/transport/ticker.hpp"
 
 namespace fles::farm {
 namespace {
 
-proto::Legend encode(const io::Legend& legend) {
-  proto::Legend message;
-  message.set_menu_text(legend.menu_text);
-  message.set_keep_selected(legend.keep == Keep::kSelected);
-  for (const auto& [name, prescale] : legend.lines) {
-    proto::Legend::Line& line = *message.add_lines();
-    line.set_name(name);
-    line.set_prescale(prescale);
-  }
-  for (const auto& [name, steps] : legend.channels) {
-    proto::Legend::Channel& channel = *message.add_channels();
-    channel.set_name(name);
-    channel.mutable_steps()->Add(steps.begin(), steps.end());
-  }
-  return message;
-}
-
-std::optional<std::int64_t> digi_halo_of(const proto::Hello& source) {
-  return source.has_digi_halo_ns() ? std::optional(source.digi_halo_ns()) : std::nullopt;
-}
-
-std::string_view name_of_keep(bool selected) { return io::name_of(selected ? Keep::kSelected : Keep::kAll); }
+/// A broken link counts only so much later: when the daemon's last words have been read, and if no heartbeat shows
+/// that it is reconnecting.
+constexpr int kTicksAfterBreak = 2;
 
 }  // namespace
 
-Roster::Roster(const Config& config, const Setup& setup, const io::MenuFile& menu)
-    : farm_(config.farm),
-      windows_(window_grid(setup)),
-      setup_checksum_(proto::checksum_of(setup)),
-      finder_(describe_finder(config.worker.settings)),
-      menu_checksum_(proto::checksum_of(menu.menu)),
-      legend_(encode(io::legend_of(menu))) {}
+std::string Roster::Entry::name() const { return name_of(hello.role(), hello.id()); }
 
-std::optional<std::string> Roster::objection_to(const proto::Hello& hello) const {
-  const proto::Role role = hello.role();
-  const std::string name = name_of(role, hello.id());
-  if (role != proto::ROLE_WORKER && hello.id() >= configured(role)) {
-    return fmt::format("{} is not part of the farm, which has {}s = {}; ids count from 0", name, name_of(role),
-                       configured(role));
-  }
-  if (entries_.contains({role, hello.id()})) return name + " has joined already; give each its own --id";
-  if (hello.has_windows() && hello.setup_checksum() != setup_checksum_) {
-    return name + " has another setup or field map than the scheduler";
-  }
-  if (hello.has_windows() &&
-      (hello.windows().length_ns() != windows_.length_ns || hello.windows().halo_ns() != windows_.halo_ns)) {
-    return name + " has other time windows than the scheduler; run one version of fles everywhere";
-  }
-  if (role == proto::ROLE_SOURCE && any_source() != nullptr && digi_halo_of(hello) != digi_halo_ns()) {
-    return name + " has another kind of input than the other sources";
-  }
-  if (role == proto::ROLE_WORKER && hello.engine().finder_description() != finder_) {
-    return fmt::format("{} has another finder than the scheduler: {} against {}", name,
-                       hello.engine().finder_description(), finder_);
-  }
-  if (role == proto::ROLE_WORKER && hello.menu_checksum() != menu_checksum_) {
-    return name + " has another menu than the scheduler";
-  }
-  if (role == proto::ROLE_WORKER && hello.keep_selected() != legend_.keep_selected()) {
-    return fmt::format(R"({} has keep = "{}", and the scheduler "{}")", name, name_of_keep(hello.keep_selected()),
-                       name_of_keep(legend_.keep_selected()));
-  }
-  return std::nullopt;
+std::uint32_t Roster::fresh_worker_id() {
+  while (entries_.contains({proto::ROLE_WORKER, next_worker_id_})) ++next_worker_id_;
+  return next_worker_id_++;
 }
 
-Roster::Entry& Roster::add(const Peer& peer, const proto::Hello& hello) {
-  Entry& entry = entries_[{hello.role(), hello.id()}];
-  entry.peer = peer;
-  entry.hello = hello;
+Roster::Entry& Roster::add(const Peer& peer, std::uint64_t session, const proto::Hello& hello) {
+  if (Entry* const earlier = find(hello.role(), hello.id())) mark_lost(*earlier);
+  Entry& entry =
+      entries_[{hello.role(), hello.id()}] = {.peer = peer, .session = session, .hello = hello, .report = {}};
   entry.report.set_role(hello.role());
   entry.report.set_id(hello.id());
-  by_peer_[peer] = &entry;
+  by_session_[session] = &entry;
+  ++present_[hello.role()];
   return entry;
 }
 
-void Roster::forget_disconnected() {
-  std::erase_if(by_peer_, [](const auto& item) { return !item.second->connected; });
-  std::erase_if(entries_, [](const auto& item) { return !item.second.connected; });
+void Roster::mark_lost(Entry& entry) {
+  if (std::exchange(entry.state, State::kLost) == State::kLost) return;
+  by_session_.erase(entry.session);
+  --present_[entry.hello.role()];
 }
 
-void Roster::count_silence(Entry& entry) const {
-  // A broken link counts only a tick later, when the daemon's last words have been read.
-  const bool gone = !entry.connected && entry.silent_ticks > 0;
-  if (!gone && ++entry.silent_ticks <= farm_.timeout_s * kTicksPerSecond) return;
-  const std::string name = name_of(entry.hello.role(), entry.hello.id());
-  throw std::runtime_error(gone ? name + " has gone in mid-run"
-                                : fmt::format("{} has been silent for {} s", name, farm_.timeout_s));
+void Roster::remove(Entry& entry) {
+  mark_lost(entry);
+  entries_.erase({entry.hello.role(), entry.hello.id()});
 }
 
-Roster::Entry* Roster::find(const Peer& peer) {
-  const auto found = by_peer_.find(peer);
-  return found == by_peer_.end() ? nullptr : found->second;
+std::optional<std::string> Roster::count_silence(Entry& entry) const {
+  ++entry.silent_ticks;
+  if (!entry.connected && entry.silent_ticks > kTicksAfterBreak) return "has gone";
+  if (entry.silent_ticks <= farm_.timeout_s * kTicksPerSecond) return std::nullopt;
+  return fmt::format("has been silent for {} s", farm_.timeout_s);
+}
+
+Roster::Entry* Roster::find(std::uint64_t session) {
+  const auto found = by_session_.find(session);
+  return found == by_session_.end() ? nullptr : found->second;
 }
 
 Roster::Entry* Roster::find(proto::Role role, std::uint32_t id) {
   const auto found = entries_.find({role, id});
-  return found == entries_.end() ? nullptr : &found->second;
-}
-
-std::string Roster::missing() const {
-  std::map<proto::Role, std::uint32_t> present;
-  for (const auto& [key, entry] : entries_) ++present[key.first];
-  std::string text;
-  for (const auto role : {proto::ROLE_SOURCE, proto::ROLE_BUILDER, proto::ROLE_WORKER, proto::ROLE_STORE}) {
-    if (present[role] >= configured(role)) continue;
-    const std::uint32_t count = configured(role) - present[role];
-    text += fmt::format("{}{} {}{}", text.empty() ? "" : ", ", count, name_of(role), count == 1 ? "" : "s");
-  }
-  return text;
-}
-
-const proto::Hello* Roster::any_source() const {
-  const auto first = entries_.lower_bound({proto::ROLE_SOURCE, 0});
-  return first != entries_.end() && first->first.first == proto::ROLE_SOURCE ? &first->second.hello : nullptr;
-}
-
-std::optional<std::int64_t> Roster::digi_halo_ns() const {
-  return any_source() == nullptr ? std::nullopt : digi_halo_of(*any_source());
-}
-
-proto::Start Roster::start(proto::Role role) const {
-  proto::Start start;
-  *start.mutable_windows() = proto::encode(windows_);
-  if (const auto halo_ns = digi_halo_ns()) start.set_digi_halo_ns(*halo_ns);
-  for (const auto& [key, entry] : entries_) {
-    if (key.first == proto::ROLE_SOURCE) start.add_sources(entry.hello.endpoint());
-    if (key.first == proto::ROLE_BUILDER) start.add_builders(entry.hello.endpoint());
-    if (key.first == proto::ROLE_STORE) start.add_stores(entry.hello.endpoint());
-  }
-  if (role == proto::ROLE_STORE) *start.mutable_legend() = legend_;
-  return start;
+  return found == entries_.end() || found->second.state == State::kLost ? nullptr : &found->second;
 }
 
 std::uint32_t Roster::configured(proto::Role role) const {
@@ -160,6 +73,21 @@ std::uint32_t Roster::configured(proto::Role role) const {
     default:
       return 0;
   }
+}
+
+std::uint32_t Roster::present(proto::Role role) const {
+  const auto found = present_.find(role);
+  return found == present_.end() ? 0 : found->second;
+}
+
+std::string Roster::missing() const {
+  std::string text;
+  for (const auto role : {proto::ROLE_SOURCE, proto::ROLE_BUILDER, proto::ROLE_WORKER, proto::ROLE_STORE}) {
+    if (present(role) >= configured(role)) continue;
+    const std::uint32_t count = configured(role) - present(role);
+    text += fmt::format("{}{} {}{}", text.empty() ? "" : ", ", count, name_of(role), count == 1 ? "" : "s");
+  }
+  return text;
 }
 
 }  // namespace fles::farm

@@ -4,11 +4,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 
-#include "io/menu_file.hpp"
 #include "proto/wire.pb.h"
-#include "reco/data/time.hpp"
 #include "services/config/config.hpp"
 #include "services/transport/socket.hpp"
 
@@ -17,49 +16,57 @@ namespace fles::farm {
 /// The daemons that have joined the scheduler.
 class Roster {
  public:
+  enum class State {
+    kWaiting,  ///< For the run to start.
+    kActive,
+    kLost,  ///< It keeps its entry until it is replaced.
+  };
   struct Entry {
     Peer peer;
+    std::uint64_t session = 0;
     proto::Hello hello;
     proto::Report report;  ///< The latest.
+    State state = State::kWaiting;
     int silent_ticks = 0;
     bool connected = true;
+    std::uint64_t heartbeats = 0;
+    /// Another process that wants this id, and the number of heartbeats when it first asked.
+    std::pair<std::uint64_t, std::uint64_t> rival{};
+
+    [[nodiscard]] std::string name() const;
   };
   /// In order of role, then of id.
   using Entries = std::map<std::pair<proto::Role, std::uint32_t>, Entry>;
 
-  Roster(const Config& config, const Setup& setup, const io::MenuFile& menu);
+  explicit Roster(Config::Farm farm) : farm_(std::move(farm)) {}
 
-  /// Why this daemon may not join, if so.
-  [[nodiscard]] std::optional<std::string> objection_to(const proto::Hello& hello) const;
-  Entry& add(const Peer& peer, const proto::Hello& hello);
-  void forget_disconnected();
-  /// Counts a tick of silence, and throws if the daemon is lost.
-  void count_silence(Entry& entry) const;
+  /// One that nobody has had.
+  [[nodiscard]] std::uint32_t fresh_worker_id();
+  /// Replaces any entry with its role and id.
+  Entry& add(const Peer& peer, std::uint64_t session, const proto::Hello& hello);
+  /// Its session is forgotten, so it has to join again.
+  void mark_lost(Entry& entry);
+  void remove(Entry& entry);
+  /// Counts a tick of silence. Says why the daemon must be taken for lost, if so.
+  [[nodiscard]] std::optional<std::string> count_silence(Entry& entry) const;
 
-  [[nodiscard]] Entry* find(const Peer& peer);
+  [[nodiscard]] Entry* find(std::uint64_t session);
+  /// Not a lost one.
   [[nodiscard]] Entry* find(proto::Role role, std::uint32_t id);
   [[nodiscard]] Entries& entries() { return entries_; }
+  [[nodiscard]] const Entries& entries() const { return entries_; }
 
-  /// The daemons that the run still waits for, such as "1 source, 2 workers". Empty if it can start.
+  [[nodiscard]] std::uint32_t configured(proto::Role role) const;
+  [[nodiscard]] std::uint32_t present(proto::Role role) const;
+  /// The configured daemons that are not there, such as "1 source, 2 workers".
   [[nodiscard]] std::string missing() const;
-  /// Set if the sources that have joined send digis.
-  [[nodiscard]] std::optional<std::int64_t> digi_halo_ns() const;
-  /// What a daemon needs to know to start.
-  [[nodiscard]] proto::Start start(proto::Role role) const;
-  [[nodiscard]] const proto::Legend& legend() const { return legend_; }
 
  private:
-  [[nodiscard]] const proto::Hello* any_source() const;
-  [[nodiscard]] std::uint32_t configured(proto::Role role) const;
-
   Config::Farm farm_;
-  WindowGrid windows_;
-  std::uint64_t setup_checksum_;
-  std::string finder_;  ///< As describe_finder() gives it.
-  std::uint64_t menu_checksum_;
-  proto::Legend legend_;
   Entries entries_;
-  std::map<Peer, Entry*> by_peer_;
+  std::unordered_map<std::uint64_t, Entry*> by_session_;
+  std::map<proto::Role, std::uint32_t> present_;
+  std::uint32_t next_worker_id_ = 0;
 };
 
 }  // namespace fles::farm

@@ -1,13 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "services/config/config.hpp"
 
 namespace fles::farm {
 
-/// Starts a run once its daemons have joined, carries messages to and from scheduler::Policy, and ends the run.
-/// With `listening_descriptor`, it takes over that TCP socket instead of binding the configured port.
-void run_scheduler(const Config& config, std::optional<int> listening_descriptor);
+struct SchedulerOptions {
+  /// It takes over this TCP socket instead of binding the configured port.
+  std::optional<int> listening_descriptor{};
+  bool resume = false;                 ///< It goes on with the run in the stores' files.
+  std::optional<std::uint64_t> run{};  ///< The name for a new run. Files of that name are gone on with.
+};
+
+/// Starts a run once its daemons have joined, or takes over the one that they are in. Carries messages to and from
+/// scheduler::Policy, and ends the run. SIGTERM or SIGUSR1 drains it, and a second one stops it.
+/// Throws RunFailed or Interrupted.
+void run_scheduler(const Config& config, const SchedulerOptions& options = {});
 
 }  // namespace fles::farm

@@ -1,14 +1,17 @@
 #include "services/source/source.hpp"
 
 #include <algorithm>
-#include <deque>
+#include <limits>
+#include <map>
 #include <memory>
+#include <utility>
 
-#include "io/rows.hpp"
+#include "io/flesnet/inputs.hpp"
 #include "proto/checksums.hpp"
 #include "proto/frames.hpp"
 #include "proto/time.hpp"
 #include "scheduler/slice.hpp"
+#include "services/source/buffer.hpp"
 #include "services/transport/log.hpp"
 #include "services/transport/member.hpp"
 #include "services/transport/signals.hpp"
@@ -16,11 +19,15 @@
 namespace fles::farm {
 namespace {
 
+using scheduler::kEndOfTime;
+using scheduler::kStartOfTime;
+
 /// A megabyte of hits: large against the cost of a message, small against a slice.
 constexpr std::size_t kMicrosliceRows = 16384;
-
 /// A slow input must not keep builders waiting for what has been read already.
 constexpr double kLongestReadSeconds = 0.05;
+/// How often a paced source takes in what the beam has brought.
+constexpr std::chrono::milliseconds kPacingStep{10};
 
 io::StationMask stations_of(std::uint32_t source, std::uint32_t sources) {
   io::StationMask mask = 0;
@@ -29,114 +36,199 @@ io::StationMask stations_of(std::uint32_t source, std::uint32_t sources) {
 }
 
 template <class Table>
-class Source {
+class Source final : public Duty {
  public:
-  Source(Member& member, Socket& builders, io::Feed<Table>& input)
-      : member_(member), builders_(builders), input_(input) {}
+  Source(const Config& config, Member& member, io::Feed<Table>& input)
+      : settings_(config.source),
+        is_live_(is_live(config)),
+        can_reread_(std::ranges::none_of(config.input.from, io::flesnet::is_publisher)),
+        member_(member),
+        builders_(Socket::listen(config.farm.interface, 0, Socket::Intake::kControl, std::nullopt, config.access.bulk)),
+        input_(input),
+        buffer_(is_live_ ? settings_.buffer_bytes() / proto::Columns<Table>::bytes_per_row()
+                         : std::numeric_limits<std::uint64_t>::max()) {
+    member.hello().set_endpoint(builders_.endpoint());
+    if (!settings_.pace) return;
+    if (const std::optional<std::int64_t> first_ns = input_.next_time()) member.hello().set_first_hit_ns(*first_ns);
+  }
 
-  void serve() {
-    while (member_.running()) {
-      const auto wait = may_read() ? Member::Wait::kNo : Member::Wait::kUpToATick;
-      if (const auto received = member_.receive({&builders_, 1}, wait)) {
-        handle(*received);
-      } else if (may_read()) {
-        read_microslice();
-      }
-    }
+  void prepare(proto::Hello& /*hello*/) override {
+    announced_ns_.reset();
+    requests_.clear();
+  }
+
+  void begin() override {
+    if (!beam_) beam_ = {member_.opening().first_hit_ns(), member_.start().run_seconds(), {}};
+  }
+
+  void list(std::vector<Socket*>& sockets) override { sockets.push_back(&builders_); }
+
+  bool handle(const Received& received) override {
+    const proto::Message& message = received.message;
+    if (message.has_read()) obey(message.read());
+    if (message.has_fetch()) requests_[message.fetch().slice().number()] = {message.fetch(), received.peer};
+    return message.has_read() || message.has_fetch();
+  }
+
+  std::chrono::milliseconds work() override {
+    answer_requests();
+    const bool reads = may_read();
+    if (reads) read_microslice();
+    if (announced_ns_) announce_from(*announced_ns_);
+    if (reads) return std::chrono::milliseconds(0);
+    return settings_.pace && read_until_ns_ != kEndOfTime ? kPacingStep : kTick;
   }
 
  private:
-  [[nodiscard]] bool may_read() const { return !input_ended_ && member_.figures().hits < credit_hits_; }
+  /// The clock of a paced replay.
+  struct Beam {
+    std::int64_t first_hit_ns;
+    double seconds_before;
+    Stopwatch watch;
+  };
+  struct Request {
+    proto::Fetch fetch;
+    Peer builder;
+  };
 
-  void handle(const Received& received) {
-    const proto::Message& message = received.message;
-    if (message.has_read()) {
-      credit_hits_ = message.read().hits();
-    } else if (message.has_fetch()) {
-      send(message.fetch().slice(), received.peer);
-    } else if (message.has_release()) {
-      forget(proto::decode(message.release().unneeded()));
-    } else {
-      member_.refuse("it is not meant for a source");
+  void obey(const proto::Read& order) {
+    std::vector<TimeRange> unneeded;
+    for (const proto::Range& range : order.unneeded()) unneeded.push_back(proto::decode(range));
+    if (!announced_ns_) {
+      if (!order.again()) return;
+      start_announcing(order.announced_until_ns(), unneeded);
     }
+    buffer_.release(unneeded);
+    // The end of an endless input is no place that a restarted source could read up to.
+    needed_until_ns_ = order.needed_until_ns() == kEndOfTime ? kStartOfTime : order.needed_until_ns();
+    cut_until_ns_ = order.cut_until_ns();
+    if (order.again()) announced_ns_ = order.announced_until_ns();
+  }
+
+  void start_announcing(std::int64_t since_ns, const std::vector<TimeRange>& unneeded) {
+    announced_ns_ = since_ns;
+    std::int64_t needed_from_ns = kStartOfTime;
+    std::vector<TimeRange> all = unneeded;
+    all.push_back({kEndOfTime, kEndOfTime});
+    for (const TimeRange range : all) {
+      if (needed_from_ns < range.begin_ns && buffer_.has_released({needed_from_ns, range.begin_ns})) {
+        throw std::runtime_error("the stores lack results that they had acknowledged, and whose hits are forgotten");
+      }
+      needed_from_ns = range.end_ns;
+    }
+    if (!std::exchange(has_orders_, true) && !can_reread_ && since_ns > -kMaxTimeNs) {
+      // Another process has had the beginning of this input.
+      buffer_.add_gap({kStartOfTime, since_ns});
+      gap_since_ns_ = read_until_ns_ = since_ns;
+    }
+  }
+
+  [[nodiscard]] std::int64_t beam_ns() const {
+    if (!settings_.pace) return kEndOfTime;
+    const double ns = (beam_.value().seconds_before + beam_.value().watch.seconds()) * *settings_.pace * 1e9;
+    const auto passed_ns = static_cast<std::int64_t>(std::min(ns, static_cast<double>(kMaxTimeNs - 1024)));
+    return std::min(beam_.value().first_hit_ns + passed_ns, kMaxTimeNs);
+  }
+
+  [[nodiscard]] bool may_read() const {
+    if (!has_orders_ || read_until_ns_ == kEndOfTime) return false;
+    if (is_live_)
+      return !waiting_for_beam_ || waiting_for_beam_->seconds() >= std::chrono::duration<double>(kPacingStep).count();
+    return read_until_ns_ < needed_until_ns_ || !requests_.empty() ||
+           buffer_.rows_from(cut_until_ns_) < settings_.read_ahead_hits;
   }
 
   void read_microslice() {
     const Stopwatch watch;
-    const auto rows = std::make_shared<Table>();
+    const std::int64_t end_ns = beam_ns();
+    auto rows = std::make_shared<Table>();
     // Blocks of one size fit the holes that earlier ones have left in the heap.
     Table::for_each_column([](auto& column) { column.reserve(kMicrosliceRows); }, *rows);
     do {
-      input_.read_some(scheduler::kEndOfTime, *rows, kMicrosliceRows - rows->size());
-      input_ended_ = input_.complete_until_ns() == scheduler::kEndOfTime;
-    } while (!input_ended_ && rows->size() < kMicrosliceRows && watch.seconds() < kLongestReadSeconds);
+      input_.read_some(end_ns, *rows, kMicrosliceRows - rows->size());
+    } while (input_.complete_until_ns() < end_ns && rows->size() < kMicrosliceRows &&
+             watch.seconds() < kLongestReadSeconds);
+    if (rows->size() < kMicrosliceRows / 2) rows = std::make_shared<Table>(*rows);
 
-    proto::Message message = member_.message();
-    proto::Announcement& announcement = *message.mutable_announcement();
-    announcement.set_complete_until_ns(input_.complete_until_ns());
-    if (input_ended_) report_end(*announcement.mutable_end());
-    const WindowGrid windows = member_.windows();
-    for (std::size_t row = 0; row < rows->size();) {
-      const std::int64_t window = windows.window_at(rows->time_ns[row]);
-      const std::size_t end = io::first_row_from(*rows, windows.core(window).end_ns);
-      announcement.add_windows(window);
-      announcement.add_hits(end - row);
-      row = end;
+    const std::int64_t complete_ns = input_.complete_until_ns();
+    waiting_for_beam_ = complete_ns >= end_ns ? std::optional(watch) : std::nullopt;
+    if (gap_since_ns_ && (!rows->empty() || complete_ns > *gap_since_ns_)) {
+      buffer_.add_gap({*gap_since_ns_, rows->empty() ? complete_ns : rows->time_ns.front()});
+      gap_since_ns_.reset();
     }
-    member_.tell_scheduler(message);
-
-    if (!rows->empty()) microslices_.push_back(rows);
+    read_until_ns_ = std::max(read_until_ns_, complete_ns == kEndOfTime ? kEndOfTime : std::min(complete_ns, end_ns));
+    if (complete_ns == kEndOfTime)
+      log::info("The input has ended{}{}", input_.fault().empty() ? "" : " early: ", input_.fault());
     member_.figures().hits += rows->size();
+    if (!rows->empty()) buffer_.add(std::move(rows));
     member_.figures().busy_seconds += watch.seconds();
   }
 
-  void report_end(proto::InputEnd& end) const {
-    for (const auto& [name, count] : input_.losses()) (*end.mutable_losses())[name] = count;
-    end.set_fault(input_.fault());
-    if (!input_.fault().empty()) log::info("The input has ended early: {}", input_.fault());
+  void announce_from(std::int64_t since_ns) {
+    while (since_ns < read_until_ns_) {
+      proto::Message message = member_.message();
+      proto::Announcement& announcement = *message.mutable_announcement();
+      announcement = buffer_.announce({since_ns, read_until_ns_}, proto::decode(member_.opening().windows()));
+      since_ns = announcement.complete_until_ns();
+      if (since_ns == kEndOfTime) {
+        for (const auto& [name, count] : input_.losses()) (*announcement.mutable_end()->mutable_losses())[name] = count;
+        announcement.mutable_end()->set_fault(input_.fault());
+      }
+      member_.tell_scheduler(message);
+    }
+    announced_ns_ = since_ns;
   }
 
-  void send(const proto::Slice& slice, const Peer& builder) {
-    WindowGrid windows = member_.windows();
-    windows.halo_ns += member_.start().digi_halo_ns();
-    const TimeRange range = windows.with_halo(proto::decode(slice.core()));
-    std::vector<Payload> parts;
-    for (const auto& rows : microslices_) {
-      const std::size_t begin = io::first_row_from(*rows, range.begin_ns);
-      const std::size_t end = io::first_row_from(*rows, range.end_ns);
-      if (begin < end) parts.push_back({proto::Columns<Table>::frames(*rows, begin, end), rows});
-    }
-    // The builder waits for an answer from every source.
-    if (parts.empty()) parts.push_back({proto::frames_of(Table{})});
+  /// After a restart, a request may have to wait until its hits have been read again.
+  void answer_requests() {
+    std::erase_if(requests_, [this](const auto& item) {
+      const TimeRange range = member_.with_halo(item.second.fetch.slice().core());
+      if (buffer_.has_released(range)) return true;
+      if (read_until_ns_ < range.end_ns) return false;
+      send(item.second, range);
+      return true;
+    });
+  }
 
+  void send(const Request& request, TimeRange range) {
     proto::Message message = member_.message();
-    message.mutable_microslice()->set_slice(slice.number());
-    message.mutable_microslice()->set_source(member_.id());
-    for (const Payload& part : parts) {
-      message.mutable_microslice()->set_last(&part == &parts.back());
-      if (member_.id() == 0 && &part == &parts.back()) name_events(range, *message.mutable_microslice());
-      if (builders_.send_to(builder, message, part)) member_.figures().bytes_sent += part.bytes();
+    proto::Microslice& microslice = *message.mutable_microslice();
+    microslice.set_slice(request.fetch.slice().number());
+    microslice.set_source(member_.id());
+    const std::optional<std::vector<Payload>> parts = buffer_.cut_out(range);
+    if (!parts) {
+      builders_.send_to(request.builder, message);
+      return;
+    }
+    if (const InputEvents events = request.fetch.with_input_events() ? input_.input_events(range) : InputEvents{};
+        events.in_use()) {
+      *microslice.mutable_input_events() = proto::encode(events);
+    }
+    microslice.set_parts(static_cast<std::uint32_t>(parts->size()));
+    for (const Payload& part : *parts) {
+      if (builders_.send_to(request.builder, message, part)) member_.figures().bytes_sent += part.bytes();
+      microslice.set_part(microslice.part() + 1);
+      microslice.clear_input_events();
     }
     ++member_.figures().slices;
   }
 
-  void name_events(TimeRange range, proto::Microslice& microslice) const {
-    const InputEvents events = input_.input_events(range);
-    if (events.in_use()) *microslice.mutable_input_events() = proto::encode(events);
-  }
-
-  void forget(TimeRange unneeded) {
-    std::erase_if(microslices_, [&](const auto& rows) {
-      return unneeded.contains(rows->time_ns.front()) && unneeded.contains(rows->time_ns.back());
-    });
-  }
-
+  Config::Source settings_;
+  bool is_live_;
+  bool can_reread_;
   Member& member_;
-  Socket& builders_;
+  Socket builders_;
   io::Feed<Table>& input_;
-  std::deque<std::shared_ptr<const Table>> microslices_;
-  std::uint64_t credit_hits_ = 0;
-  bool input_ended_ = false;
+  SourceBuffer<Table> buffer_;
+  std::map<std::uint64_t, Request> requests_;  ///< By slice.
+  std::optional<Beam> beam_;
+  std::optional<Stopwatch> waiting_for_beam_;
+  bool has_orders_ = false;                   ///< From any scheduler.
+  std::optional<std::int64_t> announced_ns_;  ///< Set by this session's first order.
+  std::optional<std::int64_t> gap_since_ns_;  ///< It lasts until the first hit.
+  std::int64_t read_until_ns_ = -kMaxTimeNs;
+  std::int64_t needed_until_ns_ = kStartOfTime;
+  std::int64_t cut_until_ns_ = kStartOfTime;
 };
 
 }  // namespace
@@ -146,14 +238,17 @@ void run_source(const Config& config, std::uint32_t id) {
   const std::optional<std::int64_t> digi_halo_ns = digi_halo_of(config.input, setup);
   if (is_endless(config.input)) end_input_on_interrupt();
   Input input = open_input(config.input, setup, stations_of(id, config.farm.sources));
-  Socket builders = Socket::listen(config.farm.interface, 0, Socket::Intake::kControl);
 
   Member member(config, proto::ROLE_SOURCE, id);
-  member.hello().set_endpoint(builders.endpoint());
   *member.hello().mutable_windows() = proto::encode(window_grid(setup));
   member.hello().set_setup_checksum(proto::checksum_of(setup));
   if (digi_halo_ns) member.hello().set_digi_halo_ns(*digi_halo_ns);
-  member.take_part([&] { std::visit([&](auto& feed) { Source(member, builders, feed).serve(); }, input.feed); });
+  std::visit(
+      [&](auto& feed) {
+        Source source(config, member, feed);
+        member.take_part(source);
+      },
+      input.feed);
 }
 
 }  // namespace fles::farm

@@ -1,147 +1,244 @@
 #include "services/transport/member.hpp"
 
+#include <algorithm>
 #include <condition_variable>
-#include <mutex>
+#include <random>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include "proto/time.hpp"
 #include "services/transport/log.hpp"
 #include "services/transport/roles.hpp"
+#include "services/transport/run_failed.hpp"
+#include "services/transport/signals.hpp"
 
 namespace fles::farm {
 namespace {
 
-/// A failure that the scheduler need not be told of.
-class RunFailed : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+/// So many messages of one socket are handled before the others, and the daemon's own work, have their turn.
+constexpr int kBatch = 64;
+/// After so many ticks without the scheduler's heartbeat, the daemon asks for it.
+constexpr int kTicksBeforeAsking = 2;
+
+bool is_order(const proto::Message& message) {
+  return message.has_read() || message.has_build() || message.has_process() || message.has_abandon() ||
+         message.has_release();
+}
 
 }  // namespace
 
-Member::Member(const Config& config, proto::Role role, std::uint32_t id)
-    : scheduler_(config.scheduler.endpoint()),
-      timeout_s_(config.farm.timeout_s),
-      control_(Socket::connect(scheduler_, Socket::Intake::kControl)) {
-  log::open(name_of(role, id), config.farm.log_level);
-  hello_.set_role(role);
-  hello_.set_id(id);
+std::uint64_t draw_name() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::uint64_t>(1)(entropy);
 }
 
-void Member::take_part(const std::function<void()>& work) {
-  join();
+Member::Member(const Config& config, proto::Role role, std::optional<std::uint32_t> id)
+    : scheduler_(config.scheduler.endpoint()),
+      link_(config.access.control),
+      farm_(config.farm),
+      control_(Socket::connect(scheduler_, Socket::Intake::kControl, link_)) {
+  log::open(id ? name_of(role, *id) : name_of(role), farm_.log_level, farm_.log_format);
+  hello_.set_role(role);
+  hello_.set_id(id.value_or(0));
+  hello_.set_any_id(!id);
+  hello_.set_process(draw_name());
+}
+
+void Member::take_part(Duty& duty) {
+  if (!hello_.endpoint().empty()) log::info("Listening on {}", hello_.endpoint());
+  log::info("Waiting for the run to start, with the scheduler at {}", scheduler_);
+  greet(duty, 0);
   const std::jthread heartbeats([this](const std::stop_token& stop) { send_heartbeats(stop); });
-  proto::Message farewell = message();
   try {
-    work();
+    serve(duty);
   } catch (const RunFailed&) {
     throw;
   } catch (const std::exception& error) {
+    if (!joined_ || silent_ticks_ > farm_.timeout_s * kTicksPerSecond) throw;
+    proto::Message farewell = message();
     farewell.mutable_stop()->set_failure(error.what());
     control_.send(farewell);
     control_.linger();
-    throw;
+    if (is_replaceable(hello_.role())) throw;
+    throw RunFailed(error.what());
   }
-  farewell = report();
-  farewell.mutable_report()->set_last(true);
-  control_.send(farewell);
-  control_.linger();
+  if (ended_) {
+    proto::Message farewell = report();
+    farewell.mutable_report()->set_last(true);
+    control_.send(farewell);
+    control_.linger();
+  }
   log::info("Done: {} slices, {} hits, busy for {:.3f} s", figures_.slices.load(), figures_.hits.load(),
             figures_.busy_seconds.load());
 }
 
-WindowGrid Member::windows() const { return proto::decode(start().windows()); }
+TimeRange Member::with_halo(const proto::Range& core) const {
+  const WindowGrid windows{opening().windows().length_ns(), opening().windows().halo_ns() + opening().digi_halo_ns()};
+  return windows.with_halo(proto::decode(core));
+}
 
 proto::Message Member::message() const {
   proto::Message message;
-  message.set_run(started_.run());
-  message.set_epoch(started_.epoch());
+  message.set_run(run_);
+  message.set_epoch(epoch_);
+  message.set_session(session_);
   return message;
 }
 
-std::optional<Received> Member::receive(std::span<Socket> sockets, Wait wait) {
-  if (auto order = receive_order()) return order;
-  for (std::size_t step = 0; step < sockets.size(); ++step) {
-    if (auto received = receive_from(sockets[turn_++ % sockets.size()])) return received;
+void Member::serve(Duty& duty) {
+  while (!wants_to_leave()) {
+    for (int count = 0; count < kBatch; ++count) {
+      const std::optional<Received> received = control_.receive();
+      if (!received) break;
+      obey(duty, *received);
+      if (ended_) return;
+    }
+    // A peer may have its orders before this daemon has its Start, so its messages wait.
+    if (joined_) hear_peers(duty);
+    const std::chrono::milliseconds rest = duty.work();
+    sockets_ = {&control_};
+    if (joined_) duty.list(sockets_);
+    if (ticker_.due()) tick();
+    if (rest.count() > 0) Socket::wait(sockets_, rest);
   }
-  if (wait == Wait::kUpToATick && running()) {
-    std::vector<Socket*> all{&control_};
-    for (Socket& socket : sockets) all.push_back(&socket);
-    Socket::wait(all, kTick);
+}
+
+bool Member::wants_to_leave() const {
+  // Without a scheduler there is nobody to hand the slices back to.
+  return drain_requests() > 0 && (!joined_ || silent_ticks_ > farm_.timeout_s * kTicksPerSecond);
+}
+
+void Member::tick() {
+  if (const std::string refusal = control_.refusal(); !refusal.empty() && hello_.run() == 0) {
+    throw RunFailed(fmt::format("the scheduler at {}: {}", scheduler_, refusal));
   }
-  return std::nullopt;
+  std::uint64_t refusals = 0;
+  for (Socket* socket : sockets_) refusals += socket->refusals();
+  handshakes_refused_ = std::max(handshakes_refused_.load(), refusals);
+
+  ++silent_ticks_;
+  if (hello_.run() != 0 && silent_ticks_ > farm_.give_up_s * kTicksPerSecond) {
+    throw std::runtime_error(fmt::format("the scheduler at {} has been silent for {} s", scheduler_, farm_.give_up_s));
+  }
+  if (!joined_) {
+    // They queue up while no scheduler is there.
+    if (silent_ticks_ <= farm_.timeout_s * kTicksPerSecond || silent_ticks_ % (farm_.timeout_s * kTicksPerSecond) == 0)
+      send_hello();
+  } else if (silent_ticks_ > kTicksBeforeAsking) {
+    proto::Message alive = message();
+    alive.mutable_alive();
+    control_.send(alive);
+  }
+}
+
+void Member::greet(Duty& duty, std::uint64_t epoch) {
+  if (joined_) log::info("The scheduler does not know this daemon; joining again");
+  joined_ = false;
+  {
+    const std::scoped_lock lock(identity_);
+    epoch_ = epoch;
+    session_ = draw_name();
+    duty.prepare(hello_);
+  }
+  send_hello();
+}
+
+void Member::send_hello() {
+  proto::Message greeting = message();
+  *greeting.mutable_hello() = hello_;
+  control_.send(greeting);
+}
+
+void Member::obey(Duty& duty, const Received& received) {
+  const proto::Message& order = received.message;
+  if (!received.fault.empty()) {
+    // A scheduler of another version can say no more than this.
+    if (epoch_ == 0) throw RunFailed("from the scheduler, " + received.fault);
+    return refuse(received.fault);
+  }
+  if (order.session() != session_) return;
+  silent_ticks_ = 0;
+  if (order.has_rejoin()) {
+    if (joined_ || order.epoch() != epoch_) greet(duty, order.epoch());
+  } else if (order.has_stop()) {
+    if (!order.stop().has_closing()) throw RunFailed(order.stop().failure());
+    if (joined_) duty.close(order.stop().closing());
+    ended_ = joined_ || hello_.role() != proto::ROLE_STORE;
+  } else if (order.has_start()) {
+    if (std::exchange(joined_, true)) return;
+    start_ = order.start();
+    {
+      const std::scoped_lock lock(identity_);
+      run_ = order.run();
+      hello_.set_run(run_);
+      hello_.set_id(start_.id());
+    }
+    if (hello_.any_id()) log::open(name_of(hello_.role(), id()), farm_.log_level, farm_.log_format);
+    log::set_run(run_);
+    duty.begin();
+    log::info("Joined run {:016x} as {}", run_, name_of(hello_.role(), id()));
+  } else if (joined_ && order.has_alive()) {
+    duty.forget_below(order.alive().settled_slices());
+  } else if (joined_) {
+    pass_on(duty, received);
+  }
+}
+
+void Member::hear_peers(Duty& duty) {
+  sockets_.clear();
+  duty.list(sockets_);
+  for (Socket* socket : sockets_) {
+    for (int count = 0; count < kBatch; ++count) {
+      const std::optional<Received> received = socket->receive();
+      if (!received) break;
+      if (!received->fault.empty()) {
+        refuse(received->fault);
+      } else if (received->message.run() != run_ || received->message.epoch() != epoch_) {
+        refuse("it is of another run or epoch");
+      } else if (is_order(received->message)) {
+        refuse("only the scheduler gives orders");
+      } else {
+        pass_on(duty, *received);
+      }
+    }
+  }
+}
+
+void Member::pass_on(Duty& duty, const Received& received) {
+  try {
+    if (!duty.handle(received)) refuse("it is not meant for this " + name_of(hello_.role()));
+  } catch (const proto::FormatError& error) {
+    refuse(error.what());
+  }
 }
 
 void Member::refuse(std::string_view cause) { log::refusal(++figures_.messages_refused, cause); }
 
-void Member::join() {
-  log::info("Waiting for the run to start, with the scheduler at {}", scheduler_);
-  proto::Message hello;
-  *hello.mutable_hello() = hello_;
-  while (!started_.has_start()) {
-    if (ticker_.due()) control_.send(hello);
-    control_.wait(kTick);
-    const std::optional<Received> answer = control_.receive();
-    if (!answer) continue;
-    if (!answer->fault.empty()) throw RunFailed("from the scheduler, " + answer->fault);
-    if (answer->message.has_stop()) throw RunFailed(answer->message.stop().failure());
-    if (answer->message.has_start()) started_ = answer->message;
-  }
-  log::info("Joined run {:016x}", started_.run());
-}
-
 void Member::send_heartbeats(const std::stop_token& stop) const {
-  Socket socket = Socket::connect(scheduler_, Socket::Intake::kControl);
+  Socket socket = Socket::connect(scheduler_, Socket::Intake::kControl, link_);
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any alarm;
-  while (!alarm.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); })) socket.send(report());
+  while (!alarm.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); })) {
+    if (const proto::Message heartbeat = report(); heartbeat.epoch() != 0) socket.send(heartbeat);
+  }
 }
 
 proto::Message Member::report() const {
+  const std::scoped_lock lock(identity_);
   proto::Message result = message();
   proto::Report& report = *result.mutable_report();
   report.set_role(hello_.role());
   report.set_id(hello_.id());
+  report.set_draining(drain_requests() > 0);
   report.set_slices(figures_.slices);
   report.set_hits(figures_.hits);
   report.set_tracks(figures_.tracks);
   report.set_bytes_sent(figures_.bytes_sent);
   report.set_busy_seconds(figures_.busy_seconds);
-  report.set_messages_refused(figures_.messages_refused);
+  report.set_messages_refused(figures_.messages_refused + handshakes_refused_);
   return result;
-}
-
-std::optional<Received> Member::receive_order() {
-  while (auto received = receive_from(control_)) {
-    silent_ticks_ = 0;
-    const proto::Message& order = received->message;
-    if (order.has_stop()) {
-      if (!order.stop().has_closing()) throw RunFailed(order.stop().failure());
-      closing_ = order.stop().closing();
-    } else if (!order.has_alive()) {
-      return received;
-    }
-  }
-  if (ticker_.due() && ++silent_ticks_ > timeout_s_ * kTicksPerSecond) {
-    throw RunFailed(fmt::format("the scheduler at {} has been silent for {} s", scheduler_, timeout_s_));
-  }
-  return std::nullopt;
-}
-
-std::optional<Received> Member::receive_from(Socket& socket) {
-  while (auto received = socket.receive()) {
-    if (received->message.run() != started_.run() || received->message.epoch() != started_.epoch()) {
-      refuse(received->fault.empty() ? "it is of another run or epoch" : received->fault);
-    } else if (received->fault.empty()) {
-      return received;
-    } else {
-      // Nothing is sent twice, so the run would wait for this message for ever.
-      throw proto::FormatError(fmt::format("at {}, {}", name_of(hello_.role(), id()), received->fault));
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace fles::farm

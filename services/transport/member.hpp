@@ -1,11 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <mutex>
 #include <optional>
-#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -29,54 +29,93 @@ struct Figures {
   std::atomic<double> busy_seconds;
 };
 
-/// What sources, builders, workers and stores have in common: joining a run, heartbeats, and leaving it.
+/// What a role does in a run. A Member calls it, from one thread.
+class Duty {
+ public:
+  Duty() = default;
+  Duty(const Duty&) = delete;
+  Duty& operator=(const Duty&) = delete;
+  virtual ~Duty() = default;
+
+  /// The daemon is about to join, perhaps again. The orders that it has had are void, and no message comes until it
+  /// has joined.
+  virtual void prepare(proto::Hello& hello) = 0;
+  /// It has joined.
+  virtual void begin() {}
+  /// Adds the sockets on which its peers' messages come.
+  virtual void list(std::vector<Socket*>& sockets) = 0;
+  /// False, or a FormatError, has the message counted as refused.
+  [[nodiscard]] virtual bool handle(const Received& received) = 0;
+  /// Does a short piece of its own work, joined or not, and says when there may be more.
+  [[nodiscard]] virtual std::chrono::milliseconds work() { return kTick; }
+  /// No slice with a lower number is needed any more.
+  virtual void forget_below(std::uint64_t /*slice*/) {}
+  /// The run has ended well.
+  virtual void close(const proto::Closing& /*closing*/) {}
+};
+
+/// What sources, builders, workers and stores have in common: joining a run, heartbeats, joining again whenever a
+/// scheduler does not know them, and leaving.
 class Member {
  public:
-  Member(const Config& config, proto::Role role, std::uint32_t id);
+  /// Without an id, the scheduler gives one.
+  Member(const Config& config, proto::Role role, std::optional<std::uint32_t> id);
 
   /// What the scheduler will be told. Fill it in before take_part().
   [[nodiscard]] proto::Hello& hello() { return hello_; }
 
-  /// Waits for the run to start, and calls `work`, which is to return once running() is false.
-  /// If it throws, the scheduler is told why, and fails the run. Throws also if the run fails elsewhere.
-  void take_part(const std::function<void()>& work);
+  /// Returns when the run has ended, or a worker has drained. If the duty throws, the scheduler is told why.
+  /// Throws RunFailed if that fails the run, or if the run fails elsewhere.
+  void take_part(Duty& duty);
 
-  [[nodiscard]] bool running() const { return !closing_; }
-  /// How the run has ended, once it has.
-  [[nodiscard]] const proto::Closing& closing() const { return closing_.value(); }
-  [[nodiscard]] const proto::Start& start() const { return started_.start(); }
-  [[nodiscard]] WindowGrid windows() const;
-  [[nodiscard]] bool carries_digis() const { return start().has_digi_halo_ns(); }
+  [[nodiscard]] bool joined() const { return joined_; }
+  /// Of the latest joining.
+  [[nodiscard]] const proto::Start& start() const { return start_; }
+  [[nodiscard]] const proto::Opening& opening() const { return start_.opening(); }
+  /// A core with all that a slice needs around it.
+  [[nodiscard]] TimeRange with_halo(const proto::Range& core) const;
+  [[nodiscard]] bool carries_digis() const { return opening().has_digi_halo_ns(); }
   [[nodiscard]] std::uint32_t id() const { return hello_.id(); }
   [[nodiscard]] Figures& figures() { return figures_; }
 
-  /// An empty message of this run and epoch.
+  /// An empty message of this run, epoch and session.
   [[nodiscard]] proto::Message message() const;
   void tell_scheduler(const proto::Message& message) { control_.send(message); }
 
-  enum class Wait { kNo, kUpToATick };
-  /// The next message of this run from the scheduler or one of `sockets`, if there is one.
-  [[nodiscard]] std::optional<Received> receive(std::span<Socket> sockets, Wait wait);
-  /// Counts a message that the daemon has no use for.
-  void refuse(std::string_view cause);
-
  private:
-  void join();
+  void serve(Duty& duty);
+  void tick();
+  void greet(Duty& duty, std::uint64_t epoch);
+  void obey(Duty& duty, const Received& received);
+  void hear_peers(Duty& duty);
+  void pass_on(Duty& duty, const Received& received);
+  void refuse(std::string_view cause);
+  void send_hello();
   void send_heartbeats(const std::stop_token& stop) const;
   [[nodiscard]] proto::Message report() const;
-  [[nodiscard]] std::optional<Received> receive_order();
-  [[nodiscard]] std::optional<Received> receive_from(Socket& socket);
+  [[nodiscard]] bool wants_to_leave() const;
 
   std::string scheduler_;
-  int timeout_s_;
+  Link link_;
+  Config::Farm farm_;
   Socket control_;
   proto::Hello hello_;
-  proto::Message started_;
-  std::optional<proto::Closing> closing_;
+  proto::Start start_;
+  /// The thread of the heartbeats reads these and the id, so they are changed under the lock.
+  mutable std::mutex identity_;
+  std::uint64_t run_ = 0;
+  std::uint64_t epoch_ = 0;
+  std::uint64_t session_ = 0;
+  bool joined_ = false;
+  bool ended_ = false;
   Figures figures_{};
+  std::atomic<std::uint64_t> handshakes_refused_ = 0;
+  std::vector<Socket*> sockets_;
   Ticker ticker_;
   int silent_ticks_ = 0;
-  std::size_t turn_ = 0;
 };
+
+/// Not zero, and in all likelihood unlike any other that is ever drawn.
+[[nodiscard]] std::uint64_t draw_name();
 
 }  // namespace fles::farm

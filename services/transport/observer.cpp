@@ -3,8 +3,8 @@
 namespace fles::farm {
 
 Observer::Observer(const Config& config, const std::string& metrics_url)
-    : socket_(Socket::connect(config.scheduler.endpoint(), Socket::Intake::kControl)),
-      timeout_ticks_(config.farm.timeout_s * kTicksPerSecond) {
+    : socket_(Socket::connect(config.scheduler.endpoint(), Socket::Intake::kControl, config.access.control)),
+      timeout_ticks_(config.farm.give_up_s * kTicksPerSecond) {
   hello_.mutable_hello()->set_role(proto::ROLE_OBSERVER);
   hello_.mutable_hello()->set_endpoint(metrics_url);
 }
@@ -12,7 +12,8 @@ Observer::Observer(const Config& config, const std::string& metrics_url)
 void Observer::update(std::chrono::milliseconds timeout) {
   if (ticker_.due()) {
     ++silent_ticks_;
-    if (status_.state() == proto::Status::STATE_WAITING) socket_.send(hello_);
+    // A restarted scheduler does not know its observers.
+    if (status_.state() == proto::Status::STATE_WAITING || silent_ticks_ > 2) socket_.send(hello_);
   }
   socket_.wait(timeout);
   while (const auto received = socket_.receive()) {

@@ -26,4 +26,9 @@ namespace fles::farm {
   return name_of(role) + " " + std::to_string(id);
 }
 
+/// Whether others can do the work of one that has failed. The failure of a source or store is that of the run.
+[[nodiscard]] inline bool is_replaceable(proto::Role role) {
+  return role == proto::ROLE_BUILDER || role == proto::ROLE_WORKER;
+}
+
 }  // namespace fles::farm

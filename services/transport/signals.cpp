@@ -8,6 +8,7 @@ namespace fles::farm {
 namespace {
 
 std::atomic<int> noted_signal = 0;
+std::atomic<int> drains = 0;
 std::atomic<bool> end_of_input = false;
 std::atomic<void (*)(int)> on_second_interrupt = SIG_DFL;
 
@@ -33,6 +34,12 @@ void end_input_on_interrupt() {
 }
 
 bool input_should_end() { return end_of_input; }
+
+void drain_on(int signal) {
+  std::signal(signal, [](int /*signal*/) { ++drains; });
+}
+
+int drain_requests() { return drains; }
 
 void check_stop_signals() {
   if (noted_signal != 0) throw Interrupted(noted_signal);

@@ -21,6 +21,11 @@ void defer_stop_signals();
 void end_input_on_interrupt();
 [[nodiscard]] bool input_should_end();
 
+/// From now on this signal only asks for a drain.
+void drain_on(int signal);
+/// How many have come.
+[[nodiscard]] int drain_requests();
+
 /// Throws Interrupted if one has come.
 void check_stop_signals();
 

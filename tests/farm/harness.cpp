@@ -17,9 +17,11 @@ namespace {
 
 constexpr long kPatienceSeconds = 120;
 
-Child::Command command_of(Arguments arguments, const Descriptor& output) {
-  arguments.insert(arguments.begin(), FLES_PROGRAM);
-  return {FLES_PROGRAM, std::move(arguments), output.number()};
+Child::Command command_of(const Arguments& arguments, const std::string& drill, const Descriptor& output) {
+  return {.program = "/usr/bin/env",
+          .arguments = Arguments{"env", "FLES_DRILL=" + drill, FLES_PROGRAM} + arguments,
+          .output = output.number(),
+          .last_signal = SIGKILL};
 }
 
 struct ProcessState {
@@ -43,7 +45,8 @@ void wait_until(const std::function<bool()>& condition) {
   }
 }
 
-Process::Process(Arguments arguments) : child_(command_of(std::move(arguments), output_)) {}
+Process::Process(const Arguments& arguments, const std::string& drill)
+    : child_(command_of(arguments, drill, output_)) {}
 
 int Process::wait() {
   wait_until([this] { return child_.has_ended(); });
@@ -78,6 +81,19 @@ std::map<pid_t, std::string> Process::children() const {
   }
   return children;
 }
+
+pid_t Process::child(const std::string& name) const {
+  pid_t found = 0;
+  wait_until([&] {
+    for (const auto& [pid, subcommand] : children()) {
+      if (subcommand == name) found = pid;
+    }
+    return found != 0;
+  });
+  return found;
+}
+
+bool is_frozen(pid_t pid) { return state_of("/proc/" + std::to_string(pid)).state == 'T'; }
 
 bool is_running(pid_t pid) {
   const char state = state_of("/proc/" + std::to_string(pid)).state;

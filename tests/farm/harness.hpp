@@ -25,19 +25,23 @@ void wait_until(const std::function<bool()>& condition);
 /// The program `fles`, running.
 class Process {
  public:
-  explicit Process(Arguments arguments);
+  /// `drill` becomes its FLES_DRILL.
+  explicit Process(const Arguments& arguments, const std::string& drill = {});
 
   /// Its exit code, or minus the signal that has ended it.
   int wait();
   void wait_for_output(const std::string& text) const;
   void signal(int signal) const;
 
+  [[nodiscard]] pid_t pid() const { return child_.pid(); }
   [[nodiscard]] std::string output() const { return text_of(output_); }
   [[nodiscard]] std::string errors() const { return child_.errors(); }
   /// The address of the metrics, once it has been printed.
   [[nodiscard]] std::string metrics_url() const;
   /// Their subcommands, by process id.
   [[nodiscard]] std::map<pid_t, std::string> children() const;
+  /// One with this subcommand, once there is one.
+  [[nodiscard]] pid_t child(const std::string& name) const;
 
  private:
   Descriptor output_ = memory_file();
@@ -45,6 +49,7 @@ class Process {
 };
 
 [[nodiscard]] bool is_running(pid_t pid);
+[[nodiscard]] bool is_frozen(pid_t pid);
 
 /// A loopback port that no other test is given, but that a daemon can still bind.
 class ReservedPort {

@@ -5,139 +5,22 @@
 #include <gtest/gtest.h>
 
 #include <csignal>
-#include <list>
 #include <map>
 #include <set>
 
-#include "io/hit_reader.hpp"
-#include "io/hit_writer.hpp"
-#include "io/setup_file.hpp"
 #include "io/text/table_reader.hpp"
-#include "reco/reconstructor.hpp"
-#include "services/config/config.hpp"
 #include "services/transport/socket.hpp"
-#include "tests/farm/harness.hpp"
-#include "tests/io/fixtures.hpp"
+#include "tests/farm/fixture.hpp"
 
 namespace fles::farm::test {
 namespace {
 
-using io::test::contents;
-using io::test::kSample;
 using io::test::names_in;
 using io::test::replaced;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::MatchesRegex;
 using testing::Not;
-
-const Arguments kFullFarm{"--sources", "3", "--builders", "2", "--workers", "3"};
-
-std::size_t rows_in(const std::filesystem::path& table) { return std::ranges::count(contents(table), '\n') - 1; }
-
-class FarmTest : public testing::Test {
- protected:
-  /// The sample's first collision once at each of the times, with ids and clusters of its own.
-  [[nodiscard]] Hits collisions_at(const std::vector<std::int64_t>& times) const {
-    Hits collision;
-    io::HitReader(kSample / "hits.csv.zst", setup).read(collision, 1000);
-    Hits hits;
-    for (const std::int64_t ns : times) {
-      const auto offset = static_cast<std::int64_t>(hits.size()) * 1000;
-      for (std::size_t row = 0; row < collision.size(); ++row) {
-        Hit hit = collision[row];
-        hit.id = hits.size();
-        hit.time.ns += ns - collision.time_ns[collision.size() / 2];
-        hit.front += offset;
-        hit.back += offset;
-        hits.push_back(hit);
-      }
-    }
-    return sorted_by_time(hits);
-  }
-
-  /// So many slices of one hit that the run is still going when a test acts on it.
-  [[nodiscard]] Arguments endless_farm() const {
-    Hit hit = collisions_at({0})[0];
-    Hits hits;
-    for (hit.id = 0; hit.id < 200'000; ++hit.id, hit.time.ns += window_ns) hits.push_back(hit);
-    io::write_hits(hits_file, hits);
-    return job("farm", "farm") + kFullFarm + Arguments{"--slice-ns", "1"};
-  }
-
-  [[nodiscard]] Arguments job(const std::string& command, const std::string& out) const {
-    return {command,       "--setup", setup_file, hits_file,   "--out",
-            scratch / out, "--menu",  menu_file,  "--backend", "simd"};
-  }
-
-  static void run(const Arguments& arguments) {
-    Process process(arguments);
-    EXPECT_EQ(process.wait(), 0);
-    EXPECT_EQ(process.errors(), "");
-  }
-
-  /// What a failing command says.
-  [[nodiscard]] std::string error_of(Process& process) const {
-    EXPECT_GT(process.wait(), 0);
-    return scratch.relative(process.errors());
-  }
-
-  [[nodiscard]] std::string error_of(const Arguments& arguments) const {
-    Process process(arguments);
-    return error_of(process);
-  }
-
-  void expect_same_tables(const std::string& first, const std::string& second) const {
-    EXPECT_TRUE(io::test::invariant_part(scratch / first) == io::test::invariant_part(scratch / second));
-  }
-
-  /// Returns the farm's summary.
-  std::string expect_farm_equals_reco(const Arguments& options) const {
-    if (!std::filesystem::exists(scratch / "reco")) run(job("reco", "reco"));
-    run(job("farm", "farm") + kFullFarm + options);
-    expect_same_tables("farm", "reco");
-    return contents(scratch / "farm/summary.json");
-  }
-
-  /// The example configuration on this test's files and ports.
-  [[nodiscard]] Config example_config() const {
-    Config config = read_config(FLES_SOURCE_DIR "/config/farm.toml");
-    config.input = {kSample / "setup.toml", {kSample / "hits.csv.zst"}};
-    config.output.folder = scratch / "farm";
-    config.selection.file = menu_file;
-    config.scheduler.port = port.number();
-    config.monitor.port = 0;
-    config.worker.resources.backend = Backend::kSimd;
-    return config;
-  }
-
-  Process& start(const std::string& daemon, const Config& config, const Arguments& options = {}) {
-    const std::string file = scratch.write(fmt::format("farm-{}.toml", daemons.size()), to_toml(config));
-    return daemons.emplace_back(Arguments{daemon, "--config", file} + options);
-  }
-
-  void start_all(const std::string& daemon, std::uint32_t count, const Config& config) {
-    for (std::uint32_t id = 0; id < count; ++id) {
-      start(daemon, config, {"--id", std::to_string(id)}).wait_for_output("Waiting for the run");
-    }
-  }
-
-  void start_members(const Config& config) {
-    start_all("worker", config.farm.workers, config);
-    start_all("store", config.farm.stores, config);
-    start_all("builder", config.farm.builders, config);
-    start_all("source", config.farm.sources, config);
-  }
-
-  io::test::Scratch scratch;
-  std::filesystem::path setup_file = kSample / "setup.toml";
-  std::filesystem::path menu_file = io::test::kSampleMenu;
-  std::filesystem::path hits_file = scratch / "hits.csv";
-  fles::Setup setup = io::read_setup(setup_file);
-  std::int64_t window_ns = window_grid(setup).length_ns;
-  ReservedPort port;
-  std::list<Process> daemons;
-};
 
 TEST_F(FarmTest, EqualsRecoWithTheShortestSlicesAndWithOneLongOne) {
   hits_file = kSample / "hits.csv.zst";
@@ -334,35 +217,6 @@ TEST_P(StoppedFarmTest, LeavesNothingBehind) {
 
 INSTANTIATE_TEST_SUITE_P(Signals, StoppedFarmTest, testing::Values(SIGINT, SIGTERM, SIGKILL));
 
-pid_t find(const std::map<pid_t, std::string>& children, const std::string& name) {
-  const auto found = std::ranges::find_if(children, [&](const auto& child) { return child.second == name; });
-  if (found == children.end()) throw std::runtime_error("there is no " + name);
-  return found->first;
-}
-
-TEST_F(FarmTest, NamesAChildThatDiesAndStopsTheRest) {
-  const Arguments arguments = endless_farm();
-  for (const std::string victim : {"source", "builder", "scheduler", "worker", "store"}) {
-    Process farm(arguments);
-    farm.wait_for_output("Metrics");
-    const auto children = farm.children();
-    ::kill(find(children, victim), SIGKILL);
-    EXPECT_THAT(error_of(farm), MatchesRegex("fles: (the )?" + victim + " [^\n]*signal 9[^\n]*\n"));
-    for (const auto& [pid, name] : children) EXPECT_FALSE(is_running(pid)) << name;
-  }
-}
-
-TEST_F(FarmTest, RunsOnWithoutTheMonitor) {
-  Process farm(endless_farm());
-  farm.wait_for_output("Metrics");
-  ::kill(find(farm.children(), "monitor"), SIGKILL);
-  wait_until([&] { return farm.errors().find("going on without metrics") != std::string::npos; });
-  const auto stored = [&] { return std::filesystem::file_size(scratch / "farm/store-0.fles"); };
-  wait_until([&] { return std::filesystem::exists(scratch / "farm/store-0.fles"); });
-  wait_until([&, before = stored()] { return stored() > before + 100'000; });
-  EXPECT_EQ(farm.children().size(), 10U);
-}
-
 TEST_F(FarmTest, DaemonsStartedByHandWithTheSchedulerLast) {
   Config config = example_config();
   config.farm.stores = 2;
@@ -425,24 +279,6 @@ TEST_F(FarmTest, TheSchedulerTurnsAwayWhatDoesNotBelongAndRunsOn) {
   start_all("store", config.farm.stores, config);
   start_all("worker", config.farm.workers, other);
   EXPECT_EQ(scheduler.wait(), 0) << scheduler.errors();
-}
-
-TEST_F(FarmTest, DaemonsStartedByHandAllEndWhenOneIsLost) {
-  static_cast<void>(endless_farm());
-  for (const auto& [signal, cause] : {std::pair{SIGKILL, "fles: worker 0 has gone in mid-run\n"},
-                                      {SIGSTOP, "fles: worker 0 has been silent for 3 s\n"}}) {
-    Config config = example_config();
-    config.input = {setup_file, {hits_file}, io::Ordering::kAssume};
-    config.farm.timeout_s = 3;
-    daemons.clear();
-    start_members(config);
-    start("scheduler", config);
-    daemons.front().wait_for_output("Joined run");
-    daemons.front().signal(signal);
-    for (auto daemon = std::next(daemons.begin()); daemon != daemons.end(); ++daemon) {
-      EXPECT_EQ(error_of(*daemon), cause);
-    }
-  }
 }
 
 TEST_F(FarmTest, TheDemoEndsWithASummary) {

@@ -1,0 +1,101 @@
+#include "services/transport/ledger_messages.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "proto/bytes.hpp"
+#include "proto/time.hpp"
+
+namespace fles::farm {
+namespace {
+
+constexpr std::uint32_t kMostSources = std::numeric_limits<scheduler::SourceMask>::digits;
+
+static_assert(proto::Reason_ARRAYSIZE == scheduler::kReasons);
+static_assert(static_cast<int>(scheduler::Reason::kWorkerDied) == proto::REASON_WORKER_DIED);
+
+}  // namespace
+
+SourceList list_of(scheduler::SourceMask sources) {
+  SourceList list;
+  for (std::uint32_t source = 0; sources != 0; ++source, sources >>= 1U) {
+    if ((sources & 1U) != 0) list.Add(source);
+  }
+  return list;
+}
+
+scheduler::SourceMask mask_of(const SourceList& sources) {
+  scheduler::SourceMask mask = 0;
+  for (const std::uint32_t source : sources) {
+    if (source >= kMostSources) throw proto::FormatError("a message names a source that no farm has");
+    mask |= scheduler::bit_of(source);
+  }
+  return mask;
+}
+
+proto::Slice encode(const scheduler::Slice& slice) {
+  proto::Slice message;
+  message.set_number(slice.number);
+  message.set_since_ns(slice.since_ns);
+  *message.mutable_core() = proto::encode(slice.core);
+  message.set_hits(slice.hits);
+  *message.mutable_missing_sources() = list_of(slice.missing);
+  return message;
+}
+
+proto::Watermark encode(scheduler::Watermark watermark) {
+  proto::Watermark message;
+  message.set_slices(watermark.slices);
+  message.set_until_ns(watermark.until_ns);
+  return message;
+}
+
+proto::Reason encode(scheduler::Reason reason) { return static_cast<proto::Reason>(reason); }
+proto::Outcome encode(scheduler::Outcome outcome) { return static_cast<proto::Outcome>(outcome); }
+
+proto::Holdings encode(const scheduler::Holdings& holdings) {
+  proto::Holdings message;
+  *message.mutable_settled() = encode(holdings.settled());
+  for (const auto& [slice, entry] : holdings.entries()) {
+    proto::Holdings::Entry& each = *message.add_entries();
+    each.set_slice(slice);
+    *each.mutable_span() = proto::encode(entry.span);
+    each.set_reason(encode(entry.reason));
+    each.set_attempt(entry.attempt);
+  }
+  for (const std::uint64_t slices : holdings.tally().by_reason) message.add_slices_by_reason(slices);
+  message.set_slices_retried(holdings.tally().retried);
+  return message;
+}
+
+proto::Committed acknowledgement_of(const scheduler::Entry& entry) {
+  proto::Committed commit;
+  commit.set_slice(entry.slice);
+  commit.set_attempt(entry.attempt);
+  commit.set_reason(encode(entry.reason));
+  return commit;
+}
+
+scheduler::Watermark decode(const proto::Watermark& watermark) { return {watermark.slices(), watermark.until_ns()}; }
+
+scheduler::Reason decode(proto::Reason reason) {
+  if (!proto::Reason_IsValid(reason)) throw proto::FormatError("a slice is lost for an unknown reason");
+  return static_cast<scheduler::Reason>(reason);
+}
+
+scheduler::Holdings decode(const proto::Holdings& holdings) {
+  if (std::cmp_greater(holdings.slices_by_reason_size(), scheduler::kReasons)) {
+    throw proto::FormatError("a store counts slices by unknown reasons");
+  }
+  scheduler::Tally tally{.retried = holdings.slices_retried()};
+  std::ranges::copy(holdings.slices_by_reason(), tally.by_reason.begin());
+  std::vector<scheduler::Entry> entries;
+  for (const proto::Holdings::Entry& entry : holdings.entries()) {
+    entries.push_back({entry.slice(), proto::decode(entry.span()), decode(entry.reason()), entry.attempt()});
+  }
+  return {decode(holdings.settled()), entries, tally};
+}
+
+}  // namespace fles::farm

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace fles::farm {
+
+/// The run has failed, or has turned this daemon away. Unlike after other errors, restarting it is of no use.
+class RunFailed : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+
+  static constexpr int kExitStatus = 3;
+};
+
+}  // namespace fles::farm
