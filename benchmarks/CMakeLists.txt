@@ -4,8 +4,8 @@ find_package(PkgConfig REQUIRED)
 find_package(TBB REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 
-set(steering bench.cpp chain_bench.cpp cores.cpp fit_bench.cpp report.cpp selection_bench.cpp)
-add_library(fles_bench STATIC ${steering} stream.cpp)
+set(steering bench.cpp chain_bench.cpp cores.cpp downstream_bench.cpp fit_bench.cpp report.cpp selection_bench.cpp)
+add_library(fles_bench STATIC ${steering} stream.cpp yardstick.cpp)
 add_library(fles::bench ALIAS fles_bench)
 target_link_libraries(fles_bench
   PUBLIC fles::reco
@@ -13,3 +13,5 @@ target_link_libraries(fles_bench
 set_source_files_properties(report.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSION="${PROJECT_VERSION}")
 # What is timed lies in the libraries.
 set_source_files_properties(${steering} PROPERTIES COMPILE_OPTIONS -O0)
+# As it was built for the peer.
+set_source_files_properties(yardstick.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fmath-errno")

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "benchmarks/chain_bench.hpp"
+#include "benchmarks/downstream_bench.hpp"
 #include "benchmarks/fit_bench.hpp"
 #include "benchmarks/selection_bench.hpp"
 #include "reco/ckf/limits.hpp"
@@ -16,6 +17,7 @@ struct Context {
   const Setup& setup;
   const Options& options;
   const Cores& cores;
+  const Recording& recording;
   ChainBench chain;
 };
 
@@ -35,6 +37,7 @@ const std::vector<Section> kSections{
     {"finders", [](Context& c) { return c.chain.finders(); }},
     {"selection", [](Context& c) { return selection(c.setup, c.options, c.chain); }},
     {"cpu_selection", [](Context& c) { return tracking_with_selection(c.setup, c.options, c.chain, Backend::kSimd); }},
+    {"downstream", [](Context& c) { return downstream(c.setup, c.recording.stream(), c.options); }},
     {"gpu_stages", [](Context& c) { return c.chain.stages(Backend::kCuda); }},
     {"gpu", [](Context& c) { return c.chain.gpu(); }},
     {"gpu_ckf", [](Context& c) { return c.chain.gpu_ckf(); }},
@@ -75,7 +78,7 @@ Report run(const Input& input, Options options, const std::function<void(const s
   if (options.resources.threads == 0) options.resources.threads = cores.count();
   check(options, cores);
   const Recording recording(input.setup, input.hits, input.collisions);
-  Context context{input.setup, options, cores, {input.setup, recording, options}};
+  Context context{input.setup, options, cores, recording, {input.setup, recording, options}};
 
   Report report{cores.processor(), cores.count(),
                 input.name,        static_cast<std::int64_t>(input.hits.size()),

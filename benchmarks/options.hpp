@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,9 @@ struct Options {
   /// Tracks or collisions that a thread takes in one call.
   std::vector<int> batch_sizes{1, 10, 100, 1000};
   std::vector<double> rates_mhz{0.1, 1, 5, 10, 20};
-  std::int64_t cpu_collisions = 100;  ///< The least for each thread in a stream for the CPU.
-  std::int64_t gpu_collisions = 0;    ///< The least in a stream for the GPU. Zero: what fills it twice.
+  std::int64_t cpu_collisions = 100;       ///< The least for each thread in a stream for the CPU.
+  std::int64_t gpu_collisions = 0;         ///< The least in a stream for the GPU. Zero: what fills it twice.
+  std::filesystem::path shipped_folder{};  ///< It holds cbm-muon.toml and cbm-electron.toml.
 
   [[nodiscard]] Resources on(Backend backend, int threads) const {
     Resources chosen = resources;

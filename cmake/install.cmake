@@ -4,7 +4,8 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 install(TARGETS fles)
-install(FILES config/setup.toml config/field.csv.zst DESTINATION ${CMAKE_INSTALL_DATADIR}/fles)
+install(FILES config/setup.toml config/field.csv.zst config/cbm-charm.toml config/cbm-electron.toml config/cbm-muon.toml
+  config/cbm-field.csv.zst DESTINATION ${CMAKE_INSTALL_DATADIR}/fles)
 # The program looks for the setup relative to itself, so an installation can be moved.
 file(RELATIVE_PATH setup_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/fles/setup.toml)
 target_compile_definitions(fles PRIVATE FLES_INSTALLED_SETUP="${setup_from_program}")

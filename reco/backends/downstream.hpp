@@ -4,13 +4,15 @@
 
 #include "reco/backends/downstream_launch.hpp"
 #include "reco/downstream/departing.hpp"
-#include "reco/downstream/stages.hpp"
+#include "reco/downstream/searching.hpp"
 
 namespace fles {
 
 /// Every stage of following tracks behind the tracker. So far only CPUs run them.
 struct DownstreamStage {
-  std::variant<downstream::Depart, downstream::Advance, downstream::ListHits, downstream::WeighHits> which;
+  std::variant<downstream::Depart, downstream::Advance, downstream::MeasureDensities, downstream::AimSearches,
+               downstream::ListHits, downstream::WeighHits>
+      which;
 };
 
 /// Runs them at once, on the calling thread.

@@ -13,17 +13,24 @@ void HitGrid::fill(const Window& window, const LiveLayer& layer, float time_sigm
   const Hits& hits = *window.hits;
   std::span<const int> rest = window.rows[layer.number];
 
-  Vec2<float> error{0, 0};
+  view_.lens = {layer.half_size * (1.0F / 3)};
+  const auto most = [](const Vec2<float>& a, const Vec2<float>& b) {
+    return Vec2<float>{larger(a.x, b.x), larger(a.y, b.y)};
+  };
+  Vec2<float> variance{0, 0};
+  Vec2<float> per_spread{0, 0};
   float t_error = 0;
   float z_offset = 0;
   for (const int place : rest) {
     const std::size_t row = window.first_row + place;
-    error = {larger(error.x, hits.dx[row]), larger(error.y, hits.dy[row])};
+    const Vec2<float> own{square(hits.dx[row]), square(hits.dy[row])};
+    variance = most(variance, own);
+    per_spread = most(per_spread, own * (1 / view_.spread<float>({hits.x[row], hits.y[row]})));
     t_error = larger(t_error, hits.dt[row]);
     z_offset = larger(z_offset, abs(hits.z[row] - layer.z));
   }
-  view_.lens = {layer.half_size * (1.0F / 3)};
-  view_.variance = {square(error.x), square(error.y)};
+  view_.variance = variance;
+  view_.variance_per_spread = per_spread;
   view_.t_variance = square(t_error);
   view_.z_offset = z_offset;
 
@@ -51,23 +58,27 @@ void HitGrid::fill(const Window& window, const LiveLayer& layer, float time_sigm
 }
 
 void HitGrid::add_slab(const Window& window, std::span<const int> rows) {
-  constexpr float kHitsPerCell = 2;
+  // A search pays for each row of cells, while the hits of a row fill the lanes. So cells are narrow and tall.
+  constexpr float kHitsPerCell = 1.5F;
+  constexpr int kColumnsPerRow = 3;
   const float* const x = window.hits->x.data() + window.first_row;
   const float* const y = window.hits->y.data() + window.first_row;
   const auto whole_ns = [&](int row) { return window.hits->time_ns[window.first_row + row] - window.origin_ns; };
-  const int side = 1 + static_cast<int>(std::sqrt(static_cast<float>(rows.size()) / kHitsPerCell));
+  const int tall = 1 + static_cast<int>(std::sqrt(static_cast<float>(rows.size()) / (kHitsPerCell * kColumnsPerRow)));
+  const int wide = tall * kColumnsPerRow;
   const auto first_cell = static_cast<int>(cell_begins_.size()) - 1;
-  slabs_.push_back(
-      {static_cast<float>(whole_ns(rows.front())), static_cast<float>(whole_ns(rows.back()) + 1), side, first_cell});
+  slabs_.push_back({static_cast<float>(whole_ns(rows.front())), static_cast<float>(whole_ns(rows.back()) + 1), wide,
+                    tall, first_cell});
 
   // Each cell's entry is first its count, then its end, and after the filling its beginning.
-  cell_begins_.resize(cell_begins_.size() + static_cast<std::size_t>(side) * side);
+  cell_begins_.resize(cell_begins_.size() + static_cast<std::size_t>(wide) * tall);
   int* const begins = &cell_begins_[first_cell];
   cells_.resize(rows.size());
   const Lens lens = view_.lens;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Vec2<float> place = lens.place_of<float>({x[rows[i]], y[rows[i]]}) * static_cast<float>(side);
-    cells_[i] = static_cast<int>(place.y) * side + static_cast<int>(place.x);
+    const Vec2<float> place = lens.place_of<float>({x[rows[i]], y[rows[i]]});
+    cells_[i] = static_cast<int>(place.y * static_cast<float>(tall)) * wide +
+                static_cast<int>(place.x * static_cast<float>(wide));
     ++begins[cells_[i]];
   }
   std::partial_sum(cell_begins_.begin() + first_cell, cell_begins_.end(), begins);

@@ -32,8 +32,23 @@ struct Lens {
 /// The hits of a stretch of time, with a grid as fine as their number asks for.
 struct TimeSlab {
   float earliest, latest;
-  int side;        ///< Cells along x and along y.
-  int first_cell;  ///< In HitGridView::cell_begins.
+  int columns, rows;  ///< Of cells.
+  int first_cell;     ///< In HitGridView::cell_begins.
+
+  /// Hits per area of the unit square, in a block of cells around a place.
+  [[nodiscard]] FLES_INLINE float density_at(const int* cell_begins, const Vec2<float>& place) const {
+    const int width = smaller(columns, 6);
+    const int height = smaller(rows, 2);
+    const auto first = [](float value, int cells, int block) {
+      const float corner = value * static_cast<float>(cells) - 0.5F * static_cast<float>(block - 1);
+      return clamped(static_cast<int>(corner), 0, cells - block);
+    };
+    const int* const low =
+        cell_begins + first_cell + first(place.y, rows, height) * columns + first(place.x, columns, width);
+    const int* const high = low + (height - 1) * columns;
+    const int count = (low[width] - low[0]) + (high[width] - high[0]);
+    return static_cast<float>(count) * (static_cast<float>(columns * rows) / static_cast<float>(2 * width));
+  }
 };
 
 struct HitGridView {
@@ -41,6 +56,8 @@ struct HitGridView {
   /// The largest of any hit.
   Vec2<float> variance;
   float t_variance, z_offset;
+  /// No hit's variances are above this times its spread(). That bound is the better one where pads grow outward.
+  Vec2<float> variance_per_spread;
 
   const TimeSlab* slabs;
   int slab_count;
@@ -48,6 +65,23 @@ struct HitGridView {
   /// By cell, and with a pack of room behind the last.
   const float *x, *y, *t;
   const int* rows;
+
+  template <class T>
+  [[nodiscard]] FLES_INLINE T spread(const Vec2<T>& point) const {
+    return dot(point, point) + square(0.25F * lens.focus.x);
+  }
+
+  /// The first slab that does not end before `time`.
+  [[nodiscard]] FLES_INLINE int first_slab(float time) const {
+    int first = 0;
+    for (int count = slab_count; count > 0; count /= 2) {
+      const int middle = first + count / 2;
+      if (slabs[middle].latest >= time) continue;
+      first = middle + 1;
+      --count;
+    }
+    return first;
+  }
 };
 
 class HitGrid {

@@ -22,9 +22,13 @@ void for_each_follow_cut(Cuts& cuts, const Visit& visit) {
 /// The same for the numbers that all detectors share; and `visit_cuts(name, cuts)` for each detector.
 template <class Settings, class Visit, class VisitCuts>
 void for_each_downstream_key(Settings& settings, const Visit& visit, const VisitCuts& visit_cuts) {
-  auto& [mode, branches, margin, sigmas, mass, shared, penalty, much, trd, tof, hits, pairs] = settings;
+  auto& [mode, branches, margin, give_up, cost, stray, sigmas, mass, shared, penalty, much, trd, tof, hits, pairs] =
+      settings;
   visit("max_branches", branches, 1, 64);
   visit("score_margin", margin, 0, 1e3);
+  visit("give_up", give_up, 0, 1e3);
+  visit("hit_cost", cost, 0, 1e3);
+  visit("stray_angle", stray, 0, 10);
   visit("time_sigmas", sigmas, 1, 100);
   visit("heaviest_mass", mass, 0, 100);
   visit("max_shared", shared, 0, 1);

@@ -24,15 +24,19 @@ struct FollowCuts {
 
 struct DownstreamSettings {
   FollowMode mode = FollowMode::kBranching;
-  int max_branches = 4;         ///< That a track keeps after each layer.
-  float score_margin = 10;      ///< A branch whose score is further below that of its track's best is dropped.
+  int max_branches = 3;    ///< That a track keeps after each layer.
+  float score_margin = 6;  ///< A branch whose score is further below that of its track's best is dropped.
+  float give_up = 14;      ///< So is one that has fallen further below its own highest score.
+  float hit_cost = 8;      ///< No hit may take more off the score. This narrows the search where hits are dense.
+  /// Chance hits come in rows, as other particles cross several layers. This is the spread of their angles; rad.
+  float stray_angle = 0.5F;
   float time_sigmas = 4;        ///< How far a hit may lie before the fastest particle, or after the slowest.
   float heaviest_mass = 2.81F;  ///< GeV for each unit of charge, of the slowest particle: a triton.
   float max_shared = 0.25F;  ///< The share of its hits in a detector that a track may have in common with better ones.
   float shared_penalty = 6;  ///< Off the score for each of those.
 
   FollowCuts much{.max_holes = 4, .min_score = 4, .retry_widening = 1};
-  FollowCuts trd{.retry_radiation = 0.25F};
+  FollowCuts trd{.hole_penalty = 5, .min_score = -3, .retry_widening = 3, .retry_radiation = 0.25F};
   FollowCuts tof{.min_score = -4};
 
   /// Budgets. A window that meets one is flagged.

@@ -1,6 +1,7 @@
 #include "reco/downstream/sweep.hpp"
 
 #include <algorithm>
+#include <numbers>
 #include <tuple>
 
 namespace fles::downstream {
@@ -11,7 +12,7 @@ void Sweep::Branches::clear() {
   rows.clear();
 }
 
-void Sweep::Branches::add(const Branch& branch, int traveller, int row) {
+inline void Sweep::Branches::add(const Branch& branch, int traveller, int row) {
   branches.push_back(branch);
   travellers.push_back(traveller);
   rows.push_back(row);
@@ -44,6 +45,7 @@ void Sweep::cross(std::span<const Start> starts, bool retry) {
     if (layer == grids_filled_) grids_[grids_filled_++].fill(*window_, section_->layers[layer], settings_.time_sigmas);
     const HitGridView& grid = grids_[layer].view();
     advance(layer, &grid, retry && layer == 0);
+    aim(layer);
     weigh_hits(grid, section_->layers[layer].z);
 
     next_.clear();
@@ -61,7 +63,7 @@ void Sweep::cross(std::span<const Start> starts, bool retry) {
 
 void Sweep::plant(std::span<const Start> starts, float score) {
   now_.clear();
-  for (const Start& start : starts) now_.add({start.track, kNone, score, 0, 0}, start.traveller, start.row);
+  for (const Start& start : starts) now_.add({start.track, kNone, score, score, 0, 0}, start.traveller, start.row);
 }
 
 void Sweep::advance(std::size_t layer, const HitGridView* grid, bool widen) {
@@ -69,13 +71,11 @@ void Sweep::advance(std::size_t layer, const HitGridView* grid, bool widen) {
   first_arrival_ = static_cast<int>(travellers_.size());
   travellers_.resize(travellers_.size() + count);
   outlooks_.resize(count);
-  boxes_.resize(count);
   run_(Advance{.route = route_.view(),
                .layer = section_->layers[layer],
                .grid = grid != nullptr ? *grid : HitGridView{},
                .hits = hits_,
                .heaviest_mass = settings_.heaviest_mass,
-               .chi2_max = cuts_.chi2_max,
                .time_sigmas = settings_.time_sigmas,
                .widening = widen ? cuts_.retry_widening : 0,
                .radiation = cuts_.retry_radiation,
@@ -83,15 +83,28 @@ void Sweep::advance(std::size_t layer, const HitGridView* grid, bool widen) {
                .starts = now_.travellers.data(),
                .rows = now_.rows.data(),
                .arrivals = travellers_.data() + first_arrival_,
-               .outlooks = grid != nullptr ? outlooks_.data() : nullptr,
-               .boxes = boxes_.data()},
+               .outlooks = grid != nullptr ? outlooks_.data() : nullptr},
+       count);
+}
+
+void Sweep::aim(std::size_t layer) {
+  const std::size_t count = now_.branches.size();
+  const HitGridView& grid = grids_[layer].view();
+  const std::vector<LiveLayer>& layers = section_->layers;
+  // If the hit before is another particle's, then that particle goes on to make one more nearby.
+  const float sigma = layer > 0 ? settings_.stray_angle * (layers[layer].z - layers[layer - 1].z) : 0;
+  const float stray = sigma > 0 ? 1 / (2 * std::numbers::pi_v<float> * square(sigma)) : 0;
+  densities_.resize(count);
+  boxes_.resize(count);
+  run_(MeasureDensities{grid, outlooks_.data(), now_.rows.data(), stray, densities_.data()}, count);
+  run_(AimSearches{grid, layers[layer], cuts_.chi2_max, settings_.hit_cost, outlooks_.data(), densities_.data(),
+                   boxes_.data()},
        count);
 }
 
 void Sweep::weigh_hits(const HitGridView& grid, float z) {
   const std::size_t count = now_.branches.size();
   pair_offsets_.resize(count + 1);
-  densities_.resize(count);
   int pairs = 0;
   for (;; pair_room_ *= 2) {
     const int room = std::min(pair_room_, settings_.max_pairs);
@@ -103,7 +116,6 @@ void Sweep::weigh_hits(const HitGridView& grid, float z) {
                          settings_.hits_per_search,
                          pair_branches_.data(),
                          pair_entries_.data(),
-                         densities_.data(),
                          &cut_short_};
     if (run_(stage, count)) break;
     if (room == settings_.max_pairs) {
@@ -114,27 +126,31 @@ void Sweep::weigh_hits(const HitGridView& grid, float z) {
   }
   chi2s_.resize(pairs + kSpareEntries);
   gains_.resize(pairs + kSpareEntries);
-  run_(WeighHits{grid, hits_, z, settings_.time_sigmas, outlooks_.data(), densities_.data(), pair_branches_.data(),
-                 pair_entries_.data(), chi2s_.data(), gains_.data()},
+  run_(WeighHits{grid, hits_, z, cuts_.chi2_max, settings_.hit_cost, settings_.time_sigmas, outlooks_.data(),
+                 densities_.data(), pair_branches_.data(), pair_entries_.data(), chi2s_.data(), gains_.data()},
        pairs);
 }
 
-void Sweep::list_options(int branch, const HitGridView& grid, bool retry) {
+inline void Sweep::list_options(int branch, const HitGridView& grid, bool retry) {
   const Outlook<float>& outlook = outlooks_[branch];
   if (outlook.alive == 0) return;
   const Branch& from = now_.branches[branch];
+  const float least = from.peak - settings_.give_up;
   for (int pair = pair_offsets_[branch]; pair < pair_offsets_[branch + 1]; ++pair) {
+    const float score = from.score + gains_[pair];
+    if (score < least) continue;
     const int row = grid.rows[pair_entries_[pair]];
-    if (chi2s_[pair] <= cuts_.chi2_max && !(retry && choices_.is_taken(row)))
-      options_.push_back({from.score + gains_[pair], chi2s_[pair], branch, row});
+    if (!retry || !choices_.is_taken(row)) options_.push_back({score, chi2s_[pair], branch, row});
   }
   const bool is_hole = outlook.expects != 0;
   if (is_hole && from.choice != kNone) choices_[from.choice].ends_early = true;
-  if (is_hole && (from.holes >= cuts_.max_holes || from.holes_in_a_row >= cuts_.max_holes_in_a_row)) return;
+  if (is_hole &&
+      (from.score < least || from.holes >= cuts_.max_holes || from.holes_in_a_row >= cuts_.max_holes_in_a_row))
+    return;
   options_.push_back({from.score - (is_hole ? cuts_.hole_penalty : 0), __builtin_inff(), branch, kNone});
 }
 
-void Sweep::keep_best_options() {
+inline void Sweep::keep_best_options() {
   // Ids break ties, since the order of rows may depend on how the slice was put together.
   const auto name = [this](const Option& option) {
     const bool has_hit = option.row != kNone;
@@ -162,10 +178,11 @@ void Sweep::keep_best_options() {
   options_.resize(std::min<std::size_t>(kept, settings_.max_branches));
 }
 
-void Sweep::take(const Option& option, std::size_t layer) {
+inline void Sweep::take(const Option& option, std::size_t layer) {
   Branch branch = now_.branches[option.branch];
   const int traveller = first_arrival_ + option.branch;
   branch.score = option.score;
+  branch.peak = larger(branch.peak, option.score);
   if (option.row != kNone) {
     const Choice before = branch.choice == kNone ? Choice{} : choices_[branch.choice];
     branch.choice = choices_.add(branch.track, {.before = branch.choice,

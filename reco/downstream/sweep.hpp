@@ -36,8 +36,8 @@ class Sweep {
  private:
   struct Branch {
     int track;
-    int choice;  ///< Its last, or kNone.
-    float score;
+    int choice;         ///< Its last, or kNone.
+    float score, peak;  ///< Its score now, and its highest so far.
     std::uint8_t holes, holes_in_a_row;
   };
   /// A way for a branch to go on.
@@ -57,6 +57,7 @@ class Sweep {
 
   void plant(std::span<const Start> starts, float score);
   void advance(std::size_t layer, const HitGridView* grid, bool widen);
+  void aim(std::size_t layer);
   void weigh_hits(const HitGridView& grid, float z);
   void list_options(int branch, const HitGridView& grid, bool retry);
   void keep_best_options();

@@ -79,11 +79,13 @@ void WindowLoader::sort_by_layer() {
   behind_.resize(count);
 
   std::array<int, kMaxStations + 1> next{};
-  for (const int row : behind_) {
+  // No call in this loop, so that the columns' addresses stay in registers.
+  const auto faulty = std::ranges::find_if(behind_, [&](int row) {
     const std::size_t layer = station[row] - stations;
-    if (layer >= limits_.size() || !limits_[layer].accepts(hits[first + row])) check_hit(setup_, hits, first + row);
-    ++next[layer + 1];
-  }
+    return layer >= limits_.size() || !limits_[layer].accepts(hits[first + row]);
+  });
+  if (faulty != behind_.end()) check_hit(setup_, hits, first + *faulty);
+  for (const int row : behind_) ++next[station[row] - stations + 1];
   rows_.resize(count);
   std::partial_sum(next.begin(), next.end(), next.begin());
   for (std::size_t layer = 0; layer < limits_.size(); ++layer) {

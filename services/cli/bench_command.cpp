@@ -42,6 +42,7 @@ void run_bench(const BenchJob& job) {
   const Setup setup = farm::setup_of(job.input);
   bench::Options options = job.options;
   options.menu = io::read_menu(job.menu).menu;
+  options.shipped_folder = shipped_setup().parent_path();
   const std::string name = job.input.simulation ? "a simulation at 10 MHz" : job.input.from.front();
   const bench::Report report = bench::run({name, setup, all_hits(job.input, setup), job.collisions}, options,
                                           [](const std::string& text) { std::cout << text << std::flush; });

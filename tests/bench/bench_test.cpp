@@ -59,9 +59,9 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_EQ(all.at("format_version"), 1);
   EXPECT_EQ(all.at("collisions"), 32);
   const Json& tables = all.at("tables");
-  ASSERT_THAT(keys(tables),
-              ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate", "length", "finders",
-                          "selection", "cpu_selection", "gpu_stages", "gpu", "gpu_ckf", "gpu_selection", "farm"));
+  ASSERT_THAT(keys(tables), ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate",
+                                        "length", "finders", "selection", "cpu_selection", "downstream", "gpu_stages",
+                                        "gpu", "gpu_ckf", "gpu_selection", "farm"));
   for (const Json& table : tables) {
     EXPECT_THAT(outcome.out, HasSubstr(table.at("title").get<std::string>()));
     EXPECT_FALSE(table.at("rows").empty() && table.at("notes").empty()) << "an empty table says why: " << table;
@@ -78,6 +78,7 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_THAT(column(tables["selection"], "stage"),
               testing::AllOf(IsSupersetOf({"host", "total"}), testing::SizeIs(testing::Gt(4))));
   EXPECT_THAT(column(tables["cpu_selection"], "work"), ElementsAre("tracking", "selection", "both"));
+  EXPECT_THAT(column(tables["downstream"], "stage"), IsSupersetOf({"FollowMuch", "FollowTrd", "MatchTof", "total"}));
   EXPECT_EQ(tables["gpu_selection"]["rows"].size(), tables["gpu"]["rows"].empty() ? 0U : 3U);
   const Json& cores = tables["farm"]["rows"].at(0);
   EXPECT_EQ(cores.at("units"), std::ceil(1e7 / tables["threads"]["rows"][0].at("collisions_per_s").get<double>()));
