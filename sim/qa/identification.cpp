@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
-#include "reco/data/identities.hpp"
+#include "reco/particles/stable.hpp"
 #include "sim/qa/assess.hpp"
 #include "sim/qa/plots.hpp"
 
@@ -13,13 +14,6 @@ namespace fles::qa {
 namespace {
 
 constexpr double kTrdElectronShare = 0.9;  ///< The efficiency at which the TRD's suppression is quoted.
-constexpr double kElectronRingChi2 = 20;
-
-struct Hadron {
-  std::int64_t code;
-  double mass;  ///< GeV
-};
-constexpr std::array<Hadron, 3> kHadrons{{{kPionCode, 0.13957}, {321, 0.49368}, {2212, 0.93827}}};
 
 Plot mass2_plot(const Result& result) {
   std::vector<Entry> entries;
@@ -37,21 +31,22 @@ void add_mass2(const Result& result, std::span<const Tracked> tracked, Section& 
   constexpr double kHighest = 3;  // GeV. The error grows with the square of the momentum.
   Plot resolution = momentum_plot("m² resolution", "width (GeV²)");
   std::vector<double> errors, pulls;
-  for (const Hadron& hadron : kHadrons) {
+  for (const std::uint16_t species : {kPion, kKaon, kProton}) {
+    const SpeciesName& hadron = kSpeciesNames.at(std::countr_zero(species));
+    const double mass = std::ranges::find(kStable, species, &Stable::species)->hypothesis.mass;
     std::vector<Entry> entries;
     for (const auto& [particle, track] : tracked) {
       const FoundIdentity& identity = track->identity;
       if (!particle->is(hadron.code) || particle->origin != Origin::kPrimary || !identity.has_mass ||
           identity.in(Detector::kTof).is_wrong())
         continue;
-      const double error = identity.mass2 - hadron.mass * hadron.mass;
+      const double error = identity.mass2 - mass * mass;
       entries.push_back({particle->p(), error});
       if (particle->p() <= kFastMomentum || particle->p() > kHighest) continue;
       errors.push_back(error);
       pulls.push_back(error / identity.sigma_mass2);
     }
-    add_profile(resolution, std::string(std::ranges::find(kSpeciesNames, hadron.code, &SpeciesName::code)->plural),
-                entries, &Sample::width);
+    add_profile(resolution, std::string(hadron.plural), entries, &Sample::width);
   }
   const std::string counted =
       fmt::format("primary π, K, p of {} to {} GeV with their own TOF hit", kFastMomentum, kHighest);
@@ -69,7 +64,7 @@ void add_mass2(const Result& result, std::span<const Tracked> tracked, Section& 
 /// The fast electrons and pions whose tracks are known to have passed the detectors that tell them apart.
 class ElectronsAndPions {
  public:
-  ElectronsAndPions(const Truth& truth, std::span<const Tracked> tracked) {
+  ElectronsAndPions(const Truth& truth, std::span<const Tracked> tracked, double ring_chi2) : ring_chi2_(ring_chi2) {
     const Detector witness = truth.has(Detector::kTrd) ? Detector::kTrd : Detector::kTof;
     const int least = truth.has(witness) ? truth.least_hits(witness) : 0;
     for (const Tracked& one : tracked) {
@@ -114,7 +109,7 @@ class ElectronsAndPions {
       if (trd_cut && std::isnan(*trd_cut)) return entries;
       for (const auto& [particle, track] : all) {
         const FoundIdentity& identity = track->identity;
-        const bool has_ring = identity.ring != kNobody && identity.ring_electron < kElectronRingChi2;
+        const bool has_ring = identity.ring != kNobody && identity.ring_electron <= ring_chi2_;
         entries.push_back(
             trial(particle->p(), (has_ring || !needs_ring) && (!trd_cut || identity.trd_electron >= *trd_cut)));
       }
@@ -139,15 +134,17 @@ class ElectronsAndPions {
     return values;
   }
 
+  double ring_chi2_;
   std::vector<Tracked> electrons_, pions_;
   std::string which_;
 };
 
-void add_pion_suppression(const Truth& truth, std::span<const Tracked> tracked, Section& section, Gallery& gallery) {
+void add_pion_suppression(const Truth& truth, std::span<const Tracked> tracked, double ring_chi2, Section& section,
+                          Gallery& gallery) {
   // Nothing but muons gets through the absorbers in front of such a TRD.
   const bool has_trd = truth.has(Detector::kTrd) && !truth.has(Detector::kMuch);
   const bool has_rich = truth.has(Detector::kRich);
-  const ElectronsAndPions sample(truth, tracked);
+  const ElectronsAndPions sample(truth, tracked, ring_chi2);
   if (has_trd) {
     gallery.plots.push_back(sample.likelihood_plot());
     sample.add("trd", "TRD", sample.trd_cut(), false, section, gallery);
@@ -201,9 +198,9 @@ void assess_identification(const Truth& truth, const Result& result, Report& rep
   if (truth.has(Detector::kTof)) add_mass2(result, tracked, section, flight);
   Gallery electrons{"Electrons and pions",
                     fmt::format("The TRD's cut is the one that keeps {:.0f}% of these electrons. The RICH asks for a "
-                                "ring with ring_electron below {}.",
-                                100 * kTrdElectronShare, kElectronRingChi2)};
-  add_pion_suppression(truth, tracked, section, electrons);
+                                "ring with ring_electron up to {}.",
+                                100 * kTrdElectronShare, result.menu.species.ring_chi2)};
+  add_pion_suppression(truth, tracked, result.menu.species.ring_chi2, section, electrons);
   if (!section.figures.empty()) report.sections.push_back(std::move(section));
 
   const std::string rule =
