@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
 #include "reco/data/units.hpp"
+#include "reco/math/lanes.hpp"
 #include "reco/selector.hpp"
 #include "reco/species/flight_times.hpp"
 #include "reco/species/leptons.hpp"
