@@ -178,10 +178,10 @@ TEST(Config, NeedsOnlyItsFilesAndStaysOnLoopback) {
 TEST(Config, SurvivesBeingWrittenAndRead) {
   const Config config{{"/a \"b\"\n'c'\\", {"/h\u00e4", "tcp://a:1"}, io::Ordering::kSort, "/m.toml", 16, 0.5},
                       {"/out"},
-                      {2, 3, 4, 5, (std::int64_t{1} << 60) + 1, "eth0", 6, "debug"},
+                      {2, 3, 4, 5, (std::int64_t{1} << 60) + 1, "eth0", 6, 17, "debug", "json"},
                       {"node-1", 7},
-                      {8},
-                      {9, 10},
+                      {8, true, 1e-5, 18, 0.25},
+                      {9, 10, "rack \"1\""},
                       {{11, 12}, {Backend::kCuda, 13, "avx2", {0, 2}}},
                       {"0.0.0.0", 14, 15},
                       {"/menu.toml", Keep::kSelected}};
@@ -195,6 +195,19 @@ TEST(Config, SurvivesBeingWrittenAndRead) {
   EXPECT_EQ(copy.selection.keep, config.selection.keep);
   EXPECT_EQ(copy.farm.slice_ns, config.farm.slice_ns);
   EXPECT_EQ(copy.worker.resources.gpus, config.worker.resources.gpus);
+  EXPECT_EQ(copy.farm.give_up_s, config.farm.give_up_s);
+  EXPECT_EQ(copy.source.pace, config.source.pace);
+  EXPECT_EQ(copy.builder.sub_farm, config.builder.sub_farm);
+}
+
+TEST(Config, TakesASchedulersAddress) {
+  Config::Scheduler scheduler;
+  set_address(scheduler, "node-1.x:7");
+  set_address(scheduler, "node-2");
+  EXPECT_EQ(scheduler.endpoint(), "tcp://node-2:7");
+  for (const char* bad : {"", ":1", "a:", "a:0", "a:65536", "a:1x", "tcp://a:1"}) {
+    EXPECT_THROW(set_address(scheduler, bad), std::invalid_argument) << bad;
+  }
 }
 
 TEST(Config, TakesTheSimulatorsOptions) {
