@@ -8,6 +8,7 @@ option(FLES_OPENCL "Build the OpenCL back end if its headers are found" ON)
 
 include(cmake/compiler.cmake)
 include(cmake/cuda.cmake)
+include(cmake/read_files.cmake)
 
 # What clang-tidy needs before it can parse the sources. Code generators add themselves as dependencies.
 add_custom_target(generated_sources)

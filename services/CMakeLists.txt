@@ -7,7 +7,7 @@ pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
 
 set(cold_sources
   builder/builder.cpp config/config.cpp input/input.cpp launcher/child.cpp launcher/launcher.cpp
-  launcher/progress.cpp monitor/metrics.cpp monitor/monitor.cpp scheduler/dispatcher.cpp
+  launcher/progress.cpp monitor/monitor.cpp scheduler/dispatcher.cpp
   scheduler/roster.cpp scheduler/scheduler.cpp source/source.cpp store/export.cpp store/result_file.cpp
   store/store.cpp transport/member.cpp transport/observer.cpp transport/signals.cpp
   transport/socket.cpp worker/worker.cpp)
@@ -20,7 +20,7 @@ add_library(fles_farm STATIC builder/merge.cpp processor/processor.cpp ${cold_so
 add_library(fles::farm ALIAS fles_farm)
 target_link_libraries(fles_farm
   PUBLIC fles::io fles::proto fles::scheduler fles::sim fmt::fmt prometheus-cpp::core
-  PRIVATE fles::flesnet PkgConfig::CPPZMQ prometheus-cpp::pull spdlog::spdlog TBB::tbb)
+  PRIVATE fles::flesnet PkgConfig::CPPZMQ spdlog::spdlog TBB::tbb)
 
 set(store_sources
   config/access_table.cpp store/provenance.cpp store/stored_run.cpp transport/guard.cpp transport/keys.cpp

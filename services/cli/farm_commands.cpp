@@ -1,5 +1,7 @@
 #include "services/cli/farm_commands.hpp"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <functional>
@@ -29,6 +31,9 @@ constexpr std::uint32_t kMaxLocalDaemons = 128;
 
 /// A few seconds of work at the full rate of CBM.
 constexpr std::uint64_t kDemoCollisions = 200;
+/// On a terminal there is somebody to open the live page, and to watch the peaks grow.
+constexpr std::uint64_t kWatchedDemoCollisions = 1000;
+constexpr int kWatchedDemoLingerS = 600;
 constexpr double kDemoRateHz = 1e7;
 /// So that every daemon gets some slices.
 constexpr std::int64_t kDemoSliceNs = 2000;
@@ -54,7 +59,20 @@ void launch(const JobOptions& job, farm::Config config, bool resume = false) {
   config.farm.slice_ns = job.slice_ns;
   config.worker.resources = job.resources;
   config.worker.settings = job.settings;
-  run_interruptible([&] { farm::run_local_farm(config, resume); });
+  run_interruptible([&] { farm::run_local_farm(config, resume, config.monitor); });
+}
+
+void add_monitor_options(CLI::App& command, farm::Config::Monitor& monitor, int linger_s) {
+  constexpr int kMostPort = 65'535;
+  constexpr int kMostLingerS = 86'400;
+  monitor = {.port = 0, .linger_s = linger_s};
+  command.add_option("--monitor-port", monitor.port, "The port of the live page and the metrics; unset: a free one")
+      ->check(CLI::Range(0, kMostPort).description(""))
+      ->type_name("PORT");
+  command.add_option("--linger", monitor.linger_s, "How long they stay up after the run")
+      ->check(CLI::Range(0, kMostLingerS).description(""))
+      ->type_name("SECONDS")
+      ->default_str(std::to_string(linger_s));
 }
 
 void add_live_options(CLI::App& command, farm::Config::Source& source) {
@@ -83,6 +101,7 @@ void add_farm_command(CLI::App& program) {
   add_count("--stores", config->farm.stores, "Processes that write the results");
   command.add_flag("--resume", *resume, "Finish the run whose store files are in the output folder");
   add_live_options(command, config->source);
+  add_monitor_options(command, config->monitor, 0);
   command.footer(
       "Example:\n  fles farm --setup setup.toml hits.csv --out out --format csv --sources 3 --workers 2\n"
       "  fles farm --simulate --events 1000 --rate 1e7 --out out --workers 2");
@@ -91,24 +110,27 @@ void add_farm_command(CLI::App& program) {
 
 void add_demo_command(CLI::App& program) {
   const auto job = std::make_shared<JobOptions>();
+  const auto config = std::make_shared<farm::Config>();
+  const bool is_watched = ::isatty(STDOUT_FILENO) != 0;
   job->out = "fles-demo";
   job->slice_ns = kDemoSliceNs;
   job->input = {.setup = shipped_setup(),
-                .simulation = sim::SimulationOptions{.events = kDemoCollisions, .beam = {.rate_hz = kDemoRateHz}}};
+                .simulation = sim::SimulationOptions{.events = is_watched ? kWatchedDemoCollisions : kDemoCollisions,
+                                                     .beam = {.rate_hz = kDemoRateHz}}};
   CLI::App& command = *program.add_subcommand("demo", "Run a small farm on simulated collisions");
   command.add_option("--out", job->out, "The folder for the result")->type_name("DIR")->default_str(job->out.string());
   add_format_option(command, job->formats);
   add_finder_options(command, job->settings);
   add_menu_options(command, job->menu);
   add_simulation_options(command, *job->input.simulation);
+  add_monitor_options(command, config->monitor, is_watched ? kWatchedDemoLingerS : 0);
   command.footer("Example:\n  fles demo");
-  command.callback([job] {
-    farm::Config config;
-    const farm::Config::Farm& size = config.farm = {.sources = 2, .builders = 2, .workers = 2};
+  command.callback([job, config] {
+    const farm::Config::Farm& size = config->farm = {.sources = 2, .builders = 2, .workers = 2};
     std::cout << "A farm of " << size.sources << " sources, " << size.builders << " builders and " << size.workers
               << " workers, on " << job->input.simulation->events.value() << " collisions simulated in "
               << job->input.setup.string() << std::endl;
-    launch(*job, config);
+    launch(*job, *config);
   });
 }
 
@@ -211,7 +233,7 @@ void add_farm_commands(CLI::App& program) {
   add_scheduler(program);
   add_worker(program);
   add_numbered_daemon(program, "store", "Commit results to disk", farm::run_store);
-  add_daemon(program, "monitor", "Serve the farm's figures at /metrics", farm::run_monitor);
+  add_daemon(program, "monitor", "Serve the farm's live page and metrics", farm::run_monitor);
 }
 
 }  // namespace fles::cli

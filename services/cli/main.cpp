@@ -6,6 +6,7 @@
 #include <string>
 
 #include "services/cli/commands.hpp"
+#include "services/cli/console_commands.hpp"
 #include "services/cli/farm_commands.hpp"
 #include "services/transport/run_failed.hpp"
 
@@ -28,6 +29,7 @@ int run(int argc, char** argv) {
 
   fles::cli::add_reco_command(program);
   fles::cli::add_farm_commands(program);
+  fles::cli::add_console_commands(program);
   fles::cli::add_simulate_command(program);
   fles::cli::add_convert_command(program);
   fles::cli::add_menu_command(program);

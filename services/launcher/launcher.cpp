@@ -63,7 +63,8 @@ class LocalFarm {
     }
   }
 
-  void run() {
+  /// Gives the monitor, unless that has ended.
+  std::unique_ptr<Child> run() {
     // It outlives each scheduler, so the next one is found at the same place.
     const LoopbackPort port;
     config_.scheduler.port = port.number;
@@ -74,7 +75,8 @@ class LocalFarm {
                                                      resume_ ? "--resume" : fmt::format("--run={}", draw_name())});
     scheduler.inherited.push_back(port.socket.number());
     Daemon& head = start("scheduler", "the scheduler", scheduler);
-    const Daemon& monitor = start("monitor", "the monitor", command("monitor", {}));
+    progress_.name_scheduler(config_.scheduler);
+    Daemon& monitor = start("monitor", "the monitor", command("monitor", {}));
     start_all("source", config_.farm.sources);
     start_all("builder", config_.farm.builders);
     start_all("worker", config_.farm.workers);
@@ -86,6 +88,7 @@ class LocalFarm {
     watch_until(observer, head, [&] { return !head.process; });
     observer.update(kPollInterval);
     progress_.show(observer.status());
+    return std::move(monitor.process);
   }
 
  private:
@@ -223,6 +226,18 @@ void run_export(const Config::Output& output) {
   throw std::runtime_error(cause_of_death("the export", child));
 }
 
+/// The result is complete by then, so Ctrl-C is no failure.
+void linger(Child& monitor, int seconds) {
+  if (monitor.has_ended()) return;
+  fmt::print("The live page stays up for {} s, or until Ctrl-C\n", seconds);
+  std::fflush(stdout);
+  try {
+    for (; !monitor.has_ended(); std::this_thread::sleep_for(kTick)) check_stop_signals();
+  } catch (const Interrupted&) {
+    monitor.ask_to_end();
+  }
+}
+
 /// Finds what can be found wrong before a dozen processes find it.
 void check_input(const Config& config) {
   const Setup setup = setup_of(config.input);
@@ -236,12 +251,12 @@ void check_input(const Config& config) {
 
 }  // namespace
 
-void run_local_farm(Config config, bool resume) {
+void run_local_farm(Config config, bool resume, const Config::Monitor& monitor) {
   check_input(config);
   const io::MenuFile menu = io::read_menu(config.selection);
   config.farm.log_level = "warning";
-  config.monitor.port = 0;
   config.worker.per_host = static_cast<int>(config.farm.workers);
+  config.monitor = monitor;
   if (int& threads = config.worker.resources.threads; threads == 0) {
     threads = std::max(1, tbb::info::default_concurrency() / static_cast<int>(config.farm.workers));
   }
@@ -251,17 +266,19 @@ void run_local_farm(Config config, bool resume) {
 
   // Most files are in time order, and checking that first would read them twice.
   config.input.order = resume ? io::Ordering::kCheckFirst : io::Ordering::kAssume;
+  std::unique_ptr<Child> page;
   try {
-    LocalFarm(config, menu, resume).run();
+    page = LocalFarm(config, menu, resume).run();
   } catch (const std::runtime_error& error) {
     if (!std::string_view(error.what()).ends_with(io::UnorderedHits("").what())) throw;
     fmt::print("The hits are not in time order: starting again, and sorting them in memory\n");
     std::fflush(stdout);
     config.input.order = io::Ordering::kSort;
     // What has been stored lacks the hits that came too late.
-    LocalFarm(config, menu, false).run();
+    page = LocalFarm(config, menu, false).run();
   }
   run_export(config.output);
+  if (page && monitor.linger_s > 0) linger(*page, monitor.linger_s);
 }
 
 }  // namespace fles::farm

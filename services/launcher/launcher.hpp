@@ -9,6 +9,7 @@ namespace fles::farm {
 /// the cause of the failure.
 ///
 /// Unless `config` says how many threads a worker has, the workers share the cores.
-void run_local_farm(Config config, bool resume = false);
+/// `monitor` takes the place of its table: by default a free port, and no lingering.
+void run_local_farm(Config config, bool resume = false, const Config::Monitor& monitor = {.port = 0, .linger_s = 0});
 
 }  // namespace fles::farm

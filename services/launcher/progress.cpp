@@ -4,19 +4,34 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <utility>
+
+#include "services/monitor/status_text.hpp"
+#include "services/transport/text.hpp"
 
 namespace fles::farm {
 namespace {
 
 constexpr double kSecondsBetweenLines = 2;
 
-void introduce(const proto::Status& status) {
+void name_back_end(const proto::Status& status) {
   for (const proto::Status::Daemon& daemon : status.daemons()) {
     if (daemon.report().role() != proto::ROLE_WORKER) continue;
-    fmt::print("Back end: {}, threads a worker: {}\n", daemon.engine().description(), daemon.engine().threads());
-    break;
+    const proto::Engine& engine = daemon.engine();
+    return fmt::print("Back end: {}, threads a worker: {}\n", printable(engine.description()), engine.threads());
   }
-  if (!status.metrics_url().empty()) fmt::print("Metrics: {}\n", status.metrics_url());
+}
+
+std::string line_of(const proto::Status& status) {
+  std::uint64_t lost = 0;
+  for (const LedgerRow& row : ledger_of(status)) lost += row.reason.empty() ? 0 : row.slices;
+  std::string line = fmt::format("{:7.1f} s: {} slices, {} hits, {} tracks, {} events, {} selected",
+                                 status.run_seconds(), status.slices_done(), status.hits_done(), status.tracks_done(),
+                                 status.events_done(), status.events_selected());
+  if (lost > 0) line += fmt::format("; {} slices lost", lost);
+  if (status.course() != proto::Status::COURSE_STEADY && !has_ended(status))
+    line += fmt::format(" ({})", state_of(status));
+  return line;
 }
 
 }  // namespace
@@ -28,19 +43,28 @@ Progress::~Progress() {
   std::fflush(stdout);
 }
 
+void Progress::name_scheduler(const Config::Scheduler& scheduler) {
+  scheduler_ = fmt::format("{}:{}", scheduler.host, scheduler.port);
+}
+
 void Progress::show(const proto::Status& status) {
   if (ended_ || status.state() == proto::Status::STATE_WAITING || status.state() == proto::Status::STATE_FAILED) return;
-  if (!introduced_) introduce(status);
-  introduced_ = true;
+  if (!std::exchange(introduced_, true)) {
+    name_back_end(status);
+    fmt::print("Scheduler: {}\n", scheduler_);
+  }
+  if (!status.metrics_url().empty() && status.metrics_url() != metrics_url_) {
+    metrics_url_ = status.metrics_url();
+    fmt::print("{}Metrics: {}\nLive page: {}\n", std::exchange(line_open_, false) ? "\n" : "", printable(metrics_url_),
+               page_url(status));
+  }
   ended_ = status.state() == proto::Status::STATE_DONE;
 
   const double seconds = status.run_seconds();
   if (ended_ || seconds > shown_at_seconds_ + (on_terminal_ ? 0 : kSecondsBetweenLines)) {
     shown_at_seconds_ = seconds;
     line_open_ = on_terminal_;
-    fmt::print("{}{:7.1f} s: {} slices, {} hits, {} tracks, {} events, {} selected{}", on_terminal_ ? "\r" : "",
-               seconds, status.slices_done(), status.hits_done(), status.tracks_done(), status.events_done(),
-               status.events_selected(), on_terminal_ ? "" : "\n");
+    fmt::print("{}{}{}", on_terminal_ ? "\r\x1b[K" : "", line_of(status), on_terminal_ ? "" : "\n");
   }
   std::fflush(stdout);
 }

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "proto/wire.pb.h"
+#include <string>
+
+#include "proto/status.pb.h"
+#include "services/config/config.hpp"
 
 namespace fles::farm {
 
@@ -13,11 +16,15 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
+  /// For `fles status` and `fles ctl`.
+  void name_scheduler(const Config::Scheduler& scheduler);
   void show(const proto::Status& status);
 
  private:
+  std::string scheduler_;
   bool on_terminal_;
   bool introduced_ = false;
+  std::string metrics_url_;  ///< As last shown. A restarted monitor has another.
   bool line_open_ = false;
   bool ended_ = false;
   double shown_at_seconds_ = 0;

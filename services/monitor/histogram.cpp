@@ -39,6 +39,19 @@ std::uint64_t entries(const proto::Histogram& histogram) {
   return std::accumulate(histogram.counts().begin(), histogram.counts().end(), std::uint64_t{0});
 }
 
+double mean(const proto::Histogram& histogram) { return histogram.sum() / static_cast<double>(entries(histogram)); }
+
+double deviation(const proto::Histogram& histogram) {
+  const double centre = mean(histogram);
+  const double variance = histogram.sum_of_squares() / static_cast<double>(entries(histogram)) - centre * centre;
+  // Rounding may take it below zero.
+  return variance < 0 ? 0 : std::sqrt(variance);
+}
+
+const proto::Histogram& masses_of(const proto::Quality& quality, int channel) {
+  return channel < quality.masses_size() ? quality.masses(channel) : proto::Histogram::default_instance();
+}
+
 std::uint64_t count_at(const CountList& counts, std::size_t index) {
   return std::cmp_less(index, counts.size()) ? counts[static_cast<int>(index)] : 0;
 }

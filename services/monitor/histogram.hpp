@@ -31,6 +31,12 @@ void add(proto::Histogram& total, const proto::Histogram& part);
 
 [[nodiscard]] std::uint64_t count_in(const proto::Histogram& histogram, std::size_t bin);
 [[nodiscard]] std::uint64_t entries(const proto::Histogram& histogram);
+/// Both are NaN without entries.
+[[nodiscard]] double mean(const proto::Histogram& histogram);
+[[nodiscard]] double deviation(const proto::Histogram& histogram);
+
+/// Empty if the channel has no candidate yet.
+[[nodiscard]] const proto::Histogram& masses_of(const proto::Quality& quality, int channel);
 
 /// Of a list of counts that leaves out the zeros at its end.
 using CountList = google::protobuf::RepeatedField<std::uint64_t>;

@@ -1,14 +1,24 @@
 #include "services/monitor/metrics.hpp"
 
+#include <limits>
 #include <string>
 #include <utility>
 
+#include "services/monitor/histogram.hpp"
+#include "services/monitor/view.hpp"
 #include "services/transport/roles.hpp"
 
 namespace fles::farm {
 namespace {
 
+using proto::Status;
 using Labels = std::vector<prometheus::ClientMetric::Label>;
+
+constexpr double kCmPerMeter = 100;
+
+Labels labels_of(const Status::Daemon& daemon) {
+  return {{"role", name_of(daemon.report().role())}, {"id", std::to_string(daemon.report().id())}};
+}
 
 class Metrics {
  public:
@@ -21,70 +31,158 @@ class Metrics {
 
   template <class Number>
   void add(Number value, Labels labels = {}) {
-    prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
-    metric.label = std::move(labels);
+    prometheus::ClientMetric& metric = next(std::move(labels));
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
   }
 
+  /// Its values are divided by `unit`.
+  void add(const proto::Histogram& histogram, Bounds bounds, Labels labels = {}, double unit = 1) {
+    families_.back().type = prometheus::MetricType::Histogram;
+    prometheus::ClientMetric::Histogram& metric = next(std::move(labels)).histogram;
+    metric.sample_count = entries(histogram);
+    metric.sample_sum = histogram.sum() / unit;
+    std::uint64_t so_far = 0;
+    for (std::size_t bin = 0; bin < bounds.size(); ++bin) {
+      so_far += count_in(histogram, bin);
+      metric.bucket.push_back({so_far, bounds[bin] / unit});
+    }
+    metric.bucket.push_back({metric.sample_count, std::numeric_limits<double>::infinity()});
+  }
+
   template <class Number>
-  void add_for_daemons(const proto::Status& status, Number (proto::Report::*figure)() const) {
-    for (const proto::Status::Daemon& daemon : status.daemons()) {
-      const proto::Report& report = daemon.report();
-      add((report.*figure)(), {{"role", name_of(report.role())}, {"id", std::to_string(report.id())}});
+  void add_reports(const Status& status, Number (proto::Report::*figure)() const) {
+    for (const Status::Daemon& daemon : status.daemons()) add((daemon.report().*figure)(), labels_of(daemon));
+  }
+
+  template <class Number>
+  void add_credits(const Status& status, Number (Status::Credit::*figure)() const) {
+    for (const Status::Daemon& daemon : status.daemons()) {
+      if (daemon.has_credit()) add((daemon.credit().*figure)(), labels_of(daemon));
     }
   }
 
   [[nodiscard]] std::vector<prometheus::MetricFamily> take() { return std::move(families_); }
 
  private:
+  prometheus::ClientMetric& next(Labels labels) {
+    prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
+    metric.label = std::move(labels);
+    return metric;
+  }
+
   std::vector<prometheus::MetricFamily> families_;
 };
 
-void add_run(Metrics& metrics, const proto::Status& status) {
-  using proto::Status;
+void add_run(Metrics& metrics, const Status& status, double silent_seconds) {
   metrics.family("run_state", "1 for the state that the run is in.");
-  for (const auto& [state, name] : {std::pair{Status::STATE_WAITING, "waiting"},
-                                    {Status::STATE_RUNNING, "running"},
-                                    {Status::STATE_DONE, "done"},
-                                    {Status::STATE_FAILED, "failed"}}) {
-    metrics.add(status.state() == state, {{"state", name}});
-  }
+  for (const std::string_view name : kStateNames) metrics.add(name == state_of(status), {{"state", std::string(name)}});
+  metrics.family("run_info", "1, labelled with the run's id.");
+  if (status.run() != 0) metrics.add(1, {{"run", run_of(status)}});
   metrics.family("run_seconds", "How long the run has lasted.").add(status.run_seconds());
+  metrics.family("scheduler_heartbeat_age_seconds", "The age of all these figures.").add(silent_seconds);
+}
+
+void add_ledger(Metrics& metrics, const Status& status) {
+  metrics.family("slices_total", "Slices in the ledger.");
+  for (const LedgerRow& row : ledger_of(status)) {
+    Labels labels{{"outcome", std::string(row.outcome)}};
+    if (!row.reason.empty()) labels.push_back({"reason", std::string(row.reason)});
+    metrics.add(row.slices, std::move(labels));
+  }
+  metrics.family("slices_retried_total", "Slices in the ledger that took more than one attempt.")
+      .add(status.slices_retried());
+  metrics.family("slices_incomplete_total", "Slices that were done without a source.").add(status.slices_incomplete());
+  metrics.family("live_seconds_total", "Beam time of the slices that are done.").add(status.times().live_seconds());
+  metrics.family("lost_seconds_total", "Beam time of dropped and failed slices.").add(status.times().lost_seconds());
+}
+
+void add_flow(Metrics& metrics, const Status& status) {
   metrics.family("slices_open", "Slices that are cut but not yet committed.").add(status.slices_open());
-  metrics.family("slices_total", "Slices in the ledger.").add(status.slices_done(), {{"outcome", "done"}});
+  metrics.family("queue_slices", "Open slices, by what they wait for.");
+  for (const Queue& queue : queues_of(status)) metrics.add(queue.slices, {{"queue", std::string(queue.name)}});
+  metrics.family("backlog_hits", "The most hits that a source holds beyond the last cut.").add(status.backlog_hits());
+  metrics.family("slice_latency_seconds", "From a slice's cut to its commit.").add(status.latency(), kSecondsBounds);
+
+  const proto::Times& times = status.times();
+  metrics.family("stage_seconds", "What a stage of the reconstruction took for one slice.");
+  metrics.add(times.hit_finding(), kSecondsBounds, {{"stage", "hit_finding"}});
+  metrics.add(times.tracking(), kSecondsBounds, {{"stage", "tracking"}});
+  metrics.add(times.identification(), kSecondsBounds, {{"stage", "identification"}});
+  metrics.add(times.selection(), kSecondsBounds, {{"stage", "selection"}});
+}
+
+void add_findings(Metrics& metrics, const Status& status) {
   metrics.family("hits_total", "Hits in the cores of committed slices.").add(status.hits_done());
   metrics.family("tracks_total", "Tracks found in committed slices.").add(status.tracks_done());
   metrics.family("windows_flagged_total", "Windows too crowded to be searched in full.").add(status.windows_flagged());
-}
-
-void add_selection(Metrics& metrics, const proto::Status& status) {
-  metrics.family("events_total", "Events found in committed slices.").add(status.events_done());
+  metrics.family("events_total", "Collisions found in committed slices.").add(status.events_done());
   metrics.family("events_selected_total", "Events that a line accepted, or that are flagged.")
       .add(status.events_selected());
   metrics.family("events_flagged_total", "Events too crowded to be searched in full.").add(status.events_flagged());
   metrics.family("candidates_total", "Decay candidates found in committed slices.").add(status.candidates_done());
-  metrics.family("line_seen_total", "Events that met a line's conditions.");
-  for (const proto::Status::Line& line : status.lines()) metrics.add(line.seen(), {{"line", line.name()}});
-  metrics.family("line_accepted_total", "Events that a line accepted, after its prescale.");
-  for (const proto::Status::Line& line : status.lines()) metrics.add(line.accepted(), {{"line", line.name()}});
+  metrics.family("channel_candidates_total", "The same by channel.");
+  for (int channel = 0; channel < status.channels_size(); ++channel) {
+    metrics.add(entries(masses_of(status.quality(), channel)), {{"channel", status.channels(channel).name()}});
+  }
+  metrics.family("line_seen_total", "Events that met a trigger line's conditions.");
+  for (const Status::Line& line : status.lines()) metrics.add(line.seen(), {{"line", line.name()}});
+  metrics.family("line_accepted_total", "Events that a trigger line accepted, after its prescale.");
+  for (const Status::Line& line : status.lines()) metrics.add(line.accepted(), {{"line", line.name()}});
 }
 
-void add_daemons(Metrics& metrics, const proto::Status& status) {
+void add_quality(Metrics& metrics, const Status& status) {
+  const proto::Quality& quality = status.quality();
+  metrics.family("station_hits_total", "Hits of a station in the cores of committed slices.");
+  for (int station = 0; station < status.stations_masked_size(); ++station) {
+    metrics.add(count_at(quality.hits_by_station(), station), {{"station", std::to_string(station)}});
+  }
+  metrics.family("station_masked", "1 if the setup masks the station.");
+  for (int station = 0; station < status.stations_masked_size(); ++station) {
+    metrics.add(status.stations_masked(station), {{"station", std::to_string(station)}});
+  }
+  metrics.family("event_tracks", "The tracks of a collision.").add(quality.tracks_per_event(), kTrackCountBounds);
+  metrics.family("track_chi2_per_ndf", "The quality of a track's fit.").add(quality.track_chi2_per_ndf(), kChi2Bounds);
+  metrics.family("vertex_offset_meters", "Where a collision lies, from the centre of the target.");
+  metrics.add(quality.vertex_x(), kVertexBoundsCm, {{"axis", "x"}}, kCmPerMeter);
+  metrics.add(quality.vertex_y(), kVertexBoundsCm, {{"axis", "y"}}, kCmPerMeter);
+  metrics.add(quality.vertex_z(), kVertexBoundsCm, {{"axis", "z"}}, kCmPerMeter);
+}
+
+void add_crews(Metrics& metrics, const Status& status) {
+  const auto labels = [](const Status::Crew& crew) { return Labels{{"role", name_of(crew.role())}}; };
+  metrics.family("daemons", "Daemons that take part in the run.");
+  for (const Status::Crew& crew : status.crews()) metrics.add(count_daemons(status, crew.role()), labels(crew));
+  metrics.family("daemons_configured", "Daemons that the configuration asks for.");
+  for (const Status::Crew& crew : status.crews()) metrics.add(crew.configured(), labels(crew));
+  metrics.family("daemons_lost_total", "Daemons that have died.");
+  for (const Status::Crew& crew : status.crews()) metrics.add(crew.lost(), labels(crew));
+}
+
+void add_daemons(Metrics& metrics, const Status& status) {
   using proto::Report;
-  metrics.family("daemon_slices_total", "Slices that a daemon has handled.").add_for_daemons(status, &Report::slices);
-  metrics.family("daemon_hits_total", "Hits that a daemon has handled.").add_for_daemons(status, &Report::hits);
+  metrics.family("daemon_slices_total", "Slices that a daemon has handled.").add_reports(status, &Report::slices);
+  metrics.family("daemon_hits_total", "Hits that a daemon has handled.").add_reports(status, &Report::hits);
   metrics.family("daemon_tracks_total", "Tracks that a daemon has found or stored.")
-      .add_for_daemons(status, &Report::tracks);
+      .add_reports(status, &Report::tracks);
   metrics.family("daemon_sent_bytes_total", "Bytes of hits and results that a daemon has sent.")
-      .add_for_daemons(status, &Report::bytes_sent);
+      .add_reports(status, &Report::bytes_sent);
   metrics.family("daemon_busy_seconds_total", "Time spent on reading, merging, tracking, selecting or writing.")
-      .add_for_daemons(status, &Report::busy_seconds);
+      .add_reports(status, &Report::busy_seconds);
   metrics.family("daemon_refused_messages_total", "Messages that were damaged, unexpected or of another run.")
-      .add_for_daemons(status, &Report::messages_refused);
+      .add_reports(status, &Report::messages_refused);
   metrics.add(status.messages_refused(), {{"role", "scheduler"}, {"id", "0"}});
 
+  using Credit = Status::Credit;
+  metrics.family("daemon_credit_slots", "Slices that a daemon has room for.").add_credits(status, &Credit::slots);
+  metrics.family("daemon_credit_used_slots", "Slices that it holds.").add_credits(status, &Credit::slots_used);
+  metrics.family("daemon_credit_bytes", "The memory that a daemon offers.").add_credits(status, &Credit::bytes);
+  metrics.family("daemon_credit_used_bytes", "What its slices take of it.").add_credits(status, &Credit::bytes_used);
+
+  metrics.family("daemon_heartbeat_age_seconds", "For how long the scheduler has not heard from a daemon.");
+  for (const Status::Daemon& daemon : status.daemons()) metrics.add(daemon.silent_seconds(), labels_of(daemon));
+
   metrics.family("worker_threads", "A worker's threads, labelled with its back end.");
-  for (const proto::Status::Daemon& daemon : status.daemons()) {
+  for (const Status::Daemon& daemon : status.daemons()) {
     if (daemon.report().role() != proto::ROLE_WORKER) continue;
     metrics.add(daemon.engine().threads(), {{"id", std::to_string(daemon.report().id())},
                                             {"backend", daemon.engine().backend()},
@@ -94,10 +192,14 @@ void add_daemons(Metrics& metrics, const proto::Status& status) {
 
 }  // namespace
 
-std::vector<prometheus::MetricFamily> metrics_of(const proto::Status& status) {
+std::vector<prometheus::MetricFamily> metrics_of(const proto::Status& status, double silent_seconds) {
   Metrics metrics;
-  add_run(metrics, status);
-  add_selection(metrics, status);
+  add_run(metrics, status, silent_seconds);
+  add_ledger(metrics, status);
+  add_flow(metrics, status);
+  add_findings(metrics, status);
+  add_quality(metrics, status);
+  add_crews(metrics, status);
   add_daemons(metrics, status);
   return metrics.take();
 }

@@ -4,11 +4,12 @@
 
 #include <vector>
 
-#include "proto/wire.pb.h"
+#include "proto/status.pb.h"
 
 namespace fles::farm {
 
 /// A status as Prometheus metrics. They are made anew for each request, so a daemon that has left does not linger.
-[[nodiscard]] std::vector<prometheus::MetricFamily> metrics_of(const proto::Status& status);
+/// `silent_seconds` is the age of the status.
+[[nodiscard]] std::vector<prometheus::MetricFamily> metrics_of(const proto::Status& status, double silent_seconds = 0);
 
 }  // namespace fles::farm

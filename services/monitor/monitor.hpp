@@ -4,7 +4,7 @@
 
 namespace fles::farm {
 
-/// Serves a run's figures at /metrics, until a while after its end. Nothing in the farm waits for it.
+/// Serves a run's metrics and live page, until a while after its end. Nothing in the farm waits for it.
 void run_monitor(const Config& config);
 
 }  // namespace fles::farm

@@ -101,7 +101,7 @@ void Processor::identify(const Hits& hits, proto::SliceOutput& output) {
   identities.flagged_windows.clear();
 }
 
-void Processor::select(const Hits& hits, proto::SliceOutput& output) {
+void Processor::select(const Hits& hits, proto::SliceOutput& output, const Inspector& inspect) {
   if (identifier_) identify(hits, output);
   const Stopwatch watch;
   if (output.identities) {
@@ -113,6 +113,7 @@ void Processor::select(const Hits& hits, proto::SliceOutput& output) {
   output.decays_found = output.events.decays.size();
   output.selected_hits = cut_out(hits, selected_ranges(output.events));
   output.flagged_hits = cut_out(hits, flagged_ranges(output.tracks, reconstructor_.windows()));
+  if (inspect) inspect(output);
   if (keep_ == Keep::kAll) return;
   if (output.identities) return keep_selected(output.tracks, *output.identities, output.events);
   keep_selected(output.tracks, output.events);
@@ -126,8 +127,8 @@ void Processor::track(const Digis& digis, TimeRange core, Hits& hits, proto::Sli
   track(hits, core, output);
 }
 
-void Processor::select(const Digis& digis, const Hits& hits, proto::SliceOutput& output) {
-  select(hits, output);
+void Processor::select(const Digis& digis, const Hits& hits, proto::SliceOutput& output, const Inspector& inspect) {
+  select(hits, output, inspect);
   proto::DigiOutput& found = output.from_digis.value();
   const std::int64_t halo_ns = finder_.value().halo_ns();
   found.track_hits = hits_named(output.tracks.hit_ids, hits);

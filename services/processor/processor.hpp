@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "proto/slice_output.hpp"
@@ -18,6 +19,9 @@ inline constexpr std::size_t kDigisPerHit = 2;
 /// digi_halo_ns() further.
 class Processor {
  public:
+  /// Is shown all that was found, before any of it is dropped.
+  using Inspector = std::function<void(const proto::SliceOutput&)>;
+
   /// The setup must outlive it.
   Processor(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources);
 
@@ -25,14 +29,14 @@ class Processor {
   void track(const Hits& hits, TimeRange core, proto::SliceOutput& output);
   /// Identifies them, finds events and decays, cuts out the hits of flagged windows and selected events, and drops
   /// what the menu does not keep.
-  void select(const Hits& hits, proto::SliceOutput& output);
+  void select(const Hits& hits, proto::SliceOutput& output, const Inspector& inspect = {});
 
   /// Call it before the first slice of digis. Throws SetupError if the setup has no read-out.
   void expect_digis() { finder_.emplace(setup_, resources_); }
   /// Replaces `hits` by those of the digis, and tracks them.
   void track(const Digis& digis, TimeRange core, Hits& hits, proto::SliceOutput& output);
   /// Selects, and also cuts out the digis behind the raw hits, and the hits of the tracks that are kept.
-  void select(const Digis& digis, const Hits& hits, proto::SliceOutput& output);
+  void select(const Digis& digis, const Hits& hits, proto::SliceOutput& output, const Inspector& inspect = {});
 
   [[nodiscard]] const Reconstructor& reconstructor() const { return reconstructor_; }
 

@@ -31,8 +31,13 @@ constexpr int kTicksForFarewells = 2 * kTicksPerSecond;
 /// Takes a run from the first greeting to the last report, and keeps its observers informed.
 class Scheduler {
  public:
-  Scheduler(const Config& config, Charter& charter, Socket socket)
-      : config_(config), charter_(charter), socket_(std::move(socket)), outbox_(socket_), roster_(config.farm) {
+  Scheduler(const Config& config, Charter& charter, StatusBoard board, Socket socket)
+      : config_(config),
+        charter_(charter),
+        socket_(std::move(socket)),
+        outbox_(socket_),
+        roster_(config.farm),
+        board_(std::move(board)) {
     socket_.linger();
   }
 
@@ -310,7 +315,7 @@ class Scheduler {
     status.set_run_seconds(closing_ ? closing_->run_seconds() : charter_.run_seconds());
     status.set_messages_refused(messages_refused_ + socket_.refusals());
     status.set_metrics_url(metrics_url_);
-    board_.fill(status, roster_, dispatcher_ ? &dispatcher_->policy() : nullptr, charter_.opening().legend());
+    board_.fill(status, roster_, dispatcher_ ? &dispatcher_->policy() : nullptr);
     std::erase_if(observers_, [&](const Peer& observer) { return !outbox_.send(observer, update); });
   }
 
@@ -341,13 +346,14 @@ void run_scheduler(const Config& config, const SchedulerOptions& options) {
   log::open("scheduler", config.farm.log_level, config.farm.log_format);
   const Setup setup = setup_of(config.input);
   check_source_count(config, setup);
-  Charter charter(config, setup, io::read_menu(config.selection), options);
+  const io::MenuFile menu = io::read_menu(config.selection);
+  Charter charter(config, setup, menu, options);
   defer_stop_signals();
   drain_on(SIGTERM);
   drain_on(SIGUSR1);
   Socket socket = Socket::listen(config.farm.interface, config.scheduler.port, Socket::Intake::kControl,
                                  options.listening_descriptor, config.access.control);
-  Scheduler(config, charter, std::move(socket)).serve();
+  Scheduler(config, charter, StatusBoard(setup, menu.menu), std::move(socket)).serve();
 }
 
 }  // namespace fles::farm

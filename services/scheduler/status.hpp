@@ -4,25 +4,33 @@
 #include <map>
 #include <string>
 
-#include "proto/wire.pb.h"
+#include "proto/status.pb.h"
+#include "reco/detector/setup.hpp"
+#include "reco/menu.hpp"
 #include "scheduler/policy.hpp"
 #include "services/scheduler/roster.hpp"
 
 namespace fles::farm {
 
-/// Gathers what observers are told.
+/// Gathers what observers are told. Every count is there from the start, so that its first rise can be seen.
 class StatusBoard {
  public:
+  StatusBoard(const Setup& setup, const Menu& menu);
+
   /// A store's latest Totals.
   void totals(std::uint32_t store, const std::string& summary) { summaries_[store] = summary; }
   /// From a slice's cut to its commit.
   void latency(double seconds);
   void lost(proto::Role role) { ++lost_[role]; }
+
   /// Sets all but the state, the time and the scheduler's own figures. There is no policy before the run starts.
-  void fill(proto::Status& status, const Roster& roster, const scheduler::Policy* policy,
-            const proto::Legend& legend) const;
+  void fill(proto::Status& status, const Roster& roster, const scheduler::Policy* policy) const;
 
  private:
+  void fill_totals(proto::Status& status) const;
+  void fill_daemons(proto::Status& status, const Roster& roster, const scheduler::Policy* policy) const;
+
+  proto::Status names_;  ///< Of the lines, channels and stations.
   std::map<std::uint32_t, std::string> summaries_;
   std::map<proto::Role, std::uint64_t> lost_;
   proto::Histogram latency_;

@@ -13,12 +13,15 @@ void Observer::update(std::chrono::milliseconds timeout) {
   if (ticker_.due()) {
     ++silent_ticks_;
     // A restarted scheduler does not know its observers.
-    if (status_.state() == proto::Status::STATE_WAITING || silent_ticks_ > 2) socket_.send(hello_);
+    if (!has_status_ || silent_ticks_ > 2) socket_.send(hello_);
   }
   socket_.wait(timeout);
-  while (const auto received = socket_.receive()) {
+  while (auto received = socket_.receive()) {
     if (!received->fault.empty()) throw proto::FormatError("from the scheduler, " + received->fault);
-    if (received->message.has_status()) status_ = received->message.status();
+    if (!received->message.has_status()) continue;
+    status_ = std::move(*received->message.mutable_status());
+    has_status_ = true;
+    has_started_ |= status_.state() == proto::Status::STATE_RUNNING;
     silent_ticks_ = 0;
   }
 }

@@ -17,6 +17,7 @@
 #include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "scheduler/topology.hpp"
+#include "services/monitor/quality.hpp"
 #include "services/processor/processor.hpp"
 #include "services/transport/connections.hpp"
 #include "services/transport/log.hpp"
@@ -64,10 +65,11 @@ struct Watchdog {
 
 class Worker final : public Duty {
  public:
-  Worker(const Config& config, Member& member, Processor& processor)
+  Worker(const Config& config, Member& member, Processor& processor, QualityMeter meter)
       : settings_(config.worker),
         member_(member),
         processor_(processor),
+        meter_(std::move(meter)),
         builders_(Socket::Intake::kBulk, config.access.bulk),
         stores_(Socket::Intake::kControl, config.access.bulk),
         selection_([this](std::unique_ptr<Job> job) { attempt(&Worker::select, watchdogs_[0], std::move(job)); }),
@@ -232,26 +234,30 @@ class Worker final : public Duty {
   }
 
   void select(std::unique_ptr<Job> job) {
+    proto::Quality quality;
+    const auto measure = [&](const proto::SliceOutput& found) { quality = meter_.measure(job->hits, found); };
     if (has_digis_) {
-      processor_.select(job->digis, job->hits, *job->output);
+      processor_.select(job->digis, job->hits, *job->output, measure);
     } else {
-      processor_.select(job->hits, *job->output);
+      processor_.select(job->hits, *job->output, measure);
     }
     const proto::Slice slice = job->slice;
     const std::shared_ptr<Task> task = std::move(job->task);
     const std::shared_ptr<const proto::SliceOutput> output = std::move(job->output);
     // Ahead of the result, which brings the next slice.
     spare_jobs_.push(std::move(job));
-    send(*task, slice, output);
+    send(*task, slice, output, quality);
   }
 
-  void send(Task& task, const proto::Slice& slice, const std::shared_ptr<const proto::SliceOutput>& output) {
+  void send(Task& task, const proto::Slice& slice, const std::shared_ptr<const proto::SliceOutput>& output,
+            const proto::Quality& quality) {
     proto::Message message = task.envelope;
     proto::SliceResult& header = *message.mutable_result();
     *header.mutable_slice() = slice;
     *header.mutable_settled() = task.order.settled();
     header.set_attempt(task.order.attempt());
     header.set_worker(task.worker);
+    header.set_quality(quality.SerializeAsString());
     const Payload payload{proto::write_result(*output, header), output};
 
     // Counted first, because the last result ends the run.
@@ -261,7 +267,7 @@ class Worker final : public Duty {
     figures.hits += settings_.reconstruct ? output->tracks.hits : slice.hits();
     figures.tracks += counts.tracks;
     figures.bytes_sent += payload.bytes();
-    figures.busy_seconds += output->tracking_seconds + output->selection_seconds;
+    figures.busy_seconds += output->tracking_seconds + output->identification_seconds + output->selection_seconds;
     if (output->from_digis) figures.busy_seconds += output->from_digis->seconds;
     log::debug(log::Slice{slice.number()}, "Slice {}: {} hits, {} tracks in {:.6f} s, {} events in {:.6f} s",
                slice.number(), output->tracks.hits, counts.tracks, output->tracking_seconds, counts.events,
@@ -277,6 +283,7 @@ class Worker final : public Duty {
   Config::Worker settings_;
   Member& member_;
   Processor& processor_;
+  QualityMeter meter_;
   Drill drill_;
   bool has_digis_ = false;  ///< Set before the first job.
   Connections builders_;
@@ -325,7 +332,7 @@ void run_worker(const Config& config, std::optional<std::uint32_t> id) {
   member.hello().set_setup_checksum(proto::checksum_of(setup));
   member.hello().set_menu_checksum(proto::checksum_of(menu));
   member.hello().set_keep_selected(menu.keep == Keep::kSelected);
-  Worker worker(config, member, processor);
+  Worker worker(config, member, processor, QualityMeter(setup, menu));
   member.take_part(worker);
   if (worker.is_busy()) {
     // Another worker has done that slice, and this one may take long or hang.

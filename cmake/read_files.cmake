@@ -1,0 +1,10 @@
+# fles_read_files(VARIABLE FILE...) joins the texts of files, and configures anew when one of them changes.
+function(fles_read_files variable)
+  set(all "")
+  foreach(name ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})
+    file(READ ${name} text)
+    string(APPEND all "${text}")
+  endforeach()
+  set(${variable} "${all}" PARENT_SCOPE)
+endfunction()

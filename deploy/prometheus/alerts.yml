@@ -1,0 +1,94 @@
+# promtool test rules alerts_test.yml
+groups:
+  - name: fles
+    rules:
+      # For ten minutes after a death, and for as long as the farm is short of workers after one.
+      - alert: FlesWorkerDown
+        expr: >
+          increase(fles_daemons_lost_total{role="worker"}[10m]) > 0
+          or (fles_daemons_lost_total{role="worker"} > 0 and fles_daemons < fles_daemons_configured
+              unless on (instance) fles_run_state{state=~"done|failed"} == 1)
+        labels: {severity: warning}
+        annotations:
+          summary: A worker has died. Its slices go to the others; the scheduler's log names it.
+
+      - alert: FlesSourceMissing
+        expr: >
+          fles_daemons{role="source"} < fles_daemons_configured
+          unless on (instance) fles_run_state{state=~"waiting|done|failed"} == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: A source is missing, and with it a part of the detector.
+
+      - alert: FlesSlicesIncomplete
+        expr: increase(fles_slices_incomplete_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Slices go without a source that is dead or late.
+
+      - alert: FlesDaemonMissing
+        expr: >
+          fles_daemons{role=~"builder|store"} < fles_daemons_configured
+          unless on (instance) fles_run_state{state=~"waiting|done|failed"} == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: A {{ $labels.role }} is missing.
+
+      # What an operator has asked for is no news.
+      - alert: FlesSlicesDropped
+        expr: increase(fles_slices_total{outcome="dropped", reason!~"paused|stopped"}[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Slices are dropped ({{ $labels.reason }}), so beam time is lost.
+
+      - alert: FlesSlicesFailed
+        expr: increase(fles_slices_total{outcome="failed"}[15m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: A slice has failed at every try ({{ $labels.reason }}). Its raw hits are stored.
+
+      - alert: FlesStationSilent
+        expr: >
+          rate(fles_station_hits_total[1m]) == 0 and fles_station_masked == 0
+          and on (instance) rate(fles_hits_total[1m]) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Station {{ $labels.station }} has no hits, while others have.
+
+      # The backlog rises and falls with every slice, so its troughs are compared with its earlier peaks.
+      - alert: FlesBacklogGrowing
+        expr: >
+          min_over_time(fles_backlog_hits[1m]) > 1.2 * max_over_time(fles_backlog_hits[1m] offset 3m)
+          and fles_backlog_hits > 1e6
+          and on (instance) fles_run_state{state="running"} == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The sources take in more than the farm works off. Add workers, or slices will be dropped.
+
+      - alert: FlesSchedulerSilent
+        expr: >
+          fles_scheduler_heartbeat_age_seconds > 10
+          unless on (instance) fles_run_state{state=~"waiting|done|failed"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The scheduler is silent, so no slice is handed out and all figures stand still.
+
+      - alert: FlesRunFailed
+        expr: max_over_time(fles_run_state{state="failed"}[15m]) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The run has failed. The scheduler's last words say why.
+
+      # A monitor ends with its run, which is no fault.
+      - alert: FlesMonitorDown
+        expr: >
+          up{job="fles"} == 0
+          and on (instance) sum by (instance) (last_over_time(fles_run_state{state=~"done|failed"}[1h])) == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The monitor has gone in mid-run. The farm runs on, but no other alert can fire.

@@ -1,0 +1,194 @@
+// Asks the monitor for the status once a second, and shows it.
+
+const POLL_MS = 1000;
+const PATIENCE_MS = 10000;
+const LOAD_SECONDS = 10;
+const RATES = [
+  ["events", "Collisions", ""],
+  ["selected", "Selected", ""],
+  ["tracks", "Tracks", ""],
+  ["hits", "Hits", ""],
+  ["input_bytes", "Input", "B"],
+];
+/** The peaks that any beam makes, by particle code. Other channels appear below with their first candidate. */
+const MAIN_PEAKS = new Map([[310, "K⁰ₛ"], [3122, "Λ"]]);
+const MOODS = { running: "good", up: "good", done: "faint", finished: "faint", failed: "bad", silent: "bad" };
+
+const moodOf = (state) => MOODS[state] ?? "wary";
+const hasEnded = (status) => status.state === "done" || status.state === "failed";
+const nameOf = (daemon) => `${daemon.role} ${daemon.id}`;
+
+/** Gives `parent` so many cards, and keeps those that it has. */
+function cardsIn(parent, count, make) {
+  while (parent.children.length < count) parent.append(element("section", "card", ...make()));
+  while (parent.children.length > count) parent.lastElementChild.remove();
+  return [...parent.children];
+}
+
+function showHeader(status, reachable) {
+  // A monitor ends soon after its run, which is no cause for alarm.
+  const cutOff = !reachable && !hasEnded(status);
+  const state = cutOff ? "no contact" : status.healthy || hasEnded(status) ? status.state : "no scheduler";
+  const mood = cutOff || !status.healthy ? "bad" : moodOf(status.state);
+  document.title = `fles: ${state}`;
+  write(byId("state"), state);
+  byId("state").className = `pill ${mood}`;
+  write(byId("run"), status.run ? `${clock(status.run_seconds)} · run ${status.run}` : "");
+  const notices = status.notices.map((text, i) => element("li", i === 0 && !status.healthy ? "bad" : "wary", text));
+  if (cutOff) notices.unshift(element("li", "bad", "The monitor does not answer. These are its last figures."));
+  fill(byId("notices"), notices);
+  document.querySelector("main").className = cutOff || (!status.healthy && !hasEnded(status)) ? "stale" : "";
+}
+
+function showRates(status, history) {
+  const make = () => [element("h2"), element("p", "figure", element("strong")), shape("svg", { role: "img" })];
+  cardsIn(byId("rates"), RATES.length, make).forEach((card, i) => {
+    const [key, title, unit] = RATES[i];
+    const total = status.totals[key];
+    const rate = hasEnded(status) ? total / (status.run_seconds || Infinity) : status.rates[key];
+    card.firstChild.replaceChildren(title, element("span", "", `${brief(total, unit)} in all`));
+    fill(card.children[1], [
+      element("strong", "", brief(rate, unit)),
+      element("span", "faint", hasEnded(status) ? "a second on average" : "a second"),
+    ]);
+    card.lastChild.setAttribute("aria-label", `${title} a second, over the time of the run`);
+    drawRate(card.lastChild, history.seconds, history[key]);
+  });
+}
+
+function showPeaks(parent, channels) {
+  cardsIn(parent, channels.length, () => [element("h2"), shape("svg", { role: "img" })]).forEach((card, i) => {
+    const channel = channels[i];
+    const bin = threeDigits((1000 * (channel.most_gev - channel.least_gev)) / channel.counts.length);
+    const note = element("span", "", `${counted(channel.candidates, "candidate")} in bins of ${bin} MeV`);
+    card.firstChild.replaceChildren(`${channel.title ?? channel.name} mass`, note);
+    card.lastChild.setAttribute("aria-label", `The masses of ${channel.name} in GeV`);
+    drawMasses(card.lastChild, channel);
+  });
+}
+
+function showChannels({ channels }) {
+  const main = [...MAIN_PEAKS.keys()].flatMap((code) => channels.find(({ pdg }) => pdg === code) ?? []);
+  const others = channels.filter((channel) => channel.candidates > 0 && !main.includes(channel));
+  const titled = main.map((channel) => ({ ...channel, title: MAIN_PEAKS.get(channel.pdg) }));
+  showPeaks(byId("peaks"), main.length > 0 ? titled : others.splice(0, 2));
+  showPeaks(byId("other-peaks"), others);
+}
+
+function showLedger({ ledger, slices }) {
+  const beam = ledger.live_seconds + ledger.lost_seconds;
+  // Rounded down, so that only a run without loss reads 100%.
+  const live = beam > 0 ? `${Math.floor(1000 * (ledger.live_seconds / beam)) / 10}%` : "";
+  write(byId("live"), live || "–");
+  write(byId("beam"), live ? `live time, of ${duration(beam)} of beam` : "live time");
+  byId("live-bar").style.width = live;
+  byId("live-bar").parentNode.classList.toggle("losing", ledger.lost_seconds > 0);
+
+  const pair = (label, count, mood = "") => row(count > 0 ? mood : "", cell("", label), cell("", whole(count)));
+  const because = (...reasons) =>
+    reasons
+      .filter((reason) => ledger.reasons[reason] > 0)
+      .map((reason) => row("faint", cell("reason", reason.replace("_", " ")), cell("", whole(ledger.reasons[reason]))));
+  const latency = slices.latency_seconds.mean;
+  fill(byId("ledger"), [
+    pair("Done", ledger.done),
+    pair("Dropped", ledger.dropped, "wary"),
+    ...because("overload", "paused", "source_loss", "stopped"),
+    pair("Failed", ledger.failed, "bad"),
+    ...because("worker_died", "worker_error"),
+    pair("Retried", ledger.retried),
+    pair("Without a source", ledger.incomplete, "wary"),
+    pair("Open", slices.open),
+    row("", cell("", "Mean latency"), cell("", latency === null ? "–" : duration(latency))),
+  ]);
+}
+
+/** The last statuses. A load is measured from the oldest of them, and at first from the start of the run. */
+const recent = [];
+
+function loadsOf(status) {
+  const now = status.run_seconds;
+  if (recent.length > 0 && recent[0].run !== status.run) recent.length = 0;
+  while (recent.length > 1 && recent[1].run_seconds <= now - LOAD_SECONDS) recent.shift();
+  if (recent.at(-1)?.run_seconds !== now) recent.push(status);
+  const then = hasEnded(status) || now - recent[0].run_seconds < 2 ? { run_seconds: 0, daemons: [] } : recent[0];
+  const busy = new Map(then.daemons.map((daemon) => [nameOf(daemon), daemon.busy_seconds]));
+  const span = now - then.run_seconds || Infinity;
+  return (daemon) => Math.max(0, daemon.busy_seconds - (busy.get(nameOf(daemon)) ?? 0)) / span;
+}
+
+function showDaemons(status) {
+  const roles = status.daemons.map(({ role }) => role);
+  const crews = [...new Set(roles)].map((role) => counted(roles.filter((each) => each === role).length, role));
+  write(byId("crews"), crews.join(", "));
+
+  const loadOf = loadsOf(status);
+  const isSilent = (daemon) => daemon.state === "silent";
+  const daemons = [...status.daemons].sort((a, b) => isSilent(b) - isSilent(a));
+  const rows = daemons.map((daemon) =>
+    row(
+      "",
+      cell("", nameOf(daemon)),
+      cell(`dot ${moodOf(daemon.state)}`, isSilent(daemon) ? `silent for ${Math.round(daemon.silent_seconds)} s` : daemon.state),
+      cell("", gauge(loadOf(daemon)), `${Math.round(100 * loadOf(daemon))}%`),
+      cell("number", daemon.credit ? `${daemon.credit.slots_used} / ${daemon.credit.slots}` : ""),
+      cell("number", whole(daemon.slices)),
+      cell("number", daemon.sent_bytes > 0 ? brief(daemon.sent_bytes, "B") : ""),
+      cell("words", daemon.role === "worker" ? `${daemon.description}, ${counted(daemon.threads, "thread")}` : ""),
+    ),
+  );
+  fill(byId("daemons").tBodies[0], rows);
+}
+
+function showLines({ lines }) {
+  const rows = lines.map(({ name, seen, accepted }) =>
+    row(seen > 0 ? "" : "faint", cell("words", name), cell("number", whole(seen)), cell("number", whole(accepted))),
+  );
+  fill(byId("lines").tBodies[0], rows);
+}
+
+function showQuality({ quality }) {
+  const spread = (label, { mean, deviation }, digits, scale = 1) => {
+    const text = (value) => (Number((scale * value).toFixed(digits)) + 0).toFixed(digits).replace("-", "−");
+    return row("", cell("", label), cell("", mean === null ? "–" : `${text(mean)} ± ${text(deviation)}`));
+  };
+  drawStations(byId("stations"), quality.stations);
+  fill(byId("quality"), [
+    spread("Tracks a collision", quality.tracks_per_event, 0),
+    spread("Track χ²/ndf", quality.track_chi2_per_ndf, 2),
+    ...[..."xyz"].map((axis) => spread(`Vertex ${axis} − target, µm`, quality[`vertex_${axis}_cm`], 0, 1e4)),
+  ]);
+}
+
+let latest = null;
+
+function show() {
+  if (!latest) return;
+  const { status, history, reachable } = latest;
+  showHeader(status, reachable);
+  showLedger(status);
+  showDaemons(status);
+  showLines(status);
+  showRates(status, history);
+  showChannels(status);
+  showQuality(status);
+}
+
+async function get(path) {
+  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  if (!response.ok) throw new Error(`${path}: ${response.status}`);
+  return response.json();
+}
+
+async function poll() {
+  try {
+    latest = { status: await get("status.json"), history: await get("history.json"), reachable: true };
+  } catch {
+    if (latest) latest.reachable = false;
+  }
+  setTimeout(poll, POLL_MS);
+  show();
+}
+
+addEventListener("resize", show);
+poll();

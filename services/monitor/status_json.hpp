@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "services/monitor/history.hpp"
+#include "services/monitor/view.hpp"
+
+// One line each. docs/monitoring.md has the keys.
+namespace fles::farm {
+
+/// What the page shows, and `fles status --json` prints.
+[[nodiscard]] std::string status_json(const View& view, const History& history);
+[[nodiscard]] std::string history_json(const History& history);
+
+}  // namespace fles::farm

@@ -1,0 +1,141 @@
+#include "services/monitor/view.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "services/monitor/histogram.hpp"
+#include "services/transport/roles.hpp"
+#include "services/transport/text.hpp"
+
+namespace fles::farm {
+namespace {
+
+using proto::Status;
+using Notices = std::vector<std::string>;
+
+/// A station without hits is not to blame until the others have had so many.
+constexpr std::uint64_t kHitsToJudgeStations = 10'000;
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+void note_daemons(const Status& status, Notices& notices) {
+  for (const Status::Crew& crew : status.crews()) {
+    const std::string role = name_of(crew.role());
+    const std::uint32_t present = count_daemons(status, crew.role());
+    if (present < crew.configured() && !has_ended(status)) {
+      notices.push_back(status.state() == Status::STATE_WAITING
+                            ? fmt::format("Waiting for {}.", counted(crew.configured() - present, role))
+                            : fmt::format("Present: {} of {}.", present, counted(crew.configured(), role)));
+    }
+    if (crew.lost() > 0) notices.push_back(fmt::format("{} died.", counted(crew.lost(), role)));
+  }
+}
+
+void note_slices(const Status& status, Notices& notices) {
+  for (const LedgerRow& row : ledger_of(status)) {
+    if (row.reason.empty() || row.slices == 0) continue;
+    std::string reason(row.reason);
+    std::ranges::replace(reason, '_', ' ');
+    notices.push_back(fmt::format("{} {}: {}.", counted(row.slices, "slice"), row.outcome, reason));
+  }
+  if (status.slices_incomplete() > 0) {
+    notices.push_back(fmt::format("{} went without a source.", counted(status.slices_incomplete(), "slice")));
+  }
+}
+
+void note_stations(const Status& status, Notices& notices) {
+  if (status.hits_done() < kHitsToJudgeStations) return;
+  std::vector<int> silent;
+  for (int station = 0; station < status.stations_masked_size(); ++station) {
+    if (status.stations_masked(station)) continue;
+    if (count_at(status.quality().hits_by_station(), station) == 0) silent.push_back(station);
+  }
+  if (silent.empty()) return;
+  notices.push_back(fmt::format("No hits from station{} {}.", silent.size() == 1 ? "" : "s", fmt::join(silent, ", ")));
+}
+
+}  // namespace
+
+std::string_view state_of(const Status& status) {
+  if (status.state() == Status::STATE_WAITING) return "waiting";
+  if (has_ended(status)) return status.state() == Status::STATE_DONE ? "done" : "failed";
+  switch (status.course()) {
+    case Status::COURSE_PAUSED:
+      return "paused";
+    case Status::COURSE_DRAINING:
+      return "draining";
+    case Status::COURSE_STOPPING:
+      return "stopping";
+    default:
+      return "running";
+  }
+}
+
+std::string run_of(const Status& status) { return status.run() == 0 ? "" : fmt::format("{:016x}", status.run()); }
+
+std::string_view state_of(const Status::Daemon& daemon) {
+  if (daemon.report().last()) return "finished";
+  if (daemon.silent_seconds() >= kSilentSeconds) return "silent";
+  return daemon.draining() ? "draining" : "up";
+}
+
+std::uint32_t count_daemons(const Status& status, proto::Role role) {
+  return static_cast<std::uint32_t>(std::ranges::count_if(
+      status.daemons(), [role](const Status::Daemon& daemon) { return daemon.report().role() == role; }));
+}
+
+std::uint64_t input_bytes(const Status& status) {
+  std::uint64_t bytes = 0;
+  for (const Status::Daemon& daemon : status.daemons()) {
+    if (daemon.report().role() == proto::ROLE_SOURCE) bytes += daemon.report().bytes_sent();
+  }
+  return bytes;
+}
+
+std::vector<LedgerRow> ledger_of(const Status& status) {
+  static_assert(proto::Reason_MAX == proto::REASON_WORKER_ERROR, "a new reason needs a row");
+  const auto slices = [&](proto::Reason reason) { return count_at(status.slices_by_reason(), reason); };
+  return {{"done", "", status.slices_done()},
+          {"dropped", "overload", slices(proto::REASON_OVERLOAD)},
+          {"dropped", "paused", slices(proto::REASON_PAUSED)},
+          {"dropped", "source_loss", slices(proto::REASON_SOURCE_LOSS)},
+          {"dropped", "stopped", slices(proto::REASON_STOPPED)},
+          {"failed", "worker_died", slices(proto::REASON_WORKER_DIED)},
+          {"failed", "worker_error", slices(proto::REASON_WORKER_ERROR)}};
+}
+
+std::vector<Queue> queues_of(const Status& status) {
+  const Status::Queues& queues = status.queues();
+  return {{"awaiting_builder", queues.builder()},
+          {"building", queues.building()},
+          {"awaiting_worker", queues.worker()},
+          {"processing", queues.processing()},
+          {"abandoned", queues.abandoned()}};
+}
+
+std::string fault_of(const View& view) {
+  const Status& status = view.status;
+  if (status.state() == Status::STATE_FAILED) return "The run has failed: " + printable(status.failure());
+  if (status.state() == Status::STATE_RUNNING && view.silent_seconds >= kSilentSeconds) {
+    return fmt::format("The scheduler has been silent for {:.0f} s.", view.silent_seconds);
+  }
+  return {};
+}
+
+std::vector<std::string> notices_of(const View& view) {
+  const Status& status = view.status;
+  Notices notices;
+  if (std::string fault = fault_of(view); !fault.empty()) notices.push_back(std::move(fault));
+  if (status.state() == Status::STATE_WAITING && view.silent_seconds >= kSilentSeconds) {
+    notices.emplace_back("Waiting for the scheduler.");
+  }
+  note_daemons(status, notices);
+  note_slices(status, notices);
+  note_stations(status, notices);
+  return notices;
+}
+
+}  // namespace fles::farm

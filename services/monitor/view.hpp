@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/status.pb.h"
+
+// How a status reads, alike in the metrics, on the page and in a terminal.
+namespace fles::farm {
+
+/// What an observer knows.
+struct View {
+  proto::Status status{};
+  double silent_seconds = 0;  ///< Of the scheduler.
+};
+
+/// So many missed heartbeats are worth telling.
+inline constexpr double kSilentSeconds = 3;
+
+inline constexpr std::array<std::string_view, 7> kStateNames{"waiting",  "running", "paused", "draining",
+                                                             "stopping", "done",    "failed"};
+[[nodiscard]] std::string_view state_of(const proto::Status& status);
+[[nodiscard]] inline bool has_ended(const proto::Status& status) { return status.state() >= proto::Status::STATE_DONE; }
+/// Sixteen hexadecimal digits, or none before the run has started.
+[[nodiscard]] std::string run_of(const proto::Status& status);
+
+/// "up", "silent", "draining" or "finished".
+[[nodiscard]] std::string_view state_of(const proto::Status::Daemon& daemon);
+[[nodiscard]] std::uint32_t count_daemons(const proto::Status& status, proto::Role role);
+/// What the sources that are there have sent.
+[[nodiscard]] std::uint64_t input_bytes(const proto::Status& status);
+
+struct LedgerRow {
+  std::string_view outcome;
+  std::string_view reason;  ///< Empty for the slices that are done.
+  std::uint64_t slices;
+};
+/// A row for every reason, also with no slice.
+[[nodiscard]] std::vector<LedgerRow> ledger_of(const proto::Status& status);
+
+struct Queue {
+  std::string_view name;
+  std::uint64_t slices;
+};
+[[nodiscard]] std::vector<Queue> queues_of(const proto::Status& status);
+
+/// Why the figures cannot be relied on, or nothing: the run has failed, or its scheduler is silent.
+[[nodiscard]] std::string fault_of(const View& view);
+/// That, and all else that an operator should know of, a sentence each.
+[[nodiscard]] std::vector<std::string> notices_of(const View& view);
+
+}  // namespace fles::farm

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct mg_context;  // NOLINT(readability-identifier-naming)
+
+namespace fles::farm {
+
+struct Response {
+  int code;
+  std::string_view type;
+  std::string body;
+};
+
+/// Answers GET and HEAD, on threads of its own. It serves no files, and lets a page load nothing from elsewhere.
+class WebServer {
+ public:
+  using Handler = std::function<Response(std::string_view path)>;
+
+  /// Port 0 takes a free one.
+  WebServer(const std::string& host, int port, Handler handler);
+  WebServer(const WebServer&) = delete;
+  WebServer& operator=(const WebServer&) = delete;
+
+  /// Such as "http://127.0.0.1:9464/". If it listens on all interfaces, with the machine's name.
+  [[nodiscard]] const std::string& url() const { return url_; }
+
+ private:
+  Handler handler_;
+  std::string url_;
+  std::unique_ptr<mg_context, void (*)(mg_context*)> context_;  ///< Last, so that its threads end first.
+};
+
+}  // namespace fles::farm
