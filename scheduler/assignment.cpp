@@ -51,7 +51,8 @@ void Policy::cut_slices() {
 void Policy::assign_builders() {
   while (!unbuilt_.empty()) {
     OpenSlice& open = open_.at(*unbuilt_.begin());
-    open.builder = choose_builder(open);
+    open.builder = choose_builder(open.bytes, open.slow_builder);
+    if (!open.builder && open.slow_builder) open.builder = choose_builder(open.bytes, std::nullopt);
     if (!open.builder) return;
     builders_.charge(*open.builder, open.slice.number, open.bytes);
     ++sub_farms_[builders_.at(*open.builder).sub_farm].building;
@@ -62,8 +63,8 @@ void Policy::assign_builders() {
   }
 }
 
-std::optional<Id> Policy::choose_builder(const OpenSlice& open) const {
-  const auto is_fresh = [&](Id builder) { return builder != open.slow_builder || builders_.size() == 1; };
+std::optional<Id> Policy::choose_builder(std::uint64_t bytes, std::optional<Id> shunned) const {
+  const auto is_fresh = [&](Id builder) { return builder != shunned; };
   std::optional<Id> chosen;
   double least_load = 0;
   for (std::size_t sub_farm = 0; sub_farm < sub_farms_.size(); ++sub_farm) {
@@ -71,7 +72,7 @@ std::optional<Id> Policy::choose_builder(const OpenSlice& open) const {
     const double load =
         slots > 0 ? static_cast<double>(load_of(sub_farm) + 1) / slots : std::numeric_limits<double>::max();
     if (chosen && load >= least_load) continue;
-    if (const std::optional<Id> builder = builders_.best(sub_farm, open.bytes, is_fresh)) {
+    if (const std::optional<Id> builder = builders_.best(sub_farm, bytes, is_fresh)) {
       chosen = builder;
       least_load = load;
     }

@@ -43,4 +43,10 @@ struct Plan {
   }
 };
 
+/// Plan::backlog_hits for a live source. Its buffer also holds the open slices, and what comes while the scheduler is
+/// away.
+[[nodiscard]] constexpr std::uint64_t backlog_within(std::uint64_t buffer_bytes, std::uint64_t bytes_per_hit) {
+  return buffer_bytes / bytes_per_hit / 4;
+}
+
 }  // namespace fles::scheduler

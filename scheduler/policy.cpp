@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 namespace fles::scheduler {
@@ -278,7 +279,9 @@ void Policy::press(OpenSlice& open, bool is_repeat) {
 void Policy::sweep() {
   for (auto& [number, open] : open_) {
     if (open.builder && !open.built) {
-      if (builders_.size() > 1 && now_ - open.building_since >= plan_.timing.overdue_s) {
+      // Each builder gets twice the time of the last, in case it is the sources or the links that are slow.
+      if (builders_.size() > 1 && now_ - open.building_since >= std::ldexp(plan_.timing.overdue_s, open.moves)) {
+        ++open.moves;
         open.slow_builder = open.builder;
         orders_.emplace_back(ReleaseOrder{*open.builder, number});
         take_from_builder(open);
@@ -291,9 +294,23 @@ void Policy::sweep() {
     }
     if (open.built && !open.running.empty() && has_store(open)) back_up(open);
     if (now_ < open.repeat_at) continue;
-    if (open.queue == &suspects_) ++more_clearing_;
-    press(open, true);
+    repeat(open);
   }
+}
+
+void Policy::repeat(OpenSlice& open) {
+  if (open.queue == &suspects_) ++more_clearing_;
+  if (open.queue == &unbuilt_) {
+    // Its workers may lack the hits, while the builders are full of slices that wait for those workers.
+    withdraw(open);
+    requeue(open);
+  } else if (open.built && open.moves > 0) {
+    // If the builder has had the slice before, the news or the release may have been of that time.
+    Slice slice = open.slice;
+    slice.missing |= slicer_.excused();
+    orders_.emplace_back(BuildOrder{*open.builder, slice});
+  }
+  press(open, true);
 }
 
 }  // namespace fles::scheduler

@@ -115,6 +115,7 @@ class Policy {
     bool built = false;
     double building_since = 0;
     std::optional<Id> slow_builder{};
+    int moves = 0;  ///< Away from slow builders.
     std::vector<Attempt> running{};
     std::uint32_t attempts = 0;
     std::uint32_t failures = 0;
@@ -146,6 +147,8 @@ class Policy {
   /// Gives the orders that would move it on. A repeat waits longer for the next one.
   void press(OpenSlice& open, bool is_repeat = false);
   void sweep();
+  /// For a slice that has not moved on in time.
+  void repeat(OpenSlice& open);
   [[nodiscard]] bool has_store(const OpenSlice& open) const;
 
   // assignment.cpp: who gets them.
@@ -153,7 +156,7 @@ class Policy {
   [[nodiscard]] bool wants_slice() const;
   void cut_slices();
   void assign_builders();
-  [[nodiscard]] std::optional<Id> choose_builder(const OpenSlice& open) const;
+  [[nodiscard]] std::optional<Id> choose_builder(std::uint64_t bytes, std::optional<Id> shunned) const;
   void assign_suspects();
   void assign_workers();
   void serve(Queue& queue, std::size_t sub_farm, std::size_t most);

@@ -15,8 +15,6 @@ namespace {
 
 /// Time in which the scheduler was suspended must not count against the others.
 constexpr double kLongestStepSeconds = 1;
-/// A live source's buffer also holds the open slices, and what comes while the scheduler is away.
-constexpr std::uint64_t kBufferPerBacklog = 4;
 constexpr double kLiveSourceTimeoutSeconds = 2;
 
 scheduler::Plan plan_of(const Config& config, const proto::Opening& opening) {
@@ -30,7 +28,7 @@ scheduler::Plan plan_of(const Config& config, const proto::Opening& opening) {
   plan.timing.overdue_s = config.farm.timeout_s;
   plan.timing.source_s =
       config.source.timeout_s.value_or(is_live(config) ? kLiveSourceTimeoutSeconds : config.farm.timeout_s);
-  if (is_live(config)) plan.backlog_hits = config.source.buffer_bytes() / plan.bytes_per_hit / kBufferPerBacklog;
+  if (is_live(config)) plan.backlog_hits = scheduler::backlog_within(config.source.buffer_bytes(), plan.bytes_per_hit);
   return plan;
 }
 
