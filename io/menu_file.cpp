@@ -131,8 +131,8 @@ EventSettings read_events(const TomlTable& root) {
 DownstreamSettings read_downstream(const TomlTable& root) {
   const TomlTable table =
       root.table("downstream", {"mode", "max_branches", "score_margin", "give_up", "hit_cost", "stray_angle",
-                                "time_sigmas", "heaviest_mass", "max_shared", "shared_penalty", "hits_per_search",
-                                "max_pairs", "much", "trd", "tof"});
+                                "time_sigmas", "heaviest_mass", "max_shared", "shared_penalty", "unseen_penalty",
+                                "hits_per_search", "max_pairs", "much", "trd", "tof"});
   DownstreamSettings settings;
   if (table.has("mode")) {
     const std::string mode = table.text("mode");

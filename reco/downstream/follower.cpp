@@ -128,7 +128,8 @@ void Follower::cross(const Section& section) {
   numbers_.resize(starts_.size());
   std::ranges::transform(starts_, numbers_.begin(), &Start::track);
   choices_.settle(numbers_);
-  if (cuts.retry_widening > 1 || cuts.retry_radiation > 0) retry(section, first_entry);
+  // What gets through an absorber is a muon, whose errors are right as they are.
+  if (!section.absorbs && (cuts.retry_widening > 1 || cuts.retry_radiation > 0)) retry(section, first_entry);
   complete_ = complete_ && !sweep_.cut_short();
 
   const bool counts_layers = section.absorbs || section.detector == Detector::kMuch;
@@ -144,6 +145,10 @@ void Follower::cross(const Section& section) {
     }
     const int missing = counts_layers ? layers_ahead(section, next.traveller, last.hits > 0 ? last.layer + 1 : 0) : 0;
     if (section.detector == Detector::kMuch) identities_[next.track].much_layers += last.hits + last.holes + missing;
+    if (section.absorbs || starts_[i].score < 0) {
+      const float penalty = section.absorbs && section.detector == Detector::kMuch ? plan_.settings.unseen_penalty : 0;
+      next.score = smaller((last.hits > 0 ? last.score : starts_[i].score) - penalty, 0.0F);
+    }
     // One that an absorber has stopped would only pick up the hits of others.
     if (!section.absorbs || missing <= cuts.max_holes_in_a_row) other_starts_.push_back(next);
   }
@@ -161,7 +166,7 @@ void Follower::retry(const Section& section, int first_entry) {
                         : !choices_[winner].is_complete();
     if (!lacks_hits) continue;
     choices_.release(track);
-    other_starts_.push_back({track, first_entry + i, kNone});
+    other_starts_.push_back({track, first_entry + i, kNone, starts_[i].score});
     numbers_.push_back(track);
   }
   sweep_.cross(other_starts_, true);

@@ -16,7 +16,8 @@ struct FollowCuts {
   int max_holes = 2;       ///< Such layers. A branch ends with the first one too many.
   int max_holes_in_a_row = 2;
   float min_score = 0;  ///< A track with less gets no hit in this detector.
-  /// A track that lacks a hit tries again with errors so many times as large. 1: it does not, unless it may radiate.
+  /// A track that lacks a hit tries again with errors so many times as large, except across an absorber. 1: it does
+  /// not, unless it may radiate.
   float retry_widening = 2;
   float retry_radiation = 0;  ///< The share by which q/p may have grown then, as mean and as standard deviation.
   float retry_penalty = 4;    ///< Off the score of that second try.
@@ -34,8 +35,11 @@ struct DownstreamSettings {
   float heaviest_mass = 2.81F;  ///< GeV for each unit of charge, of the slowest particle: a triton.
   float max_shared = 0.25F;  ///< The share of its hits in a detector that a track may have in common with better ones.
   float shared_penalty = 6;  ///< Off the score for each of those.
+  /// Few particles get through the absorbers. So a track goes on behind them with what its score in the MuCh lacks of
+  /// this as a debt.
+  float unseen_penalty = 20;
 
-  FollowCuts much{.max_holes = 4, .min_score = 4, .retry_widening = 1};
+  FollowCuts much{.max_holes = 4, .min_score = 8, .retry_widening = 1};
   FollowCuts trd{.hole_penalty = 5, .min_score = -3, .retry_widening = 3, .retry_radiation = 0.25F};
   FollowCuts tof{.min_score = -4};
 

@@ -63,7 +63,8 @@ void Sweep::cross(std::span<const Start> starts, bool retry) {
 
 void Sweep::plant(std::span<const Start> starts, float score) {
   now_.clear();
-  for (const Start& start : starts) now_.add({start.track, kNone, score, score, 0, 0}, start.traveller, start.row);
+  for (const Start& start : starts)
+    now_.add({start.track, kNone, start.score + score, start.score + score, 0, 0}, start.traveller, start.row);
 }
 
 void Sweep::advance(std::size_t layer, const HitGridView* grid, bool widen) {

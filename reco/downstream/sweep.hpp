@@ -12,7 +12,8 @@ namespace fles::downstream {
 struct Start {
   int track;
   int traveller;
-  int row;  ///< The hit that it takes there, or kNone.
+  int row;          ///< The hit that it takes there, or kNone.
+  float score = 0;  ///< Below zero if it may well have been absorbed.
 };
 
 /// Takes the branches of a window's tracks through a section, layer by layer, so that those which go on fill the lanes.

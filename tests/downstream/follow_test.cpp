@@ -183,6 +183,19 @@ TEST(Follow, ATrackThatStoppedTakesNoHitBehindTheAbsorbers) {
   EXPECT_THAT(scene.hits_of(0), ElementsAre(0, 1, 2, 4, 5, 6, 3));
 }
 
+TEST(Follow, ATrackThatTheMuchDidNotSeeNeedsMoreThanOneHitBehindIt) {
+  Scene scene(Detector::kMuch, 2);
+  scene.setup.downstream.layers[0].hole_half_size = {100, 100};
+  scene.setup.downstream.layers[1].detector = Detector::kTof;
+  scene.setup.downstream.layers[1].response = LayerResponse::of(Detector::kTof);
+  scene.add_iron(110, 80);
+  scene.add_track({});
+  for (int i = 0; i < 100; ++i) scene.add_hit({.ty = 0.1F + 0.001F * static_cast<float>(i)}, 1, i == 0 ? 0.0F : 15.0F);
+  EXPECT_EQ(scene.run().tof_hits, 0);
+  scene.menu.downstream.unseen_penalty = 0;
+  EXPECT_EQ(scene.run().tof_hits, 1);
+}
+
 TEST(Follow, BranchingSeesPastADecoyThatNearestTakes) {
   Scene scene(Detector::kMuch, 4);
   scene.add_iron(110, 60);
