@@ -3,13 +3,14 @@
 import json
 import re
 from pathlib import Path
+from typing import TypeAlias
 
 from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import common as styles
 from grafana_foundation_sdk.models import dashboard as model
 
-Panel = stat.Panel | timeseries.Panel
+Panel: TypeAlias = stat.Panel | timeseries.Panel
 Queries = dict[str, str]  # From a legend to its query.
 
 FOLDER = Path(__file__).parent / "dashboards"
@@ -73,10 +74,16 @@ def event_rates() -> list[Panel]:
         figure("Slices done", 'fles_slices_total{outcome="done"}'),
         figure("Slices lost", 'sum(fles_slices_total{outcome!="done"})'),
         figure("Live time", f"{live} / ({live} + {lost})", "percentunit"),
-        plot("Collision rate", {"all": rate("fles_events_total"), "selected": rate("fles_events_selected_total")}, "hertz"),
+        plot(
+            "Collision rate",
+            {"all": rate("fles_events_total"), "selected": rate("fles_events_selected_total")},
+            "hertz",
+        ),
         plot("Track rate", {"tracks": rate("fles_tracks_total")}, "hertz"),
         plot("Hit rate", {"hits": rate("fles_hits_total")}, "hertz"),
-        plot("Accepted by trigger line", {"{{line}}": rate("fles_line_accepted_total")}, "hertz", "After prescales.", 12),
+        plot(
+            "Accepted by trigger line", {"{{line}}": rate("fles_line_accepted_total")}, "hertz", "After prescales.", 12
+        ),
         plot("Data sent", {"{{role}}s": f"sum by (role) ({rate('fles_daemon_sent_bytes_total')})"}, "Bps", width=12),
         plot("Slices by outcome", {"{{outcome}} {{reason}}": rate("fles_slices_total")}, "hertz"),
         plot(
@@ -87,7 +94,10 @@ def event_rates() -> list[Panel]:
         ),
         plot(
             "Latency",
-            {"median": quantile(0.5, "fles_slice_latency_seconds"), "99%": quantile(0.99, "fles_slice_latency_seconds")},
+            {
+                "median": quantile(0.5, "fles_slice_latency_seconds"),
+                "99%": quantile(0.99, "fles_slice_latency_seconds"),
+            },
             "s",
             "From a slice's cut to its commit.",
         ),
@@ -135,7 +145,10 @@ def data_quality() -> list[Panel]:
             "hertz",
             "They met a budget, and are kept raw.",
         ),
-        *(plot(f"Vertex {axis}", spread(f'fles_vertex_offset_meters{{axis="{axis}"}}'), "lengthm", offset) for axis in "xyz"),
+        *(
+            plot(f"Vertex {axis}", spread(f'fles_vertex_offset_meters{{axis="{axis}"}}'), "lengthm", offset)
+            for axis in "xyz"
+        ),
         plot(
             "Candidates a collision",
             {"{{channel}}": f"{rate('fles_channel_candidates_total')} {per_collision}"},
@@ -150,7 +163,9 @@ def text_of(title: str, name: str, panels: list[Panel]) -> str:
     farm.query("label_values(fles_run_seconds, instance)").refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
     board = dashboard.Dashboard(title).uid(f"fles-{name}").tags(["fles"]).with_variable(farm)
     board.refresh("5s").time("now-15m", "now").tooltip(model.DashboardCursorSync.CROSSHAIR)
-    board.link(dashboard.DashboardLink("fles").type(model.DashboardLinkType.DASHBOARDS).tags(["fles"]).include_vars(True))
+    board.link(
+        dashboard.DashboardLink("fles").type(model.DashboardLinkType.DASHBOARDS).tags(["fles"]).include_vars(True)
+    )
     for number, panel in enumerate(panels, 1):
         board.with_panel(panel.id(number))
     return json.dumps(board.build(), cls=JSONEncoder, indent=1, ensure_ascii=False) + "\n"

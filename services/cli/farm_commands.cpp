@@ -32,7 +32,7 @@ constexpr std::uint32_t kMaxLocalDaemons = 128;
 /// A few seconds of work at the full rate of CBM.
 constexpr std::uint64_t kDemoCollisions = 200;
 /// On a terminal there is somebody to open the live page, and to watch the peaks grow.
-constexpr std::uint64_t kWatchedDemoCollisions = 1000;
+constexpr std::uint64_t kWatchedDemoCollisions = 500;
 constexpr int kWatchedDemoLingerS = 600;
 constexpr double kDemoRateHz = 1e7;
 /// So that every daemon gets some slices.

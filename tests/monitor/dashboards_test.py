@@ -21,12 +21,12 @@ except ImportError:
     sys.exit(SKIPPED)
 
 sys.path.insert(0, str(GRAFANA))
-import make_dashboards
+import make_dashboards  # noqa: E402
 
 register_default_plugins()
 
 
-def is_of_type(value: object, kind: typing.Any) -> bool:
+def is_of_type(value: object, kind: type) -> bool:
     """The SDK's own loader takes any value for any field."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (typing.Union, types.UnionType):

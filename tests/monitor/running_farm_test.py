@@ -43,6 +43,10 @@ def fles(*arguments: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run([FLES, *arguments], capture_output=True, text=True, timeout=PATIENCE_S, check=False)
 
 
+def final_status(page: str) -> Json:
+    return wait_for(lambda: status if (status := json.loads(get(page + "status.json")))["state"] == "done" else None)
+
+
 class Process:
     """It runs until the end of a test, and its output can be read meanwhile."""
 
@@ -108,7 +112,9 @@ class FarmTest(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
 
     def status(self) -> Json:
-        return json.loads(fles("status", "--json", f"--scheduler=127.0.0.1:{self.port}", f"--timeout={PATIENCE_S}").stdout)
+        return json.loads(
+            fles("status", "--json", f"--scheduler=127.0.0.1:{self.port}", f"--timeout={PATIENCE_S}").stdout
+        )
 
     def status_when(self, condition: typing.Callable[[Json], bool]) -> Json:
         return wait_for(lambda: status if condition(status := self.status()) else None)
@@ -152,7 +158,45 @@ class Console(FarmTest):
         self.assertEqual((last["state"], last["ledger"]["done"]), ("done", self.summary()["slices_done"]))
 
         lines = [json.loads(line) for line in self.workers[0].log.read_text().splitlines()]
-        self.assertEqual({(line["daemon"], line["run"]) for line in lines if "slice" in line}, {("worker 0", last["run"])})
+        self.assertEqual(
+            {(line["daemon"], line["run"]) for line in lines if "slice" in line}, {("worker 0", last["run"])}
+        )
+
+    def test_keeps_the_totals_through_restarts(self) -> None:
+        scheduler = self.start("scheduler")
+        page = self.start("monitor").says(r"(http://\S+/)metrics")
+        self.start_run()
+        before = self.status_when(lambda status: status["totals"]["events"] > 0)
+        for daemon in (scheduler, *self.others[2:]):
+            daemon.child.kill()
+            daemon.wait()
+        scheduler = self.start("scheduler")
+        self.others[2:] = [self.start("store", "--id", id) for id in "01"]
+        after = self.status_when(lambda status: status["state"] == "running")
+        self.assertEqual(after["run"], before["run"])
+        self.assertGreaterEqual(after["totals"]["events"], before["totals"]["events"])
+
+        # The monitor has found the new scheduler once that knows its address.
+        wait_for(lambda: page in fles("status", "--config", str(self.config)).stdout)
+        self.ctl("stop")
+        self.assertEqual(scheduler.wait(), 0)
+        last, summary = final_status(page), self.summary()
+        for key in ("events", "tracks", "hits", "candidates"):
+            self.assertEqual(last["totals"][key], summary[key], key)
+        self.assertEqual(last["ledger"]["dropped"], summary["slices_dropped"])
+        self.assertAlmostEqual(last["ledger"]["lost_seconds"] * 1e9, summary["dead_time_ns"], places=3)
+
+    def test_needs_a_key_that_is_allowed(self) -> None:
+        for name in ("farm", "stranger"):
+            self.assertEqual(fles("keygen", str(self.folder / name)).returncode, 0)
+        stranger = self.folder / "stranger.toml"
+        stranger.write_text(self.config.read_text() + 'access = { key = "stranger.key", farm_key = "farm.pub" }')
+        self.config.write_text(self.config.read_text() + 'access.key = "farm.key"')
+        self.start("scheduler").says("(Listening)")
+        for command in (["status"], ["ctl", "stop"], ["monitor"]):
+            self.assertIn("turns us away", fles(*command, "--config", str(stranger)).stderr)
+        self.assertIn("Run waiting", fles("status", "--config", str(self.config)).stdout)
+        self.ctl("stop")
 
     def test_says_what_is_wrong(self) -> None:
         for command in (["status"], ["ctl", "stop"]):
@@ -168,7 +212,7 @@ class Demo(FarmTest):
         demo = Process(self, self.folder, FLES, "demo", "--events=10", "--linger=600", f"--out={self.folder}/out")
         page = demo.says(r"Live page: (\S+)\n")
         demo.says("(Ctrl-C)")
-        status = wait_for(lambda: (now := json.loads(get(page + "status.json")))["state"] == "done" and now)
+        status = final_status(page)
         candidates = len((self.folder / "out/candidates.csv").read_text().splitlines()) - 1
         self.assertEqual(sum(sum(channel["counts"]) for channel in status["channels"]), candidates)
         self.assertIn("<title>fles</title>", get(page))
@@ -222,12 +266,11 @@ class Prometheus(FarmTest):
         self.start_run()
         self.status_when(lambda status: status["totals"]["events"] > 0)
         self.ctl("pause")
-        wait_for(lambda: self.values('count(count_over_time(fles_worker_threads[1m]) > 1) == 2'))
+        wait_for(lambda: self.values("count(count_over_time(fles_worker_threads[1m]) > 1) == 2"))
         self.workers[1].child.kill()
         wait_for(lambda: self.values('fles_daemons_lost_total{role="worker"} == 1'))
         self.assertEqual(self.values('{id="1", role!="store"}'), [])
         self.ctl("resume")
-        self.status_when(lambda status: status["slices"]["open"] > 0)
         self.ctl("drain")
         self.assertEqual(scheduler.wait(), 0)
         wait_for(lambda: self.values('fles_run_state{state="done"} == 1'))

@@ -50,16 +50,24 @@ class Chart {
   }
 }
 
-/** Results come a slice at a time, so each rate is a mean over a twentieth of the plot, or five seconds. */
-function drawRate(svg, seconds, totals) {
-  const from = seconds[0] ?? 0;
-  const to = Math.max(seconds.at(-1) ?? 0, from + 10);
-  const reach = Math.max(5, (to - from) / 20);
+/** For each time but the first, the mean slope of `totals` over the `reach` before it. */
+function slopes(seconds, totals, reach) {
   const points = [];
   for (let first = 0, last = 1; last < seconds.length; ++last) {
     while (seconds[last] - seconds[first + 1] >= reach) ++first;
     points.push([seconds[last], (totals[last] - totals[first]) / (seconds[last] - seconds[first])]);
   }
+  return points;
+}
+
+/** Results come a slice at a time. One running mean would turn each into a step, so the curve is a mean of those. */
+function drawRate(svg, seconds, totals) {
+  const from = seconds[0] ?? 0;
+  const to = Math.max(seconds.at(-1) ?? 0, from + 10);
+  const reach = Math.max(3, (to - from) / 20);
+  const smoothed = [0];
+  slopes(seconds, totals, reach).forEach(([time, rate], i) => smoothed.push(smoothed[i] + rate * (time - seconds[i])));
+  const points = slopes(seconds, smoothed, reach);
   const chart = new Chart(svg, from, to, Math.max(0, ...points.map(([, rate]) => rate)));
   const step = [2, 5, 10, 15, 30, 60, 120, 300].find((each) => (to - from) / each <= chart.room(50)) ?? 600;
   for (const time of multiples(step, from, to)) chart.label(time, clock(Math.max(time, 0)));
@@ -76,13 +84,17 @@ function drawMasses(svg, { least_gev: from, most_gev: to, mass_gev: mass, counts
   const edge = (bin) => from + ((to - from) * bin) / counts.length;
   chart.curve(counts.flatMap((count, bin) => [[edge(bin), count], [edge(bin + 1), count]]));
   const x = chart.x(Math.min(Math.max(mass, from), to));
-  if (mass >= from && mass <= to) chart.shapes.push(shape("line", { class: "mark", x1: x, x2: x, y1: chart.top, y2: chart.bottom }));
-  chart.shapes.push(shape("text", { x, y: chart.top - 4, "text-anchor": "middle" }, `${Number(mass.toFixed(4))} GeV`));
+  if (mass >= from && mass <= to) {
+    chart.shapes.push(shape("line", { class: "mark", x1: x, x2: x, y1: chart.top, y2: chart.bottom }));
+  }
+  const anchor = mass > from ? "middle" : "start";
+  chart.shapes.push(shape("text", { x, y: chart.top - 4, "text-anchor": anchor }, `${Number(mass.toFixed(4))} GeV`));
   fill(svg, chart.shapes);
 }
 
 function drawStations(svg, stations) {
-  const chart = new Chart(svg, -0.5, Math.max(stations.length, 1) - 0.5, Math.max(0, ...stations.map(({ hits }) => hits)), 1);
+  const most = Math.max(0, ...stations.map(({ hits }) => hits));
+  const chart = new Chart(svg, -0.5, Math.max(stations.length, 1) - 0.5, most, 1);
   const every = Math.ceil(stations.length / chart.room(20));
   stations.forEach(({ hits, masked }, station) => {
     const [x, y] = [chart.x(station - 0.36), chart.y(hits)];

@@ -124,12 +124,13 @@ function showDaemons(status) {
 
   const loadOf = loadsOf(status);
   const isSilent = (daemon) => daemon.state === "silent";
+  const stateOf = (daemon) => (isSilent(daemon) ? `silent for ${Math.round(daemon.silent_seconds)} s` : daemon.state);
   const daemons = [...status.daemons].sort((a, b) => isSilent(b) - isSilent(a));
   const rows = daemons.map((daemon) =>
     row(
       "",
       cell("", nameOf(daemon)),
-      cell(`dot ${moodOf(daemon.state)}`, isSilent(daemon) ? `silent for ${Math.round(daemon.silent_seconds)} s` : daemon.state),
+      cell(`dot ${moodOf(daemon.state)}`, stateOf(daemon)),
       cell("", gauge(loadOf(daemon)), `${Math.round(100 * loadOf(daemon))}%`),
       cell("number", daemon.credit ? `${daemon.credit.slots_used} / ${daemon.credit.slots}` : ""),
       cell("number", whole(daemon.slices)),
