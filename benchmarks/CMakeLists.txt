@@ -4,7 +4,8 @@ find_package(PkgConfig REQUIRED)
 find_package(TBB REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 
-set(steering bench.cpp chain_bench.cpp cores.cpp downstream_bench.cpp fit_bench.cpp report.cpp selection_bench.cpp)
+set(steering bench.cpp chain_bench.cpp cores.cpp downstream_bench.cpp fit_bench.cpp report.cpp ring_bench.cpp
+  selection_bench.cpp)
 add_library(fles_bench STATIC ${steering} stream.cpp yardstick.cpp)
 add_library(fles::bench ALIAS fles_bench)
 target_link_libraries(fles_bench

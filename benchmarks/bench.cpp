@@ -7,6 +7,7 @@
 #include "benchmarks/chain_bench.hpp"
 #include "benchmarks/downstream_bench.hpp"
 #include "benchmarks/fit_bench.hpp"
+#include "benchmarks/ring_bench.hpp"
 #include "benchmarks/selection_bench.hpp"
 #include "reco/ckf/limits.hpp"
 
@@ -38,6 +39,7 @@ const std::vector<Section> kSections{
     {"selection", [](Context& c) { return selection(c.setup, c.options, c.chain); }},
     {"cpu_selection", [](Context& c) { return tracking_with_selection(c.setup, c.options, c.chain, Backend::kSimd); }},
     {"downstream", [](Context& c) { return downstream(c.setup, c.recording.stream(), c.options); }},
+    {"rings", [](Context& c) { return rings(c.options); }},
     {"gpu_stages", [](Context& c) { return c.chain.stages(Backend::kCuda); }},
     {"gpu", [](Context& c) { return c.chain.gpu(); }},
     {"gpu_ckf", [](Context& c) { return c.chain.gpu_ckf(); }},

@@ -23,6 +23,7 @@ struct Options {
   std::int64_t cpu_collisions = 100;       ///< The least for each thread in a stream for the CPU.
   std::int64_t gpu_collisions = 0;         ///< The least in a stream for the GPU. Zero: what fills it twice.
   std::filesystem::path shipped_folder{};  ///< It holds cbm-muon.toml and cbm-electron.toml.
+  std::filesystem::path ring_events{};     ///< A file of RICH events. Empty: simulated ones.
 
   [[nodiscard]] Resources on(Backend backend, int threads) const {
     Resources chosen = resources;

@@ -12,7 +12,7 @@ target_compile_definitions(fles PRIVATE FLES_INSTALLED_SETUP="${setup_from_progr
 
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/fles)
 foreach(header
-    fitter hit_finder identifier kf_particle menu profile reconstructor selector settings
+    fitter hit_finder identifier kf_particle menu profile reconstructor ring_finder selector settings
     data/column data/digis data/events data/hits data/identities data/time data/tracks
     detector/downstream detector/field_map detector/setup downstream/settings rich/settings)
   cmake_path(GET header PARENT_PATH folder)

@@ -18,7 +18,7 @@ add_library(fles_io STATIC
   text/cells.cpp text/line_reader.cpp text/numbers.cpp text/table_reader.cpp text/table_writer.cpp
   downstream_file.cpp event_packer.cpp misplaced_hits.cpp units.cpp text/typed_toml.cpp)
 add_library(fles::io ALIAS fles_io)
-target_sources(fles_io PRIVATE feed.cpp slice_file.cpp)
+target_sources(fles_io PRIVATE feed.cpp ring_events.cpp slice_file.cpp)
 target_link_libraries(fles_io PRIVATE PkgConfig::XXHASH)
 target_link_libraries(fles_io
   PUBLIC fles::reco tomlplusplus::tomlplusplus

@@ -11,6 +11,7 @@
 #include "io/file_error.hpp"
 #include "io/toml_table.hpp"
 #include "reco/downstream/keys.hpp"
+#include "reco/rich/keys.hpp"
 
 namespace fles::io {
 namespace {
@@ -165,6 +166,17 @@ SpeciesSettings read_species(const TomlTable& root) {
   return species;
 }
 
+RingSettings read_rings(const TomlTable& root) {
+  const TomlTable table = root.table(
+      "rings", {"min_radius", "max_radius", "blur", "flattening", "time_spread_ns", "hit_sigmas", "min_probability",
+                "min_hits", "min_score", "passes", "match_chi2", "optics_error", "max_tile_hits"});
+  RingSettings settings;
+  for_each_ring_key(settings, [&](const char* key, auto& value, double /*low*/, double /*high*/) {
+    read_optional(table, key, value);
+  });
+  return settings;
+}
+
 void check_version(const TomlTable& root) {
   if (!root.has("format_version")) return;
   const std::int64_t version = root.integer("format_version", 1, std::numeric_limits<int>::max());
@@ -196,12 +208,14 @@ Menu parse_menu(std::string_view text, const std::filesystem::path& origin) {
   const toml::table document = parse_toml(text, origin);
   // Ahead of the keys, of which a newer version may have more.
   check_version(TomlTable(document, ""));
-  const TomlTable root(document, "", {"format_version", "keep", "species", "events", "downstream", "channel", "line"});
+  const TomlTable root(document, "",
+                       {"format_version", "keep", "species", "events", "downstream", "rings", "channel", "line"});
   Menu menu;
   if (root.has("keep")) menu.keep = read_keep(root);
   if (root.has("events")) menu.events = read_events(root);
   if (root.has("downstream")) menu.downstream = read_downstream(root);
   if (root.has("species")) menu.species = read_species(root);
+  if (root.has("rings")) menu.rings = read_rings(root);
   if (root.has("channel")) menu.channels = read_channels(root);
   if (root.has("line")) menu.lines = read_lines(root);
   try {

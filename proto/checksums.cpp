@@ -8,6 +8,7 @@
 
 #include "proto/bytes.hpp"
 #include "reco/downstream/keys.hpp"
+#include "reco/rich/keys.hpp"
 
 namespace fles::proto {
 namespace {
@@ -61,6 +62,10 @@ class Checksum {
     for_each_downstream_key(settings, add_key,
                             [&](const char* /*name*/, const FollowCuts& cuts) { for_each_follow_cut(cuts, add_key); });
   }
+  void add(const RingSettings& settings) {
+    for_each_ring_key(settings,
+                      [this](const char* /*name*/, auto value, double /*low*/, double /*high*/) { add(value); });
+  }
 
   std::uint64_t hash_ = 0;
 };
@@ -96,7 +101,7 @@ std::uint64_t checksum_of(const Setup& setup) {
 std::uint64_t checksum_of(const Menu& menu) {
   Checksum add;
   const auto& [events, channels, lines, keep, downstream, rings, species] = menu;
-  add(species, events, channels, lines, downstream);
+  add(species, events, channels, lines, downstream, rings);
   return add.value();
 }
 

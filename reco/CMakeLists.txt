@@ -6,6 +6,7 @@ add_library(fles_reco STATIC
   backends/double_fit.cpp
   backends/downstream.cpp
   backends/downstream_launch.cpp
+  backends/rings.cpp
   backends/scalar.cpp
   backends/selection.cpp
   backends/stage_names.cpp
@@ -45,6 +46,18 @@ add_library(fles_reco STATIC
   particles/measuring.cpp
   particles/variables.cpp
   reconstructor.cpp
+  rich/dealer.cpp
+  rich/fit.cpp
+  rich/frame.cpp
+  rich/judge.cpp
+  rich/matching.cpp
+  rich/mirror.cpp
+  rich/odds.cpp
+  rich/search.cpp
+  rich/settings.cpp
+  rich/shapes.cpp
+  rich/window_rings.cpp
+  ring_finder.cpp
   selection/keep.cpp
   selection/program.cpp
   selection/trigger.cpp
@@ -74,7 +87,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   endforeach()
 endif()
 set_source_files_properties(backends/scalar.cpp backends/double_fit.cpp backends/selection.cpp backends/downstream.cpp
-  PROPERTIES COMPILE_OPTIONS "${stage_options}")
+  backends/rings.cpp PROPERTIES COMPILE_OPTIONS "${stage_options}")
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   find_package(xsimd REQUIRED)
@@ -86,7 +99,8 @@ function(fles_add_simd name arch)
     return()
   endif()
   add_library(fles_${name} OBJECT backends/simd.cpp backends/double_fit.cpp backends/selection.cpp
-    backends/downstream.cpp)
+    backends/downstream.cpp
+    backends/rings.cpp)
   target_include_directories(fles_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(fles_${name} PRIVATE xsimd)
   target_compile_definitions(fles_${name} PRIVATE
@@ -95,7 +109,8 @@ function(fles_add_simd name arch)
   target_compile_options(fles_${name} PRIVATE ${stage_options} ${ARGN})
   target_sources(fles_reco PRIVATE $<TARGET_OBJECTS:fles_${name}>)
   string(TOUPPER ${name} upper)
-  set_property(SOURCE backends/cpu.cpp backends/downstream_launch.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLES_HAS_${upper})
+  set_property(SOURCE backends/cpu.cpp backends/downstream_launch.cpp backends/rings.cpp
+    APPEND PROPERTY COMPILE_DEFINITIONS FLES_HAS_${upper})
 endfunction()
 
 fles_add_simd(sse2 sse2)

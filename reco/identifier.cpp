@@ -1,14 +1,14 @@
 #include "reco/identifier.hpp"
 
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
 #include <algorithm>
 
 #include "reco/backends/choice.hpp"
 #include "reco/chain/loader.hpp"
 #include "reco/data/refusals.hpp"
 #include "reco/downstream/follower.hpp"
+#include "reco/rich/matching.hpp"
+#include "reco/rich/window_rings.hpp"
+#include "reco/team.hpp"
 #include "reco/timed.hpp"
 
 namespace fles {
@@ -49,12 +49,44 @@ struct Piece {
   bool flagged = false;
 };
 
+/// The RICH's share of a Worker.
+class RichWorker {
+ public:
+  RichWorker(const Shared& shared, std::size_t number, const DownstreamLayer& layer)
+      : layer_(number),
+        flight_ns_(std::lround(rich::Mirror::of(layer).flight_ns(static_cast<float>(shared.setup.target.position[2])))),
+        profile_(shared.profile),
+        finder_(layer, shared.menu.rings, ring_code(shared.code.lanes)),
+        matcher_(layer, shared.menu.rings, ring_code(shared.code.lanes)) {}
+
+  void run(const downstream::Window& window, std::span<const TrackState> tracks, Piece& piece) {
+    // A ring goes to the window of its collision.
+    const TimeRange own{window.own.begin_ns + flight_ns_, window.own.end_ns + flight_ns_};
+    timed(profile_, "FindRings", [&] {
+      piece.flagged |=
+          !finder_.find(*window.hits, window.first_row, window.rows[layer_], window.window, own, piece.rings);
+    });
+    timed(profile_, "MatchRings", [&] { matcher_.match(tracks, finder_.rings(), piece.identities); });
+  }
+
+ private:
+  std::size_t layer_;
+  std::int64_t flight_ns_;
+  Profile* profile_;
+  rich::WindowRings finder_;
+  rich::RingMatcher matcher_;
+};
+
 class Worker {
  public:
   explicit Worker(const Shared* shared)
       : shared_(*shared),
         loader_(shared->setup, shared->grid, shared->most_hits),
-        follower_(shared->plan, {follow_code(shared->code.lanes)}, shared->profile) {}
+        follower_(shared->plan, {follow_code(shared->code.lanes)}, shared->profile) {
+    const std::vector<DownstreamLayer>& layers = shared->setup.downstream.layers;
+    const auto rich = std::ranges::find(layers, Detector::kRich, &DownstreamLayer::detector);
+    if (rich != layers.end() && !rich->masked) rich_.emplace(*shared, rich - layers.begin(), *rich);
+  }
 
   void run(const Hits& ordered, Piece& piece) {
     piece.hit_ids.clear();
@@ -63,13 +95,14 @@ class Worker {
     timed(shared_.profile, "LoadHits", [&] { loader_.load(ordered, piece.window); });
     const downstream::Window& window = loader_.window();
     piece.flagged = !follower_.run(window, piece.tracks, piece.identities, piece.hit_ids) || window.crowded;
-    // The RICH's turn: its rings in window.own go to piece.rings, and are matched with follower_.at_rich().
+    if (rich_) rich_->run(window, follower_.at_rich(), piece);
   }
 
  private:
   const Shared& shared_;
   downstream::WindowLoader loader_;
   downstream::Follower follower_;
+  std::optional<RichWorker> rich_;
 };
 
 }  // namespace
@@ -77,9 +110,8 @@ class Worker {
 class Identifier::Engine {
  public:
   Engine(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources)
-      : shared(setup, menu, settings, resources),
-        arena_(std::min(thread_count(resources), tbb::info::default_concurrency())) {
-    workers_.resize(arena_.max_concurrency());
+      : shared(setup, menu, settings, resources), team_(resources) {
+    workers_.resize(team_.size());
   }
 
   void run(const Hits& hits, TimeRange core, std::span<const Track> tracks, Identities& result) {
@@ -103,17 +135,15 @@ class Identifier::Engine {
     const bool has_layers = !shared.setup.downstream.layers.empty();
     result.identities.resize(has_layers ? tracks.size() : 0);
     const std::span<Piece> pieces = has_layers ? lay_out(hits, core, tracks, result.identities) : std::span<Piece>();
-    arena_.execute([&] {
-      tbb::parallel_for(std::size_t{0}, pieces.size(), [&](std::size_t piece) {
-        std::unique_ptr<Worker>& worker = workers_[tbb::this_task_arena::current_thread_index()];
-        if (!worker) worker = std::make_unique<Worker>(&shared);
-        try {
-          worker->run(hits, pieces[piece]);
-        } catch (...) {
-          worker.reset();
-          throw;
-        }
-      });
+    team_.for_each(pieces.size(), [&](std::size_t piece, std::size_t seat) {
+      std::unique_ptr<Worker>& worker = workers_[seat];
+      if (!worker) worker = std::make_unique<Worker>(&shared);
+      try {
+        worker->run(hits, pieces[piece]);
+      } catch (...) {
+        worker.reset();
+        throw;
+      }
     });
     join(pieces, result);
   }
@@ -161,8 +191,8 @@ class Identifier::Engine {
     }
   }
 
-  tbb::task_arena arena_;
-  std::vector<std::unique_ptr<Worker>> workers_;  ///< By the arena's slots.
+  Team team_;
+  std::vector<std::unique_ptr<Worker>> workers_;  ///< By seat.
   std::vector<Piece> pieces_;
 };
 

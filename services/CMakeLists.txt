@@ -42,4 +42,5 @@ set_source_files_properties(${failover_sources} PROPERTIES COMPILE_OPTIONS -O1)
 target_sources(fles_farm PRIVATE ${failover_sources})
 
 add_subdirectory(inspect)
+add_subdirectory(rings)
 add_subdirectory(monitor)

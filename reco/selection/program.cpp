@@ -236,6 +236,7 @@ Program::Program(const Menu& menu) : events(menu.events), species(menu.species) 
   check(events);
   check(species);
   check(menu.downstream);
+  validate(menu.rings);
   require_between("channel", static_cast<double>(menu.channels.size()), 0, std::numeric_limits<std::uint16_t>::max());
   if (menu.lines.size() > kMaxLines) {
     throw MenuError(at("line", kMaxLines), "a menu has at most " + std::to_string(kMaxLines) + " lines");

@@ -73,6 +73,10 @@ void add_bench_command(CLI::App& program) {
           "--menu", [&menu = job->menu](const std::string& name) { menu.file = name; },
           "The decays and trigger lines; unset: those that `fles menu` prints")
       ->type_name("FILE");
+  command
+      .add_option("--ring-events", options.ring_events, "A file of RICH events for the section rings; unset: simulated")
+      ->type_name("FILE")
+      ->check(CLI::ExistingFile);
   command.add_option("--json", job->json, "Also write the report to this file")->type_name("FILE");
   command.add_option("--seconds", options.seconds, "How long to repeat each measurement")->capture_default_str();
   add_list("--batch-sizes", options.batch_sizes, "Tracks or collisions a thread")->capture_default_str();

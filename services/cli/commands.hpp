@@ -32,6 +32,7 @@ void add_menu_command(CLI::App& program);
 void add_unpack_command(CLI::App& program);
 void add_inspect_command(CLI::App& program);
 void add_keygen_command(CLI::App& program);
+void add_rings_command(CLI::App& program);
 void add_qa_command(CLI::App& program);
 void add_bench_command(CLI::App& program);
 

@@ -36,6 +36,7 @@ int run(int argc, char** argv) {
   fles::cli::add_unpack_command(program);
   fles::cli::add_inspect_command(program);
   fles::cli::add_keygen_command(program);
+  fles::cli::add_rings_command(program);
   fles::cli::add_qa_command(program);
   fles::cli::add_bench_command(program);
 

@@ -60,8 +60,8 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_EQ(all.at("collisions"), 32);
   const Json& tables = all.at("tables");
   ASSERT_THAT(keys(tables), ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate",
-                                        "length", "finders", "selection", "cpu_selection", "downstream", "gpu_stages",
-                                        "gpu", "gpu_ckf", "gpu_selection", "farm"));
+                                        "length", "finders", "selection", "cpu_selection", "downstream", "rings",
+                                        "gpu_stages", "gpu", "gpu_ckf", "gpu_selection", "farm"));
   for (const Json& table : tables) {
     EXPECT_THAT(outcome.out, HasSubstr(table.at("title").get<std::string>()));
     EXPECT_FALSE(table.at("rows").empty() && table.at("notes").empty()) << "an empty table says why: " << table;
@@ -78,6 +78,7 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_THAT(column(tables["selection"], "stage"),
               testing::AllOf(IsSupersetOf({"host", "total"}), testing::SizeIs(testing::Gt(4))));
   EXPECT_THAT(column(tables["cpu_selection"], "work"), ElementsAre("tracking", "selection", "both"));
+  EXPECT_GT(tables["rings"]["rows"].at(0).at("percent_of_peer"), 0);
   EXPECT_THAT(column(tables["downstream"], "stage"), IsSupersetOf({"FollowMuch", "FollowTrd", "MatchTof", "total"}));
   EXPECT_EQ(tables["gpu_selection"]["rows"].size(), tables["gpu"]["rows"].empty() ? 0U : 3U);
   const Json& cores = tables["farm"]["rows"].at(0);
