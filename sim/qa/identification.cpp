@@ -23,13 +23,13 @@ Plot mass2_plot(const Result& result) {
   Plot plot{"m² against momentum", "p / q (GeV)", "m² / q² (GeV²)", even_edges(-10, 10, 120)};
   plot.y_edges = even_edges(-0.4, 1.6, 80);
   add_density(plot, "tracks", entries);
-  plot.note = "all tracks, shaded by the logarithm of their number";
+  plot.note = "tracks, shaded logarithmically";
   return plot;
 }
 
 void add_mass2(const Result& result, std::span<const Tracked> tracked, Section& section, Gallery& gallery) {
   constexpr double kHighest = 3;  // GeV. The error grows with the square of the momentum.
-  Plot resolution = momentum_plot("m² resolution", "width (GeV²)");
+  Plot resolution{"m² resolution", "p (GeV)", "width (GeV²)", even_edges(0, 2 * kHighest, 12)};
   std::vector<double> errors, pulls;
   for (const std::uint16_t species : {kPion, kKaon, kProton}) {
     const SpeciesName& hadron = kSpeciesNames.at(std::countr_zero(species));

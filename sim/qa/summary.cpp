@@ -21,6 +21,12 @@ Summary read_summary(const std::filesystem::path& result) {
     if (json.at("format_version").get<int>() > io::kResultFormatVersion) {
       throw io::FileError(path, "its format_version is newer than this program");
     }
+    for (const char* lost : {"slices_dropped", "slices_failed", "slices_incomplete"}) {
+      if (const auto count = json.value<std::uint64_t>(lost, 0); count > 0) {
+        throw io::FileError(path, "the run lost hits, so their particles would count as lost: " + std::string(lost) +
+                                      " is " + std::to_string(count) + "; ledger.csv tells why");
+      }
+    }
     Summary summary{.from_digis = json.value("input", "hits") == "digis",
                     .keeps_all = json.at("keep") == "all",
                     .hits = json.at("hits"),

@@ -151,6 +151,12 @@ TEST(QaPage, WorksInABrowser) {
   if (!succeeds({"chromium", "--version"}, made.scratch)) GTEST_SKIP() << "chromium is not installed";
   made.epoch_ns = 1'717'986'918'000'000'000;
   write_three_collisions(made);
+  // The event display must not count these hits.
+  made.layers = {"tof", "rich"};
+  List ring(9);
+  for (int& hit : ring) made.link(hit = made.hit(7), 0);
+  made.identity(0) = {.hits = {made.hit(6)}, .ring = made.ring(ring), .mass2 = 0.02};
+  made.write();
   const std::filesystem::path out = made.scratch / "<!--<b></script>{{data}}&amp;";
   std::filesystem::create_directory(out.parent_path());
   std::filesystem::rename(made.out(), out);
@@ -170,6 +176,7 @@ TEST(QaPage, WorksInABrowser) {
            "result: &lt;!--&lt;b&gt;&lt;/script&gt;{{data}}&amp;amp;",
            "headline: 8 of 10 findable particles",
            "blank plots: 0",
+           "cameras with a track's own ring: 1 of 2",
            "limit: The event display holds 50 of the set's 54 hits",
            "typed: 1 collision, true hits (39), fake hits (3), tracks (7), ghosts (1), lost particles (2)",
            "views with a ghost: 3",

@@ -300,6 +300,7 @@ TEST(QaInput, NamesWhatIsWrong) {
            {"out/summary.json", "\"tracks\":9", "\"tracks\":10",
             "tracks.csv: it has 9 rows, but summary.json counts 10"},
            {"out/summary.json", "\"format_version\":1", "\"format_version\":99", "newer than this program"},
+           {"out/summary.json", "\"keep\"", R"("slices_failed":2,"keep")", "would count as lost: slices_failed is 2"},
            {"out/summary.json", "}", "", "out/summary.json: "},
            {"out/tracks.csv", ",0 1 ", ",99 1 ",
             "tracks.csv:2: the result was not made from set: the set has no hit 99"},

@@ -17,6 +17,10 @@
   note("result", byId("result").textContent.split("/").slice(-2).join("/"));
   note("headline", document.querySelector("#headlines .basis").textContent);
   note("blank plots", [...document.querySelectorAll("figure canvas")].filter((plot) => !pixels(plot).some(Boolean)).length);
+  const cameras = [...document.querySelectorAll(".pictures canvas")];
+  const isOwnRing = (pixel) => pixel === 0xff739e00;
+  const belowLegend = (canvas) => pixels(canvas).slice(40 * canvas.width);
+  note("cameras with a track's own ring", `${cameras.filter((one) => belowLegend(one).some(isOwnRing)).length} of ${cameras.length}`);
   note("limit", byId("limit").hidden ? "none" : byId("limit").textContent);
 
   type("from", 990);
