@@ -111,7 +111,7 @@ bool Member::wants_to_leave() const {
 
 void Member::tick() {
   if (const std::string refusal = control_.refusal(); !refusal.empty() && hello_.run() == 0) {
-    throw RunFailed(fmt::format("the scheduler at {}: {}", scheduler_, refusal));
+    throw RunFailed("the scheduler at " + refusal);
   }
   std::uint64_t refusals = 0;
   for (Socket* socket : sockets_) refusals += socket->refusals();

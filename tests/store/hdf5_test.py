@@ -30,6 +30,10 @@ IDS_PER_WINDOW = 10**7
 LAMBDA_MASS = 1.115683
 
 
+def names_of_bits(bits: int, names: list[str]) -> str:
+    return " ".join(name for bit, name in enumerate(names) if bits >> bit & 1)
+
+
 class Result:
     """The output of `fles reco`, in many slices so that rows must be counted across them."""
 
@@ -71,7 +75,8 @@ class Hdf5Test(unittest.TestCase):
                 np.testing.assert_allclose(times, np.array(cells, float), rtol=0, atol=1e-6, err_msg=name)
             else:
                 values = np.asarray(derived[name] if name in derived else group[name])
-                np.testing.assert_array_equal(values, np.array(cells).astype(values.dtype), err_msg=name)
+                kind = values.dtype.kind if values.dtype.kind in "SU" else values.dtype
+                np.testing.assert_array_equal(values, np.array(cells).astype(kind), err_msg=name)
 
     def check_columns(self, result: Result) -> None:
         manual = (ROOT / "docs/results.md").read_text()
@@ -98,10 +103,7 @@ class Hdf5Test(unittest.TestCase):
         tracks = {"track_id": track_ids[:-1], "hit_ids": result.hit_lists("tracks", "track_hits")}
         self.compare(result, "tracks", tracks | {"event_id": events_of("tracks")} | sigmas("tracks", "x y tx ty qp t"))
         lines = file["lines/name"].asstr()[:]
-        fired = [
-            " ".join(name for bit, name in enumerate(lines) if triggers >> bit & 1)
-            for triggers in file["events/triggers"][:].tolist()
-        ]
+        fired = [names_of_bits(triggers, lines) for triggers in file["events/triggers"][:].tolist()]
         covariances = {f"cov_{a}{b}": file[f"events/cov_{a}_{b}"] for a, b in ("xy", "xz", "yz")}
         events = {"event_id": event_ids[:-1], "lines": fired}
         self.compare(result, "events", events | covariances | sigmas("events", "x y z"))
@@ -123,6 +125,21 @@ class Hdf5Test(unittest.TestCase):
         self.assertEqual(summary["live_time_ns"], file["ledger/end_ns"][-1] - file["ledger/begin_ns"][0])
         self.assertEqual(file["provenance/setup"][0], (self.scratch / "setup_used.toml").read_bytes())
         self.check_example(result)
+
+    def test_tables_of_the_detectors_behind_it(self) -> None:
+        simulation = ["--simulate", "--events", "6", "--rate", "1e5", "--embed", "jpsi-ee"]
+        result = Result(self.scratch, "--setup", ROOT / "config/cbm-electron.toml", *simulation)
+        file, ring_ids = result.file, result.ids("rings")
+        self.check_columns(result)
+        self.compare(result, "rings", {"ring_id": ring_ids[:-1], "hit_ids": result.hit_lists("rings", "ring_hits")})
+        names = ["e", "mu", "pi", "k", "p", "d", "t", "he3", "he4"]
+        identities = {
+            "track_id": result.ids("tracks")[:-1],
+            "species": [names_of_bits(species, names) for species in file["identities/species"][:].tolist()],
+            "hit_ids": result.hit_lists("identities", "identity_hits"),
+            "ring_id": [ring_ids[row] for row in file["identities/ring_row"][:]],
+        }
+        self.compare(result, "identities", identities)
 
     def check_example(self, result: Result) -> None:
         example, picture = ROOT / "examples/lambda_peak.py", self.scratch / "lambda.png"
