@@ -37,8 +37,6 @@ class Faults : public FarmTest {
     write_collisions(kSlices);
     config.input = {setup_file, {hits_file}};
     config.farm = {.sources = 2, .stores = 2, .slice_ns = 1, .timeout_s = 100};
-    // The sources must be in mid-file too.
-    config.source.read_ahead_hits = 1;
   }
 
   /// One in each window.
@@ -251,6 +249,19 @@ TEST_F(Faults, SlicesGoOnWithoutADeadSourceAndNameIt) {
   EXPECT_EQ(rows.front().missing_sources, "");
   EXPECT_EQ(rows.back().missing_sources, "1");
   EXPECT_EQ(figure("slices_done"), kSlices);
+}
+
+TEST_F(Faults, ALiveRunGoesOnWithoutALateSourceAndNamesIt) {
+  config.farm.timeout_s = 20;
+  config.source = {.pace = static_cast<double>(window_ns) * 10e-9, .timeout_s = 0.1};
+  start_farm();
+  scheduler->wait_for_output("source 1 has joined");
+  source->signal(SIGSTOP);
+  start_one("worker");
+  finish_and_export();
+  const std::vector<Row> rows = ledger();
+  ASSERT_EQ(rows.size(), kSlices);
+  for (const Row& row : rows) EXPECT_EQ(row.outcome + " without " + row.missing_sources, "done without 1");
 }
 
 TEST_F(Faults, AFullDiskFailsTheRunAndResumeFinishesIt) {
