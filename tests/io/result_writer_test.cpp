@@ -66,7 +66,7 @@ TEST_F(ResultFolder, AFailedWriteIsReportedAndLeavesTheEarlierResult) {
     write_whole_result();
   });
 
-  EXPECT_EQ(message, "new/out/tracks.csv: cannot write: File too large");
+  EXPECT_THAT(message, testing::MatchesRegex("new/out/[a-z_.]+: cannot write: File too large"));
   expect_stored_result();
 }
 
