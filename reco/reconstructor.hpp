@@ -38,7 +38,7 @@ enum class Backend {
 
 /// CPUs that share their memory, such as a NUMA node.
 struct CpuGroup {
-  std::vector<int> cpus;  ///< By the system's numbers, in the order in which threads take them.
+  std::vector<int> cpus;  ///< By the system's numbers.
   int threads;
   std::vector<int> gpus{};  ///< Those that lie nearest.
 };
@@ -57,7 +57,7 @@ struct Resources {
   Profile* profile = nullptr;
   /// Each gets threads of its own. Empty: all threads form one group, and run where the system puts them.
   std::vector<CpuGroup> groups{};
-  bool pin = true;  ///< Whether each thread of a group keeps to one of its CPUs.
+  bool pin = true;  ///< Whether a group's threads keep to its CPUs.
 };
 
 /// The back end that was asked for is not in this build or on this machine, or it failed.

@@ -167,7 +167,7 @@ TEST_F(AccessTest, NamesTheLineOfAMistake) {
                             io::test::replaced(contents(scratch / "stranger.pub"), "\n", ""));
   EXPECT_EQ(access(listed).control.keys->allowed.size(), 3U);
   for (const std::string& key : {std::string(39, 'a'), std::string(40, '#'), std::string(40, '~'), std::string()}) {
-    scratch.write("list", guest + "fles-public-1 " + key);
+    scratch.write("list", (guest + "fles-public-1 ").append(key));
     EXPECT_THAT(error_of(listed), StartsWith("list:2: the key is damaged"));
   }
   scratch.write("list", "");
