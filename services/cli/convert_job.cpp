@@ -1,5 +1,7 @@
 #include "services/cli/convert_job.hpp"
 
+#include <fmt/core.h>
+
 #include <functional>
 #include <iostream>
 
@@ -8,6 +10,7 @@
 #include "io/slicer.hpp"
 #include "io/summary.hpp"
 #include "reco/hit_finder.hpp"
+#include "services/cli/progress_line.hpp"
 
 namespace fles::cli {
 namespace {
@@ -39,9 +42,15 @@ template <class Writer, class Table>
 void write(const std::filesystem::path& out, const Next<Table>& next) {
   Writer writer(out);
   std::uint64_t count = 0;
-  for (Table rows; next(rows); count += rows.size()) writer.append(rows);
+  ProgressLine progress;
+  for (Table rows; next(rows);) {
+    writer.append(rows);
+    count += rows.size();
+    progress.show(fmt::format("{} {}", count, io::name_of(io::kContentOf<Table>)));
+  }
   writer.sync();
   writer.publish();
+  progress.wipe();
   std::cout << count << ' ' << io::name_of(io::kContentOf<Table>) << " are in " << out.string() << std::endl;
 }
 

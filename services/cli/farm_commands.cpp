@@ -204,8 +204,14 @@ void add_numbered_daemon(CLI::App& program, const std::string& name, const std::
 
 void add_worker(CLI::App& program) {
   const auto id = std::make_shared<std::optional<std::uint32_t>>();
-  CLI::App& command = add_daemon(program, "worker", "Reconstruct and select the collisions of time slices",
-                                 [id](const farm::Config& config) { farm::run_worker(config, *id); });
+  const auto threads = std::make_shared<std::optional<int>>();
+  const auto run = [id, threads](farm::Config config) {
+    if (*threads) config.worker.resources.threads = **threads;
+    farm::run_worker(config, *id);
+  };
+  CLI::App& command = add_daemon(program, "worker", "Reconstruct and select the collisions of time slices", run);
+  command.add_option("--threads", *threads, "CPU threads, in place of the file's")
+      ->check(CLI::Validator(CLI::NonNegativeNumber).description(""));
   add_id(command, *id, "Its number among the workers, from 0; unset: the scheduler gives one");
 }
 

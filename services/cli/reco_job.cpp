@@ -1,5 +1,7 @@
 #include "services/cli/reco_job.hpp"
 
+#include <fmt/core.h>
+
 #include <iomanip>
 #include <iostream>
 
@@ -7,6 +9,7 @@
 #include "io/slicer.hpp"
 #include "reco/ckf/limits.hpp"
 #include "scheduler/topology.hpp"
+#include "services/cli/progress_line.hpp"
 #include "services/processor/processor.hpp"
 #include "services/store/provenance.hpp"
 
@@ -81,10 +84,14 @@ class RecoJob {
   void drain(io::Feed<Table>& feed, io::ResultWriter& writer, io::RunReport& report) {
     const std::size_t rows = reconstructor_.preferred_hits() * (digi_halo_ns_ ? farm::kDigisPerHit : 1);
     io::Slicer slicer(feed, reconstructor_.windows(), {options_.slice_ns, rows}, digi_halo_ns_.value_or(0));
+    ProgressLine progress;
     while (slicer.next()) {
       process(slicer.rows(), slicer.core());
       output_.input_events = feed.input_events(reconstructor_.windows().with_halo(slicer.core()));
       writer.append(output_);
+      const io::Totals& totals = writer.totals();
+      progress.show(fmt::format("{} slices, {} hits, {} tracks, {} events, {} selected", totals.slices, totals.hits,
+                                totals.found.tracks, totals.found.events, totals.found.events_selected));
     }
     report.sorting_seconds = feed.sort_seconds();
     report.losses = feed.losses();

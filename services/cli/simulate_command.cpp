@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "io/setup_file.hpp"
+#include "services/cli/progress_line.hpp"
 #include "services/cli/simulation_options.hpp"
 #include "sim/option_table.hpp"
 #include "sim/output/set_folder.hpp"
@@ -27,7 +28,13 @@ void run_simulate(SimulateJob& job) {
     throw CLI::ValidationError("--legacy-tsa and --zstd-tsa need --format tsa");
   }
   if (!job.options.events && job.options.collisions.is_built_in()) throw CLI::RequiredError("--events");
-  const sim::SetCounts counts = sim::write_set(job.out, io::read_setup(job.setup), job.options, job.formats);
+  ProgressLine progress;
+  const std::string of_all = job.options.events ? " of " + std::to_string(*job.options.events) : "";
+  const auto show = [&](const sim::SetCounts& so_far) {
+    progress.show(std::to_string(so_far.collisions) + of_all + " collisions");
+  };
+  const sim::SetCounts counts = sim::write_set(job.out, io::read_setup(job.setup), job.options, job.formats, show);
+  progress.wipe();
   std::cout << job.out.string() << ": " << counts.collisions << " collisions, " << counts.digis << " digis";
   if (counts.has_hits) std::cout << ", " << counts.hits << " hits, " << counts.fake_hits << " of them fake";
   if (counts.hits_dropped > 0) std::cout << "; " << counts.hits_dropped << " more were beyond the hit finder's budget";

@@ -110,6 +110,8 @@ class SetWriter {
     write(std::move(ready), complete_until_ns);
   }
 
+  [[nodiscard]] const SetCounts& counts() const { return counts_; }
+
   SetCounts finish(const SimulationOptions& options, const SetFormats& formats) {
     if (linker_) counts_.hits_dropped = linker_->counts().hits_dropped;
     description_.write(describe_set(options, formats, counts_));
@@ -184,7 +186,7 @@ class SetWriter {
 }  // namespace
 
 SetCounts write_set(const fs::path& folder, const Setup& setup, const SimulationOptions& options,
-                    const SetFormats& formats) {
+                    const SetFormats& formats, const std::function<void(const SetCounts&)>& progress) {
   if (!options.events && options.collisions.is_built_in()) {
     throw std::invalid_argument("--events is needed, as the built-in collisions have no end");
   }
@@ -198,7 +200,10 @@ SetCounts write_set(const fs::path& folder, const Setup& setup, const Simulation
     }
     HitSimulation simulation(setup, options);
     SetWriter writer(folder, simulation.setup(), options, formats);
-    while (const auto piece = simulation.read_with_truth()) writer.append(*piece, simulation.hits_dropped());
+    while (const auto piece = simulation.read_with_truth()) {
+      writer.append(*piece, simulation.hits_dropped());
+      if (progress) progress(writer.counts());
+    }
     return writer.finish(options, formats);
   }
   Simulation simulation(setup, options);
@@ -208,6 +213,7 @@ SetCounts write_set(const fs::path& folder, const Setup& setup, const Simulation
     Truth truth;
     if (simulation.read(digis, truth) == Simulation::State::kEnded) return writer.finish(options, formats);
     writer.append(digis, truth, simulation.complete_until_ns());
+    if (progress) progress(writer.counts());
   }
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 
 #include "reco/detector/setup.hpp"
 #include "sim/options.hpp"
@@ -29,8 +30,9 @@ struct SetCounts {
 };
 
 /// Simulates into a folder, as docs/simulation.md describes it. The files get their names when all are whole, and
-/// replace an earlier simulation's. Throws as Simulation does, and io::FileError.
+/// replace an earlier simulation's. `progress` is called after each piece. Throws as Simulation does, and
+/// io::FileError.
 SetCounts write_set(const std::filesystem::path& folder, const Setup& setup, const SimulationOptions& options,
-                    const SetFormats& formats = {});
+                    const SetFormats& formats = {}, const std::function<void(const SetCounts&)>& progress = {});
 
 }  // namespace fles::sim
