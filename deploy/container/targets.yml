@@ -1,0 +1,1 @@
+- targets: ["monitor:9464"]
