@@ -1,34 +1,31 @@
-# What `cmake --install` gives: the program with its setup, and the reconstruction library as the package `fles`.
+# Installs the program with its setups, the files for deployment, the manual and the shells' completion.
 
-include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
+set(data_dir ${CMAKE_INSTALL_DATADIR}/fles)
 
 install(TARGETS fles)
-install(FILES config/setup.toml config/field.csv.zst config/cbm-charm.toml config/cbm-electron.toml config/cbm-muon.toml
-  config/cbm-field.csv.zst DESTINATION ${CMAKE_INSTALL_DATADIR}/fles)
+install(DIRECTORY config/ DESTINATION ${data_dir} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY deploy DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 # The program looks for the setup relative to itself, so an installation can be moved.
 file(RELATIVE_PATH setup_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/fles/setup.toml)
 target_compile_definitions(fles PRIVATE FLES_INSTALLED_SETUP="${setup_from_program}")
 
-set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/fles)
-foreach(header
-    fitter hit_finder identifier kf_particle menu profile reconstructor ring_finder selector settings
-    data/column data/digis data/events data/hits data/identities data/time data/tracks
-    detector/downstream detector/field_map detector/setup downstream/settings rich/settings)
-  cmake_path(GET header PARENT_PATH folder)
-  install(FILES reco/${header}.hpp DESTINATION ${include_dir}/reco/${folder})
-endforeach()
-set_target_properties(fles_reco PROPERTIES EXPORT_NAME reco)
-install(TARGETS fles_reco EXPORT fles INCLUDES DESTINATION ${include_dir})
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+# The manual links to both folders as they lie in the source tree.
+file(RELATIVE_PATH data_from_manual ${CMAKE_INSTALL_FULL_DOCDIR} ${CMAKE_INSTALL_FULL_DATADIR}/fles)
+set(staged ${PROJECT_BINARY_DIR}/staged)
+file(MAKE_DIRECTORY ${staged})
+file(CREATE_LINK ${data_from_manual} ${staged}/config SYMBOLIC)
+file(CREATE_LINK ${data_from_manual}/deploy ${staged}/deploy SYMBOLIC)
+install(FILES ${staged}/config ${staged}/deploy TYPE DOC)
 
-# The library is static, so its users link what it links.
-get_target_property(linked fles_reco LINK_LIBRARIES)
-list(FILTER linked INCLUDE REGEX "::")
-list(TRANSFORM linked REPLACE "::.*" "" OUTPUT_VARIABLE FLES_DEPENDENCIES)
-list(TRANSFORM FLES_DEPENDENCIES REPLACE "^CUDA$" CUDAToolkit)
+function(fles_install_completion shell folder name)
+  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:fles>\" completion ${shell} OUTPUT_FILE \"${staged}/${name}\"
+    COMMAND_ERROR_IS_FATAL ANY)")
+  install(FILES ${staged}/${name} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder})
+endfunction()
 
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/fles)
-configure_file(cmake/fles-config.cmake.in package/fles-config.cmake @ONLY)
-write_basic_package_version_file(package/fles-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_dir})
-install(EXPORT fles NAMESPACE fles:: FILE fles-targets.cmake DESTINATION ${package_dir})
+if(NOT CMAKE_CROSSCOMPILING)
+  fles_install_completion(bash bash-completion/completions fles)
+  fles_install_completion(zsh zsh/vendor-completions _fles)
+endif()

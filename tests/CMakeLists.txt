@@ -12,8 +12,15 @@ function(fles_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
+# fles_add_script_test(NAME SCRIPT ARGUMENT...) registers a shell script that sources checks.sh.
+function(fles_add_script_test name script)
+  add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
 add_subdirectory(bench)
 add_subdirectory(cli)
+add_subdirectory(deploy)
 add_subdirectory(downstream)
 add_subdirectory(flesnet)
 add_subdirectory(fuzz)

@@ -14,6 +14,10 @@ file(MAKE_DIRECTORY ${SCRATCH})
 run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${SCRATCH}/first)
 file(RENAME ${SCRATCH}/first ${SCRATCH}/moved)
 
+# Each header compiles alone.
+file(GLOB_RECURSE headers ${SCRATCH}/moved/include/*.hpp)
+run(${COMPILER} -std=c++20 -fsyntax-only -I moved/include/fles -x c++ ${headers})
+
 run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/downstream -B downstream -G ${GENERATOR}
   -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS} -DCMAKE_PREFIX_PATH=${SCRATCH}/moved)
 run(${CMAKE_COMMAND} --build downstream)

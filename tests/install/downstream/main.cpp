@@ -1,4 +1,4 @@
-// A program that knows fles only as an installed package. It follows three straight tracks to their collision.
+// A program that knows fles only as a library. It follows three straight tracks to their collision.
 
 #include <cmath>
 #include <cstdio>
