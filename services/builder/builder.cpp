@@ -1,5 +1,7 @@
 #include "services/builder/builder.hpp"
 
+#include <tbb/concurrent_queue.h>
+
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -16,6 +18,20 @@
 
 namespace fles::farm {
 namespace {
+
+/// Merges into the columns of slices that are over, because fresh pages cost more than the merge.
+template <class Table>
+std::shared_ptr<const Table> merge_into_spare(const std::vector<Microslices>& sources) {
+  constexpr std::ptrdiff_t kMostSpares = 2;
+  // ZeroMQ's thread may be the last to hold a slice, even after the builder has gone.
+  static const auto spares = std::make_shared<tbb::concurrent_bounded_queue<Table>>();
+  Table spare;
+  spares->try_pop(spare);
+  return {new Table(merge_by_time(sources, std::move(spare))), [queue = spares](Table* rows) {
+            if (queue->size() < kMostSpares) queue->push(std::move(*rows));
+            delete rows;
+          }};
+}
 
 class Builder final : public Duty {
  public:
@@ -139,7 +155,7 @@ class Builder final : public Duty {
       Microslices& microslices = sources.emplace_back();
       for (const auto& [number, part] : share.parts) microslices.push_back(part.frames);
     }
-    const auto rows = std::make_shared<const Table>(merge_by_time<Table>(sources));
+    const auto rows = merge_into_spare<Table>(sources);
     proto::Slice& slice = assembly.slice;
     *slice.mutable_missing_sources() = list_of(assembly.missing);
     if (assembly.missing != 0) {

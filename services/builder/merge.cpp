@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 
 #include "proto/frames.hpp"
@@ -45,11 +46,16 @@ class Cursor {
 
   void scatter(Table& merged) const {
     const std::span<const std::size_t> places(places_);
+    const bool in_one_piece = places.back() - places.front() + 1 == places.size();
     std::size_t next = 0;
     Table::for_each_column(
         [&]<class T>(Column<T>& column) {
           const proto::Bytes from = left_.front()[next++];
           T* const to = column.data();
+          if (in_one_piece) {
+            std::memcpy(to + places.front(), from.data(), from.size());
+            return;
+          }
           for (std::size_t row = 0; row < places.size(); ++row) to[places[row]] = proto::load<T>(from, row);
         },
         merged);
@@ -64,15 +70,21 @@ class Cursor {
 }  // namespace
 
 template <class Table>
-Table merge_by_time(std::span<const Microslices> sources) {
+Table merge_by_time(std::span<const Microslices> sources, Table merged) {
   std::size_t rows = 0;
   std::vector<Cursor<Table>> cursors;
   for (const Microslices& source : sources) {
     for (const proto::Frames& microslice : source) rows += proto::Columns<Table>::rows(microslice);
     if (cursors.emplace_back(source).done()) cursors.pop_back();
   }
-  Table merged;
-  merged.resize(rows);
+  Table::for_each_column(
+      [rows](auto& column) {
+        // With some to spare, the next slice fits as well. Pages that are never touched cost nothing.
+        column.clear();
+        if (rows > column.capacity()) column.reserve(rows + rows / 4);
+        column.resize(rows);
+      },
+      merged);
   for (std::size_t place = 0; !cursors.empty();) {
     const auto first = std::ranges::min_element(cursors, {}, &Cursor<Table>::time);
     std::int64_t second_ns = std::numeric_limits<std::int64_t>::max();
@@ -85,7 +97,7 @@ Table merge_by_time(std::span<const Microslices> sources) {
   return merged;
 }
 
-template Hits merge_by_time(std::span<const Microslices> sources);
-template Digis merge_by_time(std::span<const Microslices> sources);
+template Hits merge_by_time(std::span<const Microslices> sources, Hits merged);
+template Digis merge_by_time(std::span<const Microslices> sources, Digis merged);
 
 }  // namespace fles::farm

@@ -11,7 +11,8 @@ namespace fles::farm {
 using Microslices = std::vector<proto::Frames>;
 
 /// All sources' Hits or Digis in order of `time_ns`, in linear time and with one copy. Throws FormatError.
+/// The result takes over the memory of `merged`.
 template <class Table>
-[[nodiscard]] Table merge_by_time(std::span<const Microslices> sources);
+[[nodiscard]] Table merge_by_time(std::span<const Microslices> sources, Table merged = {});
 
 }  // namespace fles::farm

@@ -1,0 +1,16 @@
+// Of the copies of an inline function, the linker keeps the first. The commands are not optimised, and their copies
+// free a column with five calls for each value, which would slow the whole program. So these optimised ones are linked
+// first.
+
+#include <cstdint>
+
+#include "reco/data/column.hpp"
+
+template class std::vector<char, fles::ColumnAllocator<char>>;
+template class std::vector<float, fles::ColumnAllocator<float>>;
+template class std::vector<std::int32_t, fles::ColumnAllocator<std::int32_t>>;
+template class std::vector<std::int64_t, fles::ColumnAllocator<std::int64_t>>;
+template class std::vector<std::uint8_t, fles::ColumnAllocator<std::uint8_t>>;
+template class std::vector<std::uint16_t, fles::ColumnAllocator<std::uint16_t>>;
+template class std::vector<std::uint32_t, fles::ColumnAllocator<std::uint32_t>>;
+template class std::vector<std::uint64_t, fles::ColumnAllocator<std::uint64_t>>;
