@@ -7,3 +7,5 @@ pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 target_sources(fles_scheduler PRIVATE placement.cpp topology.cpp)
 target_link_libraries(fles_scheduler PRIVATE PkgConfig::HWLOC)
 set_source_files_properties(placement.cpp topology.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_subdirectory(model)

@@ -9,5 +9,8 @@ target_compile_definitions(fles PRIVATE FLES_VERSION="${PROJECT_VERSION}")
 target_compile_options(fles PRIVATE -O0)
 set_source_files_properties(columns.cpp PROPERTIES COMPILE_OPTIONS -O2) # It must stay the first source.
 
+target_sources(fles PRIVATE plan_command.cpp)
+target_link_libraries(fles PRIVATE fles::model)
+
 target_sources(fles PRIVATE qa_command.cpp)
 target_link_libraries(fles PRIVATE fles::qa)

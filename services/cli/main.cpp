@@ -8,6 +8,7 @@
 #include "services/cli/commands.hpp"
 #include "services/cli/console_commands.hpp"
 #include "services/cli/farm_commands.hpp"
+#include "services/cli/plan_command.hpp"
 #include "services/cli/shell_commands.hpp"
 #include "services/transport/run_failed.hpp"
 
@@ -42,6 +43,7 @@ int run(int argc, char** argv) {
   fles::cli::add_bench_command(program);
   fles::cli::add_config_command(program);
   fles::cli::add_completion_command(program);
+  fles::cli::add_plan_command(program);
 
   try {
     program.parse(argc, argv);
