@@ -16,3 +16,9 @@ set_source_files_properties(report.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSI
 set_source_files_properties(${steering} PROPERTIES COMPILE_OPTIONS -O0)
 # As it was built for the peer.
 set_source_files_properties(yardstick.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fmath-errno")
+
+pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
+set(farm_sections farm_bench.cpp scheduler_bench.cpp testbed.cpp)
+set_source_files_properties(${farm_sections} PROPERTIES COMPILE_OPTIONS -O0)
+target_sources(fles_bench PRIVATE ${farm_sections})
+target_link_libraries(fles_bench PRIVATE fles::farm PkgConfig::CPPZMQ)

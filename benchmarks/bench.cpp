@@ -6,6 +6,7 @@
 
 #include "benchmarks/chain_bench.hpp"
 #include "benchmarks/downstream_bench.hpp"
+#include "benchmarks/farm_bench.hpp"
 #include "benchmarks/fit_bench.hpp"
 #include "benchmarks/ring_bench.hpp"
 #include "benchmarks/selection_bench.hpp"
@@ -15,6 +16,7 @@ namespace fles::bench {
 namespace {
 
 struct Context {
+  const Input& input;
   const Setup& setup;
   const Options& options;
   const Cores& cores;
@@ -44,7 +46,10 @@ const std::vector<Section> kSections{
     {"gpu", [](Context& c) { return c.chain.gpu(); }},
     {"gpu_ckf", [](Context& c) { return c.chain.gpu_ckf(); }},
     {"gpu_selection", [](Context& c) { return tracking_with_selection(c.setup, c.options, c.chain, Backend::kCuda); }},
-    {"farm", [](Context& c) { return c.chain.farm_size(); }}};
+    {"farm", [](Context& c) { return c.chain.farm_size(); }},
+    {"local_farm", [](Context& c) { return local_farm(c.input, c.recording, c.options); }},
+    {"transport", [](Context& c) { return transport(c.input, c.recording, c.options); }},
+    {"scheduler", [](Context& c) { return scheduler_rate(c.input, c.recording, c.options); }}};
 
 void require_between(const char* name, double value, double low, double high) {
   if (!(value >= low && value <= high)) {
@@ -80,7 +85,7 @@ Report run(const Input& input, Options options, const std::function<void(const s
   if (options.resources.threads == 0) options.resources.threads = cores.count();
   check(options, cores);
   const Recording recording(input.setup, input.hits, input.collisions);
-  Context context{input.setup, options, cores, recording, {input.setup, recording, options}};
+  Context context{input, input.setup, options, cores, recording, {input.setup, recording, options}};
 
   Report report{cores.processor(), cores.count(),
                 input.name,        static_cast<std::int64_t>(input.hits.size()),

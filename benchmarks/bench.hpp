@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -14,6 +15,9 @@ struct Input {
   Setup setup;
   Hits hits;
   std::int64_t collisions;
+  // For the sections that start processes.
+  std::filesystem::path program{};
+  std::string menu_text{};
 };
 
 [[nodiscard]] std::vector<std::string> section_names();

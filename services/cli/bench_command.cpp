@@ -41,11 +41,15 @@ void run_bench(const BenchJob& job) {
   if (!job.json.empty()) json.emplace(job.json);
   const Setup setup = farm::setup_of(job.input);
   bench::Options options = job.options;
-  options.menu = io::read_menu(job.menu).menu;
+  const io::MenuFile menu = io::read_menu(job.menu);
+  options.menu = menu.menu;
   options.shipped_folder = shipped_setup().parent_path();
   const std::string name = job.input.simulation ? "a simulation at 10 MHz" : job.input.from.front();
-  const bench::Report report = bench::run({name, setup, all_hits(job.input, setup), job.collisions}, options,
-                                          [](const std::string& text) { std::cout << text << std::flush; });
+  const bench::Input input{
+      name,     setup, all_hits(job.input, setup), job.collisions, std::filesystem::read_symlink("/proc/self/exe"),
+      menu.text};
+  const bench::Report report =
+      bench::run(input, options, [](const std::string& text) { std::cout << text << std::flush; });
   if (!json) return;
   json->write(bench::to_json(report));
   json->sync();

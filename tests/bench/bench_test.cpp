@@ -59,9 +59,10 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_EQ(all.at("format_version"), 1);
   EXPECT_EQ(all.at("collisions"), 32);
   const Json& tables = all.at("tables");
-  ASSERT_THAT(keys(tables), ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate",
-                                        "length", "finders", "selection", "cpu_selection", "downstream", "rings",
-                                        "gpu_stages", "gpu", "gpu_ckf", "gpu_selection", "farm"));
+  ASSERT_THAT(keys(tables),
+              ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate", "length", "finders",
+                          "selection", "cpu_selection", "downstream", "rings", "gpu_stages", "gpu", "gpu_ckf",
+                          "gpu_selection", "farm", "local_farm", "transport", "scheduler"));
   for (const Json& table : tables) {
     EXPECT_THAT(outcome.out, HasSubstr(table.at("title").get<std::string>()));
     EXPECT_FALSE(table.at("rows").empty() && table.at("notes").empty()) << "an empty table says why: " << table;
@@ -81,6 +82,9 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_GT(tables["rings"]["rows"].at(0).at("percent_of_peer"), 0);
   EXPECT_THAT(column(tables["downstream"], "stage"), IsSupersetOf({"FollowMuch", "FollowTrd", "MatchTof", "total"}));
   EXPECT_EQ(tables["gpu_selection"]["rows"].size(), tables["gpu"]["rows"].empty() ? 0U : 3U);
+  EXPECT_THAT(column(tables["local_farm"], "command"), IsSupersetOf({"reco", "farm"}));
+  EXPECT_GT(tables["transport"]["rows"].at(1).at("gb_per_s"), 0);
+  EXPECT_THAT(column(tables["scheduler"], "workers"), ElementsAre("10", "1000"));
   const Json& cores = tables["farm"]["rows"].at(0);
   EXPECT_EQ(cores.at("units"), std::ceil(1e7 / tables["threads"]["rows"][0].at("collisions_per_s").get<double>()));
 }
