@@ -6,6 +6,7 @@ option(FLES_TESTS "Build the tests, which need the program" ${PROJECT_IS_TOP_LEV
 option(FLES_WERROR "Treat compiler warnings as errors" OFF)
 option(FLES_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(FLES_OPENCL "Build the OpenCL back end if its headers are found" ON)
+set(FLES_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
 
 include(cmake/compiler.cmake)
 include(cmake/cuda.cmake)

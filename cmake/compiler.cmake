@@ -22,3 +22,10 @@ endif()
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-ffp-contract=off;-fno-math-errno>"
   "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${FLES_WERROR}>>:-Werror>")
+
+if(FLES_SANITIZE)
+  # A finding must fail the test that has met it. With sanitizers GCC also warns of faults that are not there.
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${FLES_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-g1;-Wno-error>")
+  add_link_options(-fsanitize=${FLES_SANITIZE})
+endif()

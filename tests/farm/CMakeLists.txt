@@ -8,3 +8,9 @@ fles_add_test(farm_test
   LIBRARIES fles::farm fles::flesnet CURL::libcurl PkgConfig::CPPZMQ zstd::libzstd_shared)
 target_compile_definitions(farm_test PRIVATE FLES_PROGRAM="$<TARGET_FILE:fles>")
 add_dependencies(farm_test fles)
+
+find_package(Python3 3.11)
+add_test(NAME Network.PartitionsAndLossLeaveTheResultUnchanged
+  COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/network_test.py $<TARGET_FILE:fles>)
+set_tests_properties(Network.PartitionsAndLossLeaveTheResultUnchanged
+  PROPERTIES DISABLED $<NOT:$<BOOL:${Python3_FOUND}>> SKIP_RETURN_CODE 77 TIMEOUT 600)
