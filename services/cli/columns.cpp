@@ -6,6 +6,7 @@
 
 #include "reco/data/column.hpp"
 
+// NOLINTBEGIN(bugprone-std-namespace-modification): the standard allows it, as the allocator is ours.
 template class std::vector<char, fles::ColumnAllocator<char>>;
 template class std::vector<float, fles::ColumnAllocator<float>>;
 template class std::vector<std::int32_t, fles::ColumnAllocator<std::int32_t>>;
@@ -14,3 +15,4 @@ template class std::vector<std::uint8_t, fles::ColumnAllocator<std::uint8_t>>;
 template class std::vector<std::uint16_t, fles::ColumnAllocator<std::uint16_t>>;
 template class std::vector<std::uint32_t, fles::ColumnAllocator<std::uint32_t>>;
 template class std::vector<std::uint64_t, fles::ColumnAllocator<std::uint64_t>>;
+// NOLINTEND(bugprone-std-namespace-modification)
