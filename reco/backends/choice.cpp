@@ -79,8 +79,8 @@ std::string describe(const CpuCode& code) {
 }
 
 CpuCode cpu_code(const Resources& resources) {
-  const bool scalar =
-      resources.backend == Backend::kScalar || (resources.backend != Backend::kSimd && usable_simd_code().empty());
+  const bool insists = resources.backend == Backend::kSimd || !resources.instruction_set.empty();
+  const bool scalar = resources.backend == Backend::kScalar || (!insists && usable_simd_code().empty());
   return scalar ? scalar_code() : simd_code(resources.instruction_set);
 }
 

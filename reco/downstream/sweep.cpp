@@ -161,7 +161,7 @@ inline void Sweep::keep_best_options() {
     options_.front() = std::ranges::min(options_, [&](const Option& a, const Option& b) {
       return a.chi2 != b.chi2 ? a.chi2 < b.chi2 : name(a) < name(b);
     });
-    options_.resize(1);
+    options_.erase(options_.begin() + 1, options_.end());
     return;
   }
   float best = options_.front().score;
