@@ -25,10 +25,10 @@ struct FollowCuts {
 
 struct DownstreamSettings {
   FollowMode mode = FollowMode::kBranching;
-  int max_branches = 3;    ///< That a track keeps after each layer.
-  float score_margin = 6;  ///< A branch whose score is further below that of its track's best is dropped.
-  float give_up = 14;      ///< So is one that has fallen further below its own highest score.
-  float hit_cost = 8;      ///< No hit may take more off the score. This narrows the search where hits are dense.
+  int max_branches = 10;    ///< That a track keeps after each layer.
+  float score_margin = 12;  ///< A branch whose score is further below that of its track's best is dropped.
+  float give_up = 14;       ///< So is one that has fallen further below its own highest score.
+  float hit_cost = 8;       ///< No hit may take more off the score. This narrows the search where hits are dense.
   /// Chance hits come in rows, as other particles cross several layers. This is the spread of their angles; rad.
   float stray_angle = 0.5F;
   float time_sigmas = 4;        ///< How far a hit may lie before the fastest particle, or after the slowest.

@@ -133,7 +133,7 @@ class AtTenMegahertz : public testing::TestWithParam<std::string> {
       try {
         EXPECT_TRUE(sample.identify({}, {Backend::kSimd, 2, set}) == expected) << set;
       } catch (const BackendError& absent) {
-        std::cout << "[  SKIPPED ] " << absent.what() << '\n';
+        std::cout << "Left out: " << absent.what() << '\n';
       }
     }
   }

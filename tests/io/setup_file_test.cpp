@@ -220,7 +220,7 @@ TEST_F(SetupFile, AFaultIsNamedWithItsLine) {
       {"z = 40", "z = nan", "23: station[2].z: nan is not between"},
       {"[23, 18]", "[23]", "24: station[2].half_size: expected a list of 2 numbers"},
       {"masked = true", "masked = 1", "26: station[2].masked: expected true or false"},
-      {"\"mvd\"", "\"rich\"", "8: station[0].detector: \"rich\" is neither"},
+      {"\"mvd\"", "\"ecal\"", "8: station[0].detector: \"ecal\" is none of"},
       {"x = [1, 2]", "x = [2, 1]", "20: station[1].masked_areas: each of x and y"},
       {", y = [3, 4]", "", "20: station[1].masked_areas[0].y: it is missing"},
       {"max_dt = 20", "masked = true", "7: station: only 2 stations are not masked"},
