@@ -11,6 +11,7 @@
 #include "reco/backends/choice.hpp"
 #include "reco/chain/assembler.hpp"
 #include "reco/chain/chain.hpp"
+#include "reco/data/refusals.hpp"
 #include "reco/team.hpp"
 
 namespace fles {
@@ -183,12 +184,7 @@ Tracks Reconstructor::run(const Hits& hits) {
 }
 
 void Reconstructor::run(const Hits& hits, TimeRange core, Tracks& result) {
-  const std::int64_t length = windows().length_ns;
-  if (core.begin_ns > core.end_ns || core.begin_ns % length != 0 || core.end_ns % length != 0) {
-    throw std::invalid_argument("the slice from " + std::to_string(core.begin_ns) + " to " +
-                                std::to_string(core.end_ns) + " ns is not made of whole windows of " +
-                                std::to_string(length) + " ns");
-  }
+  check_slice(windows(), core);
   engine_->run(hits, core, result);
 }
 

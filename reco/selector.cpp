@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "reco/backends/choice.hpp"
+#include "reco/data/refusals.hpp"
 #include "reco/events/builder.hpp"
 #include "reco/particles/decay_finder.hpp"
 #include "reco/selection/trigger.hpp"
 #include "reco/species/flight_times.hpp"
-#include "reco/stopwatch.hpp"
 #include "reco/team.hpp"
+#include "reco/timed.hpp"
 
 namespace fles {
 namespace {
@@ -22,23 +23,18 @@ std::size_t first_window_size(std::span<const Track> tracks) {
                                   tracks.begin());
 }
 
-[[noreturn]] void refuse(const Track& track, const std::string& cause) {
-  throw std::invalid_argument("track " + std::to_string(track.index) + " of window " + std::to_string(track.window) +
-                              ": " + cause);
-}
-
 void check_track(const Track& track, const WindowGrid& grid) {
   const TrackState& s = track.first;
   float sum = s.x + s.y + s.z + s.tx + s.ty + s.qp + s.time_fraction + track.last.z;
   for (const float cell : s.covariances) sum += cell;
-  if (!std::isfinite(sum)) refuse(track, "its first state is not finite");
+  if (!std::isfinite(sum)) refuse_track(track, "its first state is not finite");
   for (int i = 0; i < kParameters; ++i) {
-    if (s.covariance(Parameter(i), Parameter(i)) <= 0) refuse(track, "it has a variance that is not positive");
+    if (s.covariance(Parameter(i), Parameter(i)) <= 0) refuse_track(track, "it has a variance that is not positive");
   }
   if (!TimeRange{1 - kMaxTimeNs, kMaxTimeNs}.contains(s.time_ns))
-    refuse(track, "its time is 2^62 ns or more from zero");
+    refuse_track(track, "its time is 2^62 ns or more from zero");
   const std::int64_t last_window = kMaxTimeNs / grid.length_ns + 1;
-  if (track.window < -last_window || track.window > last_window) refuse(track, "there is no such window");
+  if (track.window < -last_window || track.window > last_window) refuse_track(track, "there is no such window");
 }
 
 /// What all threads share.
@@ -75,36 +71,29 @@ class Worker {
 
   void run(std::span<const Track> tracks, std::span<const std::uint16_t> species, std::span<Identity> identities,
            std::span<std::int32_t> event_of_track, Events& piece) {
-    timed("TraceTracks", [&] { trace(tracks); });
-    timed("BuildEvents", [&] { build_events(tracks, event_of_track, piece.events); });
-    if (!identities.empty()) timed("FindSpecies", [&] { species = find_species(tracks, piece.events, identities); });
-    timed("FindDecays", [&] {
+    timed(shared_.profile, "TraceTracks", [&] { trace(tracks); });
+    timed(shared_.profile, "BuildEvents", [&] { build_events(tracks, event_of_track, piece.events); });
+    if (!identities.empty())
+      timed(shared_.profile, "FindSpecies", [&] { species = find_species(tracks, piece.events, identities); });
+    timed(shared_.profile, "FindDecays", [&] {
       finder_.find({tracks, species, identities, flights_.data(), paths_.data(), crossings_.data(), event_numbers_,
                     piece.events},
                    counts_.cut_flows);
     });
-    timed("Decide", [&] { decide_events(tracks, piece); });
+    timed(shared_.profile, "Decide", [&] { decide_events(tracks, piece); });
     counts_.tracks += tracks.size();
   }
 
   [[nodiscard]] SelectionCounts take_counts() { return std::exchange(counts_, shared_.program.no_counts()); }
 
  private:
-  template <class Work>
-  void timed(std::string_view name, const Work& work) {
-    if (shared_.profile == nullptr) return work();
-    const Stopwatch watch;
-    work();
-    shared_.profile->add(name, watch.seconds());
-  }
-
   void trace(std::span<const Track> tracks) {
     flights_.resize(tracks.size());
     paths_.resize(tracks.size());
     crossings_.resize(tracks.size());
     for (std::size_t i = 0; i < tracks.size(); ++i) {
       check_track(tracks[i], shared_.grid);
-      if (i > 0 && tracks[i].window < tracks[i - 1].window) refuse(tracks[i], "it comes after a later window");
+      if (i > 0 && tracks[i].window < tracks[i - 1].window) refuse_track(tracks[i], "it comes after a later window");
       flights_[i] = flight_of<float>(tracks[i], shared_.fit.mass, shared_.fit.assumed_momentum);
     }
     run_(TraceFlights{shared_.volume.view(), flights_.data(), paths_.data(), crossings_.data()}, tracks.size());
