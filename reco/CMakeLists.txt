@@ -20,6 +20,7 @@ add_library(fles_reco STATIC
   chain/windows.cpp
   ckf/limits.cpp
   ckf/own_seeds.cpp
+  data/column.cpp
   data/column_memory.cpp
   data/digis.cpp
   data/hits.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -39,3 +40,17 @@ template <class T>
 using Column = std::vector<T, ColumnAllocator<T>>;
 
 }  // namespace fles
+
+// The linker keeps any one copy of an inline function, and an unoptimised one makes five calls for each value. So
+// that no file adds such a copy, the common columns are compiled in the library alone.
+// NOLINTBEGIN(bugprone-std-namespace-modification): the standard allows it, as the allocator is ours.
+extern template class std::vector<char, fles::ColumnAllocator<char>>;
+extern template class std::vector<std::byte, fles::ColumnAllocator<std::byte>>;
+extern template class std::vector<float, fles::ColumnAllocator<float>>;
+extern template class std::vector<std::int32_t, fles::ColumnAllocator<std::int32_t>>;
+extern template class std::vector<std::int64_t, fles::ColumnAllocator<std::int64_t>>;
+extern template class std::vector<std::uint8_t, fles::ColumnAllocator<std::uint8_t>>;
+extern template class std::vector<std::uint16_t, fles::ColumnAllocator<std::uint16_t>>;
+extern template class std::vector<std::uint32_t, fles::ColumnAllocator<std::uint32_t>>;
+extern template class std::vector<std::uint64_t, fles::ColumnAllocator<std::uint64_t>>;
+// NOLINTEND(bugprone-std-namespace-modification)

@@ -1,13 +1,8 @@
-// Of the copies of an inline function, the linker keeps the first. The commands are not optimised, and their copies
-// free a column with five calls for each value, which would slow the whole program. So these optimised ones are linked
-// first.
-
-#include <cstdint>
-
 #include "reco/data/column.hpp"
 
-// NOLINTBEGIN(bugprone-std-namespace-modification): the standard allows it, as the allocator is ours.
+// NOLINTBEGIN(bugprone-std-namespace-modification)
 template class std::vector<char, fles::ColumnAllocator<char>>;
+template class std::vector<std::byte, fles::ColumnAllocator<std::byte>>;
 template class std::vector<float, fles::ColumnAllocator<float>>;
 template class std::vector<std::int32_t, fles::ColumnAllocator<std::int32_t>>;
 template class std::vector<std::int64_t, fles::ColumnAllocator<std::int64_t>>;
