@@ -12,6 +12,7 @@
 #include "io/toml_table.hpp"
 #include "reco/downstream/keys.hpp"
 #include "reco/rich/keys.hpp"
+#include "reco/selection/keys.hpp"
 
 namespace fles::io {
 namespace {
@@ -113,68 +114,33 @@ std::vector<Line> read_lines(const TomlTable& root) {
   return lines;
 }
 
-EventSettings read_events(const TomlTable& root) {
-  const TomlTable table =
-      root.table("events", {"beam_spot_constraint", "target_constraint", "min_primaries", "split_gain", "time_sigmas",
-                            "max_overlapping", "max_combinations", "max_fits"});
-  EventSettings events;
-  read_optional(table, "beam_spot_constraint", events.beam_spot_constraint);
-  read_optional(table, "target_constraint", events.target_constraint);
-  read_optional(table, "min_primaries", events.min_primaries);
-  read_optional(table, "split_gain", events.split_gain);
-  read_optional(table, "time_sigmas", events.time_sigmas);
-  read_optional(table, "max_overlapping", events.max_overlapping);
-  read_optional(table, "max_combinations", events.max_combinations);
-  read_optional(table, "max_fits", events.max_fits);
-  return events;
+/// Reads the table `name`, whose keys are those that `for_each_key` visits and `others`, which are left to the caller.
+template <class ForEachKey>
+TomlTable read_keys(const TomlTable& parent, const char* name, const ForEachKey& for_each_key,
+                    TomlTable::Keys others = {}) {
+  for_each_key([&](const char* key, const auto&... /*value and bounds*/) { others.emplace_back(key); });
+  TomlTable table = parent.table(name, others);
+  for_each_key(
+      [&](const char* key, auto& value, double /*low*/, double /*high*/) { read_optional(table, key, value); });
+  return table;
 }
 
-DownstreamSettings read_downstream(const TomlTable& root) {
-  const TomlTable table =
-      root.table("downstream", {"mode", "max_branches", "score_margin", "give_up", "hit_cost", "stray_angle",
-                                "time_sigmas", "heaviest_mass", "max_shared", "shared_penalty", "unseen_penalty",
-                                "hits_per_search", "max_pairs", "much", "trd", "tof"});
-  DownstreamSettings settings;
+void read_downstream(const TomlTable& root, DownstreamSettings& settings) {
+  const auto skip = [](const auto&... /*anything*/) {};
+  TomlTable::Keys others{"mode"};
+  for_each_downstream_key(settings, skip,
+                          [&](const char* name, const FollowCuts& /*cuts*/) { others.emplace_back(name); });
+  const TomlTable table = read_keys(
+      root, "downstream", [&](const auto& visit) { for_each_downstream_key(settings, visit, skip); }, others);
   if (table.has("mode")) {
     const std::string mode = table.text("mode");
     if (mode != "branching" && mode != "nearest")
       table.fail("mode", '"' + mode + R"(" is neither "branching" nor "nearest")");
     settings.mode = mode == "nearest" ? FollowMode::kNearest : FollowMode::kBranching;
   }
-  const auto reader = [](const TomlTable& from) {
-    return [from](const char* key, auto& value, double /*low*/, double /*high*/) { read_optional(from, key, value); };
-  };
-  for_each_downstream_key(settings, reader(table), [&](const char* name, FollowCuts& cuts) {
-    if (!table.has(name)) return;
-    for_each_follow_cut(
-        cuts, reader(table.table(name, {"chi2_max", "hole_penalty", "max_holes", "max_holes_in_a_row", "min_score",
-                                        "retry_widening", "retry_radiation", "retry_penalty"})));
+  for_each_downstream_key(settings, skip, [&](const char* name, FollowCuts& cuts) {
+    if (table.has(name)) read_keys(table, name, [&](const auto& visit) { for_each_follow_cut(cuts, visit); });
   });
-  return settings;
-}
-
-SpeciesSettings read_species(const TomlTable& root) {
-  const TomlTable table =
-      root.table("species", {"tof_sigmas", "muon_share", "hadron_share", "ring_chi2", "trd_electron", "trd_hadron"});
-  SpeciesSettings species;
-  read_optional(table, "tof_sigmas", species.tof_sigmas);
-  read_optional(table, "muon_share", species.muon_share);
-  read_optional(table, "hadron_share", species.hadron_share);
-  read_optional(table, "ring_chi2", species.ring_chi2);
-  read_optional(table, "trd_electron", species.trd_electron);
-  read_optional(table, "trd_hadron", species.trd_hadron);
-  return species;
-}
-
-RingSettings read_rings(const TomlTable& root) {
-  const TomlTable table = root.table(
-      "rings", {"min_radius", "max_radius", "blur", "flattening", "time_spread_ns", "hit_sigmas", "min_probability",
-                "min_hits", "min_score", "passes", "match_chi2", "optics_error", "max_tile_hits"});
-  RingSettings settings;
-  for_each_ring_key(settings, [&](const char* key, auto& value, double /*low*/, double /*high*/) {
-    read_optional(table, key, value);
-  });
-  return settings;
 }
 
 void check_version(const TomlTable& root) {
@@ -212,10 +178,11 @@ Menu parse_menu(std::string_view text, const std::filesystem::path& origin) {
                        {"format_version", "keep", "species", "events", "downstream", "rings", "channel", "line"});
   Menu menu;
   if (root.has("keep")) menu.keep = read_keep(root);
-  if (root.has("events")) menu.events = read_events(root);
-  if (root.has("downstream")) menu.downstream = read_downstream(root);
-  if (root.has("species")) menu.species = read_species(root);
-  if (root.has("rings")) menu.rings = read_rings(root);
+  if (root.has("events")) read_keys(root, "events", [&](const auto& visit) { for_each_event_key(menu.events, visit); });
+  if (root.has("downstream")) read_downstream(root, menu.downstream);
+  if (root.has("species"))
+    read_keys(root, "species", [&](const auto& visit) { for_each_species_key(menu.species, visit); });
+  if (root.has("rings")) read_keys(root, "rings", [&](const auto& visit) { for_each_ring_key(menu.rings, visit); });
   if (root.has("channel")) menu.channels = read_channels(root);
   if (root.has("line")) menu.lines = read_lines(root);
   try {

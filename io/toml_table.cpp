@@ -59,7 +59,8 @@ std::uint64_t line_of(const toml::table& document, std::string_view place) {
 
 TomlTable::TomlTable(const toml::table& table, std::string place) : table_(&table), place_(std::move(place)) {}
 
-TomlTable::TomlTable(const toml::table& table, std::string place, Keys keys) : TomlTable(table, std::move(place)) {
+TomlTable::TomlTable(const toml::table& table, std::string place, const Keys& keys)
+    : TomlTable(table, std::move(place)) {
   for (const auto& entry : table) {
     const std::string_view key = entry.first.str();
     if (std::ranges::find(keys, key) != keys.end()) continue;
@@ -142,7 +143,7 @@ std::vector<double> TomlTable::number_list(std::string_view key) const {
   return values;
 }
 
-TomlTable TomlTable::table(std::string_view key, Keys keys) const {
+TomlTable TomlTable::table(std::string_view key, const Keys& keys) const {
   return {*open_table(key).table_, place_of(key), keys};
 }
 
@@ -155,11 +156,11 @@ TomlTable TomlTable::open_table(std::string_view key) const {
   return {*inner, place_of(key)};
 }
 
-TomlTable TomlTable::element(std::string_view key, std::size_t index, Keys keys) const {
+TomlTable TomlTable::element(std::string_view key, std::size_t index, const Keys& keys) const {
   return {*at(key).as_array()->at(index).as_table(), place_of(key) + "[" + std::to_string(index) + "]", keys};
 }
 
-std::vector<TomlTable> TomlTable::tables(std::string_view key, Keys keys) const {
+std::vector<TomlTable> TomlTable::tables(std::string_view key, const Keys& keys) const {
   const toml::array* list = at(key).as_array();
   if (list == nullptr || !(list->empty() || list->is_array_of_tables())) {
     fail(key, "expected a list of tables: [[name]] above each, or [{...}, {...}]");

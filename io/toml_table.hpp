@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
 #include <span>
 #include <string>
 #include <string_view>
@@ -27,10 +26,10 @@ namespace fles::io {
 /// FileError with its line.
 class TomlTable {
  public:
-  using Keys = std::initializer_list<std::string_view>;
+  using Keys = std::vector<std::string_view>;
 
   /// `place` is the table's own name in messages, such as "station[2]"; `keys` are all that it may have.
-  TomlTable(const toml::table& table, std::string place, Keys keys);
+  TomlTable(const toml::table& table, std::string place, const Keys& keys);
   /// A table that may have any keys.
   TomlTable(const toml::table& table, std::string place);
 
@@ -54,12 +53,12 @@ class TomlTable {
     return values;
   }
   [[nodiscard]] std::vector<double> number_list(std::string_view key) const;
-  [[nodiscard]] TomlTable table(std::string_view key, Keys keys) const;
-  [[nodiscard]] std::vector<TomlTable> tables(std::string_view key, Keys keys) const;
+  [[nodiscard]] TomlTable table(std::string_view key, const Keys& keys) const;
+  [[nodiscard]] std::vector<TomlTable> tables(std::string_view key, const Keys& keys) const;
   /// An inner table that may have any keys.
   [[nodiscard]] TomlTable open_table(std::string_view key) const;
   /// An element of a list, which the caller knows to be a table.
-  [[nodiscard]] TomlTable element(std::string_view key, std::size_t index, Keys keys) const;
+  [[nodiscard]] TomlTable element(std::string_view key, std::size_t index, const Keys& keys) const;
 
   [[noreturn]] void fail(std::string_view key, const std::string& cause) const;
 

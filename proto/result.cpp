@@ -255,10 +255,10 @@ std::size_t count_flagged_windows(std::span<const Bytes> frames) {
   return count_of<FlaggedWindow>(frames[kFlaggedWindows]);
 }
 
-void check_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend) {
-  Column<float> zeros;
-  const Frames all = with_deposits(header, frames, zeros);
-  frames = all;
+namespace {
+
+/// In today's layout.
+void check_frames(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend) {
   const std::size_t of_identities = header.has_identification_seconds() ? kIdentityFrames : 0;
   const std::size_t of_digis = header.has_hit_finding() ? Columns<Hits>::count() + 2 * Columns<Digis>::count() : 0;
   demand(frames.size() == kFirstHitColumn + 2 * Columns<Hits>::count() + of_digis + of_identities,
@@ -285,11 +285,18 @@ void check_result(const SliceResult& header, std::span<const Bytes> frames, cons
   if (of_identities > 0) check_identities(frames.last(of_identities), count_tracks(frames));
 }
 
+}  // namespace
+
+void check_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend) {
+  Column<float> zeros;
+  check_frames(header, with_deposits(header, frames, zeros), legend);
+}
+
 void read_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend, SliceOutput& output) {
-  check_result(header, frames, legend);
   Column<float> zeros;
   const Frames all = with_deposits(header, frames, zeros);
   frames = all;
+  check_frames(header, frames, legend);
   std::size_t next = 0;
   for_each_array(output, [&](auto& column) { read_array(frames[next++], column); });
   output.from_digis = decode_hit_finding(header);

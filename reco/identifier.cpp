@@ -117,11 +117,7 @@ class Identifier::Engine {
   void run(const Hits& hits, TimeRange core, std::span<const Track> tracks, Identities& result) {
     check_columns(hits);
     if (is_time_ordered(hits)) return run_ordered(hits, core, tracks, result);
-    // Sorting needs times that can be compared.
-    for (std::size_t row = 0; row < hits.size(); ++row) {
-      if (!HitLimits::is_time(hits[row].time)) check_hit(shared.setup, hits, row);
-    }
-    run_ordered(sorted_by_time(hits), core, tracks, result);
+    run_ordered(checked_and_sorted(shared.setup, hits), core, tracks, result);
   }
 
   Shared shared;
@@ -136,14 +132,7 @@ class Identifier::Engine {
     result.identities.resize(has_layers ? tracks.size() : 0);
     const std::span<Piece> pieces = has_layers ? lay_out(hits, core, tracks, result.identities) : std::span<Piece>();
     team_.for_each(pieces.size(), [&](std::size_t piece, std::size_t seat) {
-      std::unique_ptr<Worker>& worker = workers_[seat];
-      if (!worker) worker = std::make_unique<Worker>(&shared);
-      try {
-        worker->run(hits, pieces[piece]);
-      } catch (...) {
-        worker.reset();
-        throw;
-      }
+      with_worker(workers_[seat], &shared, [&](Worker& worker) { worker.run(hits, pieces[piece]); });
     });
     join(pieces, result);
   }

@@ -112,11 +112,7 @@ class Reconstructor::Engine {
       if (is_ordered_in_parallel(hits)) {
         run_ordered({hits, seeds}, range, result);
       } else {
-        // Sorting needs times that can be compared.
-        for (std::size_t row = 0; row < hits.size(); ++row) {
-          if (!HitLimits::is_time(hits[row].time)) check_hit(plan.setup, hits, row);
-        }
-        run_ordered({sorted_by_time(hits), seeds}, range, result);
+        run_ordered({checked_and_sorted(plan.setup, hits), seeds}, range, result);
       }
     });
   }

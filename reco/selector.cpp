@@ -182,18 +182,13 @@ class Selector::Engine {
     // A call that failed may have left some.
     static_cast<void>(take_counts());
     team_.for_each(batches, [&](std::size_t batch, std::size_t seat) {
-      std::unique_ptr<Worker>& worker = workers_[seat];
-      if (!worker) worker = std::make_unique<Worker>(&shared);
       const auto part = [&](auto all) {
         return all.empty() ? all : all.subspan(borders_[batch], borders_[batch + 1] - borders_[batch]);
       };
-      try {
-        worker->run(part(tracks), part(species), part(identities), part(std::span(result.event_of_track)),
-                    pieces_[batch]);
-      } catch (...) {
-        worker.reset();
-        throw;
-      }
+      with_worker(workers_[seat], &shared, [&](Worker& worker) {
+        worker.run(part(tracks), part(species), part(identities), part(std::span(result.event_of_track)),
+                   pieces_[batch]);
+      });
     });
     join(std::span(pieces_).first(batches), result);
     result.counts = take_counts();

@@ -36,4 +36,17 @@ class Team {
   std::unique_ptr<Groups> groups_;
 };
 
+/// Calls `work` with a seat's worker. That is made on first use, so by the seat's own thread, and made anew after an
+/// exception, which may have left it in any state.
+template <class Worker, class Shared, class Work>
+void with_worker(std::unique_ptr<Worker>& worker, Shared* shared, const Work& work) {
+  if (!worker) worker = std::make_unique<Worker>(shared);
+  try {
+    work(*worker);
+  } catch (...) {
+    worker.reset();
+    throw;
+  }
+}
+
 }  // namespace fles

@@ -46,6 +46,13 @@ void check_hits(const Setup& setup, const Hits& hits, std::size_t begin, std::si
   for (std::size_t row = begin; row < end; ++row) check_hit(setup, hits, row);
 }
 
+Hits checked_and_sorted(const Setup& setup, const Hits& hits) {
+  for (std::size_t row = 0; row < hits.size(); ++row) {
+    if (!HitLimits::is_time(hits[row].time)) check_hit(setup, hits, row);
+  }
+  return sorted_by_time(hits);
+}
+
 Loader::Loader(Executor& executor, const Plan& plan)
     : executor_(executor),
       grid_(plan.grid),

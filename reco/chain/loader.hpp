@@ -13,6 +13,8 @@ namespace fles {
 void check_hit(const Setup& setup, const Hits& hits, std::size_t row);
 /// The same for the rows from `begin` up to `end`, if there are any.
 void check_hits(const Setup& setup, const Hits& hits, std::size_t begin, std::size_t end);
+/// sorted_by_time(), after it has refused times that cannot be compared.
+[[nodiscard]] Hits checked_and_sorted(const Setup& setup, const Hits& hits);
 
 struct ChainInput {
   const Hits& hits;                 ///< In order of time.

@@ -2,22 +2,22 @@
 
 #include <algorithm>
 #include <limits>
-#include <sstream>
 #include <stdexcept>
 
 #include "reco/ca/competition.hpp"
 #include "reco/ckf/limits.hpp"
+#include "reco/data/bounds.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles {
 namespace {
 
-void require_between(const char* name, double value, double low, double high) {
-  if (value >= low && value <= high) return;
-  std::ostringstream message;
-  message << "setting " << name << ": " << value << " is not between " << low << " and " << high;
-  throw std::invalid_argument(message.str());
-}
+struct SettingError : std::invalid_argument {
+  SettingError(const std::string& name, const std::string& cause)
+      : invalid_argument("setting " + name + ": " + cause) {}
+};
+
+constexpr auto& require_between = require_within<SettingError>;
 
 /// A track cannot be asked to cross more stations than there are, nor all of them unless they are just three.
 int most_stations_asked(const Setup& setup) {
@@ -70,7 +70,7 @@ void validate(const Settings& settings) {
 
   const CkfCuts& ckf = settings.ckf;
   for (const CkfLimit& limit : kCkfLimits) {
-    require_between(("ckf." + std::string(limit.name)).c_str(), limit.in(ckf), limit.low, limit.high);
+    require_between("ckf." + std::string(limit.name), limit.in(ckf), limit.low, limit.high);
   }
   require_between("ckf.seed_widening", ckf.seed_widening, 1, 100);
   require_between("ckf.first_room", ckf.first_room, 0, 100);

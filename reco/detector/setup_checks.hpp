@@ -3,6 +3,7 @@
 #include <sstream>
 #include <string>
 
+#include "reco/data/bounds.hpp"
 #include "reco/detector/hit_limits.hpp"
 #include "reco/detector/setup.hpp"
 
@@ -19,9 +20,7 @@ std::string text(const Parts&... parts) {
   return out.str();
 }
 
-inline void require_between(const std::string& place, double value, double low, double high) {
-  if (!(value >= low && value <= high)) throw SetupError(place, text(value, " is not between ", low, " and ", high));
-}
+inline constexpr auto& require_between = require_within<SetupError>;
 
 /// For a Station or a DownstreamLayer.
 template <class Plane>

@@ -5,9 +5,11 @@
 #include <numeric>
 #include <sstream>
 
+#include "reco/data/bounds.hpp"
 #include "reco/data/spelling.hpp"
 #include "reco/downstream/keys.hpp"
 #include "reco/particles/stable.hpp"
+#include "reco/selection/keys.hpp"
 
 namespace fles {
 namespace {
@@ -20,12 +22,7 @@ std::string name_of(const Stable& stable, int sign) {
 
 std::string at(const std::string& list, std::size_t index) { return list + "[" + std::to_string(index) + "]"; }
 
-void require_between(const std::string& place, double value, double low, double high) {
-  if (value >= low && value <= high) return;
-  std::ostringstream cause;
-  cause << value << " is not between " << low << " and " << high;
-  throw MenuError(place, cause.str());
-}
+constexpr auto& require_between = require_within<MenuError>;
 
 /// Names go into tables, lists with spaces and metric labels.
 template <class Named>
@@ -201,40 +198,23 @@ Condition condition_for(const std::string& place, const Line& line, std::span<co
           salt};
 }
 
-void check(const EventSettings& events) {
-  require_between("events.min_primaries", events.min_primaries, 2, 1 << 20);
-  require_between("events.split_gain", events.split_gain, 0, 1e6);
-  require_between("events.time_sigmas", events.time_sigmas, 1, 1e6);
-  require_between("events.max_overlapping", events.max_overlapping, 1, 1 << 10);
-  require_between("events.max_combinations", events.max_combinations, 1, 1 << 30);
-  require_between("events.max_fits", events.max_fits, 1, 1 << 20);
+auto checker(const std::string& table) {
+  return [table](const char* key, double value, double low, double high) {
+    require_between(table + key, value, low, high);
+  };
 }
 
 void check(const DownstreamSettings& settings) {
-  const auto checker = [](const std::string& table) {
-    return [table](const char* key, double value, double low, double high) {
-      require_between(table + key, value, low, high);
-    };
-  };
   for_each_downstream_key(settings, checker("downstream."), [&](const std::string& name, const FollowCuts& cuts) {
     for_each_follow_cut(cuts, checker("downstream." + name + "."));
   });
 }
 
-void check(const SpeciesSettings& species) {
-  require_between("species.tof_sigmas", species.tof_sigmas, 0.5, 1e6);
-  require_between("species.muon_share", species.muon_share, 0.1, 1);
-  require_between("species.hadron_share", species.hadron_share, 0, species.muon_share);
-  require_between("species.ring_chi2", species.ring_chi2, 0, 1e6);
-  require_between("species.trd_electron", species.trd_electron, 0, 1);
-  require_between("species.trd_hadron", species.trd_hadron, 0, species.trd_electron);
-}
-
 }  // namespace
 
 Program::Program(const Menu& menu) : events(menu.events), species(menu.species) {
-  check(events);
-  check(species);
+  for_each_event_key(events, checker("events."));
+  for_each_species_key(species, checker("species."));
   check(menu.downstream);
   validate(menu.rings);
   require_between("channel", static_cast<double>(menu.channels.size()), 0, std::numeric_limits<std::uint16_t>::max());

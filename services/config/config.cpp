@@ -40,7 +40,8 @@ bool is_host(const std::string& host) {
 /// One table of the file. A key that is left out keeps its default.
 class Section {
  public:
-  Section(const toml::table& document, const io::TomlTable& root, std::string_view name, io::TomlTable::Keys keys)
+  Section(const toml::table& document, const io::TomlTable& root, std::string_view name,
+          const io::TomlTable::Keys& keys)
       : values_(document[name]) {
     if (root.has(name)) table_ = root.table(name, keys);
   }
@@ -330,7 +331,7 @@ Config read_config(const std::filesystem::path& path) {
   const io::TomlTable root(document, "",
                            {"input", "simulation", "output", "farm", "scheduler", "source", "builder", "worker", "ckf",
                             "monitor", "selection", "access"});
-  const auto section = [&](std::string_view name, io::TomlTable::Keys keys) {
+  const auto section = [&](std::string_view name, const io::TomlTable::Keys& keys) {
     return Section(document, root, name, keys);
   };
   Config config;
