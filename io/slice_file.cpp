@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <numeric>
 #include <string_view>
 
@@ -28,6 +29,9 @@ struct RecordHeader {
 
 /// About twice what a record of incompressible hits takes.
 constexpr std::uint32_t kMaxRecordBytes = 2U << 20U;
+/// More would only wait for the one thread that takes the rows.
+constexpr int kMostThreads = 16;
+constexpr const char* kDisorder = "the times are out of order or range";
 
 template <class Header>
 std::span<char> bytes_of(Header& header) {
@@ -175,12 +179,24 @@ void SliceWriter<Table>::write_record() {
 }
 
 template <class Table>
-SliceReader<Table>::SliceReader(const std::filesystem::path& path, StationMask stations)
+struct SliceReader<Table>::Record {
+  void unpack(StationMask chosen, std::uint32_t version);
+
+  std::size_t count = 0;  ///< Of all stations.
+  Column<char> body;
+  BlockUnpacker unpacker;
+  Column<std::int64_t> times;  ///< Of all stations.
+  Table rows;
+  std::shared_future<void> unpacked;  ///< Last, so that its thread ends before its data.
+};
+
+template <class Table>
+SliceReader<Table>::SliceReader(const std::filesystem::path& path, StationMask stations, int threads)
     : path_(path),
       stations_(stations),
       file_(InputFile::open(path)),
-      unpacker_(std::make_unique<BlockUnpacker>()),
-      checksum_(static_cast<std::uint64_t>(kContentOf<Table>)) {
+      checksum_(static_cast<std::uint64_t>(kContentOf<Table>)),
+      ring_(std::clamp(threads, 1, kMostThreads)) {
   const std::optional<FileHeader> header = read_file_header(*file_, path);
   if (!header || header->content != kContentOf<Table>) {
     throw FileError(path, std::string("this is not a slice file of ") + name_of(kContentOf<Table>));
@@ -193,71 +209,98 @@ SliceReader<Table>::~SliceReader() = default;
 
 template <class Table>
 SourceState SliceReader<Table>::read(Table& rows) {
-  if (ended_) return SourceState::kEnded;
-  const std::size_t old_size = rows.size();
+  while (!all_started_ && started_ < given_ + ring_.size()) start_next();
+  Record& record = ring_[given_ % ring_.size()];
   try {
-    RecordHeader header;
-    read_bytes(bytes_of(header));
-    if (header.rows > kSliceRecordRows || header.bytes > kMaxRecordBytes) throw DamagedRecord("the size is impossible");
-    body_.resize(header.bytes);
-    read_bytes(body_);
-    checksum_ = checksum_of(header.rows, body_, checksum_);
-    if (checksum_ != header.checksum) throw DamagedRecord("the checksum is wrong");
-    ended_ = header.rows == 0;
-    if (!ended_) unpack_record(header.rows, rows);
+    record.unpacked.get();
+    if (record.count == 0) return SourceState::kEnded;
+    if (record.times.front() < latest_ns_) throw DamagedRecord(kDisorder);
   } catch (const DamagedRecord& damage) {
-    rows.resize(old_size);
-    throw FileError(path_, "the file is damaged after " + std::to_string(records_) +
-                               " whole records; in the next one, " + damage.what());
+    throw FileError(path_, "the file is damaged after " + std::to_string(given_) + " whole records; in the next one, " +
+                               damage.what());
   }
-  if (char more = 0; ended_ && file_->read({&more, 1}) != 0)
+  if (rows.empty()) {
+    std::swap(rows, record.rows);
+  } else {
+    rows.append(record.rows, 0, record.rows.size());
+  }
+  latest_ns_ = record.times.back();
+  ++given_;
+  return SourceState::kMore;
+}
+
+template <class Table>
+void SliceReader<Table>::start_next() {
+  Record& record = ring_[started_ % ring_.size()];
+  std::exception_ptr fault;
+  try {
+    load(record);
+  } catch (const std::runtime_error&) {
+    // It must wait until the whole records before it have been given.
+    fault = std::current_exception();
+  }
+  ++started_;
+  all_started_ = fault || record.count == 0;
+  record.unpacked = std::async(ring_.size() > 1 ? std::launch::async : std::launch::deferred, [this, &record, fault] {
+    if (fault) std::rethrow_exception(fault);
+    if (record.count > 0) record.unpack(stations_, version_);
+  });
+}
+
+template <class Table>
+void SliceReader<Table>::load(Record& record) {
+  RecordHeader header;
+  read_bytes(bytes_of(header));
+  if (header.rows > kSliceRecordRows || header.bytes > kMaxRecordBytes) throw DamagedRecord("the size is impossible");
+  record.count = header.rows;
+  record.body.resize(header.bytes);
+  read_bytes(record.body);
+  checksum_ = checksum_of(header.rows, record.body, checksum_);
+  if (checksum_ != header.checksum) throw DamagedRecord("the checksum is wrong");
+  if (char more = 0; header.rows == 0 && file_->read({&more, 1}) != 0)
     throw FileError(path_, "more bytes follow the last record");
-  ++records_;
-  return ended_ ? SourceState::kEnded : SourceState::kMore;
 }
 
 template <class Table>
 void SliceReader<Table>::read_bytes(std::span<char> bytes) {
   if (bytes.empty() || file_->read(bytes) == bytes.size()) return;
-  throw FileError(path_, "the file is cut off after " + std::to_string(records_) + " whole records");
+  throw FileError(path_, "the file is cut off after " + std::to_string(started_) + " whole records");
 }
 
 template <class Table>
-void SliceReader<Table>::unpack_record(std::size_t count, Table& rows) {
-  std::span<const char> body(body_);
-  Column<std::int64_t> times(count);
+void SliceReader<Table>::Record::unpack(StationMask chosen, std::uint32_t version) {
+  std::span<const char> left(body);
+  times.resize(count);
   Column<std::uint8_t> stations(count);
-  unpacker_->open(BlockUnpacker::next_frame(body), count * (sizeof times[0] + sizeof stations[0]));
-  unpacker_->take(times.data(), first_rows(count));
-  unpacker_->take(stations.data(), first_rows(count));
-  if (!goes_on_in_order(times, latest_ns_)) throw DamagedRecord("the times are out of order or range");
+  unpacker.open(BlockUnpacker::next_frame(left), count * (sizeof times[0] + sizeof stations[0]));
+  unpacker.take(times.data(), first_rows(count));
+  unpacker.take(stations.data(), first_rows(count));
+  if (!goes_on_in_order(times, -kMaxTimeNs)) throw DamagedRecord(kDisorder);
 
-  const Places places(stations, stations_);
-  const std::size_t first = rows.size();
-  rows.resize(first + places.chosen_rows() + 1);  // The spare row takes the times of the other stations.
-  for (std::size_t row = 0, place = first; row < count; ++row) {
+  const Places places(stations, chosen);
+  rows.resize(places.chosen_rows() + 1);  // The spare row takes the times of the other stations.
+  for (std::size_t row = 0, place = 0; row < stations.size(); ++row) {
     rows.time_ns[place] = times[row];
-    place += (stations_ >> stations[row]) & 1U;
+    place += (chosen >> stations[row]) & 1U;
   }
-  rows.resize(first + places.chosen_rows());
+  rows.resize(places.chosen_rows());
 
   std::size_t row_bytes = 0;
   for_each_station_column(
-      rows, [&](const auto& column) { row_bytes += sizeof column[0]; }, version_);
+      rows, [&](const auto& column) { row_bytes += sizeof column[0]; }, version);
   if constexpr (std::is_same_v<Table, Hits>) {
-    if (version_ == 1) std::fill(rows.deposit.data() + first, rows.deposit.data() + rows.size(), 0.0F);
+    if (version == 1) std::ranges::fill(rows.deposit, 0.0F);
   }
   for (std::size_t station = 0; station < kMaxStations; ++station) {
     const RowList own = places.of(station);
     if (own.empty()) continue;
-    const std::span<const char> frame = BlockUnpacker::next_frame(body);
-    if (((stations_ >> station) & 1U) == 0) continue;
-    unpacker_->open(frame, own.size() * row_bytes);
+    const std::span<const char> frame = BlockUnpacker::next_frame(left);
+    if (((chosen >> station) & 1U) == 0) continue;
+    unpacker.open(frame, own.size() * row_bytes);
     for_each_station_column(
-        rows, [&](auto& column) { unpacker_->take(column.data() + first, own); }, version_);
+        rows, [&](auto& column) { unpacker.take(column.data(), own); }, version);
   }
-  if (!body.empty()) throw DamagedRecord("there are bytes behind the last block");
-  latest_ns_ = times.back();
+  if (!left.empty()) throw DamagedRecord("there are bytes behind the last block");
 }
 
 template class SliceWriter<Hits>;

@@ -21,7 +21,6 @@ inline constexpr std::uint32_t kSliceFileVersion = 2;
 inline constexpr std::size_t kSliceRecordRows = 16384;
 
 class BlockPacker;
-class BlockUnpacker;
 
 /// What a slice file holds, or nothing if this is another kind of file.
 [[nodiscard]] std::optional<Content> slice_content(const std::filesystem::path& path);
@@ -55,31 +54,35 @@ class SliceWriter {
   std::uint64_t checksum_;
 };
 
-/// Reads a record at a time, and unpacks only the blocks of `stations`. It checks all bytes, so every reader of a
+/// Gives a record at a time, and unpacks only the blocks of `stations`. It checks all bytes, so every reader of a
 /// damaged file stops at the same record.
 template <class Table>
 class SliceReader final : public Source<Table> {
  public:
-  explicit SliceReader(const std::filesystem::path& path, StationMask stations = kAllStations);
+  /// With several threads, it unpacks as many records ahead.
+  explicit SliceReader(const std::filesystem::path& path, StationMask stations = kAllStations, int threads = 1);
   ~SliceReader() override;
 
   [[nodiscard]] SourceState read(Table& rows) override;
   [[nodiscard]] std::int64_t complete_until_ns() const override { return latest_ns_; }
 
  private:
+  struct Record;
+
+  void start_next();
+  void load(Record& record);
   void read_bytes(std::span<char> bytes);
-  void unpack_record(std::size_t count, Table& rows);
 
   std::filesystem::path path_;
   StationMask stations_;
   std::unique_ptr<InputFile> file_;
-  std::unique_ptr<BlockUnpacker> unpacker_;
-  Column<char> body_;
-  std::uint64_t records_ = 0;
-  std::uint64_t checksum_ = 0;
-  std::int64_t latest_ns_ = -kMaxTimeNs;
-  bool ended_ = false;
   std::uint32_t version_ = 0;
+  std::uint64_t checksum_ = 0;
+  std::uint64_t started_ = 0;
+  std::uint64_t given_ = 0;
+  bool all_started_ = false;
+  std::int64_t latest_ns_ = -kMaxTimeNs;
+  std::vector<Record> ring_;
 };
 
 }  // namespace fles::io

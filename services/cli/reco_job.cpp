@@ -57,14 +57,17 @@ class RecoJob {
         digi_halo_ns_(farm::digi_halo_of(options.input, setup_)),
         processor_(setup_, menu_.menu, options.settings, scheduler::take_place(options.resources)),
         reconstructor_(processor_.reconstructor()) {
-    if (digi_halo_ns_) processor_.expect_digis();
+    if (digi_halo_ns_) {
+      processor_.expect_digis();
+      if (const auto warning = farm::warning_for_digis(setup_)) std::cerr << "fles: " << *warning << '\n';
+    }
     std::cout << "Back end: " << reconstructor_.description() << ", threads: " << reconstructor_.threads() << std::endl;
   }
 
   void run(io::Ordering ordering) {
     farm::InputChoice choice = options_.input;
     choice.order = ordering;
-    farm::Input input = farm::open_input(choice, setup_);
+    farm::Input input = farm::open_input(choice, setup_, io::kAllStations, reconstructor_.threads());
     io::ResultWriter writer(options_.out, reconstructor_.windows(), io::legend_of(menu_), digi_halo_ns_,
                             options_.formats);
     io::RunReport report{.backend = std::string(name_of(reconstructor_.backend())),

@@ -171,6 +171,11 @@ std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup&
   }
 }
 
+std::optional<std::string> warning_for_digis(const Setup& setup) {
+  if (setup.downstream.layers.empty()) return std::nullopt;
+  return "the input is digis, which the detectors behind the tracker do not have, so no track will be identified";
+}
+
 std::vector<std::string> input_names(const InputChoice& choice) {
   std::vector<std::string> names;
   for (const std::string& name : files_of(choice)) {
@@ -187,7 +192,7 @@ std::vector<std::string> input_names(const InputChoice& choice) {
   return names;
 }
 
-Input open_input(const InputChoice& choice, const Setup& setup, io::StationMask stations) {
+Input open_input(const InputChoice& choice, const Setup& setup, io::StationMask stations, int threads) {
   constexpr io::OnFault kSalvage = io::OnFault::kEnd;
   const InputKind kind = kind_of(choice);
   if (kind == InputKind::kSimulation) return open_simulation(choice, kSalvage, stations);
@@ -195,10 +200,10 @@ Input open_input(const InputChoice& choice, const Setup& setup, io::StationMask 
 
   const std::string file = file_of(choice.from.front());
   if (kind == InputKind::kDigiSlices) {
-    return {io::Feed<Digis>(std::make_unique<io::SliceReader<Digis>>(file, stations), kSalvage)};
+    return {io::Feed<Digis>(std::make_unique<io::SliceReader<Digis>>(file, stations, threads), kSalvage)};
   }
   if (kind == InputKind::kHitSlices) {
-    return {io::Feed<Hits>(std::make_unique<io::SliceReader<Hits>>(file, stations), kSalvage)};
+    return {io::Feed<Hits>(std::make_unique<io::SliceReader<Hits>>(file, stations, threads), kSalvage)};
   }
   return {io::Feed<Hits>(std::make_unique<io::TextHits>(file, setup, choice.order, stations))};
 }

@@ -44,6 +44,8 @@ void offer_ctrl_c(const InputChoice& choice);
 [[nodiscard]] Setup setup_of(const InputChoice& choice);
 /// HitFinder::halo_ns() if the input is digis. It names the setup's file if that cannot be read out.
 [[nodiscard]] std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup& setup);
+/// What the user should know if the input is digis, or nothing.
+[[nodiscard]] std::optional<std::string> warning_for_digis(const Setup& setup);
 
 /// All files that the input is read from, or its publisher, and then its mapping or its generator's file.
 [[nodiscard]] std::vector<std::string> input_names(const InputChoice& choice);
@@ -52,8 +54,9 @@ struct Input {
   std::variant<io::Feed<Hits>, io::Feed<Digis>> feed;
 };
 
-/// Damage in mid-file ends the feed with a fault(), but a bad row in a table throws. Only a table needs `setup`.
+/// Damage in mid-file ends the feed with a fault(), but a bad row in a table throws. Only a table needs `setup`, and
+/// only a slice file uses `threads`.
 [[nodiscard]] Input open_input(const InputChoice& choice, const Setup& setup,
-                               io::StationMask stations = io::kAllStations);
+                               io::StationMask stations = io::kAllStations, int threads = 1);
 
 }  // namespace fles::farm

@@ -1,5 +1,7 @@
 #include "services/source/source.hpp"
 
+#include <tbb/info.h>
+
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -237,12 +239,15 @@ void run_source(const Config& config, std::uint32_t id) {
   const Setup setup = setup_of(config.input);
   const std::optional<std::int64_t> digi_halo_ns = digi_halo_of(config.input, setup);
   if (is_endless(config.input)) end_input_on_interrupt();
-  Input input = open_input(config.input, setup, stations_of(id, config.farm.sources));
+  Input input = open_input(config.input, setup, stations_of(id, config.farm.sources), tbb::info::default_concurrency());
 
   Member member(config, proto::ROLE_SOURCE, id);
   *member.hello().mutable_windows() = proto::encode(window_grid(setup));
   member.hello().set_setup_checksum(proto::checksum_of(setup));
-  if (digi_halo_ns) member.hello().set_digi_halo_ns(*digi_halo_ns);
+  if (digi_halo_ns) {
+    member.hello().set_digi_halo_ns(*digi_halo_ns);
+    if (const auto warning = warning_for_digis(setup); warning && id == 0) log::warning("Note that {}", *warning);
+  }
   std::visit(
       [&](auto& feed) {
         Source source(config, member, feed);

@@ -241,6 +241,15 @@ TEST_F(Inputs, ACutOffFileGivesTheResultOfItsWholeRecordsAndThenFails) {
   EXPECT_TRUE(result("farm") == result("reco"));
 }
 
+TEST_F(Inputs, DigisInASetupWithFurtherDetectorsGiveAWarning) {
+  write_digis({});
+  for (const char* command : {"reco", "farm"}) {
+    Process process(job(command, {"--setup", kSetup.parent_path() / "cbm-charm.toml", digis_file}, command));
+    EXPECT_EQ(process.wait(), 0);
+    EXPECT_THAT(process.errors(), MatchesRegex("[^\n]*no track will be identified\n"));
+  }
+}
+
 TEST_F(Inputs, ChoicesThatMakeNoSenseAreNamed) {
   const fs::path archive = scratch.write("a.tsa", io::flesnet::test::Speller().tsa({}));
   for (const auto& [input, cause] : std::vector<std::pair<Arguments, std::string>>{

@@ -38,10 +38,10 @@ class SliceFile : public testing::Test {
 
   /// Sets `error`.
   template <class Table>
-  Table read(const std::filesystem::path& path, StationMask stations = kAllStations) {
+  Table read(const std::filesystem::path& path, StationMask stations = kAllStations, int threads = 1) {
     Table rows;
     error = scratch.error_of([&] {
-      SliceReader<Table> reader(path, stations);
+      SliceReader<Table> reader(path, stations, threads);
       while (reader.read(rows) == SourceState::kMore) {
         EXPECT_TRUE(rows.empty() || rows.time_ns.back() <= reader.complete_until_ns());
       }
@@ -87,6 +87,24 @@ TEST_F(SliceFile, GivesTheWholeRecordsBeforeACutOrDamage) {
   EXPECT_EQ(error, "cut: the file is cut off after 2 whole records");
   read<Digis>(scratch.write("twice", bytes + bytes));
   EXPECT_EQ(error, "twice: more bytes follow the last record");
+}
+
+TEST_F(SliceFile, GivesTheSameRowsAndErrorsOnAnyNumberOfThreads) {
+  const std::string whole = test::contents(write(random_digis(7 * kSliceRecordRows + 9, 9)));
+  std::mt19937 random(10);
+  for (int trial = 0; trial < 9; ++trial) {
+    std::string bytes = whole;
+    const std::size_t place = random() % bytes.size();
+    if (trial % 3 == 1) bytes.resize(place);
+    if (trial % 3 == 2) bytes[place] ^= 1;
+    const std::filesystem::path path = scratch.write("trial", bytes);
+    const StationMask stations = trial < 3 ? kAllStations : random();
+    const auto alone = read<Digis>(path, stations);
+    const std::string error_alone = error;
+    EXPECT_EQ(error == "no error", trial % 3 == 0);
+    EXPECT_TRUE(read<Digis>(path, stations, 2 + trial) == alone) << trial;
+    EXPECT_EQ(error, error_alone);
+  }
 }
 
 TEST_F(SliceFile, NoticesAnyChangedByteWhateverTheShare) {
