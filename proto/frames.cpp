@@ -1,5 +1,6 @@
 #include "proto/frames.hpp"
 
+#include <algorithm>
 #include <vector>
 
 namespace fles::proto {
@@ -69,6 +70,30 @@ void Columns<Table>::read(std::span<const Bytes> frames, Table& table) {
   if (rows(frames) == 0) return table.clear();
   std::size_t next = 0;
   Table::for_each_column([&](auto& column) { read_array(frames[next++], column); }, table);
+}
+
+template <class Table>
+void Columns<Table>::read_parts(std::span<const Bytes> frames, Table& table) {
+  std::size_t total = 0;
+  std::span<const Bytes> left = frames;
+  do {
+    total += rows(left.first(std::min(count(), left.size())));
+    left = left.subspan(count());
+  } while (!left.empty());
+
+  std::size_t first = 0;
+  Table::for_each_column(
+      [&](auto& column) {
+        // With some to spare, the next slice fits as well, and a GPU goes on reading the column in place.
+        column.clear();
+        if (total > column.capacity()) column.reserve(total + total / 4);
+        column.resize(total);
+        std::byte* place = std::as_writable_bytes(std::span(column)).data();
+        for (std::size_t frame = first++; frame < frames.size(); frame += count()) {
+          place = std::ranges::copy(frames[frame], place).out;
+        }
+      },
+      table);
 }
 
 template struct Columns<Hits>;

@@ -38,6 +38,8 @@ struct Columns {
   [[nodiscard]] static Bytes times(std::span<const Bytes> frames);
   /// Replaces the contents of `table`, and reuses its memory.
   static void read(std::span<const Bytes> frames, Table& table);
+  /// The same for the frames of one or more tables, whose rows follow each other.
+  static void read_parts(std::span<const Bytes> frames, Table& table);
 };
 
 template <class Table>

@@ -1,6 +1,9 @@
 #include "proto/header.hpp"
 
 #include <xxhash.h>
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>  // The same checksums from the widest registers, in half the time.
+#endif
 
 #include <limits>
 
@@ -18,6 +21,13 @@ std::uint64_t checksum_of(Bytes message, std::span<const Bytes> frames) {
 }
 
 }  // namespace
+
+Digests digests_of(std::span<const Bytes> frames) {
+  Digests digests;
+  digests.reserve(frames.size());
+  for (const Bytes frame : frames) digests.push_back(XXH3_64bits(frame.data(), frame.size()));
+  return digests;
+}
 
 std::string write_header(const Format& format, const google::protobuf::MessageLite& message,
                          std::span<const Bytes> frames) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "proto/bytes.hpp"
 
@@ -23,7 +24,7 @@ struct Format {
   std::string_view name;
 };
 
-inline constexpr Format kWire{"FLSW", 2, "message"};
+inline constexpr Format kWire{"FLSW", 3, "message"};
 inline constexpr Format kResultFile{"FLSR", 1, "result record"};
 
 [[nodiscard]] std::string write_header(const Format& format, const google::protobuf::MessageLite& message,
@@ -32,5 +33,10 @@ inline constexpr Format kResultFile{"FLSR", 1, "result record"};
 /// Throws FormatError. If only the checksum is wrong, `message` is filled first, and may tell whose it was.
 void read_header(const Format& format, Bytes header, std::span<const Bytes> frames,
                  google::protobuf::MessageLite& message);
+
+/// A checksum of each frame. The wire's header covers these in place of the frames, so that a frame is read once where
+/// it is made and once wherever it arrives, however often it is sent.
+using Digests = std::vector<std::uint64_t>;
+[[nodiscard]] Digests digests_of(std::span<const Bytes> frames);
 
 }  // namespace fles::proto

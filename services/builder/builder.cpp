@@ -22,7 +22,7 @@ namespace {
 /// Merges into the columns of slices that are over, because fresh pages cost more than the merge.
 template <class Table>
 std::shared_ptr<const Table> merge_into_spare(const std::vector<Microslices>& sources) {
-  constexpr std::ptrdiff_t kMostSpares = 2;
+  constexpr std::ptrdiff_t kMostSpares = 4;
   // ZeroMQ's thread may be the last to hold a slice, even after the builder has gone.
   static const auto spares = std::make_shared<tbb::concurrent_bounded_queue<Table>>();
   Table spare;
@@ -31,6 +31,26 @@ std::shared_ptr<const Table> merge_into_spare(const std::vector<Microslices>& so
             if (queue->size() < kMostSpares) queue->push(std::move(*rows));
             delete rows;
           }};
+}
+
+/// The microslices of a lone source are in order of time as they are, so they need no copy.
+template <class Table>
+Payload string_together(std::map<std::uint32_t, Payload> parts, Figures& figures) {
+  const auto owner = std::make_shared<const std::map<std::uint32_t, Payload>>(std::move(parts));
+  Payload whole{.owner = owner};
+  for (const auto& [number, part] : *owner) {
+    whole.frames.insert(whole.frames.end(), part.frames.begin(), part.frames.end());
+    whole.digests.insert(whole.digests.end(), part.digests.begin(), part.digests.end());
+    figures.hits += proto::Columns<Table>::rows(part.frames);
+  }
+  return whole;
+}
+
+template <class Table>
+Payload in_one_piece(const Payload& parts) {
+  const auto rows = std::make_shared<Table>();
+  proto::Columns<Table>::read_parts(parts.frames, *rows);
+  return {proto::frames_of(*rows), rows};
 }
 
 class Builder final : public Duty {
@@ -150,6 +170,10 @@ class Builder final : public Duty {
 
   template <class Table>
   Payload merge(Assembly& assembly) {
+    if (assembly.shares.size() == 1 && assembly.missing == 0) {
+      assembly.slice.clear_missing_sources();
+      return string_together<Table>(std::move(assembly.shares.front().parts), member_.figures());
+    }
     std::vector<Microslices> sources;
     for (const Share& share : assembly.shares) {
       Microslices& microslices = sources.emplace_back();
@@ -197,7 +221,8 @@ class Builder final : public Duty {
     proto::Message message = member_.message();
     *message.mutable_lost() = order.lost();
     *message.mutable_lost()->mutable_slice() = assembly->slice;
-    stores_.to(slice % member_.opening().stores(), order.store_endpoint()).send(message, assembly->built.value());
+    const auto join = member_.carries_digis() ? in_one_piece<Digis> : in_one_piece<Hits>;
+    stores_.to(slice % member_.opening().stores(), order.store_endpoint()).send(message, join(assembly->built.value()));
   }
 
   Member& member_;

@@ -23,6 +23,8 @@ void SourceBuffer<Table>::add(std::shared_ptr<const Table> rows) {
   if (unneeded_.covers(microslice.times)) return;
   if (microslice.size <= most_rows_ - rows_) {
     rows_ += microslice.size;
+    // While the rows are in the cache.
+    microslice.digests = proto::digests_of(proto::frames_of(*rows));
     microslice.rows = std::move(rows);
   }
   microslices_.push_back(std::move(microslice));
@@ -97,7 +99,9 @@ std::optional<std::vector<Payload>> SourceBuffer<Table>::cut_out(TimeRange range
     if (!microslice.rows) return std::nullopt;
     const std::size_t begin = io::first_row_from(*microslice.rows, range.begin_ns);
     const std::size_t end = io::first_row_from(*microslice.rows, range.end_ns);
-    if (begin < end) parts.push_back({proto::Columns<Table>::frames(*microslice.rows, begin, end), microslice.rows});
+    if (begin == end) continue;
+    parts.push_back({proto::Columns<Table>::frames(*microslice.rows, begin, end), microslice.rows});
+    if (end - begin == microslice.size) parts.back().digests = microslice.digests;
   }
   if (parts.empty()) parts.push_back({proto::frames_of(Table{})});
   return parts;

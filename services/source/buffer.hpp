@@ -41,6 +41,7 @@ class SourceBuffer {
     TimeRange times;
     std::uint64_t size;
     std::shared_ptr<const Table> rows;  ///< Null if they are lost.
+    proto::Digests digests{};
   };
 
   std::uint64_t most_rows_;

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <stdexcept>
 
-#include "proto/header.hpp"
 #include "services/transport/descriptor.hpp"
 #include "services/transport/guard.hpp"
 #include "services/transport/ticker.hpp"
@@ -55,6 +54,10 @@ zmq::message_t borrow(proto::Bytes bytes, const std::shared_ptr<const void>& own
 
 proto::Bytes view(const zmq::message_t& frame) { return {frame.data<std::byte>(), frame.size()}; }
 
+proto::Frames as_frames(const proto::Digests& digests) {
+  return digests.empty() ? proto::Frames{} : proto::Frames{proto::bytes_of(digests)};
+}
+
 }  // namespace
 
 std::uint64_t Payload::bytes() const {
@@ -79,7 +82,8 @@ struct Socket::State {
   }
 
   [[nodiscard]] std::string header_of(const proto::Message& message, const Payload& payload) const {
-    std::string header = proto::write_header(proto::kWire, message, payload.frames);
+    const proto::Digests digests = payload.digests.empty() ? proto::digests_of(payload.frames) : payload.digests;
+    std::string header = proto::write_header(proto::kWire, message, as_frames(digests));
     if (const std::uint64_t bytes = header.size() + payload.bytes(); bytes > largest_out) {
       throw std::length_error(fmt::format(
           "a message of {} bytes exceeds access.largest_message_mb; raise that, or cut shorter slices", bytes));
@@ -200,8 +204,9 @@ std::optional<Received> Socket::receive() {
     received.payload = {};
     return received;
   }
+  received.payload.digests = proto::digests_of(received.payload.frames);
   try {
-    proto::read_header(proto::kWire, view(header), received.payload.frames, received.message);
+    proto::read_header(proto::kWire, view(header), as_frames(received.payload.digests), received.message);
   } catch (const proto::FormatError& error) {
     received.fault = error.what();
   }

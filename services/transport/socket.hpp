@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "proto/bytes.hpp"
+#include "proto/header.hpp"
 #include "proto/wire.pb.h"
 #include "services/transport/link.hpp"
 
@@ -18,6 +18,7 @@ namespace fles::farm {
 struct Payload {
   proto::Frames frames{};
   std::shared_ptr<const void> owner{};
+  proto::Digests digests{};  ///< Of all frames, or of none: sending then computes them.
 
   [[nodiscard]] std::uint64_t bytes() const;
 };

@@ -152,8 +152,8 @@ class Worker final : public Duty {
     if (found == tasks_.end() || found->second->state != State::kFetching) return;
     std::unique_ptr<Job> job;
     if (!spare_jobs_.try_pop(job)) job = std::make_unique<Job>();
-    if (settings_.reconstruct && has_digis_) proto::Columns<Digis>::read(payload.frames, job->digis);
-    if (settings_.reconstruct && !has_digis_) proto::Columns<Hits>::read(payload.frames, job->hits);
+    if (settings_.reconstruct && has_digis_) proto::Columns<Digis>::read_parts(payload.frames, job->digis);
+    if (settings_.reconstruct && !has_digis_) proto::Columns<Hits>::read_parts(payload.frames, job->hits);
     job->slice = slice;
     job->task = found->second;
     job->task->state = State::kWaiting;

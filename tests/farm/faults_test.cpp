@@ -13,6 +13,7 @@
 #include "services/transport/run_failed.hpp"
 #include "services/transport/socket.hpp"
 #include "tests/farm/fixture.hpp"
+#include "tests/flesnet/archives.hpp"
 
 namespace fles::farm::test {
 namespace {
@@ -29,7 +30,18 @@ struct Row {
   std::string outcome;
   std::string reason;
   std::string missing_sources;
+  std::string worker;
 };
+
+/// A stranger's link to a daemon.
+zmq::socket_t link_to(const Process& daemon, zmq::context_t& context) {
+  const std::string log = daemon.output();
+  const std::size_t address = log.find("tcp://", log.find("Listening on"));
+  zmq::socket_t socket(context, zmq::socket_type::dealer);
+  socket.set(zmq::sockopt::linger, 0);
+  socket.connect(log.substr(address, log.find_first_of(" \n", address) - address));
+  return socket;
+}
 
 class Faults : public FarmTest {
  protected:
@@ -67,8 +79,8 @@ class Faults : public FarmTest {
     return worker;
   }
 
-  [[nodiscard]] Arguments local_farm() const {
-    return job("farm", "farm") + Arguments{"--sources", "2", "--stores", "2", "--slice-ns", "1", "--threads", "1"};
+  [[nodiscard]] Arguments local_farm(const std::string& sources = "2") const {
+    return job("farm", "farm") + Arguments{"--sources", sources, "--stores", "2", "--slice-ns", "1", "--threads", "1"};
   }
 
   static pid_t frozen_worker(const Process& farm) {
@@ -93,14 +105,16 @@ class Faults : public FarmTest {
   }
 
   /// Checks that it has no hole.
-  [[nodiscard]] std::vector<Row> ledger() const {
+  [[nodiscard]] std::vector<Row> ledger(std::optional<std::int64_t> first_ns = 0) const {
     std::vector<Row> rows;
-    std::int64_t end_ns = 0;
+    std::optional<std::int64_t> end_ns = first_ns;
     for (io::TableReader table(scratch / "farm/ledger.csv",
-                               {"outcome", "reason", "missing_sources", "begin_ns", "end_ns"});
+                               {"outcome", "reason", "missing_sources", "begin_ns", "end_ns", "worker"});
          table.next_row();) {
-      rows.push_back({std::string(table.text(0)), std::string(table.text(1)), std::string(table.text(2))});
-      EXPECT_EQ(table.get<std::int64_t>(3), std::exchange(end_ns, table.get<std::int64_t>(4)));
+      rows.push_back({std::string(table.text(0)), std::string(table.text(1)), std::string(table.text(2)),
+                      std::string(table.text(5))});
+      EXPECT_EQ(table.get<std::int64_t>(3), end_ns.value_or(table.get<std::int64_t>(3)));
+      end_ns = table.get<std::int64_t>(4);
     }
     return rows;
   }
@@ -154,6 +168,19 @@ TEST_F(Faults, TheRunEndsWithoutWaitingForAFrozenWorker) {
   EXPECT_EQ(frozen.wait(), 0) << frozen.errors();
 }
 
+TEST_F(Faults, AFastAndASlowWorkerBothTakeTheirShare) {
+  write_collisions(80);
+  config.farm.workers = 2;
+  start_farm();
+  start_one("worker", 0, "delay_ms=300");
+  start_one("worker", 1, "delay_ms=30");
+  finish_and_export();
+  expect_undisturbed();
+  const std::vector<Row> rows = ledger();
+  EXPECT_GT(std::ranges::count(rows, "0", &Row::worker), 1);
+  EXPECT_GT(std::ranges::count(rows, "1", &Row::worker), std::ranges::count(rows, "0", &Row::worker));
+}
+
 TEST_F(Faults, AWorkerDrainsAndAnotherEndsWithAGpuError) {
   Process& draining = start_and_freeze();
   command(Command::COMMAND_PAUSE);
@@ -175,8 +202,12 @@ TEST_F(Faults, AWorkerThatHangsInASliceEndsItself) {
   EXPECT_EQ(error_of(start_one("worker", 0, "hang=0")), "fles: slice 0 has taken more than 1 s\n");
 }
 
-TEST_F(Faults, PoisonSlicesAreSetAsideForReplay) {
-  Process farm(local_farm(), "crash=5,error=12");
+/// The parameter is the number of sources.
+class PoisonSlices : public Faults, public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Faults, PoisonSlices, testing::Values("1", "2"));
+
+TEST_P(PoisonSlices, AreSetAsideForReplay) {
+  Process farm(local_farm(GetParam()), "crash=5,error=12");
   ASSERT_EQ(farm.wait(), 0) << farm.errors();
   const std::vector<Row> rows = ledger();
   ASSERT_EQ(rows.size(), kSlices);
@@ -264,6 +295,45 @@ TEST_F(Faults, ALiveRunGoesOnWithoutALateSourceAndNamesIt) {
   for (const Row& row : rows) EXPECT_EQ(row.outcome + " without " + row.missing_sources, "done without 1");
 }
 
+TEST_F(Faults, WhatAPublisherSentToADeadSourceIsInTheLedgerAsLost) {
+  zmq::context_t context;
+  zmq::socket_t publisher(context, zmq::socket_type::xpub);
+  publisher.set(zmq::sockopt::linger, 0);
+  publisher.set(zmq::sockopt::xpub_verbose, true);
+  publisher.bind("tcp://127.0.0.1:*");
+  const auto publish = [&](std::uint64_t first, std::uint64_t last) {
+    zmq::message_t news;
+    wait_until([&] { return publisher.recv(news, zmq::recv_flags::dontwait) && *news.data<char>() == 1; });
+    for (std::uint64_t index = first; index <= last; ++index) {
+      publisher.send(zmq::buffer(io::flesnet::test::Speller().message(io::flesnet::test::record(index))));
+    }
+  };
+  config.input = {.setup = FLES_SOURCE_DIR "/config/setup.toml",
+                  .from = {publisher.get(zmq::sockopt::last_endpoint)},
+                  .mapping = io::flesnet::test::kMcbm};
+  config.farm = {.slice_ns = 1, .timeout_s = 100, .log_level = "debug"};
+  config.source.timeout_s = 100;
+  scheduler = &start("scheduler", config);
+  source = &start_one("source");
+  start_one("builder");
+  start_one("store");
+  const Process& worker = start_one("worker");
+  publish(1, 5);
+  worker.wait_for_output("Slice 0:");
+
+  source->signal(SIGKILL);
+  config.input.timeslices = 5;
+  start_one("source");
+  publish(20, 24);
+  finish_and_export();
+  const std::vector<Row> rows = ledger(std::nullopt);
+  EXPECT_EQ(rows.front().outcome, "done");
+  EXPECT_GT(std::ranges::count(rows, "source_loss", &Row::reason), 0);
+  EXPECT_EQ(rows.back().outcome, "done");
+  // Timeslices 6 to 19 were never received, so they must not count as live time.
+  EXPECT_GT(figure("dead_time_ns"), figure("live_time_ns"));
+}
+
 TEST_F(Faults, AFullDiskFailsTheRunAndResumeFinishesIt) {
   Process farm(local_farm(), kFreeze);
   const pid_t worker = frozen_worker(farm);
@@ -347,15 +417,28 @@ TEST_F(Faults, DamagedAndForeignMessagesAreRefusedByEveryDaemon) {
 
   zmq::context_t context;
   for (const Process* daemon : {scheduler, source, builder, store}) {
-    const std::string log = daemon->output();
-    const std::size_t address = log.find("tcp://", log.find("Listening on"));
-    zmq::socket_t socket(context, zmq::socket_type::dealer);
-    socket.set(zmq::sockopt::linger, 0);
-    socket.connect(log.substr(address, log.find_first_of(" \n", address) - address));
+    zmq::socket_t socket = link_to(*daemon, context);
     for (const auto& [bytes, cause] : messages) {
       socket.send(zmq::buffer(bytes));
       daemon->wait_for_output(cause);
     }
+  }
+  worker.signal(SIGCONT);
+  finish_and_export();
+  expect_undisturbed();
+}
+
+TEST_F(Faults, OversizedMessagesAreRefusedByEveryDaemon) {
+  constexpr std::size_t kControlLimit = 16 << 20;
+  constexpr std::size_t kBulkLimit = 1'000'000;
+  config.access.bulk.largest_message_bytes = kBulkLimit;
+  Process& worker = start_and_freeze();
+  zmq::context_t context;
+  for (const Process* daemon : {scheduler, source, builder, store}) {
+    const std::size_t limit = daemon == store ? kBulkLimit : kControlLimit;
+    zmq::socket_t socket = link_to(*daemon, context);
+    socket.send(zmq::buffer(std::string(limit + 1, 'x')));
+    daemon->wait_for_output(fmt::format("a message of {} bytes exceeds the limit of {}", limit + 1, limit));
   }
   worker.signal(SIGCONT);
   finish_and_export();

@@ -75,6 +75,45 @@ TEST(Frames, CarryHitsThroughASocket) {
   EXPECT_FALSE(listener.send_to("nobody", {}));
 }
 
+TEST(Frames, ThatHaveChangedSinceTheirDigestsWereTakenAreRefused) {
+  Socket listener = Socket::listen("127.0.0.1", 0, Socket::Intake::kBulk);
+  Socket sender = Socket::connect(listener.endpoint(), Socket::Intake::kControl);
+  const auto hits = std::make_shared<Hits>(random_hits(100, 5));
+  const Payload payload{proto::frames_of(*hits), hits, proto::digests_of(proto::frames_of(*hits))};
+  const auto fault_of = [&](const Payload& sent) {
+    sender.send({}, sent);
+    std::optional<Received> received;
+    wait_until([&] { return (received = listener.receive()).has_value(); });
+    return received.value().fault;
+  };
+  EXPECT_EQ(fault_of(payload), "");
+  Payload swapped = payload;
+  std::swap(swapped.frames[2], swapped.frames[3]);
+  EXPECT_THAT(fault_of(swapped), HasSubstr("checksum"));
+  ++hits->id[57];
+  EXPECT_THAT(fault_of(payload), HasSubstr("checksum"));
+}
+
+TEST(Frames, CarryHitsInPartsOfAnySize) {
+  const Hits hits = random_hits(500, 3);
+  Hits copy = random_hits(10, 4);
+  proto::Frames frames;
+  EXPECT_THROW(proto::Columns<Hits>::read_parts(frames, copy), FormatError);
+  std::size_t begin = 0;
+  for (const std::size_t end : {0, 1, 200, 200, 500}) {
+    const proto::Frames part = proto::Columns<Hits>::frames(hits, std::exchange(begin, end), end);
+    frames.insert(frames.end(), part.begin(), part.end());
+    proto::Columns<Hits>::read_parts(frames, copy);
+    Hits expected = hits;
+    expected.resize(end);
+    EXPECT_TRUE(copy == expected) << end;
+  }
+  frames.back() = frames.back().subspan(sizeof(float));
+  EXPECT_THROW(proto::Columns<Hits>::read_parts(frames, copy), FormatError);
+  frames.pop_back();
+  EXPECT_THROW(proto::Columns<Hits>::read_parts(frames, copy), FormatError);
+}
+
 const std::filesystem::path kStoreV1 = FLES_SOURCE_DIR "/tests/farm/store-v1";
 
 /// That of small_slice().
