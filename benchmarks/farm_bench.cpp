@@ -93,9 +93,6 @@ Table local_farm(const Input& input, const Recording& recording, const Options& 
               "A whole farm on this machine, beside fles reco",
               {"command", "backend", "seconds", "start_seconds", "collisions_per_s", "ratio"}};
   const int threads = options.resources.threads;
-  const int sources =
-      std::clamp(threads / 2, 1, static_cast<int>(std::min<std::size_t>(8, input.setup.stations.size())));
-  const int builders = std::clamp(threads / 4, 1, 4);
   Testbed brief(input, options);
   Testbed full(input, options);
   const double few = brief.write_hits(recording, 1);
@@ -108,9 +105,7 @@ Table local_farm(const Input& input, const Recording& recording, const Options& 
     std::vector<Job> jobs;
     for (const std::string command : {"reco", "farm"}) {
       for (Testbed* testbed : {&brief, &full}) {
-        Words words = job_of(command, backend, testbed->config, options);
-        if (command == "farm")
-          words.insert(words.end(), {fmt::format("--sources={}", sources), fmt::format("--builders={}", builders)});
+        const Words words = job_of(command, backend, testbed->config, options);
         jobs.emplace_back([testbed, words] { testbed->wait_for_end(testbed->start(words)); });
       }
     }
@@ -120,8 +115,7 @@ Table local_farm(const Input& input, const Recording& recording, const Options& 
     table.rows.push_back({"reco", backend, seconds[1], seconds[0], rate(0), 1.0});
     table.rows.push_back({"farm", backend, seconds[3], seconds[2], rate(2), rate(2) / rate(0)});
   }
-  table.notes.push_back(fmt::format("collisions: {:.0f}; sources: {}, builders: {}, one worker with threads: {}",
-                                    few + more, sources, builders, threads));
+  table.notes.push_back(fmt::format("collisions: {:.0f}; threads: {}", few + more, threads));
   if (search.gpus.empty()) table.notes.push_back(search.why_none);
   return table;
 }

@@ -37,6 +37,11 @@ std::size_t Feed<Table>::read_some(std::int64_t end_ns, Table& rows, std::size_t
   const std::int64_t* const first = piece_.time_ns.data() + next_row_;
   const std::int64_t* const last = first + std::min(count, piece_.size() - next_row_);
   const auto taken = static_cast<std::size_t>(std::lower_bound(first, last, end_ns) - first);
+  // A piece that is just what was asked for needs no copy.
+  if (rows.empty() && taken == piece_.size() && taken == count) {
+    std::swap(rows, piece_);
+    return taken;
+  }
   rows.append(piece_, next_row_, next_row_ + taken);
   next_row_ += taken;
   return taken;

@@ -278,12 +278,11 @@ void SliceReader<Table>::Record::unpack(StationMask chosen, std::uint32_t versio
   if (!goes_on_in_order(times, -kMaxTimeNs)) throw DamagedRecord(kDisorder);
 
   const Places places(stations, chosen);
-  rows.resize(places.chosen_rows() + 1);  // The spare row takes the times of the other stations.
-  for (std::size_t row = 0, place = 0; row < stations.size(); ++row) {
+  rows.resize(places.chosen_rows());
+  for (std::size_t row = 0, place = 0; place < places.chosen_rows(); ++row) {
     rows.time_ns[place] = times[row];
     place += (chosen >> stations[row]) & 1U;
   }
-  rows.resize(places.chosen_rows());
 
   std::size_t row_bytes = 0;
   for_each_station_column(

@@ -85,7 +85,7 @@ class RecoJob {
  private:
   template <class Table>
   void drain(io::Feed<Table>& feed, io::ResultWriter& writer, io::RunReport& report) {
-    const std::size_t rows = reconstructor_.preferred_hits() * (digi_halo_ns_ ? farm::kDigisPerHit : 1);
+    const std::size_t rows = processor_.preferred_hits() * (digi_halo_ns_ ? farm::kDigisPerHit : 1);
     io::Slicer slicer(feed, reconstructor_.windows(), {options_.slice_ns, rows}, digi_halo_ns_.value_or(0));
     ProgressLine progress;
     while (slicer.next()) {

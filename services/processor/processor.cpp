@@ -78,6 +78,14 @@ Processor::Processor(const Setup& setup, const Menu& menu, const Settings& setti
   if (!setup.downstream.layers.empty()) identifier_.emplace(setup, menu, settings, resources);
 }
 
+std::size_t Processor::preferred_hits() const {
+  // A GPU would take gigabytes at once. But it waits for its input, and shorter slices let reading, moving and tracking
+  // overlap.
+  constexpr std::size_t kHitsPerThread = 1 << 18;
+  constexpr int kLeastThreads = 16;
+  return std::min(reconstructor_.preferred_hits(), kHitsPerThread * std::max(reconstructor_.threads(), kLeastThreads));
+}
+
 void Processor::track(const Hits& hits, TimeRange core, proto::SliceOutput& output) {
   output.core = core;
   const Stopwatch watch;

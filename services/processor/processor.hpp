@@ -39,6 +39,8 @@ class Processor {
   void select(const Digis& digis, const Hits& hits, proto::SliceOutput& output, const Inspector& inspect = {});
 
   [[nodiscard]] const Reconstructor& reconstructor() const { return reconstructor_; }
+  /// How many hits it wants in a slice.
+  [[nodiscard]] std::size_t preferred_hits() const;
 
  private:
   void identify(const Hits& hits, proto::SliceOutput& output);

@@ -4,10 +4,13 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <tbb/info.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -22,6 +25,9 @@ namespace {
 
 /// One could be a peer's restart. A listener with another key says nothing either, but does so every time.
 constexpr int kHangUpsOfARefusal = 5;
+/// One of ZeroMQ's threads moves a few GB/s, and each connection stays with one.
+constexpr int kCoresPerIoThread = 4;
+constexpr int kMostIoThreads = 4;
 
 std::string unique_name(std::string_view prefix) {
   static std::atomic<std::uint64_t> next;
@@ -42,6 +48,7 @@ void keep_freed_memory() {
   constexpr int kLargestThreshold = 32 << 20;
   constexpr int kHeapOfAThread = 64 << 20;  // With less to spare, such a heap is unmapped as soon as it is empty.
   ::mallopt(M_MMAP_THRESHOLD, kLargestThreshold);
+  ::mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
   ::mallopt(M_TOP_PAD, kHeapOfAThread);
 }
 
@@ -52,6 +59,8 @@ class Doorman {
     allow_many_files();
     keep_freed_memory();
     static_cast<void>(log::shows(log::Level::kWarning));  // The log is made first, and so outlasts the thread.
+    context_.set(zmq::ctxopt::io_threads,
+                 std::clamp(tbb::info::default_concurrency() / kCoresPerIoThread, 1, kMostIoThreads));
     context_.set(zmq::ctxopt::max_sockets, context_.get(zmq::ctxopt::socket_limit));
   }
   ~Doorman() { context_.shutdown(); }

@@ -298,11 +298,12 @@ class Worker final : public Duty {
   Stage<Job> tracking_;
 };
 
-void introduce(const Config::Worker& settings, const Reconstructor& reconstructor, proto::Hello& hello) {
+void introduce(const Config::Worker& settings, const Processor& processor, proto::Hello& hello) {
+  const Reconstructor& reconstructor = processor.reconstructor();
   hello.set_slots(settings.room.slots);
   hello.set_bytes(settings.room.bytes());
   hello.set_sub_farm(settings.room.sub_farm);
-  hello.set_preferred_hits(reconstructor.preferred_hits());
+  hello.set_preferred_hits(processor.preferred_hits());
   *hello.mutable_windows() = proto::encode(reconstructor.windows());
   proto::Engine& engine = *hello.mutable_engine();
   engine.set_backend(std::string(name_of(reconstructor.backend())));
@@ -328,7 +329,7 @@ void run_worker(const Config& config, std::optional<std::uint32_t> id) {
   log::info("Back end: {}, threads: {}", reconstructor.description(), reconstructor.threads());
   log::info("Placement: {}", scheduler::describe_placement(resources));
 
-  introduce(config.worker, reconstructor, member.hello());
+  introduce(config.worker, processor, member.hello());
   member.hello().set_setup_checksum(proto::checksum_of(setup));
   member.hello().set_menu_checksum(proto::checksum_of(menu));
   member.hello().set_keep_selected(menu.keep == Keep::kSelected);
