@@ -78,7 +78,10 @@ target_link_libraries(fles_reco PRIVATE TBB::tbb)
 
 # The stages rely on inlining, in debug builds too: see backends/cpu_launch.hpp.
 set(stage_options -O2)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+if(FLES_SANITIZE)
+  # With a check at every access, such huge functions would take hours to compile. So the attributes are left empty.
+  list(APPEND stage_options -Dalways_inline= -Dflatten=)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Lets a whole Kalman state be taken apart into registers.
   list(APPEND stage_options --param=sra-max-scalarization-size-Ospeed=8192)
   # GCC's `flatten` passes over lambdas in functions that are always inlined.

@@ -25,7 +25,7 @@ check_units() {
 check_scripts() {
   need shellcheck
   "$fles" completion bash >completion.bash
-  check shellcheck --external-sources completion.bash "$root"/{dev,.ci/run,deploy/slurm/*.sbatch,tests/*.sh,tests/*/*.sh}
+  check shellcheck --external-sources completion.bash "$root"/{dev,.ci/run,deploy/slurm/*.sbatch,tests/sanitize,tests/*.sh,tests/*/*.sh}
 }
 
 check_container() {
