@@ -23,7 +23,7 @@ Filter<double> filter_of(const TrackState& seed, std::size_t number) {
 }
 
 void check(const TrackState& seed, std::size_t number, const WindowGrid& grid) {
-  if (!std::ranges::all_of(std::array{seed.x, seed.y, seed.z}, HitLimits::is_coordinate) ||
+  if (!HitLimits::is_coordinate(seed.x) || !HitLimits::is_coordinate(seed.y) || !HitLimits::is_coordinate(seed.z) ||
       !HitLimits::is_time(seed.time()) ||
       !std::ranges::all_of(seed.covariances, [](float value) { return std::isfinite(value); })) {
     reject(number, "its position, time or covariance is not a number within range");
