@@ -28,4 +28,8 @@ if(FLES_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${FLES_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-g1;-Wno-error>")
   add_link_options(-fsanitize=${FLES_SANITIZE})
+  # As a shared library beside the other, this one ignores log_path.
+  if(FLES_SANITIZE MATCHES "undefined" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_link_options(-static-libasan -static-libubsan)
+  endif()
 endif()

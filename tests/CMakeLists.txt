@@ -1,6 +1,11 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+set(timeout_s 300)
+if(FLES_SANITIZE)
+  set(timeout_s 3000)
+endif()
+
 # fles_add_test(NAME SOURCES ... LIBRARIES ...) builds one GoogleTest program and registers its cases.
 function(fles_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
@@ -9,7 +14,7 @@ function(fles_add_test name)
   target_compile_definitions(${name} PRIVATE FLES_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Tests spend their time in the libraries, so optimising them would only slow the build.
   target_compile_options(${name} PRIVATE -O0)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT ${timeout_s})
 endfunction()
 
 # fles_add_script_test(NAME SCRIPT ARGUMENT...) registers a shell script that sources checks.sh.
