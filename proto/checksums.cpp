@@ -9,6 +9,7 @@
 #include "proto/bytes.hpp"
 #include "reco/downstream/keys.hpp"
 #include "reco/rich/keys.hpp"
+#include "reco/selection/keys.hpp"
 
 namespace fles::proto {
 namespace {
@@ -24,6 +25,11 @@ class Checksum {
   [[nodiscard]] std::uint64_t value() const { return hash_; }
 
  private:
+  struct KeyAdder {
+    Checksum& checksum;
+    void operator()(const char* /*name*/, auto value, double /*low*/, double /*high*/) const { checksum.add(value); }
+  };
+
   template <class Value>
   void add(const Value& value) {
     static_assert(std::is_trivially_copyable_v<Value>);
@@ -52,20 +58,14 @@ class Checksum {
     const auto& [name, event_cuts, channels, cuts, min_candidates, prescale] = line;
     (*this)(name, event_cuts, channels, cuts, min_candidates, prescale);
   }
-  void add(const EventSettings& settings) {
-    const auto& [beam_spot, target, primaries, split_gain, time_sigmas, overlapping, combinations, fits] = settings;
-    (*this)(beam_spot, target, primaries, split_gain, time_sigmas, overlapping, combinations, fits);
-  }
+  void add(const EventSettings& settings) { for_each_event_key(settings, KeyAdder{*this}); }
   void add(const DownstreamSettings& settings) {
-    const auto add_key = [this](const char* /*name*/, auto value, double /*low*/, double /*high*/) { add(value); };
+    const KeyAdder add_key{*this};
     add(settings.mode);
     for_each_downstream_key(settings, add_key,
                             [&](const char* /*name*/, const FollowCuts& cuts) { for_each_follow_cut(cuts, add_key); });
   }
-  void add(const RingSettings& settings) {
-    for_each_ring_key(settings,
-                      [this](const char* /*name*/, auto value, double /*low*/, double /*high*/) { add(value); });
-  }
+  void add(const RingSettings& settings) { for_each_ring_key(settings, KeyAdder{*this}); }
 
   std::uint64_t hash_ = 0;
 };

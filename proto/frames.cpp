@@ -66,10 +66,21 @@ Bytes Columns<Table>::times(std::span<const Bytes> frames) {
 }
 
 template <class Table>
+void Columns<Table>::make_room(Table& table, std::size_t rows) {
+  Table::for_each_column(
+      [rows](auto& column) {
+        // Pages that are never touched cost nothing, and a GPU goes on reading a column that stays in place.
+        column.clear();
+        if (rows > column.capacity()) column.reserve(rows + rows / 4);
+        column.resize(rows);
+      },
+      table);
+}
+
+template <class Table>
 void Columns<Table>::read(std::span<const Bytes> frames, Table& table) {
-  if (rows(frames) == 0) return table.clear();
-  std::size_t next = 0;
-  Table::for_each_column([&](auto& column) { read_array(frames[next++], column); }, table);
+  static_cast<void>(rows(frames));
+  read_parts(frames, table);
 }
 
 template <class Table>
@@ -81,13 +92,10 @@ void Columns<Table>::read_parts(std::span<const Bytes> frames, Table& table) {
     left = left.subspan(count());
   } while (!left.empty());
 
+  make_room(table, total);
   std::size_t first = 0;
   Table::for_each_column(
       [&](auto& column) {
-        // With some to spare, the next slice fits as well, and a GPU goes on reading the column in place.
-        column.clear();
-        if (total > column.capacity()) column.reserve(total + total / 4);
-        column.resize(total);
         std::byte* place = std::as_writable_bytes(std::span(column)).data();
         for (std::size_t frame = first++; frame < frames.size(); frame += count()) {
           place = std::ranges::copy(frames[frame], place).out;

@@ -36,6 +36,8 @@ struct Columns {
   [[nodiscard]] static std::size_t rows(std::span<const Bytes> frames);
   /// The frame of `time_ns`, among frames that rows() has accepted.
   [[nodiscard]] static Bytes times(std::span<const Bytes> frames);
+  /// Gives `table` so many rows without values. It keeps its memory, or takes enough for a somewhat longer slice too.
+  static void make_room(Table& table, std::size_t rows);
   /// Replaces the contents of `table`, and reuses its memory.
   static void read(std::span<const Bytes> frames, Table& table);
   /// The same for the frames of one or more tables, whose rows follow each other.

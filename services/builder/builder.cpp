@@ -48,6 +48,7 @@ Payload string_together(std::map<std::uint32_t, Payload> parts, Figures& figures
 
 template <class Table>
 Payload in_one_piece(const Payload& parts) {
+  if (parts.frames.size() == proto::Columns<Table>::count()) return parts;
   const auto rows = std::make_shared<Table>();
   proto::Columns<Table>::read_parts(parts.frames, *rows);
   return {proto::frames_of(*rows), rows};

@@ -77,14 +77,7 @@ Table merge_by_time(std::span<const Microslices> sources, Table merged) {
     for (const proto::Frames& microslice : source) rows += proto::Columns<Table>::rows(microslice);
     if (cursors.emplace_back(source).done()) cursors.pop_back();
   }
-  Table::for_each_column(
-      [rows](auto& column) {
-        // With some to spare, the next slice fits as well. Pages that are never touched cost nothing.
-        column.clear();
-        if (rows > column.capacity()) column.reserve(rows + rows / 4);
-        column.resize(rows);
-      },
-      merged);
+  proto::Columns<Table>::make_room(merged, rows);
   for (std::size_t place = 0; !cursors.empty();) {
     const auto first = std::ranges::min_element(cursors, {}, &Cursor<Table>::time);
     std::int64_t second_ns = std::numeric_limits<std::int64_t>::max();

@@ -1,7 +1,6 @@
 #include "services/transport/guard.hpp"
 
 #include <fmt/core.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <tbb/info.h>
@@ -10,7 +9,6 @@
 #include <array>
 #include <atomic>
 #include <csignal>
-#include <limits>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -42,22 +40,11 @@ void allow_many_files() {
   }
 }
 
-/// ZeroMQ allocates each frame that it receives. By default glibc hands large blocks back to the system, and fresh
-/// pages cost as much as filling them.
-void keep_freed_memory() {
-  constexpr int kLargestThreshold = 32 << 20;
-  constexpr int kHeapOfAThread = 64 << 20;  // With less to spare, such a heap is unmapped as soon as it is empty.
-  ::mallopt(M_MMAP_THRESHOLD, kLargestThreshold);
-  ::mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
-  ::mallopt(M_TOP_PAD, kHeapOfAThread);
-}
-
 /// Owns the context, and answers its questions whether to let a key in: ZAP, ZeroMQ's RFC 27.
 class Doorman {
  public:
   Doorman() {
     allow_many_files();
-    keep_freed_memory();
     static_cast<void>(log::shows(log::Level::kWarning));  // The log is made first, and so outlasts the thread.
     context_.set(zmq::ctxopt::io_threads,
                  std::clamp(tbb::info::default_concurrency() / kCoresPerIoThread, 1, kMostIoThreads));

@@ -1,7 +1,10 @@
 #include "services/transport/member.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <condition_variable>
+#include <limits>
 #include <random>
 #include <stdexcept>
 #include <thread>
@@ -26,6 +29,16 @@ bool is_order(const proto::Message& message) {
          message.has_release();
 }
 
+/// ZeroMQ allocates each frame that it receives. By default glibc hands large blocks back to the system, and fresh
+/// pages cost as much as filling them.
+void keep_freed_memory() {
+  constexpr int kLargestThreshold = 32 << 20;
+  constexpr int kHeapOfAThread = 64 << 20;  // With less to spare, such a heap is unmapped as soon as it is empty.
+  ::mallopt(M_MMAP_THRESHOLD, kLargestThreshold);
+  ::mallopt(M_TRIM_THRESHOLD, std::numeric_limits<int>::max());
+  ::mallopt(M_TOP_PAD, kHeapOfAThread);
+}
+
 }  // namespace
 
 std::uint64_t draw_name() {
@@ -38,6 +51,7 @@ Member::Member(const Config& config, proto::Role role, std::optional<std::uint32
       link_(config.access.control),
       farm_(config.farm),
       control_(Socket::connect(scheduler_, Socket::Intake::kControl, link_)) {
+  keep_freed_memory();
   log::open(id ? name_of(role, *id) : name_of(role), farm_.log_level, farm_.log_format);
   hello_.set_role(role);
   hello_.set_id(id.value_or(0));
