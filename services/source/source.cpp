@@ -104,7 +104,8 @@ class Source final : public Duty {
     // The end of an endless input is no place that a restarted source could read up to.
     needed_until_ns_ = order.needed_until_ns() == kEndOfTime ? kStartOfTime : order.needed_until_ns();
     cut_until_ns_ = order.cut_until_ns();
-    if (order.again()) announced_ns_ = order.announced_until_ns();
+    // Before reading on: the order may have crossed announcements, and the next one must begin where those end.
+    if (order.again()) announce_from(order.announced_until_ns());
   }
 
   void start_announcing(std::int64_t since_ns, const std::vector<TimeRange>& unneeded) {

@@ -42,12 +42,17 @@ class FarmTest : public testing::Test {
     return sorted_by_time(hits);
   }
 
-  /// So many slices of one hit that the run is still going when a test acts on it.
-  [[nodiscard]] Arguments endless_farm() const {
+  /// Of one hit each.
+  void write_many_windows() const {
     Hit hit = collisions_at({0})[0];
     Hits hits;
     for (hit.id = 0; hit.id < 200'000; ++hit.id, hit.time.ns += window_ns) hits.push_back(hit);
     io::write_hits(hits_file, hits);
+  }
+
+  /// So many slices that the run is still going when a test acts on it.
+  [[nodiscard]] Arguments endless_farm() const {
+    write_many_windows();
     return job("farm", "farm") + kFullFarm + Arguments{"--slice-ns", "1"};
   }
 
