@@ -6,8 +6,8 @@ find_package(TBB REQUIRED)
 pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
 
 set(cold_sources
-  builder/builder.cpp config/config.cpp input/input.cpp launcher/child.cpp launcher/launcher.cpp
-  launcher/progress.cpp monitor/monitor.cpp scheduler/dispatcher.cpp
+  builder/builder.cpp config/config.cpp input/input.cpp launcher/child.cpp launcher/exporter.cpp
+  launcher/launcher.cpp launcher/progress.cpp launcher/subcommand.cpp monitor/monitor.cpp scheduler/dispatcher.cpp
   scheduler/roster.cpp scheduler/scheduler.cpp source/source.cpp store/export.cpp store/result_file.cpp
   store/store.cpp transport/member.cpp transport/observer.cpp transport/signals.cpp
   transport/socket.cpp worker/worker.cpp)

@@ -1,5 +1,6 @@
 #include "services/cli/farm_commands.hpp"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -134,6 +135,13 @@ void add_demo_command(CLI::App& program) {
   });
 }
 
+/// Waits a little for it.
+bool is_readable(int descriptor) {
+  constexpr int kWaitMs = 50;
+  pollfd item{.fd = descriptor, .events = POLLIN, .revents = 0};
+  return ::poll(&item, 1, kWaitMs) > 0;
+}
+
 void add_export_command(CLI::App& program) {
   struct Options {
     std::filesystem::path folder;
@@ -146,6 +154,9 @@ void add_export_command(CLI::App& program) {
   command.add_option("--out", options->out, "The folder for the tables; unset: FOLDER")->type_name("DIR");
   add_format_option(command, options->how.formats);
   command.add_flag("--partial", options->how.partial, "Also take an unfinished run, up to its first missing slice");
+  const auto follow = [options](int end) { options->how.may_grow = [end] { return !is_readable(end); }; };
+  // It is hidden: only the launcher knows when the files are safe to follow.
+  command.add_option_function<int>("--follow-until-fd", follow)->check(CLI::NonNegativeNumber)->group("");
   command.footer("Example:\n  fles export out --format csv,hdf5");
   command.callback([options] {
     farm::defer_stop_signals();

@@ -4,15 +4,16 @@
 #include <tbb/info.h>
 
 #include <algorithm>
-#include <cstring>
 #include <list>
 #include <memory>
 #include <thread>
 
 #include "io/result_writer.hpp"
 #include "services/launcher/child.hpp"
+#include "services/launcher/exporter.hpp"
 #include "services/launcher/port.hpp"
 #include "services/launcher/progress.hpp"
+#include "services/launcher/subcommand.hpp"
 #include "services/transport/member.hpp"
 #include "services/transport/observer.hpp"
 #include "services/transport/run_failed.hpp"
@@ -21,38 +22,21 @@
 namespace fles::farm {
 namespace {
 
-constexpr std::chrono::milliseconds kPollInterval{10};
+/// How soon the end of a child is noticed. In mid-run that is in no hurry, and each look interrupts a worker.
+constexpr std::chrono::milliseconds kPollInterval{5};
+constexpr std::chrono::milliseconds kPollIntervalInMidRun{50};
 /// A daemon that dies more often, while no slice gets done, fails the run. Each poison slice may kill it three times.
 constexpr int kMostDeathsInVain = 12;
 /// Longer than the end of a run takes, when all daemons leave.
 constexpr double kSecondsUntilMissed = 3;
 
-/// A subcommand of this very program.
-Child::Command fles(std::vector<std::string> arguments) {
-  static const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-  arguments.insert(arguments.begin(), program.string());
-  return {program, std::move(arguments)};
-}
-
 std::string path_of(const Descriptor& file) { return fmt::format("/dev/fd/{}", file.number()); }
-
-/// Why a child that has ended has failed: its own last words if it had any.
-std::string cause_of_death(const std::string& name, const Child& child) {
-  constexpr std::string_view kPrefix = "fles: ";
-  std::string words = child.errors();
-  while (words.ends_with('\n')) words.pop_back();
-  if (child.exit_code() && words.starts_with(kPrefix)) return words.substr(kPrefix.size());
-  const std::string how = child.exit_code() ? fmt::format("ended with status {}", *child.exit_code())
-                                            : fmt::format("was killed by signal {} ({})", *child.fatal_signal(),
-                                                          ::sigdescr_np(*child.fatal_signal()));
-  return fmt::format("{} (process {}) {}{}{}", name, child.pid(), how, words.empty() ? "" : ": ", words);
-}
 
 class LocalFarm {
  public:
   /// The daemons get a copy of the menu, whose file may be a pipe, or be edited while they start.
-  LocalFarm(Config config, const io::MenuFile& menu, bool resume)
-      : config_(std::move(config)), resume_(resume), menu_file_(memory_file(menu.text)) {
+  LocalFarm(Config config, const io::MenuFile& menu, bool resume, Exporter& exporter)
+      : config_(std::move(config)), resume_(resume), exporter_(exporter), menu_file_(memory_file(menu.text)) {
     config_.selection.file = path_of(menu_file_);
   }
   LocalFarm(const LocalFarm&) = delete;
@@ -103,7 +87,7 @@ class LocalFarm {
 
   [[nodiscard]] Child::Command command(const std::string& role, std::vector<std::string> arguments) const {
     arguments.insert(arguments.begin(), {role, "--config", path_of(*config_file_)});
-    Child::Command command = fles(std::move(arguments));
+    Child::Command command = subcommand(std::move(arguments));
     command.output = STDERR_FILENO;
     command.inherited = {config_file_->number(), menu_file_.number()};
     command.own_group = endless_;
@@ -126,11 +110,13 @@ class LocalFarm {
   template <class Condition>
   void watch_until(Observer& observer, Daemon& scheduler, const Condition& condition) {
     while (!condition()) {
-      follow(observer, kPollInterval);
+      const bool is_in_mid_run = observer.status().state() == proto::Status::STATE_RUNNING;
+      follow(observer, is_in_mid_run ? kPollIntervalInMidRun : kPollInterval);
       reap(observer);
       recall_missed();
       // Only daemons that have joined the run are ready for a signal.
       if (observer.status().state() != proto::Status::STATE_RUNNING) continue;
+      exporter_.keep_up(observer.status());
       if (input_should_end()) end_input();
       if (drains_passed_on_ < drain_requests() && scheduler.process) {
         ++drains_passed_on_;
@@ -196,6 +182,7 @@ class LocalFarm {
 
   void restart(Daemon& daemon, const std::string& cause) {
     fmt::print(stderr, "fles: restarting {}: {}\n", daemon.name, cause);
+    if (daemon.role == "store") exporter_.put_off();
     daemon.process = std::make_unique<Child>(daemon.command);
     // It has not heard the Ctrl-C.
     if (daemon.role == "source" && input_ended_) --drains_passed_on_;
@@ -203,6 +190,7 @@ class LocalFarm {
 
   Config config_;
   bool resume_;
+  Exporter& exporter_;
   bool endless_ = is_endless(config_.input);
   bool input_ended_ = false;
   bool has_started_ = false;
@@ -213,18 +201,6 @@ class LocalFarm {
   Progress progress_;
   std::list<Daemon> daemons_;
 };
-
-/// In a child, because that still removes its unfinished files if the launcher is killed.
-void run_export(const Config::Output& output) {
-  Child child(fles({"export", "--format", output.formats.names(), "--", output.folder.string()}));
-  while (!child.has_ended()) {
-    check_stop_signals();
-    std::this_thread::sleep_for(kPollInterval);
-  }
-  if (child.exit_code() == 0) return;
-  check_stop_signals();
-  throw std::runtime_error(cause_of_death("the export", child));
-}
 
 /// The result is complete by then, so Ctrl-C is no failure.
 void linger(Child& monitor, int seconds) {
@@ -266,18 +242,19 @@ void run_local_farm(Config config, bool resume, const Config::Monitor& monitor) 
 
   // Most files are in time order, and checking that first would read them twice.
   config.input.order = resume ? io::Ordering::kCheckFirst : io::Ordering::kAssume;
+  std::optional<Exporter> exporter;
   std::unique_ptr<Child> page;
   try {
-    page = LocalFarm(config, menu, resume).run();
+    page = LocalFarm(config, menu, resume, exporter.emplace(config, resume)).run();
   } catch (const std::runtime_error& error) {
     if (!std::string_view(error.what()).ends_with(io::UnorderedHits("").what())) throw;
     fmt::print("The hits are not in time order: starting again, and sorting them in memory\n");
     std::fflush(stdout);
     config.input.order = io::Ordering::kSort;
     // What has been stored lacks the hits that came too late.
-    page = LocalFarm(config, menu, false).run();
+    page = LocalFarm(config, menu, false, exporter.emplace(config, false)).run();
   }
-  run_export(config.output);
+  exporter->finish();
   if (page && monitor.linger_s > 0) linger(*page, monitor.linger_s);
 }
 

@@ -169,7 +169,7 @@ void export_results(const std::filesystem::path& stores_folder, const std::files
         "the folder has a result, but no store-0.fles; for other formats, give --format to fles reco or "
         "fles farm");
   }
-  StoredRun run(stores_folder, options.partial);
+  StoredRun run(stores_folder, options.partial, options.may_grow);
   const proto::Opening& opening = run.opening();
   io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()),
                           opening.has_digi_halo_ns() ? std::optional(opening.digi_halo_ns()) : std::nullopt,

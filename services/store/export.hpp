@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "io/result_formats.hpp"
 
@@ -10,6 +11,9 @@ struct ExportOptions {
   io::ResultFormats formats{};
   /// Also takes a run that was not finished, or damaged files: up to the first slice that cannot be had.
   bool partial = false;
+  /// Set it to follow stores that are still appending. It is called at the end of a file, waits a little, and says
+  /// whether more may yet come.
+  std::function<bool()> may_grow{};
 };
 
 /// Merges the stores' files, in order of time, into the result that `fles reco` writes, and reports on standard output.

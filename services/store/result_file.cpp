@@ -141,10 +141,7 @@ void ResultFileWriter::cut_remains() {
 
 ResultFileReader::ResultFileReader(const std::filesystem::path& path)
     : path_(path), file_(open_file(path, O_RDONLY, "read")), version_(kResultFileVersion) {
-  std::error_code error;
-  size_ = std::filesystem::file_size(path, error);
-  if (error) throw io::FileError::from_errno(path, "read", error.value());
-  data_end_ = end_of_data();
+  measure();
   position_ = std::min(size_, kPreambleBytes);
   std::string start(std::min(data_end_, kPreambleBytes), '\0');
   read_at(0, std::as_writable_bytes(std::span(start)));
@@ -159,6 +156,13 @@ ResultFileReader::ResultFileReader(const std::filesystem::path& path)
   }
   // That word is also the opening record's number of frames.
   position_ = kSignature.size();
+}
+
+void ResultFileReader::measure() {
+  std::error_code error;
+  size_ = std::filesystem::file_size(path_, error);
+  if (error) throw io::FileError::from_errno(path_, "read", error.value());
+  data_end_ = end_of_data();
 }
 
 bool ResultFileReader::at_end() const { return version_ == 1 ? position_ == size_ : !whole_head(); }

@@ -60,7 +60,7 @@ class ResultFileWriter {
   Column<std::byte> buffer_;
 };
 
-/// Reads all versions, a record at a time, as far as the file reached when it was opened.
+/// Reads all versions, a record at a time, as far as the file reached when it was opened or last measured.
 class ResultFileReader {
  public:
   explicit ResultFileReader(const std::filesystem::path& path);
@@ -74,6 +74,8 @@ class ResultFileReader {
   [[nodiscard]] std::uint64_t position() const { return position_; }
   /// To an earlier position().
   void seek(std::uint64_t position) { position_ = position; }
+  /// Takes in what has been appended.
+  void measure();
 
   /// Checks the record at position() and moves on. The record and its frames last until the next call.
   const proto::Record& read();

@@ -19,8 +19,8 @@ StoredRun::Store::Store(const std::filesystem::path& path)
   }
 }
 
-StoredRun::StoredRun(const std::filesystem::path& folder, bool salvage)
-    : salvage_(salvage), covered_until_ns_(scheduler::kStartOfTime) {
+StoredRun::StoredRun(const std::filesystem::path& folder, bool salvage, std::function<bool()> may_grow)
+    : salvage_(salvage), may_grow_(std::move(may_grow)), covered_until_ns_(scheduler::kStartOfTime) {
   do {
     const auto id = static_cast<std::uint32_t>(stores_.size());
     const Store& store = stores_.emplace_back(result_file_path(folder, id));
@@ -70,11 +70,21 @@ StoredRun::End StoredRun::finish() {
   return end;
 }
 
+bool StoredRun::await_record(ResultFileReader& file) const {
+  for (bool is_growing = may_grow_ != nullptr; is_growing && file.at_end();) {
+    // In this order, so that the last measure is of the finished file.
+    is_growing = may_grow_();
+    check_stop_signals();
+    file.measure();
+  }
+  return !file.at_end();
+}
+
 const proto::Record* StoredRun::read_on(Store& store) {
   if (!store.unread) return nullptr;
   store.file.seek(*std::exchange(store.unread, std::nullopt));
   try {
-    if (store.file.at_end()) return nullptr;
+    if (!await_record(store.file)) return nullptr;
     const proto::Record& record = store.file.read();
     store.unread = store.file.position();
     return &record;

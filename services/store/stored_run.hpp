@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,8 +18,8 @@ namespace fles::farm {
 /// The slices of a run in order of time, from the files of all its stores. Failures throw FileError.
 class StoredRun {
  public:
-  /// With `salvage`, a file ends where it is damaged.
-  StoredRun(const std::filesystem::path& folder, bool salvage);
+  /// With `salvage`, a file ends where it is damaged. `may_grow` is as in ExportOptions.
+  StoredRun(const std::filesystem::path& folder, bool salvage, std::function<bool()> may_grow = {});
 
   [[nodiscard]] const proto::Opening& opening() const { return stores_.front().opening; }
 
@@ -52,11 +53,13 @@ class StoredRun {
   };
 
   [[nodiscard]] Store& store_of(std::uint64_t slice) { return stores_[slice % stores_.size()]; }
+  [[nodiscard]] bool await_record(ResultFileReader& file) const;
   [[nodiscard]] const proto::Record* read_on(Store& store);
   [[nodiscard]] const proto::Record* find(Store& store, std::uint64_t slice);
 
   std::deque<Store> stores_;
   bool salvage_;
+  std::function<bool()> may_grow_;
   std::string damage_;
   std::uint64_t taken_ = 0;
   std::int64_t covered_until_ns_;

@@ -231,6 +231,7 @@ class Restarts : public Faults, public testing::WithParamInterface<Arguments> {}
 TEST_P(Restarts, LeaveTheResultUnchanged) {
   Process farm(local_farm(), kFreeze);
   const pid_t worker = frozen_worker(farm);
+  wait_until([&] { return fs::exists(scratch / "farm/tracks.csv.partial"); });
   for (const auto& [pid, name] : farm.children()) {
     if (std::ranges::count(GetParam(), name) > 0) ::kill(pid, SIGKILL);
   }
@@ -238,11 +239,26 @@ TEST_P(Restarts, LeaveTheResultUnchanged) {
   ASSERT_EQ(farm.wait(), 0) << farm.errors();
   EXPECT_THAT(farm.errors(), HasSubstr("fles: restarting "));
   expect_undisturbed();
+  EXPECT_THAT(io::test::names_in(scratch / "farm"), testing::Each(testing::Not(testing::EndsWith(".partial"))));
 }
 
 INSTANTIATE_TEST_SUITE_P(Faults, Restarts,
                          testing::Values(Arguments{"scheduler"}, Arguments{"builder", "monitor"}, Arguments{"store"},
-                                         Arguments{"source"}, Arguments{"scheduler", "source", "builder", "store"}));
+                                         Arguments{"source"}, Arguments{"export"},
+                                         Arguments{"scheduler", "source", "builder", "store"}));
+
+TEST_F(Faults, TheExportStartsAfreshIfAStoreHasDied) {
+  Process farm(local_farm(), kFreeze);
+  const pid_t worker = frozen_worker(farm);
+  wait_until([&] { return fs::exists(scratch / "farm/tracks.csv.partial"); });
+  const pid_t follower = farm.child("export");
+  ::kill(farm.child("store"), SIGKILL);
+  wait_until([&] { return !is_running(follower); });
+  EXPECT_THAT(io::test::names_in(scratch / "farm"), testing::ElementsAre("store-0.fles", "store-1.fles"));
+  ::kill(worker, SIGCONT);
+  ASSERT_EQ(farm.wait(), 0) << farm.errors();
+  expect_undisturbed();
+}
 
 TEST_F(Faults, ASchedulerStartedByHandTakesTheRunOver) {
   Process& worker = start_and_freeze();

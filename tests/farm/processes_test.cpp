@@ -196,10 +196,9 @@ class StoppedFarmTest : public FarmTest, public testing::WithParamInterface<int>
 
 TEST_P(StoppedFarmTest, LeavesNothingBehind) {
   Process farm(endless_farm());
-  const std::string url = farm.metrics_url();
-  wait_until([&] { return http_get(url).find("fles_slices_total{outcome=\"done\"} 0\n") == std::string::npos; });
+  wait_until([&] { return std::filesystem::exists(scratch / "farm/tracks.csv.partial"); });
   const auto children = farm.children();
-  ASSERT_EQ(children.size(), 11U);
+  ASSERT_EQ(children.size(), 12U);
 
   farm.signal(GetParam());
   // A terminal sends Ctrl-C to all of them.

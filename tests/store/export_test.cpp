@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <fstream>
+
 #include "io/hdf5/column_file.hpp"
 #include "io/setup_file.hpp"
 #include "io/slice_file.hpp"
@@ -30,8 +32,8 @@ using testing::Pair;
 using testing::StartsWith;
 
 constexpr WindowGrid kWindows{1000, 10};
-constexpr ExportOptions kPartial{.partial = true};
-constexpr ExportOptions kHdf5{{.csv = false, .hdf5 = true}};
+const ExportOptions kPartial{.partial = true};
+const ExportOptions kHdf5{{.csv = false, .hdf5 = true}};
 
 /// Slice n has window 2n as its core, and answers for the empty window ahead of it.
 proto::Slice slice_numbered(std::int64_t number) {
@@ -182,6 +184,40 @@ TEST_F(ExportTest, RefusesARunThatIsNotWhole) {
 
   Store(folder).done({0}).close(1).done({1}).close(2);
   EXPECT_EQ(export_error(), "no error");
+}
+
+TEST_F(ExportTest, FollowsAFileHoweverItGrows) {
+  Store(folder).done({1, 0, 3}).failed(4, random_hits(20, 1, 8000), "").done({2}).dropped(5).close(6);
+  const std::string whole = contents(result_file_path(folder, 0));
+  ASSERT_EQ(export_error(), "no error");
+  const std::string expected = io::test::invariant_part(out) + contents(out / "ledger.csv");
+
+  for (const std::size_t step : {std::size_t{1}, std::size_t{37}, whole.size()}) {
+    fs::remove_all(out);
+    static_cast<void>(Store(folder));
+    std::size_t size = fs::file_size(result_file_path(folder, 0));
+    // The last bytes come with the news that no more will.
+    const auto may_grow = [&] {
+      EXPECT_FALSE(fs::exists(out / "summary.json"));
+      std::ofstream(result_file_path(folder, 0), std::ios::app) << whole.substr(size, step);
+      size = std::min(size + step, whole.size());
+      return size < whole.size();
+    };
+    ASSERT_EQ(export_error({.may_grow = may_grow}), "no error") << step;
+    EXPECT_TRUE(io::test::invariant_part(out) + contents(out / "ledger.csv") == expected) << step;
+  }
+}
+
+TEST_F(ExportTest, RefusesAFollowedRunThatStopsGrowingBeforeItsEnd) {
+  Store store(folder);
+  int slices = 0;
+  const auto may_grow = [&] {
+    if (slices < 3) store.done({slices++});
+    return slices < 3;
+  };
+  EXPECT_THAT(export_error({.may_grow = may_grow}),
+              HasSubstr("not finished; fles export --partial writes its first 3"));
+  EXPECT_THAT(names_in(out), testing::IsEmpty());
 }
 
 TEST_F(ExportTest, APartialExportSaysWhatItLeavesOut) {
