@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "services/launcher/subcommand.hpp"
 #include "services/transport/signals.hpp"
@@ -14,9 +15,22 @@ namespace {
 
 constexpr const char* kName = "the export";
 constexpr std::chrono::milliseconds kPollInterval{5};
+constexpr int kMostRestarts = 5;
 
 bool is_store_at_work(const proto::Status::Daemon& daemon) {
   return daemon.report().role() == proto::ROLE_STORE && daemon.report().slices() > 0;
+}
+
+/// Waits for its end.
+bool succeeds(Child& child) {
+  while (!child.has_ended()) {
+    check_stop_signals();
+    std::this_thread::sleep_for(kPollInterval);
+  }
+  if (child.exit_code() == 0) return true;
+  // Ctrl-C reaches the child too, and is then the reason for its end.
+  check_stop_signals();
+  return false;
 }
 
 }  // namespace
@@ -40,21 +54,17 @@ void Exporter::put_off() {
 }
 
 void Exporter::finish() {
-  if (child_ && child_->has_ended()) {
-    // Ctrl-C reaches it too.
-    check_stop_signals();
-    fmt::print(stderr, "fles: restarting {}: {}\n", kName, cause_of_death(kName, *child_));
-    child_.reset();
-  }
-  if (!child_) child_.emplace(command());
+  // What has failed during the run, such as a lack of space, may be over.
+  bool has_failed_early = child_ && child_->has_ended();
   checked(::eventfd_write(end_of_run_.number(), 1), "cannot tell the export that the run has ended");
-  while (!child_->has_ended()) {
-    check_stop_signals();
-    std::this_thread::sleep_for(kPollInterval);
+  if (!child_) child_.emplace(command());
+  for (int restarts = 0; !succeeds(*child_); ++restarts) {
+    const std::string cause = cause_of_death(kName, *child_);
+    const bool is_worth_a_try = std::exchange(has_failed_early, false) || child_->fatal_signal();
+    if (!is_worth_a_try || restarts == kMostRestarts) throw std::runtime_error(cause);
+    fmt::print(stderr, "fles: restarting {}: {}\n", kName, cause);
+    child_.emplace(command());
   }
-  if (child_->exit_code() == 0) return;
-  check_stop_signals();
-  throw std::runtime_error(cause_of_death(kName, *child_));
 }
 
 Child::Command Exporter::command() const {

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <zmq.hpp>
 
+#include "io/output_file.hpp"
 #include "io/text/table_reader.hpp"
 #include "proto/header.hpp"
 #include "services/transport/run_failed.hpp"
@@ -257,6 +258,35 @@ TEST_F(Faults, TheExportStartsAfreshIfAStoreHasDied) {
   EXPECT_THAT(io::test::names_in(scratch / "farm"), testing::ElementsAre("store-0.fles", "store-1.fles"));
   ::kill(worker, SIGCONT);
   ASSERT_EQ(farm.wait(), 0) << farm.errors();
+  expect_undisturbed();
+}
+
+TEST_F(Faults, AnExportThatIsKilledAfterTheRunIsRestarted) {
+  Process farm(local_farm(), kFreeze);
+  const pid_t worker = frozen_worker(farm);
+  const pid_t follower = farm.child("export");
+  ::kill(follower, SIGSTOP);
+  ::kill(worker, SIGCONT);
+  // Only the monitor may be left beside it.
+  wait_until([&] { return farm.children().size() <= 2; });
+  ::kill(follower, SIGKILL);
+  ASSERT_EQ(farm.wait(), 0) << farm.errors();
+  EXPECT_THAT(farm.errors(), HasSubstr("fles: restarting the export"));
+  expect_undisturbed();
+}
+
+TEST_F(Faults, AnExportThatHasFailedDuringTheRunIsRestarted) {
+  // Its first try meets the lock of another writer.
+  fs::create_directories(scratch / "farm");
+  std::optional<io::OutputFile> other(scratch / "farm/summary.json");
+  Process farm(local_farm(), kFreeze);
+  const pid_t worker = frozen_worker(farm);
+  wait_until(
+      [&] { return std::ranges::any_of(farm.children(), [](const auto& child) { return !is_running(child.first); }); });
+  other.reset();
+  ::kill(worker, SIGCONT);
+  ASSERT_EQ(farm.wait(), 0) << farm.errors();
+  EXPECT_THAT(farm.errors(), MatchesRegex("fles: restarting the export: [^\n]*another run is writing this file\n"));
   expect_undisturbed();
 }
 
