@@ -48,7 +48,7 @@ struct Config {
   struct Source {
     static constexpr std::int64_t kLeastBufferMb = 2;  ///< It must hold a microslice.
 
-    std::uint64_t read_ahead_hits = 65536;
+    std::uint64_t read_ahead_hits = 131072;
     bool live = false;
     std::optional<double> pace{};  ///< Seconds of beam in a second.
     std::uint64_t buffer_mb = 1024;

@@ -24,8 +24,6 @@ namespace {
 using scheduler::kEndOfTime;
 using scheduler::kStartOfTime;
 
-/// A megabyte of hits: large against the cost of a message, small against a slice.
-constexpr std::size_t kMicrosliceRows = 16384;
 /// A slow input must not keep builders waiting for what has been read already.
 constexpr double kLongestReadSeconds = 0.05;
 /// How often a paced source takes in what the beam has brought.
@@ -44,6 +42,7 @@ class Source final : public Duty {
       : settings_(config.source),
         is_live_(is_live(config)),
         can_reread_(std::ranges::none_of(config.input.from, io::flesnet::is_publisher)),
+        microslice_rows_(microslice_rows(config, proto::Columns<Table>::bytes_per_row())),
         member_(member),
         builders_(Socket::listen(config.farm.interface, 0, Socket::Intake::kControl, std::nullopt, config.access.bulk)),
         input_(input),
@@ -146,12 +145,12 @@ class Source final : public Duty {
     const std::int64_t end_ns = beam_ns();
     auto rows = std::make_shared<Table>();
     // Blocks of one size fit the holes that earlier ones have left in the heap.
-    Table::for_each_column([](auto& column) { column.reserve(kMicrosliceRows); }, *rows);
+    Table::for_each_column([this](auto& column) { column.reserve(microslice_rows_); }, *rows);
     do {
-      input_.read_some(end_ns, *rows, kMicrosliceRows - rows->size());
-    } while (input_.complete_until_ns() < end_ns && rows->size() < kMicrosliceRows &&
+      input_.read_some(end_ns, *rows, microslice_rows_ - rows->size());
+    } while (input_.complete_until_ns() < end_ns && rows->size() < microslice_rows_ &&
              watch.seconds() < kLongestReadSeconds);
-    if (rows->size() < kMicrosliceRows / 2) rows = std::make_shared<Table>(*rows);
+    if (rows->size() < microslice_rows_ / 2) rows = std::make_shared<Table>(*rows);
 
     const std::int64_t complete_ns = input_.complete_until_ns();
     waiting_for_beam_ = complete_ns >= end_ns ? std::optional(watch) : std::nullopt;
@@ -219,6 +218,7 @@ class Source final : public Duty {
   Config::Source settings_;
   bool is_live_;
   bool can_reread_;
+  std::size_t microslice_rows_;
   Member& member_;
   Socket builders_;
   io::Feed<Table>& input_;
@@ -235,6 +235,17 @@ class Source final : public Duty {
 };
 
 }  // namespace
+
+std::size_t microslice_rows(const Config& config, std::size_t bytes_per_row) {
+  // Each column of a microslice costs both hops several system calls, so large ones travel faster.
+  constexpr std::size_t kLeastRows = 1 << 14;
+  constexpr std::size_t kRowsOfAllSources = 1 << 17;  // Half of the shortest default slice.
+  // A full buffer loses whole microslices.
+  constexpr std::size_t kMicroslicesInABuffer = 64;
+  const std::size_t room = is_live(config) ? config.source.buffer_bytes() / bytes_per_row / kMicroslicesInABuffer
+                                           : config.source.read_ahead_hits;
+  return std::max(kLeastRows, std::min(room, kRowsOfAllSources / config.farm.sources));
+}
 
 void run_source(const Config& config, std::uint32_t id) {
   const Setup setup = setup_of(config.input);

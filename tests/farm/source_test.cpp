@@ -1,7 +1,10 @@
 // A real source, with the test as its scheduler.
 
+#include "services/source/source.hpp"
+
 #include <gtest/gtest.h>
 
+#include "proto/frames.hpp"
 #include "services/transport/socket.hpp"
 #include "tests/farm/fixture.hpp"
 
@@ -61,6 +64,31 @@ TEST_F(SourceTest, GoesOnFromItsLastAnnouncementIfARepeatedOrderHasCrossedThat) 
   const proto::Announcement second = next_announcement();
   EXPECT_EQ(second.since_ns(), known_ns);
   EXPECT_GT(second.complete_until_ns(), known_ns);
+}
+
+TEST(Microslices, ShrinkWithASourcesShareAndItsReadAhead) {
+  const std::size_t bytes_per_row = proto::Columns<Hits>::bytes_per_row();
+  Config config;
+  EXPECT_EQ(microslice_rows(config, bytes_per_row), 131072);
+  config.farm.sources = 4;
+  EXPECT_EQ(microslice_rows(config, bytes_per_row), 32768);
+  config.source.read_ahead_hits = 20000;
+  EXPECT_EQ(microslice_rows(config, bytes_per_row), 20000);
+  config.source.read_ahead_hits = 1;
+  EXPECT_EQ(microslice_rows(config, bytes_per_row), 16384);
+}
+
+TEST(Microslices, FitEveryLiveBuffer) {
+  Config config;
+  config.source.live = true;
+  for (const std::size_t bytes_per_row :
+       {proto::Columns<Hits>::bytes_per_row(), proto::Columns<Digis>::bytes_per_row()}) {
+    for (config.source.buffer_mb = Config::Source::kLeastBufferMb; config.source.buffer_mb <= 2048;
+         ++config.source.buffer_mb) {
+      ASSERT_LE(microslice_rows(config, bytes_per_row) * bytes_per_row, config.source.buffer_bytes());
+    }
+    EXPECT_EQ(microslice_rows(config, bytes_per_row), 131072);
+  }
 }
 
 }  // namespace
