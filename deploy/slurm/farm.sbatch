@@ -134,6 +134,12 @@ join_farm() {
   return "$status"
 }
 
+fail_run() {
+  # Daemons often give up together, and a second exit would cut the cleaning up short.
+  trap '' USR1 USR2
+  fail "the run has failed; --resume goes on with it"
+}
+
 run_farm() {
   local role count id place=0 status
   if find_farm && [[ $farm_job != "$SLURM_JOB_ID" ]]; then
@@ -148,7 +154,7 @@ run_farm() {
   mkdir -p "$folder"
   # Without cgroups, Slurm loses track of what outlives this script.
   trap 'rm -f "$notice"; kill $(jobs -p) 2>/dev/null || true' EXIT
-  trap 'fail "the run has failed; --resume goes on with it"' USR2
+  trap fail_run USR2
   echo "$SLURM_JOB_ID $SLURMD_NODENAME $address" >"$notice"
   say "the scheduler is at $address"
 
@@ -164,7 +170,7 @@ run_farm() {
   done
 
   follow "$scheduler"
-  ((status == 0)) || fail "the run has failed; --resume goes on with it"
+  ((status == 0)) || fail_run
   trap '' USR1 USR2
   [[ -z $formats ]] || "$fles" export --format "$formats" -- "$folder"
   # The monitor serves its last figures. What is left after that, such as a daemon that came too late, is ended.
