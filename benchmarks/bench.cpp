@@ -10,7 +10,7 @@
 #include "benchmarks/fit_bench.hpp"
 #include "benchmarks/ring_bench.hpp"
 #include "benchmarks/selection_bench.hpp"
-#include "reco/ckf/limits.hpp"
+#include "reco/tracking/ckf/limits.hpp"
 
 namespace fles::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "benchmarks/timing.hpp"
-#include "reco/backends/cuda.hpp"
+#include "reco/backends/cuda/executor.hpp"
 #include "reco/profile.hpp"
 
 namespace fles::bench {

@@ -13,13 +13,13 @@
 namespace fles::bench {
 namespace {
 
-void check(int status, const char* action) {
+void check_status(int status, const char* action) {
   if (status != 0) throw std::system_error(errno, std::generic_category(), action);
 }
 
 hwloc_topology* new_topology() {
   hwloc_topology* topology = nullptr;
-  check(hwloc_topology_init(&topology), "cannot start hwloc");
+  check_status(hwloc_topology_init(&topology), "cannot start hwloc");
   return topology;
 }
 
@@ -27,10 +27,10 @@ hwloc_topology* new_topology() {
 
 Cores::Cores() : topology_(new_topology(), hwloc_topology_destroy) {
   hwloc_topology* const topology = topology_.get();
-  check(hwloc_topology_set_flags(topology,
+  check_status(hwloc_topology_set_flags(topology,
                                  HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING),
         "cannot configure hwloc");
-  check(hwloc_topology_load(topology), "cannot read the layout of the cores");
+  check_status(hwloc_topology_load(topology), "cannot read the layout of the cores");
   for (int i = 0; i < hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU); ++i) order_.push_back(i);
   std::ranges::stable_sort(order_, {},
                            [&](unsigned i) { return hwloc_get_obj_by_type(topology, HWLOC_OBJ_PU, i)->sibling_rank; });
@@ -44,7 +44,7 @@ std::string Cores::processor() const {
 
 void Cores::pin_to(int core) const {
   const hwloc_obj* const unit = hwloc_get_obj_by_type(topology_.get(), HWLOC_OBJ_PU, order_.at(core));
-  check(hwloc_set_cpubind(topology_.get(), unit->cpuset, HWLOC_CPUBIND_THREAD), "cannot pin a thread to a core");
+  check_status(hwloc_set_cpubind(topology_.get(), unit->cpuset, HWLOC_CPUBIND_THREAD), "cannot pin a thread to a core");
 }
 
 double Cores::pinned_rate(int threads, double seconds, const std::function<Round()>& prepare) const {

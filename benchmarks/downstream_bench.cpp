@@ -6,14 +6,14 @@
 
 #include "benchmarks/timing.hpp"
 #include "benchmarks/yardstick.hpp"
-#include "io/setup_file.hpp"
+#include "io/setup/setup_file.hpp"
 #include "reco/identifier.hpp"
 #include "sim/hit_simulation.hpp"
 
 namespace fles::bench {
 namespace {
 
-constexpr std::array kCodes{Backend::kScalar, Backend::kSimd};
+constexpr std::array kFollowerCodes{Backend::kScalar, Backend::kSimd};
 constexpr std::int64_t kMostCollisions = 20;
 
 std::string describe(const std::string& name, const Setup& setup, const Stream& stream, const Tracks& tracks) {
@@ -34,11 +34,11 @@ void add_rows(Table& table, const std::string& name, const Setup& setup, const S
               double yardstick) {
   const Tracks tracks =
       Reconstructor(setup, options.settings, options.on(Backend::kSimd, options.resources.threads)).run(stream.hits);
-  std::array<std::vector<Profile::Entry>, kCodes.size()> stages;
-  std::array<Identities, kCodes.size()> found;
-  for (std::size_t code = 0; code < kCodes.size(); ++code) {
+  std::array<std::vector<Profile::Entry>, kFollowerCodes.size()> stages;
+  std::array<Identities, kFollowerCodes.size()> found;
+  for (std::size_t code = 0; code < kFollowerCodes.size(); ++code) {
     Profile profile;
-    Resources resources = options.on(kCodes.at(code), 1);
+    Resources resources = options.on(kFollowerCodes.at(code), 1);
     resources.profile = &profile;
     Identifier identifier(setup, options.menu, options.settings, resources);
     const Job job = [&] { found.at(code) = identifier.run(stream.hits, tracks); };

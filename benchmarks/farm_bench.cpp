@@ -9,7 +9,7 @@
 #include "benchmarks/testbed.hpp"
 #include "benchmarks/timing.hpp"
 #include "proto/frames.hpp"
-#include "reco/backends/cuda.hpp"
+#include "reco/backends/cuda/executor.hpp"
 
 namespace fles::bench {
 namespace {

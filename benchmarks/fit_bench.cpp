@@ -7,7 +7,7 @@
 #include "benchmarks/timing.hpp"
 #include "reco/backends/choice.hpp"
 #include "reco/backends/opencl/device_fit.hpp"
-#include "reco/chain/list_fit.hpp"
+#include "reco/tracking/chain/list_fit.hpp"
 #include "sim/gun.hpp"
 
 namespace fles::bench {
@@ -47,8 +47,8 @@ class LoadedFit {
             Precision precision = Precision::kSingle)
       : tracks_(tracks),
         choice_(choose_backend(sample.plan, resources, precision)),
-        executor_(*choice_.seats.front().executor),
-        fit_(sample.plan, executor_) {
+        executor_(*choice_.slots.front().executor),
+        fit_(sample.plan, executor_, precision) {
     std::vector<HitList> lists(tracks);
     for (std::size_t i = 0; i < tracks; ++i) lists[i] = sample.lists[i % sample.lists.size()];
     fit_.load(sample.hits, lists, 0, tracks);

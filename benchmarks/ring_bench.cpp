@@ -7,15 +7,15 @@
 #include "benchmarks/cores.hpp"
 #include "benchmarks/timing.hpp"
 #include "benchmarks/yardstick.hpp"
-#include "io/ring_events.hpp"
-#include "io/setup_file.hpp"
+#include "io/hits/ring_events.hpp"
+#include "io/setup/setup_file.hpp"
 #include "reco/ring_finder.hpp"
 #include "sim/hit_simulation.hpp"
 
 namespace fles::bench {
 namespace {
 
-constexpr std::int64_t kMostCollisions = 20;
+constexpr std::int64_t kMostRingCollisions = 20;
 
 struct Camera {
   std::string name;
@@ -33,7 +33,7 @@ Camera from_file(const Options& options) {
 
 Camera simulated(const std::filesystem::path& file, const Options& options) {
   const Setup setup = io::read_setup(file);
-  Camera camera{"cbm-electron", {}, {}, std::min(options.cpu_collisions, kMostCollisions)};
+  Camera camera{"cbm-electron", {}, {}, std::min(options.cpu_collisions, kMostRingCollisions)};
   const sim::HitSet set = sim::simulate_hits(
       setup, {.events = camera.collisions, .collisions = {.source = "central"}, .threads = options.resources.threads});
   for (std::size_t row = 0; row < set.hits.size(); ++row) {

@@ -4,11 +4,11 @@
 
 #include "benchmarks/farm_bench.hpp"
 #include "benchmarks/testbed.hpp"
-#include "io/setup_file.hpp"
+#include "io/setup/setup_file.hpp"
 #include "proto/checksums.hpp"
 #include "proto/time.hpp"
+#include "services/runtime/ticker.hpp"
 #include "services/transport/socket.hpp"
-#include "services/transport/ticker.hpp"
 
 namespace fles::bench {
 namespace {

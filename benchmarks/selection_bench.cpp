@@ -6,7 +6,7 @@
 #include <future>
 
 #include "benchmarks/timing.hpp"
-#include "reco/backends/cuda.hpp"
+#include "reco/backends/cuda/executor.hpp"
 #include "reco/selector.hpp"
 
 namespace fles::bench {

@@ -3,10 +3,10 @@
 #include <cstdlib>
 #include <thread>
 
-#include "io/file_error.hpp"
-#include "io/setup_writer.hpp"
-#include "io/slice_file.hpp"
-#include "services/transport/signals.hpp"
+#include "io/files/file_error.hpp"
+#include "io/setup/setup_writer.hpp"
+#include "io/slices/slice_file.hpp"
+#include "services/runtime/signals.hpp"
 
 namespace fles::bench {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "reco/exec/stopwatch.hpp"
 #include "reco/profile.hpp"
-#include "reco/stopwatch.hpp"
 
 namespace fles::bench {
 

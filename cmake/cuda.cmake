@@ -5,7 +5,17 @@ if(FLES_CUDA)
   check_language(CUDA)
 endif()
 
+set(FLES_WITH_CUDA OFF)
 if(FLES_CUDA AND CMAKE_CUDA_COMPILER)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_says)
+  if(nvcc_says MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS 12)
+    message(WARNING "CUDA is left out: ${CMAKE_CUDA_COMPILER} is version ${CMAKE_MATCH_1}, and C++20 needs 12.0 or later")
+  else()
+    set(FLES_WITH_CUDA ON)
+  endif()
+endif()
+
+if(FLES_WITH_CUDA)
   # Machine code for Hopper, and portable code that the driver compiles for Turing and anything later.
   set(CMAKE_CUDA_ARCHITECTURES "90-real;75-virtual" CACHE STRING "GPU architectures to build for")
   set(CMAKE_CUDA_STANDARD 20)

@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 
 # The public headers, and all that they include.
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/fles)
-set(pending fitter gpus hit_finder identifier kf_particle profile reconstructor ring_finder selector)
+set(pending fitter hit_finder identifier kf_particle pipeline profile reconstructor ring_finder selector)
 list(TRANSFORM pending REPLACE ".+" "reco/\\0.hpp")
 set(installed "")
 while(pending)

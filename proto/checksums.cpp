@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "proto/bytes.hpp"
-#include "reco/downstream/keys.hpp"
-#include "reco/rich/keys.hpp"
-#include "reco/selection/keys.hpp"
+#include "reco/pid/matching/keys.hpp"
+#include "reco/pid/rich/keys.hpp"
+#include "reco/trigger/keys.hpp"
 
 namespace fles::proto {
 namespace {
@@ -82,9 +82,10 @@ std::uint64_t checksum_of(const Setup& setup) {
     const auto& [sensor, z, half_size, hole, material, angles, max_dt, masked, masked_areas, readout] = station;
     add(sensor, z, half_size, hole, material, angles, station.largest_dt(), masked);
     for (const auto& [x, y] : masked_areas) add(x, y);
-    const auto& [pitch, frame_ns, sensor_thickness, overlap, stagger, lengths, slopes, time_sigma, threshold, gain] =
-        readout;
+    const auto& [pitch, frame_ns, sensor_thickness, overlap, stagger, lengths, slopes, time_sigma, threshold, gain,
+                 numbering] = readout;
     add(station.pitch(), frame_ns, sensor_thickness, overlap, stagger, lengths, slopes, time_sigma, threshold, gain);
+    if (numbering != StripNumbering::kCentre) add(numbering);
   }
   for (const DownstreamLayer& layer : setup.downstream.layers) {
     const auto& [detector, z, half_size, hole, material, max_dt, masked, response, signal, optics] = layer;

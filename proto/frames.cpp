@@ -6,6 +6,16 @@
 namespace fles::proto {
 namespace {
 
+template <class Visit, class Table>
+void for_each_sent(const Visit& visit, Table& table) {
+  if constexpr (std::is_same_v<std::remove_const_t<Table>, Hits>) {
+    Hits::for_each_tracker_column(visit, table);
+    visit(table.deposit);
+  } else {
+    Digis::for_each_column(visit, table);
+  }
+}
+
 struct Layout {
   std::vector<std::size_t> widths;
   std::size_t row_width = 0;
@@ -17,7 +27,7 @@ const Layout& layout_of() {
   static const Layout layout = [] {
     Layout result;
     const Table table;
-    Table::for_each_column(
+    for_each_sent(
         [&]<class T>(const Column<T>& column) {
           if (static_cast<const void*>(&column) == &table.time_ns) result.time_column = result.widths.size();
           result.widths.push_back(sizeof(T));
@@ -44,8 +54,8 @@ std::size_t Columns<Table>::bytes_per_row() {
 template <class Table>
 Frames Columns<Table>::frames(const Table& table, std::size_t begin, std::size_t end) {
   Frames frames;
-  Table::for_each_column(
-      [&](const auto& column) { frames.push_back(bytes_of(std::span(column.data() + begin, end - begin))); }, table);
+  for_each_sent([&](const auto& column) { frames.push_back(bytes_of(std::span(column.data() + begin, end - begin))); },
+                table);
   return frames;
 }
 
@@ -67,7 +77,7 @@ Bytes Columns<Table>::times(std::span<const Bytes> frames) {
 
 template <class Table>
 void Columns<Table>::make_room(Table& table, std::size_t rows) {
-  Table::for_each_column(
+  for_each_sent(
       [rows](auto& column) {
         // Pages that are never touched cost nothing, and a GPU goes on reading a column that stays in place.
         column.clear();
@@ -75,6 +85,7 @@ void Columns<Table>::make_room(Table& table, std::size_t rows) {
         column.resize(rows);
       },
       table);
+  table.resize(rows);
 }
 
 template <class Table>
@@ -94,7 +105,7 @@ void Columns<Table>::read_parts(std::span<const Bytes> frames, Table& table) {
 
   make_room(table, total);
   std::size_t first = 0;
-  Table::for_each_column(
+  for_each_sent(
       [&](auto& column) {
         std::byte* place = std::as_writable_bytes(std::span(column)).data();
         for (std::size_t frame = first++; frame < frames.size(); frame += count()) {

@@ -4,7 +4,7 @@
 
 #include "proto/bytes.hpp"
 #include "proto/results.pb.h"
-#include "proto/slice_output.hpp"
+#include "reco/data/slice_output.hpp"
 
 // A slice's output as a SliceResult and its raw frames.
 namespace fles::proto {

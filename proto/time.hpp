@@ -1,7 +1,7 @@
 #pragma once
 
-#include "proto/input_events.hpp"
 #include "proto/results.pb.h"
+#include "reco/data/input_events.hpp"
 #include "reco/data/time.hpp"
 
 namespace fles::proto {

@@ -8,18 +8,6 @@
 
 namespace fles {
 
-/// What became of the digis, and of the hits, whose times lie in one range.
-struct DigiCounts {
-  std::uint64_t digis = 0;
-  std::uint64_t unknown = 0;  ///< Of no module or channel of the setup, or without charge.
-  std::uint64_t masked = 0;
-  std::uint64_t hot = 0;           ///< In a cluster that does not end in time, as on hot channels.
-  std::uint64_t hits_dropped = 0;  ///< Crossings beyond the budget of a cluster, or of a nanosecond.
-
-  DigiCounts& operator+=(const DigiCounts& other);
-  friend bool operator==(const DigiCounts&, const DigiCounts&) = default;
-};
-
 /// Finds clusters in space and time on each sensor side, and a hit where a front and a back cluster cross. A hit, with
 /// its id and those of its clusters, is a pure function of the digis within halo_ns() of it. The finder keeps its
 /// threads and buffers between calls; make one call at a time.

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "reco/downstream/settings.hpp"
-#include "reco/rich/settings.hpp"
+#include "reco/pid/matching/settings.hpp"
+#include "reco/pid/rich/settings.hpp"
 
 // Everything that changes events, candidates and decisions. It mirrors the menu file; docs/selection.md lists the
 // particles and variables.

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "reco/data/identities.hpp"
+#include "reco/pid/rich/settings.hpp"
 #include "reco/reconstructor.hpp"
-#include "reco/rich/settings.hpp"
 
 namespace fles {
 

@@ -1,11 +1,13 @@
-add_library(fles_scheduler STATIC assignment.cpp intake.cpp ledger.cpp policy.cpp pool.cpp range_set.cpp slicer.cpp)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_library(fles_scheduler STATIC)
 add_library(fles::scheduler ALIAS fles_scheduler)
 target_link_libraries(fles_scheduler PUBLIC fles::reco)
+fles_sources(fles_scheduler policy -O2 *.cpp)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
-target_sources(fles_scheduler PRIVATE placement.cpp topology.cpp)
-target_link_libraries(fles_scheduler PRIVATE PkgConfig::HWLOC)
-set_source_files_properties(placement.cpp topology.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
-add_subdirectory(model)
+add_library(fles_model STATIC)
+add_library(fles::model ALIAS fles_model)
+target_link_libraries(fles_model PUBLIC fles::scheduler PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+fles_sources(fles_model simulation -O2 model/simulation.cpp)
+fles_sources(fles_model report -O0 model/design.cpp model/measurements.cpp model/report.cpp model/sizing.cpp)

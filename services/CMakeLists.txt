@@ -1,46 +1,37 @@
+find_package(civetweb REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
+find_package(zstd REQUIRED)
 pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 
-set(cold_sources
-  builder/builder.cpp config/config.cpp input/input.cpp launcher/child.cpp launcher/exporter.cpp
-  launcher/launcher.cpp launcher/progress.cpp launcher/subcommand.cpp monitor/monitor.cpp scheduler/dispatcher.cpp
-  scheduler/roster.cpp scheduler/scheduler.cpp source/source.cpp store/export.cpp store/result_file.cpp
-  store/store.cpp transport/member.cpp transport/observer.cpp transport/signals.cpp
-  transport/socket.cpp worker/worker.cpp)
-# They work once a message, not once a hit, and their libraries are slow to optimise.
-set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS -O1)
-set_source_files_properties(config/config.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(store/store.cpp PROPERTIES COMPILE_DEFINITIONS FLES_VERSION="${PROJECT_VERSION}")
+# The live page becomes part of the program.
+fles_read_files(html monitor/page/page.html)
+fles_read_files(style monitor/page/page.css)
+fles_read_files(script monitor/page/parts.js monitor/page/charts.js monitor/page/page.js)
+fles_read_files(icon monitor/page/icon.svg)
+configure_file(monitor/page.cpp.in page.cpp @ONLY)
 
-add_library(fles_farm STATIC builder/merge.cpp processor/processor.cpp ${cold_sources})
+add_library(fles_farm STATIC ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
 add_library(fles::farm ALIAS fles_farm)
 target_link_libraries(fles_farm
   PUBLIC fles::io fles::proto fles::scheduler fles::sim fmt::fmt prometheus-cpp::core
-  PRIVATE fles::flesnet PkgConfig::CPPZMQ spdlog::spdlog TBB::tbb)
+  PRIVATE civetweb::civetweb fles::flesnet nlohmann_json::nlohmann_json PkgConfig::CPPZMQ PkgConfig::HWLOC
+    PkgConfig::XXHASH spdlog::spdlog TBB::tbb zstd::libzstd_shared)
 
-set(store_sources
-  config/access_table.cpp store/provenance.cpp store/stored_run.cpp transport/guard.cpp transport/keys.cpp
-  transport/link.cpp)
-set_source_files_properties(${store_sources} PROPERTIES COMPILE_OPTIONS -O0)
-find_package(zstd REQUIRED)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
-target_sources(fles_farm PRIVATE store/packing.cpp ${store_sources})
-target_link_libraries(fles_farm PRIVATE PkgConfig::XXHASH zstd::libzstd_shared)
-
-target_sources(fles PRIVATE cli/convert_job.cpp cli/farm_commands.cpp)
-target_link_libraries(fles PRIVATE fles::farm)
-target_compile_definitions(fles PRIVATE FLES_SOURCE_SETUP="${PROJECT_SOURCE_DIR}/config/setup.toml")
-
-set(failover_sources
-  scheduler/charter.cpp scheduler/control.cpp scheduler/status.cpp source/buffer.cpp transport/ledger_messages.cpp
-  worker/drill.cpp)
-set_source_files_properties(${failover_sources} PROPERTIES COMPILE_OPTIONS -O1)
-target_sources(fles_farm PRIVATE ${failover_sources})
-
-add_subdirectory(inspect)
-add_subdirectory(rings)
-add_subdirectory(monitor)
+# The daemons work once a message, not once a hit, and their libraries are slow to optimise.
+fles_sources(fles_farm rows -O2 builder/merge.cpp processor/processor.cpp store/packing.cpp monitor/histogram.cpp
+  monitor/quality.cpp monitor/totals.cpp)
+fles_sources(fles_farm transport -O1 transport/*.cpp)
+fles_sources(fles_farm data_flow -O1 builder/builder.cpp source/*.cpp worker/*.cpp)
+fles_sources(fles_farm scheduler -O1 scheduler/*.cpp)
+fles_sources(fles_farm store -O1 store/store*.cpp store/export.cpp store/provenance.cpp store/result_file.cpp)
+fles_sources(fles_farm runtime -O0 runtime/*.cpp)
+fles_sources(fles_farm launcher -O0 config/*.cpp launcher/*.cpp)
+fles_sources(fles_farm monitor -O0 monitor/console.cpp monitor/history.cpp monitor/metrics.cpp monitor/monitor.cpp
+  monitor/site.cpp monitor/status_*.cpp monitor/view.cpp monitor/web_server.cpp)

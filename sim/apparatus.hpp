@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "reco/sts/modules.hpp"
+#include "reco/detector/modules.hpp"
 #include "sim/options.hpp"
 #include "sim/physics/matter.hpp"
 #include "sim/vector.hpp"

@@ -11,19 +11,19 @@
 namespace fles::sim {
 namespace {
 
-struct Point {
+struct TruePoint {
   double x, y;
 };
 
 /// The two coordinates that a sensor measures, as unit vectors.
 struct Readout {
-  Point front{1, 0};
-  Point back{0, 1};
+  TruePoint front{1, 0};
+  TruePoint back{0, 1};
 
   explicit Readout(const Station& station) {
     if (station.sensor == Sensor::kPixels) return;
     const auto unit = [](double degrees) {
-      return Point{std::cos(degrees * std::numbers::pi / 180), std::sin(degrees * std::numbers::pi / 180)};
+      return TruePoint{std::cos(degrees * std::numbers::pi / 180), std::sin(degrees * std::numbers::pi / 180)};
     };
     front = unit(station.strip_angles_deg[0]);
     back = unit(station.strip_angles_deg[1]);
@@ -31,20 +31,20 @@ struct Readout {
 
   [[nodiscard]] double stereo() const { return front.x * back.y - front.y * back.x; }
   /// The point with these two coordinates.
-  [[nodiscard]] Point at(double u, double v) const {
+  [[nodiscard]] TruePoint at(double u, double v) const {
     return {(u * back.y - v * front.y) / stereo(), (v * front.x - u * back.x) / stereo()};
   }
 };
 
-bool is_within(const std::array<double, 2>& half_size, Point point) {
+bool is_within(const std::array<double, 2>& half_size, TruePoint point) {
   return std::abs(point.x) < half_size[0] && std::abs(point.y) < half_size[1];
 }
 
-bool has_material(const Station& station, Point point) {
+bool has_material(const Station& station, TruePoint point) {
   return is_within(station.half_size, point) && !is_within(station.hole_half_size, point);
 }
 
-bool is_live(const Station& station, Point point) {
+bool is_live(const Station& station, TruePoint point) {
   const auto covers = [&](const Area& area) {
     return point.x >= area.x[0] && point.x <= area.x[1] && point.y >= area.y[0] && point.y <= area.y[1];
   };
@@ -134,8 +134,8 @@ std::uint64_t Gun::record(std::size_t station, const Particle& particle, double 
   const bool strips = setup_.stations[station].sensor == Sensor::kStrips;
   const Readout readout(setup_.stations[station]);
   const double sigma = strips ? response_.strip_sigma : response_.pixel_sigma;
-  const Point front = readout.at(sigma, 0);
-  const Point back = readout.at(0, sigma);
+  const TruePoint front = readout.at(sigma, 0);
+  const TruePoint back = readout.at(0, sigma);
   const double front_error = random_.gaussian(1);
   const double back_error = random_.gaussian(1);
   Hit hit{.id = hits_.size(),
@@ -170,7 +170,7 @@ void Gun::cross_strips(std::size_t first_row) {
     for (const Hit& a : by_station[s]) {
       for (const Hit& b : by_station[s]) {
         if (a.id == b.id || a.z != b.z) continue;
-        const Point point =
+        const TruePoint point =
             readout.at(a.x * readout.front.x + a.y * readout.front.y, b.x * readout.back.x + b.y * readout.back.y);
         const auto reaches = [&](const Hit& hit) {
           return std::hypot(point.x - hit.x, point.y - hit.y) < response_.strip_reach;

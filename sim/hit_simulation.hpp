@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/source.hpp"
+#include "io/slices/source.hpp"
 #include "sim/output/fed_digis.hpp"
 #include "sim/simulation.hpp"
 

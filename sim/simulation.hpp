@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/digi_source.hpp"
+#include "io/slices/digi_source.hpp"
 #include "reco/detector/setup.hpp"
 #include "sim/collisions/particle_gun.hpp"
 #include "sim/fed_hit.hpp"

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/components.hpp"
 
 namespace fles::io::flesnet {

@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/archive_reader.hpp"
 
 namespace fles::io::flesnet {

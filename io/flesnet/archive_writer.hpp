@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "io/files/output_file.hpp"
 #include "io/flesnet/records.hpp"
-#include "io/output_file.hpp"
 
 struct ZSTD_CCtx_s;  // NOLINT(readability-identifier-naming)
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "io/files/input_file.hpp"
 #include "io/flesnet/records.hpp"
-#include "io/input_file.hpp"
 
 namespace fles::io::flesnet {
 

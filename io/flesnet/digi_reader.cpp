@@ -9,7 +9,7 @@
 #include <span>
 #include <utility>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/inputs.hpp"
 #include "io/flesnet/unpacker.hpp"
 #include "reco/data/time.hpp"

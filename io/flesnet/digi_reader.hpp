@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "io/digi_source.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "io/flesnet/timeslice_source.hpp"
+#include "io/slices/digi_source.hpp"
 
 namespace fles::io::flesnet {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/digi_reader.hpp"
 
 namespace fles::io::flesnet {

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "reco/data/time.hpp"
 
@@ -94,7 +94,7 @@ void DigiWriter::add(const Digi& digi) {
   Payload& payload = microslices_.rbegin()->second[module->second / kModulesPerEquipment];
   if (payload.words.empty()) open(payload, microslice);
   if (std::exchange(payload.epoch, epoch) != epoch) payload.words.push_back(epoch_word(Word::kTsMsb, epoch));
-  const std::uint32_t wire = mirror_back_side(digi.channel);
+  const std::uint32_t wire = wire_of_channel(digi.channel, ChannelMap::kOlder);
   const std::uint32_t link = module->second % kModulesPerEquipment * kModuleLinks + wire / kAsicChannels;
   payload.words.push_back(Word::hit(link, wire % kAsicChannels, digi.charge, tick % kEpochTicks));
 }

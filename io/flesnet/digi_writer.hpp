@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "io/files/output_file.hpp"
 #include "io/flesnet/archive_writer.hpp"
 #include "io/flesnet/sts_words.hpp"
-#include "io/output_file.hpp"
 #include "reco/data/digis.hpp"
 
 namespace fles::io::flesnet {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "io/source.hpp"
+#include "io/slices/source.hpp"
 
 namespace fles::io::flesnet {
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <string>
 
-#include "io/toml_table.hpp"
+#include "io/text/toml_table.hpp"
 
 namespace fles::io::flesnet {
 namespace {

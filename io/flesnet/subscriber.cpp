@@ -6,7 +6,7 @@
 #include <optional>
 #include <zmq.hpp>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/archive_reader.hpp"
 #include "io/text/numbers.hpp"
 

@@ -39,9 +39,9 @@ bool unpack_words(const Microslice& microslice, const Mapping::Links& links, std
       } else if (std::abs(ns - start_ns) > kMistimedNs) {
         ++losses.digis_mistimed;
       } else {
-        digis.push_back({.time_ns = ns - asic->time_offset_ns,
+        digis.push_back({.time_ns = ns + time_shift_ns(*asic, word.adc()),
                          .address = asic->address,
-                         .channel = mirror_back_side(asic->number * kAsicChannels + word.channel()),
+                         .channel = channel_of_wire(asic->number * kAsicChannels + word.channel(), asic->channel_map),
                          .charge = static_cast<std::uint16_t>(std::lround(asic->charge(word.adc())))});
         losses.digis_after_missed_event += word.missed_event() ? 1 : 0;
       }

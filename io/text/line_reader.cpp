@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 
 namespace fles::io {
 

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "reco/data/spelling.hpp"
 
 namespace fles::io {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/output_file.hpp"
+#include "io/files/output_file.hpp"
 #include "io/text/numbers.hpp"
 
 namespace fles::io {

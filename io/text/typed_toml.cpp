@@ -4,7 +4,7 @@
 #include <cctype>
 #include <string_view>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/text/numbers.hpp"
 
 namespace fles::io {

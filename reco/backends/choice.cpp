@@ -1,16 +1,13 @@
 #include "reco/backends/choice.hpp"
 
-#include <tbb/info.h>
-
 #include <algorithm>
 
-#include "reco/backends/cuda.hpp"
+#include "reco/backends/cuda/executor.hpp"
 #include "reco/backends/opencl/device_fit.hpp"
 
 namespace fles {
 namespace {
 
-constexpr int kMostThreads = 4096;
 /// Small windows share a batch, to fill the lanes; large ones go alone, to stay in the cache.
 constexpr std::size_t kCpuBatchHits = 1 << 13;
 constexpr std::size_t kGpuBatchHits = 1 << 20;
@@ -28,12 +25,12 @@ CpuCode simd_code(const std::string& instruction_set) {
   throw BackendError("the instruction set '" + instruction_set + "' is not available here; this CPU has " + names);
 }
 
-void seat_gpus(BackendChoice& choice, const std::vector<Gpu>& gpus) {
+void add_gpu_slots(BackendChoice& choice, const std::vector<Gpu>& gpus) {
   const int streams = std::clamp(choice.threads / static_cast<int>(gpus.size()), 1, kStreamsPerGpu);
   for (int stream = 0; stream < streams; ++stream) {
     for (const Gpu& gpu : gpus) {
       if (stream == 0 || (stream + 1) * kBytesPerStream <= gpu.free_bytes) {
-        choice.seats.push_back({make_cuda_executor(gpu.number), kGpuBatchHits, gpu.number});
+        choice.slots.push_back({make_cuda_executor(gpu.number), kGpuBatchHits, gpu.number});
       }
     }
   }
@@ -42,28 +39,28 @@ void seat_gpus(BackendChoice& choice, const std::vector<Gpu>& gpus) {
   choice.description += ")";
 }
 
-void seat_opencl(BackendChoice& choice, const CpuCode& code, const opencl::DeviceFit& device) {
+void add_opencl_slots(BackendChoice& choice, const CpuCode& code, const opencl::DeviceFit& device) {
   for (int thread = 0; thread < choice.threads; ++thread) {
     const auto fit = [queue = std::shared_ptr(device.another_queue())](const FitOwnTracks& stage, int count) {
       queue->load(stage, count);
       queue->run();
       queue->collect(stage);
     };
-    choice.seats.push_back({make_cpu_executor(code, fit), kCpuBatchHits});
+    choice.slots.push_back({make_cpu_executor(code, fit), kCpuBatchHits});
   }
   choice.description = "opencl (" + device.device_name() + ") for the fit, " + describe(code) + " for the rest";
 }
 
 BackendChoice profiled(BackendChoice choice, Profile* profile) {
-  for (const Seat& seat : choice.seats) seat.executor->profile = profile;
+  for (const ExecutorSlot& slot : choice.slots) slot.executor->profile = profile;
   return choice;
 }
 
 }  // namespace
 
-std::vector<int> BackendChoice::gpu_of_each_seat() const {
-  std::vector<int> gpus(seats.size());
-  std::ranges::transform(seats, gpus.begin(), &Seat::gpu);
+std::vector<int> BackendChoice::gpu_of_each_slot() const {
+  std::vector<int> gpus(slots.size());
+  std::ranges::transform(slots, gpus.begin(), &ExecutorSlot::gpu);
   return gpus;
 }
 
@@ -84,24 +81,13 @@ CpuCode cpu_code(const Resources& resources) {
   return scalar ? scalar_code() : simd_code(resources.instruction_set);
 }
 
-int thread_count(const Resources& resources) {
-  if (resources.threads < 0 || resources.threads > kMostThreads) {
-    throw std::invalid_argument("threads: " + std::to_string(resources.threads) + " is not between 0 and " +
-                                std::to_string(kMostThreads));
-  }
-  int in_groups = 0;
-  for (const CpuGroup& group : resources.groups) in_groups += std::clamp(group.threads, 1, kMostThreads);
-  if (in_groups > 0) return in_groups;
-  return resources.threads > 0 ? resources.threads : tbb::info::default_concurrency();
-}
-
 BackendChoice choose_backend(const Plan& plan, const Resources& resources, Precision precision) {
   BackendChoice choice{resources.backend, "", thread_count(resources), {}};
   const bool automatic = resources.backend == Backend::kAuto;
   if (automatic || resources.backend == Backend::kCuda) {
     const GpuSearch search = find_gpus(resources.gpus);
     if (!search.gpus.empty()) {
-      seat_gpus(choice, search.gpus);
+      add_gpu_slots(choice, search.gpus);
     } else if (!automatic || !resources.gpus.empty()) {
       throw BackendError("the cuda back end is not available: " + search.why_none);
     }
@@ -110,20 +96,19 @@ BackendChoice choose_backend(const Plan& plan, const Resources& resources, Preci
 
   CpuCode code = cpu_code(resources);
   const bool scalar = code.lanes == 1;
-  if (precision == Precision::kDouble)
-    code = {code.name, (code.lanes + 1) / 2, code.double_fit, code.double_fit, nullptr};
+  if (precision == Precision::kDouble) code.lanes = (code.lanes + 1) / 2;
   if (resources.backend == Backend::kOpenCl) {
-    seat_opencl(choice, code, *opencl::make_device_fit(plan.model, plan.settings.fit, resources.opencl_device));
+    add_opencl_slots(choice, code, *opencl::make_device_fit(plan.model, plan.settings.fit, resources.opencl_device));
     return profiled(std::move(choice), resources.profile);
   }
-  const int cores = choice.threads - static_cast<int>(choice.seats.size());
-  if (choice.seats.empty()) {
+  const int cores = choice.threads - static_cast<int>(choice.slots.size());
+  if (choice.slots.empty()) {
     choice.backend = scalar ? Backend::kScalar : Backend::kSimd;
     choice.description = describe(code);
   } else if (cores > 0) {
     choice.description += " and " + describe(code) + " on " + std::to_string(cores) + " threads";
   }
-  for (int core = 0; core < cores; ++core) choice.seats.push_back({make_cpu_executor(code), kCpuBatchHits});
+  for (int core = 0; core < cores; ++core) choice.slots.push_back({make_cpu_executor(code), kCpuBatchHits});
   return profiled(std::move(choice), resources.profile);
 }
 

@@ -5,15 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "reco/backends/cpu.hpp"
-#include "reco/chain/plan.hpp"
+#include "reco/backends/cpu/executor.hpp"
+#include "reco/exec/gpus.hpp"
+#include "reco/exec/thread_pool.hpp"
 #include "reco/fitter.hpp"
-#include "reco/gpus.hpp"
+#include "reco/tracking/chain/plan.hpp"
 
 namespace fles {
 
 /// An executor that one thread drives.
-struct Seat {
+struct ExecutorSlot {
   std::unique_ptr<Executor> executor;
   std::size_t batch_hits;  ///< It takes windows until it has this many hits.
   int gpu = kNoGpu;
@@ -23,18 +24,16 @@ struct BackendChoice {
   Backend backend;
   std::string description;
   int threads;
-  std::vector<Seat> seats;  ///< GPUs first.
+  std::vector<ExecutorSlot> slots;  ///< GPUs first.
 
-  [[nodiscard]] std::vector<int> gpu_of_each_seat() const;
+  [[nodiscard]] std::vector<int> gpu_of_each_slot() const;
 };
 
 /// What runs on the CPU with these resources, whatever else they name. Throws BackendError if it is absent.
 [[nodiscard]] CpuCode cpu_code(const Resources& resources);
 [[nodiscard]] std::string describe(const CpuCode& code);
-/// Throws std::invalid_argument for an impossible number.
-[[nodiscard]] int thread_count(const Resources& resources);
 
-/// Throws BackendError if what was asked for is absent. CPU seats in double precision can only fit.
+/// Throws BackendError if what was asked for is absent. The precision only changes the description.
 [[nodiscard]] BackendChoice choose_backend(const Plan& plan, const Resources& resources,
                                            Precision precision = Precision::kSingle);
 

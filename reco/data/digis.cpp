@@ -31,4 +31,17 @@ Digis sorted_by_time(const Digis& digis) {
   return sorted;
 }
 
+DigiCounts& DigiCounts::operator+=(const DigiCounts& other) {
+  digis += other.digis;
+  unknown += other.unknown;
+  masked += other.masked;
+  hot += other.hot;
+  hits_dropped += other.hits_dropped;
+  repeated += other.repeated;
+  unconnected += other.unconnected;
+  suppressed += other.suppressed;
+  after_missed_event += other.after_missed_event;
+  return *this;
+}
+
 }  // namespace fles

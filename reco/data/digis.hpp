@@ -48,6 +48,24 @@ struct Digis {
   friend bool operator==(const Digis&, const Digis&) = default;
 };
 
+/// What became of the digis, and of the hits, whose times lie in one range.
+struct DigiCounts {
+  std::uint64_t digis = 0;
+  std::uint64_t unknown = 0;  ///< Of no module or channel of the setup, or without charge.
+  std::uint64_t masked = 0;
+  std::uint64_t hot = 0;           ///< In a cluster that does not end in time, as on hot channels.
+  std::uint64_t hits_dropped = 0;  ///< Crossings beyond the budget of a cluster, or of a nanosecond.
+  std::uint64_t repeated = 0;      ///< With the channel, time and charge of another.
+  // Raw words that are not among `digis`. They count at the start of their epoch.
+  std::uint64_t unconnected = 0;  ///< On an e-link that the mapping lacks.
+  std::uint64_t suppressed = 0;   ///< On a channel that the mapping masks, or below its least ADC value.
+  /// Those among `digis` whose channel says that it missed a signal before.
+  std::uint64_t after_missed_event = 0;
+
+  DigiCounts& operator+=(const DigiCounts& other);
+  friend bool operator==(const DigiCounts&, const DigiCounts&) = default;
+};
+
 /// The digis in order of time, then of address, channel and charge.
 [[nodiscard]] Digis sorted_by_time(const Digis& digis);
 

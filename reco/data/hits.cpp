@@ -8,6 +8,8 @@
 namespace fles {
 
 void Hits::push_back(const Hit& hit) {
+  sensor.resize(size(), kNoSensor);
+  sensor.push_back(hit.sensor);
   id.push_back(hit.id);
   station.push_back(hit.station);
   x.push_back(hit.x);
@@ -28,17 +30,21 @@ void Hits::append(const Hits& other, std::size_t begin, std::size_t end) {
   const std::size_t old_size = size();
   resize(old_size + end - begin);
   for_each_column(
-      [&](auto& to, const auto& from) { std::copy(from.data() + begin, from.data() + end, to.data() + old_size); },
+      [&](auto& to, const auto& from) {
+        if (!from.empty()) std::copy(from.data() + begin, from.data() + end, to.data() + old_size);
+      },
       *this, other);
 }
 
 void Hits::resize(std::size_t rows) {
+  sensor.resize(rows, kNoSensor);
   for_each_column([rows](auto& column) { column.resize(rows); }, *this);
 }
 
 void check_columns(const Hits& hits) {
   Hits::for_each_column(
       [&](const auto& column) {
+        if (column.empty() && static_cast<const void*>(&column) == &hits.sensor) return;
         if (column.size() != hits.size()) throw std::invalid_argument("the columns of the hits differ in length");
       },
       hits);
@@ -63,6 +69,7 @@ Hits sorted_by_time(const Hits& hits) {
   sorted.resize(hits.size());
   Hits::for_each_column(
       [&](auto& to, const auto& from) {
+        if (from.empty()) return;
         std::transform(keys.begin(), keys.end(), to.begin(), [&](const Key& key) { return from[key.row]; });
       },
       sorted, hits);

@@ -10,6 +10,8 @@ namespace fles {
 
 /// The `front` or `back` of a hit that no strip cluster formed, such as a pixel hit.
 inline constexpr std::int64_t kNoCluster = -1;
+/// The `sensor` of a hit that names none.
+inline constexpr std::int32_t kNoSensor = -1;
 
 /// One measured point, in cm and ns.
 struct Hit {
@@ -26,7 +28,8 @@ struct Hit {
   /// The strip clusters that cross in this hit. Hits of one station that share one compete.
   std::int64_t front = kNoCluster;
   std::int64_t back = kNoCluster;
-  float deposit = 0;  ///< The energy left in a TRD layer; keV. Other detectors ignore it.
+  float deposit = 0;                ///< The energy left in a TRD layer; keV. Other detectors ignore it.
+  std::int32_t sensor = kNoSensor;  ///< Its number in the setup's table of sensors.
 
   friend bool operator==(const Hit&, const Hit&) = default;
 };
@@ -41,12 +44,14 @@ struct Hits {
   Column<float> dx, dy, dxy, dt;
   Column<std::int64_t> front, back;
   Column<float> deposit;
+  Column<std::int32_t> sensor;  ///< A program that fills the columns one by one may leave it empty.
 
   /// Calls `visit(column...)` with each column of all `tables`, in the order of declaration.
   template <class Visit, class... Tables>
   static void for_each_column(Visit&& visit, Tables&... tables) {
     for_each_tracker_column(visit, tables...);
     visit(tables.deposit...);
+    visit(tables.sensor...);
   }
   /// The same for the columns that the tracker reads.
   template <class Visit, class... Tables>
@@ -81,7 +86,8 @@ struct Hits {
             .dt = dt[row],
             .front = front[row],
             .back = back[row],
-            .deposit = deposit[row]};
+            .deposit = deposit[row],
+            .sensor = row < sensor.size() ? sensor[row] : kNoSensor};
   }
 
   void push_back(const Hit& hit);

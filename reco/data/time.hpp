@@ -22,7 +22,7 @@ struct TimeRange {
   std::int64_t begin_ns;
   std::int64_t end_ns;
 
-  [[nodiscard]] bool contains(std::int64_t ns) const { return begin_ns <= ns && ns < end_ns; }
+  [[nodiscard]] constexpr bool contains(std::int64_t ns) const { return begin_ns <= ns && ns < end_ns; }
   friend bool operator==(const TimeRange&, const TimeRange&) = default;
 };
 
@@ -35,13 +35,19 @@ struct WindowGrid {
   std::int64_t tail_ns = 0;  ///< What only the detectors behind the tracker need.
 
   /// How far a border may lie from the end of a core.
-  [[nodiscard]] std::int64_t reach_ns() const { return length_ns / 8; }
+  [[nodiscard]] constexpr std::int64_t reach_ns() const { return length_ns / 8; }
   /// How far the tracker looks beyond a window's borders, which is as long as a track can last.
-  [[nodiscard]] std::int64_t margin_ns() const { return halo_ns - reach_ns() - tail_ns; }
+  [[nodiscard]] constexpr std::int64_t margin_ns() const { return halo_ns - reach_ns() - tail_ns; }
 
-  [[nodiscard]] std::int64_t window_at(std::int64_t ns) const { return ns / length_ns - (ns % length_ns < 0 ? 1 : 0); }
-  [[nodiscard]] TimeRange core(std::int64_t window) const { return {window * length_ns, (window + 1) * length_ns}; }
-  [[nodiscard]] TimeRange with_halo(TimeRange core) const { return {core.begin_ns - halo_ns, core.end_ns + halo_ns}; }
+  [[nodiscard]] constexpr std::int64_t window_at(std::int64_t ns) const {
+    return ns / length_ns - (ns % length_ns < 0 ? 1 : 0);
+  }
+  [[nodiscard]] constexpr TimeRange core(std::int64_t window) const {
+    return {window * length_ns, (window + 1) * length_ns};
+  }
+  [[nodiscard]] constexpr TimeRange with_halo(TimeRange core) const {
+    return {core.begin_ns - halo_ns, core.end_ns + halo_ns};
+  }
   /// The shortest whole number of windows, at least one, that lasts `ns`; in nanoseconds.
   [[nodiscard]] std::int64_t round_up(std::int64_t ns) const {
     return ns <= length_ns ? length_ns : (window_at(ns - 1) + 1) * length_ns;

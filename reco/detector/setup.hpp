@@ -34,6 +34,12 @@ struct Area {
 
 enum class Sensor { kStrips, kPixels };
 
+/// Where along a slanted strip its number is taken.
+enum class StripNumbering {
+  kCentre,       ///< On the sensor's centre line.
+  kReadoutEdge,  ///< On its local top edge, as in CBM's STS.
+};
+
 /// How a station is built and read. Only digis and the simulator need it.
 struct Readout {
   /// Between strips, along x; or between pixels. Unset: 58 um for strips, 18 um for pixels.
@@ -53,6 +59,7 @@ struct Readout {
   /// more.
   double threshold = 4000;
   double electrons_per_count = 2400;
+  StripNumbering strip_numbering = StripNumbering::kCentre;  ///< Of the sensors that are not in Setup::sensors.
 };
 
 /// A tracking plane, centred on the z axis.
@@ -90,6 +97,18 @@ struct ModuleConstants {
   std::vector<std::uint32_t> masked_channels{};
 };
 
+/// A row of the table of sensors. Its strips are numbered at the read-out edge. A station that has any has no others.
+struct SensorGeometry {
+  std::int32_t number = 0;  ///< What Hit::sensor names.
+  std::size_t station = 0;
+  std::array<double, 3> centre{};
+  std::array<double, 2> half_size{};       ///< Along its local x and y.
+  std::array<double, 3> u{1, 0, 0};        ///< The direction of its local x.
+  std::array<double, 3> v{0, 1, 0};        ///< The direction of its local y, towards the read-out edge.
+  std::optional<std::uint32_t> address{};  ///< Of its module. Only digis need it.
+  std::array<double, 2> lorentz_shift{};   ///< Subtracted from the positions of its front and its back clusters.
+};
+
 struct Setup {
   Target target;
   FieldMap field;
@@ -97,6 +116,7 @@ struct Setup {
   std::vector<ModuleConstants> modules{};
   double hit_file_unit = 1;  ///< The unit of length in text files of hits, in cm. Only their reader needs it.
   Downstream downstream{};
+  std::vector<SensorGeometry> sensors{};
 
   /// How many values Hit::station may have.
   [[nodiscard]] std::size_t station_count() const { return stations.size() + downstream.layers.size(); }

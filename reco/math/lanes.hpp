@@ -8,7 +8,7 @@
 #include <type_traits>
 
 // The physics is written once, for "lanes": a policy that names a number type and says how to move data in and out
-// of it. This file has the policy with one lane, for plain CPU code and for a CUDA thread. backends/simd_lanes.hpp
+// of it. This file has the policy with one lane, for plain CPU code and for a CUDA thread. backends/cpu/simd_lanes.hpp
 // has the one with a track in each SIMD lane.
 //
 // All back ends must give the same bits. So the physics uses only + - * / and sqrt, which IEEE 754 defines exactly,

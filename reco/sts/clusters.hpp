@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "reco/data/column.hpp"
-#include "reco/sts/sensors.hpp"
+#include "reco/detector/sensors.hpp"
 
 namespace fles {
 

@@ -7,10 +7,10 @@
 namespace fles::scheduler::model {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 /// The keys are also the table's headings.
-Json figures_of(const Forecast& farm, const Report& report) {
+OrderedJson figures_of(const Forecast& farm, const Report& report) {
   return {{"keeps_up", keeps_up(farm, report.goal)},
           {"cpu_nodes", farm.nodes.cpu},
           {"cores", farm.nodes.cpu * report.design.cores_per_node},
@@ -36,7 +36,7 @@ Json figures_of(const Forecast& farm, const Report& report) {
           {"beam_seconds", farm.seconds}};
 }
 
-std::string text_of(const Json& value) {
+std::string text_of(const OrderedJson& value) {
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "no";
   const double number = value.get<double>();
   if (value.is_number_integer() || number >= 1000) return fmt::format("{:.0f}", number);
@@ -55,12 +55,12 @@ std::string to_text(const Report& report) {
   text += fmt::format("A collision on a core: {:.3g} ms ({})\n", design.costs.core_ms, report.core_origin);
   text += fmt::format("A collision on a GPU: {:.3g} ms ({})\n\n", design.costs.gpu_ms, report.gpu_origin);
 
-  std::vector<Json> columns;
+  std::vector<OrderedJson> columns;
   for (const Forecast& farm : report.farms) columns.push_back(figures_of(farm, report));
-  const Json headings = figures_of({}, report);
+  const OrderedJson headings = figures_of({}, report);
   for (const auto& heading : headings.items()) {
     text += fmt::format("  {:<20}", heading.key());
-    for (const Json& column : columns) text += fmt::format(" {:>11}", text_of(column[heading.key()]));
+    for (const OrderedJson& column : columns) text += fmt::format(" {:>11}", text_of(column[heading.key()]));
     text += '\n';
   }
   return text;
@@ -68,9 +68,9 @@ std::string to_text(const Report& report) {
 
 std::string to_json(const Report& report) {
   const Design& design = report.design;
-  Json farms = Json::array();
+  OrderedJson farms = OrderedJson::array();
   for (const Forecast& farm : report.farms) farms.push_back(figures_of(farm, report));
-  const Json all{{"format_version", kPlanFormatVersion},
+  const OrderedJson all{{"format_version", kPlanFormatVersion},
                  {"rate_hz", design.beam.rate_hz},
                  {"mean_rate_hz", design.beam.mean_rate_hz()},
                  {"hits_per_collision", design.costs.hits},
@@ -79,7 +79,7 @@ std::string to_json(const Report& report) {
                  {"gpu_ms", design.costs.gpu_ms},
                  {"gpu_ms_origin", report.gpu_origin},
                  {"farms", farms}};
-  return all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return all.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 
 }  // namespace fles::scheduler::model

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "io/rows.hpp"
+#include "io/slices/rows.hpp"
 #include "proto/frames.hpp"
 #include "services/builder/merge.hpp"
 #include "services/transport/connections.hpp"
@@ -54,7 +54,7 @@ Payload in_one_piece(const Payload& parts) {
   return {proto::frames_of(*rows), rows};
 }
 
-class Builder final : public Duty {
+class Builder final : public RoleHandler {
  public:
   Builder(const Config& config, Member& member)
       : member_(member),

@@ -50,6 +50,7 @@ class Cursor {
     std::size_t next = 0;
     Table::for_each_column(
         [&]<class T>(Column<T>& column) {
+          if (next == left_.front().size()) return;
           const proto::Bytes from = left_.front()[next++];
           T* const to = column.data();
           if (in_one_piece) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/toml_table.hpp"
+#include "io/text/toml_table.hpp"
 #include "services/config/access.hpp"
 
 namespace fles::farm {

@@ -13,9 +13,9 @@
 #include <vector>
 
 #include "io/flesnet/inputs.hpp"
-#include "io/toml_table.hpp"
-#include "reco/ckf/limits.hpp"
+#include "io/text/toml_table.hpp"
 #include "reco/data/spelling.hpp"
+#include "reco/tracking/ckf/limits.hpp"
 #include "services/config/access_table.hpp"
 #include "sim/option_table.hpp"
 

@@ -5,11 +5,11 @@
 #include <optional>
 #include <string>
 
-#include "io/menu_file.hpp"
-#include "io/result_formats.hpp"
+#include "io/results/result_formats.hpp"
+#include "io/setup/menu_file.hpp"
 #include "reco/reconstructor.hpp"
 #include "services/config/access.hpp"
-#include "services/input/input.hpp"
+#include "services/runtime/input.hpp"
 
 namespace fles::farm {
 

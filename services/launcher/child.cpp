@@ -9,7 +9,7 @@
 #include <csignal>
 #include <thread>
 
-#include "services/transport/ticker.hpp"
+#include "services/runtime/ticker.hpp"
 
 namespace fles::farm {
 namespace {

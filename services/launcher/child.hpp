@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "services/transport/descriptor.hpp"
+#include "services/runtime/descriptor.hpp"
 
 namespace fles::farm {
 

@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "services/launcher/subcommand.hpp"
-#include "services/transport/signals.hpp"
+#include "services/runtime/signals.hpp"
 
 namespace fles::farm {
 namespace {
 
 constexpr const char* kName = "the export";
-constexpr std::chrono::milliseconds kPollInterval{5};
+constexpr std::chrono::milliseconds kExportPollInterval{5};
 constexpr int kMostRestarts = 5;
 
 bool is_store_at_work(const proto::Status::Daemon& daemon) {
@@ -25,7 +25,7 @@ bool is_store_at_work(const proto::Status::Daemon& daemon) {
 bool succeeds(Child& child) {
   while (!child.has_ended()) {
     check_stop_signals();
-    std::this_thread::sleep_for(kPollInterval);
+    std::this_thread::sleep_for(kExportPollInterval);
   }
   if (child.exit_code() == 0) return true;
   // Ctrl-C reaches the child too, and is then the reason for its end.

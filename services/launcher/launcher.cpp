@@ -8,16 +8,16 @@
 #include <memory>
 #include <thread>
 
-#include "io/result_writer.hpp"
+#include "io/results/result_writer.hpp"
 #include "services/launcher/child.hpp"
 #include "services/launcher/exporter.hpp"
 #include "services/launcher/port.hpp"
 #include "services/launcher/progress.hpp"
 #include "services/launcher/subcommand.hpp"
+#include "services/runtime/run_failed.hpp"
+#include "services/runtime/signals.hpp"
 #include "services/transport/member.hpp"
 #include "services/transport/observer.hpp"
-#include "services/transport/run_failed.hpp"
-#include "services/transport/signals.hpp"
 
 namespace fles::farm {
 namespace {
@@ -30,14 +30,14 @@ constexpr int kMostDeathsInVain = 12;
 /// Longer than the end of a run takes, when all daemons leave.
 constexpr double kSecondsUntilMissed = 3;
 
-std::string path_of(const Descriptor& file) { return fmt::format("/dev/fd/{}", file.number()); }
+std::string device_path_of(const Descriptor& file) { return fmt::format("/dev/fd/{}", file.number()); }
 
 class LocalFarm {
  public:
   /// The daemons get a copy of the menu, whose file may be a pipe, or be edited while they start.
   LocalFarm(Config config, const io::MenuFile& menu, bool resume, Exporter& exporter)
       : config_(std::move(config)), resume_(resume), exporter_(exporter), menu_file_(memory_file(menu.text)) {
-    config_.selection.file = path_of(menu_file_);
+    config_.selection.file = device_path_of(menu_file_);
   }
   LocalFarm(const LocalFarm&) = delete;
   LocalFarm& operator=(const LocalFarm&) = delete;
@@ -86,7 +86,7 @@ class LocalFarm {
   };
 
   [[nodiscard]] Child::Command command(const std::string& role, std::vector<std::string> arguments) const {
-    arguments.insert(arguments.begin(), {role, "--config", path_of(*config_file_)});
+    arguments.insert(arguments.begin(), {role, "--config", device_path_of(*config_file_)});
     Child::Command command = subcommand(std::move(arguments));
     command.output = STDERR_FILENO;
     command.inherited = {config_file_->number(), menu_file_.number()};

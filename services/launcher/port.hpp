@@ -3,7 +3,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include "services/transport/descriptor.hpp"
+#include "services/runtime/descriptor.hpp"
 
 namespace fles::farm {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "services/monitor/status_text.hpp"
-#include "services/transport/text.hpp"
+#include "services/runtime/text.hpp"
 
 namespace fles::farm {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "services/monitor/status_json.hpp"
 #include "services/monitor/status_text.hpp"
+#include "services/runtime/text.hpp"
 #include "services/transport/observer.hpp"
-#include "services/transport/text.hpp"
 
 namespace fles::farm {
 namespace {

@@ -3,9 +3,9 @@
 #include <thread>
 
 #include "services/monitor/site.hpp"
-#include "services/transport/log.hpp"
+#include "services/runtime/log.hpp"
+#include "services/runtime/run_failed.hpp"
 #include "services/transport/observer.hpp"
-#include "services/transport/run_failed.hpp"
 
 namespace fles::farm {
 

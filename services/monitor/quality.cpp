@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "io/rows.hpp"
+#include "io/slices/rows.hpp"
 #include "services/monitor/histogram.hpp"
 
 namespace fles::farm {
@@ -32,7 +32,7 @@ QualityMeter::QualityMeter(const Setup& setup, const Menu& menu)
   for (const Channel& channel : menu.channels) mass_bounds_.push_back(mass_bounds(describe(channel)));
 }
 
-proto::Quality QualityMeter::measure(const Hits& hits, const proto::SliceOutput& output) const {
+proto::Quality QualityMeter::measure(const Hits& hits, const SliceOutput& output) const {
   proto::Quality quality;
   std::array<std::uint64_t, std::numeric_limits<std::uint8_t>::max() + 1> by_station{};
   const std::size_t end = io::first_row_from(hits, output.core.end_ns);

@@ -3,8 +3,8 @@
 #include <array>
 #include <vector>
 
-#include "proto/slice_output.hpp"
 #include "proto/status.pb.h"
+#include "reco/data/slice_output.hpp"
 #include "reco/detector/setup.hpp"
 #include "reco/menu.hpp"
 
@@ -19,7 +19,7 @@ class QualityMeter {
   QualityMeter(const Setup& setup, const Menu& menu);
 
   /// `hits` are those of the core and its halo, in order of time. `output` must still hold all that was found.
-  [[nodiscard]] proto::Quality measure(const Hits& hits, const proto::SliceOutput& output) const;
+  [[nodiscard]] proto::Quality measure(const Hits& hits, const SliceOutput& output) const;
 
  private:
   std::size_t stations_;

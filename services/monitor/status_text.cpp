@@ -6,8 +6,8 @@
 #include <map>
 
 #include "services/monitor/histogram.hpp"
+#include "services/runtime/text.hpp"
 #include "services/transport/roles.hpp"
-#include "services/transport/text.hpp"
 
 namespace fles::farm {
 namespace {
@@ -32,7 +32,7 @@ std::string heading_of(const View& view) {
   return text;
 }
 
-std::string totals_of(const Status& status, const History& history) {
+std::string totals_text(const Status& status, const History& history) {
   constexpr std::array<std::string_view, History::kNames.size()> kLabels{"Collisions", "Selected", "Tracks", "Hits",
                                                                          "Input bytes"};
   const History::Totals totals = History::totals_of(status);
@@ -76,7 +76,7 @@ std::string daemons_of(const Status& status) {
 
 std::string status_text(const View& view, const History& history) {
   const Status& status = view.status;
-  return heading_of(view) + "\n" + totals_of(status, history) + "\n" + slices_of(status) + "\n" + daemons_of(status);
+  return heading_of(view) + "\n" + totals_text(status, history) + "\n" + slices_of(status) + "\n" + daemons_of(status);
 }
 
 std::string page_url(const Status& status) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "services/monitor/histogram.hpp"
+#include "services/runtime/text.hpp"
 #include "services/transport/roles.hpp"
-#include "services/transport/text.hpp"
 
 namespace fles::farm {
 namespace {

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "io/rows.hpp"
-#include "services/transport/ticker.hpp"
+#include "io/slices/rows.hpp"
+#include "services/runtime/ticker.hpp"
 
 namespace fles::farm {
 namespace {
@@ -86,7 +86,7 @@ std::size_t Processor::preferred_hits() const {
   return std::min(reconstructor_.preferred_hits(), kHitsPerThread * std::max(reconstructor_.threads(), kLeastThreads));
 }
 
-void Processor::track(const Hits& hits, TimeRange core, proto::SliceOutput& output) {
+void Processor::track(const Hits& hits, TimeRange core, SliceOutput& output) {
   output.core = core;
   const Stopwatch watch;
   reconstructor_.run(hits, core, output.tracks);
@@ -95,7 +95,7 @@ void Processor::track(const Hits& hits, TimeRange core, proto::SliceOutput& outp
   if (identifier_) output.tracks.hits = io::first_row_from(hits, core.end_ns) - io::first_row_from(hits, core.begin_ns);
 }
 
-void Processor::identify(const Hits& hits, proto::SliceOutput& output) {
+void Processor::identify(const Hits& hits, SliceOutput& output) {
   const Stopwatch watch;
   Identities& identities = output.identities ? *output.identities : output.identities.emplace();
   identifier_.value().run(hits, output.core, output.tracks, identities);
@@ -109,7 +109,7 @@ void Processor::identify(const Hits& hits, proto::SliceOutput& output) {
   identities.flagged_windows.clear();
 }
 
-void Processor::select(const Hits& hits, proto::SliceOutput& output, const Inspector& inspect) {
+void Processor::select(const Hits& hits, SliceOutput& output, const Inspector& inspect) {
   if (identifier_) identify(hits, output);
   const Stopwatch watch;
   if (output.identities) {
@@ -127,17 +127,17 @@ void Processor::select(const Hits& hits, proto::SliceOutput& output, const Inspe
   keep_selected(output.tracks, output.events);
 }
 
-void Processor::track(const Digis& digis, TimeRange core, Hits& hits, proto::SliceOutput& output) {
-  proto::DigiOutput& found = output.from_digis.emplace();
+void Processor::track(const Digis& digis, TimeRange core, Hits& hits, SliceOutput& output) {
+  DigiOutput& found = output.from_digis.emplace();
   const Stopwatch watch;
   found.counts = finder_.value().run(digis, reconstructor_.windows().with_halo(core), core, hits);
   found.seconds = watch.seconds();
   track(hits, core, output);
 }
 
-void Processor::select(const Digis& digis, const Hits& hits, proto::SliceOutput& output, const Inspector& inspect) {
+void Processor::select(const Digis& digis, const Hits& hits, SliceOutput& output, const Inspector& inspect) {
   select(hits, output, inspect);
-  proto::DigiOutput& found = output.from_digis.value();
+  DigiOutput& found = output.from_digis.value();
   const std::int64_t halo_ns = finder_.value().halo_ns();
   found.track_hits = hits_named(output.tracks.hit_ids, hits);
   found.flagged_digis = cut_out(digis, flagged_ranges(output.tracks, reconstructor_.windows()), halo_ns);

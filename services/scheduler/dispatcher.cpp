@@ -6,8 +6,8 @@
 #include "proto/frames.hpp"
 #include "proto/time.hpp"
 #include "services/processor/processor.hpp"
+#include "services/runtime/log.hpp"
 #include "services/transport/ledger_messages.hpp"
-#include "services/transport/log.hpp"
 #include "services/transport/roles.hpp"
 
 namespace fles::farm {
@@ -43,14 +43,14 @@ scheduler::Announcement announcement_of(const proto::Announcement& message) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(const Config& config, const Charter& charter, scheduler::Ledger ledger, Roster& roster,
-                       Outbox& outbox, StatusBoard& board)
+Dispatcher::Dispatcher(const Config& config, const RunConfiguration& configuration, scheduler::Ledger ledger,
+                       Roster& roster, Outbox& outbox, StatusBoard& board)
     : farm_(config.farm),
-      charter_(charter),
+      configuration_(configuration),
       roster_(roster),
       outbox_(outbox),
       board_(board),
-      policy_(plan_of(config, charter.opening()), std::move(ledger)) {
+      policy_(plan_of(config, configuration.opening()), std::move(ledger)) {
   for (std::uint32_t store = 0; store < farm_.stores; ++store) {
     acknowledged_.push_back(holdings_of(roster.find(proto::ROLE_STORE, store)->hello, outbox.run()).tally().slices());
   }
@@ -72,7 +72,8 @@ void Dispatcher::enlist(Roster::Entry& entry) {
   if (hello.role() == proto::ROLE_SOURCE) policy_.source_joined(hello.id());
   if (hello.role() == proto::ROLE_BUILDER) policy_.builder_joined(hello.id(), credit, hello.sub_farm());
   if (hello.role() == proto::ROLE_WORKER) {
-    const std::uint64_t rows = hello.preferred_hits() * (charter_.opening().has_digi_halo_ns() ? kDigisPerHit : 1);
+    const std::uint64_t rows =
+        hello.preferred_hits() * (configuration_.opening().has_digi_halo_ns() ? kDigisPerHit : 1);
     policy_.worker_joined(hello.id(), credit, rows, hello.sub_farm());
     engines_[hello.id()] = hello.engine();
   }
@@ -88,13 +89,13 @@ void Dispatcher::enlist(Roster::Entry& entry) {
 void Dispatcher::send_start(Roster::Entry& entry) {
   proto::Message message = outbox_.message();
   proto::Start& start = *message.mutable_start();
-  proto::Opening& opening = *start.mutable_opening() = charter_.opening();
+  proto::Opening& opening = *start.mutable_opening() = configuration_.opening();
   if (entry.hello.role() != proto::ROLE_STORE) {
     opening.clear_legend();
     opening.clear_provenance();
   }
   start.set_id(entry.hello.id());
-  start.set_run_seconds(charter_.run_seconds());
+  start.set_run_seconds(configuration_.run_seconds());
   outbox_.send(entry, message);
 }
 
@@ -250,7 +251,7 @@ proto::Closing Dispatcher::closing() const {
   using Course = scheduler::Policy::Course;
   proto::Closing closing;
   closing.set_slices(policy_.ledger().tally().slices());
-  closing.set_run_seconds(charter_.run_seconds());
+  closing.set_run_seconds(configuration_.run_seconds());
   closing.set_sources(farm_.sources);
   closing.set_builders(farm_.builders);
   for (const auto& [id, engine] : engines_) *closing.add_workers() = engine;

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "reco/stopwatch.hpp"
+#include "reco/exec/stopwatch.hpp"
 #include "scheduler/policy.hpp"
-#include "services/scheduler/charter.hpp"
 #include "services/scheduler/outbox.hpp"
 #include "services/scheduler/roster.hpp"
+#include "services/scheduler/run_configuration.hpp"
 #include "services/scheduler/status.hpp"
 
 namespace fles::farm {
@@ -18,9 +18,9 @@ namespace fles::farm {
 /// Translates between the policy and the wire: daemons' messages become its events, and its orders become messages.
 class Dispatcher {
  public:
-  /// The charter must be open.
-  Dispatcher(const Config& config, const Charter& charter, scheduler::Ledger ledger, Roster& roster, Outbox& outbox,
-             StatusBoard& board);
+  /// The configuration must be open.
+  Dispatcher(const Config& config, const RunConfiguration& configuration, scheduler::Ledger ledger, Roster& roster,
+             Outbox& outbox, StatusBoard& board);
 
   /// Why a store may not come back, if so.
   [[nodiscard]] std::optional<std::string> objection_to(const proto::Hello& hello) const;
@@ -55,7 +55,7 @@ class Dispatcher {
   [[nodiscard]] std::uint32_t store_of(const scheduler::Slice& slice) const;
 
   Config::Farm farm_;
-  const Charter& charter_;
+  const RunConfiguration& configuration_;
   Roster& roster_;
   Outbox& outbox_;
   StatusBoard& board_;

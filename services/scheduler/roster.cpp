@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "services/runtime/ticker.hpp"
 #include "services/transport/roles.hpp"
-#include "services/transport/ticker.hpp"
 
 namespace fles::farm {
 namespace {

@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "proto/bytes.hpp"
+#include "services/runtime/log.hpp"
+#include "services/runtime/run_failed.hpp"
+#include "services/runtime/signals.hpp"
+#include "services/runtime/ticker.hpp"
 #include "services/scheduler/control.hpp"
 #include "services/scheduler/dispatcher.hpp"
-#include "services/transport/log.hpp"
 #include "services/transport/roles.hpp"
-#include "services/transport/run_failed.hpp"
-#include "services/transport/signals.hpp"
-#include "services/transport/ticker.hpp"
 
 namespace fles::farm {
 namespace {
@@ -31,9 +31,9 @@ constexpr int kTicksForFarewells = 2 * kTicksPerSecond;
 /// Takes a run from the first greeting to the last report, and keeps its observers informed.
 class Scheduler {
  public:
-  Scheduler(const Config& config, Charter& charter, StatusBoard board, Socket socket)
+  Scheduler(const Config& config, RunConfiguration& configuration, StatusBoard board, Socket socket)
       : config_(config),
-        charter_(charter),
+        configuration_(configuration),
         socket_(std::move(socket)),
         outbox_(socket_),
         roster_(config.farm),
@@ -84,7 +84,7 @@ class Scheduler {
 
   bool try_to_start() {
     if (!std::exchange(has_newcomers_, false)) return false;
-    const std::optional<std::uint64_t> run = charter_.choose_run(roster_);
+    const std::optional<std::uint64_t> run = configuration_.choose_run(roster_);
     if (!run) return false;
     for (auto& [key, entry] : roster_.entries()) {
       if (entry.state == State::kLost || entry.hello.run() == 0 || entry.hello.run() == *run) continue;
@@ -95,12 +95,12 @@ class Scheduler {
       has_newcomers_ = true;
       return try_to_start();
     }
-    scheduler::Ledger ledger = charter_.open(*run, roster_);
+    scheduler::Ledger ledger = configuration_.open(*run, roster_);
     outbox_.set_run(*run);
     log::set_run(*run);
     const std::uint64_t settled = ledger.tally().slices();
     log::info("Starting run {:016x}{}", *run, settled == 0 ? "" : fmt::format(" again, after {} slices", settled));
-    dispatcher_.emplace(config_, charter_, std::move(ledger), roster_, outbox_, board_);
+    dispatcher_.emplace(config_, configuration_, std::move(ledger), roster_, outbox_, board_);
     publish(proto::Status::STATE_RUNNING);
     for (auto& [key, entry] : roster_.entries()) {
       if (entry.state == State::kWaiting) dispatcher_->enlist(entry);
@@ -212,9 +212,9 @@ class Scheduler {
     if (hello.role() == proto::ROLE_WORKER && hello.any_id()) {
       const Entry* const holder = roster_.find(hello.role(), hello.id());
       const bool keeps_id = hello.run() != 0 && (holder == nullptr || holder->hello.process() == hello.process());
-      if (!keeps_id && !charter_.objection_to(hello, roster_)) hello.set_id(roster_.fresh_worker_id());
+      if (!keeps_id && !configuration_.objection_to(hello, roster_)) hello.set_id(roster_.fresh_worker_id());
     }
-    std::optional<std::string> objection = charter_.objection_to(hello, roster_);
+    std::optional<std::string> objection = configuration_.objection_to(hello, roster_);
     if (!objection && dispatcher_) objection = dispatcher_->objection_to(hello);
     if (Entry* const holder = roster_.find(hello.role(), hello.id()); holder != nullptr && !objection) {
       if (holder->hello.process() == hello.process()) {
@@ -312,7 +312,7 @@ class Scheduler {
     status.set_state(state);
     status.set_run(outbox_.run());
     status.set_failure(failure_);
-    status.set_run_seconds(closing_ ? closing_->run_seconds() : charter_.run_seconds());
+    status.set_run_seconds(closing_ ? closing_->run_seconds() : configuration_.run_seconds());
     status.set_messages_refused(messages_refused_ + socket_.refusals());
     status.set_metrics_url(metrics_url_);
     board_.fill(status, roster_, dispatcher_ ? &dispatcher_->policy() : nullptr);
@@ -320,7 +320,7 @@ class Scheduler {
   }
 
   const Config& config_;
-  Charter& charter_;
+  RunConfiguration& configuration_;
   Socket socket_;
   Outbox outbox_;
   Roster roster_;
@@ -347,13 +347,13 @@ void run_scheduler(const Config& config, const SchedulerOptions& options) {
   const Setup setup = setup_of(config.input);
   check_source_count(config, setup);
   const io::MenuFile menu = io::read_menu(config.selection);
-  Charter charter(config, setup, menu, options);
+  RunConfiguration configuration(config, setup, menu, options);
   defer_stop_signals();
   drain_on(SIGTERM);
   drain_on(SIGUSR1);
   Socket socket = Socket::listen(config.farm.interface, config.scheduler.port, Socket::Intake::kControl,
                                  options.listening_descriptor, config.access.control);
-  Scheduler(config, charter, StatusBoard(setup, menu.menu), std::move(socket)).serve();
+  Scheduler(config, configuration, StatusBoard(setup, menu.menu), std::move(socket)).serve();
 }
 
 }  // namespace fles::farm

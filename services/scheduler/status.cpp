@@ -5,8 +5,8 @@
 #include "services/monitor/histogram.hpp"
 #include "services/monitor/quality.hpp"
 #include "services/monitor/totals.hpp"
-#include "services/transport/log.hpp"
-#include "services/transport/ticker.hpp"
+#include "services/runtime/log.hpp"
+#include "services/runtime/ticker.hpp"
 
 namespace fles::farm {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/rows.hpp"
+#include "io/slices/rows.hpp"
 #include "proto/frames.hpp"
 #include "proto/time.hpp"
 

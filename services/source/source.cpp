@@ -13,10 +13,10 @@
 #include "proto/frames.hpp"
 #include "proto/time.hpp"
 #include "scheduler/slice.hpp"
+#include "services/runtime/log.hpp"
+#include "services/runtime/signals.hpp"
 #include "services/source/buffer.hpp"
-#include "services/transport/log.hpp"
 #include "services/transport/member.hpp"
-#include "services/transport/signals.hpp"
 
 namespace fles::farm {
 namespace {
@@ -36,7 +36,7 @@ io::StationMask stations_of(std::uint32_t source, std::uint32_t sources) {
 }
 
 template <class Table>
-class Source final : public Duty {
+class Source final : public RoleHandler {
  public:
   Source(const Config& config, Member& member, io::Feed<Table>& input)
       : settings_(config.source),

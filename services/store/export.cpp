@@ -8,8 +8,8 @@
 #include <optional>
 #include <set>
 
-#include "io/file_error.hpp"
-#include "io/result_writer.hpp"
+#include "io/files/file_error.hpp"
+#include "io/results/result_writer.hpp"
 #include "proto/frames.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
@@ -54,7 +54,7 @@ void set_aside(std::uint64_t slice, std::span<const proto::Bytes> frames, io::Re
 
 void write_slices(StoredRun& run, io::ResultWriter& writer) {
   const proto::Opening& opening = run.opening();
-  proto::SliceOutput output;
+  SliceOutput output;
   while (const proto::Record* const record = run.next()) {
     try {
       if (record->has_result()) {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "io/result_formats.hpp"
+#include "io/results/result_formats.hpp"
 
 namespace fles::farm {
 

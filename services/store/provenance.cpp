@@ -6,10 +6,10 @@
 #include <fstream>
 #include <vector>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/inputs.hpp"
-#include "io/setup_writer.hpp"
-#include "io/toml_table.hpp"
+#include "io/setup/setup_writer.hpp"
+#include "io/text/toml_table.hpp"
 #include "proto/bytes.hpp"
 #include "proto/checksums.hpp"
 #include "sim/option_table.hpp"

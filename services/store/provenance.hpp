@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/provenance.hpp"
+#include "io/results/provenance.hpp"
 #include "proto/results.pb.h"
 #include "services/config/config.hpp"
 

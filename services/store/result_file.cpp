@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
-#include "io/file_error.hpp"
-#include "io/output_file.hpp"
+#include "io/files/file_error.hpp"
+#include "io/files/output_file.hpp"
 #include "proto/header.hpp"
 
 namespace fles::farm {

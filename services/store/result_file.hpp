@@ -9,8 +9,8 @@
 #include "proto/bytes.hpp"
 #include "proto/results.pb.h"
 #include "reco/data/column.hpp"
+#include "services/runtime/descriptor.hpp"
 #include "services/store/packing.hpp"
-#include "services/transport/descriptor.hpp"
 
 // A store's file: a signature, a version, and then records that are only ever appended. Each is a proto::Record with
 // raw frames. docs/results.md has the layout. Failures throw FileError.

@@ -6,13 +6,13 @@
 #include <optional>
 #include <vector>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "proto/frames.hpp"
 #include "proto/result.hpp"
 #include "services/monitor/totals.hpp"
+#include "services/runtime/log.hpp"
 #include "services/store/result_file.hpp"
 #include "services/transport/ledger_messages.hpp"
-#include "services/transport/log.hpp"
 #include "services/transport/member.hpp"
 
 namespace fles::farm {
@@ -57,7 +57,7 @@ Contents contents_of(const std::filesystem::path& path) {
   return contents;
 }
 
-class Store final : public Duty {
+class Store final : public RoleHandler {
  public:
   Store(const Config& config, Member& member)
       : member_(member),

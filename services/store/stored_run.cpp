@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "scheduler/slice.hpp"
-#include "services/transport/signals.hpp"
+#include "services/runtime/signals.hpp"
 
 namespace fles::farm {
 

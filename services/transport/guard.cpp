@@ -16,7 +16,7 @@
 #include <zmq_addon.hpp>
 
 #include "proto/bytes.hpp"
-#include "services/transport/log.hpp"
+#include "services/runtime/log.hpp"
 
 namespace fles::farm {
 namespace {
@@ -41,22 +41,23 @@ void allow_many_files() {
 }
 
 /// Owns the context, and answers its questions whether to let a key in: ZAP, ZeroMQ's RFC 27.
-class Doorman {
+class ZapHandler {
  public:
-  Doorman() {
+  ZapHandler() {
     allow_many_files();
     static_cast<void>(log::shows(log::Level::kWarning));  // The log is made first, and so outlasts the thread.
     context_.set(zmq::ctxopt::io_threads,
                  std::clamp(tbb::info::default_concurrency() / kCoresPerIoThread, 1, kMostIoThreads));
     context_.set(zmq::ctxopt::max_sockets, context_.get(zmq::ctxopt::socket_limit));
   }
-  ~Doorman() { context_.shutdown(); }
-  Doorman(const Doorman&) = delete;
-  Doorman& operator=(const Doorman&) = delete;
+  ~ZapHandler() { context_.shutdown(); }
+  ZapHandler(const ZapHandler&) = delete;
+  ZapHandler& operator=(const ZapHandler&) = delete;
 
   [[nodiscard]] zmq::context_t& context() { return context_; }
 
-  /// The domain for a listener with these keys. Without a doorman ZeroMQ lets every key in, so he is there on return.
+  /// The domain for a listener with these keys. Without a zap_handler ZeroMQ lets every key in, so he is there on
+  /// return.
   std::string open_door(const std::shared_ptr<const Keyring>& keys) {
     const std::scoped_lock lock(mutex_);
     if (!thread_.joinable()) {
@@ -115,15 +116,15 @@ class Doorman {
   std::jthread thread_;
 };
 
-Doorman& doorman() {
-  static Doorman one;
+ZapHandler& zap_handler() {
+  static ZapHandler one;
   return one;
 }
 
 void use_curve(zmq::socket_t& socket, const std::shared_ptr<const Keyring>& keys, bool listens) {
   if (listens) {
     socket.set(zmq::sockopt::curve_server, true);
-    socket.set(zmq::sockopt::zap_domain, doorman().open_door(keys));
+    socket.set(zmq::sockopt::zap_domain, zap_handler().open_door(keys));
   } else {
     socket.set(zmq::sockopt::curve_serverkey, keys->farm_key);
     socket.set(zmq::sockopt::curve_publickey, keys->own.public_key);
@@ -133,7 +134,7 @@ void use_curve(zmq::socket_t& socket, const std::shared_ptr<const Keyring>& keys
 
 }  // namespace
 
-zmq::context_t& context() { return doorman().context(); }
+zmq::context_t& context() { return zap_handler().context(); }
 
 Guard::Guard(zmq::socket_t& socket, const Link& link, bool listens)
     : socket_(socket), link_(link), listens_(listens), events_(context(), zmq::socket_type::pair) {

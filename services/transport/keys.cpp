@@ -8,9 +8,9 @@
 #include <sstream>
 #include <string_view>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/text/line_reader.hpp"
-#include "services/transport/descriptor.hpp"
+#include "services/runtime/descriptor.hpp"
 
 namespace fles::farm {
 namespace {

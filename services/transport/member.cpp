@@ -11,10 +11,10 @@
 #include <utility>
 
 #include "proto/time.hpp"
-#include "services/transport/log.hpp"
+#include "services/runtime/log.hpp"
+#include "services/runtime/run_failed.hpp"
+#include "services/runtime/signals.hpp"
 #include "services/transport/roles.hpp"
-#include "services/transport/run_failed.hpp"
-#include "services/transport/signals.hpp"
 
 namespace fles::farm {
 namespace {
@@ -59,13 +59,13 @@ Member::Member(const Config& config, proto::Role role, std::optional<std::uint32
   hello_.set_process(draw_name());
 }
 
-void Member::take_part(Duty& duty) {
+void Member::take_part(RoleHandler& handler) {
   if (!hello_.endpoint().empty()) log::info("Listening on {}", hello_.endpoint());
   log::info("Waiting for the run to start, with the scheduler at {}", scheduler_);
-  greet(duty, 0);
+  greet(handler, 0);
   const std::jthread heartbeats([this](const std::stop_token& stop) { send_heartbeats(stop); });
   try {
-    serve(duty);
+    serve(handler);
   } catch (const RunFailed&) {
     throw;
   } catch (const std::exception& error) {
@@ -100,19 +100,19 @@ proto::Message Member::message() const {
   return message;
 }
 
-void Member::serve(Duty& duty) {
+void Member::serve(RoleHandler& handler) {
   while (!wants_to_leave()) {
     for (int count = 0; count < kBatch; ++count) {
       const std::optional<Received> received = control_.receive();
       if (!received) break;
-      obey(duty, *received);
+      obey(handler, *received);
       if (ended_) return;
     }
     // A peer may have its orders before this daemon has its Start, so its messages wait.
-    if (joined_) hear_peers(duty);
-    const std::chrono::milliseconds rest = duty.work();
+    if (joined_) hear_peers(handler);
+    const std::chrono::milliseconds rest = handler.work();
     sockets_ = {&control_};
-    if (joined_) duty.list(sockets_);
+    if (joined_) handler.list(sockets_);
     if (ticker_.due()) tick();
     if (rest.count() > 0) Socket::wait(sockets_, rest);
   }
@@ -146,14 +146,14 @@ void Member::tick() {
   }
 }
 
-void Member::greet(Duty& duty, std::uint64_t epoch) {
+void Member::greet(RoleHandler& handler, std::uint64_t epoch) {
   if (joined_) log::info("The scheduler does not know this daemon; joining again");
   joined_ = false;
   {
     const std::scoped_lock lock(identity_);
     epoch_ = epoch;
     session_ = draw_name();
-    duty.prepare(hello_);
+    handler.prepare(hello_);
   }
   send_hello();
 }
@@ -164,7 +164,7 @@ void Member::send_hello() {
   control_.send(greeting);
 }
 
-void Member::obey(Duty& duty, const Received& received) {
+void Member::obey(RoleHandler& handler, const Received& received) {
   const proto::Message& order = received.message;
   if (!received.fault.empty()) {
     // A scheduler of another version can say no more than this.
@@ -174,10 +174,10 @@ void Member::obey(Duty& duty, const Received& received) {
   if (order.session() != session_) return;
   silent_ticks_ = 0;
   if (order.has_rejoin()) {
-    if (joined_ || order.epoch() != epoch_) greet(duty, order.epoch());
+    if (joined_ || order.epoch() != epoch_) greet(handler, order.epoch());
   } else if (order.has_stop()) {
     if (!order.stop().has_closing()) throw RunFailed(order.stop().failure());
-    if (joined_) duty.close(order.stop().closing());
+    if (joined_) handler.close(order.stop().closing());
     ended_ = joined_ || hello_.role() != proto::ROLE_STORE;
   } else if (order.has_start()) {
     if (std::exchange(joined_, true)) return;
@@ -190,18 +190,18 @@ void Member::obey(Duty& duty, const Received& received) {
     }
     if (hello_.any_id()) log::open(name_of(hello_.role(), id()), farm_.log_level, farm_.log_format);
     log::set_run(run_);
-    duty.begin();
+    handler.begin();
     log::info("Joined run {:016x} as {}", run_, name_of(hello_.role(), id()));
   } else if (joined_ && order.has_alive()) {
-    duty.forget_below(order.alive().settled_slices());
+    handler.forget_below(order.alive().settled_slices());
   } else if (joined_) {
-    pass_on(duty, received);
+    pass_on(handler, received);
   }
 }
 
-void Member::hear_peers(Duty& duty) {
+void Member::hear_peers(RoleHandler& handler) {
   sockets_.clear();
-  duty.list(sockets_);
+  handler.list(sockets_);
   for (Socket* socket : sockets_) {
     for (int count = 0; count < kBatch; ++count) {
       const std::optional<Received> received = socket->receive();
@@ -213,15 +213,15 @@ void Member::hear_peers(Duty& duty) {
       } else if (is_order(received->message)) {
         refuse("only the scheduler gives orders");
       } else {
-        pass_on(duty, *received);
+        pass_on(handler, *received);
       }
     }
   }
 }
 
-void Member::pass_on(Duty& duty, const Received& received) {
+void Member::pass_on(RoleHandler& handler, const Received& received) {
   try {
-    if (!duty.handle(received)) refuse("it is not meant for this " + name_of(hello_.role()));
+    if (!handler.handle(received)) refuse("it is not meant for this " + name_of(hello_.role()));
   } catch (const proto::FormatError& error) {
     refuse(error.what());
   }

@@ -14,8 +14,8 @@
 #include "proto/wire.pb.h"
 #include "reco/data/time.hpp"
 #include "services/config/config.hpp"
+#include "services/runtime/ticker.hpp"
 #include "services/transport/socket.hpp"
-#include "services/transport/ticker.hpp"
 
 namespace fles::farm {
 
@@ -30,12 +30,12 @@ struct Figures {
 };
 
 /// What a role does in a run. A Member calls it, from one thread.
-class Duty {
+class RoleHandler {
  public:
-  Duty() = default;
-  Duty(const Duty&) = delete;
-  Duty& operator=(const Duty&) = delete;
-  virtual ~Duty() = default;
+  RoleHandler() = default;
+  RoleHandler(const RoleHandler&) = delete;
+  RoleHandler& operator=(const RoleHandler&) = delete;
+  virtual ~RoleHandler() = default;
 
   /// The daemon is about to join, perhaps again. The orders that it has had are void, and no message comes until it
   /// has joined.
@@ -64,9 +64,9 @@ class Member {
   /// What the scheduler will be told. Fill it in before take_part().
   [[nodiscard]] proto::Hello& hello() { return hello_; }
 
-  /// Returns when the run has ended, or a worker has drained. If the duty throws, the scheduler is told why.
+  /// Returns when the run has ended, or a worker has drained. If the handler throws, the scheduler is told why.
   /// Throws RunFailed if that fails the run, or if the run fails elsewhere.
-  void take_part(Duty& duty);
+  void take_part(RoleHandler& handler);
 
   [[nodiscard]] bool joined() const { return joined_; }
   /// Of the latest joining.
@@ -83,12 +83,12 @@ class Member {
   void tell_scheduler(const proto::Message& message) { control_.send(message); }
 
  private:
-  void serve(Duty& duty);
+  void serve(RoleHandler& handler);
   void tick();
-  void greet(Duty& duty, std::uint64_t epoch);
-  void obey(Duty& duty, const Received& received);
-  void hear_peers(Duty& duty);
-  void pass_on(Duty& duty, const Received& received);
+  void greet(RoleHandler& handler, std::uint64_t epoch);
+  void obey(RoleHandler& handler, const Received& received);
+  void hear_peers(RoleHandler& handler);
+  void pass_on(RoleHandler& handler, const Received& received);
   void refuse(std::string_view cause);
   void send_hello();
   void send_heartbeats(const std::stop_token& stop) const;

@@ -5,8 +5,8 @@
 
 #include "proto/wire.pb.h"
 #include "services/config/config.hpp"
+#include "services/runtime/ticker.hpp"
 #include "services/transport/socket.hpp"
-#include "services/transport/ticker.hpp"
 
 namespace fles::farm {
 

@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <stdexcept>
 
-#include "services/transport/descriptor.hpp"
+#include "services/runtime/descriptor.hpp"
+#include "services/runtime/ticker.hpp"
 #include "services/transport/guard.hpp"
-#include "services/transport/ticker.hpp"
 
 namespace fles::farm {
 namespace {

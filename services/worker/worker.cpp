@@ -16,14 +16,14 @@
 #include "proto/frames.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
-#include "scheduler/topology.hpp"
 #include "services/monitor/quality.hpp"
 #include "services/processor/processor.hpp"
+#include "services/runtime/log.hpp"
+#include "services/runtime/signals.hpp"
+#include "services/runtime/topology.hpp"
 #include "services/transport/connections.hpp"
-#include "services/transport/log.hpp"
 #include "services/transport/member.hpp"
-#include "services/transport/signals.hpp"
-#include "services/worker/drill.hpp"
+#include "services/worker/fault_injection.hpp"
 #include "services/worker/stage.hpp"
 
 namespace fles::farm {
@@ -54,7 +54,7 @@ struct Job {
   proto::Slice slice;
   Digis digis;
   Hits hits;
-  std::shared_ptr<proto::SliceOutput> output;  ///< Shared with ZeroMQ until it is sent.
+  std::shared_ptr<SliceOutput> output;  ///< Shared with ZeroMQ until it is sent.
 };
 
 /// Tells the main thread for how long a stage has been at one slice.
@@ -63,7 +63,7 @@ struct Watchdog {
   std::atomic<std::uint64_t> slice = 0;
 };
 
-class Worker final : public Duty {
+class Worker final : public RoleHandler {
  public:
   Worker(const Config& config, Member& member, Processor& processor, QualityMeter meter)
       : settings_(config.worker),
@@ -217,9 +217,9 @@ class Worker final : public Duty {
 
   void track(std::unique_ptr<Job> job) {
     const proto::Slice& slice = job->slice;
-    drill_.strike(slice.number(), job->task->order.attempt());
-    job->output = std::make_shared<proto::SliceOutput>();
-    proto::SliceOutput& output = *job->output;
+    faults_.inject(slice.number(), job->task->order.attempt());
+    job->output = std::make_shared<SliceOutput>();
+    SliceOutput& output = *job->output;
     if (has_digis_) {
       processor_.track(job->digis, proto::decode(slice.core()), job->hits, output);
     } else {
@@ -235,7 +235,7 @@ class Worker final : public Duty {
 
   void select(std::unique_ptr<Job> job) {
     proto::Quality quality;
-    const auto measure = [&](const proto::SliceOutput& found) { quality = meter_.measure(job->hits, found); };
+    const auto measure = [&](const SliceOutput& found) { quality = meter_.measure(job->hits, found); };
     if (has_digis_) {
       processor_.select(job->digis, job->hits, *job->output, measure);
     } else {
@@ -243,13 +243,13 @@ class Worker final : public Duty {
     }
     const proto::Slice slice = job->slice;
     const std::shared_ptr<Task> task = std::move(job->task);
-    const std::shared_ptr<const proto::SliceOutput> output = std::move(job->output);
+    const std::shared_ptr<const SliceOutput> output = std::move(job->output);
     // Ahead of the result, which brings the next slice.
     spare_jobs_.push(std::move(job));
     send(*task, slice, output, quality);
   }
 
-  void send(Task& task, const proto::Slice& slice, const std::shared_ptr<const proto::SliceOutput>& output,
+  void send(Task& task, const proto::Slice& slice, const std::shared_ptr<const SliceOutput>& output,
             const proto::Quality& quality) {
     proto::Message message = task.envelope;
     proto::SliceResult& header = *message.mutable_result();
@@ -284,7 +284,7 @@ class Worker final : public Duty {
   Member& member_;
   Processor& processor_;
   QualityMeter meter_;
-  Drill drill_;
+  FaultInjection faults_;
   bool has_digis_ = false;  ///< Set before the first job.
   Connections builders_;
   Connections stores_;                                    ///< Only the selection's thread uses them.

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "sim/collisions/formats.hpp"
 
 namespace fles::sim {

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/text/numbers.hpp"
 #include "sim/physics/species.hpp"
 

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <tuple>
 
-#include "reco/sts/modules.hpp"
+#include "reco/detector/modules.hpp"
 
 namespace fles::sim {
 

@@ -5,11 +5,11 @@
 #include <optional>
 #include <stdexcept>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/digi_writer.hpp"
-#include "io/setup_writer.hpp"
-#include "io/slice_file.hpp"
-#include "reco/sts/modules.hpp"
+#include "io/setup/setup_writer.hpp"
+#include "io/slices/slice_file.hpp"
+#include "reco/detector/modules.hpp"
 #include "sim/hit_simulation.hpp"
 #include "sim/output/description.hpp"
 #include "sim/output/truth_tables.hpp"
@@ -97,11 +97,10 @@ class SetWriter {
     if (archive_) {
       // All formats then give the same hits. Digis that are still to come may share the last tick.
       for (std::size_t row = earlier; row < held_.size(); ++row) {
-        held_[row].digi.time_ns = io::flesnet::on_tick(held_[row].digi.time_ns);
+        held_[row].digi.time_ns = on_tick(held_[row].digi.time_ns);
       }
       std::ranges::stable_sort(held_, {}, &FedDigi::digi);
-      if (complete_until_ns > 0 && complete_until_ns < kMaxTimeNs)
-        complete_until_ns = io::flesnet::on_tick(complete_until_ns);
+      if (complete_until_ns > 0 && complete_until_ns < kMaxTimeNs) complete_until_ns = on_tick(complete_until_ns);
     }
     const auto end =
         std::ranges::partition_point(held_, [&](const FedDigi& fed) { return fed.digi.time_ns < complete_until_ns; });

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "io/hit_reader.hpp"
-#include "io/hit_writer.hpp"
-#include "io/setup_file.hpp"
+#include "io/hits/hit_reader.hpp"
+#include "io/hits/hit_writer.hpp"
+#include "io/setup/setup_file.hpp"
 #include "io/text/table_reader.hpp"
 #include "reco/reconstructor.hpp"
 #include "tests/cli/process.hpp"

@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "io/hit_reader.hpp"
-#include "io/menu_file.hpp"
-#include "io/setup_file.hpp"
+#include "io/hits/hit_reader.hpp"
+#include "io/setup/menu_file.hpp"
+#include "io/setup/setup_file.hpp"
 #include "io/text/table_reader.hpp"
 #include "tests/cli/process.hpp"
 

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <random>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace fles::fuzz {

@@ -4,14 +4,14 @@
 
 #include <cstdint>
 
-#include "io/field_file.hpp"
 #include "io/flesnet/inputs.hpp"
 #include "io/flesnet/unpacker.hpp"
-#include "io/hit_reader.hpp"
-#include "io/slice_file.hpp"
+#include "io/hits/hit_reader.hpp"
+#include "io/setup/field_file.hpp"
+#include "io/slices/slice_file.hpp"
 #include "proto/result.hpp"
 #include "services/store/result_file.hpp"
-#include "tests/flesnet/archives.hpp"
+#include "tests/io/flesnet/archives.hpp"
 
 namespace {
 bool checksums_are_real = false;
@@ -111,7 +111,7 @@ void read_store(const std::string& bytes) {
   const google::protobuf::LogSilencer quiet;
   farm::ResultFileReader reader(file_of(bytes));
   const proto::Opening opening = reader.read().opening();
-  for (proto::SliceOutput output; !reader.at_end();) {
+  for (SliceOutput output; !reader.at_end();) {
     const proto::Record& next = reader.read();
     try {
       if (next.has_result()) proto::read_result(next.result(), reader.frames(), opening.legend(), output);
@@ -122,7 +122,7 @@ void read_store(const std::string& bytes) {
 }
 
 std::string store_seed() {
-  farm::ResultFileReader reader(FLES_SOURCE_DIR "/tests/farm/store-v1/store-0.fles");
+  farm::ResultFileReader reader(FLES_SOURCE_DIR "/tests/services/farm/store-v1/store-0.fles");
   farm::ResultFileWriter writer(scratch() / "store");
   while (!reader.at_end()) {
     checksums_are_real = true;

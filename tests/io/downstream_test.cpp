@@ -1,11 +1,11 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "io/hit_reader.hpp"
-#include "io/hit_writer.hpp"
-#include "io/setup_file.hpp"
-#include "io/setup_writer.hpp"
-#include "io/slice_file.hpp"
+#include "io/hits/hit_reader.hpp"
+#include "io/hits/hit_writer.hpp"
+#include "io/setup/setup_file.hpp"
+#include "io/setup/setup_writer.hpp"
+#include "io/slices/slice_file.hpp"
 #include "proto/checksums.hpp"
 #include "reco/reconstructor.hpp"
 #include "tests/io/fixtures.hpp"

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/file_error.hpp"
+#include "io/files/file_error.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
 #include "tests/hit_tables.hpp"

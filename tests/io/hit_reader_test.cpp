@@ -1,4 +1,4 @@
-#include "io/hit_reader.hpp"
+#include "io/hits/hit_reader.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -6,9 +6,9 @@
 
 #include <map>
 
-#include "io/hit_writer.hpp"
-#include "io/setup_file.hpp"
-#include "io/unique_ids.hpp"
+#include "io/hits/hit_writer.hpp"
+#include "io/hits/unique_ids.hpp"
+#include "io/setup/setup_file.hpp"
 #include "tests/io/fixtures.hpp"
 
 namespace fles::io {

@@ -1,4 +1,4 @@
-#include "io/menu_file.hpp"
+#include "io/setup/menu_file.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,13 +1,13 @@
-#include "io/result_writer.hpp"
+#include "io/results/result_writer.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "io/hit_reader.hpp"
+#include "io/hits/hit_reader.hpp"
 #include "reco/selector.hpp"
 #include "tests/io/fixtures.hpp"
 #include "tests/io/slice_fixture.hpp"
-#include "tests/store/full_disk.hpp"
+#include "tests/services/store/full_disk.hpp"
 
 namespace fles::io {
 namespace {
@@ -114,8 +114,8 @@ TEST_F(ResultFolder, AnyNameStaysInItsCellOrKey) {
 }
 
 TEST(KeepSelected, LeavesTriggeredAndFlaggedEventsWithTheirTracksAndDecays) {
-  const proto::SliceOutput all = small_slice();
-  proto::SliceOutput kept = all;
+  const SliceOutput all = small_slice();
+  SliceOutput kept = all;
   kept.tracks.seeds = {10, 11, 12, 13, 14, 15, 16, 17, 18};
   keep_selected(kept.tracks, kept.events);
 

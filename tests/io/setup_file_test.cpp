@@ -1,11 +1,11 @@
-#include "io/setup_file.hpp"
+#include "io/setup/setup_file.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <numeric>
 
-#include "io/field_file.hpp"
+#include "io/setup/field_file.hpp"
 #include "tests/io/fixtures.hpp"
 
 namespace fles::io {
@@ -133,7 +133,8 @@ TEST_F(SetupFile, ReadoutAndModulesAreRead) {
   const fles::Setup setup = read(kStereoSetup + kReadoutAndModules);
   EXPECT_EQ(setup.stations[2].readout.pitch, std::nullopt);
   EXPECT_THAT(setup.stations[3].readout,
-              FieldsAre(0.005, 4000, 0.03, 0.2, 0.3, ElementsAre(2, 6.5), ElementsAre(0.2), 4, 3000, 2000));
+              FieldsAre(0.005, 4000, 0.03, 0.2, 0.3, ElementsAre(2, 6.5), ElementsAre(0.2), 4, 3000, 2000,
+                        fles::StripNumbering::kCentre));
   ASSERT_EQ(setup.modules.size(), 2);
   EXPECT_THAT(setup.modules[0], FieldsAre(0x10008012, testing::Eq(std::nullopt), ElementsAre(0.01, -0.02, 0.03), 0.001,
                                           -12.5, ElementsAre(0, 2047)));

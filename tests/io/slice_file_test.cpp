@@ -1,4 +1,4 @@
-#include "io/slice_file.hpp"
+#include "io/slices/slice_file.hpp"
 
 #include <gmock/gmock.h>
 

@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
-#include "io/legend.hpp"
-#include "proto/slice_output.hpp"
+#include "io/results/legend.hpp"
+#include "reco/data/slice_output.hpp"
 
-// The contents of the stored results tests/io/result-v1 and tests/farm/store-v1.
+// The contents of the stored results tests/io/result-v1 and tests/services/farm/store-v1.
 namespace fles::io::test {
 
 inline constexpr WindowGrid kWindows{1000, 100};
@@ -24,7 +24,7 @@ inline TrackState state_at(float z, Time time) {
 }
 
 /// Adds the tracks 7 and 8, which form event 2 and a decay, and track 9, which is in no event.
-inline void add_collision(proto::SliceOutput& slice, std::int64_t window, std::uint64_t triggers, bool flagged) {
+inline void add_collision(SliceOutput& slice, std::int64_t window, std::uint64_t triggers, bool flagged) {
   const std::int64_t ns = kWindows.core(window).begin_ns + 544;
   Tracks& tracks = slice.tracks;
   Events& events = slice.events;
@@ -47,11 +47,11 @@ inline void add_collision(proto::SliceOutput& slice, std::int64_t window, std::u
 
 /// A collision that is not selected in window -3, a flagged one in the flagged window 0, and a triggered one at a
 /// present-day time.
-inline proto::SliceOutput small_slice() {
-  proto::SliceOutput slice{.core = {kWindows.core(-3).begin_ns, kWindows.core(kLateWindow).end_ns},
-                           .decays_found = 4,
-                           .tracking_seconds = 0.25,
-                           .selection_seconds = 0.125};
+inline SliceOutput small_slice() {
+  SliceOutput slice{.core = {kWindows.core(-3).begin_ns, kWindows.core(kLateWindow).end_ns},
+                    .decays_found = 4,
+                    .tracking_seconds = 0.25,
+                    .selection_seconds = 0.125};
   slice.tracks = {.tracks = {}, .hit_ids = {}, .flagged = {{0}}, .windows = 3, .hits = 12, .hits_masked = 1};
   add_collision(slice, -3, 0, false);
   add_collision(slice, 0, 0, true);

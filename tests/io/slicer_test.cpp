@@ -1,9 +1,9 @@
-#include "io/slicer.hpp"
+#include "io/slices/slicer.hpp"
 
 #include <gtest/gtest.h>
 
-#include "io/hit_stream.hpp"
-#include "io/hit_writer.hpp"
+#include "io/hits/hit_stream.hpp"
+#include "io/hits/hit_writer.hpp"
 #include "tests/io/fixtures.hpp"
 
 namespace fles::io {

@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "io/hit_stream.hpp"
-#include "io/hit_writer.hpp"
+#include "io/hits/hit_stream.hpp"
+#include "io/hits/hit_writer.hpp"
 #include "reco/reconstructor.hpp"
 #include "tests/io/fixtures.hpp"
 
@@ -13,7 +13,7 @@ namespace fles::io {
 namespace {
 
 constexpr TimeRange kAllTimes{-kMaxTimeNs, kMaxTimeNs};
-const std::string kHeader = "hit_id,event,station,x,y,z,dx,dy,front,back\n";
+const std::string kUntimedHeader = "hit_id,event,station,x,y,z,dx,dy,front,back\n";
 
 class UntimedHits : public testing::Test {
  protected:
@@ -35,7 +35,7 @@ class UntimedHits : public testing::Test {
   }
 
   std::filesystem::path write() const {
-    std::string text = kHeader;
+    std::string text = kUntimedHeader;
     for (const std::string& row : rows) text += row;
     return scratch.write("h.csv", text);
   }

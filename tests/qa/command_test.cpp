@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "sim/qa/page.hpp"
+#include "qa/page.hpp"
 #include "tests/qa/made_set.hpp"
 
 namespace fles::qa::test {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "sim/qa/display.hpp"
+#include "qa/display.hpp"
 #include "tests/qa/made_set.hpp"
 
 namespace fles::qa::test {

@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "sim/qa/table.hpp"
+#include "qa/table.hpp"
 #include "tests/qa/made_set.hpp"
 
 namespace fles::qa::test {

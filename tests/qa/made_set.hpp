@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "sim/qa/assess.hpp"
-#include "sim/qa/json.hpp"
+#include "qa/assess.hpp"
+#include "qa/json.hpp"
 #include "tests/cli/process.hpp"
 
 namespace fles::qa::test {

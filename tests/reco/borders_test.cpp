@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "reco/chain/windows.hpp"
+#include "reco/tracking/chain/windows.hpp"
 #include "tests/hit_tables.hpp"
 #include "tests/reco/backends.hpp"
 #include "tests/reco/scenes.hpp"

@@ -9,7 +9,7 @@
 #include <random>
 #include <set>
 
-#include "reco/sts/modules.hpp"
+#include "reco/detector/modules.hpp"
 #include "sim/telescope.hpp"
 
 namespace fles {

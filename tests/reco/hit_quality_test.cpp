@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "reco/detector/modules.hpp"
 #include "reco/hit_finder.hpp"
-#include "reco/sts/modules.hpp"
 #include "sim/simulation.hpp"
 #include "sim/telescope.hpp"
 

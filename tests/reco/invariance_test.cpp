@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "reco/backends/choice.hpp"
-#include "reco/chain/chain.hpp"
+#include "reco/tracking/chain/chain.hpp"
 #include "tests/hit_tables.hpp"
 #include "tests/reco/backends.hpp"
 #include "tests/reco/scenes.hpp"
@@ -159,7 +159,10 @@ class PoisoningExecutor final : public Executor {
   }
   void copy(void* to, const void* from, std::size_t bytes) override { inner_->copy(to, from, bytes); }
   void fill(void* device, unsigned char byte, std::size_t bytes) override { inner_->fill(device, byte, bytes); }
-  void run(const Stage& stage, const Launch& launch) override { inner_->run(stage, launch); }
+  void launch(const Kernel& kernel, const void* stage, const Launch& where) override {
+    inner_->launch(kernel, stage, where);
+  }
+  void sort(const SortKeys& keys, const Launch& where) override { inner_->sort(keys, where); }
   void wait() override { inner_->wait(); }
 
  private:
@@ -196,7 +199,7 @@ void expect_poison_to_change_no_byte(const Resources& resources, Finder finder) 
   // As floats these are NaN, huge and zero; as indices, none, far out of range and the first.
   for (const unsigned char poison : {0xFF, 0x7F, 0x00}) {
     auto owner =
-        std::make_unique<PoisoningExecutor>(std::move(choose_backend(plan, resources).seats[0].executor), poison);
+        std::make_unique<PoisoningExecutor>(std::move(choose_backend(plan, resources).slots[0].executor), poison);
     PoisoningExecutor& executor = *owner;
     Chain chain(plan, std::move(owner));
     executor.forget_blocks();

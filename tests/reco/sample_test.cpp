@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "sim/qa/truth.hpp"
+#include "qa/truth.hpp"
 #include "tests/reco/backends.hpp"
 #include "tests/reco/scenes.hpp"
 #include "tests/reco/score.hpp"

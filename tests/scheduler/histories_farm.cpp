@@ -109,7 +109,7 @@ class History {
   void play() {
     net_.rarity = std::array{0, 4, 10, 40}.at(net_.from(0, 3));
     const double storm_s = net_.up_to(15);
-    for (int faults = net_.from(0, 14); faults > 0; --faults) at(net_.up_to(storm_s), [this] { strike(); });
+    for (int faults = net_.from(0, 14); faults > 0; --faults) at(net_.up_to(storm_s), [this] { inject(); });
     at(storm_s + 10, [this] { net_.rarity *= 4; });
     tick();
     while (!policy_ || !policy_->finished()) {
@@ -185,7 +185,7 @@ class History {
 
   // Faults.
 
-  void strike() {
+  void inject() {
     Daemon& daemon = *daemons_[net_.from(0, static_cast<int>(daemons_.size()) - 1)];
     const double lasts_s = net_.up_to(net_.one_in(3) ? 8 : 1);
     const int kind = net_.from(1, 40);

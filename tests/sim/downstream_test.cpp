@@ -4,9 +4,9 @@
 #include <numbers>
 #include <set>
 
-#include "io/hit_reader.hpp"
-#include "io/setup_file.hpp"
-#include "io/slice_file.hpp"
+#include "io/hits/hit_reader.hpp"
+#include "io/setup/setup_file.hpp"
+#include "io/slices/slice_file.hpp"
 #include "reco/data/units.hpp"
 #include "sim/hit_simulation.hpp"
 #include "sim/physics/absorption.hpp"

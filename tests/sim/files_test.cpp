@@ -3,11 +3,11 @@
 #include <set>
 
 #include "io/flesnet/digi_reader.hpp"
-#include "io/hit_reader.hpp"
-#include "io/menu_file.hpp"
-#include "io/setup_file.hpp"
-#include "io/setup_writer.hpp"
-#include "io/slice_file.hpp"
+#include "io/hits/hit_reader.hpp"
+#include "io/setup/menu_file.hpp"
+#include "io/setup/setup_file.hpp"
+#include "io/setup/setup_writer.hpp"
+#include "io/slices/slice_file.hpp"
 #include "reco/hit_finder.hpp"
 #include "sim/collisions/generator_file.hpp"
 #include "sim/collisions/model.hpp"

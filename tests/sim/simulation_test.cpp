@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "reco/detector/modules.hpp"
 #include "reco/reconstructor.hpp"
-#include "reco/sts/modules.hpp"
 #include "sim/beam.hpp"
 #include "sim/option_table.hpp"
 #include "sim/output/fed_digis.hpp"

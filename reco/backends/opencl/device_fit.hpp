@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "reco/chain/output.hpp"
+#include "reco/tracking/chain/output.hpp"
 
 namespace fles::opencl {
 

@@ -1,7 +1,7 @@
 #include "reco/backends/opencl/kernel.hpp"
 
 #include "reco/backends/opencl/printed_lanes.hpp"
-#include "reco/kalman/fit.hpp"
+#include "reco/tracking/kalman/fit.hpp"
 
 namespace fles::opencl {
 namespace {

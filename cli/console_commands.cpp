@@ -1,0 +1,91 @@
+#include "cli/console_commands.hpp"
+
+#include <CLI/CLI.hpp>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "services/monitor/console.hpp"
+
+namespace fles::cli {
+namespace {
+
+/// How an operator reaches the scheduler.
+struct Contact {
+  std::optional<std::filesystem::path> file;
+  std::optional<std::string> scheduler;
+  int timeout_s = 10;
+
+  [[nodiscard]] farm::Config read() const {
+    farm::Config config = file ? farm::read_config(*file) : farm::Config{};
+    if (scheduler) farm::set_address(config.scheduler, *scheduler);
+    return config;
+  }
+};
+
+std::shared_ptr<const Contact> add_contact_options(CLI::App& command) {
+  constexpr int kDay = 86'400;
+  const auto contact = std::make_shared<Contact>();
+  command.add_option("--config", contact->file, "The farm's TOML file, for the scheduler's address and the keys")
+      ->type_name("FILE");
+  command
+      .add_option("--scheduler", contact->scheduler, "The scheduler's address; unset: the file's, or 127.0.0.1:5550")
+      ->type_name("HOST:PORT");
+  command.add_option("--timeout", contact->timeout_s, "How long to wait for an answer")
+      ->check(CLI::Range(1, kDay).description(""))
+      ->type_name("SECONDS")
+      ->default_str(std::to_string(contact->timeout_s));
+  return contact;
+}
+
+void add_status_command(CLI::App& program) {
+  CLI::App& command = *program.add_subcommand("status", "Show the rates, ledger and daemons of a running farm");
+  const auto contact = add_contact_options(command);
+  const auto options = std::make_shared<farm::StatusOptions>();
+  command.add_flag("--json", options->json, "Print one line of JSON, with data quality and masses too");
+  command.add_flag("--watch", options->watch, "Show it every second, until the run ends");
+  command.footer("Example:\n  fles status --config farm.toml --watch\n  fles status --scheduler node7:5550 --json");
+  command.callback([contact, options] { farm::show_status(contact->read(), *options, contact->timeout_s); });
+}
+
+void add_ctl_command(CLI::App& program) {
+  using proto::Control;
+  const std::map<std::string, Control::Command> commands{{"pause", Control::COMMAND_PAUSE},
+                                                         {"resume", Control::COMMAND_RESUME},
+                                                         {"drain", Control::COMMAND_DRAIN},
+                                                         {"stop", Control::COMMAND_STOP}};
+  struct Options {
+    std::string name;
+    std::optional<std::uint32_t> worker;
+  };
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = *program.add_subcommand("ctl", "Pause, resume, drain or stop a running farm");
+  command
+      .add_option("COMMAND", options->name,
+                  "pause: start no new slice; resume: go on; drain: finish what has been taken in, and end the run; "
+                  "stop: drop the open slices, and end the run")
+      ->required()
+      ->check(CLI::IsMember(commands));
+  command.add_option("--worker", options->worker, "With drain: only this worker finishes its slices and leaves")
+      ->check(CLI::Range(0U, farm::kMaxDaemons - 1).description(""))
+      ->type_name("ID");
+  const auto contact = add_contact_options(command);
+  command.footer("Example:\n  fles ctl pause --config farm.toml\n  fles ctl drain --worker 3 --scheduler node7:5550");
+  command.callback([commands, options, contact] {
+    if (options->worker && options->name != "drain") throw CLI::ValidationError("--worker", "it goes only with drain");
+    Control control;
+    control.set_command(commands.at(options->name));
+    if (options->worker) control.set_worker(*options->worker);
+    farm::send_command(contact->read(), control, contact->timeout_s);
+  });
+}
+
+}  // namespace
+
+void add_console_commands(CLI::App& program) {
+  add_status_command(program);
+  add_ctl_command(program);
+}
+
+}  // namespace fles::cli

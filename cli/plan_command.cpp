@@ -1,0 +1,127 @@
+#include "cli/plan_command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <memory>
+
+#include "scheduler/model/measurements.hpp"
+#include "scheduler/model/report.hpp"
+
+namespace fles::cli {
+namespace {
+
+namespace model = scheduler::model;
+
+constexpr const char* kAuto = "auto";
+
+struct PlanJob {
+  model::Report report;
+  std::vector<std::string> files;
+  std::optional<double> core_ms;
+  std::optional<double> gpu_ms;
+  std::optional<double> hits;
+  std::string cpu_nodes;
+  std::string gpu_nodes;
+  bool json = false;
+};
+
+void take_costs(const PlanJob& job, model::Report& report) {
+  model::Costs& costs = report.design.costs;
+  const auto take = [&](const model::Measurements& found, const std::string& origin) {
+    costs = {found.core_ms.value_or(costs.core_ms), found.gpu_ms.value_or(costs.gpu_ms), found.hits,
+             costs.bytes_per_hit};
+    if (found.core_ms) report.core_origin = origin;
+    if (found.gpu_ms) report.gpu_origin = origin;
+  };
+  for (const std::string& file : job.files) take(model::read_measurements(file), "from " + file);
+  take({job.core_ms, job.gpu_ms, job.hits.value_or(costs.hits)}, "given");
+}
+
+model::Forecast plan_farm(const model::Report& report, const std::string& cpu, const std::string& gpu) {
+  const auto count = [](const std::string& text) { return text.empty() || text == kAuto ? 0 : std::stoi(text); };
+  model::Design design = report.design;
+  design.nodes = {count(cpu), count(gpu)};
+  if (cpu != kAuto && gpu != kAuto) return model::simulate(design);
+  if (cpu == gpu) throw std::invalid_argument("only one of --cpu-nodes and --gpu-nodes can be auto");
+  return model::size_farm(design, cpu == kAuto ? &model::Nodes::cpu : &model::Nodes::gpu, report.goal);
+}
+
+void run_plan(const PlanJob& job) {
+  model::Report report = job.report;
+  take_costs(job, report);
+  if (job.cpu_nodes.empty() && job.gpu_nodes.empty()) {
+    report.farms = {plan_farm(report, kAuto, ""), plan_farm(report, "", kAuto)};
+  } else {
+    report.farms = {plan_farm(report, job.cpu_nodes, job.gpu_nodes)};
+  }
+  std::cout << (job.json ? model::to_json(report) : model::to_text(report));
+}
+
+std::string check_count(const std::string& text) {
+  const bool is_count = !text.empty() && text.size() < 7 && text.find_first_not_of("0123456789") == std::string::npos;
+  return is_count || text == kAuto ? "" : "it must be a number of nodes, or auto";
+}
+
+}  // namespace
+
+void add_plan_command(CLI::App& program) {
+  const auto job = std::make_shared<PlanJob>();
+  model::Design& design = job->report.design;
+  CLI::App& command = *program.add_subcommand("plan", "Find the size of the farm that a collision rate needs");
+  command.add_flag("--json", job->json, "Print JSON instead of a table");
+  const char* group = "Beam";
+  const auto add = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)->group(group);
+  };
+  const auto add_shown = [&](const char* name, auto& value, const char* help) {
+    add(name, value, help)->capture_default_str();
+  };
+  add_shown("--rate", design.beam.rate_hz, "Collisions a second, within a spill");
+  add_shown("--spill-s", design.beam.spill_s, "The length of a spill");
+  add_shown("--pause-s", design.beam.pause_s, "The time between two spills");
+
+  group = "Costs of a collision";
+  add("--costs", job->files, "From `fles bench --json` or a summary.json; may be repeated")->type_name("FILE");
+  add("--core-ms", job->core_ms, "On one core; unset: from --costs, or our measurement");
+  add("--gpu-ms", job->gpu_ms, "On one GPU with the cores that serve it; unset: likewise");
+  add("--hits", job->hits, "Its hits; unset: likewise");
+  add_shown("--bytes-per-hit", design.costs.bytes_per_hit, "On the wire");
+
+  group = "Nodes";
+  add("--cpu-nodes", job->cpu_nodes, "Their number, or auto for as many as needed")
+      ->type_name("N|auto")
+      ->check(check_count);
+  add("--gpu-nodes", job->gpu_nodes, "The same; neither set: one farm of each kind")
+      ->type_name("N|auto")
+      ->check(check_count);
+  add_shown("--cores", design.cores_per_node, "Of a CPU node");
+  add_shown("--gpus", design.gpus_per_node, "Of a GPU node");
+  add_shown("--slots", design.slots, "Slices that a node holds");
+  add_shown("--most-load", job->report.goal.most_load, "The share of their time that auto plans to use");
+  add_shown("--most-loss", job->report.goal.most_loss, "The share of the collisions that may be dropped");
+  add_shown("--mtbf-h", design.failures.mtbf_h, "A node's mean time between failures");
+  add_shown("--repair-h", design.failures.repair_h, "The mean time until it is back");
+  add_shown("--notice-s", design.failures.notice_s, "The time until the scheduler gives it up");
+
+  group = "Data flow";
+  model::Network& network = design.network;
+  add_shown("--sources", network.sources, "Entry nodes");
+  add("--builders", network.builders, "Builder nodes; unset: enough for the beam");
+  add_shown("--sub-farms", network.sub_farms, "Groups of builders and nodes");
+  add_shown("--source-gbps", network.source_gbps, "A source's link, in Gbit/s");
+  add_shown("--builder-gbps", network.builder_gbps, "A builder's link");
+  add_shown("--node-gbps", network.node_gbps, "A node's link");
+  add_shown("--sub-farm-gbps", network.sub_farm_gbps, "A sub-farm's link to the others");
+  add_shown("--buffer-gb", design.buffer_gb, "What each source can hold");
+  add("--slice-collisions", design.slice_collisions, "In a slice; unset: 0.1 s of work for the fastest node");
+  add_shown("--control-ms", design.control_ms, "From an event until the scheduler's orders have arrived");
+  add_shown("--commit-ms", design.commit_ms, "From a result until it is on disk");
+
+  group = "Model";
+  add("--seconds", design.seconds, "Of beam to measure over; unset: 10, or more for enough slices");
+  add_shown("--seed", design.seed, "Of the collisions and failures");
+  command.footer("Example:\n  fles plan --rate 1e7\n  fles plan --cpu-nodes 1000 --core-ms 5.8 --sub-farms 10");
+  command.callback([job] { run_plan(*job); });
+}
+
+}  // namespace fles::cli

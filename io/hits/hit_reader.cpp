@@ -1,0 +1,208 @@
+#include "io/hits/hit_reader.hpp"
+
+#include <cmath>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "io/files/file_error.hpp"
+#include "io/hits/misplaced_hits.hpp"
+#include "io/hits/unique_ids.hpp"
+#include "io/text/table_reader.hpp"
+#include "io/text/units.hpp"
+#include "reco/detector/hit_limits.hpp"
+
+namespace fles::io {
+
+class HitReader::Parser {
+ public:
+  Parser(const std::filesystem::path& path, const Setup& setup, StationMask stations)
+      : path_(path),
+        table_(path, {"station", "x", "y", "z", "dx", "dy"},
+               {"hit_id", "t", "dt", "dxy", "front", "back", "event", "unit", "deposit"}),
+        geometry_{.target = setup.target,
+                  .field = {},
+                  .stations = setup.stations,
+                  .hit_file_unit = setup.hit_file_unit,
+                  .downstream = setup.downstream},
+        stations_(stations),
+        unit_size_(setup.hit_file_unit) {
+    check_optional_columns();
+    for (std::size_t s = 0; s < setup.station_count(); ++s) limits_.push_back(HitLimits::of(setup, s));
+    if (!table_.has(kT)) packer_.emplace(geometry_);
+    plain_ = table_.has(kId) && table_.has(kT) && table_.has(kDxy) && table_.has(kFront) && table_.has(kBack) &&
+             !table_.has(kUnit) && unit_size_ == 1;
+  }
+
+  std::size_t read(Hits& hits, std::size_t rows) { return plain_ ? read<true>(hits, rows) : read<false>(hits, rows); }
+
+  bool skim_order() {
+    std::int64_t latest_ns = -kMaxTimeNs;
+    std::uint64_t latest_event = 0;
+    const auto rises = [](auto& latest, auto value) { return std::exchange(latest, value) <= value; };
+    while (table_.next_row()) {
+      if (packer_ ? !rises(latest_event, parse_event())
+                  : is_wanted(parse_station()) && !rises(latest_ns, table_.get<Time>(kT).ns)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  [[nodiscard]] EventPacker* packer() { return packer_ ? &*packer_ : nullptr; }
+
+ private:
+  enum Name { kStation, kX, kY, kZ, kDx, kDy, kId, kT, kDt, kDxy, kFront, kBack, kEvent, kUnit, kDeposit };
+
+  // A default must never stand in for a column that the file has under another name.
+  void check_optional_columns() {
+    table_.refuse_misspelt(kId, {"id"});
+    table_.refuse_misspelt(kT, {"time", "timestamp"});
+    table_.refuse_misspelt(kDxy, {"cov", "covxy", "cxy"});
+    table_.refuse_misspelt(kFront, {});
+    table_.refuse_misspelt(kBack, {});
+    if (table_.has(kT)) {
+      table_.require(kDt, ", which goes with t");
+      table_.ignore(kEvent);
+      return;
+    }
+    table_.refuse_misspelt(kEvent, {"evt", "ev"});
+    if (table_.has(kDt) && !table_.has(kEvent)) table_.require(kT, "; for hits without times, leave out dt too");
+  }
+
+  void check_columns_behind_tracker(std::uint8_t station) {
+    if (packer_) table_.fail("hits behind the tracker need times, in the columns t and dt");
+    if (limits_[station].has_deposit && !table_.has(kDeposit))
+      table_.fail("a TRD hit needs the column deposit, in keV");
+  }
+
+  /// `kPlain` spares the commonest files all questions about columns and units.
+  template <bool kPlain>
+  std::size_t read(Hits& hits, std::size_t rows) {
+    std::size_t count = 0;
+    while (count < rows && table_.next_row()) {
+      const std::uint64_t id = kPlain || table_.has(kId) ? table_.get<std::uint64_t>(kId) : rows_read_++;
+      const std::uint8_t station = parse_station();
+      const std::int64_t event = !kPlain && packer_ ? packer_->index_of(parse_event()) : 0;
+      if (kPlain || table_.has(kId)) ids_.add(id, table_.line());
+      if (station >= geometry_.stations.size()) check_columns_behind_tracker(station);
+      if (!is_wanted(station)) continue;
+      if (!kPlain) learn_unit();
+      Hit hit = parse_hit<kPlain>(id, station);
+      if (!kPlain && packer_) packer_->place(hit, event);
+      if (!limits_[station].accepts(hit)) reject(hit);
+      hits.push_back(hit);
+      ++count;
+    }
+    if (count < rows) check_ids();
+    return count;
+  }
+
+  // Inlining all of the number parsing lets each column's loops have their own branch predictions.
+  template <bool kPlain>
+  [[nodiscard, gnu::flatten]] Hit parse_hit(std::uint64_t id, std::uint8_t station) const {
+    const bool timed = kPlain || !packer_;
+    const bool in_cm = kPlain || unit_size_ == 1;
+    const auto length = [&](Name column) {
+      return in_cm ? table_.get<float>(column) : static_cast<float>(table_.get<double>(column) * unit_size_);
+    };
+    const auto optional = [&]<class Number>(Name column, Number otherwise) {
+      return kPlain || table_.has(column) ? table_.get_or(column, otherwise) : otherwise;
+    };
+    return {.id = id,
+            .station = station,
+            .x = length(kX),
+            .y = length(kY),
+            .z = length(kZ),
+            .time = timed ? table_.get<Time>(kT) : Time{},
+            .dx = length(kDx),
+            .dy = length(kDy),
+            .dxy = in_cm ? optional(kDxy, 0.0F) : static_cast<float>(optional(kDxy, 0.0) * unit_size_ * unit_size_),
+            .dt = timed ? table_.get<float>(kDt) : 0,
+            .front = optional(kFront, kNoCluster),
+            .back = optional(kBack, kNoCluster),
+            .deposit = limits_[station].has_deposit ? table_.get<float>(kDeposit) : 0};
+  }
+
+  [[nodiscard]] std::uint8_t parse_station() {
+    const auto station = table_.get<std::int64_t>(kStation);
+    if (station < 0 || station >= std::ssize(limits_)) reject_place();
+    return static_cast<std::uint8_t>(station);
+  }
+
+  [[nodiscard]] bool is_wanted(std::uint8_t station) const { return ((stations_ >> station) & 1U) != 0; }
+
+  [[nodiscard]] std::uint64_t parse_event() const { return table_.has(kEvent) ? table_.get<std::uint64_t>(kEvent) : 0; }
+
+  void learn_unit() {
+    if (!table_.has(kUnit) || (!unit_name_.empty() && table_.text(kUnit) == unit_name_)) return;
+    unit_name_ = table_.text(kUnit);
+    const Unit* const unit = unit_named(unit_name_, kLengthUnits);
+    if (unit == nullptr) table_.reject(kUnit, one_of(kLengthUnits));
+    unit_size_ = unit->size();
+  }
+
+  [[noreturn, gnu::noinline]] void reject(const Hit& hit) {
+    if (std::isfinite(hit.z) && !limits_[hit.station].holds_z(hit.z)) reject_place();
+    table_.fail(find_fault(geometry_, hit).value() + (unit_size_ == 1 ? "" : " (lengths in cm)"));
+  }
+
+  /// One row fits several causes, so the next ones are heard too.
+  [[noreturn, gnu::noinline]] void reject_place() {
+    constexpr std::size_t kWitnesses = 2000;
+    const auto sighting = [this] {
+      learn_unit();
+      return Sighting{table_.get<std::int64_t>(kStation), table_.get<double>(kZ) * unit_size_};
+    };
+    const std::uint64_t line = table_.line();
+    std::vector<Sighting> rows{sighting()};
+    try {
+      while (rows.size() < kWitnesses && table_.next_row()) rows.push_back(sighting());
+    } catch (const FileError&) {  // NOLINT(bugprone-empty-catch): the earlier fault is the one to report.
+    }
+    throw FileError(path_, line, explain_misplaced(geometry_, rows));
+  }
+
+  void check_ids() {
+    if (const auto repeat = ids_.find_repeat()) {
+      throw FileError(path_, repeat->second_line,
+                      "hit_id " + std::to_string(repeat->id) + " is already used on line " +
+                          std::to_string(repeat->first_line) +
+                          (table_.has(kEvent) ? "; ids must differ between events too, or be left out" : ""));
+    }
+  }
+
+  std::filesystem::path path_;
+  TableReader table_;
+  Setup geometry_;  ///< The setup without its large field map.
+  StationMask stations_;
+  std::vector<HitLimits> limits_;
+  std::optional<EventPacker> packer_;
+  UniqueIds ids_;
+  std::uint64_t rows_read_ = 0;  ///< Counted only in place of ids.
+  std::string unit_name_;
+  double unit_size_;
+  bool plain_ = false;
+};
+
+HitReader::HitReader(const std::filesystem::path& path, const Setup& setup, StationMask stations)
+    : parser_(std::make_unique<Parser>(path, setup, stations)) {}
+
+HitReader::~HitReader() = default;
+
+std::size_t HitReader::read(Hits& hits, std::size_t rows) { return parser_->read(hits, rows); }
+
+bool HitReader::skim_order() { return parser_->skim_order(); }
+
+EventPacker* HitReader::packer() const { return parser_->packer(); }
+
+Hits read_hits(const std::filesystem::path& path, const Setup& setup) {
+  Hits hits;
+  HitReader reader(path, setup);
+  reader.read(hits, std::numeric_limits<std::size_t>::max());
+  if (EventPacker* const packer = reader.packer()) packer->put_in_order(hits);
+  return hits;
+}
+
+}  // namespace fles::io

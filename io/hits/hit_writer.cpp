@@ -1,0 +1,73 @@
+#include "io/hits/hit_writer.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <string>
+#include <tuple>
+#include <utility>
+
+namespace fles::io {
+
+HitWriter::HitWriter(const std::filesystem::path& path) : TableWriter(path, "") { name_columns(); }
+
+void HitWriter::write_without_times(const InputEvents& events) {
+  events_ = &events;
+  name_columns();
+}
+
+void HitWriter::write_deposits() {
+  deposits_ = true;
+  name_columns();
+}
+
+void HitWriter::name_columns() {
+  set_header(std::string("hit_id,station,x,y,z,") + (events_ == nullptr ? "t,dx,dy,dxy,dt" : "event,dx,dy,dxy") +
+             ",front,back,unit" + (deposits_ ? ",deposit" : ""));
+}
+
+void HitWriter::append(const Hit& hit) {
+  add(hit.id, hit.station, hit.x, hit.y, hit.z);
+  if (events_ == nullptr) {
+    add(hit.time, hit.dx, hit.dy, hit.dxy, hit.dt, hit.front, hit.back);
+  } else {
+    Hit unmarked = hit;
+    InputEvents::toggle_cluster_mark(unmarked, events_->index_at(hit.time.ns));
+    add(events_->number_at(hit.time.ns), hit.dx, hit.dy, hit.dxy, unmarked.front, unmarked.back);
+  }
+  add_text("cm");
+  if (deposits_) add(hit.deposit);
+  end_row();
+}
+
+void MergingHitWriter::append(const Hits& hits, std::int64_t complete_until_ns) {
+  const auto key = [](const Hit& hit) { return std::tuple(hit.time.ns, hit.time.fraction, hit.id); };
+  const auto pass_on = [&](const Hit& hit) {
+    if (hit.time.ns < complete_until_ns) return HitWriter::append(hit);
+    held_.push_back(hit);
+  };
+  const std::vector<Hit> earlier = std::exchange(held_, {});
+  auto next = earlier.begin();
+  for (std::size_t row = 0; row < hits.size(); ++row) {
+    const Hit hit = hits[row];
+    for (; next != earlier.end() && key(*next) <= key(hit); ++next) {
+      if (key(*next) != key(hit)) pass_on(*next);
+    }
+    pass_on(hit);
+  }
+  for (; next != earlier.end(); ++next) pass_on(*next);
+}
+
+void MergingHitWriter::sync() {
+  append({}, std::numeric_limits<std::int64_t>::max());
+  HitWriter::sync();
+}
+
+void write_hits(const std::filesystem::path& path, const Hits& hits) {
+  HitWriter writer(path);
+  if (std::ranges::any_of(hits.deposit, [](float deposit) { return deposit != 0; })) writer.write_deposits();
+  for (std::size_t row = 0; row < hits.size(); ++row) writer.append(hits[row]);
+  writer.sync();
+  writer.publish();
+}
+
+}  // namespace fles::io

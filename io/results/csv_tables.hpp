@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "io/results/ledger.hpp"
+#include "io/results/legend.hpp"
+#include "io/text/table_writer.hpp"
+#include "reco/data/slice_output.hpp"
+
+namespace fles::io {
+
+/// A result's tables as CSV files.
+class CsvTables {
+ public:
+  /// The legend must outlive it.
+  CsvTables(const std::filesystem::path& folder, const WindowGrid& windows, const Legend& legend);
+
+  [[nodiscard]] static bool are_in(const std::filesystem::path& folder);
+
+  void append(const SliceOutput& slice);
+  void append(const LedgerRow& row);
+
+  void sync();
+  void publish();
+  /// The files that an earlier result may have had, and this one has not.
+  [[nodiscard]] std::vector<const char*> absent() const;
+
+ private:
+  void for_each(void (TableWriter::*step)());
+
+  std::filesystem::path folder_;
+  WindowGrid windows_;
+  const Legend& legend_;
+  bool has_slices_ = false;
+  TableWriter tracks_;
+  TableWriter events_;
+  TableWriter candidates_;
+  TableWriter flagged_windows_;
+  TableWriter ledger_;
+  std::optional<TableWriter> identities_;
+  std::optional<TableWriter> rings_;
+};
+
+}  // namespace fles::io

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/setup/menu_file.hpp"
+
+namespace fles::io {
+
+/// What a result needs of its menu. Stored with the result, it names bits, channels and counts even for a program
+/// that would no longer accept that menu.
+struct Legend {
+  struct Line {
+    std::string name;
+    std::uint32_t prescale;
+  };
+  struct Channel {
+    std::string name;
+    std::vector<std::string> steps;  ///< Of its cut flow.
+  };
+
+  std::string menu_text{};
+  Keep keep = Keep::kAll;
+  std::vector<Line> lines{};
+  std::vector<Channel> channels{};
+};
+
+[[nodiscard]] inline Legend legend_of(const MenuFile& file) {
+  Legend legend{file.text, file.menu.keep};
+  for (const Line& line : file.menu.lines) legend.lines.push_back({line.name, line.prescale});
+  for (const Channel& channel : file.menu.channels) legend.channels.push_back({channel.name, cut_flow_steps(channel)});
+  return legend;
+}
+
+}  // namespace fles::io

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "io/results/legend.hpp"
+#include "io/results/result_formats.hpp"
+#include "io/results/set_aside.hpp"
+#include "io/results/summary.hpp"
+#include "reco/data/slice_output.hpp"
+
+namespace fles::io {
+
+/// If so, its hits.csv has only the hits of tracks.
+[[nodiscard]] bool holds_result_from_digis(const std::filesystem::path& folder);
+/// Throws FileError if a result from digis would replace a hits.csv that is not that of an earlier result.
+void check_folder_for_digis(const std::filesystem::path& folder);
+
+/// Writes a result folder slice by slice: the tables, raw data, settings and summary.json. But for the ledger, the
+/// tables do not depend on where the slices were cut. Until commit() the files have temporary names, which the
+/// destructor removes, and an earlier result in the folder stays whole. Failures throw FileError.
+class ResultWriter {
+ public:
+  /// Creates the folder if it is missing. A result from digis needs their halo. A format that the
+  /// folder has already is written too, so that it is neither lost nor left over from another run.
+  ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend,
+               std::optional<std::int64_t> digi_halo_ns = std::nullopt, ResultFormats formats = {});
+  ~ResultWriter();
+  ResultWriter(const ResultWriter&) = delete;
+  ResultWriter& operator=(const ResultWriter&) = delete;
+
+  /// Slices must come in time order, whatever became of them. This one was done here, at the first attempt.
+  void append(const SliceOutput& slice);
+  void append(const SliceOutput& slice, const LedgerEntry& entry);
+  void append_lost(const LedgerEntry& entry);
+  [[nodiscard]] SetAsideFolder& set_aside();
+
+  /// Makes all files durable and gives them their names, summary.json last.
+  void commit(const RunReport& report);
+
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+
+ private:
+  struct Files;
+  void enter(const LedgerEntry& entry);
+
+  WindowGrid windows_;
+  Legend legend_;
+  Totals totals_;
+  std::unique_ptr<Files> files_;
+};
+
+}  // namespace fles::io

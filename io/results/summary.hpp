@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "io/results/ledger.hpp"
+#include "io/results/legend.hpp"
+#include "io/results/provenance.hpp"
+#include "io/slices/source.hpp"
+#include "reco/data/events.hpp"
+#include "reco/hit_finder.hpp"
+
+namespace fles::io {
+
+/// The version of a result folder's layout and columns. Adding a column or a key does not change it.
+inline constexpr int kResultFormatVersion = 1;
+
+/// What was found and what was written, summed over the slices.
+struct Totals {
+  std::uint64_t slices = 0;
+  std::uint64_t windows = 0;
+  std::uint64_t windows_flagged = 0;
+  std::uint64_t hits = 0;
+  std::uint64_t hits_masked = 0;
+  SelectionCounts found{};
+  std::uint64_t candidates = 0;
+  std::uint64_t tracks_stored = 0;
+  std::uint64_t events_stored = 0;
+  std::uint64_t candidates_stored = 0;
+  double tracking_seconds = 0;   ///< In Reconstructor::run.
+  double selection_seconds = 0;  ///< In Selector::run.
+  double hit_finding_seconds = 0;
+  double identification_seconds = 0;  ///< In Identifier::run.
+  std::optional<DigiCounts> digis{};  ///< Set if the input is digis.
+  LedgerTotals ledger{};
+};
+
+/// How a run went: the part of summary.json that its slices do not tell.
+struct RunReport {
+  double sorting_seconds = 0;  ///< Ahead of the slices. It counts as tracking.
+  std::string backend{};       ///< As name_of(Backend) gives it.
+  std::string backend_description{};
+  int threads = 0;
+  std::string finder{};  ///< As name_of(Finder) gives it.
+  std::string finder_description{};
+  /// Further keys, such as a farm's number of workers.
+  std::vector<std::pair<std::string, std::variant<std::uint64_t, double, std::string>>> more{};
+  Losses losses{};
+  std::string input_fault{};  ///< Why the input has ended early, if it has.
+  Provenance provenance{};
+};
+
+/// The text of summary.json.
+[[nodiscard]] std::string summary_json(const Totals& totals, const Legend& legend, const RunReport& report);
+
+/// All that was left out, for people: "components_dropped 2, digis_unknown 40". Empty if nothing was.
+[[nodiscard]] std::string describe_losses(const Totals& totals, const RunReport& report);
+
+/// Throws if the input has ended early. Call it once the result is safe.
+void check_input_was_whole(const std::string& input_fault);
+
+}  // namespace fles::io

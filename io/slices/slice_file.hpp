@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/files/input_file.hpp"
+#include "io/files/output_file.hpp"
+#include "io/hits/hit_stream.hpp"
+#include "io/slices/rows.hpp"
+#include "io/slices/source.hpp"
+
+// The compact file of Hits or Digis. docs/formats.md has its layout. Failures throw FileError.
+namespace fles::io {
+
+inline constexpr std::uint32_t kSliceFileVersion = 2;
+inline constexpr std::size_t kSliceRecordRows = 16384;
+
+class BlockPacker;
+
+/// What a slice file holds, or nothing if this is another kind of file.
+[[nodiscard]] std::optional<Content> slice_content(const std::filesystem::path& path);
+
+/// The version of a slice file. Throws FileError for another kind of file.
+[[nodiscard]] std::uint32_t slice_version(const std::filesystem::path& path);
+
+/// The file's bytes depend on the rows alone, not on the pieces in which they come.
+template <class Table>
+class SliceWriter {
+ public:
+  explicit SliceWriter(const std::filesystem::path& path);
+  ~SliceWriter();
+  SliceWriter(const SliceWriter&) = delete;
+  SliceWriter& operator=(const SliceWriter&) = delete;
+
+  /// Throws std::invalid_argument unless the rows go on in order of time.
+  void append(const Table& rows);
+  /// Ends the file, and puts it on the disk.
+  void sync();
+  /// Gives the synced file its name.
+  void publish() { file_.publish(); }
+
+ private:
+  void write_record();
+
+  OutputFile file_;
+  std::unique_ptr<BlockPacker> packer_;
+  Table pending_;
+  std::int64_t latest_ns_ = -kMaxTimeNs;
+  std::uint64_t checksum_;
+};
+
+/// Gives a record at a time, and unpacks only the blocks of `stations`. It checks all bytes, so every reader of a
+/// damaged file stops at the same record.
+template <class Table>
+class SliceReader final : public Source<Table> {
+ public:
+  /// With several threads, it unpacks as many records ahead.
+  explicit SliceReader(const std::filesystem::path& path, StationMask stations = kAllStations, int threads = 1);
+  ~SliceReader() override;
+
+  [[nodiscard]] SourceState read(Table& rows) override;
+  [[nodiscard]] std::int64_t complete_until_ns() const override { return latest_ns_; }
+
+ private:
+  struct Record;
+
+  void start_next();
+  void load(Record& record);
+  void read_bytes(std::span<char> bytes);
+
+  std::filesystem::path path_;
+  StationMask stations_;
+  std::unique_ptr<InputFile> file_;
+  std::uint32_t version_ = 0;
+  std::uint64_t checksum_ = 0;
+  std::uint64_t started_ = 0;
+  std::uint64_t given_ = 0;
+  bool all_started_ = false;
+  std::int64_t latest_ns_ = -kMaxTimeNs;
+  std::vector<Record> ring_;
+};
+
+}  // namespace fles::io

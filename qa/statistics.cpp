@@ -1,0 +1,147 @@
+#include "qa/statistics.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <utility>
+
+namespace fles::qa {
+namespace {
+
+/// The mean and the standard deviation.
+std::pair<double, double> moments_of(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  double mean = 0;
+  for (const double value : values) mean += value / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {mean, std::sqrt(squares / (count - 1))};
+}
+
+/// Moves the window until the values in it have the moments that its Gaussian has there.
+std::pair<double, double> fit_core(const std::vector<double>& values) {
+  constexpr double kBelow = 1.5, kAbove = 2.5;
+  constexpr double kMeanWithin = 0.12081, kSigmaWithin = 0.85355;  // Of a unit Gaussian.
+  constexpr int kRounds = 30;
+  const Sample all(values);
+  double mean = all.median().value;
+  double sigma = all.width().value;
+  for (int round = 0; round < kRounds; ++round) {
+    std::vector<double> core = values;
+    std::erase_if(core, [&](double value) { return value < mean - kBelow * sigma || value > mean + kAbove * sigma; });
+    if (core.size() < 2) break;
+    const auto [core_mean, core_sigma] = moments_of(core);
+    sigma = core_sigma / kSigmaWithin;
+    mean = core_mean - kMeanWithin * sigma;
+  }
+  return {mean, sigma};
+}
+
+}  // namespace
+
+Estimate binomial(std::size_t successes, std::size_t trials) {
+  if (trials == 0) return {};
+  const auto k = static_cast<double>(successes);
+  const auto n = static_cast<double>(trials);
+  const double spread = std::sqrt(k * (n - k) / n + 0.25);
+  return {k / n, (k + 0.5 - spread) / (n + 1), (k + 0.5 + spread) / (n + 1)};
+}
+
+double upper_limit(std::size_t trials) {
+  constexpr double kRisk = 0.05;
+  return trials == 0 ? kUnknown : -std::expm1(std::log(kRisk) / static_cast<double>(trials));
+}
+
+// The incomplete gamma function of a whole or half order is a finite sum: each term adds two degrees of freedom.
+double chi2_probability(double chi2, int ndf) {
+  if (ndf <= 0 || !(chi2 >= 0)) return kUnknown;
+  if (chi2 == 0) return 1;
+  if (std::isinf(chi2)) return 0;
+  const double half = chi2 / 2;
+  double sum = ndf % 2 == 0 ? 0 : std::erfc(std::sqrt(half));
+  for (int twice = ndf % 2; twice < ndf; twice += 2) {
+    sum += std::exp(twice / 2.0 * std::log(half) - half - std::lgamma(twice / 2.0 + 1));
+  }
+  return std::min(sum, 1.0);
+}
+
+void GroupedShare::add(std::size_t part, std::size_t whole) {
+  part_ += part;
+  whole_ += whole;
+  part_part_ += static_cast<double>(part * part);
+  part_whole_ += static_cast<double>(part * whole);
+  whole_whole_ += static_cast<double>(whole * whole);
+}
+
+Estimate GroupedShare::estimate() const {
+  if (whole_ == 0) return {};
+  Estimate share = binomial(part_, whole_);
+  const double r = share.value;
+  const double scatter = std::max(part_part_ - 2 * r * part_whole_ + r * r * whole_whole_, 0.0);
+  const double error = std::sqrt(scatter) / static_cast<double>(whole_);
+  // A few groups may agree by chance, so the interval is never narrower than that of independent trials.
+  return {r, std::clamp(r - error, 0.0, share.low), std::clamp(r + error, std::min(share.high, 1.0), 1.0)};
+}
+
+Estimate mean_of(const std::vector<double>& values) {
+  if (values.empty()) return {};
+  const auto [mean, sigma] = moments_of(values);
+  const double error = sigma / std::sqrt(static_cast<double>(values.size()));
+  return {mean, mean - error, mean + error};
+}
+
+Peak peak_of(const std::vector<double>& values) {
+  constexpr std::size_t kFewest = 10;
+  constexpr int kSamples = 100;
+  if (values.size() < kFewest) return {};
+  std::mt19937_64 random(values.size());
+  std::vector<double> means, sigmas, drawn(values.size());
+  for (int sample = 0; sample < kSamples; ++sample) {
+    for (double& value : drawn) value = values[random() % values.size()];
+    const auto [mean, sigma] = fit_core(drawn);
+    means.push_back(mean);
+    sigmas.push_back(sigma);
+  }
+  const auto around = [](double value, const std::vector<double>& others) {
+    const double error = Sample(others).width().value;
+    return Estimate{value, value - error, value + error};
+  };
+  const auto [mean, sigma] = fit_core(values);
+  return {around(mean, means), around(sigma, sigmas)};
+}
+
+Sample::Sample(std::vector<double> values) : sorted_(std::move(values)) {
+  std::erase_if(sorted_, [](double value) { return std::isnan(value); });
+  std::ranges::sort(sorted_);
+}
+
+double Sample::at(double share) const {
+  const double place = std::clamp(share, 0.0, 1.0) * static_cast<double>(size() - 1);
+  const auto below = static_cast<std::size_t>(place);
+  return std::lerp(sorted_[below], sorted_[std::min(below + 1, size() - 1)], place - static_cast<double>(below));
+}
+
+double Sample::error_of(double share) const { return std::sqrt(share * (1 - share) / static_cast<double>(size())); }
+
+Estimate Sample::quantile(double share) const {
+  if (size() == 0) return {};
+  if (size() == 1) return {.value = sorted_.front()};
+  return {at(share), at(share - error_of(share)), at(share + error_of(share))};
+}
+
+Estimate Sample::width() const {
+  constexpr double kCentral = 1 - 2 * 0.1587;
+  constexpr std::size_t kFewest = 5;
+  if (size() < kFewest) return {};
+  const auto half_span = [&](double share) { return (at((1 + share) / 2) - at((1 - share) / 2)) / 2; };
+  return {half_span(kCentral), half_span(kCentral - error_of(kCentral)), half_span(kCentral + error_of(kCentral))};
+}
+
+Estimate Sample::reach() const {
+  constexpr double kWithin = 0.6827;
+  std::vector<double> distances = sorted_;
+  for (double& distance : distances) distance = std::abs(distance);
+  return Sample(std::move(distances)).quantile(kWithin);
+}
+
+}  // namespace fles::qa

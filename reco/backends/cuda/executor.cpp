@@ -1,0 +1,178 @@
+#include "reco/backends/cuda/executor.hpp"
+
+#include <cuda_runtime_api.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "reco/backends/cuda/queue.hpp"
+#include "reco/backends/cuda/sort.hpp"
+#include "reco/backends/cuda/stopwatch.hpp"
+#include "reco/data/column_memory.hpp"
+#include "reco/exec/buffer.hpp"
+#include "reco/reconstructor.hpp"
+
+namespace fles {
+namespace {
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // Clears an error that the context survives.
+  throw BackendError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
+}
+
+bool is_on_device(const void* place) {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, place), "look up an address");
+  return attributes.type == cudaMemoryTypeDevice;
+}
+
+class CudaExecutor final : public Executor {
+ public:
+  explicit CudaExecutor(int gpu) : gpu_(gpu) {
+    constexpr int kBlocksPerProcessor = 24;
+    use_gpu();
+    int processors = 0;
+    check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, gpu), "query the GPU");
+    most_blocks_ = kBlocksPerProcessor * processors;
+    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+    // A thread that waits sleeps, and leaves its core to others.
+    check(cudaEventCreateWithFlags(&done_, cudaEventBlockingSync | cudaEventDisableTiming), "create an event");
+  }
+
+  ~CudaExecutor() override {
+    cudaSetDevice(gpu_);
+    cudaStreamSynchronize(stream_);
+    cudaEventDestroy(done_);
+    cudaStreamDestroy(stream_);
+  }
+
+  [[nodiscard]] bool shares_host_memory() const override { return false; }
+
+  [[nodiscard]] void* allocate(Memory memory, std::size_t bytes) override {
+    use_gpu();
+    void* block = nullptr;
+    if (memory == Memory::kHost) {
+      check(cudaMallocHost(&block, bytes), "allocate pinned host memory");
+    } else {
+      check(cudaMalloc(&block, bytes), "allocate GPU memory");
+    }
+    return block;
+  }
+
+  void release(Memory memory, void* block) noexcept override {
+    if (block == nullptr) return;
+    cudaSetDevice(gpu_);
+    // Both wait for the work that may still use the block.
+    memory == Memory::kHost ? cudaFreeHost(block) : cudaFree(block);
+  }
+
+  void expect_column(const void* data) override {
+    use_gpu();
+    lock_if_reused(data, {[](void* block, std::size_t bytes) {
+                            cudaHostRegister(block, bytes, cudaHostRegisterPortable);
+                            return cudaGetLastError() == cudaSuccess;
+                          },
+                          [](void* block) {
+                            cudaHostUnregister(block);
+                            cudaGetLastError();
+                          }});
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    use_gpu();
+    if (bytes == 0) return;
+    timed([&] { return is_on_device(to) ? "copy to the GPU" : "copy from the GPU"; },
+          [&] { check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copy"); });
+  }
+
+  void fill(void* device, unsigned char byte, std::size_t bytes) override {
+    use_gpu();
+    if (bytes == 0) return;
+    timed([] { return "fill"; }, [&] { check(cudaMemsetAsync(device, byte, bytes, stream_), "fill memory"); });
+  }
+
+  void launch(const Kernel& kernel, const void* stage, const Launch& launch) override {
+    use_gpu();
+    DeviceQueue queue{stream_, most_blocks_, {}};
+    if (kernel.makes_list)
+      queue.scratch = {item_entries_.reserve(launch.most_items), block_entries_.reserve(most_blocks_)};
+    timed([&] { return kernel.name; }, [&] { kernel.code_for(Isa::kCuda)(stage, launch, &queue); });
+    check(cudaGetLastError(), "launch a kernel");
+  }
+
+  void sort(const SortKeys& sort, const Launch& launch) override {
+    use_gpu();
+    std::size_t bytes = 0;
+    check(sort_on_gpu(sort, launch, stream_, nullptr, bytes), "plan a sort");
+    void* const scratch = sort_scratch_.reserve(bytes);
+    timed([] { return "SortKeys"; }, [&] { check(sort_on_gpu(sort, launch, stream_, scratch, bytes), "sort"); });
+  }
+
+  void wait() override {
+    use_gpu();
+    check(cudaEventRecord(done_, stream_), "record an event");
+    check(cudaEventSynchronize(done_), "finish its work");
+    if (profile != nullptr) check(stopwatch_.report(*profile), "time its work");
+  }
+
+ private:
+  /// Any thread may drive an executor, and each thread has its own current GPU.
+  void use_gpu() const { check(cudaSetDevice(gpu_), "select the GPU"); }
+
+  template <class Name, class Queue>
+  void timed(const Name& name, const Queue& queue) {
+    profile == nullptr ? queue() : stopwatch_.time(stream_, name(), queue);
+  }
+
+  int gpu_;
+  int most_blocks_ = 0;
+  cudaStream_t stream_ = nullptr;
+  cudaEvent_t done_ = nullptr;
+  CudaStopwatch stopwatch_;
+  Buffer<std::byte> sort_scratch_{*this};
+  Buffer<int> item_entries_{*this};
+  Buffer<long long> block_entries_{*this};
+};
+
+Gpu examine(int number) {
+  cudaDeviceProp properties{};
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  check(cudaSetDevice(number), "select it");
+  check(cudaGetDeviceProperties(&properties, number), "query it");
+  check(load_a_kernel(), "load this build's code");
+  check(cudaMemGetInfo(&free_bytes, &total_bytes), "query its memory");
+  const GpuAddress address{number, properties.pciDomainID, properties.pciBusID, properties.pciDeviceID};
+  return {number, properties.name, free_bytes, address};
+}
+
+}  // namespace
+
+GpuSearch find_gpus(const std::vector<int>& numbers) {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    cudaGetLastError();
+    return {{}, std::string("no GPU with a CUDA driver was found (") + cudaGetErrorString(status) + ")"};
+  }
+  std::vector<int> wanted = numbers;
+  if (wanted.empty()) {
+    wanted.resize(count);
+    std::iota(wanted.begin(), wanted.end(), 0);
+  }
+  GpuSearch search{{}, "no GPU was found"};
+  for (const int number : wanted) {
+    try {
+      search.gpus.push_back(examine(number));
+    } catch (const BackendError& error) {
+      search.why_none =
+          "GPU " + std::to_string(number) + " (this machine has " + std::to_string(count) + "): " + error.what();
+      if (!numbers.empty()) return {{}, search.why_none};
+    }
+  }
+  return search;
+}
+
+std::unique_ptr<Executor> make_cuda_executor(int gpu) { return std::make_unique<CudaExecutor>(gpu); }
+
+}  // namespace fles

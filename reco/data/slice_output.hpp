@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "reco/data/digis.hpp"
+#include "reco/data/events.hpp"
+#include "reco/data/hits.hpp"
+#include "reco/data/identities.hpp"
+#include "reco/data/input_events.hpp"
+#include "reco/data/quality.hpp"
+#include "reco/data/time.hpp"
+#include "reco/data/tracks.hpp"
+
+namespace fles {
+
+/// What a slice of digis leaves beyond one of hits.
+struct DigiOutput {
+  DigiCounts counts{};  ///< Of the core.
+  double seconds = 0;   ///< Of hit finding.
+  Hits track_hits{};    ///< Those that the kept tracks name, in order of time and id.
+  /// All digis on which the raw hits depend, in the order of sorted_by_time().
+  Digis flagged_digis{};
+  Digis selected_digis{};
+};
+
+/// All that is kept of a time slice.
+struct SliceOutput {
+  TimeRange core{};
+  Tracks tracks{};
+  Events events{};
+  std::uint64_t decays_found = 0;  ///< Kept or not.
+  /// Raw hits, in order of time and id. They may lie in the halo, and so belong to a neighbouring slice too.
+  Hits flagged_hits{};   ///< Of the flagged windows' cores and halos.
+  Hits selected_hits{};  ///< Of the selected events' `hit_times`.
+  double tracking_seconds = 0;
+  double selection_seconds = 0;
+  std::optional<DigiOutput> from_digis{};
+  InputEvents input_events{};              ///< Of the core and its halo. Readers of files set it.
+  std::optional<Identities> identities{};  ///< Set if the setup has detectors behind the tracker.
+  double identification_seconds = 0;
+  Quality quality{};
+};
+
+}  // namespace fles

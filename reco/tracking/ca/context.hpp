@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+
+#include "reco/detector/model.hpp"
+#include "reco/settings.hpp"
+#include "reco/tracking/grid/search.hpp"
+
+namespace fles {
+
+/// What every stage of the finder sees.
+struct FinderContext {
+  DetectorView detector;
+  Grid grid;
+  FinderCuts cuts;
+  Budget budget;
+  Pass pass;
+  std::uint8_t* cluster_used;  ///< 1 once an accepted track has the cluster.
+  /// By hit: free hits around it per unit of u and v, when that was last measured; zero if it never was.
+  float* density;
+
+  [[nodiscard]] FLES_INLINE float max_qp() const { return 1 / pass.min_momentum; }
+  [[nodiscard]] FLES_INLINE SearchSpace all_hits() const {
+    return {grid, grid.places, nullptr, budget.hits_per_search};
+  }
+  template <class L>
+  [[nodiscard]] FLES_INLINE LayerShape<typename L::Real> shape_of(const typename L::Index& layer) const {
+    return L::gather(&grid.layers->shape, layer, sizeof(Layer));
+  }
+  /// A layer without any hit is taken as dead.
+  [[nodiscard]] FLES_INLINE bool expects_hit(int layer, const Vec2<float>& position) const {
+    return grid.layers[layer].hits > 0 && detector.is_sensitive(grid.layers[layer].station, position.x, position.y);
+  }
+  [[nodiscard]] FLES_INLINE int used_clusters(int hit) const {
+    const ClusterPair pair = grid.clusters[hit];
+    return cluster_used[pair.front] + cluster_used[pair.back];
+  }
+};
+
+/// A list of index pairs that a search fills a pack at a time.
+struct PairColumns {
+  int* inner;
+  int* outer;
+
+  /// Pairs `outer_index` with `first + i` for each set bit `i`.
+  template <class L, class Out>
+  FLES_INLINE void append(Out& out, int first, unsigned bits, int outer_index) const {
+    if (L::kWidth == 1 && bits == 0) return;
+    out.add(count_bits(bits), [&](int entry) {
+      // There are rarely more than two, and to write one or two too many is cheaper than a branch.
+      do {
+        FLES_UNROLL
+        for (int i = 0; i < (L::kWidth == 1 ? 1 : 2); ++i, ++entry, bits &= bits - 1) {
+          inner[entry] = first + lowest_bit(bits | 1U << 31);
+          outer[entry] = outer_index;
+        }
+      } while (bits != 0);
+    });
+  }
+
+  /// Pairs each item of a pack with what its lane of the queries finds.
+  template <class L, class Out, class Queries>
+  FLES_INLINE void append_found(Out& out, const SearchSpace& space, const Queries& queries, Pack pack) const {
+    int entry = out.next;
+    std::array<int, L::kWidth> counts{};
+    search<L>(space, queries, [&](int lane, int first, unsigned bits) {
+      append<L>(out, first, bits, pack.first + lane);
+      counts[lane] += count_bits(bits);
+    });
+    for (int lane = 0; lane < pack.count; entry += counts[lane++]) out.began(pack.first + lane, entry);
+  }
+
+  /// Like append(), for no more bits than lanes.
+  template <class L, class Out>
+  FLES_INLINE void append_pack(Out& out, int first, unsigned bits, int outer_index) const {
+    if (L::kWidth == 1 && bits == 0) return;
+    out.add(count_bits(bits), [&](int entry) {
+      L::store_set_bits(inner + entry, bits, first);
+      for (int lane = 0; lane < L::kWidth; ++lane) outer[entry + lane] = outer_index;
+    });
+  }
+};
+
+}  // namespace fles

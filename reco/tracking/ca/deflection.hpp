@@ -1,0 +1,118 @@
+#pragma once
+
+#include "reco/tracking/ca/context.hpp"
+#include "reco/tracking/kalman/material.hpp"
+#include "reco/tracking/kalman/motion.hpp"
+
+// Doublets and triplets are judged without a Kalman filter. Each gives angles that the field makes proportional to
+// q/p: the kink between two chords, and the angle between a chord and the line from the target.
+namespace fles {
+
+/// What small-angle formulas and the field tables get wrong, as a share of the bend.
+inline constexpr float kBendError = 0.01F;
+
+template <class T>
+struct Deflection {
+  Vec2<T> angle;
+  Vec2<T> per_qp;
+  Vec2<T> variance;    ///< What does not depend on the momentum.
+  Vec2<T> scattering;  ///< The rest, at a scattering_scale() of 1.
+
+  /// A generous (q/p)^2 for scattering. Without a field it is the most that the pass allows.
+  [[nodiscard]] FLES_INLINE T scattering_qp2(float max_qp) const {
+    constexpr float kTiny = 1e-30F;
+    const Vec2<T> power{square(per_qp.x), square(per_qp.y)};
+    const T estimate = (square(dot(angle, per_qp)) + dot(power, variance) + kTiny) / square(power.x + power.y);
+    return smaller<T>(estimate, square(max_qp));
+  }
+
+  [[nodiscard]] FLES_INLINE Vec2<T> total_variance(const T& scale) const { return variance + scattering * scale; }
+};
+
+/// A least-squares fit of q/p to deflections.
+template <class T>
+struct MomentumFit {
+  T weight, weighted_qp;
+
+  /// Starts from the spread of the momenta that the pass looks for.
+  FLES_INLINE explicit MomentumFit(float max_qp) : weight(4 / square(max_qp)), weighted_qp(0.0F) {}
+
+  FLES_INLINE void add(const Deflection<T>& d, const T& scattering_scale) {
+    const Vec2<T> variance = d.total_variance(scattering_scale);
+    const Vec2<T> w{1.0F / variance.x, 1.0F / variance.y};
+    const Vec2<T> weighted_per_qp{w.x * d.per_qp.x, w.y * d.per_qp.y};
+    weight = weight + dot(weighted_per_qp, d.per_qp);
+    weighted_qp = weighted_qp + dot(weighted_per_qp, d.angle);
+  }
+
+  [[nodiscard]] FLES_INLINE T qp() const { return weighted_qp / weight; }
+};
+
+template <class T>
+FLES_INLINE T chi2_of(const Deflection<T>& d, const T& scattering_scale, const T& qp) {
+  const Vec2<T> variance = d.total_variance(scattering_scale);
+  const Vec2<T> residual = d.angle - d.per_qp * qp;
+  return square(residual.x) / variance.x + square(residual.y) / variance.y;
+}
+
+template <class T>
+FLES_INLINE Vec2<T> variances(const Measurement<T>& hit) {
+  return {hit.covariance.xx, hit.covariance.yy};
+}
+
+/// The variances of the slopes from scattering and from the error of the bend, at a scattering_scale() of 1.
+template <class T>
+FLES_INLINE Vec2<T> slope_noise(const Vec2<T>& slope, const T& scattering, const Vec2<T>& per_qp) {
+  const Sym2<T> covariance = slope_scattering(slope, path_factor(slope), scattering);
+  const T model = square(kBendError) * dot(per_qp, per_qp);
+  return {covariance.xx + model, covariance.yy + model};
+}
+
+/// The variance of the direction from which the collision is seen at `distance` from the target.
+template <class T>
+FLES_INLINE Vec2<T> vertex_variance(const DetectorView& detector, const Vec2<T>& direction, const T& distance) {
+  return Vec2<T>{detector.beam_variance + detector.target_variance * square(direction.x),
+                 detector.beam_variance + detector.target_variance * square(direction.y)} *
+         (1.0F / square(distance));
+}
+
+/// The change of direction at `b`.
+template <class T>
+FLES_INLINE Deflection<T> kink_of(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c,
+                                  const Vec3<T>& field, const T& scattering) {
+  const T inner_scale = 1.0F / (b.z - a.z);
+  const T outer_scale = 1.0F / (c.z - b.z);
+  const Vec2<T> inner = (b.position - a.position) * inner_scale;
+  const Vec2<T> outer = (c.position - b.position) * outer_scale;
+  const Vec2<T> slope = limited((inner + outer) * T(0.5F));
+  const Vec2<T> per_qp = bend(slope, field) * (0.5F * (c.z - a.z));
+  return {.angle = outer - inner,
+          .per_qp = per_qp,
+          .variance = variances(a) * square(inner_scale) + variances(b) * square(inner_scale + outer_scale) +
+                      variances(c) * square(outer_scale),
+          .scattering = slope_noise(slope, scattering, per_qp)};
+}
+
+/// The angle by which the chord from `inner` to `outer` misses the line from the target to `inner`.
+template <class T>
+FLES_INLINE Deflection<T> pointing(const FinderContext& context, const Measurement<T>& inner,
+                                   const Measurement<T>& outer, const Vec3<T>& field_from_target, const T& scattering) {
+  const DetectorView& detector = context.detector;
+  const T inverse_dz = 1.0F / (outer.z - inner.z);
+  const T near = inner.z - detector.target.z;
+  const T far = outer.z - detector.target.z;
+  const Vec2<T> direction = detector.direction_to(inner.position, inner.z);
+  const Vec2<T> chord = (outer.position - inner.position) * inverse_dz;
+  const Vec2<T> angle = chord - direction;
+  // The force is weighted towards the far end of the path from the target.
+  const Vec2<T> mean_slope = limited(direction + angle * ((far - 0.5F * near) / (far * 1.5F)));
+  const Vec2<T> per_qp = bend(mean_slope, field_from_target) * (0.5F * far);
+  const T allowed = square(context.pass.pointing_angle / context.cuts.doublet_sigmas);
+  return {.angle = angle,
+          .per_qp = per_qp,
+          .variance = (variances(inner) * square(far / near) + variances(outer)) * square(inverse_dz) +
+                      vertex_variance(detector, direction, near) + Vec2<T>{allowed, allowed},
+          .scattering = slope_noise(limited(chord), scattering, per_qp)};
+}
+
+}  // namespace fles

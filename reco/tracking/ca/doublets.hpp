@@ -1,0 +1,231 @@
+#pragma once
+
+#include "reco/tracking/ca/deflection.hpp"
+#include "reco/tracking/grid/search.hpp"
+
+// Doublets: pairs of free hits on neighbouring stations. They are searched inward, from the outer hit, because the
+// time of a pixel hit near the target says little about where to look in the strips.
+namespace fles {
+
+/// The hits that no accepted track has a cluster of, in the order of the grid.
+struct FreeHits {
+  List list;  ///< Its items are the grid's hits.
+  int* hit;
+  PlaceColumns places;
+
+  [[nodiscard]] FLES_INLINE SearchSpace space(const FinderContext& context) const {
+    return {context.grid, places, list.offsets, context.budget.hits_per_search};
+  }
+};
+
+/// For each hit.
+struct ListFreeHits {
+  List list;
+  FinderContext context;
+  FreeHits free;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    const Grid& grid = context.grid;
+    for (int hit = pack.first; hit < pack.first + pack.count; ++hit) {
+      out.begin(hit);
+      const bool is_free = context.used_clusters(hit) == 0;
+      if (L::kWidth == 1 && !is_free) continue;
+      out.add(is_free ? 1 : 0, [&](int entry) {
+        free.hit[entry] = hit;
+        free.places.u[entry] = grid.places.u[hit];
+        free.places.v[entry] = grid.places.v[hit];
+        free.places.t[entry] = grid.places.t[hit];
+      });
+    }
+  }
+};
+
+/// For each free hit: counts the free hits around it. That says how easily chance makes a track there.
+struct MeasureDensity {
+  static constexpr bool kInLanes = true;
+  FinderContext context;
+  FreeHits free;
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    using Real = typename L::Real;
+    const FinderCuts& cuts = context.cuts;
+    const auto layer = L::gather(context.grid.layer_of, L::gather(free.hit, L::items(pack)));
+    const auto region = Region<Real>::box({L::load(free.places.u + pack.first), L::load(free.places.v + pack.first)},
+                                          {cuts.density_u, cuts.density_v}, L::load(free.places.t + pack.first), 0.0F,
+                                          3.0F * sqrt(context.shape_of<L>(layer).t_variance));
+    std::array<int, L::kWidth> counts{};
+    search<L>(free.space(context), layer, region, first_lanes<L>(pack.count),
+              [&](int lane, int /*first*/, unsigned bits) { counts[lane] += count_bits(bits); });
+    for (int lane = 0; lane < pack.count; ++lane) {
+      // A hit finds itself. Half of that is kept, as seeing no other does not make chance impossible.
+      const float others = static_cast<float>(larger(counts[lane], 1)) - 0.5F;
+      context.density[free.hit[pack.first + lane]] = others / (4 * cuts.density_u * cuts.density_v);
+    }
+  }
+};
+
+struct Doublets {
+  List list;         ///< Its items are the free hits, as outer hits.
+  PairColumns free;  ///< Indices of free hits.
+  // The track's slopes at either end, for the momentum that the target suggests, and the square of their tolerance.
+  Vec2<float*> inner_slope, outer_slope, tolerance2;
+};
+
+/// For each free hit.
+struct FindDoublets {
+  List list;
+  FinderContext context;
+  FreeHits free;
+  Doublets doublets;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    using Real = typename L::Real;
+    const Grid& grid = context.grid;
+    const auto hit = L::gather(free.hit, L::items(pack));
+    const Measurement<Real> outer = L::gather(grid.hits, hit);
+    const Surroundings<Real> around = L::gather(grid.surroundings, hit);
+    const Real density = L::gather(context.density, hit);
+
+    // On the nearest station with hits, and on the one after it.
+    std::array<Query<L>, 2> queries;
+    auto layer = L::gather(grid.layer_of, hit);
+    unsigned lanes = first_lanes<L>(pack.count);
+    for (Query<L>& query : queries) {
+      layer = L::gather(grid.inner_layer, layer);
+      lanes &= L::bits(L::to_real(layer) >= 0.0F);
+      if (lanes == 0) break;
+      query.aim(grid, layer, narrowed_region(outer, around, context.shape_of<L>(layer), density), lanes);
+      if (!context.pass.skip_station) lanes = masked_lanes(query);
+      if (lanes == 0) break;
+    }
+    doublets.free.append_found<L>(out, free.space(context), queries, pack);
+  }
+
+ private:
+  /// Where chance alone would fill the region, no slow or stray track could be told from it.
+  template <class T>
+  [[nodiscard]] FLES_INLINE Region<T> narrowed_region(const Measurement<T>& outer, const Surroundings<T>& around,
+                                                      const LayerShape<T>& layer, const T& density) const {
+    Region<T> region = region_for(outer, around, layer, T(1.0F));
+    const T chance = density * region.area();
+    const auto crowded = chance > context.cuts.max_random_partners;
+    if (any(crowded)) {
+      assign_where(crowded, region, region_for(outer, around, layer, sqrt(context.cuts.max_random_partners / chance)));
+    }
+    return region;
+  }
+
+  template <class L>
+  [[nodiscard]] FLES_INLINE unsigned masked_lanes(const Query<L>& query) const {
+    unsigned masked = 0;
+    for_each_bit(context.detector.has_masks() ? query.lanes : 0, [&](int lane) {
+      masked |= static_cast<unsigned>(is_masked(L::lane(query.layer, lane), L::lane(query.region, lane))) << lane;
+    });
+    return masked;
+  }
+
+  /// Whether the middle or an end of the region is masked.
+  [[nodiscard]] FLES_INLINE bool is_masked(int layer_index, const Region<float>& region) const {
+    const Layer& layer = context.grid.layers[layer_index];
+    const DetectorView& detector = context.detector;
+    const float distance = layer.shape.z - detector.target.z;
+    const float reach = sqrt(region.u_reach2);
+    const auto at = [&](float du) {
+      return detector.is_masked(layer.station, detector.target.x + (region.centre.x + du) * distance,
+                                detector.target.y + (region.centre.y + region.shear * du) * distance);
+    };
+    return at(0) || at(-reach) || at(reach);
+  }
+
+  /// Where the track through `outer` can have crossed a layer: along a line that q/p runs over, and the wider
+  /// the slower the track.
+  template <class T>
+  [[nodiscard]] FLES_INLINE Region<T> region_for(const Measurement<T>& outer, const Surroundings<T>& around,
+                                                 const LayerShape<T>& layer, const T& shrink) const {
+    const DetectorView& detector = context.detector;
+    const T max_qp = context.max_qp() * shrink;
+    const float sigmas2 = square(context.cuts.doublet_sigmas);
+    const T near = layer.z - detector.target.z;
+    const T far = outer.z - detector.target.z;
+    const T dz = outer.z - layer.z + layer.z_spread;
+    const T lever = dz / far;  // Turns an angle to the line from the target into a change of (u, v).
+    const Vec2<T> direction = detector.direction_to(outer.position, outer.z);
+    const Vec2<T> per_qp = bend(limited(direction), around.field_from_target) * (0.5F * far);
+    const Vec2<T> sweep = per_qp * (max_qp * lever);
+
+    const T allowed = square(context.pass.pointing_angle * shrink * lever);
+    const Vec2<T> fixed = (layer.variance * (1.0F / square(near)) + variances(outer) * (1.0F / square(far)) +
+                           vertex_variance(detector, direction, near) * square(lever)) *
+                              T(sigmas2) +
+                          Vec2<T>{allowed, allowed};
+    const Vec2<T> scattered = slope_noise(limited(direction), layer.scattering_from_target, per_qp) *
+                              (sigmas2 * scattering_scale(square(max_qp), context.cuts.mass) * square(lever));
+    // A bent path is longer than its chord, which moves v in the second order of q/p.
+    const T second_order = square(direction.y * sweep.x * per_qp.x * (0.5F * max_qp));
+
+    const T u_reach2 = square(abs(sweep.x) + sqrt(fixed.x + scattered.x));
+    const T told_by_u = square(sweep.x) / (square(sweep.x) + fixed.x + scattered.x);
+    const T slow = scattered.y + second_order;
+    const T v_reach2 = fixed.y + (1.0F - told_by_u) * (square(sweep.y) + slow);
+    const T shear = sweep.x * sweep.y / (square(sweep.x) + fixed.x + scattered.x);
+
+    const T flight = dz * path_factor(direction) * (1 / kLightSpeed);
+    const T delay = flight * (0.5F * (sqrt(1.0F + square(context.cuts.mass * max_qp)) - 1.0F));
+    const T t_reach = context.cuts.time_sigmas * sqrt(outer.t_variance + layer.t_variance) + delay;
+    return Region<T>::around(direction, {u_reach2, v_reach2}, shear, told_by_u * slow / u_reach2, outer.t,
+                             0.0F - flight - delay, t_reach);
+  }
+};
+
+/// For each doublet.
+struct DescribeDoublets {
+  static constexpr bool kInLanes = true;
+  FinderContext context;
+  FreeHits free;
+  Doublets doublets;
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    using Real = typename L::Real;
+    const Grid& grid = context.grid;
+    const auto a = L::gather(free.hit, L::gather(doublets.free.inner, L::items(pack)));
+    const auto b = L::gather(free.hit, L::gather(doublets.free.outer, L::items(pack)));
+    const Measurement<Real> inner = L::gather(grid.hits, a);
+    const Measurement<Real> outer = L::gather(grid.hits, b);
+    const Surroundings<Real> at_inner = L::gather(grid.surroundings, a);
+    const Surroundings<Real> at_outer = L::gather(grid.surroundings, b);
+
+    const Deflection<Real> to_target =
+        pointing(context, inner, outer, (at_inner.field_from_target + at_outer.field_from_target) * Real(0.5F),
+                 at_inner.scattering_from_target);
+    const Real scale = scattering_scale(to_target.scattering_qp2(context.max_qp()), context.cuts.mass);
+    MomentumFit<Real> fit(context.max_qp());
+    fit.add(to_target, scale);
+    const Real qp_variance = 1.0F / fit.weight;
+
+    const Real dz = outer.z - inner.z;
+    const Real inverse_dz = 1.0F / dz;
+    const Vec2<Real> chord = limited((outer.position - inner.position) * inverse_dz);
+    const Vec2<Real> per_qp = bend(chord, (at_inner.field + at_outer.field) * Real(0.5F)) * (0.5F * dz);
+    const Vec2<Real> turn = per_qp * (fit.weighted_qp * qp_variance);
+    // Two doublets add their tolerances. The hit that they share counts twice, and its material once.
+    const Vec2<Real> tolerance2 =
+        ((variances(inner) + variances(outer)) * (1.5F * square(inverse_dz)) +
+         Vec2<Real>{square(per_qp.x), square(per_qp.y)} * qp_variance +
+         slope_noise(chord, 0.25F * (at_inner.scattering + at_outer.scattering), per_qp * Real(3.0F)) * scale) *
+        Real(square(context.cuts.join_sigmas));
+
+    const auto store = [&](const Vec2<float*>& columns, const Vec2<Real>& value) {
+      L::store(columns.x + pack.first, value.x);
+      L::store(columns.y + pack.first, value.y);
+    };
+    store(doublets.inner_slope, chord - turn);
+    store(doublets.outer_slope, chord + turn);
+    store(doublets.tolerance2, tolerance2);
+  }
+};
+
+}  // namespace fles

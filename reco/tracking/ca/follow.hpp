@@ -1,0 +1,189 @@
+#pragma once
+
+#include "reco/tracking/ca/candidates.hpp"
+#include "reco/tracking/ca/gathering.hpp"
+#include "reco/tracking/ca/odds.hpp"
+
+// Runs the Kalman filter along candidates. It drops outliers, gathers left-over hits in holes, beyond the end and on
+// overlapping sensors, and gives each candidate its score.
+namespace fles {
+
+template <class L>
+class Follower {
+ public:
+  using Real = typename L::Real;
+  using Mask = typename L::Mask;
+  using Index = typename L::Index;
+
+  FLES_INLINE Follower(const FinderContext& context, const Candidates& candidates, const Index& items, int count,
+                       Direction direction)
+      : context_(context),
+        cuts_(context.cuts),
+        candidates_(candidates),
+        items_(items),
+        window_(L::gather(&candidates.entries->window, items * static_cast<int>(sizeof(Candidate) / sizeof(int)))),
+        lanes_(first_lanes<L>(count)),
+        walk_(context.detector, context.grid.hits, candidates.hits, items, direction),
+        estimate_(L::gather(&candidates.entries->estimate, items, sizeof(Candidate))) {}
+
+  FLES_INLINE void run() {
+    start();
+    for (int s = walk_.begin(); s != walk_.end(); s += walk_.step()) {
+      const Mask active = walk_.is_past(s, walk_.span.second) &&
+                          (!walk_.is_past(s, walk_.span.last) || holes_ <= static_cast<float>(cuts_.max_holes));
+      if (any(active)) visit(s, active);
+    }
+    for_each_bit(lanes_,
+                 [&](int lane) { candidates_.entries[L::lane(items_, lane)].estimate = L::lane(estimate_, lane); });
+  }
+
+ private:
+  FLES_INLINE void start() {
+    const Real qp = clamped<Real>(estimate_.qp, -kMaxQp, kMaxQp);
+    // The seed came from these very hits, so it is only a weak prior.
+    walk_.start(qp, 0.25F / estimate_.qp_variance,
+                Particle<Real>::with(qp, qp * qp + estimate_.qp_variance, cuts_.mass),
+                [&](const Measurement<Real>& hit, const Real& station, const Vec2<Real>& slope) {
+                  if (walk_.step() < 0) gather_overlaps(L::to_index(station), hit, slope, lanes_);
+                  return Real(0.0F);
+                });
+    density_ =
+        latest_density<Real>(cuts_.assumed_density, L::gather(context_.density, walk_.slot(walk_.span.second, 0)));
+    estimate_.score = opening_score(cuts_, density_, qp) - walk_.filter.chi2;
+    estimate_.stations = 2.0F;
+    holes_ = 0.0F;
+  }
+
+  FLES_INLINE void visit(int s, const Mask& active) {
+    walk_.advance(s, context_.detector.stations[s].z(), active);
+    const Filter<Real>& f = walk_.filter;
+    Prediction<Real> predicted{
+        f.best_position(), limited(f.best_slope()), f.z, f.full_position_covariance(), walk_.t_origin, f.best_t(),
+        f.t_variance,      cuts_.outlier_chi2};
+    Index index = walk_.slot(s, 0);
+    Measurement<Real> hit = L::gather(context_.grid.hits, index);
+    Mask present = active && walk_.is_hit(index) &&
+                   chi2_against(predicted, hit, context_.detector.stations[s].pixels) < cuts_.outlier_chi2;
+    density_ = select(present, latest_density(density_, L::gather(context_.density, index)), density_);
+
+    // The inward walk has looked for overlaps beside all hits that were there before.
+    Mask is_new = present && Mask(walk_.step() < 0);
+    const Mask missing = active && !present;
+    if (any(missing)) {
+      gather(s, L::bits(missing) & lanes_, predicted, index);
+      const Mask found = missing && walk_.is_hit(index);
+      if (any(found)) hit = L::gather(context_.grid.hits, index);
+      present = present || found;
+      is_new = is_new || found;
+    }
+    if (!any(present)) return;
+
+    const Real chi2_before = f.chi2;
+    hit.t = hit.t - walk_.t_origin;
+    walk_.add_from_sensor(hit, s, present);
+    const Real gain = cuts_.hit_reward - (f.chi2 - chi2_before) +
+                      rarity_score(context_, density_, f.z, predicted.covariance + hit.covariance);
+    estimate_.score = select(present, estimate_.score + gain, estimate_.score);
+    estimate_.stations = select(present, estimate_.stations + 1.0F, estimate_.stations);
+    estimate_.qp = select(present, f.best_qp(), estimate_.qp);
+    holes_ = select(present, Real(0.0F), holes_);
+    if (any(is_new)) gather_overlaps(items_ * 0 + s, hit, limited(f.best_slope()), L::bits(is_new) & lanes_);
+  }
+
+  /// Searches station `s` for some lanes, and puts the hit or kNone in their slots and in `index`.
+  FLES_INLINE void gather(int s, unsigned lanes, Prediction<Real>& predicted, Index& index) {
+    const Index layers = window_ + s * context_.grid.windows;
+    const LayerShape<Real> shape = context_.shape_of<L>(layers);
+    // A hit must do better for the score than the hole would.
+    const Sym2<Real> typical = with_typical_hit(predicted, shape);
+    predicted.max_chi2 =
+        smaller<Real>(cuts_.hole_penalty + rarity_score(context_, density_, predicted.z, typical), cuts_.gather_chi2);
+    const Index best = best_hits<L>(
+        context_, layers, shape, predicted, lanes, items_ * 0 + kNone,
+        [&](int /*lane*/, int hit) { return cuts_.shared_penalty * static_cast<float>(context_.used_clusters(hit)); });
+
+    Index is_hole = items_ * 0;
+    Index shared = items_ * 0;
+    for_each_bit(lanes, [&](int lane) {
+      const int hit = L::lane(best, lane);
+      candidates_.place(context_.grid, L::lane(items_, lane), s, hit);
+      L::set_lane(index, lane, hit);
+      if (hit != kNone) {
+        L::set_lane(shared, lane, context_.used_clusters(hit));
+      } else if (context_.expects_hit(L::lane(layers, lane), L::lane(predicted.position, lane))) {
+        L::set_lane(is_hole, lane, 1);
+      }
+    });
+    holes_ = holes_ + L::to_real(is_hole);
+    estimate_.score =
+        estimate_.score - cuts_.hole_penalty * L::to_real(is_hole) - cuts_.shared_penalty * L::to_real(shared);
+  }
+
+  /// Looks for a second hit beside `hit`, on an overlapping sensor of the same station.
+  FLES_INLINE void gather_overlaps(const Index& station, const Measurement<Real>& hit, const Vec2<Real>& slope,
+                                   unsigned lanes) const {
+    const Index layers = window_ + station * context_.grid.windows;
+    const LayerShape<Real> shape = context_.shape_of<L>(layers);
+    lanes &= L::bits(shape.z_spread > 0.0F);
+    if (lanes == 0) return;
+    const Index own = L::gather(candidates_.hits.slots, items_ * candidates_.hits.stride + station * kSlotsPerStation);
+    const Index best =
+        best_hits<L>(context_, layers, shape,
+                     prediction_beside(context_, hit, walk_.t_origin, slope, shape, walk_.particle.scattering), lanes,
+                     own, [&](int lane, int other) {
+                       return may_overlap(context_, L::lane(hit.z, lane), other) ? 0 : cuts_.overlap_chi2;
+                     });
+    for_each_bit(L::bits(walk_.is_hit(best)), [&](int lane) {
+      candidates_.place(context_.grid, L::lane(items_, lane), L::lane(station, lane), L::lane(own, lane),
+                        L::lane(best, lane));
+    });
+  }
+
+  const FinderContext& context_;
+  const FinderCuts& cuts_;
+  const Candidates& candidates_;
+  Index items_, window_;
+  unsigned lanes_;  ///< Those that hold a candidate of their own.
+  Walk<L> walk_;
+  Estimate<Real> estimate_;
+  Real density_;
+  Real holes_;  ///< Since the last hit.
+};
+
+/// For each candidate, or for each entry of `chosen` if there is that list.
+struct FollowCandidates {
+  static constexpr bool kInLanes = true;
+  FinderContext context;
+  Candidates candidates;
+  const int* chosen;
+  Direction direction;
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    const auto items = chosen == nullptr ? L::items(pack) : L::gather(chosen, L::items(pack));
+    Follower<L>(context, candidates, items, pack.count, direction).run();
+  }
+};
+
+/// For each candidate, after the inward walk: lists those that lack a hit where that walk could not look, on or
+/// after its first two stations.
+struct ListUnfinished {
+  List list;
+  Candidates candidates;
+  int stations;
+  float min_score;
+  int* chosen;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      const Estimate<float>& estimate = candidates.entries[i].estimate;
+      if ((candidates.hits.at(i, stations - 1) == kNone || candidates.hits.at(i, stations - 2) == kNone) &&
+          estimate.stations >= static_cast<float>(kMinStations) && estimate.score >= min_score) {
+        out.add(1, [&](int entry) { chosen[entry] = i; });
+      }
+    }
+  }
+};
+
+}  // namespace fles

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "reco/tracking/ca/context.hpp"
+#include "reco/tracking/grid/search.hpp"
+
+// The search for the hit that best suits a track's prediction, among all hits, used or not.
+namespace fles {
+
+/// Where a track is expected on a station.
+template <class T>
+struct alignas(kRecordAlignment<T>) Prediction {
+  Vec2<T> position, slope;
+  T z;
+  Sym2<T> covariance;
+  T t_origin, t, t_variance;
+  T max_chi2;
+};
+
+/// The covariance of a typical hit's residual.
+template <class T>
+FLES_INLINE Sym2<T> with_typical_hit(const Prediction<T>& p, const LayerShape<T>& layer) {
+  return p.covariance + Sym2<T>{layer.variance.x, 0.0F, layer.variance.y};
+}
+
+/// A box around everything within the prediction's `max_chi2`.
+template <class T>
+FLES_INLINE Region<T> region_around(const FinderContext& context, const Prediction<T>& p, const LayerShape<T>& layer,
+                                    float time_sigmas) {
+  const T per_cm = 1.0F / (p.z - context.detector.target.z);
+  const Vec2<T> centre = context.detector.direction_to(p.position, p.z);
+  const Vec2<T> stagger = (p.slope - centre) * (abs(p.z - layer.z) + layer.z_spread);
+  const T max_chi2 = larger<T>(p.max_chi2, 0.0F);
+  const Vec2<T> reach = Vec2<T>{sqrt((p.covariance.xx + layer.variance.x) * max_chi2) + abs(stagger.x),
+                                sqrt((p.covariance.yy + layer.variance.y) * max_chi2) + abs(stagger.y)} *
+                        per_cm;
+  return Region<T>::box(centre, reach, p.t_origin, p.t, time_sigmas * sqrt(p.t_variance + layer.t_variance));
+}
+
+template <class T>
+FLES_INLINE T chi2_against(const Prediction<T>& p, const Measurement<T>& hit, bool pixels) {
+  const Vec2<T> residual = hit.position - p.position - p.slope * (hit.z - p.z);
+  const T delay = hit.t - p.t_origin - p.t;
+  T in_time = square(delay) / (p.t_variance + hit.t_variance);
+  if (pixels)
+    in_time =
+        select(hit.t_variance > square(kFrameTimeError), frame_chi2(delay, hit.t_variance, p.t_variance), in_time);
+  return dot(residual, inverse(p.covariance + hit.covariance) * residual) + in_time;
+}
+
+/// Where a track that made `hit` is expected on an overlapping sensor. `scale` is its scattering_scale().
+template <class T>
+FLES_INLINE Prediction<T> prediction_beside(const FinderContext& context, const Measurement<T>& hit, const T& t_origin,
+                                            const Vec2<T>& slope, const LayerShape<T>& layer, const T& scale) {
+  // The slopes are about as uncertain as the direction from the target.
+  const T blur = square(2.0F * layer.z_spread) * layer.scattering_from_target * scale;
+  return {hit.position, slope, hit.z,          hit.covariance + Sym2<T>{blur, 0.0F, blur},
+          t_origin,     hit.t, hit.t_variance, context.cuts.overlap_chi2};
+}
+
+/// Whether `other` is free, and on another sensor than a hit at `z`.
+FLES_INLINE bool may_overlap(const FinderContext& context, float z, int other) {
+  return context.grid.hits[other].z != z && context.used_clusters(other) == 0;
+}
+
+/// For each of `lanes`, the hit with the least chi2 + `penalty(lane, hit)`, if that is below the prediction's limit;
+/// otherwise kNone. The hit `ignored` is passed over.
+template <class L, class Penalty, class Real = typename L::Real, class Index = typename L::Index>
+FLES_INLINE Index best_hits(const FinderContext& context, const Index& layers, const LayerShape<Real>& shapes,
+                            const Prediction<Real>& predictions, unsigned lanes, const Index& ignored,
+                            const Penalty& penalty) {
+  Index best = layers * 0 + kNone;
+  std::array<float, L::kWidth> least;
+  L::store(least.data(), predictions.max_chi2);
+  const auto consider = [&](int lane, int hit) {
+    const bool pixels = context.detector.stations[context.grid.layers[L::lane(layers, lane)].station].pixels;
+    const float chi2 = chi2_against(L::lane(predictions, lane), context.grid.hits[hit], pixels) + penalty(lane, hit);
+    L::set_lane(best, lane, chi2 < least[lane] ? hit : L::lane(best, lane));
+    least[lane] = smaller(chi2, least[lane]);
+  };
+  search<L>(context.all_hits(), layers, region_around(context, predictions, shapes, context.cuts.time_sigmas), lanes,
+            [&](int lane, int first, unsigned bits) {
+              // Often there is only the ignored hit. Clearing its bit keeps the branch predictable.
+              const auto own = static_cast<unsigned>(L::lane(ignored, lane) - first);
+              bits &= ~((own < 32 ? 1U : 0U) << (own % 32));
+              for_each_bit(bits, [&](int i) { consider(lane, first + i); });
+            });
+  return best;
+}
+
+}  // namespace fles

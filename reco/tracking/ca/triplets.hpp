@@ -1,0 +1,141 @@
+#pragma once
+
+#include "reco/tracking/ca/doublets.hpp"
+
+// Triplets: two doublets that share a hit and continue each other. They are the cells of the automaton.
+namespace fles {
+
+struct DoubletPairs {
+  List list;  ///< Its items are the doublets, as outer ones.
+  PairColumns doublets;
+};
+
+/// For each doublet: the doublets that end on its inner hit in about its direction.
+struct PairDoublets {
+  List list;
+  FinderContext context;
+  FreeHits free;
+  Doublets doublets;
+  DoubletPairs pairs;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    using Real = typename L::Real;
+    for (int outer = pack.first; outer < pack.first + pack.count; ++outer) {
+      out.begin(outer);
+      const int middle = doublets.free.inner[outer];
+      const int begin = doublets.list.offsets[middle];
+      const int end = doublets.list.offsets[middle + 1];
+      if (end - begin > context.budget.partners) {
+        context.grid.flag_window_of(context.grid.layer_of[free.hit[middle]]);
+        continue;
+      }
+      if (L::kWidth == 1 && begin == end) continue;
+      const Vec2<Real> slope{doublets.inner_slope.x[outer], doublets.inner_slope.y[outer]};
+      const Vec2<Real> tolerance2{doublets.tolerance2.x[outer], doublets.tolerance2.y[outer]};
+      // A pack costs less than a mispredicted branch, so SIMD tests one even if there is no doublet.
+      int i = begin;
+      do {
+        const auto continues =
+            square(L::load(doublets.outer_slope.x + i) - slope.x) < L::load(doublets.tolerance2.x + i) + tolerance2.x &&
+            square(L::load(doublets.outer_slope.y + i) - slope.y) < L::load(doublets.tolerance2.y + i) + tolerance2.y;
+        pairs.doublets.append_pack<L>(out, i, L::bits(continues) & first_lanes<L>(end - i), outer);
+        i += L::kWidth;
+      } while (i < end);
+    }
+  }
+};
+
+struct alignas(32) Triplet {
+  int inner, outer;       ///< Doublets.
+  float qp, qp_variance;  ///< From its own kink alone, so that neighbours are independent.
+  // These start with the triplet alone, and the automaton extends them over the best chain towards the target.
+  float value;
+  int level;  ///< Triplets in that chain.
+  int next;
+  int continues_another;  ///< 1 if it is the `next` of some triplet.
+};
+
+struct Triplets {
+  List list;  ///< Its items are the doublet pairs.
+  Triplet* entries;
+};
+
+/// For each pair of doublets.
+struct FitTriplets {
+  List list;
+  FinderContext context;
+  FreeHits free;
+  Doublets doublets;
+  DoubletPairs pairs;
+  Triplets triplets;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    using Real = typename L::Real;
+    const Grid& grid = context.grid;
+    const auto inner_doublet = L::gather(pairs.doublets.inner, L::items(pack));
+    const auto outer_doublet = L::gather(pairs.doublets.outer, L::items(pack));
+    const auto ia = L::gather(free.hit, L::gather(doublets.free.inner, inner_doublet));
+    const auto ib = L::gather(free.hit, L::gather(doublets.free.inner, outer_doublet));
+    const auto ic = L::gather(free.hit, L::gather(doublets.free.outer, outer_doublet));
+    const Measurement<Real> a = L::gather(grid.hits, ia);
+    const Measurement<Real> b = L::gather(grid.hits, ib);
+    const Measurement<Real> c = L::gather(grid.hits, ic);
+    const Surroundings<Real> at_a = L::gather(grid.surroundings, ia);
+    const Surroundings<Real> at_b = L::gather(grid.surroundings, ib);
+    const Surroundings<Real> at_c = L::gather(grid.surroundings, ic);
+
+    const Real length = c.z - a.z;
+    const Real outer_share = (c.z - b.z) / length;
+    const Real inner_share = 1.0F - outer_share;
+    const Vec3<Real> field =
+        (at_a.field * inner_share + at_c.field * outer_share + at_b.field + at_b.field) * Real(1.0F / 3);
+    const Deflection<Real> kink = kink_of(a, b, c, field, at_b.scattering);
+    const Vec3<Real> from_target =
+        at_b.field_from_target + (at_c.field_from_target - at_a.field_from_target) * (0.5F - inner_share);
+    const Deflection<Real> to_target =
+        pointing(context, a, c, from_target, at_a.scattering_from_target + at_b.scattering * square(outer_share));
+
+    const Real scale = scattering_scale(kink.scattering_qp2(context.max_qp()), context.cuts.mass);
+    MomentumFit<Real> own(context.max_qp());
+    own.add(kink, scale);
+    MomentumFit<Real> both = own;
+    both.add(to_target, scale);
+    const Real qp = both.qp();
+    const Real chi2 = chi2_of(kink, scale, qp) + chi2_of(to_target, scale, qp);
+    const unsigned good = L::bits(chi2 < context.cuts.triplet_chi2 && abs(qp) < 1.2F * context.max_qp());
+
+    // A slow triplet passes any cut more easily, and must pay for the room that it had.
+    const Vec2<Real> room = kink.total_variance(scale);
+    const Real penalty = rough_log(room.x * room.y / (kink.variance.x * kink.variance.y));
+    const Real value = context.cuts.chain_reward - chi2 - time_chi2(a, b, c) - penalty;
+    const Real own_variance = 1.0F / own.weight;
+    const Real own_qp = own.weighted_qp * own_variance;
+
+    for (int lane = 0; lane < pack.count; ++lane) {
+      out.begin(pack.first + lane);
+      const auto count = static_cast<int>((good >> lane) & 1U);
+      if (L::kWidth == 1 && count == 0) continue;
+      out.add(count, [&](int entry) {
+        triplets.entries[entry] = {L::lane(inner_doublet, lane),
+                                   L::lane(outer_doublet, lane),
+                                   L::lane(own_qp, lane),
+                                   L::lane(own_variance, lane),
+                                   L::lane(value, lane),
+                                   1,
+                                   kNone,
+                                   0};
+      });
+    }
+  }
+
+ private:
+  /// Of the middle hit against the other two, which needs no speed.
+  template <class T>
+  FLES_INLINE static T time_chi2(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c) {
+    return square((b.t - a.t) + (b.t - c.t)) / (a.t_variance + 4.0F * b.t_variance + c.t_variance);
+  }
+};
+
+}  // namespace fles

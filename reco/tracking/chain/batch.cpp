@@ -1,0 +1,247 @@
+#include "reco/tracking/chain/batch.hpp"
+#include "reco/tracking/ca/competition.hpp"
+#include "reco/tracking/ca/follow.hpp"
+#include "reco/tracking/ca/merging.hpp"
+#include "reco/tracking/grid/describing.hpp"
+#include "reco/tracking/grid/sorting.hpp"
+
+#include <algorithm>
+
+namespace fles {
+
+Counts Batch::initial_counts(const Plan& plan, const LoadedBatch& loaded) {
+  Counts counts{};
+  counts.one = counts.ckf.one = 1;
+  counts.own_seeds = loaded.seed_count;
+  counts.stations = static_cast<int>(plan.setup.stations.size()) + 1;
+  counts.windows = loaded.window_count;
+  counts.loaded = loaded.hit_count;
+  counts.layers = loaded.window_count * static_cast<int>(plan.setup.stations.size());
+  counts.slabs = loaded.slab_count;
+  return counts;
+}
+
+Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorView& detector,
+             const LoadedBatch& loaded, const Room& room, const BatchOutput& output)
+    : executor_(executor),
+      run_{executor, &output.counts->stop},
+      arena_(arena),
+      plan_(plan),
+      loaded_(loaded),
+      room_(room),
+      output_(output),
+      counts_(output.counts) {
+  // Several windows together may need more than one window's budget. If they need more than this, the batch is split.
+  constexpr int kCombinationsPerHit = 12;
+  const int hits = loaded.hit_count;
+  capacity_ = std::max(plan.settings.budget.combinations, loaded.window_count > 1 ? kCombinationsPerHit * hits : 0);
+  const auto clusters = kClusterNumbersPerHit * static_cast<std::size_t>(hits);
+
+  arena.reset();
+  context_ = {.detector = detector,
+              .grid = {.windows = loaded.window_count,
+                       .layers = loaded.layers,
+                       .inner_layer = arena.take<int>(loaded.window_count * detector.station_count),
+                       .first_cell = arena.take<int>(loaded.slab_count + 1),
+                       .cell_begin = arena.take<int>(hits + loaded.slab_count + 1),
+                       .window_flags = output.window_flags,
+                       .hits = arena.take<Measurement<float>>(hits),
+                       .surroundings = arena.take<Surroundings<float>>(hits),
+                       .places = take_places(),
+                       .clusters = arena.take<ClusterPair>(hits),
+                       .layer_of = arena.take<int>(hits),
+                       .loaded = arena.take<int>(hits)},
+              .cuts = plan.settings.finder,
+              .budget = plan.settings.budget,
+              .pass = {},
+              .cluster_used = arena.take<std::uint8_t>(clusters, 0),
+              .density = arena.take<float>(hits, 0)};
+  executor.fill(context_.density + kNone, 0, sizeof(float));
+  executor.fill(context_.grid.hits + kNone, 0, sizeof(Measurement<float>));
+  executor.fill(context_.grid.inner_layer + kNone, 0xFF, sizeof(int));
+  loaded_hits_ = arena.take<LoadedHit>(hits);
+  bids_ = arena.take<std::uint64_t>(clusters);
+
+  const auto pairs = [&] { return PairColumns{arena.take<int>(capacity_), arena.take<int>(capacity_)}; };
+  const auto floats = [&] { return Vec2<float*>{arena.take<float>(capacity_), arena.take<float>(capacity_)}; };
+  cells_ = {
+      .free = {{arena.take<int>(hits + 1), &counts_->free_hits, hits}, arena.take<int>(hits), take_places()},
+      .doublets = {{arena.take<int>(hits + 1), &counts_->doublets, capacity_}, pairs(), floats(), floats(), floats()},
+      .pairs = {{arena.take<int>(capacity_ + 1), &counts_->pairs, capacity_}, pairs()},
+      .triplets = {{arena.take<int>(capacity_ + 1), &counts_->triplets, capacity_}, arena.take<Triplet>(capacity_)}};
+  candidates_ = take_candidates(&counts_->candidates, hits);
+  unfinished_ = arena.take<int>(hits);
+  tracks_ = take_candidates(counts_->tracks.data(), room.tracks);
+  if (room.ckf > 0) {
+    sweep_.emplace(run_, arena, plan.settings.ckf, &counts_->ckf, room.ckf);
+    tips_ = take_candidates(&counts_->ckf.tips, room.ckf);
+  }
+}
+
+PlaceColumns Batch::take_places() {
+  const auto column = [&] { return arena_.take<float>(loaded_.hit_count); };
+  return {column(), column(), column()};
+}
+
+Candidates Batch::take_candidates(int* size, int capacity) {
+  const int stride = kSlotsPerStation * context_.detector.station_count;
+  return {{nullptr, size, capacity},
+          arena_.take<Candidate>(capacity),
+          {arena_.take<int>(static_cast<std::size_t>(capacity) * stride), stride}};
+}
+
+void Batch::sort_hits() {
+  const Grid& grid = context_.grid;
+  const int hits = loaded_.hit_count;
+  const int most_cells = hits + loaded_.slab_count;
+  int* const slab_hits = arena_.take<int>(loaded_.slab_count, 0);
+  int* const cell_counts = arena_.take<int>(most_cells, 0);
+  auto* const destinations = arena_.take<Destination>(hits);
+  auto* const arrivals = arena_.take<Arrival>(hits);
+
+  run_(LoadHits{grid, context_.detector, loaded_.columns, loaded_.sources, loaded_.limits, HitConverter(plan_.grid),
+                loaded_hits_, slab_hits, &counts_->hits_masked, &counts_->faulty},
+       &counts_->loaded, hits);
+  run_(SizeSlabs{{grid.first_cell, &counts_->cells, most_cells}, slab_hits}, &counts_->slabs, loaded_.slab_count);
+  run_(CountHits{grid, context_.detector, loaded_hits_, destinations, cell_counts}, &counts_->loaded, hits);
+  run_(SizeCells{{grid.cell_begin, &counts_->hits, hits}, cell_counts, context_.budget.hits_per_cell}, &counts_->cells,
+       most_cells);
+  run_(FillCells{grid, loaded_hits_, destinations, arrivals}, &counts_->loaded, hits);
+  run_(OrderCells{grid, arrivals}, &counts_->hits, hits);
+  describe_hits();
+}
+
+void Batch::describe_hits() {
+  const Grid& grid = context_.grid;
+  const int hits = loaded_.hit_count;
+  const int layers = loaded_.window_count * context_.detector.station_count;
+  auto* const extremes = arena_.take<Extremes>(layers, 0);
+  run_(DescribeHits{grid, context_.detector, loaded_hits_}, &counts_->hits, hits);
+  run_(FindExtremes{grid, &counts_->hits, extremes}, &counts_->hits, hits);
+  run_(DescribeLayers{grid, extremes}, &counts_->layers, layers);
+
+  // The bids borrow the memory of the hash table, which is warm and done with.
+  const std::size_t bytes = sizeof(std::uint64_t) * kClusterNumbersPerHit * hits;
+  executor_.fill(bids_, 0xFF, bytes);
+  run_(NumberClusters{grid, loaded_hits_, bids_}, &counts_->hits, hits);
+  executor_.fill(bids_, 0, bytes);
+}
+
+void Batch::find_tracks(const Pass& pass) {
+  context_.pass = pass;
+  build_cells();
+  link_cells();
+  run_(CollectChains{candidates_.list, context_, cells_, candidates_, pass.min_chain - 2}, &counts_->triplets,
+       capacity_);
+  if (sweep_) {
+    sweep_->seed(context_, candidates_);
+    sweep_->follow(tips_, Candidate::kUndecided);
+  } else {
+    follow();
+  }
+  const Candidates& rivals = sweep_ ? tips_ : candidates_;
+  compete(rivals, context_.cuts.bidding_rounds);
+  keep_winners(rivals);
+}
+
+void Batch::follow_own_seeds(const SeedOptions& options) {
+  // No later pass will pick up what is undecided.
+  constexpr int kRounds = 32;
+  context_.pass = plan_.pass_for(options);
+  list_free_hits();
+  sweep_->seed(context_, loaded_.seeds, &counts_->own_seeds, loaded_.seed_count, options.direction);
+  sweep_->follow(tips_, options.resolve_ambiguities ? Candidate::kUndecided : Candidate::kAccepted);
+  if (options.resolve_ambiguities) {
+    compete(tips_, kRounds);
+    run_(FlagUndecided{context_.grid, tips_}, tips_.list.size, tips_.list.capacity);
+  }
+  keep_winners(tips_);
+}
+
+void Batch::keep_winners(const Candidates& candidates) {
+  int* const before = &counts_->tracks[passes_ % 2];
+  int* const after = &counts_->tracks[++passes_ % 2];
+  run_(KeepWinners{{nullptr, &counts_->winners, tracks_.list.capacity}, candidates, tracks_, before},
+       candidates.list.size, candidates.list.capacity);
+  run_(AddCounts{before, &counts_->winners, after, &counts_->passes_done}, &counts_->one, 1);
+  tracks_.list.size = after;
+}
+
+void Batch::list_free_hits() {
+  run_(ListFreeHits{cells_.free.list, context_, cells_.free}, &counts_->hits, loaded_.hit_count);
+  if (context_.pass.measure_density)
+    run_(MeasureDensity{context_, cells_.free}, &counts_->free_hits, loaded_.hit_count);
+}
+
+void Batch::build_cells() {
+  const auto& [free, doublets, pairs, triplets] = cells_;
+  const int hits = loaded_.hit_count;
+  list_free_hits();
+  run_(FindDoublets{doublets.list, context_, free, doublets}, &counts_->free_hits, hits);
+  run_(DescribeDoublets{context_, free, doublets}, &counts_->doublets, capacity_);
+  run_(PairDoublets{pairs.list, context_, free, doublets, pairs}, &counts_->doublets, capacity_);
+  if (loaded_.window_count > 1)
+    run_(CheckBudget{context_, cells_, &counts_->stop}, &counts_->windows, loaded_.window_count);
+  run_(FitTriplets{triplets.list, context_, free, doublets, pairs, triplets}, &counts_->pairs, capacity_);
+}
+
+void Batch::link_cells() {
+  const int stations = context_.detector.station_count;
+  int* const begin = counts_->station_triplets.data();
+  run_(BoundStations{context_.grid, cells_, begin}, &counts_->stations, stations + 1);
+  // The first triplets with an inner neighbour end on the fourth station.
+  for (int s = 3; s < stations; ++s) {
+    run_(LinkTriplets{cells_, context_.cuts.neighbour_chi2}, {begin + s, begin + s + 1}, capacity_);
+  }
+}
+
+void Batch::follow() {
+  const int most = candidates_.list.capacity;
+  const float hopeless = context_.pass.min_score - context_.cuts.most_gain;
+  run_(FollowCandidates{context_, candidates_, nullptr, Direction::kInward}, &counts_->candidates, most);
+  run_(
+      ListUnfinished{
+          {nullptr, &counts_->unfinished, most}, candidates_, context_.detector.station_count, hopeless, unfinished_},
+      &counts_->candidates, most);
+  run_(FollowCandidates{context_, candidates_, unfinished_, Direction::kOutward}, &counts_->unfinished, most);
+}
+
+void Batch::compete(const Candidates& candidates, int rounds) {
+  for (int i = 0; i < rounds; ++i) {
+    const Auction auction{context_, candidates, bids_, ++round_};
+    run_(PlaceBids{auction}, candidates.list.size, candidates.list.capacity);
+    run_(SettleBids{auction}, candidates.list.size, candidates.list.capacity);
+  }
+}
+
+void Batch::merge_clones() {
+  const int most = tracks_.list.capacity;
+  const Merging merging{context_, tracks_, arena_.take<std::uint64_t>(loaded_.hit_count, 0), arena_.take<int>(most),
+                        arena_.take<std::uint64_t>(most, 0)};
+  run_(MarkLateTracks{merging}, tracks_.list.size, most);
+  run_(FindContinuations{merging}, tracks_.list.size, most);
+  run_(JoinTracks{merging}, tracks_.list.size, most);
+}
+
+void Batch::fit_tracks() {
+  const int most = tracks_.list.capacity;
+  int* const own = arena_.take<int>(most);
+  int* const first_hit = arena_.take<int>(most + 1);
+  run_(
+      ListOwnTracks{
+          {nullptr, &counts_->own_tracks, most}, context_.detector, context_.grid, loaded_.windows, tracks_, own},
+      tracks_.list.size, most);
+  run_(ListHitIds{{first_hit, &counts_->hit_ids, room_.hit_ids},
+                  context_.grid,
+                  loaded_hits_,
+                  tracks_,
+                  own,
+                  output_.hit_ids,
+                  output_.seeds},
+       &counts_->own_tracks, most);
+  run_(FitOwnTracks{context_.detector, plan_.settings.fit, context_.grid.hits, loaded_.windows, tracks_, own, first_hit,
+                    output_.tracks},
+       &counts_->own_tracks, most);
+}
+
+}  // namespace fles

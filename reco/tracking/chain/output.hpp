@@ -1,0 +1,119 @@
+#pragma once
+
+#include "reco/data/tracks.hpp"
+#include "reco/tracking/ca/candidates.hpp"
+#include "reco/tracking/grid/grid.hpp"
+#include "reco/tracking/kalman/fit.hpp"
+
+// The last stages: choose the tracks that each window owns, fit them, and write them as users get them.
+namespace fles {
+
+struct LoadedWindow {
+  std::int64_t window;
+  std::int64_t origin_ns;    ///< The zero of its hits' times.
+  float own_begin, own_end;  ///< Its borders, from that origin.
+};
+
+/// For each track. A track belongs to the window whose borders hold the time of its anchor: its first hit among the
+/// stations with the best clocks. Unlike a fitted time, that is the same in both windows that see the track.
+struct ListOwnTracks {
+  List list;
+  DetectorView detector;
+  Grid grid;
+  const LoadedWindow* windows;
+  Candidates tracks;
+  int* own;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      int anchor = kNone;
+      int stations = 0;
+      float best_dt = 0;
+      for (int s = 0; s < detector.station_count; ++s) {
+        const int hit = tracks.hits.at(i, s);
+        if (hit == kNone) continue;
+        ++stations;
+        if (anchor == kNone || detector.stations[s].max_dt < best_dt) {
+          anchor = hit;
+          best_dt = detector.stations[s].max_dt;
+        }
+      }
+      const LoadedWindow& window = windows[tracks.entries[i].window];
+      const float t = grid.hits[anchor].t;
+      if (tracks.entries[i].state == Candidate::kAccepted && stations >= static_cast<int>(kMinStations) &&
+          t >= window.own_begin && t < window.own_end) {
+        out.add(1, [&](int entry) { own[entry] = i; });
+      }
+    }
+  }
+};
+
+/// For each own track.
+struct ListHitIds {
+  List list;
+  Grid grid;
+  const LoadedHit* loaded;
+  Candidates tracks;
+  const int* own;
+  std::uint64_t* ids;
+  std::uint32_t* seeds;  ///< By own track. May be null.
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      out.begin(i);
+      if (seeds != nullptr) seeds[i] = tracks.entries[own[i]].seed;
+      tracks.for_each_hit(own[i],
+                          [&](int hit) { out.add(1, [&](int entry) { ids[entry] = loaded[grid.loaded[hit]].id; }); });
+    }
+  }
+};
+
+FLES_INLINE TrackState track_state(const FittedState<float>& state, std::int64_t time_ns) {
+  return {state.z, state.x, state.y, state.tx, state.ty, state.qp, state.covariances, state.t, time_ns};
+}
+
+/// For each own track. Track::index is left holding the window's place in the batch.
+struct FitOwnTracks {
+  static constexpr bool kInLanes = true;
+  DetectorView detector;
+  FitSettings settings;
+  const Measurement<float>* hits;
+  const LoadedWindow* windows;
+  Candidates tracks;
+  const int* own;
+  const int* first_hit;
+  Track* out;
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    std::array<FittedTrack<float>, L::kWidth> fitted;
+    L::split(TrackFit<L>::run(detector, settings, hits, tracks.hits, L::gather(own, L::items(pack))), fitted);
+    for (int lane = 0; lane < pack.count; ++lane) write(pack.first + lane, fitted[lane]);
+  }
+
+  FLES_INLINE void write(int i, const FittedTrack<float>& fit) const {
+    const int place = tracks.entries[own[i]].window;
+    const LoadedWindow& window = windows[place];
+    // Knowing this, a GPU stores 16 bytes at a time.
+    static_assert(sizeof(Track) % 16 == 0);
+    *static_cast<Track*>(__builtin_assume_aligned(out + i, 16)) = {
+        .window = window.window,
+        .first_hit = static_cast<std::uint64_t>(first_hit[i]),
+        .index = static_cast<std::uint32_t>(place),
+        .hit_count = static_cast<std::uint16_t>(first_hit[i + 1] - first_hit[i]),
+        .momentum_measured = static_cast<std::uint16_t>(fit.momentum_measured),
+        .chi2 = fit.chi2,
+        .ndf = static_cast<std::int32_t>(fit.ndf),
+        .first = track_state(fit.first, window.origin_ns + static_cast<std::int64_t>(fit.first_ns)),
+        .last = track_state(fit.last, window.origin_ns + static_cast<std::int64_t>(fit.last_ns))};
+  }
+};
+
+/// The same in double precision. Only CPUs have it.
+struct FitInDouble : FitOwnTracks {
+  using Real = double;
+};
+
+}  // namespace fles

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+
+#include "reco/exec/stage.hpp"
+#include "reco/tracking/kalman/filter.hpp"
+
+// The hits of a batch of windows, sorted into a position-time grid:
+//
+//   layer   one station in one window; layers are in order of station, then window
+//   slab    one time bin of a layer
+//   cell    a band of a slab in v, where (u, v) are the slopes of the line from the target to the hit
+//
+// The field hardly bends tracks in v, so a search covers few cells, and those are one run of memory. The run is
+// tested a pack of hits at a time, which is cheaper than dividing it further by u.
+namespace fles {
+
+/// A hit of a window, before it is sorted. Its time counts from the start of the window's first margin.
+struct alignas(64) LoadedHit {
+  Measurement<float> measurement;
+  std::array<std::int64_t, 2> clusters;
+  std::uint64_t id;
+  int layer;
+  int slab;  ///< kNone if the hit is left out; nothing else is then set.
+};
+
+/// What a search needs to know of a layer before it has seen a hit of it.
+template <class T>
+struct alignas(kRecordAlignment<T>) LayerShape {
+  Vec2<T> variance;  ///< Of its hits, but for a few that are far worse than the rest.
+  T t_variance;
+  T z_spread;  ///< The farthest that a hit is from the station's z.
+  T z;
+  T scattering_from_target;
+  Vec2<T> unused;
+};
+
+template <class T>
+struct alignas(kRecordAlignment<T>) LayerBins {
+  T v_low, v_scale;
+  T per_ns, last;
+
+  /// Maps the station's extent in v to [0, 1). Hits beyond its edge count to the outermost cells.
+  [[nodiscard]] FLES_INLINE T place_of(const T& v) const { return clamped<T>((v - v_low) * v_scale, 0.0F, 0.9999F); }
+  /// The whole part of this is the time's bin.
+  [[nodiscard]] FLES_INLINE T bin_at(const T& t) const { return clamped<T>(t * per_ns, 0.0F, last); }
+};
+
+struct Layer {
+  LayerShape<float> shape;
+  LayerBins<float> bins;
+  int first_slab;
+  int station, window;
+  int hits;
+};
+
+/// Where a hit lies in a search; a column for each coordinate.
+struct PlaceColumns {
+  float* u;
+  float* v;
+  float* t;
+};
+
+/// The field and material that decide how tracks bend around a hit. See StationModel.
+template <class T>
+struct alignas(kRecordAlignment<T>) Surroundings {
+  Vec3<T> field;
+  T scattering;
+  Vec3<T> field_from_target;
+  T scattering_from_target;
+};
+
+/// A hit's two strip clusters, numbered within the batch. A hit without clusters has two of its own.
+struct alignas(8) ClusterPair {
+  int front, back;
+};
+
+struct Grid {
+  int windows;
+  Layer* layers;
+  int* inner_layer;  ///< The next layer towards the target that has hits, or kNone.
+  int* first_cell;   ///< By slab.
+  int* cell_begin;
+  int* window_flags;  ///< Set to 1 when a window meets its budget.
+
+  // By hit, in the order of the grid.
+  Measurement<float>* hits;
+  Surroundings<float>* surroundings;
+  PlaceColumns places;
+  ClusterPair* clusters;
+  int* layer_of;
+  int* loaded;  ///< Its index among the loaded hits.
+
+  [[nodiscard]] FLES_INLINE int layer_at(int station, int window) const { return station * windows + window; }
+  /// `layer` may be one past the last.
+  [[nodiscard]] FLES_INLINE int first_hit_of(int layer) const {
+    return cell_begin[first_cell[layers[layer].first_slab]];
+  }
+  /// `place` is from LayerBins::place_of().
+  [[nodiscard]] FLES_INLINE int cell_of(int slab, float place) const {
+    return first_cell[slab] + static_cast<int>(place * static_cast<float>(first_cell[slab + 1] - first_cell[slab]));
+  }
+  FLES_INLINE void flag_window_of(int layer) const { window_flags[layers[layer].window] = 1; }
+};
+
+}  // namespace fles

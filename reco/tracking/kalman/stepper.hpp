@@ -1,0 +1,111 @@
+#pragma once
+
+#include "reco/data/tracks.hpp"
+#include "reco/detector/model.hpp"
+#include "reco/tracking/kalman/smoother.hpp"
+
+namespace fles {
+
+/// Takes a filter from station to station, one track a lane, with all lanes on the same station. With `kSmooths`, it
+/// also keeps the state at the first hit up to date.
+template <class L, bool kSmooths = false>
+class Stepper {
+ public:
+  using Real = typename L::Real;
+  using Mask = typename L::Mask;
+
+  FLES_INLINE Stepper(const DetectorView& detector, Direction direction)
+      : detector_(detector), step_(static_cast<int>(direction)) {}
+
+  [[nodiscard]] FLES_INLINE int step() const { return step_; }
+
+  /// Moves the `active` lanes from the station before to `z` on this one. TrackParameters meets a station's material
+  /// just behind its hits, so the state on a station is always the one on arrival there.
+  FLES_INLINE void advance(int station, const Real& z, const Mask& active) {
+    // Where all lanes move, nothing need be kept or selected.
+    const bool some_stay = !all(active);
+    Filter<Real> old_filter;
+    Smoother<Real> old_smoother;
+    Vec3<Real> old_field;
+    if (some_stay) {
+      old_filter = filter;
+      old_field = field;
+      if constexpr (kSmooths) old_smoother = smoother;
+    }
+    advance(station, z);
+    if (some_stay) {
+      assign_where(!active, filter, old_filter);
+      assign_where(!active, field, old_field);
+      if constexpr (kSmooths) assign_where(!active, smoother, old_smoother);
+    }
+  }
+
+  /// Takes in a hit that lies at the filter's z, in the lanes of `present`.
+  FLES_INLINE void add(const Measurement<Real>& hit, int station, const Mask& present) {
+    const Correction<Real> correction = add_position(filter, hit.position, hit.covariance, present);
+    if constexpr (kSmooths) follow(smoother, correction);
+    if (detector_.stations[station].pixels) {
+      take_time(hit, present, present);
+    } else {
+      add_time(filter, hit.t, hit.t_variance, present);
+    }
+  }
+
+  /// The same for a hit on a sensor just before or behind that z.
+  FLES_INLINE void add_from_sensor(Measurement<Real> hit, int station, const Mask& present) {
+    hit.position = hit.position + limited(filter.best_slope()) * (filter.z - hit.z);
+    add(hit, station, present);
+  }
+
+  [[nodiscard]] FLES_INLINE static Mask is_frame(const Measurement<Real>& hit) {
+    return hit.t_variance > square(kFrameTimeError);
+  }
+
+  Filter<Real> filter;
+  Smoother<Real> smoother;
+  Particle<Real> particle;
+  Vec3<Real> field;  ///< At the filter's position.
+
+ protected:
+  FLES_INLINE void take_time(const Measurement<Real>& hit, const Mask& present, const Mask& on_pixels) {
+    const Mask framed = on_pixels && is_frame(hit);
+    if (any(framed)) {
+      const Real chi2 = frame_chi2(hit.t - filter.best_t(), hit.t_variance, filter.t_variance);
+      filter.chi2 = select(framed, filter.chi2 + chi2, filter.chi2);
+    }
+    add_time(filter, hit.t, hit.t_variance, present && !framed);
+  }
+
+  const DetectorView& detector_;
+  int step_;
+
+ private:
+  FLES_INLINE void advance(int station, const Real& z) {
+    const StationModel& upstream = detector_.stations[step_ > 0 ? station - 1 : station];
+    const Real dz = z - filter.z;
+    const Vec2<Real> half_way = filter.slope * (0.5F * dz);
+    const Vec2<Real> sag = Vec2<Real>{0.0F - field.y, field.x} * (0.125F * kCurvaturePerTesla * filter.qp * dz * dz);
+    const Vec2<Real> middle = filter.position + half_way + sag;
+    const FieldLookup<L> at_middle(converted<Real>(upstream.field_behind), middle);
+    const FieldLookup<L> at_end(converted<Real>(detector_.stations[station].field),
+                                middle + half_way + sag * Real(3.0F));
+
+    const Heading<Real> heading = heading_of(filter.slope);
+    if (step_ > 0) cross(upstream, heading, 0.0F);
+    const FieldAlong<Real> along{field, at_middle.read(detector_), at_end.read(detector_)};
+    field = along.end;
+    const Step<Real> step = step_through(along, filter.slope, filter.qp, dz);
+    const Transition<Real> transition = propagate(filter, step, z, particle);
+    if constexpr (kSmooths) follow(smoother, step, transition);
+    if (step_ < 0) cross(upstream, step.end, error_of(step));
+  }
+
+  FLES_INLINE void cross(const StationModel& station, const Heading<Real>& heading, const Real& step_error) {
+    const Kick<Real> kick =
+        cross_material<Real>(filter, heading, station.scattering, station.radiation_lengths * static_cast<float>(step_),
+                             particle, step_error);
+    if constexpr (kSmooths) follow(smoother, kick);
+  }
+};
+
+}  // namespace fles

@@ -1,0 +1,169 @@
+#pragma once
+
+#include "reco/exec/stage.hpp"
+#include "reco/math/columns.hpp"
+#include "reco/math/matrix.hpp"
+
+// Tracks as a mixture of collisions. Each collision has a time and a vertex, and makes primaries, which come from that
+// vertex, and secondaries, which share only its time. A few stray tracks belong to none. All errors have Student's
+// tails, which stand for hard scatters and wrong hits and need nothing but arithmetic.
+namespace fles {
+
+/// A track at the target's plane.
+template <class T>
+struct Departure {
+  Vec2<T> position, slope;
+  Sym2<T> covariance;
+  Mat2<T> slope_with_position;
+  T t, t_weight;
+  T stray;  ///< Its density as a stray track. Like all densities here, it lacks the factor of its own time error.
+};
+
+struct Collision {
+  Vec2<float> position;
+  float dz;  ///< From the target's plane.
+  float t;
+  float tracks;
+  /// While it is being found: variances that are added to every track's miss, so that it feels those further off.
+  float blur_xy, blur_z;
+};
+
+/// The density of secondaries around a vertex, times the root of the covariance's determinant. Their misses are about
+/// flat in the logarithm, from charm to hyperons.
+template <class T>
+FLES_INLINE T secondary_density(const T& chi2) {
+  constexpr float kShare = 0.25F;
+  constexpr float kCore = 10;
+  constexpr float kNorm = 31;  // pi * ln(largest chi2 / kCore)
+  return (kShare / kNorm) / (chi2 + kCore);
+}
+
+/// How well a track suits a collision.
+template <class T>
+struct Match {
+  static constexpr float kPositionFreedom = 6;
+  static constexpr float kTimeFreedom = 15;
+
+  Vec2<T> miss;
+  Sym2<T> weight;
+  T delay, chi2, time_chi2;
+  T position_kernel, time_kernel;  ///< 1 / (1 + chi2 / freedom)
+  T as_primary, as_any;            ///< Densities, for all the collision's tracks together.
+
+  FLES_INLINE Match(const Departure<T>& track, const Collision& collision) {
+    constexpr float kPrimaryPeak = 0.75F / 6.283F;
+    miss = track.position + track.slope * T(collision.dz) - converted<T>(collision.position);
+    const Sym2<T> covariance = track.covariance + outer(track.slope) * T(collision.blur_z) +
+                               Sym2<T>{collision.blur_xy, 0.0F, collision.blur_xy};
+    const T inverse_determinant = 1.0F / determinant(covariance);
+    weight = adjugate(covariance) * inverse_determinant;
+    chi2 = dot(miss, weight * miss);
+    delay = track.t - collision.t;
+    time_chi2 = delay * delay * track.t_weight;
+    position_kernel = kPositionFreedom / (kPositionFreedom + chi2);
+    time_kernel = kTimeFreedom / (kTimeFreedom + time_chi2);
+    // The floors keep the powers clear of denormal numbers, which are slow.
+    const T common =
+        square(square(square(larger<T>(time_kernel, 0.03F)))) * sqrt(inverse_determinant) * collision.tracks;
+    as_primary = common * (kPrimaryPeak * square(square(larger<T>(position_kernel, 0.003F))));
+    as_any = as_primary + common * secondary_density(chi2);
+  }
+};
+
+/// For each track: its density under the whole mixture, and the collision that suits it best.
+struct WeighTracks {
+  static constexpr bool kInLanes = true;
+  ColumnsView<Departure> tracks;
+  const Collision* collisions;
+  int collision_count;
+  float most_time_chi2;
+  float* inverse_density;
+  float* best;           ///< kNone if there is none near enough in time.
+  float* primary_share;  ///< The chance that it is a primary of that one.
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    using T = typename L::Real;
+    const Departure<T> track = tracks.load<L>(pack.first);
+    T density = track.stray;
+    T most = 0.0F;
+    T chosen = static_cast<float>(kNone);
+    T as_primary = 0.0F;
+    for (int k = 0; k < collision_count; ++k) {
+      const Match<T> match(track, collisions[k]);
+      const auto better = match.as_any > most && match.time_chi2 < most_time_chi2;
+      density = density + match.as_any;
+      most = select(better, match.as_any, most);
+      chosen = select(better, T(static_cast<float>(k)), chosen);
+      as_primary = select(better, match.as_primary, as_primary);
+    }
+    const T inverse = 1.0F / density;
+    L::store(inverse_density + pack.first, inverse);
+    L::store(best + pack.first, chosen);
+    L::store(primary_share + pack.first, as_primary * inverse);
+  }
+};
+
+/// What a collision's tracks say of it, each weighted by the chance that it belongs there.
+template <class T>
+struct alignas(kRecordAlignment<T>) TrackSums {
+  // The normal equations for a move of (x, y, z).
+  Sym2<T> weight;
+  Vec2<T> weighted_slope;
+  T z_weight;
+  Vec2<T> weighted_miss;
+  T z_pull;
+
+  T chi2;
+  T t_weight, weighted_delay;
+  T primaries, tracks;
+  T own_primaries;  ///< Each counts with the square of its chance, so those that it shares count little.
+  T unused;
+};
+
+/// For each collision and each of kMostLanes slots: sums the tracks `slot`, `slot + kMostLanes`, ... The order of the
+/// additions is thus the same for any number of lanes.
+struct SumTracks {
+  static constexpr bool kInLanes = true;
+  ColumnsView<Departure> tracks;
+  const Collision* collisions;
+  const float* inverse_density;  ///< Zero in the rows beyond the last track.
+  TrackSums<float>* out;
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    using T = typename L::Real;
+    constexpr float kPositionGain = 1 + 2 / Match<T>::kPositionFreedom;
+    constexpr float kTimeGain = 1 + 1 / Match<T>::kTimeFreedom;
+    const Collision collision = collisions[pack.first / kMostLanes];
+    auto sums = converted<T>(TrackSums<float>{});
+    for (int row = pack.first % kMostLanes; row < tracks.stride; row += kMostLanes) {
+      const Departure<T> track = tracks.load<L>(row);
+      const Match<T> match(track, collision);
+      const T primary = match.as_primary * L::load(inverse_density + row);
+      const T belongs = match.as_any * L::load(inverse_density + row);
+      // The slope that the track has if it does come from the vertex. The measured one errs together with the miss,
+      // which would draw the vertex along z.
+      const Vec2<T> pull = match.weight * match.miss;
+      const Vec2<T> slope = track.slope - track.slope_with_position * pull;
+      const T trust = primary * match.position_kernel * kPositionGain;
+      const Vec2<T> weighted_slope = match.weight * slope * trust;
+      const T t_weight = belongs * match.time_kernel * kTimeGain * track.t_weight;
+      sums = {.weight = sums.weight + match.weight * trust,
+              .weighted_slope = sums.weighted_slope + weighted_slope,
+              .z_weight = sums.z_weight + dot(slope, weighted_slope),
+              .weighted_miss = sums.weighted_miss + pull * trust,
+              .z_pull = sums.z_pull - dot(match.miss, weighted_slope),
+              .chi2 = sums.chi2 + primary * match.chi2,
+              .t_weight = sums.t_weight + t_weight,
+              .weighted_delay = sums.weighted_delay + t_weight * match.delay,
+              .primaries = sums.primaries + primary,
+              .tracks = sums.tracks + belongs,
+              .own_primaries = sums.own_primaries + primary * belongs,
+              .unused = 0.0F};
+    }
+    store_records<L>(sums, pack, out);
+  }
+};
+
+}  // namespace fles

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "services/cli/commands.hpp"
-
-namespace fles::cli {
-
-void add_plan_command(CLI::App& program);
-
-}  // namespace fles::cli

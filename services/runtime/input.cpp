@@ -1,0 +1,211 @@
+#include "services/runtime/input.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <functional>
+#include <stdexcept>
+
+#include "io/flesnet/digi_reader.hpp"
+#include "io/flesnet/inputs.hpp"
+#include "io/results/result_writer.hpp"
+#include "io/setup/setup_file.hpp"
+#include "io/slices/slice_file.hpp"
+#include "reco/hit_finder.hpp"
+#include "services/runtime/signals.hpp"
+#include "services/runtime/ticker.hpp"
+#include "sim/hit_simulation.hpp"
+
+namespace fles::farm {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The first of these that a folder has is its input.
+constexpr std::array kInFolder{"hits.csv", "hits.csv.zst", "hits.csv.gz", "hits.slices", "digis.slices", "digis.tsa"};
+
+bool is_folder(const std::string& name) {
+  std::error_code ignored;
+  return fs::is_directory(name, ignored);
+}
+
+std::string file_of(const std::string& name) {
+  if (!is_folder(name)) return name;
+  std::string expected;
+  for (const std::string_view file : kInFolder) {
+    if (file == "hits.csv" && io::holds_result_from_digis(name)) continue;
+    if (fs::exists(fs::path(name) / file)) return fs::path(name) / file;
+    expected.append(expected.empty() ? "" : ", ").append(file);
+  }
+  throw io::FileError(name, "the folder has none of " + expected);
+}
+
+std::vector<std::string> files_of(const InputChoice& choice) {
+  std::vector<std::string> files(choice.from.size());
+  std::ranges::transform(choice.from, files.begin(), file_of);
+  return files;
+}
+
+InputKind kind_of_file(const std::string& name) {
+  if (io::flesnet::is_flesnet_input(name)) return InputKind::kFlesnet;
+  // A pipe cannot be looked into without using it up.
+  if (std::error_code ignored; fs::is_other(name, ignored)) return InputKind::kHitTable;
+  const std::optional<io::Content> content = io::slice_content(name);
+  if (!content) return InputKind::kHitTable;
+  return content == io::Content::kDigis ? InputKind::kDigiSlices : InputKind::kHitSlices;
+}
+
+InputKind recognise(const InputChoice& choice) {
+  if (choice.simulation.has_value() == !choice.from.empty()) {
+    throw std::invalid_argument("name either an input or a simulation");
+  }
+  if (choice.simulation) return InputKind::kSimulation;
+  if (choice.from.size() == 1) return kind_of_file(file_of(choice.from.front()));
+  for (const std::string& file : files_of(choice)) {
+    if (kind_of_file(file) == InputKind::kFlesnet) continue;
+    throw io::FileError(file, "only flesnet's archives can be one of several inputs");
+  }
+  return InputKind::kFlesnet;
+}
+
+fs::path mapping_file_of(const InputChoice& choice) {
+  if (!choice.mapping.empty()) return choice.mapping;
+  const std::string first = file_of(choice.from.front());
+  fs::path beside = fs::path(first).parent_path() / "mapping.toml";
+  if (!io::flesnet::is_publisher(first) && fs::exists(beside)) return beside;
+  throw io::FileError(first, "flesnet's data need a mapping; name one with --mapping, or with input.mapping");
+}
+
+/// Says when Ctrl-C has come, or the duration has passed since the first question.
+std::function<bool()> stop_of(const InputChoice& choice) {
+  return [duration_s = choice.duration_s, watch = std::optional<Stopwatch>()]() mutable {
+    if (!watch) watch.emplace();
+    return input_should_end() || (duration_s && watch->seconds() >= *duration_s);
+  };
+}
+
+template <class Table, class Simulation>
+class Simulated final : public io::Source<Table> {
+ public:
+  Simulated(const InputChoice& choice, const Setup& setup)
+      : simulation_(setup, choice.simulation.value()), stop_(stop_of(choice)) {}
+
+  [[nodiscard]] io::SourceState read(Table& rows) override {
+    return stop_() ? io::SourceState::kEnded : simulation_.read(rows);
+  }
+  [[nodiscard]] io::Losses losses() const override { return simulation_.losses(); }
+  [[nodiscard]] std::int64_t complete_until_ns() const override { return simulation_.complete_until_ns(); }
+
+ private:
+  Simulation simulation_;
+  std::function<bool()> stop_;
+};
+
+/// The detectors behind the tracker have no digis.
+bool is_simulated_as_hits(const Setup& setup) { return !setup.downstream.layers.empty(); }
+
+Input open_simulation(const InputChoice& choice, io::OnFault on_fault, io::StationMask stations) {
+  const Setup setup = io::read_setup(choice.setup);
+  if (is_simulated_as_hits(setup)) {
+    return {io::Feed<Hits>(std::make_unique<Simulated<Hits, sim::HitSimulation>>(choice, setup), on_fault, stations)};
+  }
+  return {io::Feed<Digis>(std::make_unique<Simulated<Digis, sim::Simulation>>(choice, setup), on_fault, stations)};
+}
+
+std::unique_ptr<io::DigiSource> open_flesnet(const InputChoice& choice) {
+  return io::flesnet::open_digis(files_of(choice), io::flesnet::read_mapping(mapping_file_of(choice)),
+                                 {choice.timeslices, stop_of(choice)});
+}
+
+}  // namespace
+
+InputKind kind_of(const InputChoice& choice) {
+  const InputKind kind = recognise(choice);
+  if (kind != InputKind::kFlesnet && (!choice.mapping.empty() || choice.timeslices)) {
+    throw std::invalid_argument("a mapping and a number of timeslices are for flesnet's data, which this input is not");
+  }
+  if (choice.duration_s && !(*choice.duration_s > 0)) throw std::invalid_argument("a duration must be positive");
+  if (choice.duration_s && !is_endless(choice)) {
+    throw std::invalid_argument("a duration is for a publisher, or a simulation without a number of events");
+  }
+  return kind;
+}
+
+bool is_endless(const InputChoice& choice) {
+  if (!choice.simulation) return std::ranges::any_of(choice.from, io::flesnet::is_publisher);
+  return !choice.simulation->events && choice.simulation->collisions.is_built_in();
+}
+
+void offer_ctrl_c(const InputChoice& choice) {
+  if (!is_endless(choice)) return;
+  end_input_on_interrupt();
+  std::puts("Ctrl-C ends the input and keeps the result; a second one gives it up");
+  std::fflush(stdout);
+}
+
+fs::path setup_file_of(const InputChoice& choice) {
+  if (!choice.setup.empty() || choice.from.empty() || !is_folder(choice.from.front())) return choice.setup;
+  return fs::path(choice.from.front()) / "setup.toml";
+}
+
+Setup setup_of(const InputChoice& choice) {
+  const fs::path file = setup_file_of(choice);
+  if (file.empty()) {
+    static_cast<void>(kind_of(choice));  // A mistyped folder is the likelier cause.
+    throw std::invalid_argument("this input needs a setup; name one with --setup");
+  }
+  const Setup setup = io::read_setup(file);
+  try {
+    return choice.simulation ? sim::Simulation(setup, *choice.simulation).setup() : setup;
+  } catch (const SetupError& error) {
+    throw io::FileError(file, error.what());
+  }
+}
+
+std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup& setup) {
+  if (!holds_digis(kind_of(choice)) || (choice.simulation && is_simulated_as_hits(setup))) return std::nullopt;
+  try {
+    return digi_halo_ns(setup);
+  } catch (const SetupError& error) {
+    throw io::FileError(setup_file_of(choice), error.what());
+  }
+}
+
+std::optional<std::string> warning_for_digis(const Setup& setup) {
+  if (setup.downstream.layers.empty()) return std::nullopt;
+  return "the input is digis, which the detectors behind the tracker do not have, so no track will be identified";
+}
+
+std::vector<std::string> input_names(const InputChoice& choice) {
+  std::vector<std::string> names;
+  for (const std::string& name : files_of(choice)) {
+    if (!io::flesnet::is_sequence(name)) {
+      names.push_back(name);
+      continue;
+    }
+    for (const fs::path& file : io::flesnet::files_of(name)) names.push_back(file);
+  }
+  if (kind_of(choice) == InputKind::kFlesnet) names.push_back(mapping_file_of(choice));
+  if (choice.simulation && !choice.simulation->collisions.is_built_in()) {
+    names.push_back(choice.simulation->collisions.source);
+  }
+  return names;
+}
+
+Input open_input(const InputChoice& choice, const Setup& setup, io::StationMask stations, int threads) {
+  constexpr io::OnFault kSalvage = io::OnFault::kEnd;
+  const InputKind kind = kind_of(choice);
+  if (kind == InputKind::kSimulation) return open_simulation(choice, kSalvage, stations);
+  if (kind == InputKind::kFlesnet) return {io::Feed<Digis>(open_flesnet(choice), kSalvage, stations)};
+
+  const std::string file = file_of(choice.from.front());
+  if (kind == InputKind::kDigiSlices) {
+    return {io::Feed<Digis>(std::make_unique<io::SliceReader<Digis>>(file, stations, threads), kSalvage)};
+  }
+  if (kind == InputKind::kHitSlices) {
+    return {io::Feed<Hits>(std::make_unique<io::SliceReader<Hits>>(file, stations, threads), kSalvage)};
+  }
+  return {io::Feed<Hits>(std::make_unique<io::TextHits>(file, setup, choice.order, stations))};
+}
+
+}  // namespace fles::farm

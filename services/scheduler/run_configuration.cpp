@@ -1,0 +1,190 @@
+#include "services/scheduler/run_configuration.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <vector>
+
+#include "io/results/legend.hpp"
+#include "proto/checksums.hpp"
+#include "proto/time.hpp"
+#include "services/store/provenance.hpp"
+#include "services/transport/ledger_messages.hpp"
+#include "services/transport/member.hpp"
+#include "services/transport/roles.hpp"
+
+namespace fles::farm {
+namespace {
+
+proto::Legend encode(const io::Legend& legend) {
+  proto::Legend message;
+  message.set_menu_text(legend.menu_text);
+  message.set_keep_selected(legend.keep == Keep::kSelected);
+  for (const auto& [name, prescale] : legend.lines) {
+    proto::Legend::Line& line = *message.add_lines();
+    line.set_name(name);
+    line.set_prescale(prescale);
+  }
+  for (const auto& [name, steps] : legend.channels) {
+    proto::Legend::Channel& channel = *message.add_channels();
+    channel.set_name(name);
+    channel.mutable_steps()->Add(steps.begin(), steps.end());
+  }
+  return message;
+}
+
+/// Of a Hello or an Opening. Negative for hits.
+template <class Message>
+std::int64_t digi_halo_in(const Message& message) {
+  return message.has_digi_halo_ns() ? message.digi_halo_ns() : -1;
+}
+
+bool are_equal(const proto::Grid& one, const proto::Grid& other) {
+  return one.length_ns() == other.length_ns() && one.halo_ns() == other.halo_ns();
+}
+
+std::string_view name_of_keep(bool selected) { return io::name_of(selected ? Keep::kSelected : Keep::kAll); }
+
+std::int64_t unix_ns() { return std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1); }
+
+std::vector<const proto::Hello*> hellos_of(const Roster& roster, proto::Role role) {
+  std::vector<const proto::Hello*> hellos;
+  for (auto entry = roster.entries().lower_bound({role, 0});
+       entry != roster.entries().end() && entry->first.first == role; ++entry) {
+    if (entry->second.state != Roster::State::kLost) hellos.push_back(&entry->second.hello);
+  }
+  return hellos;
+}
+
+}  // namespace
+
+RunConfiguration::RunConfiguration(const Config& config, const Setup& setup, const io::MenuFile& menu,
+                                   const SchedulerOptions& options)
+    : options_(options), new_run_(options.run.value_or(draw_name())), setup_checksum_(proto::checksum_of(setup)) {
+  opening_.set_stores(config.farm.stores);
+  *opening_.mutable_windows() = proto::encode(window_grid(setup));
+  *opening_.mutable_legend() = encode(io::legend_of(menu));
+  *opening_.mutable_provenance() = provenance_of(config, setup);
+  opening_.set_menu_checksum(proto::checksum_of(menu.menu));
+  opening_.set_finder_description(describe_finder(config.worker));
+}
+
+std::optional<std::string> RunConfiguration::objection_to(const proto::Hello& hello, const Roster& roster) const {
+  const proto::Role role = hello.role();
+  const std::string name = name_of(role, hello.id());
+  if (!proto::Role_IsValid(role)) return "a daemon has an unknown role";
+  if (!is_replaceable(role) && hello.id() >= roster.configured(role)) {
+    return fmt::format("{} is not part of the farm, which has {}s = {}; ids count from 0", name, name_of(role),
+                       roster.configured(role));
+  }
+  if (is_replaceable(role) && hello.slots() == 0) return name + " offers no room";
+  if (opening_.run() != 0 && hello.run() != 0 && hello.run() != opening_.run()) return name + " is of another run";
+  if (hello.has_windows() && hello.setup_checksum() != setup_checksum_) {
+    return name + " has another setup or field map than the scheduler";
+  }
+  if (hello.has_windows() && !are_equal(hello.windows(), opening_.windows())) {
+    return name + " has other time windows than the scheduler; run one version of fles everywhere";
+  }
+  if (role == proto::ROLE_SOURCE) {
+    const std::vector<const proto::Hello*> others = hellos_of(roster, role);
+    const std::int64_t halo_ns =
+        opening_.run() != 0 ? digi_halo_in(opening_) : digi_halo_in(others.empty() ? hello : *others[0]);
+    if (digi_halo_in(hello) != halo_ns) return name + " has another kind of input than the other sources";
+  }
+  if (role != proto::ROLE_WORKER) return std::nullopt;
+  if (hello.engine().finder_description() != opening_.finder_description()) {
+    return fmt::format("{} has another finder than the scheduler: {} against {}", name,
+                       hello.engine().finder_description(), opening_.finder_description());
+  }
+  if (hello.menu_checksum() != opening_.menu_checksum()) return name + " has another menu than the scheduler";
+  if (hello.keep_selected() != opening_.legend().keep_selected()) {
+    return fmt::format(R"({} has keep = "{}", and the scheduler "{}")", name, name_of_keep(hello.keep_selected()),
+                       name_of_keep(opening_.legend().keep_selected()));
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> RunConfiguration::choose_run(const Roster& roster) const {
+  if (roster.present(proto::ROLE_STORE) < roster.configured(proto::ROLE_STORE)) return std::nullopt;
+  // A run in progress can do without some daemons, as it could before.
+  if (const std::optional<std::uint64_t> run = run_in_progress(roster); run && roster.present(proto::ROLE_SOURCE) > 0)
+    return run;
+  if (!roster.missing().empty()) return std::nullopt;
+  if (!options_.resume) return new_run_;
+
+  std::uint64_t run = 0;
+  for (const proto::Hello* store : hellos_of(roster, proto::ROLE_STORE)) {
+    if (!store->has_holdings()) continue;
+    if (run != 0 && store->holdings().opening().run() != run)
+      throw std::runtime_error("the stores' files are of different runs");
+    run = store->holdings().opening().run();
+  }
+  if (run == 0) throw std::runtime_error("there is no run to resume: no store has a file");
+  return run;
+}
+
+std::optional<std::uint64_t> RunConfiguration::run_in_progress(const Roster& roster) const {
+  std::uint64_t unfinished = 0;
+  for (const proto::Hello* store : hellos_of(roster, proto::ROLE_STORE)) {
+    const proto::Holdings& file = store->holdings();
+    if (store->has_holdings() && !file.closed() && difference_to(file.opening()).empty())
+      unfinished = file.opening().run();
+  }
+  for (const auto& [key, entry] : roster.entries()) {
+    // A builder or worker may be left over from a run that has nothing to do with this farm.
+    const std::uint64_t run = entry.hello.run();
+    if (run != 0 && (!is_replaceable(key.first) || run == unfinished)) return run;
+  }
+  return std::nullopt;
+}
+
+scheduler::Ledger RunConfiguration::open(std::uint64_t run, const Roster& roster) {
+  opening_.set_run(run);
+  opening_.set_started_unix_ns(unix_ns());
+  std::optional<std::int64_t> first_ns;
+  for (const proto::Hello* source : hellos_of(roster, proto::ROLE_SOURCE)) {
+    if (source->has_digi_halo_ns()) opening_.set_digi_halo_ns(source->digi_halo_ns());
+    if (source->has_first_hit_ns()) first_ns = std::min(first_ns.value_or(kMaxTimeNs), source->first_hit_ns());
+  }
+  opening_.set_first_hit_ns(first_ns.value_or(0));
+
+  std::vector<scheduler::Holdings> stores;
+  try {
+    for (const proto::Hello* store : hellos_of(roster, proto::ROLE_STORE)) {
+      stores.push_back(holdings_of(*store, run));
+      const proto::Opening& stored = store->holdings().opening();
+      if (stored.run() != run) continue;
+      std::string difference = difference_to(stored);
+      if (difference.empty() && digi_halo_in(stored) != digi_halo_in(opening_)) difference = "another kind of input";
+      if (stored.store() != store->id()) difference = "another store";
+      if (!difference.empty())
+        throw std::invalid_argument(fmt::format("the file of store {} is of {}", store->id(), difference));
+      opening_ = stored;
+    }
+    return scheduler::Ledger(stores);
+  } catch (const std::invalid_argument& error) {
+    throw std::runtime_error(fmt::format("run {:016x} cannot go on: {}", run, error.what()));
+  }
+}
+
+double RunConfiguration::run_seconds() const {
+  return opening_.run() == 0 ? 0 : std::max(0.0, static_cast<double>(unix_ns() - opening_.started_unix_ns()) * 1e-9);
+}
+
+std::string RunConfiguration::difference_to(const proto::Opening& stored) const {
+  if (stored.started_unix_ns() == 0) return "a version of fles that cannot resume";
+  if (stored.stores() != opening_.stores()) return "another number of stores";
+  if (!are_equal(stored.windows(), opening_.windows())) return "other time windows";
+  if (stored.finder_description() != opening_.finder_description()) return "another finder";
+  if (stored.menu_checksum() != opening_.menu_checksum()) return "another menu";
+  if (stored.legend().keep_selected() != opening_.legend().keep_selected()) return "another keep";
+  return difference(stored.provenance(), opening_.provenance());
+}
+
+scheduler::Holdings holdings_of(const proto::Hello& store, std::uint64_t run) {
+  return store.holdings().opening().run() == run ? decode(store.holdings()) : scheduler::Holdings();
+}
+
+}  // namespace fles::farm

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "io/setup/menu_file.hpp"
+#include "proto/wire.pb.h"
+#include "scheduler/ledger.hpp"
+#include "services/scheduler/roster.hpp"
+#include "services/scheduler/scheduler.hpp"
+
+namespace fles::farm {
+
+/// What a run is: whether it is a new one or goes on from the stores' files, and which daemons fit it.
+class RunConfiguration {
+ public:
+  RunConfiguration(const Config& config, const Setup& setup, const io::MenuFile& menu, const SchedulerOptions& options);
+
+  /// Why this daemon may not join, if so.
+  [[nodiscard]] std::optional<std::string> objection_to(const proto::Hello& hello, const Roster& roster) const;
+
+  /// The run to start with these daemons, or nothing if more are needed. Throws if there is none to resume.
+  [[nodiscard]] std::optional<std::uint64_t> choose_run(const Roster& roster) const;
+  /// Fixes the opening, and returns what the stores hold of the run. Throws if it cannot go on from their files.
+  [[nodiscard]] scheduler::Ledger open(std::uint64_t run, const Roster& roster);
+
+  [[nodiscard]] const proto::Opening& opening() const { return opening_; }
+  /// Since the run's first scheduler has started it.
+  [[nodiscard]] double run_seconds() const;
+
+ private:
+  /// A run that has lost its scheduler.
+  [[nodiscard]] std::optional<std::uint64_t> run_in_progress(const Roster& roster) const;
+  /// Such as "another menu". Empty if the run may go on from a file with this opening.
+  [[nodiscard]] std::string difference_to(const proto::Opening& stored) const;
+
+  SchedulerOptions options_;
+  std::uint64_t new_run_;
+  std::uint64_t setup_checksum_;
+  proto::Opening opening_;
+};
+
+/// The holdings of a store, if its file is of this run.
+[[nodiscard]] scheduler::Holdings holdings_of(const proto::Hello& store, std::uint64_t run);
+
+}  // namespace fles::farm

@@ -1,0 +1,217 @@
+// How a status is shown: as metrics, JSON and text, and on the page.
+#include "services/monitor/site.hpp"
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+
+#include "services/monitor/status_text.hpp"
+#include "tests/cli/process.hpp"
+#include "tests/services/monitor/made_status.hpp"
+
+namespace fles::farm::test {
+namespace {
+
+using io::test::run_process;
+using io::test::Scratch;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+bool is_installed(const std::string& program, const Scratch& scratch) {
+  return run_process({"sh", "-c", "command -v " + program}, scratch).status == 0;
+}
+
+std::string served(const proto::Status& status, std::string_view path) {
+  Site site;
+  site.post({status});
+  return site.get(path).body;
+}
+
+TEST(Metrics, HoldTheFiguresOfTheStatus) {
+  const std::string metrics = served(made_status(10), "/metrics");
+  for (const char* line : {
+           R"(fles_run_state{state="running"} 1)",
+           R"(fles_run_info{run="0000000000000abc"} 1)",
+           R"(fles_events_total 1000)",
+           R"(fles_slices_total{outcome="done"} 6)",
+           R"(fles_slices_total{outcome="dropped",reason="overload"} 2)",
+           R"(fles_slices_total{outcome="failed",reason="worker_died"} 0)",
+           R"(fles_lost_seconds_total 0.002)",
+           R"(fles_slice_latency_seconds_bucket{le="0.05"} 0)",
+           R"(fles_slice_latency_seconds_bucket{le="0.1"} 1)",
+           R"(fles_slice_latency_seconds_bucket{le="+Inf"} 2)",
+           R"(fles_vertex_offset_meters_bucket{axis="x",le="-0.0001"} 1)",
+           R"(fles_vertex_offset_meters_bucket{axis="x",le="0.0005"} 2)",
+           R"(fles_station_hits_total{station="0"} 3000000)",
+           R"(fles_station_masked{station="1"} 1)",
+           R"(fles_channel_candidates_total{channel="k0s"} 200)",
+           R"(fles_daemons{role="worker"} 2)",
+           R"(fles_daemons_lost_total{role="worker"} 1)",
+           R"(fles_daemon_credit_used_slots{role="worker",id="0"} 2)",
+           R"(fles_daemon_heartbeat_age_seconds{role="worker",id="2"} 8)",
+       }) {
+    EXPECT_THAT(metrics, HasSubstr(std::string("\n") + line + "\n"));
+  }
+}
+
+TEST(Metrics, FollowTheNamingRulesWhateverPeersAreCalled) {
+  const Scratch scratch;
+  if (!is_installed("promtool", scratch)) GTEST_SKIP() << "promtool is not installed";
+  for (const proto::Status& status : {proto::Status(), made_status(10)}) {
+    const std::string file = scratch.write("metrics", served(status, "/metrics"));
+    const auto check = run_process({"sh", "-c", "promtool check metrics < \"$0\"", file}, scratch);
+    EXPECT_EQ(check.status, 0) << check.out << check.err;
+  }
+}
+
+TEST(Metrics, ForgetAWorkerThatHasLeft) {
+  Site site;
+  proto::Status status = made_status(10);
+  site.post({status});
+  EXPECT_THAT(site.get("/metrics").body, HasSubstr(R"(id="2")"));
+  status.mutable_daemons()->RemoveLast();
+  site.post({status});
+  EXPECT_THAT(site.get("/metrics").body, Not(HasSubstr(R"(id="2")")));
+}
+
+TEST(Metrics, KeepTheirCountsWhileTheSchedulerRestarts) {
+  Site site;
+  site.post({made_status(10)});
+  site.post({});
+  EXPECT_THAT(site.get("/metrics").body, AllOf(HasSubstr("\nfles_events_total 1000\n"), Not(HasSubstr(R"(id="2")")),
+                                               HasSubstr(R"(fles_run_state{state="waiting"} 1)")));
+}
+
+TEST(Health, IsBadWhenTheRunHasFailedOrTheSchedulerIsSilent) {
+  Site site;
+  EXPECT_EQ(site.get("/healthz").code, 200);
+  proto::Status status = made_status(10);
+  site.post({status});
+  EXPECT_EQ(site.get("/healthz").body, "ok\n");
+  site.post({status, 12});
+  EXPECT_EQ(site.get("/healthz").code, 503);
+  EXPECT_EQ(site.get("/healthz").body, "The scheduler has been silent for 12 s.\n");
+  status.set_state(proto::Status::STATE_DONE);
+  site.post({status, 12});
+  EXPECT_EQ(site.get("/healthz").code, 200);
+  status.set_state(proto::Status::STATE_FAILED);
+  status.set_failure("bad \xff row");
+  site.post({status});
+  EXPECT_EQ(site.get("/healthz").body, "The run has failed: bad \\xff row\n");
+  EXPECT_EQ(site.get("/etc/passwd").code, 404);
+}
+
+TEST(History, GivesRecentRatesAndStaysShort) {
+  History history;
+  proto::Status status = made_status(0);
+  for (std::uint64_t tick = 0; tick <= 8000; ++tick) {
+    status.set_run_seconds(static_cast<double>(tick) / 4);
+    status.set_events_done(status.events_done() + (tick > 7000 ? 50 : 1));
+    history.add(status);
+  }
+  EXPECT_DOUBLE_EQ(history.rates()[0], 200);
+  EXPECT_EQ(history.samples().front().seconds, 1400);
+  EXPECT_EQ(history.samples().size(), 1201);
+  status.set_run(0xdef);
+  history.add(status);
+  EXPECT_EQ(history.samples().size(), 1);
+}
+
+TEST(History, DoesNotFallWhenASourceLeaves) {
+  History history;
+  history.add(made_status(10));
+  proto::Status status = made_status(11);
+  status.clear_daemons();
+  history.add(status);
+  EXPECT_THAT(history.rates(), ElementsAre(100, 10, 25'000, 300'000, 0));
+}
+
+TEST(Notices, NameWhatIsAmiss) {
+  EXPECT_THAT(notices_of({made_status(10)}), ElementsAre("Present: 2 of 3 workers.", "1 worker died.",
+                                                         "2 slices dropped: overload.", "No hits from station 2."));
+  EXPECT_THAT(notices_of({{}, 5}), ElementsAre("Waiting for the scheduler."));
+}
+
+TEST(StatusText, IsATableWithoutControlCharacters) {
+  proto::Status status = made_status(70);
+  status.set_course(proto::Status::COURSE_PAUSED);
+  History history;
+  history.add(status);
+  EXPECT_THAT(
+      status_text({status}, history),
+      AllOf(testing::StartsWith("Run 0000000000000abc: paused, 0:01:10\nLive page: http://monitor:9464/\n"),
+            testing::ContainsRegex("\nTracks +1750000 +25 k\n"),
+            HasSubstr("\nSlices: 6 done, 2 dropped, 0 failed, 0 retried, 0 open\nLive time: 75.00% of"),
+            testing::ContainsRegex("\nworker 2 +silent +2/3 +7 +140 M +17.5  <img"), HasSubstr(R"(} 1\x0a\\x1b[2J)")));
+}
+
+TEST(WebServer, NamesAPortThatIsTaken) {
+  const auto nothing = [](std::string_view /*path*/) { return Response{404, "text/plain", ""}; };
+  const WebServer first("127.0.0.1", 0, nothing);
+  const int port = std::stoi(first.url().substr(first.url().rfind(':') + 1));
+  EXPECT_THAT([&] { WebServer("127.0.0.1", port, nothing); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("the port is taken")));
+}
+
+/// The page as Chromium has it after some polls. The run moves on by ten seconds with each of the first three.
+/// After that the monitor stands still, or is gone.
+std::string page_in_browser(bool monitor_stays, const Scratch& scratch) {
+  Site site;
+  std::atomic<std::uint64_t> polls = 0;
+  const WebServer server("127.0.0.1", 0, [&](std::string_view path) {
+    if (path == "/status.json" && ++polls <= 3) site.post({made_status(10 * polls)});
+    return polls <= 3 || monitor_stays ? site.get(path) : Response{502, "text/plain", ""};
+  });
+  // Its sandbox does not start as root or in a container. The page is ours, and no name resolves.
+  const auto browser =
+      run_process({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
+                   "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                   "--enable-logging=stderr", "--user-data-dir=" + (scratch / "profile").string(),
+                   "--window-size=1400,1000", "--virtual-time-budget=5500", "--dump-dom", server.url()},
+                  scratch);
+  // A script's error would be there, and so would any attempt to load from elsewhere.
+  EXPECT_THAT(browser.err, Not(HasSubstr("CONSOLE")));
+  return browser.out;
+}
+
+TEST(LivePage, FollowsARunInABrowser) {
+  const Scratch scratch;
+  if (!is_installed("chromium", scratch)) GTEST_SKIP() << "chromium is not installed";
+  const std::string page = page_in_browser(true, scratch);
+  for (const char* part : {
+           "<title>fles: running</title>",
+           "0:30 · run 0000000000000abc",
+           "<h2>Collisions<span>3 k in all</span></h2><p class=\"figure\"><strong>100</strong>",
+           "<strong>2 MB</strong>",
+           "K⁰ₛ mass<span>600 candidates in bins of 1 MeV",
+           "Λ mass<span>900 candidates",
+           "<strong id=\"live\">75%</strong>",
+           "<td class=\"reason\">overload</td><td>2</td>",
+           "<td>worker 2</td><td class=\"dot bad\">silent for 8 s</td>",
+           "</span>25%</td><td class=\"number\">2 / 3</td>",
+           "<td>100 ± 200</td>",
+           "No hits from station 2.",
+           "<td class=\"words\">&lt;img src=x id=injected&gt;",
+           "<h2>&lt;img src=x id=injected&gt;",
+       }) {
+    EXPECT_THAT(page, HasSubstr(part));
+  }
+  EXPECT_THAT(page, Not(HasSubstr("id=\"injected\"")));
+  EXPECT_THAT(page, Not(HasSubstr("NaN")));
+  std::size_t curves = 0;
+  for (std::size_t at = 0; (at = page.find("class=\"curve\"", at)) != std::string::npos; ++at) ++curves;
+  EXPECT_EQ(curves, 5 + 3);
+}
+
+TEST(LivePage, SaysWhenTheMonitorIsGone) {
+  const Scratch scratch;
+  if (!is_installed("chromium", scratch)) GTEST_SKIP() << "chromium is not installed";
+  EXPECT_THAT(page_in_browser(false, scratch),
+              AllOf(HasSubstr("<title>fles: no contact</title>"), HasSubstr("<main class=\"stale\">"),
+                    HasSubstr("The monitor does not answer."), HasSubstr("Λ mass<span>900 candidates")));
+}
+
+}  // namespace
+}  // namespace fles::farm::test
