@@ -8,6 +8,7 @@
 #include "benchmarks/downstream_bench.hpp"
 #include "benchmarks/farm_bench.hpp"
 #include "benchmarks/fit_bench.hpp"
+#include "benchmarks/pipeline_bench.hpp"
 #include "benchmarks/ring_bench.hpp"
 #include "benchmarks/selection_bench.hpp"
 #include "reco/tracking/ckf/limits.hpp"
@@ -30,6 +31,7 @@ struct Section {
 };
 
 const std::vector<Section> kSections{
+    {"pipeline", [](Context& c) { return pipeline(c.input, c.options); }},
     {"fit", [](Context& c) { return fit_ladder(c.setup, c.options, c.cores); }},
     {"fit_batches", [](Context& c) { return fit_batches(c.setup, c.options, c.cores); }},
     {"cpu_stages", [](Context& c) { return c.chain.stages(Backend::kSimd); }},

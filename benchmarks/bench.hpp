@@ -7,6 +7,7 @@
 
 #include "benchmarks/options.hpp"
 #include "benchmarks/report.hpp"
+#include "reco/data/digis.hpp"
 
 namespace fles::bench {
 
@@ -18,6 +19,7 @@ struct Input {
   // For the sections that start processes.
   std::filesystem::path program{};
   std::string menu_text{};
+  Digis digis{};  ///< Those of the hits, if they are known.
 };
 
 [[nodiscard]] std::vector<std::string> section_names();

@@ -28,8 +28,8 @@ hwloc_topology* new_topology() {
 Cores::Cores() : topology_(new_topology(), hwloc_topology_destroy) {
   hwloc_topology* const topology = topology_.get();
   check_status(hwloc_topology_set_flags(topology,
-                                 HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING),
-        "cannot configure hwloc");
+                                        HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM | HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING),
+               "cannot configure hwloc");
   check_status(hwloc_topology_load(topology), "cannot read the layout of the cores");
   for (int i = 0; i < hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU); ++i) order_.push_back(i);
   std::ranges::stable_sort(order_, {},

@@ -8,7 +8,6 @@
 
 #include "benchmarks/testbed.hpp"
 #include "benchmarks/timing.hpp"
-#include "proto/frames.hpp"
 #include "reco/backends/cuda/executor.hpp"
 
 namespace fles::bench {
@@ -18,18 +17,6 @@ namespace {
 constexpr double kFarmLength = 10;
 constexpr double kTransportLength = 50;
 constexpr std::size_t kMessageBytes = 8 << 20;
-
-Words job_of(const std::string& command, const std::string& backend, const farm::Config& config,
-             const Options& options) {
-  const Resources& resources = options.resources;
-  Words words{
-      command,     config.input.from.front(),         "--setup",   config.input.setup,
-      "--menu",    config.selection.file.value(),     "--keep",    "selected",
-      "--out",     config.output.folder / command,    "--backend", backend,
-      "--threads", std::to_string(resources.threads), "--finder",  std::string(name_of(options.settings.method))};
-  if (!resources.gpus.empty()) words.push_back(fmt::format("--gpus={}", fmt::join(resources.gpus, ",")));
-  return words;
-}
 
 /// Three threads, each with a context of its own like a process, pass messages on over loopback TCP.
 double seconds_of_bare_zeromq(std::size_t messages) {
@@ -102,18 +89,11 @@ Table local_farm(const Input& input, const Recording& recording, const Options& 
   const GpuSearch search = find_gpus(options.resources.gpus);
   for (const std::string backend : {"simd", "cuda"}) {
     if (backend == "cuda" && search.gpus.empty()) continue;
-    std::vector<Job> jobs;
-    for (const std::string command : {"reco", "farm"}) {
-      for (Testbed* testbed : {&brief, &full}) {
-        const Words words = job_of(command, backend, testbed->config, options);
-        jobs.emplace_back([testbed, words] { testbed->wait_for_end(testbed->start(words)); });
-      }
+    const std::vector<CommandTimes> commands = time_commands(brief, full, backend, options);
+    for (const CommandTimes& times : commands) {
+      table.rows.push_back({times.command, backend, times.full_seconds, times.brief_seconds, times.rate(more),
+                            times.rate(more) / commands.front().rate(more)});
     }
-    const std::vector<double> seconds = best_times(jobs, options.seconds);
-    // On a tiny input, chance may make the long run the quicker one.
-    const auto rate = [&](std::size_t start) { return more / std::max(seconds[start + 1] - seconds[start], 1e-3); };
-    table.rows.push_back({"reco", backend, seconds[1], seconds[0], rate(0), 1.0});
-    table.rows.push_back({"farm", backend, seconds[3], seconds[2], rate(2), rate(2) / rate(0)});
   }
   table.notes.push_back(fmt::format("collisions: {:.0f}; threads: {}", few + more, threads));
   if (search.gpus.empty()) table.notes.push_back(search.why_none);
@@ -123,13 +103,14 @@ Table local_farm(const Input& input, const Recording& recording, const Options& 
 Table transport(const Input& input, const Recording& recording, const Options& options) {
   Table table{"transport", "Hits from a source to a worker, over two hops", {"path", "gb_per_s", "ratio"}};
   const Stream& stream = recording.stream();
-  const auto bytes_of_copy = static_cast<double>(stream.hits.size() * proto::Columns<Hits>::bytes_per_row());
+  const auto bytes_of_copy = static_cast<double>(stream.hits.size() * kBytesPerHit);
   Testbed testbed(input, options);
   const double collisions =
       testbed.write_hits(recording, kTransportLength * static_cast<double>(options.cpu_collisions));
   const double bytes = bytes_of_copy * collisions / stream.collisions;
   const std::size_t messages = static_cast<std::size_t>(bytes) / kMessageBytes + 1;
   testbed.config.worker.reconstruct = false;
+  testbed.config.farm.shared_memory = false;
 
   const std::array<std::string, 3> names{"bare ZeroMQ", "farm, from memory", "farm, from a slice file"};
   std::array<double, 3> best{};

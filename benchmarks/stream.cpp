@@ -6,9 +6,11 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <stdexcept>
 #include <unordered_map>
 
+#include "io/flesnet/digi_writer.hpp"
 #include "sim/random.hpp"
 
 namespace fles::bench {
@@ -121,6 +123,28 @@ std::vector<Stream> Recording::in_batches(double collisions) const {
   // The rest after the last whole batch would be one of another size.
   if (batches.size() > 1 && batches.back().collisions < 0.9 * collisions) batches.pop_back();
   return batches;
+}
+
+bool fits_an_archive(const Digis& digis) {
+  return !digis.empty() && std::ranges::all_of(digis.address, io::flesnet::is_strip_module) &&
+         std::ranges::max(digis.charge) <= kMaxAdc;
+}
+
+double write_copies(const Digis& digis, std::int64_t collisions, double wanted, const std::filesystem::path& archive,
+                    const std::filesystem::path& mapping) {
+  const std::set<std::uint32_t> addresses(digis.address.begin(), digis.address.end());
+  io::flesnet::DigiWriter writer(archive, mapping, {addresses.begin(), addresses.end()});
+  const std::int64_t span_ns = digis.time_ns.back() - digis.time_ns.front();
+  Digis copy = digis;
+  for (std::int64_t& ns : copy.time_ns) ns -= digis.time_ns.front();
+  double written = 0;
+  while (written < wanted) {
+    writer.write(copy);
+    for (std::int64_t& ns : copy.time_ns) ns += span_ns + span_ns / collisions + 1;
+    written += static_cast<double>(collisions);
+  }
+  writer.finish();
+  return written;
 }
 
 }  // namespace fles::bench

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <vector>
 
+#include "reco/data/digis.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
 
@@ -45,5 +47,13 @@ class Recording {
   std::vector<std::size_t> burst_rows_;  ///< Where each begins, and where the last ends.
   std::int64_t period_ns_ = 0;
 };
+
+/// Whether there are digis, and flesnet's format can hold them all.
+[[nodiscard]] bool fits_an_archive(const Digis& digis);
+
+/// Writes whole copies of the digis of some `collisions`, one after the other, until there are at least `wanted`
+/// collisions. Returns how many there are.
+double write_copies(const Digis& digis, std::int64_t collisions, double wanted, const std::filesystem::path& archive,
+                    const std::filesystem::path& mapping);
 
 }  // namespace fles::bench

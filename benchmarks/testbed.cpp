@@ -1,8 +1,10 @@
 #include "benchmarks/testbed.hpp"
 
+#include <fmt/format.h>
 #include <cstdlib>
 #include <thread>
 
+#include "benchmarks/timing.hpp"
 #include "io/files/file_error.hpp"
 #include "io/setup/setup_writer.hpp"
 #include "io/slices/slice_file.hpp"
@@ -23,6 +25,19 @@ std::filesystem::path write_file(const std::filesystem::path& path, const std::s
   file.sync();
   file.publish();
   return path;
+}
+
+Words job_of(const std::string& command, const std::string& backend, const farm::Config& config,
+             const Options& options) {
+  const Resources& resources = options.resources;
+  Words words{
+      command,     config.input.from.front(),         "--setup",   config.input.setup,
+      "--menu",    config.selection.file.value(),     "--keep",    "selected",
+      "--out",     config.output.folder / command,    "--backend", backend,
+      "--threads", std::to_string(resources.threads), "--finder",  std::string(name_of(options.settings.method))};
+  if (!config.input.mapping.empty()) words.insert(words.end(), {"--mapping", config.input.mapping});
+  if (!resources.gpus.empty()) words.push_back(fmt::format("--gpus={}", fmt::join(resources.gpus, ",")));
+  return words;
 }
 
 }  // namespace
@@ -65,6 +80,12 @@ double Testbed::write_hits(const Recording& recording, double collisions) {
   return stream.collisions;
 }
 
+double Testbed::write_archive(const Input& input, double collisions) {
+  config.input.from = {folder_ / "digis.tsa"};
+  config.input.mapping = folder_ / "mapping.toml";
+  return write_copies(input.digis, input.collisions, collisions, config.input.from.front(), config.input.mapping);
+}
+
 Testbed::Process& Testbed::start(const Words& words) {
   Words all{program_};
   all.insert(all.end(), words.begin(), words.end());
@@ -96,6 +117,19 @@ void Testbed::wait_for_output(const Process& process, const std::string& text) {
 void Testbed::wait_until(const std::function<bool()>& condition) {
   for (; !condition(); std::this_thread::sleep_for(std::chrono::milliseconds(2))) check();
   check();
+}
+
+std::vector<CommandTimes> time_commands(Testbed& brief, Testbed& full, const std::string& backend,
+                                        const Options& options) {
+  std::vector<Job> jobs;
+  for (const std::string command : {"reco", "farm"}) {
+    for (Testbed* testbed : {&brief, &full}) {
+      const Words words = job_of(command, backend, testbed->config, options);
+      jobs.emplace_back([testbed, words] { testbed->wait_for_end(testbed->start(words)); });
+    }
+  }
+  const std::vector<double> seconds = best_times(jobs, options.seconds);
+  return {{"reco", seconds[0], seconds[1]}, {"farm", seconds[2], seconds[3]}};
 }
 
 }  // namespace fles::bench

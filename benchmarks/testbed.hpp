@@ -35,6 +35,9 @@ class Testbed {
   /// Writes the input: whole copies of the recording, with at least so many collisions. Returns how many.
   double write_hits(const Recording& recording, double collisions);
 
+  /// The same as an archive of the input's digis, with its mapping.
+  double write_archive(const Input& input, double collisions);
+
   Process& start(const Words& words);
   /// With the configuration as it is now.
   Process& start_daemon(const std::string& role, Words words = {});
@@ -55,5 +58,20 @@ class Testbed {
   farm::LoopbackPort port_;
   std::list<Process> processes_;
 };
+
+/// The wall times of one command on a short and on a long input.
+struct CommandTimes {
+  std::string command;
+  double brief_seconds, full_seconds;
+
+  /// Without the start. On a tiny input, chance may make the long run the quicker one.
+  [[nodiscard]] double rate(double more_collisions) const {
+    return more_collisions / std::max(full_seconds - brief_seconds, 1e-3);
+  }
+};
+
+/// Of `fles reco` and `fles farm`.
+[[nodiscard]] std::vector<CommandTimes> time_commands(Testbed& brief, Testbed& full, const std::string& backend,
+                                                      const Options& options);
 
 }  // namespace fles::bench

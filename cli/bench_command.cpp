@@ -22,7 +22,7 @@ struct BenchJob {
   bench::Options options;
 };
 
-Hits all_hits(const farm::InputChoice& choice, const Setup& setup) {
+void read_all(const farm::InputChoice& choice, bench::Input& all) {
   if (farm::is_endless(choice)) throw std::invalid_argument("the input of a benchmark must have an end");
   const auto drain = []<class Table>(io::Feed<Table>& feed) {
     Table rows;
@@ -30,9 +30,13 @@ Hits all_hits(const farm::InputChoice& choice, const Setup& setup) {
     if (!feed.fault().empty()) throw std::runtime_error(feed.fault());
     return rows;
   };
-  farm::Input input = farm::open_input(choice, setup);
-  if (auto* const hits = std::get_if<io::Feed<Hits>>(&input.feed)) return drain(*hits);
-  return HitFinder(setup).run(drain(std::get<io::Feed<Digis>>(input.feed)));
+  io::Stream input = farm::open_input(choice, all.setup, {.unpack = true});
+  if (auto* const hits = std::get_if<io::Feed<Hits>>(&input.main())) {
+    all.hits = drain(*hits);
+  } else {
+    all.digis = drain(std::get<io::Feed<Digis>>(input.main()));
+    all.hits = HitFinder(all.setup).run(all.digis);
+  }
 }
 
 void run_bench(const BenchJob& job) {
@@ -45,9 +49,8 @@ void run_bench(const BenchJob& job) {
   options.menu = menu.menu;
   options.shipped_folder = shipped_setup().parent_path();
   const std::string name = job.input.simulation ? "a simulation at 10 MHz" : job.input.from.front();
-  const bench::Input input{
-      name,     setup, all_hits(job.input, setup), job.collisions, std::filesystem::read_symlink("/proc/self/exe"),
-      menu.text};
+  bench::Input input{name, setup, {}, job.collisions, std::filesystem::read_symlink("/proc/self/exe"), menu.text};
+  read_all(job.input, input);
   const bench::Report report =
       bench::run(input, options, [](const std::string& text) { std::cout << text << std::flush; });
   if (!json) return;
@@ -61,7 +64,8 @@ void run_bench(const BenchJob& job) {
 void add_bench_command(CLI::App& program) {
   const auto job = std::make_shared<BenchJob>();
   bench::Options& options = job->options;
-  CLI::App& command = *program.add_subcommand("bench", "Measure the speed of tracking and selection on this machine");
+  CLI::App& command =
+      *program.add_subcommand("bench", "Measure the speed of whole commands and of their stages on this machine");
   const auto add_list = [&](const char* name, auto& values, const char* help) {
     return command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
   };

@@ -9,8 +9,8 @@
 #include "io/hits/hit_writer.hpp"
 #include "io/results/summary.hpp"
 #include "io/slices/slice_file.hpp"
-#include "io/slices/slicer.hpp"
 #include "reco/hit_finder.hpp"
+#include "services/runtime/slice_reader.hpp"
 
 namespace fles::cli {
 namespace {
@@ -32,15 +32,16 @@ Next<Table> rows_of(io::Feed<Table>& feed) {
 
 struct HitTable : io::HitWriter {
   // A slice file does not tell whether it has hits of a TRD.
-  explicit HitTable(const std::filesystem::path& path) : HitWriter(path) { write_deposits(); }
-  void append(const Hits& hits) {
-    for (std::size_t row = 0; row < hits.size(); ++row) HitWriter::append(hits[row]);
+  HitTable(const std::filesystem::path& path, const Setup& setup) : HitWriter(path) {
+    write_deposits();
+    if (!setup.sensors.empty()) write_sensors();
   }
+  void append(const Hits& hits) { HitWriter::append(hits, 0, hits.size()); }
 };
 
-template <class Writer, class Table>
-void write(const std::filesystem::path& out, const Next<Table>& next) {
-  Writer writer(out);
+template <class Writer, class Table, class... More>
+void write(const std::filesystem::path& out, const Next<Table>& next, const More&... more) {
+  Writer writer(out, more...);
   std::uint64_t count = 0;
   ProgressLine progress;
   for (Table rows; next(rows);) {
@@ -56,18 +57,22 @@ void write(const std::filesystem::path& out, const Next<Table>& next) {
 
 bool is_table(const std::filesystem::path& out) { return out.extension() == ".csv" || out.extension() == ".CSV"; }
 
-void write_hits(const std::filesystem::path& out, const Next<Hits>& next) {
-  return is_table(out) ? write<HitTable>(out, next) : write<io::SliceWriter<Hits>>(out, next);
+void write_hits(const std::filesystem::path& out, const Setup& setup, const Next<Hits>& next) {
+  return is_table(out) ? write<HitTable>(out, next, setup) : write<io::SliceWriter<Hits>>(out, next);
 }
 
-DigiCounts write_found_hits(const std::filesystem::path& out, io::Feed<Digis>& feed, const Setup& setup,
-                            std::int64_t halo_ns) {
+DigiCounts write_found_hits(const std::filesystem::path& out, io::Stream& stream, const Setup& setup) {
   HitFinder finder(setup);
-  io::Slicer slicer(feed, {.length_ns = halo_ns, .halo_ns = 0}, {.rows = kRowsAtOnce}, halo_ns);
+  farm::SliceReader reader(
+      stream, {.grid = {.length_ns = finder.halo_ns(), .halo_ns = 0}, .digi_halo_ns = finder.halo_ns()}, kRowsAtOnce);
   DigiCounts counts;
-  write_hits(out, [&](Hits& hits) {
-    if (!slicer.next()) return false;
-    counts += finder.run(slicer.rows(), slicer.core(), slicer.core(), hits);
+  Digis digis;
+  write_hits(out, setup, [&](Hits& hits) {
+    const std::optional<SliceInput> slice = reader.next();
+    if (!slice) return false;
+    digis.clear();
+    for (const DigisView& part : slice->digis) append_rows(digis, part);
+    counts += finder.run(digis, slice->core, slice->core, hits);
     return true;
   });
   return counts;
@@ -79,30 +84,31 @@ void run_convert_job(const ConvertOptions& options) {
   if (is_table(options.out.stem())) throw io::FileError(options.out, "tables are written plain; end the name in .csv");
   const farm::InputKind kind = farm::kind_of(options.input);
   const bool finds_hits = farm::holds_digis(kind) && (options.find_hits || is_table(options.out));
-  const bool needs_setup = finds_hits || kind == farm::InputKind::kHitTable;
+  const bool needs_setup = finds_hits || kind == farm::InputKind::kHitTable ||
+                           (is_table(options.out) && !farm::setup_file_of(options.input).empty());
   const Setup setup = needs_setup ? farm::setup_of(options.input) : Setup{};
-  farm::Input input = farm::open_input(options.input, setup);
+  if (!options.input.downstream.empty())
+    throw std::invalid_argument("fles convert takes one input at a time, and so no --downstream");
+  if (finds_hits)
+    static_cast<void>(farm::form_of(options.input, setup));  // It names the file of a setup without a read-out.
+  io::Stream input = farm::open_input(options.input, setup, {.unpack = true});
   farm::offer_ctrl_c(options.input);
 
   io::Totals totals;
-  if (auto* const hits = std::get_if<io::Feed<Hits>>(&input.feed)) {
+  if (auto* const hits = std::get_if<io::Feed<Hits>>(&input.main())) {
     if (hits->input_events({}).in_use()) {
       throw io::FileError(options.input.from.at(0),
                           "hits without times would lose their events; use the table as it is");
     }
-    write_hits(options.out, rows_of(*hits));
-  } else if (auto& digis = std::get<io::Feed<Digis>>(input.feed); finds_hits) {
-    totals.digis = write_found_hits(options.out, digis, setup, farm::digi_halo_of(options.input, setup).value());
+    write_hits(options.out, setup, rows_of(*hits));
+  } else if (finds_hits) {
+    totals.digis = write_found_hits(options.out, input, setup);
   } else {
-    write<io::SliceWriter<Digis>>(options.out, rows_of(digis));
+    write<io::SliceWriter<Digis>>(options.out, rows_of(std::get<io::Feed<Digis>>(input.main())));
   }
-  std::visit(
-      [&](const auto& feed) {
-        const std::string lost = io::describe_losses(totals, {.losses = feed.losses()});
-        if (!lost.empty()) std::cout << "Losses: " << lost << std::endl;
-        io::check_input_was_whole(feed.fault());
-      },
-      input.feed);
+  const std::string lost = io::describe_losses(totals, {.losses = input.losses()});
+  if (!lost.empty()) std::cout << "Losses: " << lost << std::endl;
+  io::check_input_was_whole(input.fault());
 }
 
 }  // namespace fles::cli

@@ -139,6 +139,10 @@ void add_input_options(CLI::App& command, farm::InputChoice& input) {
       ->type_name("FILE");
   command.add_option("--mapping", input.mapping, "The cabling of flesnet's data; unset: mapping.toml beside them")
       ->type_name("FILE");
+  command
+      .add_option("--downstream", input.downstream,
+                  "Hits of the detectors behind the tracker, beside digis; unset: downstream.slices beside those")
+      ->type_name("FILE");
   command.add_option("--timeslices", input.timeslices, "End flesnet's data after so many")
       ->check(CLI::Range(1, kMaxTimeslices).description(""));
   command.add_option("--duration", input.duration_s, "End a publisher's data, or an endless simulation, after so long")
@@ -160,7 +164,7 @@ void add_job_options(CLI::App& command, JobOptions& options) {
   command
       .add_option_function<std::string>(
           "--backend", [&options](const std::string& name) { options.resources.backend = backend_named(name).value(); },
-          "Where tracks are found and fitted; auto takes a GPU if there is one")
+          "Where the work runs; auto takes a GPU if there is one")
       ->check(CLI::IsMember(backend_names()))
       ->default_str("auto");
   add_resource_options(command, options.resources);

@@ -1,15 +1,15 @@
 #include "cli/reco_job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iomanip>
 #include <iostream>
 
 #include "cli/progress_line.hpp"
 #include "io/results/result_writer.hpp"
-#include "io/slices/slicer.hpp"
+#include "reco/pipeline.hpp"
 #include "reco/tracking/ckf/limits.hpp"
-#include "services/processor/processor.hpp"
+#include "services/runtime/replay.hpp"
 #include "services/runtime/topology.hpp"
 #include "services/store/provenance.hpp"
 
@@ -54,71 +54,50 @@ class RecoJob {
       : options_(options),
         setup_(farm::setup_of(options.input)),
         menu_(io::read_menu(options.menu)),
-        digi_halo_ns_(farm::digi_halo_of(options.input, setup_)),
-        processor_(setup_, menu_.menu, options.settings, scheduler::take_place(options.resources)),
-        reconstructor_(processor_.reconstructor()) {
-    if (digi_halo_ns_) {
-      processor_.expect_digis();
-      if (const auto warning = farm::warning_for_digis(setup_)) std::cerr << "fles: " << *warning << '\n';
-    }
-    std::cout << "Back end: " << reconstructor_.description() << ", threads: " << reconstructor_.threads() << std::endl;
+        form_(farm::form_of(options.input, setup_)),
+        pipeline_(setup_, menu_.menu, options.settings, scheduler::take_place(options.resources), form_.mapping) {
+    if (const auto warning = farm::warning_for(options.input, setup_)) std::cerr << "fles: " << *warning << '\n';
+    std::cout << "Back end: " << pipeline_.description() << ", threads: " << pipeline_.threads() << std::endl;
   }
 
   void run(io::Ordering ordering) {
     farm::InputChoice choice = options_.input;
     choice.order = ordering;
-    farm::Input input = farm::open_input(choice, setup_, io::kAllStations, reconstructor_.threads());
-    io::ResultWriter writer(options_.out, reconstructor_.windows(), io::legend_of(menu_), digi_halo_ns_,
+    io::Stream stream = farm::open_input(choice, setup_, {.threads = pipeline_.threads()});
+    io::ResultWriter writer(options_.out, pipeline_.windows(), io::legend_of(menu_), form_.digi_halo_ns,
                             options_.formats);
-    io::RunReport report{.backend = std::string(name_of(reconstructor_.backend())),
-                         .backend_description = reconstructor_.description(),
-                         .threads = reconstructor_.threads(),
+    writer.set_threads(pipeline_.threads());
+    if (!setup_.sensors.empty()) writer.write_sensors();
+    io::RunReport report{.backend = std::string(name_of(pipeline_.backend())),
+                         .backend_description = pipeline_.description(),
+                         .threads = pipeline_.threads(),
                          .finder = std::string(name_of(options_.settings.method)),
                          .finder_description = describe_finder(options_.settings),
                          .provenance = provenance_of(options_, setup_)};
-    std::visit([&](auto& feed) { drain(feed, writer, report); }, input.feed);
-    writer.commit(report);
-    print_summary(writer.totals(), report, options_.out);
-    io::check_input_was_whole(report.input_fault);
-  }
 
- private:
-  template <class Table>
-  void drain(io::Feed<Table>& feed, io::ResultWriter& writer, io::RunReport& report) {
-    const std::size_t rows = processor_.preferred_hits() * (digi_halo_ns_ ? farm::kDigisPerHit : 1);
-    io::Slicer slicer(feed, reconstructor_.windows(), {options_.slice_ns, rows}, digi_halo_ns_.value_or(0));
     ProgressLine progress;
-    while (slicer.next()) {
-      process(slicer.rows(), slicer.core());
-      output_.input_events = feed.input_events(reconstructor_.windows().with_halo(slicer.core()));
-      writer.append(output_);
+    farm::replay(stream, form_, options_.slice_ns, pipeline_, [&](const SliceOutput& output) {
+      writer.append(output);
       const io::Totals& totals = writer.totals();
       progress.show(fmt::format("{} slices, {} hits, {} tracks, {} events, {} selected", totals.slices, totals.hits,
                                 totals.found.tracks, totals.found.events, totals.found.events_selected));
-    }
-    report.sorting_seconds = feed.sort_seconds();
-    report.losses = feed.losses();
-    report.input_fault = feed.fault();
+    });
+    progress.wipe();
+    report.sorting_seconds = stream.sort_seconds();
+    report.losses = stream.losses();
+    report.input_fault = stream.fault();
+    writer.commit(report);
+    print_summary(writer.totals(), report, options_.out);
+    io::check_input_was_whole(report.input_fault);
+    io::check_hits_made_tracks(writer.totals());
   }
 
-  void process(const Hits& hits, TimeRange core) {
-    processor_.track(hits, core, output_);
-    processor_.select(hits, output_);
-  }
-
-  void process(const Digis& digis, TimeRange core) {
-    processor_.track(digis, core, hits_, output_);
-    processor_.select(digis, hits_, output_);
-  }
-
+ private:
   const JobOptions& options_;
   Setup setup_;
   io::MenuFile menu_;
-  std::optional<std::int64_t> digi_halo_ns_;
-  farm::Processor processor_;
-  const Reconstructor& reconstructor_;
-  Hits hits_;
-  SliceOutput output_;
+  farm::InputForm form_;
+  Pipeline pipeline_;
 };
 
 }  // namespace

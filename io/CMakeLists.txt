@@ -1,3 +1,4 @@
+find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -16,7 +17,7 @@ add_library(fles_io STATIC ${CMAKE_CURRENT_BINARY_DIR}/default_menu.cpp)
 add_library(fles::io ALIAS fles_io)
 target_link_libraries(fles_io
   PUBLIC fles::reco tomlplusplus::tomlplusplus
-  PRIVATE nlohmann_json::nlohmann_json PkgConfig::HDF5 PkgConfig::XXHASH ZLIB::ZLIB zstd::libzstd_shared)
+  PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::HDF5 PkgConfig::XXHASH ZLIB::ZLIB zstd::libzstd_shared)
 fles_sources(fles_io text files/*.cpp text/cells.cpp text/line_reader.cpp text/numbers.cpp text/table_*.cpp text/units.cpp
   setup/field_file.cpp)
 fles_sources(fles_io hits hits/*.cpp)
@@ -25,14 +26,15 @@ fles_sources(fles_io results -O2 results/csv_tables.cpp results/result_*.cpp res
 # Their time goes into the library's compression.
 fles_sources(fles_io hdf5 -O1 results/hdf5/*.cpp)
 # These run once, and their libraries are slow to optimise.
-fles_sources(fles_io setup -O0 setup/downstream_file.cpp setup/menu_file.cpp setup/setup_*.cpp text/toml_table.cpp
+fles_sources(fles_io setup -O0 setup/downstream_file.cpp setup/menu_file.cpp setup/se*.cpp text/toml_table.cpp
   text/typed_toml.cpp)
 fles_sources(fles_io summary -O0 results/summary.cpp)
 
 add_library(fles_flesnet STATIC)
 add_library(fles::flesnet ALIAS fles_flesnet)
 target_link_libraries(fles_flesnet PUBLIC fles::io PRIVATE PkgConfig::CPPZMQ PkgConfig::ISAL zstd::libzstd_shared)
-fles_sources(fles_flesnet digis -O2 flesnet/byte_stream.cpp flesnet/components.cpp flesnet/digi_*.cpp flesnet/records.cpp
-  flesnet/unpacker.cpp)
+fles_sources(fles_flesnet digis -O2 flesnet/byte_stream.cpp flesnet/components.cpp flesnet/digi_*.cpp flesnet/microslice_queue.cpp
+             flesnet/r*.cpp flesnet/seekable.cpp flesnet/unpacker.cpp)
 # They work once a file or a record, not once a digi.
-fles_sources(fles_flesnet archives -O0 flesnet/archive_*.cpp flesnet/inputs.cpp flesnet/mapping.cpp flesnet/subscriber.cpp)
+fles_sources(fles_flesnet archives -O1 flesnet/archive_*.cpp flesnet/inputs.cpp)
+fles_sources(fles_flesnet settings -O0 flesnet/mapping.cpp flesnet/subscriber.cpp)

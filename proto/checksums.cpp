@@ -96,6 +96,9 @@ std::uint64_t checksum_of(const Setup& setup) {
     add(address, placement.has_value(), shift, rotation, time_offset, masked_channels);
     if (placement) add(placement->station, placement->centre, placement->strip_length);
   }
+  for (const auto& [number, station, centre, half_size, u, v, address, lorentz_shift] : setup.sensors) {
+    add(number, station, centre, half_size, u, v, address.has_value(), address.value_or(0), lorentz_shift);
+  }
   return add.value();
 }
 

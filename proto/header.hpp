@@ -10,7 +10,7 @@
 
 #include "proto/bytes.hpp"
 
-// The first frame of every message and stored record:
+// The first frame of every message:
 //
 //   4 bytes magic | uint32 version | uint64 checksum | a protobuf message
 //
@@ -24,8 +24,7 @@ struct Format {
   std::string_view name;
 };
 
-inline constexpr Format kWire{"FLSW", 3, "message"};
-inline constexpr Format kResultFile{"FLSR", 1, "result record"};
+inline constexpr Format kWire{"FLSW", 4, "message"};
 
 [[nodiscard]] std::string write_header(const Format& format, const google::protobuf::MessageLite& message,
                                        std::span<const Bytes> frames);

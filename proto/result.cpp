@@ -1,68 +1,72 @@
 #include "proto/result.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <functional>
 #include <tuple>
 #include <utility>
 
-#include "proto/frames.hpp"
+#include "proto/record_columns.hpp"
+#include "proto/tables.hpp"
 #include "proto/time.hpp"
 
 namespace fles::proto {
 namespace {
 
-static_assert(sizeof(Track) == 272 && sizeof(FlaggedWindow) == 8 && sizeof(Event) == 112 && sizeof(Decay) == 88 &&
-                  sizeof(Identity) == 80 && sizeof(Ring) == 64,
-              "a change of these records takes new versions of kWire and kResultFile");
+// The functions below call `visit(table, columns, array, default)` for arrays of a slice.
 
-enum Frame : std::size_t {
-  kTracks,
-  kHitIds,
-  kFlaggedWindows,
-  kEvents,
-  kEventOfTrack,
-  kDecays,
-  kDecayTracks,
-  kFirstHitColumn
-};
-
-/// In the order of Frame.
-template <class Output, class Visit>
-void for_each_array(Output& output, const Visit& visit) {
-  const auto each = [&](auto&... columns) { (visit(columns), ...); };
-  each(output.tracks.tracks, output.tracks.hit_ids, output.tracks.flagged, output.events.events,
-       output.events.event_of_track, output.events.decays, output.events.decay_tracks);
+template <class Visit, class Array>
+void visit_records(Visit& visit, const char* table, Array& records) {
+  using Row = typename Array::value_type;
+  visit(table, layout_of_record<Row>(), records, default_record<Row>());
 }
 
-/// The tables that follow the arrays.
-template <class Output, class Visit>
-void for_each_table(Output& output, const Visit& visit) {
-  const auto each = [&](auto&... tables) { (visit(tables), ...); };
-  each(output.flagged_hits, output.selected_hits);
-  if (auto& found = output.from_digis) each(found->track_hits, found->flagged_digis, found->selected_digis);
+template <class Visit, class Array, class Value = typename Array::value_type>
+void visit_values(Visit& visit, const char* table, const char* name, Array& values, Value missing = {}) {
+  std::string layout;
+  add_column<Value>(layout, name);
+  visit(table, layout, values, missing);
 }
 
-constexpr std::size_t kIdentityFrames = 4;
+template <class Visit, class Table>
+void visit_table(Visit& visit, const char* table, Table& rows) {
+  for_each_named_column(
+      rows, [&](const char* name, auto& column, auto missing) { visit_values(visit, table, name, column, missing); });
+}
 
-/// The arrays that follow the tables.
+template <class Visit, class Output>
+void visit_reconstructed(Visit& visit, Output& output) {
+  visit_records(visit, "tracks", output.tracks.tracks);
+  visit_values(visit, "tracks", "event", output.events.event_of_track, kNoEvent);
+  visit_values(visit, "track_hits", "hit_id", output.tracks.hit_ids);
+  visit_records(visit, "flagged_windows", output.tracks.flagged);
+  visit_records(visit, "events", output.events.events);
+  visit_records(visit, "candidates", output.events.decays);
+  visit_values(visit, "candidate_tracks", "track", output.events.decay_tracks);
+  if (auto& all = output.identities) {
+    visit_records(visit, "identities", all->identities);
+    visit_values(visit, "identity_hits", "hit_id", all->hit_ids);
+    visit_records(visit, "rings", all->rings.rings);
+    visit_values(visit, "ring_hits", "hit_id", all->rings.hit_ids);
+  }
+}
+
+/// Calls `visit(table, rows)` for the hits and digis.
 template <class Output, class Visit>
-void for_each_identity_array(Output& output, const Visit& visit) {
-  const auto each = [&](auto&... columns) { (visit(columns), ...); };
-  if (auto& all = output.identities) each(all->identities, all->hit_ids, all->rings.rings, all->rings.hit_ids);
+void for_each_raw_table(Output& output, const Visit& visit) {
+  visit("flagged_hits", output.flagged_hits);
+  visit("selected_hits", output.selected_hits);
+  if (auto& found = output.from_digis) {
+    visit("hits", found->track_hits);
+    visit("flagged_digis", found->flagged_digis);
+    visit("selected_digis", found->selected_digis);
+  }
 }
 
 void demand(bool condition, const char* fault) {
   if (!condition) throw FormatError(fault);
-}
-
-template <class Record, class Condition>
-bool all_of(Bytes frame, const Condition& condition) {
-  for (std::size_t index = 0, count = count_of<Record>(frame); index < count; ++index) {
-    if (!condition(load<Record>(frame, index))) return false;
-  }
-  return true;
 }
 
 bool lies_within(std::uint64_t first, std::uint64_t count, std::size_t size) {
@@ -115,76 +119,86 @@ bool is_in_order(const Digis& digis) {
   return true;
 }
 
-/// Takes a table's frames off the front.
-template <class Table>
-std::span<const Bytes> take_frames(std::span<const Bytes>& frames) {
-  const std::span<const Bytes> own = frames.first(Columns<Table>::count());
-  frames = frames.subspan(own.size());
-  return own;
-}
-
-template <class Table>
-bool take_has_rows(std::span<const Bytes>& frames) {
-  return Columns<Table>::rows(take_frames<Table>(frames)) > 0;
-}
-
-void check_identities(std::span<const Bytes> frames, std::size_t tracks) {
-  demand(count_of<Identity>(frames[0]) == tracks, "a result does not give the identity of each track");
+void check_identities(const Identities& all, std::size_t tracks) {
+  demand(all.identities.size() == tracks, "a result does not give the identity of each track");
   const auto has_its_hits = [&](const Identity& identity) {
-    return lies_within(identity.first_hit, identity.hit_count(), count_of<std::uint64_t>(frames[1]));
+    return lies_within(identity.first_hit, identity.hit_count(), all.hit_ids.size());
   };
   const auto ring_has_its_hits = [&](const Ring& ring) {
-    return lies_within(ring.first_hit, ring.hit_count, count_of<std::uint64_t>(frames[3]));
+    return lies_within(ring.first_hit, ring.hit_count, all.rings.hit_ids.size());
   };
-  demand(all_of<Identity>(frames[0], has_its_hits) && all_of<Ring>(frames[2], ring_has_its_hits),
+  demand(std::ranges::all_of(all.identities, has_its_hits) && std::ranges::all_of(all.rings.rings, ring_has_its_hits),
          "the hits of an identity or a ring lie outside its result");
 }
 
-/// The frames in today's layout. Those of a result without deposits get empty ones, which point into `zeros`.
-Frames with_deposits(const SliceResult& header, std::span<const Bytes> frames, Column<float>& zeros) {
-  Frames all(frames.begin(), frames.end());
-  if (header.deposits()) return all;
-  const std::size_t columns = Columns<Hits>::count();
-  std::size_t most = 0;
-  for (const Bytes frame : frames) most = std::max(most, frame.size() / sizeof(std::uint64_t));
-  zeros.assign(most, 0);
-  for (std::size_t table = 0; table < (header.has_hit_finding() ? 3U : 2U); ++table) {
-    const std::size_t first = kFirstHitColumn + table * columns;
-    demand(all.size() >= first + columns - 1, "a result comes with the wrong number of frames");
-    const std::size_t rows = count_of<std::uint64_t>(all[first]);
-    all.insert(all.begin() + static_cast<std::ptrdiff_t>(first + columns - 1), bytes_of(std::span(zeros.data(), rows)));
-  }
-  return all;
+void check_indices(const SliceOutput& output, const Legend& legend) {
+  const Tracks& tracks = output.tracks;
+  const Events& events = output.events;
+  const auto has_its_hits = [&](const Track& track) {
+    return lies_within(track.first_hit, track.hit_count, tracks.hit_ids.size());
+  };
+  demand(std::ranges::all_of(tracks.tracks, has_its_hits), "a track's hits lie outside its result");
+
+  const auto has_known_bits = [&](const Event& event) {
+    return std::cmp_less_equal(std::bit_width(event.triggers), legend.lines_size());
+  };
+  demand(std::ranges::all_of(events.events, has_known_bits), "an event has the bit of a line that the menu lacks");
+
+  const auto is_sound = [&](const Decay& decay) {
+    return lies_within(decay.first_track, decay.track_count, events.decay_tracks.size()) &&
+           decay.channel < legend.channels_size();
+  };
+  demand(std::ranges::all_of(events.decays, is_sound),
+         "a candidate's tracks or channel lie outside its result or menu");
+  if (output.identities) check_identities(*output.identities, tracks.tracks.size());
 }
 
-void check_tables(std::span<const Bytes> frames) {
-  std::span<const Bytes> rest = frames.subspan(kFirstHitColumn);
-  bool flagged = take_has_rows<Hits>(rest);
-  bool selected = take_has_rows<Hits>(rest);
-  if (!rest.empty()) {
-    demand(take_has_rows<Hits>(rest) == !frames[kHitIds].empty(), "a result's tracks and their hits disagree");
-    flagged |= take_has_rows<Digis>(rest);
-    selected |= take_has_rows<Digis>(rest);
-  }
-  demand(count_flagged_windows(frames) > 0 || !flagged, "a result has raw data but no flagged window");
-  demand(!selected || !frames[kEvents].empty(), "a result has raw data but no event");
+/// Reads and checks all but the hits and digis, of which it only checks the numbers.
+void read_reconstructed(const SliceResult& header, const FrameTables& tables, const Legend& legend,
+                        SliceOutput& output) {
+  demand(fits(header.counts(), legend), "a result's counts are of another menu");
+  output.identities = header.has_identification_seconds() ? std::optional(Identities{}) : std::nullopt;
+  visit_reconstructed(tables, output);
+  check_indices(output, legend);
+
+  const auto has = [&](const char* table) { return tables.rows(table) > 0; };
+  demand(has("hits") == (header.has_hit_finding() && has("track_hits")), "a result's tracks and their hits disagree");
+  demand(has("flagged_windows") || !(has("flagged_hits") || has("flagged_digis")),
+         "a result has raw data but no flagged window");
+  demand(has("events") || !(has("selected_hits") || has("selected_digis")), "a result has raw data but no event");
 }
+
+/// A count in memory, and its field in the message.
+struct DigiCountField {
+  std::uint64_t DigiCounts::*count;
+  std::uint64_t (HitFinding::*get)() const;
+  void (HitFinding::*set)(std::uint64_t);
+};
+
+constexpr std::array<DigiCountField, 9> kDigiCountFields{{
+    {&DigiCounts::digis, &HitFinding::digis, &HitFinding::set_digis},
+    {&DigiCounts::unknown, &HitFinding::digis_unknown, &HitFinding::set_digis_unknown},
+    {&DigiCounts::masked, &HitFinding::digis_masked, &HitFinding::set_digis_masked},
+    {&DigiCounts::hot, &HitFinding::digis_hot, &HitFinding::set_digis_hot},
+    {&DigiCounts::hits_dropped, &HitFinding::hits_dropped, &HitFinding::set_hits_dropped},
+    {&DigiCounts::repeated, &HitFinding::digis_repeated, &HitFinding::set_digis_repeated},
+    {&DigiCounts::unconnected, &HitFinding::digis_unconnected, &HitFinding::set_digis_unconnected},
+    {&DigiCounts::suppressed, &HitFinding::digis_suppressed, &HitFinding::set_digis_suppressed},
+    {&DigiCounts::after_missed_event, &HitFinding::digis_after_missed_event, &HitFinding::set_digis_after_missed_event},
+}};
+static_assert(sizeof(DigiCounts) == kDigiCountFields.size() * sizeof(std::uint64_t), "give the new count a field");
 
 void encode(const DigiOutput& found, std::uint64_t hits, HitFinding& message) {
   message.set_hits(hits);
-  message.set_digis_unknown(found.counts.unknown);
-  message.set_digis_masked(found.counts.masked);
-  message.set_digis_hot(found.counts.hot);
-  message.set_hits_dropped(found.counts.hits_dropped);
   message.set_seconds(found.seconds);
+  for (const DigiCountField& field : kDigiCountFields) (message.*field.set)(found.counts.*field.count);
 }
 
 std::optional<DigiOutput> decode_hit_finding(const SliceResult& header) {
   if (!header.has_hit_finding()) return std::nullopt;
-  const HitFinding& found = header.hit_finding();
-  return DigiOutput{
-      {header.slice().hits(), found.digis_unknown(), found.digis_masked(), found.digis_hot(), found.hits_dropped()},
-      found.seconds()};
+  DigiOutput found{.seconds = header.hit_finding().seconds()};
+  for (const DigiCountField& field : kDigiCountFields) found.counts.*field.count = (header.hit_finding().*field.get)();
+  return found;
 }
 
 template <class Record>
@@ -224,92 +238,65 @@ SelectionCounts decode(const Counts& message) {
   return counts;
 }
 
+void add(HitFinding& total, const HitFinding& part) {
+  total.set_hits(total.hits() + part.hits());
+  total.set_seconds(total.seconds() + part.seconds());
+  for (const DigiCountField& field : kDigiCountFields) (total.*field.set)((total.*field.get)() + (part.*field.get)());
+}
+
 Frames write_result(const SliceOutput& output, SliceResult& header) {
   header.set_windows(output.tracks.windows);
   header.set_hits_masked(output.tracks.hits_masked);
   header.set_tracking_seconds(output.tracking_seconds);
   header.set_selection_seconds(output.selection_seconds);
   header.set_candidates(output.decays_found);
+  header.set_collision_hits(output.quality.collision_hits);
   *header.mutable_counts() = encode(output.events.counts);
   if (output.from_digis) encode(*output.from_digis, output.tracks.hits, *header.mutable_hit_finding());
-  header.set_deposits(true);
   if (output.identities) header.set_identification_seconds(output.identification_seconds);
 
-  Frames frames;
-  const auto add_array = [&](const auto& column) { frames.push_back(bytes_of(column)); };
-  for_each_array(output, add_array);
-  for_each_table(output, [&](const auto& table) {
-    for (const Bytes column : frames_of(table)) frames.push_back(column);
-  });
-  for_each_identity_array(output, add_array);
-  return frames;
+  FrameList list(*header.mutable_frames());
+  visit_reconstructed(list, output);
+  for_each_raw_table(output, [&](const char* table, const auto& rows) { visit_table(list, table, rows); });
+  return list.frames();
 }
 
 std::uint64_t count_hits(const SliceResult& header) {
   return header.has_hit_finding() ? header.hit_finding().hits() : header.slice().hits();
 }
 
-std::size_t count_tracks(std::span<const Bytes> frames) { return count_of<Track>(frames[kTracks]); }
-
-std::size_t count_flagged_windows(std::span<const Bytes> frames) {
-  return count_of<FlaggedWindow>(frames[kFlaggedWindows]);
+std::size_t count_tracks(const SliceResult& header, std::span<const Bytes> frames) {
+  return FrameTables(header.frames(), frames).rows("tracks");
 }
 
-namespace {
-
-/// In today's layout.
-void check_frames(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend) {
-  const std::size_t of_identities = header.has_identification_seconds() ? kIdentityFrames : 0;
-  const std::size_t of_digis = header.has_hit_finding() ? Columns<Hits>::count() + 2 * Columns<Digis>::count() : 0;
-  demand(frames.size() == kFirstHitColumn + 2 * Columns<Hits>::count() + of_digis + of_identities,
-         "a result comes with the wrong number of frames");
-  demand(fits(header.counts(), legend), "a result's counts are of another menu");
-  demand(count_of<std::int32_t>(frames[kEventOfTrack]) == count_tracks(frames),
-         "a result does not give the event of each track");
-
-  const std::size_t hit_ids = count_of<std::uint64_t>(frames[kHitIds]);
-  const auto has_its_hits = [&](const Track& track) { return lies_within(track.first_hit, track.hit_count, hit_ids); };
-  demand(all_of<Track>(frames[kTracks], has_its_hits), "a track's hits lie outside its result");
-
-  const auto has_known_bits = [&](const Event& event) {
-    return std::cmp_less_equal(std::bit_width(event.triggers), legend.lines_size());
-  };
-  demand(all_of<Event>(frames[kEvents], has_known_bits), "an event has the bit of a line that the menu lacks");
-
-  const std::size_t decay_tracks = count_of<std::uint32_t>(frames[kDecayTracks]);
-  const auto is_sound = [&](const Decay& decay) {
-    return lies_within(decay.first_track, decay.track_count, decay_tracks) && decay.channel < legend.channels_size();
-  };
-  demand(all_of<Decay>(frames[kDecays], is_sound), "a candidate's tracks or channel lie outside its result or menu");
-  check_tables(frames.first(frames.size() - of_identities));
-  if (of_identities > 0) check_identities(frames.last(of_identities), count_tracks(frames));
+Frames write_raw_data(const Hits& hits, const Digis& digis, LostSlice& header) {
+  FrameList list(*header.mutable_frames());
+  visit_table(list, "hits", hits);
+  visit_table(list, "digis", digis);
+  return list.frames();
 }
 
-}  // namespace
+void read_raw_data(const LostSlice& header, std::span<const Bytes> frames, Hits& hits, Digis& digis) {
+  const FrameTables tables(header.frames(), frames);
+  visit_table(tables, "hits", hits);
+  visit_table(tables, "digis", digis);
+}
 
 void check_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend) {
-  Column<float> zeros;
-  check_frames(header, with_deposits(header, frames, zeros), legend);
+  SliceOutput output;
+  read_reconstructed(header, FrameTables(header.frames(), frames), legend, output);
 }
 
 void read_result(const SliceResult& header, std::span<const Bytes> frames, const Legend& legend, SliceOutput& output) {
-  Column<float> zeros;
-  const Frames all = with_deposits(header, frames, zeros);
-  frames = all;
-  check_frames(header, frames, legend);
-  std::size_t next = 0;
-  for_each_array(output, [&](auto& column) { read_array(frames[next++], column); });
+  const FrameTables tables(header.frames(), frames);
+  read_reconstructed(header, tables, legend, output);
   output.from_digis = decode_hit_finding(header);
-  frames = frames.subspan(next);
-  for_each_table(output, [&]<class Table>(Table& table) {
-    Columns<Table>::read(take_frames<Table>(frames), table);
-    demand(is_in_order(table), "a result's digis or raw hits are out of order");
+  for_each_raw_table(output, [&](const char* table, auto& rows) {
+    visit_table(tables, table, rows);
+    demand(is_in_order(rows), "a result's digis or raw hits are out of order");
   });
-  output.identities = header.has_identification_seconds() ? std::optional(Identities{}) : std::nullopt;
-  output.identification_seconds = header.identification_seconds();
-  next = 0;
-  for_each_identity_array(output, [&](auto& column) { read_array(frames[next++], column); });
 
+  output.identification_seconds = header.identification_seconds();
   output.core = decode(header.slice().core());
   output.input_events = decode(header.slice().input_events());
   output.tracks.windows = header.windows();
@@ -317,6 +304,8 @@ void read_result(const SliceResult& header, std::span<const Bytes> frames, const
   output.tracks.hits_masked = header.hits_masked();
   output.events.counts = decode(header.counts());
   output.decays_found = header.candidates();
+  output.rows = header.slice().hits();
+  output.quality.collision_hits = header.collision_hits();
   output.tracking_seconds = header.tracking_seconds();
   output.selection_seconds = header.selection_seconds();
 

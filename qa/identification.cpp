@@ -8,7 +8,7 @@
 
 #include "qa/assess.hpp"
 #include "qa/plots.hpp"
-#include "reco/data/stable.hpp"
+#include "reco/pid/stable.hpp"
 
 namespace fles::qa {
 namespace {

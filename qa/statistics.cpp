@@ -1,6 +1,8 @@
 #include "qa/statistics.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/binomial.hpp>
+#include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 #include <random>
 #include <utility>
@@ -49,20 +51,12 @@ Estimate binomial(std::size_t successes, std::size_t trials) {
 
 double upper_limit(std::size_t trials) {
   constexpr double kRisk = 0.05;
-  return trials == 0 ? kUnknown : -std::expm1(std::log(kRisk) / static_cast<double>(trials));
+  return trials == 0 ? kUnknown : boost::math::binomial::find_upper_bound_on_p(static_cast<double>(trials), 0, kRisk);
 }
 
-// The incomplete gamma function of a whole or half order is a finite sum: each term adds two degrees of freedom.
 double chi2_probability(double chi2, int ndf) {
   if (ndf <= 0 || !(chi2 >= 0)) return kUnknown;
-  if (chi2 == 0) return 1;
-  if (std::isinf(chi2)) return 0;
-  const double half = chi2 / 2;
-  double sum = ndf % 2 == 0 ? 0 : std::erfc(std::sqrt(half));
-  for (int twice = ndf % 2; twice < ndf; twice += 2) {
-    sum += std::exp(twice / 2.0 * std::log(half) - half - std::lgamma(twice / 2.0 + 1));
-  }
-  return std::min(sum, 1.0);
+  return std::isinf(chi2) ? 0 : boost::math::gamma_q(ndf / 2.0, chi2 / 2);
 }
 
 void GroupedShare::add(std::size_t part, std::size_t whole) {

@@ -13,14 +13,16 @@ fles_sources(fles_reco tracking tracking/*/*.cpp)
 fles_sources(fles_reco matching pid/matching/*.cpp)
 fles_sources(fles_reco pid pid/*.cpp pid/rich/*.cpp pid/tof/*.cpp)
 fles_sources(fles_reco selection kfparticle/*.cpp trigger/*.cpp vertexing/*.cpp)
-fles_sources(fles_reco pipeline pipeline/assembler.cpp pipeline/fitter.cpp pipeline/hit_finder.cpp pipeline/names.cpp
-  pipeline/reconstructor.cpp)
-fles_sources(fles_reco identification pipeline/identifier.cpp pipeline/ring_finder.cpp)
+fles_sources(fles_reco pipeline pipeline/batch_worker.cpp pipeline/joining.cpp pipeline/pipeline.cpp
+             pipeline/slice_index.cpp)
+fles_sources(fles_reco tracker pipeline/assembler.cpp pipeline/fitter.cpp pipeline/hit_finder.cpp pipeline/names.cpp
+             pipeline/reconstructor.cpp)
+fles_sources(fles_reco identification pipeline/identifi*.cpp pipeline/ring_finder.cpp)
 fles_sources(fles_reco decays pipeline/kf_particle.cpp pipeline/selector.cpp)
 target_sources(fles_reco PRIVATE backends/choice.cpp backends/cpu/executor.cpp backends/cpu/radix_sort.cpp)
 
-set(kernels ca ckf fit grid)
-set(cpu_kernels double_fit kfparticle matching rich vertexing)
+set(kernels ca ckf decays fit grid kfparticle rows sts vertexing)
+set(cpu_kernels double_fit matching rich)
 include(../cmake/kernels.cmake)
 
 if(FLES_WITH_CUDA)

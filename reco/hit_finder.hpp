@@ -13,7 +13,7 @@ namespace fles {
 /// threads and buffers between calls; make one call at a time.
 class HitFinder {
  public:
-  /// Of the resources, `threads` and `profile` count. Throws SetupError.
+  /// It runs on a GPU only for Backend::kCuda, and otherwise on the CPU. Throws SetupError or BackendError.
   explicit HitFinder(const Setup& setup, const Resources& resources = {});
   ~HitFinder();
   HitFinder(HitFinder&& other) noexcept;

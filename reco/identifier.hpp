@@ -14,7 +14,7 @@ namespace fles {
 /// one call at a time.
 class Identifier {
  public:
-  /// `settings` are those that made the tracks. It runs on the CPU, as a Selector does, and throws the same.
+  /// `settings` are those that made the tracks. It runs on the CPU, and throws as a Selector does.
   Identifier(const Setup& setup, const Menu& menu, const Settings& settings = {}, const Resources& resources = {});
   ~Identifier();
   Identifier(Identifier&& other) noexcept;
@@ -23,7 +23,7 @@ class Identifier {
   /// `tracks` are what a Reconstructor made of `hits`, which may come in any order; time order is fastest.
   /// Throws std::invalid_argument, naming the hit, if find_fault() finds one.
   [[nodiscard]] Identities run(const Hits& hits, const Tracks& tracks);
-  /// The same for a time slice. Replaces the contents of `result` and reuses its memory.
+  /// The same for a time slice. Replaces the contents of `result`.
   void run(const Hits& hits, TimeRange core, const Tracks& tracks, Identities& result);
 
  private:

@@ -17,6 +17,9 @@
 
 namespace fles {
 
+/// About so many digis or raw words go into one hit, fakes included. It only sizes slices and batches.
+inline constexpr std::size_t kDigisPerHit = 2;
+
 /// What split_into_epochs() has met in a microslice.
 struct MicrosliceFaults {
   bool malformed = false;            ///< It has a wrong size or wrong first words, and gives nothing.
@@ -37,7 +40,7 @@ class Pipeline {
   /// Only raw words need the `mapping`. Throws SetupError, MenuError, std::invalid_argument or BackendError.
   Pipeline(const Setup& setup, const Menu& menu, const Settings& settings = {}, const Resources& resources = {},
            const Mapping& mapping = {});
-  /// Waits for the batches that have started. The other slices end with std::future_error.
+  /// Waits for the batches that have started. The other slices end with std::future_error, and without their `done`.
   ~Pipeline();
   Pipeline(Pipeline&& other) noexcept;
   Pipeline& operator=(Pipeline&& other) noexcept;
@@ -59,8 +62,8 @@ class Pipeline {
   [[nodiscard]] int threads() const;
   /// The back end for people. Where `auto` has found no usable GPU, it says why.
   [[nodiscard]] std::string description() const;
-  /// About how many hits, or twice as many digis or words, keep all threads and streams busy. Two or more slices of
-  /// this size should be under way.
+  /// About how many hits make one batch for each thread or stream. To keep them busy, the slices under way should
+  /// together have twice as many.
   [[nodiscard]] std::size_t preferred_hits() const;
 
  private:

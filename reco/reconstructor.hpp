@@ -46,7 +46,7 @@ struct CpuGroup {
 /// Where the work runs. Nothing in here changes a bit of the result.
 struct Resources {
   Backend backend = Backend::kAuto;
-  int threads = 0;  ///< 0: every core that the process may use.
+  int threads = 0;  ///< 0: every core that the process may use, within its CPU quota.
   /// For SIMD: "sse2", "avx2" or "avx512". Empty: the widest that the CPU has.
   std::string instruction_set{};
   /// For CUDA: the numbers of the GPUs to use. Empty: all.

@@ -16,8 +16,8 @@ namespace fles {
 /// is a pure function of its tracks. It keeps its threads and buffers between calls; make one call at a time.
 class Selector {
  public:
-  /// `settings` are those that made the tracks. It runs on the CPU: without SIMD for Backend::kScalar, and with it for
-  /// any other. Throws SetupError, MenuError, std::invalid_argument for bad settings, or BackendError.
+  /// `settings` are those that made the tracks. It runs on a GPU only for Backend::kCuda, and otherwise on the CPU.
+  /// Throws SetupError, MenuError, std::invalid_argument for bad settings, or BackendError.
   Selector(const Setup& setup, const Menu& menu, const Settings& settings = {}, const Resources& resources = {});
   ~Selector();
   Selector(Selector&& other) noexcept;
@@ -26,7 +26,7 @@ class Selector {
   /// `tracks` are those of whole windows, in order of window. `species` is empty, or has the Species of each track.
   /// Throws std::invalid_argument otherwise, and for a track that is not finite.
   [[nodiscard]] Events run(const Tracks& tracks, std::span<const std::uint16_t> species = {});
-  /// Replaces the contents of `result` and reuses its memory.
+  /// Replaces the contents of `result`.
   void run(const Tracks& tracks, std::span<const std::uint16_t> species, Events& result);
   /// The same with what an Identifier made of the tracks. It completes the `identities` with velocities, masses and
   /// species, and uses those.

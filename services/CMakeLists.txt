@@ -5,7 +5,6 @@ find_package(PkgConfig REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(TBB REQUIRED)
-find_package(zstd REQUIRED)
 pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
@@ -22,15 +21,15 @@ add_library(fles::farm ALIAS fles_farm)
 target_link_libraries(fles_farm
   PUBLIC fles::io fles::proto fles::scheduler fles::sim fmt::fmt prometheus-cpp::core
   PRIVATE civetweb::civetweb fles::flesnet nlohmann_json::nlohmann_json PkgConfig::CPPZMQ PkgConfig::HWLOC
-    PkgConfig::XXHASH spdlog::spdlog TBB::tbb zstd::libzstd_shared)
+    PkgConfig::XXHASH spdlog::spdlog TBB::tbb)
 
 # The daemons work once a message, not once a hit, and their libraries are slow to optimise.
-fles_sources(fles_farm rows -O2 builder/merge.cpp processor/processor.cpp store/packing.cpp monitor/histogram.cpp
-  monitor/quality.cpp monitor/totals.cpp)
+fles_sources(fles_farm rows -O2 store/packing.cpp monitor/histogram.cpp monitor/quality.cpp monitor/totals.cpp)
 fles_sources(fles_farm transport -O1 transport/*.cpp)
 fles_sources(fles_farm data_flow -O1 builder/builder.cpp source/*.cpp worker/*.cpp)
 fles_sources(fles_farm scheduler -O1 scheduler/*.cpp)
-fles_sources(fles_farm store -O1 store/store*.cpp store/export.cpp store/provenance.cpp store/result_file.cpp)
+fles_sources(fles_farm store -O1 store/store*.cpp store/export.cpp store/provenance.cpp store/result_file.cpp
+             store/unnamed_frames.cpp)
 fles_sources(fles_farm runtime -O0 runtime/*.cpp)
 fles_sources(fles_farm launcher -O0 config/*.cpp launcher/*.cpp)
 fles_sources(fles_farm monitor -O0 monitor/console.cpp monitor/history.cpp monitor/metrics.cpp monitor/monitor.cpp

@@ -26,10 +26,13 @@ BuiltModule build(const Module& design, const Station& station, ModuleConstants&
   for (double& shift : constants.shift) shift += random.gaussian(options.misalignment);
   constants.rotation += random.gaussian(options.rotation);
   constants.time_offset += random.gaussian(options.clock_offsets_ns);
+  const auto turned = [cosine = std::cos(constants.rotation), sine = std::sin(constants.rotation)](const Vector& axis) {
+    return Vector{cosine * axis[0] - sine * axis[1], sine * axis[0] + cosine * axis[1], axis[2]};
+  };
   BuiltModule module{design,
                      sum(design.centre, constants.shift),
-                     std::cos(constants.rotation),
-                     std::sin(constants.rotation),
+                     turned(design.u),
+                     turned(design.v),
                      constants.time_offset,
                      sensor_radiation_lengths(station),
                      constants.masked_channels,
@@ -60,8 +63,7 @@ std::vector<Plane> make_planes(const Apparatus& apparatus) {
     Plane& plane =
         sensors.try_emplace(std::llround(module.centre[2] / kPlaneSpacing), Plane{module.centre[2]}).first->second;
     plane.modules.push_back(m);
-    plane.reach = std::max(plane.reach, module.design.half_size[0] +
-                                            std::abs(module.sin_rotation) * module.design.half_size[1] + kPlaneSpacing);
+    plane.reach = std::max(plane.reach, module.reach(0) + kPlaneSpacing);
   }
   std::vector<Plane> planes;
   for (auto& [place, plane] : sensors) {
@@ -140,7 +142,7 @@ Apparatus::Apparatus(const Setup& given, const ResponseOptions& options, std::ui
                             random_for(seed, Purpose::kModule, design.address)));
     largest_offset_ns = std::max(largest_offset_ns, std::abs(constants.time_offset));
     for (std::size_t a = 0; a < 2; ++a) {
-      half_size[a] = std::max(half_size[a], std::abs(modules.back().centre[a]) + design.half_size[a]);
+      half_size[a] = std::max(half_size[a], std::abs(modules.back().centre[a]) + modules.back().reach(a));
     }
     if (says_something(constants)) setup.modules.push_back(std::move(constants));
   }
@@ -157,7 +159,8 @@ Apparatus::Apparatus(const Setup& given, const ResponseOptions& options, std::ui
 bool Apparatus::covers(const BuiltModule& module, const std::array<double, 2>& point) const {
   const Module& design = module.design;
   return std::abs(point[0]) < design.half_size[0] && std::abs(point[1]) < design.half_size[1] &&
-         !in_hole(station_of(module), design.centre[0] + point[0], design.centre[1] + point[1]);
+         !in_hole(station_of(module), design.centre[0] + design.u[0] * point[0] + design.v[0] * point[1],
+                  design.centre[1] + design.u[1] * point[0] + design.v[1] * point[1]);
 }
 
 }  // namespace fles::sim

@@ -16,14 +16,22 @@ namespace fles::sim {
 struct BuiltModule {
   Module design;
   Vector centre;
-  double cos_rotation, sin_rotation;
+  Vector u, v;  ///< The directions of its local x and y.
   double time_offset;
   double radiation_lengths;
   std::vector<std::uint32_t> dead, hot;  ///< Channels, in order.
 
-  /// A direction, or a point from the centre, along the sensor's own axes.
-  [[nodiscard]] std::array<double, 2> own_axes(double x, double y) const {
-    return {cos_rotation * x + sin_rotation * y, cos_rotation * y - sin_rotation * x};
+  /// A step, or a point from the centre, at constant z: where it meets the sensor along a line of these slopes.
+  [[nodiscard]] std::array<double, 2> own_axes(double x, double y, double tx = 0, double ty = 0) const {
+    const std::array along_u{u[0] - tx * u[2], u[1] - ty * u[2]};
+    const std::array along_v{v[0] - tx * v[2], v[1] - ty * v[2]};
+    const double area = along_u[0] * along_v[1] - along_v[0] * along_u[1];
+    return {(along_v[1] * x - along_v[0] * y) / area, (along_u[0] * y - along_u[1] * x) / area};
+  }
+
+  /// How far it extends from its centre in x or y.
+  [[nodiscard]] double reach(std::size_t axis) const {
+    return std::abs(u[axis]) * design.half_size[0] + std::abs(v[axis]) * design.half_size[1];
   }
 };
 

@@ -100,9 +100,15 @@ void describe_table_rows(const File& file, const TableKind& kind, Description& d
     if (name == "event" && table.has(column_of("t"))) continue;
     if (table.has(column_of(name))) extents.emplace_back(name, column_of(name));
   }
+  // These are not shown, but a label in one of them marks a row that is no data.
+  std::vector<ColumnExtent> keys;
+  for (const std::string& name : kind.required) {
+    if (name.ends_with("_id") || name == "slice" || name == "window") keys.emplace_back(name, column_of(name));
+  }
   std::uint64_t rows = 0;
   read_whole_part(description, [&] {
     if (!table.next_row()) return false;
+    for (ColumnExtent& key : keys) key.take(table);
     for (ColumnExtent& extent : extents) extent.take(table);
     ++rows;
     return true;
@@ -134,7 +140,8 @@ void describe_table(const File& file, Description& description) {
       // Prose may have the same words, so the reader must take them for a header before the file gets its kind.
       const io::TableReader header(file.path, kind.required);
       description.set_kind(kind.name);
-      return kind.name == kField.name ? describe_field(file, description) : describe_table_rows(file, kind, description);
+      return kind.name == kField.name ? describe_field(file, description)
+                                      : describe_table_rows(file, kind, description);
     }
   }
 }

@@ -47,7 +47,8 @@ class RingsRun {
       feed.read_before(core.end_ns + grid.halo_ns, hits_);
       if (!feed.fault().empty()) throw std::runtime_error(feed.fault());
       find(core);
-      io::drop_first_rows(hits_, io::first_row_from(hits_, core.end_ns - grid.halo_ns));
+      const auto done = static_cast<std::ptrdiff_t>(io::first_row_from(hits_, core.end_ns - grid.halo_ns));
+      Hits::for_each_column([done](auto& column) { column.erase(column.begin(), column.begin() + done); }, hits_);
     }
     return finish();
   }
@@ -128,9 +129,9 @@ RingSurvey run_rings(const RingsJob& job) {
   if (farm::holds_digis(farm::kind_of(job.input))) {
     throw io::FileError(job.input.from.front(), "it holds digis, which the RICH has not; give a file of hits");
   }
-  farm::Input input =
-      farm::open_input(job.input, setup, io::StationMask{1} << (setup.stations.size() + (rich - layers.begin())));
-  return RingsRun(job, *rich).on_stream(std::get<io::Feed<Hits>>(input.feed));
+  const auto station = static_cast<std::uint32_t>(setup.stations.size() + (rich - layers.begin()));
+  io::Stream input = farm::open_input(job.input, setup, {.source = station, .sources = kMaxStations});
+  return RingsRun(job, *rich).on_stream(std::get<io::Feed<Hits>>(input.main()));
 }
 
 }  // namespace fles::cli

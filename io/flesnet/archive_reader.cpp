@@ -16,6 +16,7 @@ constexpr std::uint32_t kNewestArchiveDescriptor = 2;
 constexpr std::uint32_t kNewestTimesliceDescriptor = 2;
 constexpr std::uint32_t kNewestComponentDescriptor = 1;
 constexpr std::uint64_t kMaxNameBytes = 4096;
+constexpr std::uint64_t kMostMicroslices = std::uint64_t{1} << 24;  // Of a component.
 constexpr std::size_t kTagBytes = 5;
 
 std::uint32_t known_version(std::uint32_t version, const char* type, std::uint32_t newest) {
@@ -31,6 +32,14 @@ std::uint64_t within_limit(std::uint64_t value, const char* what, std::uint64_t 
   return value;
 }
 
+bool is_plain_file(const std::filesystem::path& path) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string head(kSignature.size(), '\0');
+  const std::unique_ptr<Seekable> file = open_seekable(path);
+  if (file->size() >= head.size()) file->read_at(0, head);
+  return head == kSignature;
+}
+
 Kind kind_numbered(std::int32_t number) {
   if (number == 0) return Kind::kTimeslices;
   if (number == 1) return Kind::kMicroslices;
@@ -42,11 +51,21 @@ Kind kind_numbered(std::int32_t number) {
 
 }  // namespace
 
-ArchiveReader::ArchiveReader(const std::filesystem::path& path) : ArchiveReader(InputFile::open(path), path) {}
+ArchiveReader::ArchiveReader(const std::filesystem::path& path, Payloads payloads)
+    : name_(path),
+      stream_(payloads == Payloads::kLeaveInFile && is_plain_file(path) ? ByteStream(open_seekable(path))
+                                                                        : ByteStream(InputFile::open(path))),
+      max_record_bytes_(kMaxRecordBytes) {
+  read_head();
+}
 
 ArchiveReader::ArchiveReader(std::unique_ptr<InputFile> input, std::filesystem::path name,
                              std::uint64_t max_record_bytes)
     : name_(std::move(name)), stream_(std::move(input)), max_record_bytes_(max_record_bytes) {
+  read_head();
+}
+
+void ArchiveReader::read_head() {
   try {
     read_stream_header();
     read_archive_descriptor();
@@ -183,20 +202,29 @@ std::uint32_t ArchiveReader::read_list_head(Version& version, const char* type) 
 
 void ArchiveReader::read_components() {
   known_version(read_list_head(block_list_version_, "block list"), "component block", 0);
-  std::vector<std::uint64_t> block_sizes;
-  while (block_sizes.size() < listed_components_) block_sizes.push_back(read_block());
+  timeslice_.file = stream_.file();
+  std::vector<Block> blocks;
+  for (std::uint64_t bytes = 0; blocks.size() < listed_components_; bytes += blocks.back().size) {
+    blocks.push_back(timeslice_.file ? pass_block(bytes) : Block{bytes, read_block()});
+  }
 
   known_version(read_list_head(component_list_version_, "component list"), "component descriptor",
                 kNewestComponentDescriptor);
-  std::string_view unread(blocks_.data(), blocks_.size());
-  for (const std::uint64_t block_size : block_sizes) {
+  std::string descriptors;
+  for (Block& block : blocks) {
     const std::uint32_t version = read_tag(info_.component_version, "component descriptor", kNewestComponentDescriptor);
     const auto [index, place_in_builder, size, count] = stream_.get<std::array<std::uint64_t, 4>>();
     const std::uint32_t flags = version >= 1 ? stream_.get<std::uint32_t>() : 0;
     if (info_.timeslice_version == 0 && timeslice_.components.empty()) timeslice_.index = index;
-    auto microslices = split_block(unread.substr(0, block_size), count);
-    unread.remove_prefix(block_size);
-    if (microslices && size == block_size) {
+    if (timeslice_.file) {
+      const bool is_possible = count <= std::min(kMostMicroslices, block.size / sizeof(MicrosliceDescriptor));
+      descriptors.resize(is_possible ? count * sizeof(MicrosliceDescriptor) : 0);
+      timeslice_.file->read_at(block.position, descriptors);
+    }
+    block.bytes =
+        timeslice_.file ? std::string_view(descriptors) : std::string_view(blocks_.data() + block.position, block.size);
+    auto microslices = split_block(block, count);
+    if (microslices && size == block.size) {
       timeslice_.components.push_back({flags, std::move(*microslices)});
     } else {
       ++timeslice_.components_dropped;
@@ -204,6 +232,13 @@ void ArchiveReader::read_components() {
   }
   drop_stale_components(timeslice_);
   progress_ = Progress::kRecordRead;
+}
+
+Block ArchiveReader::pass_block(std::uint64_t bytes_before) {
+  const auto size = within_limit(stream_.get<std::uint64_t>(), "bytes for a block", max_record_bytes_);
+  within_limit(bytes_before + size, "bytes for a record", max_record_bytes_);
+  stream_.skip(size);
+  return {stream_.position() - size, size};
 }
 
 /// Appends a block to blocks_ and returns its size.

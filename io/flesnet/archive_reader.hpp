@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "io/flesnet/byte_stream.hpp"
+#include "io/flesnet/components.hpp"
 #include "io/flesnet/records.hpp"
 
 namespace fles::io::flesnet {
 
-inline constexpr std::uint64_t kMaxRecordBytes = std::uint64_t{1} << 32;
+inline constexpr std::uint64_t kMaxRecordBytes = std::uint64_t{1} << 36;
 inline constexpr std::uint64_t kMaxComponents = std::uint64_t{1} << 16;
 
 enum class Kind { kTimeslices, kMicroslices, kMessage };
@@ -35,7 +36,10 @@ struct ArchiveInfo {
 /// counted. Any other fault throws FileError, after which the reader must not be used.
 class ArchiveReader {
  public:
-  explicit ArchiveReader(const std::filesystem::path& path);
+  /// What becomes of the payloads of timeslices in a plain, regular file.
+  enum class Payloads { kRead, kLeaveInFile };
+
+  explicit ArchiveReader(const std::filesystem::path& path, Payloads payloads = Payloads::kRead);
   /// `name` is for messages.
   ArchiveReader(std::unique_ptr<InputFile> input, std::filesystem::path name,
                 std::uint64_t max_record_bytes = kMaxRecordBytes);
@@ -53,6 +57,7 @@ class ArchiveReader {
   enum class Progress { kBetweenRecords, kIndexRead, kRecordRead };
   using Version = std::optional<std::uint32_t>;
 
+  void read_head();
   void read_stream_header();
   void read_archive_descriptor();
   [[nodiscard]] std::string read_name();
@@ -63,6 +68,7 @@ class ArchiveReader {
   std::uint32_t read_list_head(Version& version, const char* type);
   void read_components();
   std::uint64_t read_block();
+  [[nodiscard]] Block pass_block(std::uint64_t bytes_before);
 
   std::filesystem::path name_;
   ByteStream stream_;

@@ -92,7 +92,7 @@ void ArchiveWriter::write(const Timeslice& timeslice) {
 void ArchiveWriter::put_block(const Component& component) {
   put(plain_, block_size(component));
   std::uint64_t offset = 0;
-  for (auto [descriptor, payload] : component.microslices) {
+  for (auto [descriptor, payload, position] : component.microslices) {
     descriptor.size = static_cast<std::uint32_t>(payload.size());
     descriptor.offset = std::exchange(offset, offset + payload.size());
     put(plain_, descriptor);

@@ -26,6 +26,31 @@ class MemoryInput final : public InputFile {
   std::string_view unread_;
 };
 
+/// Reads a few bytes ahead, since most of a record's fields are small.
+class SeekableInput final : public InputFile {
+ public:
+  SeekableInput(std::shared_ptr<const Seekable> file, std::uint64_t position)
+      : file_(std::move(file)), position_(position) {}
+
+  std::size_t read(std::span<char> bytes) override {
+    constexpr std::size_t kAheadBytes = 4096;
+    std::size_t count = ahead_.copy(bytes.data(), bytes.size(), taken_);
+    taken_ += count;
+    if (count == bytes.size()) return count;
+    ahead_.resize(
+        std::min<std::uint64_t>(bytes.size() - count + kAheadBytes, std::max(file_->size(), position_) - position_));
+    file_->read_at(std::exchange(position_, position_ + ahead_.size()), ahead_);
+    taken_ = ahead_.copy(bytes.data() + count, bytes.size() - count);
+    return count + taken_;
+  }
+
+ private:
+  std::shared_ptr<const Seekable> file_;
+  std::uint64_t position_;
+  std::string ahead_;
+  std::size_t taken_ = 0;
+};
+
 /// Unlike InputFile::open(), it starts in the middle of a file.
 class ZstdTail final : public InputFile {
  public:
@@ -61,7 +86,21 @@ std::unique_ptr<InputFile> open_memory(std::string_view bytes) { return std::mak
 
 ByteStream::ByteStream(std::unique_ptr<InputFile> input) : input_(std::move(input)) {}
 
-void ByteStream::start_zstd() { input_ = std::make_unique<ZstdTail>(std::move(input_)); }
+ByteStream::ByteStream(std::shared_ptr<const Seekable> file)
+    : input_(std::make_unique<SeekableInput>(file, 0)), file_(std::move(file)) {}
+
+void ByteStream::skip(std::uint64_t count) {
+  const std::uint64_t size = file_->size();
+  if (count > size - std::min(size, position_)) throw Damage("it is cut off at byte " + std::to_string(size));
+  position_ += count;
+  ahead_.reset();
+  input_ = std::make_unique<SeekableInput>(file_, position_);
+}
+
+void ByteStream::start_zstd() {
+  input_ = std::make_unique<ZstdTail>(std::move(input_));
+  file_.reset();
+}
 
 bool ByteStream::at_end() {
   if (char next = 0; !ahead_ && input_->read({&next, 1}) == 1) ahead_ = next;

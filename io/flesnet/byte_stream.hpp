@@ -29,6 +29,15 @@ class ByteStream {
  public:
   explicit ByteStream(std::unique_ptr<InputFile> input);
 
+  /// It can pass over bytes of such a file.
+  explicit ByteStream(std::shared_ptr<const Seekable> file);
+
+  /// Null unless it reads one as it is.
+  [[nodiscard]] const std::shared_ptr<const Seekable>& file() const { return file_; }
+
+  /// For a stream with a file().
+  void skip(std::uint64_t count);
+
   /// The rest of the input is a zstd stream.
   void start_zstd();
 
@@ -48,6 +57,7 @@ class ByteStream {
 
  private:
   std::unique_ptr<InputFile> input_;
+  std::shared_ptr<const Seekable> file_;
   std::optional<char> ahead_;
   std::uint64_t position_ = 0;
 };

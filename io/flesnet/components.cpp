@@ -47,24 +47,26 @@ bool has_valid_header(const MicrosliceDescriptor& descriptor) {
          descriptor.hdr_ver == MicrosliceDescriptor::kHeaderVersion;
 }
 
-std::optional<std::vector<Microslice>> split_block(std::string_view block, std::uint64_t count) {
-  if (count > block.size() / sizeof(MicrosliceDescriptor)) return std::nullopt;
-  const std::string_view payloads = block.substr(count * sizeof(MicrosliceDescriptor));
+std::optional<std::vector<Microslice>> split_block(const Block& block, std::uint64_t count) {
+  if (count > block.bytes.size() / sizeof(MicrosliceDescriptor)) return std::nullopt;
+  const std::uint64_t first_payload = count * sizeof(MicrosliceDescriptor);
+  const std::uint64_t payloads = block.size - first_payload;
   std::vector<Microslice> microslices;
   std::uint64_t taken = 0;
   for (std::size_t m = 0; m < count; ++m) {
-    const auto first = load<MicrosliceDescriptor>(block);
-    const auto own = load<MicrosliceDescriptor>(block, m);
+    const auto first = load<MicrosliceDescriptor>(block.bytes);
+    const auto own = load<MicrosliceDescriptor>(block.bytes, m);
     if (!has_valid_header(own) || own.eq_id != first.eq_id || own.sys_id != first.sys_id) return std::nullopt;
     if (m > 0 && own.idx <= microslices.back().descriptor.idx) return std::nullopt;
-    std::string_view payload;
+    Microslice microslice{own};
     if (own.size > 0) {
       const std::uint64_t begin = own.offset - first.offset;
-      if (begin < taken || begin > payloads.size() || own.size > payloads.size() - begin) return std::nullopt;
-      payload = payloads.substr(begin, own.size);
+      if (begin < taken || begin > payloads || own.size > payloads - begin) return std::nullopt;
+      if (block.bytes.size() == block.size) microslice.payload = block.bytes.substr(first_payload + begin, own.size);
+      microslice.position = block.position + first_payload + begin;
       taken = begin + own.size;
     }
-    microslices.push_back({own, payload});
+    microslices.push_back(microslice);
   }
   return microslices;
 }

@@ -12,9 +12,15 @@ namespace fles::io::flesnet {
 
 [[nodiscard]] bool has_valid_header(const MicrosliceDescriptor& descriptor);
 
+/// A component's descriptors and payloads.
+struct Block {
+  std::uint64_t position, size;
+  std::string_view bytes{};  ///< All of it, or only the descriptors.
+};
+
 /// The `count` microslices of a component's block. Nothing unless all have a valid header, are of one channel and in
 /// order, and have payloads of their own within the block.
-[[nodiscard]] std::optional<std::vector<Microslice>> split_block(std::string_view block, std::uint64_t count);
+[[nodiscard]] std::optional<std::vector<Microslice>> split_block(const Block& block, std::uint64_t count);
 
 /// Drops and counts the components that belong to another time.
 void drop_stale_components(Timeslice& timeslice);

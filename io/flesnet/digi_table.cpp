@@ -30,14 +30,19 @@ TableOutcome write_digis_by_timeslice(TimesliceSource& source, const Mapping& ma
   TableWriter table(path, "timeslice,address,channel,time_ns,charge");
   TableOutcome outcome;
   Losses losses;
+  const Cabling cabling(mapping);
   std::vector<Digi> digis;
+  std::string payload;
   for (std::uint64_t records = 0; !outcome.damage && !source.ended() && !ending.reached(records);) {
     const Timeslice* timeslice = unless_damaged(outcome, [&] { return source.next(losses); });
     if (timeslice == nullptr) continue;
     for (const Component& component : timeslice->components) {
       for (const Microslice& microslice : component.microslices) {
         digis.clear();
-        unpack(microslice, mapping, digis, losses);
+        unless_damaged(outcome, [&] {
+          unpack(timeslice->loaded(microslice, payload), cabling, digis, losses);
+          return true;
+        });
         outcome.digis += digis.size();
         for (const Digi& digi : digis) {
           table.add(source.of_microslices() ? records : timeslice->index);

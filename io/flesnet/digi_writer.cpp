@@ -21,14 +21,9 @@ constexpr std::int64_t kLatestNs = kMaxTimeNs - kCycleNs;
 /// A pause is filled with up to this many empty timeslices, which tell a reader that none is missing.
 constexpr std::int64_t kLongestFilledPause = std::int64_t{1} << 17;
 
-bool is_strip_module(std::uint32_t address) {
-  constexpr std::uint32_t kStrips = 2;
-  return address % 16 == kStrips;
-}
-
 std::string mapping_text(const std::vector<std::uint32_t>& addresses) {
   std::string text = "# The cabling of a simulated STS: four modules on each eq_id.\nformat_version = " +
-                     std::to_string(kMappingFormatVersion) + "\n\nboard = [\n";
+                     std::to_string(kMappingFormatVersion) + "\nchannel_map = \"2025\"\n\nboard = [\n";
   for (std::uint32_t board = 0; board < 2 * addresses.size(); ++board) {
     text += "  {eq_id = " + hex(kFirstEqId + board / 2 / kModulesPerEquipment, 4) +
             ", address = " + hex(addresses[board / 2], 8) + ", side = \"" + "np"[board % 2] + "\", links = [";
@@ -94,7 +89,7 @@ void DigiWriter::add(const Digi& digi) {
   Payload& payload = microslices_.rbegin()->second[module->second / kModulesPerEquipment];
   if (payload.words.empty()) open(payload, microslice);
   if (std::exchange(payload.epoch, epoch) != epoch) payload.words.push_back(epoch_word(Word::kTsMsb, epoch));
-  const std::uint32_t wire = wire_of_channel(digi.channel, ChannelMap::kOlder);
+  const std::uint32_t wire = wire_of_channel(digi.channel, ChannelMap::k2025);
   const std::uint32_t link = module->second % kModulesPerEquipment * kModuleLinks + wire / kAsicChannels;
   payload.words.push_back(Word::hit(link, wire % kAsicChannels, digi.charge, tick % kEpochTicks));
 }

@@ -14,6 +14,11 @@
 
 namespace fles::io::flesnet {
 
+[[nodiscard]] constexpr bool is_strip_module(std::uint32_t address) {
+  constexpr std::uint32_t kStrips = 2;
+  return address % 16 == kStrips;
+}
+
 /// How DigiWriter cuts time. Each timeslice also has one microslice behind its core, and one before unless it is of the
 /// legacy form.
 struct Cutting {

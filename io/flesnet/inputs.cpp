@@ -64,7 +64,7 @@ class MergedArchives final : public TimesliceSource {
   void open_next(Sequence& sequence) {
     const std::filesystem::path path = std::move(sequence.files.front());
     sequence.files.pop_front();
-    sequence.reader = std::make_unique<ArchiveReader>(path);
+    sequence.reader = std::make_unique<ArchiveReader>(path, ArchiveReader::Payloads::kLeaveInFile);
     const bool microslices = sequence.reader->info().kind == Kind::kMicroslices;
     if (of_microslices_.value_or(microslices) != microslices) {
       throw FileError(path, "archives of timeslices and of microslices cannot be merged");

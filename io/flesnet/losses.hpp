@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <vector>
+#include <string_view>
+#include <utility>
 
 #include "io/slices/source.hpp"
 
@@ -20,26 +22,46 @@ struct Losses {
   std::uint64_t microslices_malformed = 0;
   std::uint64_t microslices_flagged = 0;
   std::uint64_t digis_unconnected = 0;
+  std::uint64_t digis_suppressed = 0;
   std::uint64_t digis_mistimed = 0;
   std::uint64_t digis_after_missed_event = 0;
 
+  [[nodiscard]] static constexpr auto counts() {
+    return std::to_array<std::pair<const char*, std::uint64_t Losses::*>>({
+        {"messages_undecodable", &Losses::messages_undecodable},
+        {"timeslices_missing", &Losses::timeslices_missing},
+        {"timeslices_flagged", &Losses::timeslices_flagged},
+        {"records_out_of_order", &Losses::records_out_of_order},
+        {"components_dropped", &Losses::components_dropped},
+        {"microslices_not_sts", &Losses::microslices_not_sts},
+        {"microslices_unknown_format", &Losses::microslices_unknown_format},
+        {"microslices_bad_crc", &Losses::microslices_bad_crc},
+        {"microslices_malformed", &Losses::microslices_malformed},
+        {"microslices_flagged", &Losses::microslices_flagged},
+        {"digis_unconnected", &Losses::digis_unconnected},
+        {"digis_suppressed", &Losses::digis_suppressed},
+        {"digis_mistimed", &Losses::digis_mistimed},
+        {"digis_after_missed_event", &Losses::digis_after_missed_event},
+    });
+  }
+
+  /// Whether a reader of some links counts this loss for those alone. All readers meet the other losses alike.
+  [[nodiscard]] static bool is_of_one_link(std::string_view name) {
+    return name.starts_with("microslices_") || name.starts_with("digis_");
+  }
+
+  Losses& operator+=(const Losses& other) {
+    for (const auto& [name, count] : counts()) this->*count += other.*count;
+    return *this;
+  }
+
   /// Those that are not zero.
   [[nodiscard]] io::Losses by_name() const {
-    io::Losses counts{{"messages_undecodable", messages_undecodable},
-                      {"timeslices_missing", timeslices_missing},
-                      {"timeslices_flagged", timeslices_flagged},
-                      {"records_out_of_order", records_out_of_order},
-                      {"components_dropped", components_dropped},
-                      {"microslices_not_sts", microslices_not_sts},
-                      {"microslices_unknown_format", microslices_unknown_format},
-                      {"microslices_bad_crc", microslices_bad_crc},
-                      {"microslices_malformed", microslices_malformed},
-                      {"microslices_flagged", microslices_flagged},
-                      {"digis_unconnected", digis_unconnected},
-                      {"digis_mistimed", digis_mistimed},
-                      {"digis_after_missed_event", digis_after_missed_event}};
-    std::erase_if(counts, [](const auto& count) { return count.second == 0; });
-    return counts;
+    io::Losses named;
+    for (const auto& [name, count] : counts()) {
+      if (this->*count > 0) named.emplace_back(name, this->*count);
+    }
+    return named;
   }
 };
 

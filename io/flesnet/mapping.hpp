@@ -11,4 +11,7 @@ inline constexpr int kMappingFormatVersion = 1;
 /// Throws FileError.
 [[nodiscard]] Mapping read_mapping(const std::filesystem::path& path);
 
+/// The same for the text of a file.
+[[nodiscard]] Mapping parse_mapping(std::string_view text, const std::filesystem::path& origin);
+
 }  // namespace fles::io::flesnet

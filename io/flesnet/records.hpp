@@ -3,9 +3,12 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "io/flesnet/seekable.hpp"
 
 // The records of flesnet, CBM's data acquisition. They view bytes that their reader or their maker owns.
 namespace fles::io::flesnet {
@@ -39,6 +42,7 @@ static_assert(sizeof(MicrosliceDescriptor) == 32);
 struct Microslice {
   MicrosliceDescriptor descriptor{};
   std::string_view payload{};
+  std::uint64_t position = 0;  ///< Of the payload in Timeslice::file, or else among the blocks of its record.
 };
 
 /// Consecutive microslices of one read-out channel.
@@ -55,6 +59,16 @@ struct Timeslice {
   std::uint32_t num_core = 0;  ///< Core microslices of a component. The current form has 0.
   std::vector<Component> components{};
   std::uint64_t components_dropped = 0;  ///< By the reader, as bad.
+  /// If set, the payloads are empty, and have been left in this file. So a timeslice of any size takes little memory.
+  std::shared_ptr<const Seekable> file{};
+
+  /// One of its microslices with its payload, which may lie in `buffer`. Throws FileError.
+  [[nodiscard]] Microslice loaded(const Microslice& microslice, std::string& buffer) const {
+    if (!file) return microslice;
+    buffer.resize(microslice.descriptor.size);
+    file->read_at(microslice.position, buffer);
+    return {microslice.descriptor, buffer};
+  }
 
   /// The start of the core, also for the forms that do not store it.
   [[nodiscard]] std::uint64_t start_ns() const {

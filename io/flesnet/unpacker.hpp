@@ -3,13 +3,26 @@
 #include <vector>
 
 #include "io/flesnet/losses.hpp"
-#include "io/flesnet/mapping.hpp"
 #include "io/flesnet/records.hpp"
-#include "reco/data/digis.hpp"
+#include "io/flesnet/sts_words.hpp"
+#include "reco/data/slice_input.hpp"
+#include "reco/sts/cabling.hpp"
 
+// From a microslice to epochs, and from those to digis. Each step counts what it leaves out.
 namespace fles::io::flesnet {
 
-/// Appends the STS digis of a microslice at their absolute times, in the order of its words. Counts all else.
-void unpack(const Microslice& microslice, const Mapping& mapping, std::vector<Digi>& digis, Losses& losses);
+/// Whether it is the STS's, in the format that can be unpacked.
+[[nodiscard]] bool has_known_format(const MicrosliceDescriptor& descriptor, Losses& losses);
+/// Appends the epochs of a microslice of that format, if it is sound.
+void split_checked(const Microslice& microslice, std::vector<EpochWords>& epochs, Losses& losses);
+
+[[nodiscard]] inline Word word_of(const EpochWords& epoch, std::size_t place) {
+  return load<Word>({reinterpret_cast<const char*>(epoch.words), epoch.count * sizeof(Word)}, place);
+}
+
+/// Appends the digis at their absolute times, in the order of the words.
+void unpack(const EpochWords& epoch, const Cabling& cabling, std::vector<Digi>& digis, Losses& losses);
+/// All three steps.
+void unpack(const Microslice& microslice, const Cabling& cabling, std::vector<Digi>& digis, Losses& losses);
 
 }  // namespace fles::io::flesnet

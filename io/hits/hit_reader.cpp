@@ -3,6 +3,7 @@
 #include <cmath>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -20,7 +21,7 @@ class HitReader::Parser {
   Parser(const std::filesystem::path& path, const Setup& setup, StationMask stations)
       : path_(path),
         table_(path, {"station", "x", "y", "z", "dx", "dy"},
-               {"hit_id", "t", "dt", "dxy", "front", "back", "event", "unit", "deposit"}),
+               {"hit_id", "t", "dt", "dxy", "front", "back", "event", "unit", "deposit", "sensor"}),
         geometry_{.target = setup.target,
                   .field = {},
                   .stations = setup.stations,
@@ -29,6 +30,9 @@ class HitReader::Parser {
         stations_(stations),
         unit_size_(setup.hit_file_unit) {
     check_optional_columns();
+    for (const SensorGeometry& sensor : setup.sensors) station_of_sensor_[sensor.number] = sensor.station;
+    // Without a table, the numbers name nothing.
+    if (setup.sensors.empty()) table_.ignore(kSensor);
     for (std::size_t s = 0; s < setup.station_count(); ++s) limits_.push_back(HitLimits::of(setup, s));
     if (!table_.has(kT)) packer_.emplace(geometry_);
     plain_ = table_.has(kId) && table_.has(kT) && table_.has(kDxy) && table_.has(kFront) && table_.has(kBack) &&
@@ -53,7 +57,7 @@ class HitReader::Parser {
   [[nodiscard]] EventPacker* packer() { return packer_ ? &*packer_ : nullptr; }
 
  private:
-  enum Name { kStation, kX, kY, kZ, kDx, kDy, kId, kT, kDt, kDxy, kFront, kBack, kEvent, kUnit, kDeposit };
+  enum Name { kStation, kX, kY, kZ, kDx, kDy, kId, kT, kDt, kDxy, kFront, kBack, kEvent, kUnit, kDeposit, kSensor };
 
   // A default must never stand in for a column that the file has under another name.
   void check_optional_columns() {
@@ -90,6 +94,7 @@ class HitReader::Parser {
       if (!is_wanted(station)) continue;
       if (!kPlain) learn_unit();
       Hit hit = parse_hit<kPlain>(id, station);
+      if (table_.has(kSensor)) hit.sensor = parse_sensor(station);
       if (!kPlain && packer_) packer_->place(hit, event);
       if (!limits_[station].accepts(hit)) reject(hit);
       hits.push_back(hit);
@@ -129,6 +134,18 @@ class HitReader::Parser {
     const auto station = table_.get<std::int64_t>(kStation);
     if (station < 0 || station >= std::ssize(limits_)) reject_place();
     return static_cast<std::uint8_t>(station);
+  }
+
+  [[nodiscard]] std::int32_t parse_sensor(std::uint8_t station) const {
+    const auto sensor = table_.get_or<std::int64_t>(kSensor, kNoSensor);
+    if (sensor == kNoSensor) return kNoSensor;
+    const auto known = station_of_sensor_.find(sensor);
+    if (known == station_of_sensor_.end()) table_.reject(kSensor, "-1 or a sensor of the setup's table");
+    if (known->second != station) {
+      table_.fail("sensor " + std::to_string(sensor) + " is on station " + std::to_string(known->second) +
+                  ", but the hit on station " + std::to_string(station));
+    }
+    return static_cast<std::int32_t>(sensor);
   }
 
   [[nodiscard]] bool is_wanted(std::uint8_t station) const { return ((stations_ >> station) & 1U) != 0; }
@@ -178,6 +195,7 @@ class HitReader::Parser {
   Setup geometry_;  ///< The setup without its large field map.
   StationMask stations_;
   std::vector<HitLimits> limits_;
+  std::unordered_map<std::int64_t, std::size_t> station_of_sensor_;
   std::optional<EventPacker> packer_;
   UniqueIds ids_;
   std::uint64_t rows_read_ = 0;  ///< Counted only in place of ids.

@@ -19,22 +19,32 @@ class HitWriter : private TableWriter {
   void write_without_times(const InputEvents& events);
   /// Call it before the first hit, if any may be of a TRD.
   void write_deposits();
+  /// The same if any may name its sensor.
+  void write_sensors();
+
   void append(const Hit& hit);
+  /// The rows [begin, end).
+  void append(const Hits& hits, std::size_t begin, std::size_t end);
   using TableWriter::publish;
+  using TableWriter::set_threads;
   using TableWriter::sync;
 
  private:
   void name_columns();
+  void add_cells(TableRows& rows, const Hit& hit) const;
 
   const InputEvents* events_ = nullptr;
   bool deposits_ = false;
+  bool sensors_ = false;
 };
 
 /// Writes the union of overlapping lists of hits, in order of time and id.
 class MergingHitWriter : private HitWriter {
  public:
   using HitWriter::HitWriter;
+  using HitWriter::set_threads;
   using HitWriter::write_deposits;
+  using HitWriter::write_sensors;
   using HitWriter::write_without_times;
 
   /// `hits` are in order of time and id. No later call may bring a hit before `complete_until_ns`.

@@ -19,6 +19,7 @@ class CsvTables {
 
   [[nodiscard]] static bool are_in(const std::filesystem::path& folder);
 
+  void set_threads(int threads) { tracks_.set_threads(threads); }
   void append(const SliceOutput& slice);
   void append(const LedgerRow& row);
 

@@ -12,7 +12,7 @@ namespace {
 
 Int128 id_of(std::int64_t window, std::uint32_t index) { return Int128{window} * kTrackIdsPerWindow + index; }
 
-void add_state(TableWriter& table, const TrackState& state) {
+void add_state(TableRows& table, const TrackState& state) {
   table.add(state.z, state.x, state.y, state.tx, state.ty, state.qp, state.time());
 }
 
@@ -44,8 +44,8 @@ std::string harmless(std::string text) {
 
 }  // namespace
 
-void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events, const InputEvents& input) {
-  for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
+void add_tracks(TableWriter& file, const Tracks& tracks, const Events& events, const InputEvents& input) {
+  file.add_rows(tracks.tracks.size(), [&](TableRows& table, std::size_t row) {
     const Track& track = tracks.tracks[row];
     const std::int32_t event = events.event_of_track.at(row);
     table.add(id_of(track.window, track.index));
@@ -57,7 +57,7 @@ void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events, 
     add_state(table, track.last);
     if (input.in_use()) table.add(input.number_at(track.first.time_ns));
     table.end_row();
-  }
+  });
 }
 
 void add_events(TableWriter& table, const Events& events, const Legend& legend, const InputEvents& input) {

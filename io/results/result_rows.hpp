@@ -19,7 +19,7 @@ inline constexpr std::string_view kInputEventColumn = ",input_event";
 inline constexpr std::string_view kTrackColumns =
     "track_id,hit_ids,event_id,z,x,y,tx,ty,qp,t,sigma_x,sigma_y,sigma_tx,sigma_ty,sigma_qp,sigma_t,"
     "chi2,ndf,momentum_measured,last_z,last_x,last_y,last_tx,last_ty,last_qp,last_t";
-void add_tracks(TableWriter& table, const Tracks& tracks, const Events& events, const InputEvents& input);
+void add_tracks(TableWriter& file, const Tracks& tracks, const Events& events, const InputEvents& input);
 
 inline constexpr std::string_view kEventColumns =
     "event_id,x,y,z,t,sigma_x,sigma_y,sigma_z,sigma_t,cov_xy,cov_xz,cov_yz,chi2,ndf,tracks,primaries,candidates,"

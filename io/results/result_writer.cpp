@@ -95,6 +95,7 @@ void count(const SliceOutput& slice, Totals& totals) {
   totals.windows += slice.tracks.windows;
   totals.windows_flagged += slice.tracks.flagged.size();
   totals.hits += slice.tracks.hits;
+  totals.collision_hits += slice.quality.collision_hits;
   totals.hits_masked += slice.tracks.hits_masked;
   totals.found += slice.events.counts;
   totals.candidates += slice.decays_found;
@@ -145,6 +146,12 @@ struct ResultWriter::Files {
     input_events.extend(slice.input_events);
   }
 
+  [[nodiscard]] std::vector<MergingHitWriter*> hit_tables() {
+    std::vector tables{&selected_hits, &flagged_hits};
+    if (of_digis) tables.push_back(&of_digis->track_hits);
+    return tables;
+  }
+
   template <class Visit>
   void for_each_format(const Visit& visit) {
     if (csv) visit(*csv);
@@ -190,9 +197,16 @@ ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid
 
 ResultWriter::~ResultWriter() = default;
 
-void ResultWriter::append(const SliceOutput& slice) {
-  append(slice, {.core = slice.core, .rows = slice.from_digis ? slice.from_digis->counts.digis : slice.tracks.hits});
+void ResultWriter::set_threads(int threads) {
+  if (files_->csv) files_->csv->set_threads(threads);
+  for (MergingHitWriter* hits : files_->hit_tables()) hits->set_threads(threads);
 }
+
+void ResultWriter::write_sensors() {
+  for (MergingHitWriter* hits : files_->hit_tables()) hits->write_sensors();
+}
+
+void ResultWriter::append(const SliceOutput& slice) { append(slice, {.core = slice.core, .rows = slice.rows}); }
 
 void ResultWriter::append(const SliceOutput& slice, const LedgerEntry& entry) {
   Files& files = *files_;

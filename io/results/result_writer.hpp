@@ -30,6 +30,12 @@ class ResultWriter {
   ResultWriter(const ResultWriter&) = delete;
   ResultWriter& operator=(const ResultWriter&) = delete;
 
+  /// So many may format rows.
+  void set_threads(int threads);
+
+  /// Call it before the first slice, if the setup has a table of sensors.
+  void write_sensors();
+
   /// Slices must come in time order, whatever became of them. This one was done here, at the first attempt.
   void append(const SliceOutput& slice);
   void append(const SliceOutput& slice, const LedgerEntry& entry);

@@ -42,18 +42,18 @@ SetAsideFolder::~SetAsideFolder() {
 }
 
 template <class Table>
-void SetAsideFolder::add(std::uint64_t slice, const Table& rows) {
+void SetAsideFolder::add(std::uint64_t slice, const Table& rows, const std::string& qualifier) {
   std::error_code error;
   fs::create_directory(partial_, error);
   check(error, partial_, "create the folder");
-  SliceWriter<Table> file(partial_ / (kPrefix + std::to_string(slice) + kSuffix));
+  SliceWriter<Table> file(partial_ / (kPrefix + std::to_string(slice) + qualifier + kSuffix));
   file.append(sorted_by_time(rows));
   file.sync();
   file.publish();
 }
 
-template void SetAsideFolder::add(std::uint64_t slice, const Hits& rows);
-template void SetAsideFolder::add(std::uint64_t slice, const Digis& rows);
+template void SetAsideFolder::add(std::uint64_t slice, const Hits& rows, const std::string& qualifier);
+template void SetAsideFolder::add(std::uint64_t slice, const Digis& rows, const std::string& qualifier);
 
 void SetAsideFolder::publish() const {
   std::error_code error;

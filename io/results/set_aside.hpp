@@ -14,9 +14,9 @@ class SetAsideFolder {
   SetAsideFolder(const SetAsideFolder&) = delete;
   SetAsideFolder& operator=(const SetAsideFolder&) = delete;
 
-  /// Of Hits or Digis. It is on the disk on return.
+  /// Of Hits or Digis. The qualifier follows the number in the name. It is on the disk on return.
   template <class Table>
-  void add(std::uint64_t slice, const Table& rows);
+  void add(std::uint64_t slice, const Table& rows, const std::string& qualifier = "");
 
   /// Replaces the slice files of an earlier result, and leaves other files alone.
   void publish() const;

@@ -1,4 +1,5 @@
 #include "io/results/summary.hpp"
+#include "reco/data/quality.hpp"
 
 #include <iomanip>
 #include <map>
@@ -36,7 +37,22 @@ Json cut_flows_of(const SelectionCounts& counts, const Legend& legend) {
 std::map<std::string, std::uint64_t> by_name(const Losses& losses) { return {losses.begin(), losses.end()}; }
 
 Losses losses_of(const DigiCounts& counts) {
-  return {{"digis_unknown", counts.unknown}, {"digis_hot", counts.hot}, {"hits_dropped", counts.hits_dropped}};
+  return {{"digis_unknown", counts.unknown},
+          {"digis_hot", counts.hot},
+          {"digis_repeated", counts.repeated},
+          {"hits_dropped", counts.hits_dropped}};
+}
+
+/// With those that only unpacking finds.
+std::map<std::string, std::uint64_t> input_losses(const Totals& totals, const RunReport& report) {
+  auto all = by_name(report.losses);
+  const DigiCounts counts = totals.digis.value_or(DigiCounts{});
+  for (const auto& [name, count] : Losses{{"digis_unconnected", counts.unconnected},
+                                          {"digis_suppressed", counts.suppressed},
+                                          {"digis_after_missed_event", counts.after_missed_event}}) {
+    if (count > 0) all[name] += count;
+  }
+  return all;
 }
 
 /// As text, because many readers of JSON keep only 53 bits.
@@ -73,7 +89,7 @@ Json json_of(const LedgerTotals& ledger) {
 }  // namespace
 
 std::string describe_losses(const Totals& totals, const RunReport& report) {
-  auto all = by_name(report.losses);
+  auto all = input_losses(totals, report);
   if (totals.digis) all.merge(by_name(losses_of(*totals.digis)));
   std::string text;
   for (const auto& [name, count] : all) {
@@ -84,6 +100,18 @@ std::string describe_losses(const Totals& totals, const RunReport& report) {
 
 void check_input_was_whole(const std::string& input_fault) {
   if (!input_fault.empty()) throw std::runtime_error(input_fault + "; what came before that has been written");
+}
+
+void check_hits_made_tracks(const Totals& totals) {
+  // A flagged window explains a lack of tracks by itself.
+  if (!lacks_tracks(totals.collision_hits, totals.found.tracks) || totals.windows_flagged > 0) return;
+  const std::string causes = totals.digis
+                                 ? "the sensors' places, axes and strip_numbering, the strip angles, the mapping's "
+                                   "channel_map, sides and time offsets, and the field"
+                                 : "the hits' units and axes, the stations' and the target's places, and the field";
+  throw std::runtime_error("collisions have left " + std::to_string(totals.collision_hits) + " hits but only " +
+                           std::to_string(totals.found.tracks) + " tracks, so the setup does not fit the data; check " +
+                           causes + "; the result has been written");
 }
 
 std::string summary_json(const Totals& totals, const Legend& legend, const RunReport& report) {
@@ -109,6 +137,7 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
                       {"windows_flagged", totals.windows_flagged},
                       {"hits", totals.hits},
                       {"hits_masked", totals.hits_masked},
+                      {"collision_hits", totals.collision_hits},
                       {"keep", name_of(legend.keep)},
                       {"tracks", totals.found.tracks},
                       {"tracks_stored", totals.tracks_stored},
@@ -124,7 +153,7 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
     summary["digis"] = totals.digis->digis;
     summary["digis_masked"] = totals.digis->masked;
     for (const auto& [name, count] : losses_of(*totals.digis)) summary[name] = count;
-    summary["losses"] = by_name(report.losses);
+    summary["losses"] = input_losses(totals, report);
   }
   if (!report.input_fault.empty()) summary["input_fault"] = report.input_fault;
   return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';

@@ -26,15 +26,16 @@ struct Totals {
   std::uint64_t windows_flagged = 0;
   std::uint64_t hits = 0;
   std::uint64_t hits_masked = 0;
+  std::uint64_t collision_hits = 0;  ///< See Quality.
   SelectionCounts found{};
   std::uint64_t candidates = 0;
   std::uint64_t tracks_stored = 0;
   std::uint64_t events_stored = 0;
   std::uint64_t candidates_stored = 0;
-  double tracking_seconds = 0;   ///< In Reconstructor::run.
-  double selection_seconds = 0;  ///< In Selector::run.
+  double tracking_seconds = 0;
+  double selection_seconds = 0;
   double hit_finding_seconds = 0;
-  double identification_seconds = 0;  ///< In Identifier::run.
+  double identification_seconds = 0;
   std::optional<DigiCounts> digis{};  ///< Set if the input is digis.
   LedgerTotals ledger{};
 };
@@ -62,5 +63,8 @@ struct RunReport {
 
 /// Throws if the input has ended early. Call it once the result is safe.
 void check_input_was_whole(const std::string& input_fault);
+
+/// The same if collisions have left many hits and almost no tracks.
+void check_hits_made_tracks(const Totals& totals);
 
 }  // namespace fles::io

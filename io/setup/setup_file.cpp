@@ -9,6 +9,7 @@
 #include "io/files/file_error.hpp"
 #include "io/setup/downstream_file.hpp"
 #include "io/setup/field_file.hpp"
+#include "io/setup/sensor_file.hpp"
 #include "io/text/toml_table.hpp"
 #include "io/text/typed_toml.hpp"
 #include "io/text/units.hpp"
@@ -81,7 +82,7 @@ Sensor read_sensor(const TomlTable& table) {
 Readout read_readout(const TomlTable& station, Unit length) {
   const TomlTable table =
       station.table("readout", {"pitch", "frame_ns", "thickness", "ladder_overlap", "ladder_stagger", "strip_lengths",
-                                "length_slopes", "time_sigma", "threshold", "electrons_per_count"});
+                                "length_slopes", "time_sigma", "threshold", "electrons_per_count", "strip_numbering"});
   Readout readout;
   if (table.has("pitch")) readout.pitch = length(table.number("pitch"));
   if (table.has("frame_ns")) readout.frame_ns = table.integer("frame_ns", 1, kLargest32);
@@ -97,6 +98,12 @@ Readout read_readout(const TomlTable& station, Unit length) {
   if (table.has("time_sigma")) readout.time_sigma = table.number("time_sigma");
   if (table.has("threshold")) readout.threshold = table.number("threshold");
   if (table.has("electrons_per_count")) readout.electrons_per_count = table.number("electrons_per_count");
+  if (table.has("strip_numbering")) {
+    const std::string name = lower_case(table.text("strip_numbering"));
+    if (name != "edge" && name != "centre")
+      table.fail("strip_numbering", '"' + name + R"(" is neither "edge" nor "centre")");
+    readout.strip_numbering = name == "edge" ? StripNumbering::kReadoutEdge : StripNumbering::kCentre;
+  }
   return readout;
 }
 
@@ -156,7 +163,7 @@ std::string hint_for(const SetupError& error, const Units& units) {
 
 Setup read_setup(const std::filesystem::path& path) {
   const toml::table document = parse_toml(as_strict_toml(read_toml_text(path)), path);
-  const TomlTable root(document, "", {"units", "target", "field", "station", "absorber", "module"});
+  const TomlTable root(document, "", {"units", "target", "field", "station", "absorber", "module", "sensors"});
   const Units units = read_units(root);
   Setup setup;
   setup.hit_file_unit = units.hit_length.size();
@@ -178,6 +185,7 @@ Setup read_setup(const std::filesystem::path& path) {
       setup.modules.push_back(read_module(table, units.length));
     }
   }
+  if (root.has("sensors")) setup.sensors = read_sensors(root, path.parent_path(), units.length);
   setup.field = read_field(root, path.parent_path(), units);
   try {
     validate(setup);

@@ -1,7 +1,9 @@
 #include "io/setup/setup_writer.hpp"
 
+#include <toml++/toml.h>
 #include <array>
 #include <charconv>
+#include <sstream>
 #include <type_traits>
 
 namespace fles::io {
@@ -42,6 +44,7 @@ std::string readout_text(const Readout& readout) {
   text += line_unless(usual.time_sigma, "time_sigma", readout.time_sigma);
   text += line_unless(usual.threshold, "threshold", readout.threshold);
   text += line_unless(usual.electrons_per_count, "electrons_per_count", readout.electrons_per_count);
+  if (readout.strip_numbering == StripNumbering::kReadoutEdge) text += "strip_numbering = \"edge\"\n";
   return text.empty() ? text : "[station.readout]\n" + text;
 }
 
@@ -112,16 +115,20 @@ std::string module_text(const ModuleConstants& module) {
          line_unless({}, "masked_channels", module.masked_channels);
 }
 
-/// For a TOML string in double quotes.
-std::string escaped(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
-  std::string result;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    const bool is_plain = code >= ' ' && letter != '"' && letter != '\\' && code != 0x7F;
-    result += is_plain ? std::string{letter} : std::string("\\u00") + kDigits[code / 16] + kDigits[code % 16];
-  }
-  return result;
+std::string sensor_text(const SensorGeometry& sensor) {
+  const SensorGeometry usual;
+  std::string text = "  {sensor = " + toml(sensor.number) + ", station = " + toml(sensor.station) +
+                     ", centre = " + toml(sensor.centre) + ", half_size = " + toml(sensor.half_size);
+  if (sensor.u != usual.u || sensor.v != usual.v) text += ", u = " + toml(sensor.u) + ", v = " + toml(sensor.v);
+  if (sensor.address) text += ", address = " + toml(*sensor.address);
+  if (sensor.lorentz_shift != usual.lorentz_shift) text += ", lorentz_shift = " + toml(sensor.lorentz_shift);
+  return text + "},\n";
+}
+
+std::string toml_string(std::string_view text) {
+  std::ostringstream quoted;
+  quoted << ::toml::toml_formatter(::toml::value(std::string(text)), ::toml::format_flags::allow_unicode_strings);
+  return quoted.str();
 }
 
 }  // namespace
@@ -132,16 +139,19 @@ std::string setup_text(const Setup& setup, std::string_view map_name) {
   text += line("position", target.position) + line("beam_sigma", target.beam_sigma) +
           line("thickness", target.thickness) + line("radiation_lengths", target.radiation_lengths);
   if (!setup.field.values.empty()) {
-    text.append("\n[field]\nmap = \"")
-        .append(escaped(map_name))
-        .append("\"\n")
+    text.append("\n[field]\nmap = ")
+        .append(toml_string(map_name))
+        .append("\n")
         .append(line("scale", setup.field.scale));
   }
   for (const Station& station : setup.stations) text += station_text(station);
   for (const DownstreamLayer& layer : setup.downstream.layers) text += layer_text(layer);
   for (const Absorber& absorber : setup.downstream.absorbers) text += absorber_text(absorber);
   for (const ModuleConstants& module : setup.modules) text += module_text(module);
-  return text;
+  if (setup.sensors.empty()) return text;
+  text += "\n[sensors]\nlist = [\n";
+  for (const SensorGeometry& sensor : setup.sensors) text += sensor_text(sensor);
+  return text + "]\n";
 }
 
 FieldWriter::FieldWriter(const std::filesystem::path& path, const FieldMap& field)

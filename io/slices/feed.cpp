@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/slices/epochs.hpp"
 #include "io/slices/rows.hpp"
 
 namespace fles::io {
@@ -80,11 +81,12 @@ void Feed<Table>::refill() {
   if (!piece_.empty()) source_until_ns_ = piece_.time_ns.back();
   source_until_ns_ =
       state == SourceState::kEnded ? kEnd : std::clamp(source_->complete_until_ns(), source_until_ns_, kMaxTimeNs);
-  keep_share(piece_, stations_);
+  if constexpr (!std::is_same_v<Table, Epochs>) keep_share(piece_, stations_);
 }
 
 template class Feed<Hits>;
 template class Feed<Digis>;
+template class Feed<Epochs>;
 
 SourceState TextHits::read(Hits& hits) {
   constexpr std::size_t kRowsInTheCache = 2048;

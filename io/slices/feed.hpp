@@ -18,7 +18,7 @@ enum class OnFault {
   kEnd,  ///< It ends the stream and is kept in fault(), unless nothing could be read before it.
 };
 
-/// Hands out a source's Hits or Digis of some stations, in portions of the caller's choice.
+/// Hands out a source's Hits or Digis of some stations, or its Epochs, in portions of the caller's choice.
 template <class Table>
 class Feed {
  public:

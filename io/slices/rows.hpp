@@ -32,10 +32,4 @@ template <class Table>
   return static_cast<std::size_t>(std::ranges::lower_bound(table.time_ns, ns) - table.time_ns.begin());
 }
 
-template <class Table>
-void drop_first_rows(Table& table, std::size_t rows) {
-  const auto count = static_cast<std::ptrdiff_t>(rows);
-  Table::for_each_column([count](auto& column) { column.erase(column.begin(), column.begin() + count); }, table);
-}
-
 }  // namespace fles::io

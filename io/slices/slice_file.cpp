@@ -58,18 +58,30 @@ std::optional<FileHeader> read_file_header(InputFile& file, const std::filesyste
   return header;
 }
 
-/// All columns but the time, which is in the record's first block.
+/// Calls `visit(name, column, default)` for all columns but the time, which is in the record's first block.
 template <class Table, class Visit>
-void for_each_station_column(Table& table, const Visit& visit, std::uint32_t version = kSliceFileVersion) {
-  const auto unless_time = [&](auto& column) {
-    if (static_cast<const void*>(&column) != &table.time_ns) visit(column);
-  };
-  if constexpr (std::is_same_v<Table, Hits>) {
-    Hits::for_each_tracker_column(unless_time, table);
-    if (version > 1) unless_time(table.deposit);
-  } else {
-    Digis::for_each_column(unless_time, table);
-  }
+void for_each_station_column(Table& table, const Visit& visit) {
+  proto::for_each_named_column(table, [&](std::string_view name, auto& column, auto missing) {
+    if (name != "time_ns") visit(name, column, missing);
+  });
+}
+
+template <class Table>
+std::string station_columns() {
+  std::string layout;
+  const Table table;
+  for_each_station_column(table, [&]<class T>(std::string_view name, const Column<T>& /*column*/, auto /*missing*/) {
+    proto::add_column<T>(layout, name);
+  });
+  return layout;
+}
+
+/// Versions 1 and 2 do not name theirs.
+std::string unnamed_columns(const FileHeader& header) {
+  if (header.content == Content::kDigis) return "address:u4 channel:u4 charge:u2";
+  const std::string of_version_1 =
+      "id:u8 station:u1 x:f4 y:f4 z:f4 time_fraction:f4 dx:f4 dy:f4 dxy:f4 dt:f4 front:i8 back:i8";
+  return header.version == 1 ? of_version_1 : of_version_1 + " deposit:f4";
 }
 
 RowList first_rows(std::size_t count) {
@@ -130,6 +142,11 @@ SliceWriter<Table>::SliceWriter(const std::filesystem::path& path)
     : file_(path), packer_(std::make_unique<BlockPacker>()), checksum_(static_cast<std::uint64_t>(kContentOf<Table>)) {
   FileHeader header{.content = kContentOf<Table>};
   file_.write({bytes_of(header).data(), sizeof header});
+  const std::string columns = station_columns<Table>();
+  RecordHeader names{0, static_cast<std::uint32_t>(columns.size())};
+  names.checksum = checksum_ = checksum_of(0, columns, checksum_);
+  file_.write({bytes_of(names).data(), sizeof names});
+  file_.write(columns);
 }
 
 template <class Table>
@@ -169,7 +186,9 @@ void SliceWriter<Table>::write_record() {
     packer_->finish(body);
     for (std::size_t station = 0; station < kMaxStations; ++station) {
       if (places.of(station).empty()) continue;
-      for_each_station_column(pending_, [&](const auto& column) { packer_->add(column.data(), places.of(station)); });
+      for_each_station_column(pending_, [&](std::string_view /*name*/, const auto& column, auto /*missing*/) {
+        packer_->add(column.data(), places.of(station));
+      });
       packer_->finish(body);
     }
   }
@@ -182,7 +201,7 @@ void SliceWriter<Table>::write_record() {
 
 template <class Table>
 struct SliceReader<Table>::Record {
-  void unpack(StationMask chosen, std::uint32_t version);
+  void unpack(StationMask chosen, const proto::RowLayout& columns);
 
   std::size_t count = 0;  ///< Of all stations.
   Column<char> body;
@@ -203,7 +222,27 @@ SliceReader<Table>::SliceReader(const std::filesystem::path& path, StationMask s
   if (!header || header->content != kContentOf<Table>) {
     throw FileError(path, std::string("this is not a slice file of ") + name_of(kContentOf<Table>));
   }
-  version_ = header->version;
+  try {
+    columns_.emplace(header->version < 3 ? unnamed_columns(*header) : read_columns());
+    Table table;
+    for_each_station_column(table, [&]<class T>(std::string_view name, Column<T>& /*column*/, auto /*missing*/) {
+      static_cast<void>(columns_->find(name, proto::type_name<T>()));
+    });
+  } catch (const proto::FormatError& error) {
+    throw FileError(path, error.what());
+  }
+}
+
+template <class Table>
+std::string SliceReader<Table>::read_columns() {
+  constexpr std::uint32_t kLongestList = 1U << 16U;
+  RecordHeader header;
+  read_bytes(bytes_of(header));
+  std::string columns(header.bytes <= kLongestList ? header.bytes : 0, '\0');
+  read_bytes(columns);
+  checksum_ = checksum_of(header.rows, columns, checksum_);
+  if (checksum_ != header.checksum) throw proto::FormatError("the list of columns is damaged");
+  return columns;
 }
 
 template <class Table>
@@ -245,7 +284,7 @@ void SliceReader<Table>::start_next() {
   all_started_ = fault || record.count == 0;
   record.unpacked = std::async(ring_.size() > 1 ? std::launch::async : std::launch::deferred, [this, &record, fault] {
     if (fault) std::rethrow_exception(fault);
-    if (record.count > 0) record.unpack(stations_, version_);
+    if (record.count > 0) record.unpack(stations_, columns_.value());
   });
 }
 
@@ -270,7 +309,7 @@ void SliceReader<Table>::read_bytes(std::span<char> bytes) {
 }
 
 template <class Table>
-void SliceReader<Table>::Record::unpack(StationMask chosen, std::uint32_t version) {
+void SliceReader<Table>::Record::unpack(StationMask chosen, const proto::RowLayout& columns) {
   std::span<const char> left(body);
   times.resize(count);
   Column<std::uint8_t> stations(count);
@@ -286,20 +325,21 @@ void SliceReader<Table>::Record::unpack(StationMask chosen, std::uint32_t versio
     place += (chosen >> stations[row]) & 1U;
   }
 
-  std::size_t row_bytes = 0;
-  for_each_station_column(
-      rows, [&](const auto& column) { row_bytes += sizeof column[0]; }, version);
-  if constexpr (std::is_same_v<Table, Hits>) {
-    if (version == 1) std::ranges::fill(rows.deposit, 0.0F);
-  }
+  for_each_station_column(rows, [&]<class T>(std::string_view name, Column<T>& column, auto missing) {
+    if (columns.find(name, proto::type_name<T>()) == nullptr) std::ranges::fill(column, missing);
+  });
   for (std::size_t station = 0; station < kMaxStations; ++station) {
     const RowList own = places.of(station);
     if (own.empty()) continue;
     const std::span<const char> frame = BlockUnpacker::next_frame(left);
     if (((chosen >> station) & 1U) == 0) continue;
-    unpacker.open(frame, own.size() * row_bytes);
-    for_each_station_column(
-        rows, [&](auto& column) { unpacker.take(column.data(), own); }, version);
+    unpacker.open(frame, own.size() * columns.row_bytes());
+    for_each_station_column(rows, [&]<class T>(std::string_view name, Column<T>& column, auto /*missing*/) {
+      const proto::RowLayout::Field* const field = columns.find(name, proto::type_name<T>());
+      if (field == nullptr) return;
+      unpacker.seek(field->offset * own.size());
+      unpacker.take(column.data(), own);
+    });
   }
   if (!left.empty()) throw DamagedRecord("there are bytes behind the last block");
 }

@@ -13,11 +13,12 @@
 #include "io/hits/hit_stream.hpp"
 #include "io/slices/rows.hpp"
 #include "io/slices/source.hpp"
+#include "proto/columns.hpp"
 
 // The compact file of Hits or Digis. docs/formats.md has its layout. Failures throw FileError.
 namespace fles::io {
 
-inline constexpr std::uint32_t kSliceFileVersion = 2;
+inline constexpr std::uint32_t kSliceFileVersion = 3;
 inline constexpr std::size_t kSliceRecordRows = 16384;
 
 class BlockPacker;
@@ -69,6 +70,7 @@ class SliceReader final : public Source<Table> {
  private:
   struct Record;
 
+  [[nodiscard]] std::string read_columns();
   void start_next();
   void load(Record& record);
   void read_bytes(std::span<char> bytes);
@@ -76,7 +78,7 @@ class SliceReader final : public Source<Table> {
   std::filesystem::path path_;
   StationMask stations_;
   std::unique_ptr<InputFile> file_;
-  std::uint32_t version_ = 0;
+  std::optional<proto::RowLayout> columns_;  ///< Those of a station's block.
   std::uint64_t checksum_ = 0;
   std::uint64_t started_ = 0;
   std::uint64_t given_ = 0;

@@ -204,6 +204,7 @@ bool TableReader::next_row() {
     split_row(*text);
     if (!cells_.blank_from(0)) break;
   }
+  ++rows_;
   if (cells_.size() < header_.named_width || !cells_.blank_from(header_.width)) {
     fail("the row has " + std::to_string(cells_.size()) + (cells_.size() == 1 ? " cell" : " cells") +
          ", but the header has " + std::to_string(header_.width));
@@ -236,7 +237,23 @@ void TableReader::learn_decimal_mark() {
 
 void TableReader::ignore(std::size_t column) { header_.places[column] = kAbsent; }
 
-void TableReader::fail(const std::string& cause) const { throw FileError(lines_.path(), line_, cause); }
+void TableReader::fail(const std::string& cause) const {
+  throw FileError(lines_.path(), line_, rows_ == 0 ? cause : why_no_data().value_or(cause));
+}
+
+/// A row that a spreadsheet's author has added fails for some cell, which is not the cause.
+std::optional<std::string> TableReader::why_no_data() const {
+  bool has_number = false;
+  for (std::size_t cell = 0; cell < cells_.size(); ++cell) {
+    const std::string word = words_of(cells_[cell]).front();
+    if (word == "total" || word == "totals" || word == "sum") return "this is a row of totals; remove it";
+    double number = 0;
+    has_number |= parse_number(cells_[cell], number) || parse_number(cells_[cell], number, ',');
+  }
+  if (rows_ > 1 || has_number || cells_.size() < 2) return std::nullopt;
+  return "the row below the header has no number, like a row of units; remove it, and give the values in the "
+         "documented units";
+}
 
 void TableReader::reject(std::size_t column, std::string_view expected) const {
   const std::string_view cell = text(column);

@@ -89,6 +89,7 @@ class TableReader {
   [[nodiscard]] Header as_header(std::string_view text, char separator);
   void split_row(std::string_view text);
   void learn_decimal_mark();
+  [[nodiscard]] std::optional<std::string> why_no_data() const;
 
   LineReader lines_;
   std::vector<std::string> names_;
@@ -97,7 +98,7 @@ class TableReader {
   std::optional<std::string_view> row_read_ahead_;
   Cells cells_;
   std::string joined_lines_;
-  std::uint64_t line_ = 0;
+  std::uint64_t line_ = 0, rows_ = 0;
   char point_ = '.';
   bool point_known_ = false;
 };

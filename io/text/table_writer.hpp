@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,15 +17,9 @@ namespace fles::io {
 /// For track ids, which pass 64 bits at present-day times.
 __extension__ using Int128 = __int128;
 
-/// Writes a CSV table, with each number in the shortest form that reads back the same.
-class TableWriter {
+/// Rows of a CSV table in memory, with each number in the shortest form that reads back the same.
+class TableRows {
  public:
-  /// `header` is the first line, without its end.
-  TableWriter(const std::filesystem::path& path, std::string_view header);
-
-  /// Replaces the header. Call it before the first row.
-  void set_header(std::string_view header) { header_ = header; }
-
   /// Adds a cell for each of the integers, floats and Times.
   template <class... Numbers>
   void add(Numbers... numbers) {
@@ -48,10 +43,8 @@ class TableWriter {
   /// Ends a row of at least one cell.
   void end_row() { buffer_[used_ - 1] = '\n'; }
 
-  /// Puts all rows on the disk.
-  void sync();
-  /// Gives the synced file its name.
-  void publish() { file_.publish(); }
+  [[nodiscard]] std::string_view text() const { return {buffer_.data(), used_}; }
+  void clear() { used_ = 0; }
 
  private:
   static char* format(char* out, Time time) { return format_time(out, time); }
@@ -66,19 +59,53 @@ class TableWriter {
     end_cell(format(make_room(), number), separator);
   }
   char* make_room() {
-    if (buffer_.size() - used_ <= kMaxNumberLength) flush();
+    if (buffer_.size() - used_ <= kMaxNumberLength) buffer_.resize(2 * buffer_.size() + kMaxNumberLength + 1);
     return buffer_.data() + used_;
   }
   void end_cell(char* end, char separator) {
     *end = separator;
     used_ = static_cast<std::size_t>(end + 1 - buffer_.data());
   }
+  std::vector<char> buffer_;
+  std::size_t used_ = 0;
+};
+
+/// Writes such rows to a file.
+class TableWriter : public TableRows {
+ public:
+  /// `header` is the first line, without its end.
+  TableWriter(const std::filesystem::path& path, std::string_view header) : file_(path), header_(header) {}
+
+  /// Replaces the header. Call it before the first row.
+  void set_header(std::string_view header) { header_ = header; }
+
+  /// For add_rows().
+  void set_threads(int threads) { threads_ = threads; }
+
+  /// Ends a row of at least one cell.
+  void end_row() {
+    TableRows::end_row();
+    if (text().size() >= kBufferBytes) flush();
+  }
+
+  /// Calls `format(rows, row)` for each `row` below `count`, to add and end it. Many are shared out among the threads.
+  void add_rows(std::size_t count, const std::function<void(TableRows&, std::size_t)>& format);
+
+  /// Puts all rows on the disk.
+  void sync();
+
+  /// Gives the synced file its name.
+  void publish() { file_.publish(); }
+
+ private:
+  static constexpr std::size_t kBufferBytes = std::size_t{1} << 17;
+
   void flush();
 
   OutputFile file_;
   std::string header_;  ///< Until it is written.
-  std::vector<char> buffer_;
-  std::size_t used_ = 0;
+  int threads_ = 1;
+  std::vector<TableRows> parts_;
 };
 
 }  // namespace fles::io

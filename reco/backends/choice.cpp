@@ -36,7 +36,30 @@ void add_gpu_slots(BackendChoice& choice, const std::vector<Gpu>& gpus) {
   }
   choice.backend = Backend::kCuda;
   for (const Gpu& gpu : gpus) choice.description += (choice.description.empty() ? "cuda (" : ", ") + gpu.name;
-  choice.description += ")";
+  choice.gpu_description = choice.description += ")";
+}
+
+/// Returns why there is none, where that is no error.
+std::string add_gpus(BackendChoice& choice, const Resources& resources) {
+  const GpuSearch search = find_gpus(resources.gpus);
+  if (!search.gpus.empty()) {
+    add_gpu_slots(choice, search.gpus);
+    return "";
+  }
+  if (resources.backend == Backend::kAuto && resources.gpus.empty()) return search.why_none;
+  throw BackendError("the cuda back end is not available: " + search.why_none);
+}
+
+/// One for each thread that drives no GPU.
+void add_cpu_slots(BackendChoice& choice, const CpuCode& code) {
+  const int cores = choice.threads - static_cast<int>(choice.slots.size());
+  if (choice.slots.empty()) {
+    choice.backend = code.isa == Isa::kScalar ? Backend::kScalar : Backend::kSimd;
+    choice.description = describe(code);
+  } else if (cores > 0) {
+    choice.description += " and " + describe(code) + " on " + std::to_string(cores) + " threads";
+  }
+  for (int core = 0; core < cores; ++core) choice.slots.push_back({make_cpu_executor(code), kCpuBatchHits});
 }
 
 void add_opencl_slots(BackendChoice& choice, const CpuCode& code, const opencl::DeviceFit& device) {
@@ -65,10 +88,8 @@ std::vector<int> BackendChoice::gpu_of_each_slot() const {
 }
 
 std::vector<GpuAddress> gpu_addresses(const Resources& resources) {
-  std::vector<GpuAddress> addresses;
-  if (resources.backend != Backend::kAuto && resources.backend != Backend::kCuda) return addresses;
-  for (const Gpu& gpu : find_gpus(resources.gpus).gpus) addresses.push_back(gpu.address);
-  return addresses;
+  if (resources.backend != Backend::kAuto && resources.backend != Backend::kCuda) return {};
+  return locate_gpus(resources.gpus);
 }
 
 std::string describe(const CpuCode& code) {
@@ -81,34 +102,30 @@ CpuCode cpu_code(const Resources& resources) {
   return scalar ? scalar_code() : simd_code(resources.instruction_set);
 }
 
+BackendChoice choose_for_host_data(const Resources& resources) {
+  BackendChoice choice{resources.backend, "", thread_count(resources), {}};
+  if (resources.backend == Backend::kCuda) {
+    add_gpus(choice, resources);
+  } else {
+    add_cpu_slots(choice, cpu_code(resources));
+  }
+  return profiled(std::move(choice), resources.profile);
+}
+
 BackendChoice choose_backend(const Plan& plan, const Resources& resources, Precision precision) {
   BackendChoice choice{resources.backend, "", thread_count(resources), {}};
-  const bool automatic = resources.backend == Backend::kAuto;
-  if (automatic || resources.backend == Backend::kCuda) {
-    const GpuSearch search = find_gpus(resources.gpus);
-    if (!search.gpus.empty()) {
-      add_gpu_slots(choice, search.gpus);
-    } else if (!automatic || !resources.gpus.empty()) {
-      throw BackendError("the cuda back end is not available: " + search.why_none);
-    }
-    if (!automatic) return profiled(std::move(choice), resources.profile);
-  }
+  const bool may_take_gpu = resources.backend == Backend::kAuto || resources.backend == Backend::kCuda;
+  const std::string why_no_gpu = may_take_gpu ? add_gpus(choice, resources) : "";
+  if (resources.backend == Backend::kCuda) return profiled(std::move(choice), resources.profile);
 
   CpuCode code = cpu_code(resources);
-  const bool scalar = code.lanes == 1;
   if (precision == Precision::kDouble) code.lanes = (code.lanes + 1) / 2;
   if (resources.backend == Backend::kOpenCl) {
     add_opencl_slots(choice, code, *opencl::make_device_fit(plan.model, plan.settings.fit, resources.opencl_device));
-    return profiled(std::move(choice), resources.profile);
+  } else {
+    add_cpu_slots(choice, code);
   }
-  const int cores = choice.threads - static_cast<int>(choice.slots.size());
-  if (choice.slots.empty()) {
-    choice.backend = scalar ? Backend::kScalar : Backend::kSimd;
-    choice.description = describe(code);
-  } else if (cores > 0) {
-    choice.description += " and " + describe(code) + " on " + std::to_string(cores) + " threads";
-  }
-  for (int core = 0; core < cores; ++core) choice.slots.push_back({make_cpu_executor(code), kCpuBatchHits});
+  if (!why_no_gpu.empty()) choice.description += ", as " + why_no_gpu;
   return profiled(std::move(choice), resources.profile);
 }
 

@@ -25,6 +25,7 @@ struct BackendChoice {
   std::string description;
   int threads;
   std::vector<ExecutorSlot> slots;  ///< GPUs first.
+  std::string gpu_description{};    ///< Of those alone.
 
   [[nodiscard]] std::vector<int> gpu_of_each_slot() const;
 };
@@ -32,6 +33,9 @@ struct BackendChoice {
 /// What runs on the CPU with these resources, whatever else they name. Throws BackendError if it is absent.
 [[nodiscard]] CpuCode cpu_code(const Resources& resources);
 [[nodiscard]] std::string describe(const CpuCode& code);
+
+/// For work whose data lie with the host, and would seldom repay their way to a GPU: it takes one only if asked to.
+[[nodiscard]] BackendChoice choose_for_host_data(const Resources& resources);
 
 /// Throws BackendError if what was asked for is absent. The precision only changes the description.
 [[nodiscard]] BackendChoice choose_backend(const Plan& plan, const Resources& resources,

@@ -28,7 +28,7 @@ struct Event {
   std::uint32_t decays;
 
   [[nodiscard]] Time time() const { return {time_ns, time_fraction}; }
-  [[nodiscard]] bool selected() const { return triggers != 0 || flagged != 0; }
+  [[nodiscard]] constexpr bool selected() const { return triggers != 0 || flagged != 0; }
   friend bool operator==(const Event&, const Event&) = default;
 };
 

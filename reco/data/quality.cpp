@@ -1,6 +1,10 @@
 #include "reco/data/quality.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "reco/menu.hpp"
 
 namespace fles {
 namespace {
@@ -21,6 +25,25 @@ void add_to(Histogram& total, const Histogram& part) {
 }
 
 }  // namespace
+
+MassWindow mass_window(const Channel& channel) {
+  MassWindow window{0, std::numeric_limits<double>::infinity()};
+  for (const std::vector<Cut>* cuts : {&channel.cuts, &channel.final_cuts}) {
+    for (const Cut& cut : *cuts) {
+      if (cut.variable == "mass")
+        window = {std::max<double>(window.least, cut.min), std::min<double>(window.most, cut.max)};
+    }
+  }
+  return window;
+}
+
+std::vector<double> mass_bounds(MassWindow window) {
+  std::vector<double> bounds;
+  for (std::size_t bin = 0; bin <= kMassBins; ++bin) {
+    bounds.push_back(std::lerp(window.least, window.most, static_cast<double>(bin) / kMassBins));
+  }
+  return bounds;
+}
 
 Quality& Quality::operator+=(const Quality& other) {
   add_to(hits_by_station, other.hits_by_station);

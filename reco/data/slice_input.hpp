@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "reco/data/digis.hpp"
@@ -42,6 +44,11 @@ struct HitsView {
   std::span<const std::int32_t> sensor;
 
   [[nodiscard]] std::size_t size() const { return time_ns.size(); }
+
+  [[nodiscard]] Hit operator[](std::size_t i) const {
+    return {id[i],  station[i], x[i],     y[i],    z[i],       {time_ns[i], time_fraction[i]},        dx[i], dy[i],
+            dxy[i], dt[i],      front[i], back[i], deposit[i], sensor.empty() ? kNoSensor : sensor[i]};
+  }
 };
 
 [[nodiscard]] inline DigisView view_of(const Digis& digis) {
@@ -54,6 +61,39 @@ struct HitsView {
   return view;
 }
 
+inline constexpr std::size_t kBytesPerWord = 4;
+inline constexpr std::size_t kBytesPerDigi = 18;
+inline constexpr std::size_t kBytesPerHit = 73;
+
+template <class View>
+using TableOf = std::conditional_t<std::is_same_v<View, HitsView>, Hits, Digis>;
+
+/// Whether all columns have one length, but for a `sensor` that is empty.
+template <class View>
+[[nodiscard]] bool has_whole_rows(const View& view) {
+  bool whole = true;
+  TableOf<View>::for_each_column(
+      [&]<class Span>(const Span& column) {
+        whole &= column.size() == view.size() || (std::is_same_v<Span, decltype(HitsView::sensor)> && column.empty());
+      },
+      view);
+  return whole;
+}
+
+/// The rows of a view in order of time that lie in `range`.
+template <class View>
+[[nodiscard]] View within(View view, TimeRange range) requires requires {
+  view.time_ns.subspan(0);
+}
+{
+  const auto begin = std::ranges::lower_bound(view.time_ns, range.begin_ns);
+  const auto first = static_cast<std::size_t>(begin - view.time_ns.begin());
+  const auto count = static_cast<std::size_t>(std::lower_bound(begin, view.time_ns.end(), range.end_ns) - begin);
+  TableOf<View>::for_each_column([&](auto& column) { column = column.empty() ? column : column.subspan(first, count); },
+                                 view);
+  return view;
+}
+
 /// A time slice as a list of components. Each is in order of time by itself, and they need not be merged. Together
 /// they hold all data within Pipeline::halo_ns() of the core, and they may hold more.
 struct SliceInput {
@@ -63,6 +103,26 @@ struct SliceInput {
   /// Beside raw words or digis, as a rule those of the detectors behind the tracker.
   std::vector<HitsView> hits{};
   std::shared_ptr<const void> owner{};  ///< If set, the pipeline holds it for as long as it reads the components.
+
+  /// The words, digis and hits in the core. A word counts at the start of its epoch.
+  [[nodiscard]] std::uint64_t rows() const {
+    std::uint64_t count = 0;
+    for (const std::span<const EpochWords> epochs : raw) {
+      for (const EpochWords& epoch : epochs) count += core.contains(epoch.time_ns) ? epoch.count : 0;
+    }
+    for (const DigisView& part : digis) count += within(part, core).size();
+    for (const HitsView& part : hits) count += within(part, core).size();
+    return count;
+  }
 };
+
+/// Appends the rows of a view.
+template <class View>
+void append_rows(TableOf<View>& table, const View& view) {
+  const std::size_t first = table.size();
+  table.resize(first + view.size());
+  TableOf<View>::for_each_column([first](auto& to, const auto& from) { std::ranges::copy(from, to.data() + first); },
+                                 table, view);
+}
 
 }  // namespace fles

@@ -27,6 +27,7 @@ struct DigiOutput {
 /// All that is kept of a time slice.
 struct SliceOutput {
   TimeRange core{};
+  std::uint64_t rows = 0;  ///< SliceInput::rows()
   Tracks tracks{};
   Events events{};
   std::uint64_t decays_found = 0;  ///< Kept or not.

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "reco/math/lanes.hpp"
+
 // What a menu can cut on. docs/selection.md defines each.
 namespace fles {
 
@@ -67,8 +69,9 @@ struct Bounds {
 };
 
 /// How many cuts in a row the values pass, from the first.
-[[nodiscard]] inline std::size_t cuts_passed(std::span<const Bounds> cuts, std::span<const float> values) {
-  std::size_t passed = 0;
+template <class Cuts, class Floats>
+[[nodiscard]] FLES_INLINE int cuts_passed(const Cuts& cuts, const Floats& values) {
+  int passed = 0;
   for (const Bounds& cut : cuts) {
     if (!(values[cut.variable] >= cut.min && values[cut.variable] <= cut.max)) break;
     ++passed;
@@ -76,8 +79,9 @@ struct Bounds {
   return passed;
 }
 
-[[nodiscard]] inline bool passes(std::span<const Bounds> cuts, std::span<const float> values) {
-  return cuts_passed(cuts, values) == cuts.size();
+template <class Cuts, class Floats>
+[[nodiscard]] FLES_INLINE bool passes(const Cuts& cuts, const Floats& values) {
+  return cuts_passed(cuts, values) == static_cast<int>(cuts.size());
 }
 
 }  // namespace fles

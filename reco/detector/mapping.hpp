@@ -13,6 +13,8 @@ inline constexpr std::uint32_t kAsicsPerSide = 8;
 inline constexpr std::uint32_t kAsicChannels = 128;
 inline constexpr std::uint32_t kModuleChannels = 2 * kAsicsPerSide * kAsicChannels;
 inline constexpr std::uint32_t kMaxAdc = 31;
+inline constexpr double kMostTimeOffsetNs = 1e6;
+inline constexpr double kMostWalkNs = 1000;
 
 /// How the back side's channels are wired. With ASIC `a` of the board and its channel `c`, the older map gives the
 /// module's channel 2047 - 128 a - c. That of 2025 takes 2 more off where `c` is odd, and wraps round within the side.
@@ -26,7 +28,7 @@ struct Asic {
   double adc_offset = 1;
   double adc_gain = 1;
   ChannelMap channel_map = ChannelMap::kOlder;
-  /// Added to the time for the ADC values 1 to 31. The sum is rounded to whole nanoseconds.
+  /// Added to the time for the ADC values 1 to 31. Each is rounded to whole nanoseconds.
   std::array<double, kMaxAdc> walk_ns{};
   std::uint32_t min_adc = 1;
   std::bitset<kAsicChannels> masked{};

@@ -61,16 +61,43 @@ void add_ladders(const std::string& place, const Setup& setup, std::size_t numbe
       const auto size = std::ranges::lower_bound(readout.length_slopes, slope) - readout.length_slopes.begin();
       const double high = std::min(low + readout.strip_lengths[size], station.half_size[1]);
       for (const std::uint32_t half : {0U, 1U}) {
-        modules.push_back({address_of(Sensor::kStrips, number, ladder, half, module),
-                           number,
-                           {x, (half == 0 ? 1 : -1) * (low + high) / 2, z},
-                           {half_width(station), (high - low) / 2},
-                           0,
-                           2 * kStripsPerSide});
+        Module& added = modules.emplace_back(Module{address_of(Sensor::kStrips, number, ladder, half, module),
+                                                    number,
+                                                    {x, (half == 0 ? 1 : -1) * (low + high) / 2, z},
+                                                    {half_width(station), (high - low) / 2},
+                                                    0,
+                                                    2 * kStripsPerSide});
+        if (readout.strip_numbering != StripNumbering::kReadoutEdge) continue;
+        // Read-out edges face away from the beam, and every second ladder faces back.
+        added.numbered_at = added.half_size[1];
+        added.v[1] = half == 0 ? 1 : -1;
+        added.u[0] = ladder % 2 == 1 ? -added.v[1] : added.v[1];
       }
       low = high;
     }
   }
+}
+
+Module module_of(const SensorGeometry& sensor, const Station& station) {
+  constexpr double kWidthTolerance = 0.1;
+  const std::string name = "sensor " + std::to_string(sensor.number);
+  if (!sensor.address) throw SetupError("sensors.table", name + " has no address, which digis need");
+  if (std::abs(sensor.half_size[0] / half_width(station) - 1) > kWidthTolerance) {
+    throw SetupError("sensors.table", name + " has half_x = " + std::to_string(sensor.half_size[0]) +
+                                          ", but 512 strips of its station's readout.pitch cover " +
+                                          std::to_string(half_width(station)) + " cm");
+  }
+  return {.address = *sensor.address,
+          .station = sensor.station,
+          .centre = sensor.centre,
+          .half_size = {half_width(station), sensor.half_size[1]},
+          .columns = 0,
+          .channels = 2 * kStripsPerSide,
+          .numbered_at = sensor.half_size[1],
+          .u = sensor.u,
+          .v = sensor.v,
+          .lorentz_shift = sensor.lorentz_shift,
+          .sensor = sensor.number};
 }
 
 void add_strips(const std::string& place, const Setup& setup, std::size_t number, std::vector<Module>& modules) {
@@ -91,6 +118,11 @@ void add_strips(const std::string& place, const Setup& setup, std::size_t number
                        {half_width(station), constants.placement->strip_length / 2},
                        0,
                        2 * kStripsPerSide});
+    if (station.readout.strip_numbering == StripNumbering::kReadoutEdge)
+      modules.back().numbered_at = modules.back().half_size[1];
+  }
+  for (const SensorGeometry& sensor : setup.sensors) {
+    if (sensor.station == number) modules.push_back(module_of(sensor, station));
   }
   if (modules.size() == before) add_ladders(place, setup, number, modules);
 }
@@ -99,7 +131,7 @@ void check_constants(const Setup& setup, const std::vector<Module>& modules) {
   std::map<std::uint32_t, const Module*> by_address;
   for (const Module& module : modules) {
     if (!by_address.emplace(module.address, &module).second) {
-      throw SetupError("module", "another station's ladder has the address " + hexadecimal(module.address) + " too");
+      throw SetupError("module", "two modules or sensors have the address " + hexadecimal(module.address));
     }
   }
   for (std::size_t i = 0; i < setup.modules.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "reco/detector/hit_limits.hpp"
@@ -26,42 +27,46 @@ float tangent(double degrees) {
   return static_cast<float>(turn.y / turn.x);
 }
 
-PlacedModule as_designed(const Module& design, const Station& station) {
+PlacedModule placed(const Module& design, const Station& station, const ModuleConstants& constants) {
   const Readout& readout = station.readout;
   const std::array slant{tangent(station.strip_angles_deg[0]), tangent(station.strip_angles_deg[1])};
-  return {.design = design,
-          .centre = converted<float>(Vec3<double>{design.centre[0], design.centre[1], design.centre[2]}),
-          .turn = {1, 0},
-          .time_offset = 0,
-          .exact_pitch = station.pitch(),
-          .pitch = static_cast<float>(station.pitch()),
-          .time_sigma = static_cast<float>(readout.time_sigma),
-          .frame_ns = readout.frame_ns,
-          .slant = slant,
-          .per_slant = design.columns == 0 ? 1 / (slant[1] - slant[0]) : 0,
-          .most_apart = static_cast<float>(design.half_size[1] * abs(slant[1] - slant[0]) +
-                                           HitCuts::kEdgePitches * station.pitch()),
-          .counts_offset = static_cast<float>(readout.threshold / readout.electrons_per_count - 0.5),
-          .hole_half_size = converted<float>(Vec2<double>{station.hole_half_size[0], station.hole_half_size[1]}),
-          .neighbour_ns = static_cast<int>(std::ceil(HitCuts::kNeighbourSigmas * readout.time_sigma)),
-          .longest_ns = static_cast<int>(std::ceil(HitCuts::kLongestCluster * readout.time_sigma)),
-          .masked = {}};
-}
-
-void apply(const ModuleConstants& constants, PlacedModule& module) {
-  const std::array<double, 3>& centre = module.design.centre;
-  const std::array<double, 3>& shift = constants.shift;
-  module.centre = converted<float>(Vec3<double>{centre[0] + shift[0], centre[1] + shift[1], centre[2] + shift[2]});
-  module.turn = converted<float>(cosine_and_sine(constants.rotation));
-  module.time_offset = constants.time_offset;
-  module.masked = constants.masked_channels;
-  std::ranges::sort(module.masked);
+  const auto place_offset = [&](int side) {
+    return static_cast<float>(std::remainder(design.numbered_at * slant[side] - design.lorentz_shift[side],
+                                             kStripsPerSide * station.pitch()));
+  };
+  const auto [x, y, z] = design.centre;
+  const Mat2<double> axes{design.u[0], design.v[0], design.u[1], design.v[1]};
+  const Vec2<double> turn = cosine_and_sine(constants.rotation);
+  return {
+      .neighbour_ns = static_cast<int>(std::ceil(HitCuts::kNeighbourSigmas * readout.time_sigma)),
+      .longest_ns = static_cast<int>(std::ceil(HitCuts::kLongestCluster * readout.time_sigma)),
+      .pairing_ns = 1 + static_cast<int>(HitCuts::kPairingSigmas * std::numbers::sqrt2 * readout.time_sigma),
+      .pitch = static_cast<float>(station.pitch()),
+      .time_sigma = static_cast<float>(readout.time_sigma),
+      .slant = slant,
+      .place_offset = {place_offset(0), place_offset(1)},
+      .per_slant = design.columns == 0 ? 1 / (slant[1] - slant[0]) : 0,
+      .most_apart =
+          static_cast<float>(design.half_size[1] * abs(slant[1] - slant[0]) + HitCuts::kEdgePitches * station.pitch()),
+      .counts_offset = static_cast<float>(readout.threshold / readout.electrons_per_count - 0.5),
+      .centre = converted<float>(Vec3<double>{x + constants.shift[0], y + constants.shift[1], z + constants.shift[2]}),
+      .axes = converted<float>(Mat2<double>{turn.x, -turn.y, turn.y, turn.x} * axes),
+      .z_axes = converted<float>(Vec2<double>{design.u[2], design.v[2]}),
+      .design_centre = converted<float>(Vec2<double>{x, y}),
+      .design_axes = converted<float>(axes),
+      .hole_half_size = converted<float>(Vec2<double>{station.hole_half_size[0], station.hole_half_size[1]}),
+      .time_offset = constants.time_offset,
+      .exact_pitch = station.pitch(),
+      .frame_ns = readout.frame_ns,
+      .design = design};
 }
 
 void check_suits_station(const Setup& setup, const PlacedModule& module) {
   const HitLimits limits = HitLimits::of(setup, module.design.station);
   const std::string place = "station[" + std::to_string(module.design.station) + "]";
-  if (!limits.holds_z(module.centre.z)) {
+  const auto tilt = static_cast<float>(std::abs(module.design.u[2]) * module.design.half_size[0] +
+                                       std::abs(module.design.v[2]) * module.design.half_size[1]);
+  if (!limits.holds_z(module.centre.z - tilt) || !limits.holds_z(module.centre.z + tilt)) {
     throw SetupError(place + ".z", "its module at z = " + std::to_string(module.centre.z) +
                                        " is nearer to another plane; check ladder_stagger, centre and shift");
   }
@@ -84,21 +89,25 @@ std::int64_t halo_of(const PlacedModule& module) {
 
 Sensors::Sensors(const Setup& setup) {
   const std::vector<Module> designs = lay_out_modules(setup);
-  table_.resize(std::bit_ceil(8 * designs.size()));
-  shift_ = 64 - std::countr_zero(table_.size());
+  std::map<std::uint32_t, ModuleConstants> constants_of;
+  for (const ModuleConstants& constants : setup.modules) constants_of[constants.address] = constants;
+  entries.resize(std::bit_ceil(4 * designs.size()));
+  entry_bits_ = std::countr_zero(entries.size());
   for (const Module& design : designs) {
-    table_[place_of(design.address)] = {design.address, static_cast<int>(modules_.size()), design.channels,
-                                        design.columns != 0};
-    modules_.push_back(as_designed(design, setup.stations[design.station]));
-  }
-  for (const ModuleConstants& constants : setup.modules) {
-    Entry& entry = table_[place_of(constants.address)];
-    entry.has_masks = !constants.masked_channels.empty();
-    apply(constants, modules_[entry.module]);
-  }
-  for (const PlacedModule& module : modules_) {
+    const ModuleConstants& constants = constants_of[design.address];
+    const auto first_mask = static_cast<int>(masked_channels.size());
+    masked_channels.insert(masked_channels.end(), constants.masked_channels.begin(), constants.masked_channels.end());
+    std::sort(masked_channels.begin() + first_mask, masked_channels.end());
+    const auto number = static_cast<int>(modules.size());
+    entries[view().place_of(design.address)] = {design.address,  number,
+                                                design.channels, design.columns != 0,
+                                                first_mask,      static_cast<int>(masked_channels.size())};
+    first_module.resize(design.station + 1, number);
+
+    const PlacedModule& module = modules.emplace_back(placed(design, setup.stations[design.station], constants));
     check_suits_station(setup, module);
     halo_ns_ = std::max(halo_ns_, halo_of(module));
+    has_pixels_ |= module.is_pixels();
   }
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
 #include "reco/detector/modules.hpp"
 #include "reco/math/matrix.hpp"
+#include "reco/math/search.hpp"
 
 namespace fles {
 
@@ -23,52 +25,110 @@ struct HitCuts {
 
 /// A module where it really is, with all that hit finding needs.
 struct PlacedModule {
-  Module design;
-  Vec3<float> centre;
-  Vec2<float> turn;  ///< The cosine and sine of its rotation.
-  double time_offset, exact_pitch;
+  int neighbour_ns, longest_ns, pairing_ns;
   float pitch, time_sigma;
-  std::int64_t frame_ns;
-  std::array<float, 2> slant;  ///< The tangents of the strips' angles.
-  float per_slant;             ///< One over their difference.
-  float most_apart;            ///< How far the places of a front and a back cluster may differ if they cross.
-  float counts_offset;         ///< Added to a digi's charge, this makes it proportional to the electrons.
+  std::array<float, 2> slant;         ///< The tangents of the strips' angles.
+  std::array<float, 2> place_offset;  ///< Takes a place along the strips' numbers to one on the centre line.
+  float per_slant;                    ///< One over the difference of the slants.
+  float most_apart;                   ///< How far the places of a front and a back cluster may differ if they cross.
+  float counts_offset;                ///< Added to a digi's charge, this makes it proportional to the electrons.
+  Vec3<float> centre;
+  Mat2<float> axes;    ///< Takes local coordinates to the laboratory's x and y,
+  Vec2<float> z_axes;  ///< and to its z.
+  Vec2<float> design_centre;
+  Mat2<float> design_axes;
   Vec2<float> hole_half_size;
-  int neighbour_ns, longest_ns;
-  std::vector<std::uint32_t> masked;  ///< In order.
+  double time_offset, exact_pitch;
+  std::int64_t frame_ns;
+  Module design;
 
-  [[nodiscard]] bool is_pixels() const { return design.columns != 0; }
+  [[nodiscard]] FLES_INLINE bool is_pixels() const { return design.columns != 0; }
+  [[nodiscard]] FLES_INLINE float width() const { return kStripsPerSide * pitch; }
+
+  /// Strips this far apart are one. Only slanted ones go on from the other edge.
+  [[nodiscard]] FLES_INLINE int period(int side) const {
+    return slant[side] != 0 ? kStripsPerSide : 2 * kStripsPerSide;
+  }
+
+  /// The x + y * slant of a point that lies `strips` from the start of a side's strip 0.
+  [[nodiscard]] FLES_INLINE float place_of(int side, float strips) const {
+    const float place = (strips - kStripsPerSide / 2.0F) * pitch;
+    if (place_offset[side] == 0) return place;
+    const float moved = place + place_offset[side];
+    const float turns =
+        slant[side] == 0 ? 0.0F : (moved > width() / 2 ? 1.0F : 0.0F) - (moved < -width() / 2 ? 1.0F : 0.0F);
+    return moved - turns * width();
+  }
+
+  [[nodiscard]] FLES_INLINE Vec3<float> in_laboratory(const Vec2<float>& local) const {
+    const Vec2<float> turned = axes * local;
+    return centre + Vec3<float>{turned.x, turned.y, dot(z_axes, local)};
+  }
+
+  /// The hole is cut out of the sensors, so it moves with them.
+  [[nodiscard]] FLES_INLINE bool is_in_hole(const Vec2<float>& local, const Sym2<float>& local_covariance) const {
+    const Vec2<float> place = design_axes * local + design_centre;
+    const Vec2<float> depth{hole_half_size.x - abs(place.x), hole_half_size.y - abs(place.y)};
+    if (!(smaller(depth.x, depth.y) > 0)) return false;
+    const Sym2<float> covariance = transformed(local_covariance, design_axes);
+    return depth.x > HitCuts::kHoleSigmas * sqrt(covariance.xx) && depth.y > HitCuts::kHoleSigmas * sqrt(covariance.yy);
+  }
 };
 
+/// All that most digis need of their module, in few bytes.
+struct ModuleEntry {
+  std::uint32_t address = 0;
+  int module = kNone;
+  std::uint32_t channels = 0;
+  bool is_pixels = false;
+  int first_mask = 0, end_mask = 0;  ///< Its part of SensorsView::masked_channels.
+};
+
+struct SensorsView {
+  const PlacedModule* modules;
+  const ModuleEntry* entries;            ///< A hash table by address, with 2^entry_bits places.
+  const std::uint32_t* masked_channels;  ///< Each module's in order.
+  const int* first_module;               ///< By station.
+  int entry_bits;
+
+  [[nodiscard]] FLES_INLINE int place_of(std::uint32_t address) const {
+    auto place = static_cast<int>((address * 0x9E3779B97F4A7C15) >> (64 - entry_bits));
+    while (entries[place].address != address && entries[place].module != kNone)
+      place = (place + 1) & ((1 << entry_bits) - 1);
+    return place;
+  }
+
+  /// For an unknown address, an entry without channels.
+  [[nodiscard]] FLES_INLINE const ModuleEntry& find(std::uint32_t address) const { return entries[place_of(address)]; }
+
+  [[nodiscard]] FLES_INLINE bool is_masked(const ModuleEntry& entry, std::uint32_t channel) const {
+    const int row =
+        first_row_not(entry.first_mask, entry.end_mask, [&](int i) { return masked_channels[i] < channel; });
+    return row < entry.end_mask && masked_channels[row] == channel;
+  }
+};
+
+/// Owns the tables in the host's memory.
 class Sensors {
  public:
   /// Throws SetupError, also if the hits would not suit their stations.
   explicit Sensors(const Setup& setup);
 
-  [[nodiscard]] const std::vector<PlacedModule>& modules() const { return modules_; }
+  [[nodiscard]] SensorsView view() const {
+    return {modules.data(), entries.data(), masked_channels.data(), first_module.data(), entry_bits_};
+  }
   [[nodiscard]] std::int64_t halo_ns() const { return halo_ns_; }
+  [[nodiscard]] bool has_pixels() const { return has_pixels_; }
 
-  /// All that most digis need of their module, in few bytes.
-  struct Entry {
-    std::uint32_t address = 0;
-    int module = kNone;  ///< An index into modules().
-    std::uint32_t channels = 0;
-    bool is_pixels = false, has_masks = false;
-  };
-  /// For an unknown address, an entry without channels.
-  [[nodiscard]] const Entry& find(std::uint32_t address) const { return table_[place_of(address)]; }
+  std::vector<PlacedModule> modules;
+  std::vector<ModuleEntry> entries;
+  std::vector<std::uint32_t> masked_channels;
+  std::vector<int> first_module;
 
  private:
-  [[nodiscard]] std::size_t place_of(std::uint32_t address) const {
-    std::size_t place = (address * 0x9E3779B97F4A7C15) >> shift_;
-    while (table_[place].address != address && table_[place].module != kNone) place = (place + 1) & (table_.size() - 1);
-    return place;
-  }
-
-  std::vector<PlacedModule> modules_;
-  std::vector<Entry> table_;
-  unsigned shift_;
+  int entry_bits_;
   std::int64_t halo_ns_ = 0;
+  bool has_pixels_ = false;
 };
 
 }  // namespace fles

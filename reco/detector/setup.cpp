@@ -85,6 +85,39 @@ void validate_module(const Setup& setup, const ModuleConstants& module, const st
   require_between(place + ".strip_length", placement.strip_length, 1e-3, kLargestLength);
 }
 
+void validate_sensor(const Setup& setup, const SensorGeometry& sensor) {
+  constexpr double kTolerance = 1e-3;
+  constexpr double kLeastFacing = 0.5;  // The cosine of its tilt.
+  constexpr double kLargestLorentzShift = 0.1;
+  const auto require = [&](bool holds, const std::string& cause) {
+    if (!holds) throw SetupError("sensors.table", text("sensor ", sensor.number, ": ", cause));
+  };
+  const auto product = [](const auto& a, const auto& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; };
+  require(sensor.number >= 0, "its number is negative");
+  require(sensor.station < setup.stations.size(), text("the tracker has no station ", sensor.station));
+  require(product(sensor.centre, sensor.centre) < kLargestLength * kLargestLength,
+          "its centre is not finite, or far away");
+  require(HitLimits::of(setup, sensor.station).holds_z(static_cast<float>(sensor.centre[2])),
+          text("z = ", sensor.centre[2], " is far from station ", sensor.station,
+               "; check the units (cm) and that stations count from 0"));
+  for (const double half : sensor.half_size)
+    require(half > 0 && half < kLargestLength, "half_x and half_y must be positive lengths");
+  require(std::abs(product(sensor.u, sensor.u) - 1) < kTolerance &&
+              std::abs(product(sensor.v, sensor.v) - 1) < kTolerance &&
+              std::abs(product(sensor.u, sensor.v)) < kTolerance,
+          "u and v must be unit vectors at a right angle");
+  require(std::abs(sensor.u[0] * sensor.v[1] - sensor.u[1] * sensor.v[0]) > kLeastFacing,
+          "it is tilted by more than 60 degrees");
+  for (const double shift : sensor.lorentz_shift) {
+    require(std::abs(shift) <= kLargestLorentzShift,
+            text("a Lorentz shift of ", shift, " cm is beyond ", kLargestLorentzShift));
+  }
+  for (const ModuleConstants& module : setup.modules) {
+    require(!module.placement || module.placement->station != sensor.station,
+            "a [[module]] is placed on its station too");
+  }
+}
+
 void validate_station(const Station& station, const std::string& place, double previous_z, const char* previous) {
   checks::validate_plane(station, place, previous_z, previous);
   for (const double angle : station.strip_angles_deg) require_between(place + ".strip_angles_deg", angle, -180, 180);
@@ -122,6 +155,12 @@ void validate(const Setup& setup) {
     throw SetupError("station", text("only ", live, " stations are not masked, and a track needs ", kMinStations));
   }
   checks::validate_downstream(setup);
+  std::set<std::int32_t> numbers;
+  for (const SensorGeometry& sensor : setup.sensors) {
+    validate_sensor(setup, sensor);
+    if (!numbers.insert(sensor.number).second)
+      throw SetupError("sensors.table", text("sensor ", sensor.number, " is listed twice"));
+  }
 }
 
 HitLimits HitLimits::of(const Setup& setup, std::size_t station) {

@@ -59,7 +59,7 @@ struct Readout {
   /// more.
   double threshold = 4000;
   double electrons_per_count = 2400;
-  StripNumbering strip_numbering = StripNumbering::kCentre;  ///< Of the sensors that are not in Setup::sensors.
+  StripNumbering strip_numbering = StripNumbering::kCentre;  ///< Of sensors that are not in Setup::sensors.
 };
 
 /// A tracking plane, centred on the z axis.

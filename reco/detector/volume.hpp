@@ -49,6 +49,8 @@ class Volume {
   Volume& operator=(const Volume&) = delete;
 
   [[nodiscard]] const VolumeView& view() const { return view_; }
+  [[nodiscard]] const DetectorModel& model() const { return model_; }
+  [[nodiscard]] const std::vector<FieldCell<float>>& cells() const { return cells_; }
 
  private:
   DetectorModel model_;

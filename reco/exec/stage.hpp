@@ -12,8 +12,8 @@
 //   stage(L{}, group, shared, item)  one item for a group of threads, if the stage has `kGroupThreads`; see group.hpp
 //
 // A list holds the entries of item 0, then those of item 1, and so on. A CPU appends them; a GPU calls the stage
-// once to count and once more to fill. Either way every list is the same, entry for entry, on all back ends. A
-// stage may count something only while it writes an entry, or for an item without entries: both happen once.
+// once to count and once more to fill. Either way every list is the same, entry for entry, on all back ends. Such
+// a stage may count something only where `Out::kFirstCall` holds, which is once for each item.
 namespace fles {
 
 #ifdef __CUDA_ARCH__
@@ -38,8 +38,10 @@ struct List {
 };
 
 /// What a stage appends through.
-template <bool kWrites>
+template <bool kWrites, bool kIsFirstCall = true>
 struct Appender {
+  static constexpr bool kFirstCall = kIsFirstCall;
+
   int next;
   int capacity;
   int* offsets;
@@ -84,6 +86,26 @@ FLES_INLINE void atomic_count(T* place, std::type_identity_t<T> value = 1) {
             value);
 #else
   *place += value;
+#endif
+}
+
+/// Returns the old value.
+FLES_INLINE int atomic_exchange(int* place, int value) {
+#ifdef __CUDA_ARCH__
+  return atomicExch(place, value);
+#else
+  const int old = *place;
+  *place = value;
+  return old;
+#endif
+}
+
+/// Writes `value` if the place holds `expected`. Returns the old value.
+FLES_INLINE int atomic_replace(int* place, int expected, int value) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(place, expected, value);
+#else
+  return *place == expected ? atomic_exchange(place, value) : *place;
 #endif
 }
 

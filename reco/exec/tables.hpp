@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "reco/exec/buffer.hpp"
+#include "reco/math/search.hpp"
 
 namespace fles {
 
@@ -18,6 +19,12 @@ struct Table {
   [[nodiscard]] FLES_INLINE const T* end() const { return first + count; }
   [[nodiscard]] FLES_INLINE int size() const { return count; }
   FLES_INLINE const T& operator[](int row) const { return first[row]; }
+
+  [[nodiscard]] FLES_INLINE bool contains(const T& value) const {
+    bool found = false;
+    for (const T& own : *this) found = found || own == value;
+    return found;
+  }
 };
 
 /// Lays out tables in one block, so that the rows of one may hold others.
@@ -50,20 +57,6 @@ class TableWriter {
   const std::byte* base_;
   std::vector<std::byte> bytes_;
 };
-
-/// The first of the rows [begin, end) for which `is_before` does not hold. It must hold for none after that.
-template <class IsBefore>
-FLES_INLINE int first_row_not(int begin, int end, const IsBefore& is_before) {
-  while (begin < end) {
-    const int middle = begin + (end - begin) / 2;
-    if (is_before(middle)) {
-      begin = middle + 1;
-    } else {
-      end = middle;
-    }
-  }
-  return begin;
-}
 
 /// The rows [begin, end) of some array.
 struct RowRange {

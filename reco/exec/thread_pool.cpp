@@ -12,6 +12,8 @@
 #include <exception>
 #include <tuple>
 
+#include "reco/exec/cpu_quota.hpp"
+
 namespace fles {
 namespace {
 
@@ -43,9 +45,9 @@ class Pin {
   bool pinned_ = false;
 };
 
-struct Group : CpuGroup {
+struct PoolGroup : CpuGroup {
   /// The caller is one of the first group's threads.
-  Group(const CpuGroup& group, bool is_first) : CpuGroup(group), arena(group.threads, is_first ? 1 : 0) {}
+  PoolGroup(const CpuGroup& group, bool is_first) : CpuGroup(group), arena(group.threads, is_first ? 1 : 0) {}
 
   tbb::task_arena arena;
   std::vector<std::size_t> slots;
@@ -61,6 +63,20 @@ std::vector<CpuGroup> groups_of(const Resources& resources) {
     }
   }
   return resources.groups;
+}
+
+/// Each slot goes to a group with room, near its GPU if that can be, and otherwise to the emptiest.
+std::deque<PoolGroup> groups_with_slots(const Resources& resources, std::span<const int> gpu_of_slot) {
+  std::deque<PoolGroup> groups;
+  for (const CpuGroup& group : groups_of(resources)) groups.emplace_back(group, groups.empty());
+  for (std::size_t slot = 0; slot < gpu_of_slot.size(); ++slot) {
+    const auto cost = [gpu = gpu_of_slot[slot]](const PoolGroup& group) {
+      const double load = static_cast<double>(group.slots.size()) / group.threads;
+      return std::tuple(load >= 1, std::ranges::count(group.gpus, gpu) == 0, load);
+    };
+    std::ranges::min_element(groups, {}, cost)->slots.push_back(slot);
+  }
+  return groups;
 }
 
 std::vector<int> a_slot_for_each_thread(const Resources& resources) {
@@ -79,39 +95,41 @@ int thread_count(const Resources& resources) {
   int in_groups = 0;
   for (const CpuGroup& group : resources.groups) in_groups += std::clamp(group.threads, 1, kMostThreads);
   if (in_groups > 0) return in_groups;
-  return resources.threads > 0 ? resources.threads : tbb::info::default_concurrency();
+  return resources.threads > 0 ? resources.threads : default_threads();
 }
 
 struct ThreadPool::Groups {
-  /// In a group with room, near its GPU if that can be, and otherwise in the emptiest.
-  void add_slot(int gpu) {
-    const auto cost = [gpu](const Group& group) {
-      const double load = static_cast<double>(group.slots.size()) / group.threads;
-      return std::tuple(load >= 1, std::ranges::count(group.gpus, gpu) == 0, load);
-    };
-    std::ranges::min_element(all, {}, cost)->slots.push_back(slots++);
-  }
-
-  std::deque<Group> all;
+  std::deque<PoolGroup> all;
   std::size_t slots = 0;
 };
+
+std::vector<std::jthread> start_slot_threads(const Resources& resources, std::span<const int> gpu_of_slot,
+                                             const std::function<void(const std::stop_token&, std::size_t)>& work) {
+  std::vector<std::jthread> threads;
+  for (const PoolGroup& group : groups_with_slots(resources, gpu_of_slot)) {
+    for (const std::size_t slot : group.slots) {
+      threads.emplace_back([work, slot, cpus = group.cpus](const std::stop_token& stop) {
+        const Pin pin(cpus);
+        work(stop, slot);
+      });
+    }
+  }
+  return threads;
+}
 
 ThreadPool::ThreadPool(const Resources& resources) : ThreadPool(resources, a_slot_for_each_thread(resources)) {}
 
 ThreadPool::ThreadPool(const Resources& resources, std::span<const int> gpu_of_slot)
-    : groups_(std::make_unique<Groups>()) {
-  for (const CpuGroup& group : groups_of(resources)) groups_->all.emplace_back(group, groups_->all.empty());
-  for (const int gpu : gpu_of_slot) groups_->add_slot(gpu);
-}
+    : groups_(std::make_unique<Groups>(Groups{groups_with_slots(resources, gpu_of_slot), gpu_of_slot.size()})) {}
 
 ThreadPool::~ThreadPool() = default;
 
 std::size_t ThreadPool::size() const { return groups_->slots; }
 
 void ThreadPool::on_each_slot(const std::function<void(std::size_t)>& work) {
-  std::deque<Group>& groups = groups_->all;
+  std::deque<PoolGroup>& groups = groups_->all;
   std::vector<std::exception_ptr> errors(size());
-  const auto take = [&](const Group& group, std::size_t slot) {
+  const auto take = [&](const PoolGroup& group, std::size_t slot) {
     try {
       const Pin pin(group.cpus);
       work(slot);
@@ -121,7 +139,7 @@ void ThreadPool::on_each_slot(const std::function<void(std::size_t)>& work) {
   };
   std::deque<tbb::task_group> tasks(groups.size());
   for (std::size_t index = groups.size(); index-- > 0;) {
-    const Group& group = groups[index];
+    const PoolGroup& group = groups[index];
     groups[index].arena.execute([&] {
       for (const std::size_t slot : group.slots) tasks[index].run([&take, &group, slot] { take(group, slot); });
     });

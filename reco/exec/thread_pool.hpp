@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <thread>
 
 #include "reco/exec/gpus.hpp"
 #include "reco/reconstructor.hpp"
@@ -38,6 +39,12 @@ class ThreadPool {
   struct Groups;
   std::unique_ptr<Groups> groups_;
 };
+
+/// For work that goes on beside the caller's: a thread of its own for each slot, on the CPUs that a ThreadPool would
+/// give it. `work` must not throw.
+[[nodiscard]] std::vector<std::jthread> start_slot_threads(
+    const Resources& resources, std::span<const int> gpu_of_slot,
+    const std::function<void(const std::stop_token&, std::size_t slot)>& work);
 
 /// Calls `work` with a slot's worker. That is made on first use, so by the slot's own thread, and made anew after an
 /// exception, which may have left it in any state.

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <span>
+#include <vector>
 
+#include "reco/data/column.hpp"
 #include "reco/exec/buffer.hpp"
+#include "reco/exec/tables.hpp"
 
 // Between the host's own arrays and an executor's. Where they share memory, nothing is copied.
 namespace fles {
@@ -22,6 +26,46 @@ std::span<const T> for_host(Executor& executor, const T* values, std::size_t siz
   executor.copy(buffer.reserve(size), values, size * sizeof(T));
   return {buffer.data(), size};
 }
+
+/// Appends arrays of an executor to columns of the host, with one wait for all.
+class Downloads {
+ public:
+  explicit Downloads(Executor& executor) : executor_(executor), staged_(executor) {}
+
+  /// Neither may change until finish().
+  template <class T>
+  void append(Table<T> from, Column<T>& to) {
+    if (from.size() == 0) return;
+    to.resize(to.size() + from.size());
+    waiting_.push_back({from.first, to.data() + to.size() - from.size(), from.size() * sizeof(T)});
+  }
+
+  void finish() {
+    const std::vector<Copy> copies = std::exchange(waiting_, {});
+    if (executor_.shares_host_memory()) {
+      for (const Copy& copy : copies) std::memcpy(copy.to, copy.from, copy.bytes);
+      return;
+    }
+    std::size_t bytes = 0;
+    for (const Copy& copy : copies) bytes += copy.bytes;
+    std::byte* next = staged_.reserve(bytes);
+    for (const Copy& copy : copies) executor_.copy(std::exchange(next, next + copy.bytes), copy.from, copy.bytes);
+    executor_.wait();
+    next = staged_.data();
+    for (const Copy& copy : copies) std::memcpy(copy.to, std::exchange(next, next + copy.bytes), copy.bytes);
+  }
+
+ private:
+  struct Copy {
+    const void* from;
+    void* to;
+    std::size_t bytes;
+  };
+
+  Executor& executor_;
+  Buffer<std::byte, Memory::kHost> staged_;
+  std::vector<Copy> waiting_;
+};
 
 /// A struct of counts that stages write and the host steers by.
 template <class Counts>
@@ -65,6 +109,13 @@ class GrowingBuffer {
     return std::exchange(size_, size_ + count);
   }
 
+  /// The same, but returns the first itself.
+  T* add(std::size_t count) {
+    const std::size_t first = extend(count);
+    return data() + first;
+  }
+
+  [[nodiscard]] Table<T> table() const { return {data(), static_cast<int>(size_)}; }
   [[nodiscard]] T* data() const { return room_ == 0 ? nullptr : kept_.data(); }
   [[nodiscard]] std::size_t size() const { return size_; }
 

@@ -1,48 +1,76 @@
 #pragma once
 
-#include "reco/exec/stage.hpp"
-#include "reco/kfparticle/path.hpp"
-#include "reco/math/columns.hpp"
-#include "reco/menu.hpp"
+#include "reco/kfparticle/decay_context.hpp"
 
-// The stages that go through all combinations of daughters, and list the few that are worth a fit.
+// The stages that go through all combinations of daughters, and list the few that are worth a fit. Each step adds the
+// daughters of one slot.
+
 namespace fles {
 
-/// Daughters that roughly share a point.
-struct DaughterSet {
-  std::array<int, kMaxDaughters> members;  ///< Each is a row in its daughter's list.
-  Approach<float> approach;
-  Vec3<float> momentum;
-  float energy;
+/// For each EventSearch: holds it to its budget, before the step that adds the daughters of `slot`.
+struct PlanStep {
+  enum Occasion { kFirstTry, kRetry, kAfterLastStep };
+
+  DecayContext context;
+  EventSearch* searches;
+  int slot;
+  Occasion occasion;
+
+  FLES_INLINE void operator()(int item) const {
+    EventSearch& search = searches[item];
+    const SearchRow& row = context.searches[search.channel];
+    if (search.state == EventSearch::kActive && search.met > context.settings.max_fits)
+      search.state = EventSearch::kOverBudget;
+    if (search.state == EventSearch::kActive && slot < row.slots.size()) {
+      const std::uint64_t so_far = slot == 1 ? search.daughters_in(0).size() : search.kept;
+      if (occasion == kFirstTry) search.combinations += so_far * search.daughters_in(slot).size();
+      if (search.combinations > static_cast<std::uint64_t>(context.settings.max_combinations))
+        search.state = EventSearch::kOverBudget;
+      search.met = search.kept = 0;
+    }
+    if (occasion != kAfterLastStep || search.state == EventSearch::kIdle) return;
+    if (search.state == EventSearch::kOverBudget) {
+      context.batch.events[search.event].flagged = 1;
+    } else {
+      context.count(row, Search::kCombinations, search.combinations);
+      context.count(row, Search::kMeetings, search.kept);
+    }
+  }
 };
 
-/// For each of the first daughters, or each meeting so far: lists the next daughters that join it.
+/// For each row of Daughters, or each set so far: lists the daughters of `slot` that join it.
 template <bool kFirstPair>
 struct CombineDaughters {
   List list;
-  VolumeView volume;
-  const Path<float>* first_paths;
-  const DaughterSet* so_far;  ///< Null for the first pair.
-  int daughter;               ///< The number of the next.
-  ColumnsView<Path> next_paths;
-  bool collinear;
-  float most_chi2;
-  float least_mass2, most_mass2;
-  DaughterSet* out;
+  DecayContext context;
+  Daughters daughters;
+  const DaughterSet* so_far;  ///< Unused for the first pair.
+  int slot;
+  DaughterSet* sets;
 
   template <class L, class Out>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& meetings) const {
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     for (int item = pack.first; item < pack.first + pack.count; ++item) {
-      const DaughterSet before = kFirstPair ? DaughterSet{{item}, {}, {}, first_paths[item].energy} : so_far[item];
-      const auto first = converted<typename L::Real>(first_paths[before.members[0]]);
-      for (int row = 0; row < next_paths.size; row += L::kWidth) meet<L>(before, first, row, meetings);
+      EventSearch& search = daughters.searches[kFirstPair ? daughters.rows[item].search : so_far[item].search];
+      if (search.state != EventSearch::kActive || (kFirstPair && item >= search.daughters_in(0).end)) continue;
+      const SearchRow& row = context.searches[search.channel];
+      if (slot >= row.slots.size()) {
+        out.add(1, [&](int entry) { sets[entry] = so_far[item]; });
+        continue;
+      }
+      const Path<float> first =
+          daughters.path_columns().load<OneLane<float>>(kFirstPair ? item : so_far[item].members[0]);
+      const DaughterSet before =
+          kFirstPair ? DaughterSet{{item}, {}, {}, first.energy, daughters.rows[item].search} : so_far[item];
+      combine<L>(row, search, before, converted<typename L::Real>(first), out);
     }
   }
 
  private:
   template <class T>
-  [[nodiscard]] FLES_INLINE Approach<T> approach_of(const DaughterSet& before, const Path<T>& first,
+  [[nodiscard]] FLES_INLINE Approach<T> approach_of(bool collinear, const DaughterSet& before, const Path<T>& first,
                                                     const Path<T>& next) const {
+    const VolumeView& volume = context.volume;
     if (kFirstPair) return collinear ? touching_approach(volume, first, next) : closest_approach(volume, first, next);
     // A later daughter is held against the first alone, at the place where the others met that.
     return approach_from<T>(converted<T>(before.approach), first, next, first.line - next.line, -volume.station_reach,
@@ -50,22 +78,52 @@ struct CombineDaughters {
   }
 
   template <class L, class Out, class T = typename L::Real>
-  FLES_INLINE void meet(const DaughterSet& before, const Path<T>& first, int row, Out& meetings) const {
-    const Path<T> next = next_paths.template load<L>(row);
-    const Approach<T> approach = approach_of(before, first, next);
-    const auto near = approach.chi2 < most_chi2;
-    if (!any(near)) return;
-    const Vec3<T> p =
-        (kFirstPair ? first.momentum_at(approach.s) : converted<T>(before.momentum)) + next.momentum_at(approach.s);
-    const T energy = next.energy + before.energy;
-    const T mass2 = (energy - p.z) * (energy + p.z) - p.x * p.x - p.y * p.y;
-    const unsigned lanes = L::bits(near && mass2 > least_mass2 && mass2 < most_mass2);
-    for_each_bit(lanes & first_lanes<L>(next_paths.size - row), [&](int lane) {
-      meetings.add(1, [&](int entry) {
-        out[entry] = {before.members, L::lane(approach, lane), L::lane(p, lane), L::lane(energy, lane)};
-        out[entry].members[daughter] = row + lane;
-      });
-    });
+  FLES_INLINE void combine(const SearchRow& row, EventSearch& search, const DaughterSet& before, const Path<T>& first,
+                           Out& out) const {
+    const float most_chi2 = row.meeting_chi2 * static_cast<float>(2 * slot - 1);
+    const float least_mass2 = slot + 1 == row.slots.size() && row.least_mass > 0 ? square(row.least_mass) : -1.0F;
+    const float most_mass2 = square(row.most_mass - row.slots[slot].mass_to_come);
+    const RowRange rows = search.daughters_in(slot);
+    const bool collinear = row.collinear;
+    int met = 0;
+    int kept = 0;
+    for (int begin = rows.begin; begin < rows.end; begin += L::kWidth) {
+      const Path<T> next = daughters.path_columns().template load<L>(begin);
+      const Approach<T> approach = approach_of(collinear, before, first, next);
+      const auto near = approach.chi2 < most_chi2;
+      if (!any(near)) continue;
+      const Vec3<T> p =
+          (kFirstPair ? first.momentum_at(approach.s) : converted<T>(before.momentum)) + next.momentum_at(approach.s);
+      const T energy = next.energy + before.energy;
+      const T mass2 = (energy - p.z) * (energy + p.z) - p.x * p.x - p.y * p.y;
+      for_each_bit(L::bits(near && mass2 > least_mass2 && mass2 < most_mass2) & first_lanes<L>(rows.end - begin),
+                   [&](int lane) {
+                     ++met;
+                     if (!is_allowed(before, daughters.rows[begin + lane], row.slots[slot].twin)) return;
+                     ++kept;
+                     out.add(1, [&](int entry) {
+                       sets[entry] = {before.members, L::lane(approach, lane), L::lane(p, lane), L::lane(energy, lane),
+                                      before.search};
+                       sets[entry].members[slot] = begin + lane;
+                     });
+                   });
+    }
+    if (!Out::kFirstCall || met == 0) return;
+    atomic_count(&search.met, met);
+    atomic_count(&search.kept, kept);
+  }
+
+  /// No track may be used twice, and twins must be in order of falling momentum.
+  [[nodiscard]] FLES_INLINE bool is_allowed(const DaughterSet& before, const PossibleDaughter& next, int twin) const {
+    for (int d = 0; d < slot; ++d) {
+      for (const int used : daughters.rows[before.members[d]].tracks(context.candidates)) {
+        if (next.tracks(context.candidates).contains(used)) return false;
+      }
+    }
+    if (twin == kNone) return true;
+    const PossibleDaughter& other = daughters.rows[before.members[twin]];
+    if (other.p != next.p) return other.p > next.p;
+    return other.track != next.track ? other.track > next.track : other.candidate > next.candidate;
   }
 };
 

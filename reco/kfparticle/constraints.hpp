@@ -13,29 +13,30 @@ FLES_INLINE ParticleState<T> with_mass(const ParticleState<T>& free, const T& ma
   constexpr int kRounds = kUpdates + 3;
   constexpr float kRounding = 1e-5F;  // Of a sum, against the size of its terms.
   const Symmetric<T, 7>& covariance = free.estimate.covariance;
-  ParticleState<T> body = free;
+  ParticleState<T> particle = free;
   for (int round = 0; round < kRounds; ++round) {
-    const FourMomentum<T> p = body.momentum();
+    const FourMomentum<T> p = particle.momentum();
     const Matrix<T, 1, 4> gradient = p.mass2_gradient();
     const Tuple<T, 7> with_miss = block<7, 4>(covariance, 0, kMomentum) * transposed(gradient);
     const T variance = (gradient * block<4, 1>(with_miss, kMomentum, 0))(0);
     if (round >= kUpdates) {
-      body.estimate.state = body.estimate.state + with_miss * ((mass * mass - p.mass2()) / variance);
+      particle.estimate.state = particle.estimate.state + with_miss * ((mass * mass - p.mass2()) / variance);
       continue;
     }
-    const T miss = p.mass2() - mass * mass + sum_of<4>([&](int i) {
-                     return gradient(0, i) * (free.estimate.state(kMomentum + i) - body.estimate.state(kMomentum + i));
-                   });
+    const T miss =
+        p.mass2() - mass * mass + sum_of<4>([&](int i) {
+          return gradient(0, i) * (free.estimate.state(kMomentum + i) - particle.estimate.state(kMomentum + i));
+        });
     const T terms = sum_of<4>([&](int i) { return square(gradient(0, i)) * covariance(kMomentum + i, kMomentum + i); });
-    if (round == 0) body.require(variance > kRounding * terms, kMassIsFixed);
-    body.estimate = free.estimate;
-    body.chi2 = free.chi2 + body.estimate.template correct<1>({{miss}}, {{1.0F / variance}}, with_miss);
+    if (round == 0) particle.require(variance > kRounding * terms, kMassIsFixed);
+    particle.estimate = free.estimate;
+    particle.chi2 = free.chi2 + particle.estimate.template correct<1>({{miss}}, {{1.0F / variance}}, with_miss);
   }
-  body.ndf = free.ndf + 1.0F;
-  const FourMomentum<T> p = body.momentum();
-  body.require(abs(p.mass2() - mass * mass) < kRounding * (p.pt2() + mass * mass), kUnreachable);
-  body.require_soundness(kUnreachable);
-  return body;
+  particle.ndf = free.ndf + 1.0F;
+  const FourMomentum<T> p = particle.momentum();
+  particle.require(abs(p.mass2() - mass * mass) < kRounding * (p.pt2() + mass * mass), kUnreachable);
+  particle.require_soundness(kUnreachable);
+  return particle;
 }
 
 template <class T>
@@ -58,27 +59,27 @@ FLES_INLINE T distance_across(const Vec2<T>& miss, const Vec2<T>& slope) {
 
 template <class T>
 struct alignas(kRecordAlignment<T>) Produced {
-  ParticleState<T> body;
+  ParticleState<T> particle;
   T chi2;    ///< What the constraint adds.
   T impact;  ///< How far the particle missed the point before.
   T length, length_error, ctau, ctau_error;
   Vec2<T> unused;
 };
 
-/// The body stays at its decay, and is made to have come from `origin`.
+/// The production vertex constraint. The state stays at the decay, and is made to have come from `origin`.
 template <class L, class T = typename L::Real>
 FLES_INLINE Produced<T> produced_at(const VolumeView& volume, const ParticleState<T>& free, const Point<T>& origin) {
-  const Launched<L> launched(volume, free);
-  const Transfer<T> way = transfer<L>(volume, launched.flight, origin.position.z);
+  const ParametersAtState<L> start(volume, free);
+  const Transfer<T> way = transfer<L>(volume, start.parameters, origin.position.z);
   const Vec2<T> miss = way.position - Vec2<T>{origin.position.x, origin.position.y};
-  const Matrix<T, 2, 7> per_body =
-      block<2, 7>(launched.gradient, 0, 0) + block<2, 3>(way.gain(), 0, 0) * block<3, 7>(launched.gradient, kTx, 0);
+  const Matrix<T, 2, 7> per_particle =
+      block<2, 7>(start.gradient, 0, 0) + block<2, 3>(way.gain(), 0, 0) * block<3, 7>(start.gradient, kTx, 0);
   const Matrix<T, 2, 3> per_origin = Point<T>::miss_gradient(way.slope);
-  const Matrix<T, 2, 7> with_body = per_body * free.estimate.covariance;
+  const Matrix<T, 2, 7> with_particle = per_particle * free.estimate.covariance;
   const Matrix<T, 2, 3> with_origin = per_origin * origin.covariance;
   const Sym2<T> covariance =
-      corner(symmetric_product(with_body, per_body) + symmetric_product(with_origin, per_origin)) +
-      corner(scattering_on_the_way(volume, launched.flight, way, origin.position.z));
+      corner(symmetric_product(with_particle, per_particle) + symmetric_product(with_origin, per_origin)) +
+      corner(scattering_on_the_way(volume, start.parameters, way, origin.position.z));
 
   // The origin's z joins the state, as the decay length depends on it.
   constexpr int kOrigin = 7;
@@ -89,10 +90,10 @@ FLES_INLINE Produced<T> produced_at(const VolumeView& volume, const ParticleStat
       })};
   Produced<T> made;
   made.chi2 = both.correct(dense(miss), dense(inverse(covariance)), Matrix<T, 8, 2>::of([&](int i, int j) {
-                             return i < kOrigin ? with_body(j, i) : with_origin(j, 2);
+                             return i < kOrigin ? with_particle(j, i) : with_origin(j, 2);
                            }));
   made.impact = distance_across(miss, way.slope);
-  made.body = {
+  made.particle = {
       {block<7, 1>(both.state, 0, 0), Symmetric<T, 7>::of([&](int i, int j) { return both.covariance(i, j); })},
       free.charge,
       free.chi2 + made.chi2,
@@ -100,13 +101,13 @@ FLES_INLINE Produced<T> produced_at(const VolumeView& volume, const ParticleStat
       free.status,
       0.0F};
 
-  const T per_decay_z = path_factor(launched.flight.slope);
+  const T per_decay_z = path_factor(start.parameters.slope);
   const T per_origin_z = 0.0F - path_factor(way.slope);
-  made.length = per_decay_z * (both.state(2) - launched.flight.z) +
+  made.length = per_decay_z * (both.state(2) - start.parameters.z) +
                 per_origin_z * (both.state(kOrigin) - origin.position.z) - way.path;
 
   // ctau = length * m / p
-  const FourMomentum<T> p = made.body.momentum();
+  const FourMomentum<T> p = made.particle.momentum();
   const T per_p2 = 1.0F / p.p2();
   const T ratio = sqrt(larger<T>(p.mass2(), 1e-12F) * per_p2);
   const Matrix<T, 1, 4> m = p.mass2_gradient() * (0.5F * per_p2 / ratio * made.length);
@@ -120,8 +121,9 @@ FLES_INLINE Produced<T> produced_at(const VolumeView& volume, const ParticleStat
   made.length_error = sqrt(larger<T>(errors(0, 0), 0.0F));
   made.ctau_error = sqrt(larger<T>(errors(1, 1), 0.0F));
   made.unused = {none, none};
-  made.body.require(way.arrived() && is_positive(covariance) && made.ctau_error + abs(made.ctau) < 1e30F, kUnreachable);
-  made.body.require_soundness(kUnreachable);
+  made.particle.require(way.arrived() && is_positive(covariance) && made.ctau_error + abs(made.ctau) < 1e30F,
+                        kUnreachable);
+  made.particle.require_soundness(kUnreachable);
   return made;
 }
 

@@ -1,29 +1,117 @@
 #pragma once
 
-#include <span>
+#include <limits>
 
 #include "reco/data/variables.hpp"
+#include "reco/kfparticle/at_target.hpp"
 #include "reco/kfparticle/fitting.hpp"
-#include "reco/kfparticle/tracing.hpp"
 
 // Works out the variables.
+
 namespace fles {
 
 /// For the mass that the track's fit assumed.
-[[nodiscard]] TrackValues measure_track(const VolumeView& volume, const Track& track,
-                                        const TrackParameters<float>& flight, const Crossing<float>& crossing,
-                                        const Point<float>& primary);
+[[nodiscard]] FLES_INLINE TrackValues measure_track(const VolumeView& volume, const Track& track,
+                                                    const TrackParameters<float>& parameters,
+                                                    const Crossing<float>& crossing, const Point<float>& primary) {
+  const DetectorView& detector = volume.detector;
+  int station = 0;
+  while (station + 1 < detector.station_count &&
+         2 * parameters.z > detector.stations[station].z() + detector.stations[station + 1].z()) {
+    ++station;
+  }
+  const Vec2<float> miss = crossing.position + crossing.slope * (primary.position.z - detector.target.z) -
+                           Vec2<float>{primary.position.x, primary.position.y};
+  const Sym2<float> covariance =
+      crossing.covariance + corner(transformed(primary.covariance, Point<float>::miss_gradient(crossing.slope)));
+  const float slope2 = dot(crossing.slope, crossing.slope);
+
+  TrackValues values{};
+  values[kHits] = track.hit_count;
+  values[kPixels] = detector.stations[station].pixels ? 1 : 0;
+  values[kP] = 1 / parameters.inverse_p;
+  values[kPt] = values[kP] * sqrt(slope2 / (1 + slope2));
+  values[kChi2Ndf] = track.chi2 / static_cast<float>(larger(track.ndf, 1));
+  values[kChi2Primary] = dot(miss, inverse(covariance) * miss);
+  values[kImpact] = distance_across(miss, crossing.slope);
+  return values;
+}
 
 struct DaughterView {
-  const TrackParameters<float>* flight;  ///< At its first hit, or its decay.
-  const Path<float>* path;
-  float z_variance;  ///< Of that place.
+  float z, z_variance;      ///< Of its first hit, or its decay.
+  const Path<float>* path;  ///< Null unless it is a track.
   float chi2_primary;
-  bool is_track;
 };
 
-[[nodiscard]] Values measure_candidate(const VolumeView& volume, const Mother<float>& mother,
-                                       const Produced<float>& produced, float nominal_mass,
-                                       std::span<const DaughterView> daughters);
+/// The live stations that a track must have crossed between the decay and its first hit.
+FLES_INLINE int holes_before(const VolumeView& volume, const Path<float>& path, float from_z, float first_z) {
+  const DetectorView& detector = volume.detector;
+  int holes = 0;
+  for (int s = 0; s < detector.station_count && detector.stations[s].z() < first_z - volume.station_reach; ++s) {
+    const float z = detector.stations[s].z();
+    const Vec2<float> at = path.line.at(z - detector.target.z);
+    holes += z > from_z && detector.is_sensitive(s, at.x, at.y) ? 1 : 0;
+  }
+  return holes;
+}
+
+/// The first daughter across the mother's direction, and along it in the mother's rest frame.
+FLES_INLINE void measure_angle(const Mother<float>& mother, Values& values) {
+  const auto p = converted<double>(mother.particle.momentum());
+  const auto q = converted<double>(same_bytes<FourMomentum<float>>(mother.first_daughter));
+  const double along = (p.x * q.x + p.y * q.y + p.z * q.z) / sqrt(p.p2());
+  const double across2 = larger(0.0, q.p2() - along * along);
+  const double mass_times_along = p.energy() * along - sqrt(p.p2()) * q.energy();
+  values[kQt] = static_cast<float>(sqrt(across2));
+  values[kCosTheta] =
+      static_cast<float>(mass_times_along / sqrt(square(mass_times_along) + abs(p.mass2()) * across2 + 1e-30));
+}
+
+/// `daughter_at(d)` gives a DaughterView.
+template <class DaughterAt>
+[[nodiscard]] FLES_INLINE Values measure_candidate(const VolumeView& volume, const Mother<float>& mother,
+                                                   const Produced<float>& produced, float nominal_mass, int daughters,
+                                                   const DaughterAt& daughter_at) {
+  constexpr float kTiny = 1e-9F;
+  const ParticleState<float>& particle = mother.particle;
+  Values values{};
+  values[kP] = sqrt(particle.momentum().p2());
+  values[kPt] = sqrt(particle.momentum().pt2());
+  values[kChi2Ndf] = particle.chi2 / particle.ndf;
+  values[kChi2Primary] = produced.chi2;
+  values[kImpact] = produced.impact;
+  values[kMass] = particle.mass();
+  values[kMassPull] = (particle.mass() - nominal_mass) / (particle.mass_error() + kTiny);
+  values[kDecayLength] = produced.length;
+  values[kDecaySignificance] = produced.length / (produced.length_error + kTiny);
+  values[kCtau] = produced.ctau;
+  measure_angle(mother, values);
+
+  const float z = particle.estimate.state(2);
+  const float z_variance = particle.estimate.covariance(2, 2);
+  // A decay that may lie just behind a station is given the benefit of the doubt.
+  const float behind = z + volume.station_reach + 2 * sqrt(z_variance);
+  float inverse_sum = 0;
+  values[kOvershoot] = std::numeric_limits<float>::lowest();
+  for (int d = 0; d < daughters; ++d) {
+    const DaughterView daughter = daughter_at(d);
+    inverse_sum += 1 / (daughter.chi2_primary + kTiny);
+    values[kOvershoot] = larger((z - daughter.z) / sqrt(z_variance + daughter.z_variance), values[kOvershoot]);
+    if (daughter.path != nullptr)
+      values[kHoles] += static_cast<float>(holes_before(volume, *daughter.path, behind, daughter.z));
+  }
+  values[kDaughtersChi2Primary] = static_cast<float>(daughters) / inverse_sum;
+  values[kStationDistance] = std::numeric_limits<float>::max();
+  for (int s = 0; s < volume.detector.station_count; ++s) {
+    values[kStationDistance] = smaller(abs(z - volume.detector.stations[s].z()), values[kStationDistance]);
+  }
+
+  // The chance that a primary track has a large chi2_primary falls with about this power of it.
+  constexpr float kTailPower = 2.5F;
+  constexpr float kHoleCost = 6;  // One hit in twenty is missing.
+  values[kOdds] = 2 * kTailPower * static_cast<float>(daughters) * rough_log(values[kDaughtersChi2Primary]) -
+                  particle.chi2 - produced.chi2 - kHoleCost * values[kHoles];
+  return values;
+}
 
 }  // namespace fles

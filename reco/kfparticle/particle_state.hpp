@@ -67,72 +67,73 @@ struct Kinematics {
   Tuple<T, 4> momentum;
   Matrix<T, 4, 4> gradient;
 
-  FLES_INLINE explicit Kinematics(const Tuple<T, 4>& flight) {
-    const T& tx = flight(0);
-    const T& ty = flight(1);
-    const T p = 1.0F / flight(2);
+  FLES_INLINE explicit Kinematics(const Tuple<T, 4>& parameters) {
+    const T& tx = parameters(0);
+    const T& ty = parameters(1);
+    const T p = 1.0F / parameters(2);
     const T cosine2 = 1.0F / (1.0F + tx * tx + ty * ty);
     const T pz = p * sqrt(cosine2);
-    const T energy = sqrt(p * p + flight(3));
-    const T minus = (flight(3) + pz * pz * (tx * tx + ty * ty)) / (energy + pz);
+    const T energy = sqrt(p * p + parameters(3));
+    const T minus = (parameters(3) + pz * pz * (tx * tx + ty * ty)) / (energy + pz);
     const T per_energy = 1.0F / energy;
-    const Vec2<T> lean = Vec2<T>{tx, ty} * (0.0F - pz * cosine2);  // Of pz, by the slopes.
-    const T shrink = 0.0F - pz * p;                                // Of pz, by 1/p.
+    const Vec2<T> pz_per_slope = Vec2<T>{tx, ty} * (0.0F - pz * cosine2);
+    const T pz_per_inverse_p = 0.0F - pz * p;
     const T none = 0.0F;
     momentum = {{tx * pz, ty * pz, pz, minus}};
-    gradient = {{pz + tx * lean.x, tx * lean.y, tx * shrink, none,  //
-                 ty * lean.x, pz + ty * lean.y, ty * shrink, none,  //
-                 lean.x, lean.y, shrink, none,                      //
-                 none - lean.x, none - lean.y, p * (flight(3) * per_energy - minus), 0.5F * per_energy}};
+    gradient = {{pz + tx * pz_per_slope.x, tx * pz_per_slope.y, tx * pz_per_inverse_p, none,  //
+                 ty * pz_per_slope.x, pz + ty * pz_per_slope.y, ty * pz_per_inverse_p, none,  //
+                 pz_per_slope.x, pz_per_slope.y, pz_per_inverse_p, none,                      //
+                 none - pz_per_slope.x, none - pz_per_slope.y, p * (parameters(3) * per_energy - minus),
+                 0.5F * per_energy}};
   }
 };
 
 template <class T>
-FLES_INLINE Tuple<T, 4> kinematic_part(const TrackParameters<T>& flight) {
-  return {{flight.slope.x, flight.slope.y, flight.inverse_p, flight.mass2}};
+FLES_INLINE Tuple<T, 4> kinematic_part(const TrackParameters<T>& parameters) {
+  return {{parameters.slope.x, parameters.slope.y, parameters.inverse_p, parameters.mass2}};
 }
 
-/// The flight's z is exact, so the body's has no error.
+/// The z of the parameters is exact, so the state's has no error.
 template <class T>
-FLES_INLINE ParticleState<T> body_of(const TrackParameters<T>& flight) {
-  const Kinematics<T> kinematics(kinematic_part(flight));
+FLES_INLINE ParticleState<T> state_of(const TrackParameters<T>& parameters) {
+  const Kinematics<T> kinematics(kinematic_part(parameters));
   const auto gradient = Matrix<T, 7, 6>::of([&](int i, int j) {
     return i >= kMomentum && j >= kTx ? kinematics.gradient(i - kMomentum, j - kTx)
                                       : T(i == j && j < kTx ? 1.0F : 0.0F);
   });
   const Tuple<T, 4>& p = kinematics.momentum;
-  return {{{{flight.position.x, flight.position.y, flight.z, p(0), p(1), p(2), p(3)}},
-           transformed(flight.covariance, gradient)},
-          flight.charge,
+  return {{{{parameters.position.x, parameters.position.y, parameters.z, p(0), p(1), p(2), p(3)}},
+           transformed(parameters.covariance, gradient)},
+          parameters.charge,
           0.0F,
           0.0F,
           kFitted,
           0.0F};
 }
 
-/// A body's flight at its own z, and the derivatives of that by the body's state.
+/// A particle's track parameters at its own z, and their derivatives by its state.
 template <class L>
-struct Launched {
+struct ParametersAtState {
   using T = typename L::Real;
-  TrackParameters<T> flight;  ///< Without its covariance.
+  TrackParameters<T> parameters;  ///< Without their covariance.
   Matrix<T, 6, 7> gradient;
 
-  FLES_INLINE Launched(const VolumeView& volume, const ParticleState<T>& body) {
-    const Tuple<T, 7>& state = body.estimate.state;
-    const FourMomentum<T> p = body.momentum();
+  FLES_INLINE ParametersAtState(const VolumeView& volume, const ParticleState<T>& particle) {
+    const Tuple<T, 7>& state = particle.estimate.state;
+    const FourMomentum<T> p = particle.momentum();
     const T none = 0.0F;
     const T one = 1.0F;
     const T per_pz = 1.0F / p.z;
     const Vec2<T> position{state(0), state(1)};
     const Vec2<T> slope = Vec2<T>{p.x, p.y} * per_pz;
     const T inverse_p = 1.0F / sqrt(p.p2());
-    flight = {state(2),          position, slope, inverse_p, p.mass2(), body.charge, Symmetric<T, 6>::zero(),
-              {none, none, none}};
+    parameters = {state(2),          position, slope, inverse_p, p.mass2(), particle.charge, Symmetric<T, 6>::zero(),
+                  {none, none, none}};
 
-    // A body that truly lies further on was elsewhere, and headed elsewhere, on this plane.
+    // An error of the particle's z changes its position and slope on this plane.
     const Vec2<T> back = slope * T(-1.0F);
     const Vec2<T> unbent =
-        bend(heading_of(slope), volume.field_at<L>(position, state(2))) * (none - body.charge * inverse_p);
+        bend(heading_of(slope), volume.field_at<L>(position, state(2))) * (none - particle.charge * inverse_p);
     const T fall = none - inverse_p * inverse_p * inverse_p;
     const Matrix<T, 1, 4> m = p.mass2_gradient();
     gradient = {{one,    none, back.x,   none,       none,       none,
@@ -151,10 +152,10 @@ struct Launched {
 };
 
 template <class L, class T = typename L::Real>
-FLES_INLINE TrackParameters<T> parameters_of(const VolumeView& volume, const ParticleState<T>& body) {
-  Launched<L> launched(volume, body);
-  launched.flight.covariance = transformed(body.estimate.covariance, launched.gradient);
-  return launched.flight;
+FLES_INLINE TrackParameters<T> parameters_of(const VolumeView& volume, const ParticleState<T>& particle) {
+  ParametersAtState<L> start(volume, particle);
+  start.parameters.covariance = transformed(particle.estimate.covariance, start.gradient);
+  return start.parameters;
 }
 
 }  // namespace fles

@@ -2,8 +2,8 @@
 
 #include "reco/kfparticle/track_parameters.hpp"
 
-// A rough sketch of where a particle has been, to find out cheaply which others it may have met. `s` is the distance
-// from the target along z.
+// A cubic approximation of a particle's trajectory, for a cheap distance of closest approach. `s` is the distance from
+// the target along z.
 namespace fles {
 
 template <class T>
@@ -34,7 +34,7 @@ struct alignas(kRecordAlignment<T>) Path {
   }
 };
 
-/// From a flight where it is known best, and the same at the target.
+/// From the parameters where they are known best, and the same at the target.
 template <class L, class T = typename L::Real>
 FLES_INLINE Path<T> path_of(const VolumeView& volume, const TrackParameters<T>& known,
                             const TrackParameters<T>& at_target) {

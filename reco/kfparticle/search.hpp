@@ -34,7 +34,7 @@ struct Search {
   std::vector<float> daughter_masses;
 
   /// The entries of its cut flow.
-  enum Step : std::size_t { kCombinations, kMeetings, kFits, kFirstCut };
+  enum Step : int { kCombinations, kMeetings, kFits, kFirstCut };
   [[nodiscard]] std::size_t first_final_step() const { return kFirstCut + cuts.size(); }
   [[nodiscard]] std::size_t first_veto_step() const { return first_final_step() + final_cuts.size(); }
   [[nodiscard]] std::size_t steps() const { return first_veto_step() + vetoes.size(); }

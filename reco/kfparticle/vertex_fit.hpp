@@ -9,13 +9,13 @@ namespace fles {
 
 template <class T>
 struct alignas(kRecordAlignment<T>) Mother {
-  ParticleState<T> body;
+  ParticleState<T> particle;
   Tuple<T, 4> first_daughter;  ///< Its fitted momentum.
 };
 
 /// A daughter on the plane. Its kinematic_part() depends on where its position truly is.
 template <class T>
-struct Leg {
+struct DaughterOnPlane {
   Vec2<T> position, slope, bend;
   Sym2<T> weight;
   Tuple<T, 4> kinematics;
@@ -30,17 +30,17 @@ class VertexFit {
   using T = typename L::Real;
   using Mask = typename L::Mask;
 
-  /// `daughter(i)` gives a TrackParameters. The search starts at `z`. Collinear daughters must be two. `legs` is room
-  /// for `count`.
+  /// `daughter(i)` gives a TrackParameters. The search starts at `z`. Collinear daughters must be two. `on_plane` is
+  /// room for `count`.
   template <class DaughterAt>
   FLES_INLINE static Mother<T> run(const VolumeView& volume, int count, const DaughterAt& daughter, T z, bool collinear,
-                                   Leg<T>* legs) {
+                                   DaughterOnPlane<T>* on_plane) {
     constexpr int kMostRounds = 8;
     // Over this share of the tracker's length, or this share of the vertex's error, daughters are straight enough.
     constexpr float kNear = 0.003F;
     constexpr float kNearInErrors = 0.3F;
     constexpr float kLongestStep = 0.15F;
-    VertexFit fit(count, collinear, legs);
+    VertexFit fit(count, collinear, on_plane);
     // Where only some lanes need another round, the others repeat theirs and get the same bits.
     for (int round = 1;; ++round) {
       fit.charge_ = 0.0F;
@@ -57,36 +57,37 @@ class VertexFit {
   }
 
  private:
-  FLES_INLINE VertexFit(int count, bool collinear, Leg<T>* legs) : count_(count), collinear_(collinear), legs_(legs) {}
+  FLES_INLINE VertexFit(int count, bool collinear, DaughterOnPlane<T>* on_plane)
+      : count_(count), collinear_(collinear), daughters_(on_plane) {}
 
   FLES_INLINE void place(int i, const VolumeView& volume, const TrackParameters<T>& daughter, const T& z) {
     const Transfer<T> way = transfer<L>(volume, daughter, z);
-    const TrackParameters<T> flight = moved(volume, daughter, way, z);
-    const Matrix<T, 4, 2> with_position = block<4, 2>(flight.covariance, kTx, 0);
-    Leg<T>& leg = legs_[i];
-    leg.position = flight.position;
-    leg.slope = flight.slope;
-    leg.bend = bend(heading_of(flight.slope), way.field) * (flight.charge * flight.inverse_p);
-    leg.weight = inverse(corner(flight.covariance));
-    leg.kinematics = kinematic_part(flight);
-    leg.per_position = with_position * dense(leg.weight);
-    leg.rest = Symmetric<T, 4>::of([&](int a, int b) { return flight.covariance(kTx + a, kTx + b); }) -
-               symmetric_product(leg.per_position, with_position);
-    usable_ = usable_ && way.arrived() && is_positive(corner(flight.covariance));
-    charge_ = charge_ + flight.charge;
+    const TrackParameters<T> parameters = moved(volume, daughter, way, z);
+    const Matrix<T, 4, 2> with_position = block<4, 2>(parameters.covariance, kTx, 0);
+    DaughterOnPlane<T>& placed = daughters_[i];
+    placed.position = parameters.position;
+    placed.slope = parameters.slope;
+    placed.bend = bend(heading_of(parameters.slope), way.field) * (parameters.charge * parameters.inverse_p);
+    placed.weight = inverse(corner(parameters.covariance));
+    placed.kinematics = kinematic_part(parameters);
+    placed.per_position = with_position * dense(placed.weight);
+    placed.rest = Symmetric<T, 4>::of([&](int a, int b) { return parameters.covariance(kTx + a, kTx + b); }) -
+                  symmetric_product(placed.per_position, with_position);
+    usable_ = usable_ && way.arrived() && is_positive(corner(parameters.covariance));
+    charge_ = charge_ + parameters.charge;
   }
 
   /// The vertex is `mean_ + (shift x, shift y) + mean_slope_ * shift z`. So chosen, the shifts are independent.
   FLES_INLINE void solve(const VolumeView& volume) {
     // Differences from the first daughter keep the digits that tell near-parallel daughters apart.
-    const Leg<T>& first = legs_[0];
+    const DaughterOnPlane<T>& first = daughters_[0];
     Sym2<T> weight = first.weight;
     Vec2<T> position{0.0F, 0.0F};
     Vec2<T> slope{0.0F, 0.0F};
     for (int i = 1; i < count_; ++i) {
-      weight = weight + legs_[i].weight;
-      position = position + legs_[i].weight * (legs_[i].position - first.position);
-      slope = slope + legs_[i].weight * (legs_[i].slope - first.slope);
+      weight = weight + daughters_[i].weight;
+      position = position + daughters_[i].weight * (daughters_[i].position - first.position);
+      slope = slope + daughters_[i].weight * (daughters_[i].slope - first.slope);
     }
     const Sym2<T> covariance = inverse(weight);
     mean_ = first.position + covariance * position;
@@ -97,9 +98,9 @@ class VertexFit {
     T z_weight = collinear_ ? 1 / square(kLoose * volume.length) : 1e-20F;
     T z_sum = 0.0F;
     for (int i = 0; i < count_; ++i) {
-      const Vec2<T> apart = legs_[i].slope - mean_slope_;
-      z_weight = z_weight + dot(apart, legs_[i].weight * apart);
-      z_sum = z_sum + dot(apart, legs_[i].weight * (mean_ - legs_[i].position));
+      const Vec2<T> apart = daughters_[i].slope - mean_slope_;
+      z_weight = z_weight + dot(apart, daughters_[i].weight * apart);
+      z_sum = z_sum + dot(apart, daughters_[i].weight * (mean_ - daughters_[i].position));
     }
     const T none = 0.0F;
     errors_ = {{covariance.xx, covariance.xy, covariance.yy, none, none, 1.0F / z_weight}};
@@ -107,21 +108,23 @@ class VertexFit {
 
     chi2_ = 0.0F;
     for (int i = 0; i < count_; ++i) {
-      Leg<T>& leg = legs_[i];
-      const Vec2<T> apart = mean_slope_ - leg.slope;
-      const Vec2<T> miss = mean_ - leg.position + apart * shift_(2);
-      chi2_ = chi2_ + dot(miss, leg.weight * miss);
-      const Tuple<T, 4> per_z = leg.per_position * dense(apart) + Tuple<T, 4>{{leg.bend.x, leg.bend.y, none, none}};
-      leg.per_shift = Matrix<T, 4, 3>::of([&](int a, int b) { return b < 2 ? leg.per_position(a, b) : per_z(a); });
-      leg.kinematics = leg.kinematics + leg.per_position * dense(mean_ - leg.position);
+      DaughterOnPlane<T>& placed = daughters_[i];
+      const Vec2<T> apart = mean_slope_ - placed.slope;
+      const Vec2<T> miss = mean_ - placed.position + apart * shift_(2);
+      chi2_ = chi2_ + dot(miss, placed.weight * miss);
+      const Tuple<T, 4> per_z =
+          placed.per_position * dense(apart) + Tuple<T, 4>{{placed.bend.x, placed.bend.y, none, none}};
+      placed.per_shift =
+          Matrix<T, 4, 3>::of([&](int a, int b) { return b < 2 ? placed.per_position(a, b) : per_z(a); });
+      placed.kinematics = placed.kinematics + placed.per_position * dense(mean_ - placed.position);
     }
     if (collinear_) close_opening();
   }
 
   /// Makes the two slopes equal. mother() takes what that gains off the covariance.
   FLES_INLINE void close_opening() {
-    const Leg<T>& a = legs_[0];
-    const Leg<T>& b = legs_[1];
+    const DaughterOnPlane<T>& a = daughters_[0];
+    const DaughterOnPlane<T>& b = daughters_[1];
     const auto per_shift = Matrix<T, 2, 3>::of([&](int i, int j) { return a.per_shift(i, j) - b.per_shift(i, j); });
     const Tuple<T, 2> opening =
         Tuple<T, 2>::of([&](int i, int) { return a.kinematics(i) - b.kinematics(i); }) + per_shift * shift_;
@@ -132,12 +135,13 @@ class VertexFit {
     const Tuple<T, 2> pull = transposed(transposed(opening) * opening_weight_);
     chi2_ = chi2_ + (transposed(opening) * pull)(0);
     shift_ = shift_ + shift_with_opening_ * (pull * T(-1.0F));
-    for (int i = 0; i < 2; ++i) legs_[i].kinematics = legs_[i].kinematics + with_opening(i) * (pull * T(-1.0F));
+    for (int i = 0; i < 2; ++i)
+      daughters_[i].kinematics = daughters_[i].kinematics + with_opening(i) * (pull * T(-1.0F));
   }
 
   /// The covariance of what the position leaves unknown of a daughter, with the opening.
   [[nodiscard]] FLES_INLINE Matrix<T, 4, 2> with_opening(int i) const {
-    return block<4, 2>(legs_[i].rest, 0, 0) * T(i == 0 ? 1.0F : -1.0F);
+    return block<4, 2>(daughters_[i].rest, 0, 0) * T(i == 0 ? 1.0F : -1.0F);
   }
 
   [[nodiscard]] FLES_INLINE Mother<T> mother(const T& z, Mask found) const {
@@ -147,12 +151,12 @@ class VertexFit {
     auto momentum_with_opening = Matrix<T, 4, 2>::zero();
     auto rest = Symmetric<T, 4>::zero();
     for (int i = 0; i < count_; ++i) {
-      const Leg<T>& leg = legs_[i];
-      const Kinematics<T> fitted(leg.kinematics + leg.per_shift * shift_);
+      const DaughterOnPlane<T>& placed = daughters_[i];
+      const Kinematics<T> fitted(placed.kinematics + placed.per_shift * shift_);
       found = found && fitted.momentum(2) > 0.0F;
       momentum = momentum + fitted.momentum;
-      momentum_per_shift = momentum_per_shift + fitted.gradient * leg.per_shift;
-      rest = rest + transformed(leg.rest, fitted.gradient);
+      momentum_per_shift = momentum_per_shift + fitted.gradient * placed.per_shift;
+      rest = rest + transformed(placed.rest, fitted.gradient);
       if (collinear_) momentum_with_opening = momentum_with_opening + fitted.gradient * with_opening(i);
       if (i == 0) made.first_daughter = fitted.momentum;
     }
@@ -174,15 +178,15 @@ class VertexFit {
                                            });
       estimate.covariance = estimate.covariance - transformed(opening_weight_, with_opening);
     }
-    made.body = {estimate, charge_, chi2_, static_cast<float>(2 * count_ - (collinear_ ? 1 : 3)), kFitted, 0.0F};
-    made.body.require(found, kNoVertex);
-    made.body.require_soundness(kNoVertex);
+    made.particle = {estimate, charge_, chi2_, static_cast<float>(2 * count_ - (collinear_ ? 1 : 3)), kFitted, 0.0F};
+    made.particle.require(found, kNoVertex);
+    made.particle.require_soundness(kNoVertex);
     return made;
   }
 
   int count_;
   bool collinear_;
-  Leg<T>* legs_;
+  DaughterOnPlane<T>* daughters_;
   Mask usable_;
   T charge_, chi2_;
   Vec2<T> mean_, mean_slope_;

@@ -13,7 +13,7 @@ inline constexpr int kMostLanes = 16;
 template <template <class> class Record>
 struct ColumnsView {
   const float* values;
-  int stride;  ///< A multiple of kMostLanes. The rows beyond `size` repeat the last.
+  int stride;  ///< A multiple of the lanes. The rows beyond `size` repeat the last.
   int size;
 
   template <class L>
@@ -23,7 +23,22 @@ struct ColumnsView {
     for (int field = 0; field < kFields<Record>; ++field) fields[field] = L::load(values + field * stride + row);
     return same_bytes<Record<typename L::Real>>(fields);
   }
+
+  template <class L>
+  [[nodiscard]] FLES_INLINE Record<typename L::Real> gather(const typename L::Index& rows) const {
+    std::array<typename L::Real, kFields<Record>> fields;
+    FLES_UNROLL
+    for (int field = 0; field < kFields<Record>; ++field) fields[field] = L::gather(values + field * stride, rows);
+    return same_bytes<Record<typename L::Real>>(fields);
+  }
 };
+
+template <template <class> class Record>
+FLES_INLINE void store_in_columns(const Record<float>& record, float* values, int stride, int row) {
+  const auto fields = fields_of(record);
+  FLES_UNROLL
+  for (int field = 0; field < kFields<Record>; ++field) values[field * stride + row] = fields[field];
+}
 
 /// Lays out `record(0)` to `record(size - 1)` in `memory`.
 template <template <class> class Record, class RecordAt>

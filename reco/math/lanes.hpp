@@ -91,6 +91,18 @@ FLES_INLINE To same_bytes(const From& from) {
   return __builtin_bit_cast(To, from);  // Unlike std::bit_cast, it is always inlined.
 }
 
+/// Only the host has such places. What is sent to a GPU is aligned.
+template <class T>
+FLES_INLINE T load_unaligned(const void* place) {
+#ifdef __CUDA_ARCH__
+  return *static_cast<const T*>(place);
+#else
+  T value;
+  __builtin_memcpy(&value, place, sizeof value);
+  return value;
+#endif
+}
+
 template <template <class> class Record, class T>
 FLES_INLINE auto fields_of(const Record<T>& record) {
   return same_bytes<std::array<T, kFields<Record>>>(record);

@@ -1,7 +1,6 @@
 #include "reco/pid/leptons.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace fles {
 
@@ -11,9 +10,9 @@ LeptonIdentification::LeptonIdentification(const Downstream& detectors, const Sp
           detectors.layers, [](const auto& layer) { return layer.detector == Detector::kMuch && !layer.masked; }))),
       has_trd_(detectors.has(Detector::kTrd)) {}
 
-void LeptonIdentification::judge(Identity& identity) const {
+void LeptonIdentification::narrow_species(Identity& identity) const {
   constexpr int kLeastMuchLayers = 3;  // Fewer could all be inefficient.
-  // Where detectors contradict each other, the earlier word stands.
+  // Where detectors contradict each other, the earlier one decides.
   const auto narrow = [&](std::uint32_t allowed) {
     if ((identity.species & allowed) != 0) identity.species &= allowed;
   };
@@ -30,19 +29,6 @@ void LeptonIdentification::judge(Identity& identity) const {
   if (has_electron_ring && (!has_trd_ || (has_deposits && identity.trd_electron >= settings_.trd_electron))) {
     narrow(kElectron);
   }
-}
-
-void LeptonIdentification::measure(const Identity& identity, TrackValues& values) const {
-  constexpr float kUnmeasured = std::numeric_limits<float>::quiet_NaN();
-  const auto much_hits = static_cast<float>(identity.much_hits);
-  values[kMuchHits] = much_hits;
-  values[kMuchShare] = much_hits > 0 ? much_hits / much_layers_ : 0;
-  values[kMuchChi2] = much_hits > 0 ? identity.much_chi2 / much_hits : kUnmeasured;
-  values[kTrdHits] = identity.trd_hits;
-  values[kTrdElectron] = identity.trd_hits > 0 ? identity.trd_electron : kUnmeasured;
-  values[kTofHits] = identity.tof_hits;
-  values[kMass2] = identity.sigma_mass2 > 0 ? identity.mass2 : kUnmeasured;
-  values[kRingElectron] = identity.ring != kNoRing ? identity.ring_electron : kUnmeasured;
 }
 
 }  // namespace fles

@@ -1,21 +1,35 @@
 #pragma once
 
+#include <limits>
+
 #include "reco/data/identities.hpp"
 #include "reco/data/variables.hpp"
 #include "reco/detector/downstream.hpp"
+#include "reco/math/lanes.hpp"
 #include "reco/menu.hpp"
 
 namespace fles {
 
-/// What MuCh, TRD and RICH say of a track.
+/// Identifies muons and electrons from MuCh, TRD and RICH.
 class LeptonIdentification {
  public:
   LeptonIdentification(const Downstream& detectors, const SpeciesSettings& settings);
 
   /// Narrows `species`, which the TOF has set.
-  void judge(Identity& identity) const;
+  void narrow_species(Identity& identity) const;
   /// Sets the variables before kHits. One that was not measured is NaN, which fails any cut.
-  void measure(const Identity& identity, TrackValues& values) const;
+  FLES_INLINE void measure(const Identity& identity, TrackValues& values) const {
+    constexpr float kUnmeasured = std::numeric_limits<float>::quiet_NaN();
+    const auto much_hits = static_cast<float>(identity.much_hits);
+    values[kMuchHits] = much_hits;
+    values[kMuchShare] = much_hits > 0 ? much_hits / much_layers_ : 0;
+    values[kMuchChi2] = much_hits > 0 ? identity.much_chi2 / much_hits : kUnmeasured;
+    values[kTrdHits] = identity.trd_hits;
+    values[kTrdElectron] = identity.trd_hits > 0 ? identity.trd_electron : kUnmeasured;
+    values[kTofHits] = identity.tof_hits;
+    values[kMass2] = identity.sigma_mass2 > 0 ? identity.mass2 : kUnmeasured;
+    values[kRingElectron] = identity.ring != kNoRing ? identity.ring_electron : kUnmeasured;
+  }
 
  private:
   SpeciesSettings settings_;

@@ -4,14 +4,14 @@
 #include <cmath>
 
 #include "reco/backends/choice.hpp"
+#include "reco/kfparticle/at_target.hpp"
 #include "reco/kfparticle/fitting.hpp"
-#include "reco/kfparticle/tracing.hpp"
 
 namespace fles {
 
 /// Between a KfParticle and the ParticleState that the maths works on.
 struct KfParticleAccess {
-  static ParticleState<double> body(const KfParticle& particle) {
+  static ParticleState<double> state(const KfParticle& particle) {
     return {{{particle.state_}, {particle.covariances_}},
             static_cast<double>(particle.charge_),
             particle.chi2_,
@@ -20,22 +20,22 @@ struct KfParticleAccess {
             0};
   }
 
-  static Outcome<KfParticle> particle(const ParticleState<double>& body, std::span<const std::int64_t> tracks) {
-    if (body.status == kNoVertex) return Refusal::kNoVertex;
-    if (body.status == kMassIsFixed) return Refusal::kMassIsFixed;
-    if (body.status != kFitted) return Refusal::kUnreachable;
+  static Outcome<KfParticle> particle(const ParticleState<double>& state, std::span<const std::int64_t> tracks) {
+    if (state.status == kNoVertex) return Refusal::kNoVertex;
+    if (state.status == kMassIsFixed) return Refusal::kMassIsFixed;
+    if (state.status != kFitted) return Refusal::kUnreachable;
     KfParticle made;
-    made.state_ = body.estimate.state.cells;
-    made.covariances_ = body.estimate.covariance.cells;
-    made.charge_ = static_cast<int>(body.charge);
-    made.chi2_ = body.chi2;
-    made.ndf_ = static_cast<int>(body.ndf);
+    made.state_ = state.estimate.state.cells;
+    made.covariances_ = state.estimate.covariance.cells;
+    made.charge_ = static_cast<int>(state.charge);
+    made.chi2_ = state.chi2;
+    made.ndf_ = static_cast<int>(state.ndf);
     made.tracks_.assign(tracks.begin(), tracks.end());
     return made;
   }
 
   static Outcome<KfParticle> particle(const Produced<double>& produced, std::span<const std::int64_t> tracks) {
-    Outcome<KfParticle> outcome = particle(produced.body, tracks);
+    Outcome<KfParticle> outcome = particle(produced.particle, tracks);
     if (!outcome) return outcome;
     KfParticle made = *outcome;
     made.decay_length_ = {produced.length, produced.length_error};
@@ -80,11 +80,11 @@ std::optional<std::vector<std::int64_t>> joined_tracks(std::size_t count, const 
   return all;
 }
 
-std::vector<ParticleState<float>> single_bodies(std::span<const KfParticle> particles) {
-  std::vector<ParticleState<float>> bodies;
-  bodies.reserve(particles.size());
-  for (const KfParticle& particle : particles) bodies.push_back(converted<float>(Access::body(particle)));
-  return bodies;
+std::vector<ParticleState<float>> single_states(std::span<const KfParticle> particles) {
+  std::vector<ParticleState<float>> states;
+  states.reserve(particles.size());
+  for (const KfParticle& particle : particles) states.push_back(converted<float>(Access::state(particle)));
+  return states;
 }
 
 template <template <class> class Result>
@@ -141,20 +141,20 @@ Vertex KfParticle::vertex() const {
 }
 
 Measured KfParticle::mass() const {
-  const ParticleState<double> body = Access::body(*this);
-  return {body.mass(), body.mass_error()};
+  const ParticleState<double> state = Access::state(*this);
+  return {state.mass(), state.mass_error()};
 }
 
 Measured KfParticle::momentum() const {
-  const ParticleState<double> body = Access::body(*this);
-  const FourMomentum<double> p = body.momentum();
-  return {sqrt(p.p2()), sqrt(body.variance_of({{p.x, p.y, p.z, 0}}) / p.p2())};
+  const ParticleState<double> state = Access::state(*this);
+  const FourMomentum<double> p = state.momentum();
+  return {sqrt(p.p2()), sqrt(state.variance_of({{p.x, p.y, p.z, 0}}) / p.p2())};
 }
 
 Measured KfParticle::pt() const {
-  const ParticleState<double> body = Access::body(*this);
-  const FourMomentum<double> p = body.momentum();
-  return {sqrt(p.pt2()), sqrt(p.pt2() > 0 ? body.variance_of({{p.x, p.y, 0, 0}}) / p.pt2() : covariance(kPx, kPx))};
+  const ParticleState<double> state = Access::state(*this);
+  const FourMomentum<double> p = state.momentum();
+  return {sqrt(p.pt2()), sqrt(p.pt2() > 0 ? state.variance_of({{p.x, p.y, 0, 0}}) / p.pt2() : covariance(kPx, kPx))};
 }
 
 std::optional<Measured> KfParticle::lifetime() const {
@@ -166,23 +166,24 @@ struct KfParticleFitter::Engine {
   Engine(const Setup& setup, const FitSettings& settings, const Resources& resources)
       : volume(setup), fit(settings), run(cpu_code(resources)) {}
 
-  [[nodiscard]] TrackParameters<double> flight(const KfParticle& particle) const {
-    return parameters_of<Exact>(volume.view(), Access::body(particle));
+  [[nodiscard]] TrackParameters<double> parameters(const KfParticle& particle) const {
+    return parameters_of<Exact>(volume.view(), Access::state(particle));
   }
 
-  [[nodiscard]] std::optional<TrackParameters<double>> flight_at(const TrackParameters<double>& start, double z) const {
+  [[nodiscard]] std::optional<TrackParameters<double>> parameters_at(const TrackParameters<double>& start,
+                                                                     double z) const {
     const Transfer<double> way = transfer<Exact>(volume.view(), start, z);
     return way.arrived() ? std::optional(moved(volume.view(), start, way, z)) : std::nullopt;
   }
 
   template <class T>
-  [[nodiscard]] std::vector<Path<float>> paths(const std::vector<TrackParameters<T>>& flights) const {
-    std::vector<TrackParameters<float>> single(flights.size());
-    std::ranges::transform(flights, single.begin(),
+  [[nodiscard]] std::vector<Path<float>> paths(const std::vector<TrackParameters<T>>& parameters) const {
+    std::vector<TrackParameters<float>> single(parameters.size());
+    std::ranges::transform(parameters, single.begin(),
                            [](const TrackParameters<T>& one) { return converted<float>(one); });
-    std::vector<Path<float>> found(flights.size());
-    std::vector<Crossing<float>> crossings(flights.size());
-    run(ExtrapolateToTarget{volume.view(), single.data(), found.data(), crossings.data()}, flights.size());
+    std::vector<Path<float>> found(parameters.size());
+    std::vector<Crossing<float>> crossings(parameters.size());
+    run(ExtrapolateToTarget{volume.view(), single.data(), found.data(), crossings.data()}, parameters.size());
     return found;
   }
 
@@ -217,71 +218,73 @@ Outcome<KfParticle> KfParticleFitter::from_track(const Track& track, double mass
   if (units < 1 || units > kMostUnits) throw std::invalid_argument(std::to_string(units) + " is no number of charges");
   if (track.momentum_measured == 0) return Refusal::kNoMomentum;
   const Hypothesis hypothesis{static_cast<float>(mass), static_cast<float>(units)};
-  TrackParameters<double> flight = hypothesis.applied_to(parameters_of<double>(track, engine_->fit.mass, 1));
-  flight.mass2 = mass * mass;
-  const ParticleState<double> body = body_of(flight);
-  if (!body.estimate.is_sound()) throw std::invalid_argument("the track is not finite, or has a negative variance");
+  TrackParameters<double> parameters = hypothesis.applied_to(parameters_of<double>(track, engine_->fit.mass, 1));
+  parameters.mass2 = mass * mass;
+  const ParticleState<double> state = state_of(parameters);
+  if (!state.estimate.is_sound()) throw std::invalid_argument("the track is not finite, or has a negative variance");
   // A name only has to differ from those of nearby tracks, so one that overflows may wrap.
   const auto name =
       static_cast<std::int64_t>(static_cast<std::uint64_t>(track.window) * kTrackIdsPerWindow + track.index);
-  return Access::particle(body, {&name, 1});
+  return Access::particle(state, {&name, 1});
 }
 
 Outcome<KfParticle> KfParticleFitter::combine(std::span<const KfParticle> daughters, Opening opening) const {
   require_daughters(daughters.size(), opening);
   const auto tracks = joined_tracks(daughters.size(), [&](std::size_t d) -> const KfParticle& { return daughters[d]; });
   if (!tracks) return Refusal::kSameTrack;
-  std::vector<TrackParameters<double>> flights;
-  for (const KfParticle& daughter : daughters) flights.push_back(engine_->flight(daughter));
-  const std::vector<Path<float>> paths = engine_->paths(flights);
-  std::vector<Leg<double>> legs(flights.size());
+  std::vector<TrackParameters<double>> parameters;
+  for (const KfParticle& daughter : daughters) parameters.push_back(engine_->parameters(daughter));
+  const std::vector<Path<float>> paths = engine_->paths(parameters);
+  std::vector<DaughterOnPlane<double>> on_plane(parameters.size());
   const Mother<double> mother = VertexFit<Exact>::run(
-      engine_->volume.view(), static_cast<int>(flights.size()), [&](int d) { return flights[d]; },
+      engine_->volume.view(), static_cast<int>(parameters.size()), [&](int d) { return parameters[d]; },
       engine_->start_z(paths.size(), [&](std::size_t d) { return paths[d]; }), opening == Opening::kCollinear,
-      legs.data());
-  return Access::particle(mother.body, *tracks);
+      on_plane.data());
+  return Access::particle(mother.particle, *tracks);
 }
 
 Outcome<KfParticle> KfParticleFitter::constrain_mass(const KfParticle& particle, double mass) const {
   require_mass(mass);
-  return Access::particle(with_mass(Access::body(particle), mass), particle.tracks());
+  return Access::particle(with_mass(Access::state(particle), mass), particle.tracks());
 }
 
 Outcome<KfParticle> KfParticleFitter::constrain_production(const KfParticle& particle, const Vertex& vertex) const {
-  return Access::particle(produced_at<Exact>(engine_->volume.view(), Access::body(particle), point_of(vertex)),
+  return Access::particle(produced_at<Exact>(engine_->volume.view(), Access::state(particle), point_of(vertex)),
                           particle.tracks());
 }
 
 Outcome<KfParticle> KfParticleFitter::moved_to(const KfParticle& particle, double z) const {
   if (!std::isfinite(z)) throw std::invalid_argument("z is not finite");
-  const std::optional<TrackParameters<double>> flight = engine_->flight_at(engine_->flight(particle), z);
-  if (!flight) return Refusal::kUnreachable;
-  ParticleState<double> body = body_of(*flight);
-  body.chi2 = particle.chi2();
-  body.ndf = particle.ndf();
-  body.require_soundness(kUnreachable);
-  return Access::particle(body, particle.tracks());
+  const std::optional<TrackParameters<double>> parameters = engine_->parameters_at(engine_->parameters(particle), z);
+  if (!parameters) return Refusal::kUnreachable;
+  ParticleState<double> state = state_of(*parameters);
+  state.chi2 = particle.chi2();
+  state.ndf = particle.ndf();
+  state.require_soundness(kUnreachable);
+  return Access::particle(state, particle.tracks());
 }
 
 Outcome<Separation> KfParticleFitter::separation(const KfParticle& particle, const Vertex& vertex) const {
   const Point<double> point = point_of(vertex);
-  const std::optional<TrackParameters<double>> flight = engine_->flight_at(engine_->flight(particle), point.position.z);
-  if (!flight) return Refusal::kUnreachable;
-  const Vec2<double> miss = flight->position - Vec2<double>{point.position.x, point.position.y};
+  const std::optional<TrackParameters<double>> parameters =
+      engine_->parameters_at(engine_->parameters(particle), point.position.z);
+  if (!parameters) return Refusal::kUnreachable;
+  const Vec2<double> miss = parameters->position - Vec2<double>{point.position.x, point.position.y};
   const Sym2<double> covariance =
-      corner(flight->covariance) + corner(transformed(point.covariance, Point<double>::miss_gradient(flight->slope)));
+      corner(parameters->covariance) +
+      corner(transformed(point.covariance, Point<double>::miss_gradient(parameters->slope)));
   const double chi2 = dot(miss, inverse(covariance) * miss);
   if (!is_positive(covariance) || !std::isfinite(chi2)) return Refusal::kUnreachable;
-  return separation_of(miss, flight->slope, covariance, chi2);
+  return separation_of(miss, parameters->slope, covariance, chi2);
 }
 
 Outcome<Separation> KfParticleFitter::separation(const KfParticle& a, const KfParticle& b) const {
   const Outcome<KfParticle> mother = combine(std::array{a, b});
   if (!mother) return *mother.refusal();
   const std::optional<TrackParameters<double>> first =
-      engine_->flight_at(engine_->flight(a), (*mother)[KfParticle::kZ]);
+      engine_->parameters_at(engine_->parameters(a), (*mother)[KfParticle::kZ]);
   const std::optional<TrackParameters<double>> second =
-      engine_->flight_at(engine_->flight(b), (*mother)[KfParticle::kZ]);
+      engine_->parameters_at(engine_->parameters(b), (*mother)[KfParticle::kZ]);
   if (!first || !second) return Refusal::kUnreachable;
   // The common normal of the two lines.
   const Vec2<double> apart = second->slope - first->slope;
@@ -306,30 +309,31 @@ std::vector<Outcome<KfParticle>> KfParticleFitter::combine_each(std::span<const 
   for (const std::size_t index : indices) {
     if (index >= particles.size()) throw std::invalid_argument("there is no particle " + std::to_string(index));
   }
-  std::vector<TrackParameters<float>> flights;
-  for (const KfParticle& particle : particles) flights.push_back(converted<float>(engine_->flight(particle)));
-  const std::vector<Path<float>> paths = engine_->paths(flights);
+  std::vector<TrackParameters<float>> parameters;
+  for (const KfParticle& particle : particles) parameters.push_back(converted<float>(engine_->parameters(particle)));
+  const std::vector<Path<float>> paths = engine_->paths(parameters);
 
   std::vector<Outcome<KfParticle>> made;
   made.reserve(indices.size() / daughters);
   std::vector<TrackParameters<float>> queue;
   std::vector<float> start_z;
   std::vector<Mother<float>> mothers(kAtOnce);
+  const std::vector<Topology> topologies(kAtOnce, {static_cast<int>(daughters), opening == Opening::kCollinear});
   for (; !indices.empty(); indices = indices.subspan(queue.size())) {
     const std::size_t count = std::min(indices.size() / daughters, kAtOnce);
     queue.clear();
     start_z.clear();
-    for (const std::size_t index : indices.first(count * daughters)) queue.push_back(flights[index]);
+    for (const std::size_t index : indices.first(count * daughters)) queue.push_back(parameters[index]);
     for (std::size_t m = 0; m < count; ++m) {
       start_z.push_back(engine_->start_z(daughters, [&](std::size_t d) { return paths[indices[m * daughters + d]]; }));
     }
-    engine_->run(FitMothers{engine_->volume.view(), queue.data(), static_cast<int>(daughters),
-                            opening == Opening::kCollinear, start_z.data(), mothers.data()},
+    engine_->run(FitMothers{engine_->volume.view(), queue.data(), static_cast<int>(daughters), topologies.data(),
+                            start_z.data(), mothers.data()},
                  count);
     for (std::size_t m = 0; m < count; ++m) {
       const auto tracks = joined_tracks(
           daughters, [&](std::size_t d) -> const KfParticle& { return particles[indices[m * daughters + d]]; });
-      made.push_back(tracks ? Access::particle(converted<double>(mothers[m].body), *tracks) : Refusal::kSameTrack);
+      made.push_back(tracks ? Access::particle(converted<double>(mothers[m].particle), *tracks) : Refusal::kSameTrack);
     }
   }
   return made;
@@ -338,20 +342,21 @@ std::vector<Outcome<KfParticle>> KfParticleFitter::combine_each(std::span<const 
 std::vector<Outcome<KfParticle>> KfParticleFitter::constrain_each_mass(std::span<const KfParticle> particles,
                                                                        double mass) const {
   require_mass(mass);
-  std::vector<ParticleState<float>> bodies = single_bodies(particles);
-  engine_->run(ConstrainMasses{bodies.data(), static_cast<float>(mass), bodies.data()}, bodies.size());
-  return outcomes(bodies, particles);
+  std::vector<ParticleState<float>> states = single_states(particles);
+  const std::vector<float> masses(states.size(), static_cast<float>(mass));
+  engine_->run(ConstrainMasses{states.data(), masses.data(), states.data()}, states.size());
+  return outcomes(states, particles);
 }
 
 std::vector<Outcome<KfParticle>> KfParticleFitter::constrain_each_production(std::span<const KfParticle> particles,
                                                                              const Vertex& vertex) const {
   const Point<float> origin = converted<float>(point_of(vertex));
-  const std::vector<ParticleState<float>> bodies = single_bodies(particles);
-  const std::vector<int> origin_of(bodies.size(), 0);
-  std::vector<Produced<float>> produced(bodies.size());
-  engine_->run(ConstrainProductions{engine_->volume.view(), bodies.data(), sizeof(ParticleState<float>), &origin,
+  const std::vector<ParticleState<float>> states = single_states(particles);
+  const std::vector<int> origin_of(states.size(), 0);
+  std::vector<Produced<float>> produced(states.size());
+  engine_->run(ConstrainProductions{engine_->volume.view(), states.data(), sizeof(ParticleState<float>), &origin,
                                     origin_of.data(), produced.data()},
-               bodies.size());
+               states.size());
   return outcomes(produced, particles);
 }
 

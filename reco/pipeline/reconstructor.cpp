@@ -27,13 +27,9 @@ class WindowQueue {
     std::span<const WindowRows> windows;  ///< Empty at the end.
   };
 
-  Share take(std::size_t hits, std::size_t least_cost) {
+  Share take(const Chain& chain, std::size_t hits) {
     const std::scoped_lock lock(mutex_);
-    std::size_t count = 0;
-    for (std::size_t taken = 0; count < rest_.size(); ++count) {
-      taken += std::max(rest_[count].size(), least_cost);
-      if (taken > hits && count > 0) break;
-    }
+    const std::size_t count = chain.batch_size(rest_, hits);
     return {shares_++, std::exchange(rest_, rest_.subspan(count)).first(count)};
   }
 
@@ -49,11 +45,12 @@ class WindowQueue {
 };
 
 struct Worker {
-  Worker(const Plan& plan, ExecutorSlot slot) : chain(plan, std::move(slot.executor)), batch_hits(slot.batch_hits) {}
+  Worker(const Plan& plan, ExecutorSlot slot)
+      : executor(std::move(slot.executor)), chain(plan, *executor), batch_hits(slot.batch_hits) {}
 
   void drain(const ChainInput& input, WindowQueue& queue, Assembler& assembler) {
     for (;;) {
-      const auto [number, windows] = queue.take(batch_hits, chain.least_window_cost());
+      const auto [number, windows] = queue.take(chain, batch_hits);
       if (windows.empty()) return;
       Tracks piece = assembler.blank();
       chain.run(input, windows, piece);
@@ -61,6 +58,7 @@ struct Worker {
     }
   }
 
+  std::unique_ptr<Executor> executor;
   Chain chain;
   std::size_t batch_hits;
 };
@@ -110,9 +108,10 @@ class Reconstructor::Engine {
       if (!only_tracker) copy_tracker_hits(plan.setup, all, tracker_rows_, tracker_hits_);
       const Hits& hits = only_tracker ? all : tracker_hits_;
       if (is_ordered_in_parallel(hits)) {
-        run_ordered({hits, seeds}, range, result);
+        run_ordered({.hits = &hits, .seeds = seeds}, range, result);
       } else {
-        run_ordered({checked_and_sorted(plan.setup, hits), seeds}, range, result);
+        const Hits sorted = checked_and_sorted(plan.setup, hits);
+        run_ordered({.hits = &sorted, .seeds = seeds}, range, result);
       }
     });
   }
@@ -130,7 +129,7 @@ class Reconstructor::Engine {
 
  private:
   void run_ordered(const ChainInput& input, TimeRange range, Tracks& result) {
-    const Hits& ordered = input.hits;
+    const Hits& ordered = *input.hits;
     if (!ordered.empty()) {
       check_hit(plan.setup, ordered, 0);
       check_hit(plan.setup, ordered, ordered.size() - 1);

@@ -65,20 +65,4 @@ MicrosliceFaults split_into_epochs(std::span<const std::byte> payload, std::uint
   return faults;
 }
 
-std::int64_t time_shift_ns(const Asic& asic, std::uint32_t adc) {
-  return std::llround(asic.walk_ns[adc - 1]) - asic.time_offset_ns;
-}
-
-std::int64_t Mapping::reach_ns() const {
-  std::int64_t reach = kEpochNs;
-  for (const auto& [eq_id, links] : equipment) {
-    for (const std::optional<Asic>& asic : links) {
-      for (std::uint32_t adc = 1; asic && adc <= kMaxAdc; ++adc) {
-        reach = std::max({reach, kEpochNs + time_shift_ns(*asic, adc), -time_shift_ns(*asic, adc)});
-      }
-    }
-  }
-  return reach;
-}
-
 }  // namespace fles

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "reco/detector/mapping.hpp"
+#include "reco/math/lanes.hpp"
 
 // The 32-bit words of the STS-XYTER's "binning" firmware, and its clock.
 namespace fles {
@@ -13,7 +14,10 @@ inline constexpr std::int64_t kCycleEpochs = std::int64_t{1} << 29;
 inline constexpr std::int64_t kCycleNs = kCycleEpochs * kEpochNs;
 
 /// For a tick within an epoch. A tick lasts 25/8 ns.
-[[nodiscard]] constexpr std::int64_t ns_of_tick(std::int64_t tick) { return (25 * tick + 4) / 8; }
+template <class T>
+[[nodiscard]] FLES_INLINE constexpr T ns_of_tick(const T& tick) {
+  return (25 * tick + 4) >> 3;
+}
 
 /// The number of the nearest tick since time 0, for a time that is not negative.
 [[nodiscard]] constexpr std::int64_t nearest_tick(std::int64_t ns) {
@@ -40,8 +44,16 @@ inline constexpr std::int64_t kCycleNs = kCycleEpochs * kEpochNs;
   return channel < kSide ? channel : kModuleChannels - 1 - (channel + shift) % kSide;
 }
 
-/// What is added to the time of a word with this ADC value, from 1.
-[[nodiscard]] std::int64_t time_shift_ns(const Asic& asic, std::uint32_t adc);
+/// Fields of a hit word, or of one in each lane.
+template <class Bits>
+[[nodiscard]] FLES_INLINE constexpr Bits tick_of(const Bits& bits) {
+  return (bits >> 21 & 512) | (bits >> 1 & 511);
+}
+
+template <class Bits>
+[[nodiscard]] FLES_INLINE constexpr Bits adc_of(const Bits& bits) {
+  return bits >> 10 & 31;
+}
 
 struct Word {
   /// The top three bits of all words but hits. Despite the names, kTsMsb and not kEpoch sets the epoch.
@@ -64,8 +76,8 @@ struct Word {
   [[nodiscard]] constexpr std::uint32_t epoch() const { return field(0, 29); }
   [[nodiscard]] constexpr std::uint32_t link() const { return field(22, 6); }
   [[nodiscard]] constexpr std::uint32_t channel() const { return field(15, 7); }
-  [[nodiscard]] constexpr std::uint32_t adc() const { return field(10, 5); }
-  [[nodiscard]] constexpr std::uint32_t tick() const { return field(30, 1) << 9 | field(1, 9); }
+  [[nodiscard]] constexpr std::uint32_t adc() const { return adc_of(bits); }
+  [[nodiscard]] constexpr std::uint32_t tick() const { return tick_of(bits); }
   [[nodiscard]] constexpr bool missed_event() const { return field(0, 1) != 0; }
 
   [[nodiscard]] constexpr std::uint32_t field(int first, int width) const {

@@ -1,10 +1,11 @@
+#include "reco/trigger/keep.hpp"
+
 #include <algorithm>
 #include <functional>
 #include <set>
 #include <stdexcept>
 #include <utility>
 
-#include "reco/data/events.hpp"
 #include "reco/selector.hpp"
 
 namespace fles {
@@ -25,25 +26,6 @@ std::uint64_t carry_over(std::span<const T> part, Column<T>& list) {
 bool is_kept(const Tracks& tracks, const Events& events, std::size_t row) {
   const std::int32_t event = events.event_of_track[row];
   return event != kNoEvent && holds(events.events, tracks.tracks[row].window, event);
-}
-
-void keep_identities(const Tracks& tracks, const Events& events, Identities& all) {
-  Identities kept{.identities = {}, .hit_ids = {}, .rings = {}, .flagged_windows = std::move(all.flagged_windows)};
-  std::set<std::pair<std::int64_t, std::int64_t>> matched;
-  for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
-    if (!is_kept(tracks, events, row)) continue;
-    const Identity& identity = all.identities[row];
-    kept.identities.emplace_back(identity).first_hit = carry_over(all.hits_of(identity), kept.hit_ids);
-    if (identity.ring != kNoRing) matched.emplace(tracks.tracks[row].window, identity.ring);
-  }
-  for (const Ring& ring : all.rings.rings) {
-    const auto in_window = std::ranges::equal_range(events.events, ring.window, {}, &Event::window);
-    const auto is_its_time = [&](const Event& event) { return event.hit_times.contains(ring.time_ns); };
-    if (matched.contains({ring.window, ring.index}) || std::any_of(in_window.begin(), in_window.end(), is_its_time)) {
-      kept.rings.rings.emplace_back(ring).first_hit = carry_over(all.rings.hits_of(ring), kept.rings.hit_ids);
-    }
-  }
-  all = std::move(kept);
 }
 
 void keep_events(const Tracks& tracks, Events& events) {
@@ -84,6 +66,25 @@ bool have_same_shape(const SelectionCounts& a, const SelectionCounts& b) {
 }
 
 }  // namespace
+
+void keep_identities(const Tracks& tracks, const Events& events, Identities& all) {
+  Identities kept{.identities = {}, .hit_ids = {}, .rings = {}, .flagged_windows = std::move(all.flagged_windows)};
+  std::set<std::pair<std::int64_t, std::int64_t>> matched;
+  for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
+    if (!is_kept(tracks, events, row)) continue;
+    const Identity& identity = all.identities[row];
+    kept.identities.emplace_back(identity).first_hit = carry_over(all.hits_of(identity), kept.hit_ids);
+    if (identity.ring != kNoRing) matched.emplace(tracks.tracks[row].window, identity.ring);
+  }
+  for (const Ring& ring : all.rings.rings) {
+    const auto in_window = std::ranges::equal_range(events.events, ring.window, {}, &Event::window);
+    const auto is_its_time = [&](const Event& event) { return event.hit_times.contains(ring.time_ns); };
+    if (matched.contains({ring.window, ring.index}) || std::any_of(in_window.begin(), in_window.end(), is_its_time)) {
+      kept.rings.rings.emplace_back(ring).first_hit = carry_over(all.rings.hits_of(ring), kept.rings.hit_ids);
+    }
+  }
+  all = std::move(kept);
+}
 
 void keep_selected(Tracks& tracks, Events& events) {
   keep_events(tracks, events);

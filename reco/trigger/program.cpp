@@ -7,8 +7,8 @@
 
 #include "reco/data/bounds.hpp"
 #include "reco/data/spelling.hpp"
-#include "reco/data/stable.hpp"
 #include "reco/pid/matching/keys.hpp"
+#include "reco/pid/stable.hpp"
 #include "reco/trigger/keys.hpp"
 
 namespace fles {

@@ -1,64 +1,39 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include "reco/data/events.hpp"
-#include "reco/detector/hit_delays.hpp"
-#include "reco/kfparticle/tracing.hpp"
-#include "reco/vertexing/overlap.hpp"
+#include "reco/exec/arena.hpp"
+#include "reco/exec/transfers.hpp"
+#include "reco/vertexing/event_order.hpp"
 
 namespace fles {
 
-/// One window's tracks, and the same at the target.
-struct TracedTracks {
-  std::span<const Track> tracks;
-  const TrackParameters<float>* flights;
-  const Crossing<float>* crossings;
+[[nodiscard]] EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSettings& settings);
+
+/// In the executor's memory.
+struct BuiltEvents {
+  Event* events;  ///< With no decays or triggers yet.
+  int count;
+  const std::int32_t* event_of_track;  ///< Event::index, or kNoEvent.
+  const int* event_row_of_track;       ///< Or kNone.
 };
 
-/// Groups a window's tracks into events.
+/// Groups the tracks of whole windows into events.
 class EventBuilder {
  public:
-  EventBuilder(CpuCode run, const Setup& setup, const WindowGrid& grid, const EventSettings& settings);
+  EventBuilder(Executor& executor, const EventModel& model)
+      : executor_(executor), model_(model), arena_(executor), counts_(executor) {}
 
-  /// Appends the events, with no decays or triggers yet, and gives each track its Event::index or kNoEvent.
-  void build(const TracedTracks& window, Column<Event>& events, std::span<std::int32_t> event_of_track);
+  /// It waits once, for the number of events. The result lasts until the next call.
+  [[nodiscard]] BuiltEvents build(const TracksAtTarget& tracks);
 
  private:
-  /// When a track left the target, from `zero_ns_`.
-  struct Start {
-    double t;
-    float error;
-    int track;
-  };
-  struct Found {
-    FittedCollision fitted;
-    double t;
-    bool flagged;
-    int number;  ///< In the order of finding.
-    std::uint32_t primaries;
+  struct Counts {
+    int stop, windows, bursts, events;
   };
 
-  [[nodiscard]] Start start_of(const TracedTracks& window, int track) const;
-  [[nodiscard]] Departure<float> departure_of(const TracedTracks& window, const Start& start, double zero) const;
-  void fit_burst(const TracedTracks& window, std::span<const Start> burst, std::span<std::int32_t> found_of_track);
-  [[nodiscard]] int best_for(const TracedTracks& window, const Start& start) const;
-  [[nodiscard]] Event event_of(const Found& found, std::int64_t window) const;
-
-  WindowGrid grid_;
-  EventSettings settings_;
-  BeamSpot spot_;
-  float target_z_;
-  float best_clock_;  ///< The largest time error of the stations where that is least.
-  HitDelays delays_;
-  OverlapFit overlap_;
-  std::int64_t zero_ns_ = 0;  ///< A time in the window.
-  std::vector<Start> starts_, sharp_;
-  std::vector<Departure<float>> departures_;
-  std::vector<Found> found_;
-  std::vector<std::int32_t> index_of_found_;
+  Executor& executor_;
+  EventModel model_;
+  Arena arena_;
+  Tally<Counts> counts_;
 };
 
 }  // namespace fles

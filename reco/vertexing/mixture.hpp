@@ -2,7 +2,7 @@
 
 #include "reco/exec/stage.hpp"
 #include "reco/math/columns.hpp"
-#include "reco/math/matrix.hpp"
+#include "reco/math/dense.hpp"
 
 // Tracks as a mixture of collisions. Each collision has a time and a vertex, and makes primaries, which come from that
 // vertex, and secondaries, which share only its time. A few stray tracks belong to none. All errors have Student's
@@ -11,7 +11,7 @@ namespace fles {
 
 /// A track at the target's plane.
 template <class T>
-struct Departure {
+struct VertexTrack {
   Vec2<T> position, slope;
   Sym2<T> covariance;
   Mat2<T> slope_with_position;
@@ -24,8 +24,17 @@ struct Collision {
   float dz;  ///< From the target's plane.
   float t;
   float tracks;
-  /// While it is being found: variances that are added to every track's miss, so that it feels those further off.
+  /// Annealing: variances that are added to every track's residual at first, so that distant tracks count too.
   float blur_xy, blur_z;
+};
+
+struct FittedCollision {
+  Collision collision;
+  Symmetric<float, 3> covariance;
+  float t_variance;
+  float chi2;
+  float primaries;  ///< A sum of probabilities.
+  float purity;     ///< The mean probability that one of its primaries does belong to it.
 };
 
 /// The density of secondaries around a vertex, times the root of the covariance's determinant. Their misses are about
@@ -38,7 +47,7 @@ FLES_INLINE T secondary_density(const T& chi2) {
   return (kShare / kNorm) / (chi2 + kCore);
 }
 
-/// How well a track suits a collision.
+/// A track's residuals and densities under one collision.
 template <class T>
 struct Match {
   static constexpr float kPositionFreedom = 6;
@@ -50,7 +59,7 @@ struct Match {
   T position_kernel, time_kernel;  ///< 1 / (1 + chi2 / freedom)
   T as_primary, as_any;            ///< Densities, for all the collision's tracks together.
 
-  FLES_INLINE Match(const Departure<T>& track, const Collision& collision) {
+  FLES_INLINE Match(const VertexTrack<T>& track, const Collision& collision) {
     constexpr float kPrimaryPeak = 0.75F / 6.283F;
     miss = track.position + track.slope * T(collision.dz) - converted<T>(collision.position);
     const Sym2<T> covariance = track.covariance + outer(track.slope) * T(collision.blur_z) +
@@ -70,27 +79,26 @@ struct Match {
   }
 };
 
-/// For each track: its density under the whole mixture, and the collision that suits it best.
+/// For each track: its density under the whole mixture, and the collision under which that is largest.
 struct WeighTracks {
-  static constexpr bool kInLanes = true;
-  ColumnsView<Departure> tracks;
-  const Collision* collisions;
+  ColumnsView<VertexTrack> tracks;
+  const FittedCollision* collisions;
   int collision_count;
   float most_time_chi2;
   float* inverse_density;
   float* best;           ///< kNone if there is none near enough in time.
-  float* primary_share;  ///< The chance that it is a primary of that one.
+  float* primary_share;  ///< The probability that it is a primary of that one.
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using T = typename L::Real;
-    const Departure<T> track = tracks.load<L>(pack.first);
+    const VertexTrack<T> track = tracks.load<L>(pack.first);
     T density = track.stray;
     T most = 0.0F;
     T chosen = static_cast<float>(kNone);
     T as_primary = 0.0F;
     for (int k = 0; k < collision_count; ++k) {
-      const Match<T> match(track, collisions[k]);
+      const Match<T> match(track, collisions[k].collision);
       const auto better = match.as_any > most && match.time_chi2 < most_time_chi2;
       density = density + match.as_any;
       most = select(better, match.as_any, most);
@@ -104,7 +112,7 @@ struct WeighTracks {
   }
 };
 
-/// What a collision's tracks say of it, each weighted by the chance that it belongs there.
+/// Sums over a collision's tracks, each weighted by the probability that it belongs there.
 template <class T>
 struct alignas(kRecordAlignment<T>) TrackSums {
   // The normal equations for a move of (x, y, z).
@@ -117,16 +125,15 @@ struct alignas(kRecordAlignment<T>) TrackSums {
   T chi2;
   T t_weight, weighted_delay;
   T primaries, tracks;
-  T own_primaries;  ///< Each counts with the square of its chance, so those that it shares count little.
+  T own_primaries;  ///< Each counts with the square of its probability, so those that it shares count little.
   T unused;
 };
 
 /// For each collision and each of kMostLanes slots: sums the tracks `slot`, `slot + kMostLanes`, ... The order of the
 /// additions is thus the same for any number of lanes.
 struct SumTracks {
-  static constexpr bool kInLanes = true;
-  ColumnsView<Departure> tracks;
-  const Collision* collisions;
+  ColumnsView<VertexTrack> tracks;
+  const FittedCollision* collisions;
   const float* inverse_density;  ///< Zero in the rows beyond the last track.
   TrackSums<float>* out;
 
@@ -135,10 +142,10 @@ struct SumTracks {
     using T = typename L::Real;
     constexpr float kPositionGain = 1 + 2 / Match<T>::kPositionFreedom;
     constexpr float kTimeGain = 1 + 1 / Match<T>::kTimeFreedom;
-    const Collision collision = collisions[pack.first / kMostLanes];
+    const Collision collision = collisions[pack.first / kMostLanes].collision;
     auto sums = converted<T>(TrackSums<float>{});
     for (int row = pack.first % kMostLanes; row < tracks.stride; row += kMostLanes) {
-      const Departure<T> track = tracks.load<L>(row);
+      const VertexTrack<T> track = tracks.load<L>(row);
       const Match<T> match(track, collision);
       const T primary = match.as_primary * L::load(inverse_density + row);
       const T belongs = match.as_any * L::load(inverse_density + row);
@@ -146,13 +153,13 @@ struct SumTracks {
       // which would draw the vertex along z.
       const Vec2<T> pull = match.weight * match.miss;
       const Vec2<T> slope = track.slope - track.slope_with_position * pull;
-      const T trust = primary * match.position_kernel * kPositionGain;
-      const Vec2<T> weighted_slope = match.weight * slope * trust;
+      const T robust_weight = primary * match.position_kernel * kPositionGain;
+      const Vec2<T> weighted_slope = match.weight * slope * robust_weight;
       const T t_weight = belongs * match.time_kernel * kTimeGain * track.t_weight;
-      sums = {.weight = sums.weight + match.weight * trust,
+      sums = {.weight = sums.weight + match.weight * robust_weight,
               .weighted_slope = sums.weighted_slope + weighted_slope,
               .z_weight = sums.z_weight + dot(slope, weighted_slope),
-              .weighted_miss = sums.weighted_miss + pull * trust,
+              .weighted_miss = sums.weighted_miss + pull * robust_weight,
               .z_pull = sums.z_pull - dot(match.miss, weighted_slope),
               .chi2 = sums.chi2 + primary * match.chi2,
               .t_weight = sums.t_weight + t_weight,

@@ -71,14 +71,14 @@ std::string to_json(const Report& report) {
   OrderedJson farms = OrderedJson::array();
   for (const Forecast& farm : report.farms) farms.push_back(figures_of(farm, report));
   const OrderedJson all{{"format_version", kPlanFormatVersion},
-                 {"rate_hz", design.beam.rate_hz},
-                 {"mean_rate_hz", design.beam.mean_rate_hz()},
-                 {"hits_per_collision", design.costs.hits},
-                 {"core_ms", design.costs.core_ms},
-                 {"core_ms_origin", report.core_origin},
-                 {"gpu_ms", design.costs.gpu_ms},
-                 {"gpu_ms_origin", report.gpu_origin},
-                 {"farms", farms}};
+                        {"rate_hz", design.beam.rate_hz},
+                        {"mean_rate_hz", design.beam.mean_rate_hz()},
+                        {"hits_per_collision", design.costs.hits},
+                        {"core_ms", design.costs.core_ms},
+                        {"core_ms_origin", report.core_origin},
+                        {"gpu_ms", design.costs.gpu_ms},
+                        {"gpu_ms_origin", report.gpu_origin},
+                        {"farms", farms}};
   return all.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
 }
 

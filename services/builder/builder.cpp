@@ -1,7 +1,5 @@
 #include "services/builder/builder.hpp"
 
-#include <tbb/concurrent_queue.h>
-
 #include <algorithm>
 #include <map>
 #include <memory>
@@ -9,55 +7,51 @@
 #include <utility>
 #include <vector>
 
-#include "io/slices/rows.hpp"
-#include "proto/frames.hpp"
-#include "services/builder/merge.hpp"
+#include "io/flesnet/mapping.hpp"
+#include "io/flesnet/unpacker.hpp"
+#include "proto/components.hpp"
+#include "proto/result.hpp"
+#include "proto/time.hpp"
 #include "services/transport/connections.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/member.hpp"
+#include "services/transport/shared_memory.hpp"
 
 namespace fles::farm {
 namespace {
 
-/// Merges into the columns of slices that are over, because fresh pages cost more than the merge.
-template <class Table>
-std::shared_ptr<const Table> merge_into_spare(const std::vector<Microslices>& sources) {
-  constexpr std::ptrdiff_t kMostSpares = 4;
-  // ZeroMQ's thread may be the last to hold a slice, even after the builder has gone.
-  static const auto spares = std::make_shared<tbb::concurrent_bounded_queue<Table>>();
-  Table spare;
-  spares->try_pop(spare);
-  return {new Table(merge_by_time(sources, std::move(spare))), [queue = spares](Table* rows) {
-            if (queue->size() < kMostSpares) queue->push(std::move(*rows));
-            delete rows;
-          }};
-}
+/// Components with their frames.
+struct SliceData {
+  proto::ComponentList components;
+  Payload payload;
+};
 
-/// The microslices of a lone source are in order of time as they are, so they need no copy.
-template <class Table>
-Payload string_together(std::map<std::uint32_t, Payload> parts, Figures& figures) {
-  const auto owner = std::make_shared<const std::map<std::uint32_t, Payload>>(std::move(parts));
-  Payload whole{.owner = owner};
-  for (const auto& [number, part] : *owner) {
-    whole.frames.insert(whole.frames.end(), part.frames.begin(), part.frames.end());
-    whole.digests.insert(whole.digests.end(), part.digests.begin(), part.digests.end());
-    figures.hits += proto::Columns<Table>::rows(part.frames);
+/// What a store keeps of a slice that has failed.
+struct SliceTables {
+  Hits hits;
+  Digis digis;
+
+  SliceTables(const SliceData& data, const proto::Opening& opening) {
+    proto::ComponentMemory memory;
+    const SliceInput slice = proto::read_components(data.components, data.payload.frames, memory);
+    for (const HitsView& part : slice.hits) append_rows(hits, part);
+    for (const DigisView& part : slice.digis) append_rows(digis, part);
+    if (slice.raw.empty()) return;
+    const Cabling cabling(io::flesnet::parse_mapping(opening.mapping(), "the run's mapping"));
+    std::vector<Digi> unpacked;
+    io::flesnet::Losses ignored;
+    for (const std::span<const EpochWords> epochs : slice.raw) {
+      for (const EpochWords& epoch : epochs) io::flesnet::unpack(epoch, cabling, unpacked, ignored);
+    }
+    for (const Digi& digi : unpacked) digis.push_back(digi);
   }
-  return whole;
-}
-
-template <class Table>
-Payload in_one_piece(const Payload& parts) {
-  if (parts.frames.size() == proto::Columns<Table>::count()) return parts;
-  const auto rows = std::make_shared<Table>();
-  proto::Columns<Table>::read_parts(parts.frames, *rows);
-  return {proto::frames_of(*rows), rows};
-}
+};
 
 class Builder final : public RoleHandler {
  public:
   Builder(const Config& config, Member& member)
       : member_(member),
+        memory_(config.farm.shared_memory),
         workers_(Socket::listen(config.farm.interface, 0, Socket::Intake::kControl, std::nullopt, config.access.bulk)),
         sources_(Socket::Intake::kBulk, config.access.bulk),
         stores_(Socket::Intake::kControl, config.access.bulk) {
@@ -77,9 +71,9 @@ class Builder final : public RoleHandler {
     if (message.has_build()) {
       obey(message.build());
     } else if (message.has_microslice()) {
-      collect(message.microslice(), message.session(), received.payload);
+      collect(received);
     } else if (message.has_fetch()) {
-      send(message.fetch().slice().number(), received.peer);
+      send(message.fetch(), received.peer);
     } else if (message.has_abandon()) {
       set_aside(message.abandon());
     } else if (message.has_release()) {
@@ -90,12 +84,17 @@ class Builder final : public RoleHandler {
     return true;
   }
 
+  std::chrono::milliseconds work() override {
+    memory_.tidy();
+    return kTick;
+  }
+
  private:
   /// What one source has sent of a slice.
   struct Share {
     std::string asked_at{};
     std::uint64_t session = 0;  ///< A restarted source divides its hits in another way.
-    std::map<std::uint32_t, Payload> parts{};
+    std::map<std::uint32_t, SliceData> parts{};
     bool complete = false;
     bool has_grown = false;  ///< Since the last order.
   };
@@ -103,7 +102,7 @@ class Builder final : public RoleHandler {
     proto::Slice slice;
     scheduler::SourceMask missing = 0;
     std::vector<Share> shares;
-    std::optional<Payload> built;
+    std::optional<SliceData> built;
   };
 
   void obey(const proto::Build& order) {
@@ -117,6 +116,7 @@ class Builder final : public RoleHandler {
     proto::Message request = member_.message();
     *request.mutable_fetch()->mutable_slice() = order.slice();
     request.mutable_fetch()->set_with_input_events(true);
+    request.mutable_fetch()->set_memory_domain(memory_.domain());
     const scheduler::SourceMask given_up = mask_of(order.slice().missing_sources());
     for (int source = 0; source < order.sources_size(); ++source) {
       Share& share = assembly.shares[source];
@@ -136,7 +136,9 @@ class Builder final : public RoleHandler {
     assembly.shares[source] = {.complete = true};
   }
 
-  void collect(const proto::Microslice& microslice, std::uint64_t session, const Payload& payload) {
+  void collect(const Received& received) {
+    const proto::Microslice& microslice = received.message.microslice();
+    const std::uint64_t session = received.message.session();
     // The answer to a repeated request may come late.
     const auto found = slices_.find(microslice.slice());
     if (found == slices_.end() || found->second.built) return;
@@ -149,10 +151,11 @@ class Builder final : public RoleHandler {
     if (microslice.parts() == 0) {
       do_without(assembly, microslice.source());
     } else {
-      static_cast<void>(member_.carries_digis() ? proto::Columns<Digis>::rows(payload.frames)
-                                                : proto::Columns<Hits>::rows(payload.frames));
+      const SliceData part{microslice.components(), memory_.take(received)};
+      proto::ComponentMemory views;
+      static_cast<void>(proto::read_components(part.components, part.payload.frames, views));
       if (std::exchange(share.session, session) != session) share.parts.clear();
-      share.has_grown |= share.parts.emplace(microslice.part(), payload).second;
+      share.has_grown |= share.parts.emplace(microslice.part(), part).second;
       share.complete = share.parts.size() == microslice.parts();
       if (microslice.has_input_events()) *assembly.slice.mutable_input_events() = microslice.input_events();
     }
@@ -162,40 +165,42 @@ class Builder final : public RoleHandler {
   void build_if_complete(Assembly& assembly) {
     if (!std::ranges::all_of(assembly.shares, &Share::complete)) return;
     const Stopwatch watch;
-    assembly.built = member_.carries_digis() ? merge<Digis>(assembly) : merge<Hits>(assembly);
+    assembly.built = gather(assembly);
     assembly.shares.clear();
     report(assembly);
     ++member_.figures().slices;
     member_.figures().busy_seconds += watch.seconds();
   }
 
-  template <class Table>
-  Payload merge(Assembly& assembly) {
-    if (assembly.shares.size() == 1 && assembly.missing == 0) {
-      assembly.slice.clear_missing_sources();
-      return string_together<Table>(std::move(assembly.shares.front().parts), member_.figures());
-    }
-    std::vector<Microslices> sources;
+  /// No row is copied or even read.
+  SliceData gather(Assembly& assembly) {
+    const auto owners = std::make_shared<std::vector<std::shared_ptr<const void>>>();
+    SliceData whole{{}, {.owner = owners}};
+    Payload& all = whole.payload;
     for (const Share& share : assembly.shares) {
-      Microslices& microslices = sources.emplace_back();
-      for (const auto& [number, part] : share.parts) microslices.push_back(part.frames);
+      for (const auto& [number, part] : share.parts) {
+        whole.components.MergeFrom(part.components);
+        all.frames.insert(all.frames.end(), part.payload.frames.begin(), part.payload.frames.end());
+        all.digests.insert(all.digests.end(), part.payload.digests.begin(), part.payload.digests.end());
+        owners->push_back(part.payload.owner);
+      }
     }
-    const auto rows = merge_into_spare<Table>(sources);
-    proto::Slice& slice = assembly.slice;
-    *slice.mutable_missing_sources() = list_of(assembly.missing);
-    if (assembly.missing != 0) {
-      slice.set_hits(io::first_row_from(*rows, slice.core().end_ns()) -
-                     io::first_row_from(*rows, slice.core().begin_ns()));
-    }
-    member_.figures().hits += rows->size();
-    return {proto::frames_of(*rows), rows};
+    if (all.digests.size() != all.frames.size()) all.digests.clear();
+
+    proto::ComponentMemory memory;
+    SliceInput views = proto::read_components(whole.components, all.frames, memory);
+    views.core = proto::decode(assembly.slice.core());
+    *assembly.slice.mutable_missing_sources() = list_of(assembly.missing);
+    if (assembly.missing != 0) assembly.slice.set_hits(views.rows());
+    member_.figures().hits += assembly.slice.hits();
+    return whole;
   }
 
   void report(const Assembly& assembly) {
     proto::Message message = member_.message();
     proto::Built& built = *message.mutable_built();
     built.set_slice(assembly.slice.number());
-    built.set_bytes(assembly.built.value().bytes());
+    built.set_bytes(assembly.built.value().payload.bytes());
     *built.mutable_missing_sources() = assembly.slice.missing_sources();
     member_.tell_scheduler(message);
   }
@@ -206,13 +211,15 @@ class Builder final : public RoleHandler {
     return found != slices_.end() && found->second.built ? &found->second : nullptr;
   }
 
-  void send(std::uint64_t slice, const Peer& worker) {
-    const Assembly* assembly = find_built(slice);
+  void send(const proto::Fetch& fetch, const Peer& worker) {
+    const Assembly* assembly = find_built(fetch.slice().number());
     if (assembly == nullptr) return;
     proto::Message message = member_.message();
     *message.mutable_slice_hits()->mutable_slice() = assembly->slice;
-    const Payload& hits = assembly->built.value();
-    if (workers_.send_to(worker, message, hits)) member_.figures().bytes_sent += hits.bytes();
+    const auto& [components, payload] = assembly->built.value();
+    *message.mutable_slice_hits()->mutable_components() = components;
+    if (workers_.send_to(worker, message, memory_.offer(payload, fetch.memory_domain(), message)))
+      member_.figures().bytes_sent += payload.bytes();
   }
 
   void set_aside(const proto::Abandon& order) {
@@ -222,11 +229,13 @@ class Builder final : public RoleHandler {
     proto::Message message = member_.message();
     *message.mutable_lost() = order.lost();
     *message.mutable_lost()->mutable_slice() = assembly->slice;
-    const auto join = member_.carries_digis() ? in_one_piece<Digis> : in_one_piece<Hits>;
-    stores_.to(slice % member_.opening().stores(), order.store_endpoint()).send(message, join(assembly->built.value()));
+    const auto tables = std::make_shared<const SliceTables>(assembly->built.value(), member_.opening());
+    const Payload payload{proto::write_raw_data(tables->hits, tables->digis, *message.mutable_lost()), tables};
+    stores_.to(slice % member_.opening().stores(), order.store_endpoint()).send(message, payload);
   }
 
   Member& member_;
+  SharedMemory memory_;
   Socket workers_;
   Connections sources_;
   Connections stores_;

@@ -6,7 +6,7 @@
 
 namespace fles::farm {
 
-/// Joins the sources' microslices into slices, serves them to workers, and keeps each until its result is durable.
+/// Gathers the sources' microslices into slices, serves them to workers, and keeps each until its result is durable.
 void run_builder(const Config& config, std::uint32_t id);
 
 }  // namespace fles::farm

@@ -1,23 +1,16 @@
 #include "services/config/config.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <array>
-#include <cctype>
 #include <charconv>
-#include <map>
 #include <sstream>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "io/flesnet/inputs.hpp"
-#include "io/text/toml_table.hpp"
-#include "reco/data/spelling.hpp"
 #include "reco/tracking/ckf/limits.hpp"
 #include "services/config/access_table.hpp"
-#include "sim/option_table.hpp"
+#include "services/config/input_tables.hpp"
+#include "services/config/key.hpp"
 
 namespace fles::farm {
 namespace {
@@ -27,355 +20,140 @@ constexpr std::int64_t kMaxSeconds = 1'000'000;
 constexpr std::int64_t kMaxAmount = 1'000'000'000;
 constexpr std::int64_t kMaxOnOneNode = 4096;
 
-/// In the order of io::Ordering.
-constexpr std::array kOrderNames{"check", "assume", "sort"};
-constexpr std::array kLogLevels{"debug", "info", "warning"};
-constexpr std::array kLogFormats{"text", "json"};
-
-bool is_host(const std::string& host) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_'; };
-  return !host.empty() && std::ranges::all_of(host, is_plain);
-}
-
-/// One table of the file. A key that is left out keeps its default.
-class Section {
- public:
-  Section(const toml::table& document, const io::TomlTable& root, std::string_view name,
-          const io::TomlTable::Keys& keys)
-      : values_(document[name]) {
-    if (root.has(name)) table_ = root.table(name, keys);
-  }
-
-  template <class Integer>
-  void read(std::string_view key, Integer& value, std::int64_t low, std::int64_t high) const {
-    if (values_[key]) value = static_cast<Integer>(table_->integer(key, low, high));
-  }
-
-  void read(std::string_view key, std::vector<int>& values, std::int64_t low, std::int64_t high) const {
-    if (!values_[key]) return;
-    for (const std::int64_t value : table_->integers(key, low, high)) values.push_back(static_cast<int>(value));
-  }
-
-  void read(std::string_view key, bool& flag) const {
-    if (values_[key]) flag = table_->flag(key);
-  }
-
-  void read(std::string_view key, std::string& text) const {
-    if (values_[key]) text = table_->text(key);
-  }
-
-  /// The index of the value among `names`, in any letter case.
-  template <class Names>
-  [[nodiscard]] std::optional<std::size_t> choice(std::string_view key, const Names& names) const {
-    if (!values_[key]) return std::nullopt;
-    const std::string value = table_->text(key);
-    const auto lower_case = [](unsigned char c) { return static_cast<char>(std::tolower(c)); };
-    std::string known;
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      if (std::ranges::equal(value, std::string_view(names[index]), {}, lower_case)) return index;
-      known.append(index == 0 ? "" : ", ").append(names[index]);
-    }
-    table_->fail(key, '"' + value + "\" is not one of " + known);
-  }
-
-  void read_host(std::string_view key, std::string& host) const {
-    if (!values_[key]) return;
-    host = table_->text(key);
-    if (!is_host(host)) {
-      table_->fail(key, '"' + host + "\" is not a name or an IPv4 address, without scheme and port");
-    }
-  }
-
-  void read_room(Config::Room& room) const {
-    read("slots", room.slots, 1, kMaxDaemons);
-    read("memory_mb", room.memory_mb, 1, kMaxAmount);
-    read("sub_farm", room.sub_farm);
-  }
-
-  void read_positive(std::string_view key, std::optional<double>& value) const {
-    if (!values_[key]) return;
-    value = table_->number(key);
-    if (!(*value > 0)) table_->fail(key, "expected a positive number");
-  }
-
-  [[noreturn]] void fail(std::string_view key, const std::string& cause) const { table_->fail(key, cause); }
-
- private:
-  toml::node_view<const toml::node> values_;
-  std::optional<io::TomlTable> table_;
-};
-
-std::filesystem::path read_path(const io::TomlTable& table, std::string_view key, const std::filesystem::path& file) {
-  const std::string path = table.text(key);
-  if (path.empty() || path.find('\0') != std::string::npos) table.fail(key, "expected a path");
-  return file.parent_path() / path;
-}
-
-std::string read_input_name(const io::TomlTable& table, std::string_view key, const std::string& name,
-                            const std::filesystem::path& file) {
-  if (name.empty() || name.find('\0') != std::string::npos) table.fail(key, "expected a path");
-  return io::flesnet::is_publisher(name) ? name : (file.parent_path() / name).string();
-}
-
-std::string word_of(const io::TomlTable& table, const std::string& key, const toml::node& value) {
-  if (value.is_string()) return value.ref<std::string>();
-  if (value.is_boolean()) return value.ref<bool>() ? "true" : "false";
-  if (value.is_integer()) return std::to_string(value.ref<std::int64_t>());
-  if (!value.is_floating_point()) table.fail(key, "expected a number, a text, true or false");
-  return fmt::to_string(value.ref<double>());
-}
-
-std::string key_of(const sim::NamedOption& option) {
-  std::string key(option.name);
-  std::ranges::replace(key, '-', '_');
+Key interface_key(std::string& interface) {
+  Key key = key::host("interface", interface);
+  key.read = [&interface, host = key](const io::TomlTable& table) {
+    host.read(table);
+    if (interface == "0.0.0.0")
+      table.fail(host.name, "peers cannot connect to 0.0.0.0; name one interface, such as \"eth0\"");
+  };
   return key;
 }
 
-sim::SimulationOptions read_simulation(const io::TomlTable& table, const std::filesystem::path& file) {
-  std::map<std::string, const sim::NamedOption*> known;
-  std::vector<std::string> names;
-  for (const sim::NamedOption& option : sim::named_options()) known[names.emplace_back(key_of(option))] = &option;
-  sim::SimulationOptions options;
-  for (const std::string& key : table.keys()) {
-    if (!known.contains(key)) table.fail(key, "unknown key; the nearest known one is " + nearest_name(key, names));
-    const auto set = [&](const toml::node& value) { known[key]->set(options, word_of(table, key, value)); };
-    try {
-      if (const toml::array* list = table.at(key).as_array(); list != nullptr && known[key]->is_list()) {
-        std::ranges::for_each(*list, set);
-      } else {
-        set(table.at(key));
-      }
-      sim::validate(options);
-    } catch (const std::invalid_argument& error) {
-      table.fail(key, error.what());
-    }
-  }
-  if (!options.collisions.is_built_in()) options.collisions.source = read_path(table, "collisions", file);
-  return options;
+Keys keys_of(Config::Farm& farm) {
+  return {key::integer("sources", farm.sources, 1, kMaxStations),
+          key::integer("builders", farm.builders, 1, kMaxDaemons),
+          key::integer("workers", farm.workers, 1, kMaxDaemons),
+          key::integer("stores", farm.stores, 1, kMaxDaemons),
+          key::integer("slice_ns", farm.slice_ns, 1, kMaxTimeNs / 2),
+          interface_key(farm.interface),
+          key::flag("shared_memory", farm.shared_memory),
+          key::integer("timeout_s", farm.timeout_s, 1, kMaxSeconds),
+          key::integer("give_up_s", farm.give_up_s, 1, kMaxSeconds),
+          key::choice("log_level", farm.log_level, {"debug", "info", "warning"}),
+          key::choice("log_format", farm.log_format, {"text", "json"})};
 }
 
-InputChoice read_input(const toml::table& document, const io::TomlTable& root, const std::filesystem::path& file) {
-  const io::TomlTable::Keys keys{"from", "hits", "setup", "order", "mapping", "timeslices", "duration_s"};
-  const io::TomlTable table = root.table("input", keys);
-  const Section section(document, root, "input", keys);
-  InputChoice input;
-  if (table.has("from") && table.has("hits")) table.fail("hits", "it is another name for from; give only one");
-  const std::string_view from = table.has("hits") ? "hits" : "from";
-  if (root.has("simulation")) {
-    if (table.has(from)) table.fail(from, "the table [simulation] is the input already");
-    input.simulation = read_simulation(root.open_table("simulation"), file);
-  } else {
-    for (const std::string& name : table.at(from).is_array() ? table.texts(from) : std::vector{table.text(from)}) {
-      input.from.push_back(read_input_name(table, from, name, file));
-    }
-    if (input.from.empty()) table.fail(from, "expected a path");
-  }
-  if (table.has("setup") || setup_file_of(input).empty()) input.setup = read_path(table, "setup", file);
-  if (table.has("mapping")) input.mapping = read_path(table, "mapping", file);
-  if (const auto order = section.choice("order", kOrderNames)) input.order = static_cast<io::Ordering>(*order);
-  section.read("timeslices", input.timeslices, 1, kMaxAmount);
-  section.read_positive("duration_s", input.duration_s);
-  return input;
+Keys keys_of(Config::Scheduler& scheduler) {
+  return {key::host("host", scheduler.host), key::integer("port", scheduler.port, 1, kMaxPort)};
 }
 
-void read_farm(const Section& section, Config::Farm& farm) {
-  section.read("sources", farm.sources, 1, kMaxStations);
-  section.read("builders", farm.builders, 1, kMaxDaemons);
-  section.read("workers", farm.workers, 1, kMaxDaemons);
-  section.read("stores", farm.stores, 1, kMaxDaemons);
-  section.read("slice_ns", farm.slice_ns, 1, kMaxTimeNs / 2);
-  section.read("timeout_s", farm.timeout_s, 1, kMaxSeconds);
-  section.read("give_up_s", farm.give_up_s, 1, kMaxSeconds);
-  section.read_host("interface", farm.interface);
-  if (farm.interface == "0.0.0.0") {
-    section.fail("interface", "peers cannot connect to 0.0.0.0; name one interface, such as \"eth0\"");
-  }
-  if (const auto level = section.choice("log_level", kLogLevels)) farm.log_level = kLogLevels.at(*level);
-  if (const auto format = section.choice("log_format", kLogFormats)) farm.log_format = kLogFormats.at(*format);
+Keys keys_of(Config::Source& source) {
+  return {key::integer("read_ahead_hits", source.read_ahead_hits, 1, kMaxAmount), key::flag("live", source.live),
+          key::positive("pace", source.pace),
+          key::integer("buffer_mb", source.buffer_mb, Config::Source::kLeastBufferMb, kMaxAmount),
+          key::positive("timeout_s", source.timeout_s)};
 }
 
-void read_source(const Section& section, Config::Source& source) {
-  section.read("read_ahead_hits", source.read_ahead_hits, 1, kMaxAmount);
-  section.read("live", source.live);
-  section.read_positive("pace", source.pace);
-  section.read("buffer_mb", source.buffer_mb, Config::Source::kLeastBufferMb, kMaxAmount);
-  section.read_positive("timeout_s", source.timeout_s);
+Keys keys_of(Config::Room& room) {
+  return {key::integer("slots", room.slots, 1, kMaxDaemons), key::integer("memory_mb", room.memory_mb, 1, kMaxAmount),
+          key::text("sub_farm", room.sub_farm)};
 }
 
-void read_worker(const Section& section, Config::Worker& worker) {
-  constexpr std::array kInstructionSets{"sse2", "avx2", "avx512"};
+Keys keys_of(Config::Worker& worker) {
   Resources& resources = worker.resources;
-  section.read_room(worker.room);
-  section.read("reconstruct", worker.reconstruct);
-  section.read("slice_timeout_s", worker.slice_timeout_s, 1, kMaxSeconds);
-  section.read("threads", resources.threads, 0, kMaxOnOneNode);
-  section.read("gpus", resources.gpus, 0, kMaxOnOneNode);
-  section.read("pin", resources.pin);
-  section.read("per_host", worker.per_host, 1, kMaxOnOneNode);
-  section.read("opencl_device", resources.opencl_device);
-  if (const auto set = section.choice("instruction_set", kInstructionSets)) {
-    resources.instruction_set = kInstructionSets.at(*set);
-  }
-  const std::vector<std::string> backends = backend_names();
-  if (const auto backend = section.choice("backend", backends)) resources.backend = *backend_named(backends[*backend]);
-  const std::vector<std::string> finders = finder_names();
-  if (const auto finder = section.choice("finder", finders)) worker.settings.method = *finder_named(finders[*finder]);
+  Finder& finder = worker.settings.method;
+  Keys keys = keys_of(worker.room);
+  keys.insert(
+      keys.end(),
+      {key::flag("reconstruct", worker.reconstruct),
+       key::integer("slice_timeout_s", worker.slice_timeout_s, 1, kMaxSeconds),
+       key::choice("finder", finder_names(), std::string(name_of(finder)),
+                   [&finder](const std::string& name) { finder = finder_named(name).value(); }),
+       key::choice("backend", backend_names(), std::string(name_of(resources.backend)),
+                   [&resources](const std::string& name) { resources.backend = backend_named(name).value(); }),
+       key::integer("threads", resources.threads, 0, kMaxOnOneNode),
+       key::choice("instruction_set", resources.instruction_set, {"sse2", "avx2", "avx512"}),
+       key::integers("gpus", resources.gpus, 0, kMaxOnOneNode), key::text("opencl_device", resources.opencl_device),
+       key::flag("pin", resources.pin), key::integer("per_host", worker.per_host, 1, kMaxOnOneNode)});
+  return keys;
 }
 
-void read_ckf(const io::TomlTable& root, Settings& settings) {
-  if (!root.has("ckf")) return;
-  const io::TomlTable table =
-      std::apply([&](const auto&... limits) { return root.table("ckf", {limits.name...}); }, kCkfLimits);
+/// It follows [worker], which sets the finder.
+Keys ckf_keys(Settings& settings) {
+  Keys keys;
   for (const CkfLimit& limit : kCkfLimits) {
-    if (!table.has(limit.name)) continue;
-    if (settings.method != Finder::kCkf) table.fail(limit.name, "it needs finder = \"ckf\" under [worker]");
-    try {
-      limit.set(settings.ckf, table.number(limit.name));
-    } catch (const std::invalid_argument& error) {
-      table.fail(limit.name, error.what());
-    }
+    const auto read = [&](const io::TomlTable& table) {
+      if (settings.method != Finder::kCkf) table.fail(limit.name, "it needs finder = \"ckf\" under [worker]");
+      try {
+        limit.set(settings.ckf, table.number(limit.name));
+      } catch (const std::invalid_argument& error) {
+        table.fail(limit.name, error.what());
+      }
+    };
+    const auto write = [&](toml::table& table) {
+      if (settings.method != Finder::kCkf) return;
+      std::visit([&](auto member) { table.insert(limit.name, settings.ckf.*member); }, limit.member);
+    };
+    keys.push_back({limit.name, read, write});
   }
+  return keys;
 }
 
-io::MenuChoice read_selection(const io::TomlTable& root, const std::filesystem::path& file) {
-  const io::TomlTable table = root.table("selection", {"menu", "keep"});
-  io::MenuChoice choice;
-  if (table.has("menu")) choice.file = read_path(table, "menu", file);
-  if (table.has("keep")) choice.keep = io::read_keep(table);
-  return choice;
+Keys keys_of(Config::Monitor& monitor) {
+  return {key::host("host", monitor.host), key::integer("port", monitor.port, 0, kMaxPort),
+          key::integer("linger_s", monitor.linger_s, 0, kMaxSeconds)};
 }
 
-std::string absolute_name(const std::filesystem::path& path) { return std::filesystem::absolute(path).string(); }
-
-toml::table table_of(const InputChoice& input) {
-  toml::table table{{"order", kOrderNames.at(static_cast<std::size_t>(input.order))}};
-  toml::array from;
-  for (const std::string& name : input.from)
-    from.push_back(io::flesnet::is_publisher(name) ? name : absolute_name(name));
-  if (!from.empty()) table.insert("from", std::move(from));
-  if (!input.setup.empty()) table.insert("setup", absolute_name(input.setup));
-  if (!input.mapping.empty()) table.insert("mapping", absolute_name(input.mapping));
-  if (input.timeslices) table.insert("timeslices", static_cast<std::int64_t>(*input.timeslices));
-  if (input.duration_s) table.insert("duration_s", *input.duration_s);
-  return table;
+Keys keys_of(io::MenuChoice& choice, const std::filesystem::path& file) {
+  return {{"menu", [&choice, file](const io::TomlTable& table) { choice.file = read_path(table, "menu", file); },
+           [&choice](toml::table& table) {
+             if (choice.file) table.insert("menu", absolute_name(*choice.file));
+           }},
+          {"keep", [&choice](const io::TomlTable& table) { choice.keep = io::read_keep(table); },
+           [&choice](toml::table& table) {
+             if (choice.keep) table.insert("keep", io::name_of(*choice.keep));
+           }}};
 }
 
-toml::table table_of(sim::SimulationOptions options) {
-  if (!options.collisions.is_built_in()) options.collisions.source = absolute_name(options.collisions.source);
-  toml::table table;
-  for (const sim::NamedOption& option : sim::named_options()) {
-    if (const std::string value = option.get(options); !value.empty()) table.insert(key_of(option), value);
-  }
-  return table;
-}
-
-toml::table table_of(const io::MenuChoice& choice) {
-  toml::table table;
-  if (choice.file) table.insert("menu", absolute_name(*choice.file));
-  if (choice.keep) table.insert("keep", io::name_of(*choice.keep));
-  return table;
-}
-
-toml::table table_of(const CkfCuts& cuts) {
-  toml::table table;
-  for (const CkfLimit& limit : kCkfLimits) {
-    std::visit([&](auto member) { table.insert(limit.name, cuts.*member); }, limit.member);
-  }
-  return table;
-}
-
-toml::table table_of(const Config::Room& room) {
-  return toml::table{
-      {"slots", room.slots}, {"memory_mb", static_cast<std::int64_t>(room.memory_mb)}, {"sub_farm", room.sub_farm}};
-}
-
-toml::table table_of(const Config::Source& source) {
-  toml::table table{{"read_ahead_hits", static_cast<std::int64_t>(source.read_ahead_hits)},
-                    {"live", source.live},
-                    {"buffer_mb", static_cast<std::int64_t>(source.buffer_mb)}};
-  if (source.pace) table.insert("pace", *source.pace);
-  if (source.timeout_s) table.insert("timeout_s", *source.timeout_s);
-  return table;
-}
-
-toml::table table_of(const Config::Worker& worker) {
-  const Resources& resources = worker.resources;
-  toml::array gpus;
-  for (const int gpu : resources.gpus) gpus.push_back(gpu);
-  toml::table table = table_of(worker.room);
-  table.insert("reconstruct", worker.reconstruct);
-  table.insert("slice_timeout_s", worker.slice_timeout_s);
-  table.insert("backend", name_of(resources.backend));
-  table.insert("finder", name_of(worker.settings.method));
-  table.insert("threads", resources.threads);
-  table.insert("gpus", std::move(gpus));
-  table.insert("pin", resources.pin);
-  table.insert("per_host", worker.per_host);
-  if (!resources.instruction_set.empty()) table.insert("instruction_set", resources.instruction_set);
-  if (!resources.opencl_device.empty()) table.insert("opencl_device", resources.opencl_device);
-  return table;
-}
-
-toml::table table_of(const Config::Farm& farm) {
-  toml::table table{{"sources", farm.sources},     {"builders", farm.builders},     {"workers", farm.workers},
-                    {"stores", farm.stores},       {"interface", farm.interface},   {"timeout_s", farm.timeout_s},
-                    {"log_level", farm.log_level}, {"log_format", farm.log_format}, {"give_up_s", farm.give_up_s}};
-  if (farm.slice_ns) table.insert("slice_ns", *farm.slice_ns);
-  return table;
+/// All tables but [input], [simulation] and [access], whose keys depend on each other.
+std::vector<std::pair<std::string_view, Keys>> tables_of(Config& config, const std::filesystem::path& file) {
+  return {{"output", {key::path("folder", config.output.folder, file)}},
+          {"farm", keys_of(config.farm)},
+          {"scheduler", keys_of(config.scheduler)},
+          {"source", keys_of(config.source)},
+          {"builder", keys_of(config.builder)},
+          {"worker", keys_of(config.worker)},
+          {"ckf", ckf_keys(config.worker.settings)},
+          {"monitor", keys_of(config.monitor)},
+          {"selection", keys_of(config.selection, file)}};
 }
 
 }  // namespace
 
 Config read_config(const std::filesystem::path& path) {
-  const toml::table document = io::read_toml(path);
-  const io::TomlTable root(document, "",
-                           {"input", "simulation", "output", "farm", "scheduler", "source", "builder", "worker", "ckf",
-                            "monitor", "selection", "access"});
-  const auto section = [&](std::string_view name, const io::TomlTable::Keys& keys) {
-    return Section(document, root, name, keys);
-  };
   Config config;
+  const auto tables = tables_of(config, path);
+  io::TomlTable::Keys names{"input", "simulation", "access"};
+  for (const auto& [name, keys] : tables) names.push_back(name);
+  const toml::table document = io::read_toml(path);
+  const io::TomlTable root(document, "", names);
 
-  config.input = read_input(document, root, path);
-  config.output.folder = read_path(root.table("output", {"folder"}), "folder", path);
-
-  read_farm(section("farm", {"sources", "builders", "workers", "stores", "slice_ns", "interface", "timeout_s",
-                             "give_up_s", "log_level", "log_format"}),
-            config.farm);
-  const Section scheduler = section("scheduler", {"host", "port"});
-  scheduler.read_host("host", config.scheduler.host);
-  scheduler.read("port", config.scheduler.port, 1, kMaxPort);
-  read_source(section("source", {"read_ahead_hits", "live", "pace", "buffer_mb", "timeout_s"}), config.source);
-  section("builder", {"slots", "memory_mb", "sub_farm"}).read_room(config.builder);
-  read_worker(section("worker", {"slots", "memory_mb", "sub_farm", "reconstruct", "slice_timeout_s", "finder",
-                                 "backend", "threads", "instruction_set", "gpus", "opencl_device", "pin", "per_host"}),
-              config.worker);
-  read_ckf(root, config.worker.settings);
-  const Section monitor = section("monitor", {"host", "port", "linger_s"});
-  monitor.read_host("host", config.monitor.host);
-  monitor.read("port", config.monitor.port, 0, kMaxPort);
-  monitor.read("linger_s", config.monitor.linger_s, 0, kMaxSeconds);
-  if (root.has("selection")) config.selection = read_selection(root, path);
+  config.input = read_input(root, path);
+  for (const auto& [name, keys] : tables) {
+    if (root.has(name)) read_keys(root.table(name, names_of(keys)), keys);
+  }
+  static_cast<void>(root.open_table("output").at("folder"));  // It fails if the key is missing.
   config.access = read_access(root, path);
   return config;
 }
 
-std::string to_toml(const Config& config) {
-  toml::table document{{"input", table_of(config.input)},
-                       {"output", toml::table{{"folder", absolute_name(config.output.folder)}}},
-                       {"farm", table_of(config.farm)},
-                       {"scheduler", toml::table{{"host", config.scheduler.host}, {"port", config.scheduler.port}}},
-                       {"source", table_of(config.source)},
-                       {"builder", table_of(config.builder)},
-                       {"worker", table_of(config.worker)},
-                       {"selection", table_of(config.selection)},
-                       {"access", table_of(config.access)},
-                       {"monitor", toml::table{{"host", config.monitor.host},
-                                               {"port", config.monitor.port},
-                                               {"linger_s", config.monitor.linger_s}}}};
-  const Settings& settings = config.worker.settings;
-  if (settings.method == Finder::kCkf) document.insert("ckf", table_of(settings.ckf));
-  if (config.input.simulation) document.insert("simulation", table_of(*config.input.simulation));
+std::string to_toml(Config config) {
+  toml::table document{{"access", table_of(config.access)}};
+  write_input(config.input, document);
+  for (const auto& [name, keys] : tables_of(config, {})) {
+    if (toml::table table = table_of(keys); !table.empty()) document.insert(name, std::move(table));
+  }
   std::ostringstream text;
   text << document << '\n';
   return text.str();

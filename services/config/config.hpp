@@ -34,6 +34,7 @@ struct Config {
     std::string interface = "127.0.0.1";
     int timeout_s = 30;
     int give_up_s = 300;
+    bool shared_memory = true;
     std::string log_level = "info";
     std::string log_format = "text";
   } farm;
@@ -68,7 +69,7 @@ struct Config {
   Room builder{.slots = 64};
 
   struct Worker {
-    Room room{.slots = 3};  ///< One slice arrives while one is tracked and one is selected.
+    Room room{.slots = 3};  ///< Two slices keep its pipeline busy while a result is stored.
     Resources resources;
     Settings settings{};  ///< The file has its finder, and in the table [ckf] that finder's limits.
     int per_host = 1;     ///< So many, with consecutive ids, share the cores of a host.
@@ -90,7 +91,7 @@ struct Config {
 [[nodiscard]] Config read_config(const std::filesystem::path& path);
 
 /// The text of a file that gives this configuration from any folder.
-[[nodiscard]] std::string to_toml(const Config& config);
+[[nodiscard]] std::string to_toml(Config config);
 
 /// Whether the sources drop what the farm cannot take, instead of waiting for it.
 [[nodiscard]] bool is_live(const Config& config);

@@ -1,7 +1,6 @@
 #include "services/launcher/launcher.hpp"
 
 #include <fmt/core.h>
-#include <tbb/info.h>
 
 #include <algorithm>
 #include <list>
@@ -9,6 +8,7 @@
 #include <thread>
 
 #include "io/results/result_writer.hpp"
+#include "reco/exec/cpu_quota.hpp"
 #include "services/launcher/child.hpp"
 #include "services/launcher/exporter.hpp"
 #include "services/launcher/port.hpp"
@@ -222,7 +222,7 @@ void check_input(const Config& config) {
     if (std::error_code ignored; !std::filesystem::is_other(name, ignored)) continue;
     throw io::FileError(name, "each source reads the input for itself, so it must be a regular file");
   }
-  if (digi_halo_of(config.input, setup)) io::check_folder_for_digis(config.output.folder);
+  if (form_of(config.input, setup).digi_halo_ns) io::check_folder_for_digis(config.output.folder);
 }
 
 }  // namespace
@@ -234,7 +234,7 @@ void run_local_farm(Config config, bool resume, const Config::Monitor& monitor) 
   config.worker.per_host = static_cast<int>(config.farm.workers);
   config.monitor = monitor;
   if (int& threads = config.worker.resources.threads; threads == 0) {
-    threads = std::max(1, tbb::info::default_concurrency() / static_cast<int>(config.farm.workers));
+    threads = std::max(1, default_threads() / static_cast<int>(config.farm.workers));
   }
   defer_stop_signals();
   drain_on(SIGUSR1);

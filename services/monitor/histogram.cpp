@@ -8,11 +8,7 @@
 namespace fles::farm {
 
 std::vector<double> mass_bounds(const proto::Status::Channel& channel) {
-  std::vector<double> bounds;
-  for (std::size_t bin = 0; bin <= kMassBins; ++bin) {
-    bounds.push_back(std::lerp(channel.least_mass(), channel.most_mass(), static_cast<double>(bin) / kMassBins));
-  }
-  return bounds;
+  return fles::mass_bounds({channel.least_mass(), channel.most_mass()});
 }
 
 void observe(proto::Histogram& histogram, Bounds bounds, double value) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "proto/status.pb.h"
+#include "reco/data/quality.hpp"
 
 namespace fles::farm {
 
@@ -15,13 +16,7 @@ using Bounds = std::span<const double>;
 
 inline constexpr std::array kSecondsBounds{0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1,  0.2,
                                            0.5,    1.0,   2.0,   5.0,   10.0, 20.0, 50.0, 100.0};
-inline constexpr std::array kTrackCountBounds{5.0,   10.0,  20.0,  50.0,  100.0, 150.0, 200.0,
-                                              300.0, 400.0, 500.0, 600.0, 800.0, 1000.0};
-inline constexpr std::array kChi2Bounds{0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0, 5.0, 10.0};
-inline constexpr std::array kVertexBoundsCm{-1.0,  -0.5, -0.2, -0.1, -0.05, -0.02, -0.01, -0.005, 0.0,
-                                            0.005, 0.01, 0.02, 0.05, 0.1,   0.2,   0.5,   1.0};
 
-inline constexpr std::size_t kMassBins = 70;
 /// They cut a channel's mass window into equal bins, which are numbered from 1.
 [[nodiscard]] std::vector<double> mass_bounds(const proto::Status::Channel& channel);
 

@@ -111,6 +111,20 @@ void add_flow(Metrics& metrics, const Status& status) {
   metrics.add(times.selection(), kSecondsBounds, {{"stage", "selection"}});
 }
 
+void add_digis(Metrics& metrics, const proto::HitFinding& found) {
+  metrics.family("digis_total", "Digis in the cores of committed slices.").add(found.digis());
+  metrics.family("digis_left_out_total", "Digis and raw words that gave no hit, by the reason.");
+  metrics.add(found.digis_unconnected(), {{"reason", "unconnected"}});
+  metrics.add(found.digis_suppressed(), {{"reason", "suppressed"}});
+  metrics.add(found.digis_unknown(), {{"reason", "unknown"}});
+  metrics.add(found.digis_masked(), {{"reason", "masked"}});
+  metrics.add(found.digis_repeated(), {{"reason", "repeated"}});
+  metrics.add(found.digis_hot(), {{"reason", "hot"}});
+  metrics.family("digis_after_missed_event_total", "Digis whose channel says that it missed a signal before.")
+      .add(found.digis_after_missed_event());
+  metrics.family("hits_dropped_total", "Strip crossings beyond the hit finder's budget.").add(found.hits_dropped());
+}
+
 void add_findings(Metrics& metrics, const Status& status) {
   metrics.family("hits_total", "Hits in the cores of committed slices.").add(status.hits_done());
   metrics.family("tracks_total", "Tracks found in committed slices.").add(status.tracks_done());
@@ -136,6 +150,8 @@ void add_quality(Metrics& metrics, const Status& status) {
   for (int station = 0; station < status.stations_masked_size(); ++station) {
     metrics.add(count_at(quality.hits_by_station(), station), {{"station", std::to_string(station)}});
   }
+  metrics.family("collision_hits_total", "Strip hits that came at once on many stations, as those of collisions do.")
+      .add(quality.collision_hits());
   metrics.family("station_masked", "1 if the setup masks the station.");
   for (int station = 0; station < status.stations_masked_size(); ++station) {
     metrics.add(status.stations_masked(station), {{"station", std::to_string(station)}});
@@ -197,6 +213,7 @@ std::vector<prometheus::MetricFamily> metrics_of(const proto::Status& status, do
   add_run(metrics, status, silent_seconds);
   add_ledger(metrics, status);
   add_flow(metrics, status);
+  add_digis(metrics, status.hit_finding());
   add_findings(metrics, status);
   add_quality(metrics, status);
   add_crews(metrics, status);

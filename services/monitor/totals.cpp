@@ -41,6 +41,7 @@ void add_times(proto::Times& total, const proto::Times& part) {
 void add_quality(proto::Quality& total, const proto::Quality& part) {
   add(*total.mutable_hits_by_station(), part.hits_by_station());
   total.set_windows_flagged(total.windows_flagged() + part.windows_flagged());
+  total.set_collision_hits(total.collision_hits() + part.collision_hits());
   add(*total.mutable_tracks_per_event(), part.tracks_per_event());
   add(*total.mutable_track_chi2_per_ndf(), part.track_chi2_per_ndf());
   add(*total.mutable_vertex_x(), part.vertex_x());
@@ -59,6 +60,7 @@ proto::Totals totals_of(const proto::SliceResult& result) {
   *totals.mutable_counts() = result.counts();
   totals.set_hits(proto::count_hits(result));
   totals.set_candidates(result.candidates());
+  if (result.has_hit_finding()) *totals.mutable_hit_finding() = result.hit_finding();
   totals.set_slices_incomplete(result.slice().missing_sources().empty() ? 0 : 1);
 
   proto::Times& times = *totals.mutable_times();
@@ -86,6 +88,7 @@ void add(proto::Totals& totals, const proto::Totals& part) {
   totals.set_hits(totals.hits() + part.hits());
   totals.set_candidates(totals.candidates() + part.candidates());
   totals.set_slices_incomplete(totals.slices_incomplete() + part.slices_incomplete());
+  if (part.has_hit_finding()) proto::add(*totals.mutable_hit_finding(), part.hit_finding());
   add_times(*totals.mutable_times(), part.times());
   add_quality(*totals.mutable_quality(), part.quality());
 }

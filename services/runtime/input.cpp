@@ -11,7 +11,9 @@
 #include "io/results/result_writer.hpp"
 #include "io/setup/setup_file.hpp"
 #include "io/slices/slice_file.hpp"
+#include "io/text/toml_table.hpp"
 #include "reco/hit_finder.hpp"
+#include "reco/pipeline.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/runtime/ticker.hpp"
 #include "sim/hit_simulation.hpp"
@@ -104,17 +106,58 @@ class Simulated final : public io::Source<Table> {
 /// The detectors behind the tracker have no digis.
 bool is_simulated_as_hits(const Setup& setup) { return !setup.downstream.layers.empty(); }
 
-Input open_simulation(const InputChoice& choice, io::OnFault on_fault, io::StationMask stations) {
+io::Stream open_simulation(const InputChoice& choice, io::OnFault on_fault, io::StationMask stations) {
   const Setup setup = io::read_setup(choice.setup);
   if (is_simulated_as_hits(setup)) {
-    return {io::Feed<Hits>(std::make_unique<Simulated<Hits, sim::HitSimulation>>(choice, setup), on_fault, stations)};
+    return io::Stream(
+        io::Feed<Hits>(std::make_unique<Simulated<Hits, sim::HitSimulation>>(choice, setup), on_fault, stations));
   }
-  return {io::Feed<Digis>(std::make_unique<Simulated<Digis, sim::Simulation>>(choice, setup), on_fault, stations)};
+  return io::Stream(
+      io::Feed<Digis>(std::make_unique<Simulated<Digis, sim::Simulation>>(choice, setup), on_fault, stations));
 }
 
-std::unique_ptr<io::DigiSource> open_flesnet(const InputChoice& choice) {
-  return io::flesnet::open_digis(files_of(choice), io::flesnet::read_mapping(mapping_file_of(choice)),
-                                 {choice.timeslices, stop_of(choice)});
+constexpr io::OnFault kSalvage = io::OnFault::kEnd;
+
+io::StationMask stations_of(const Reading& reading) {
+  io::StationMask mask = 0;
+  for (std::size_t station = reading.source; station < kMaxStations; station += reading.sources)
+    mask |= io::StationMask{1} << station;
+  return mask;
+}
+
+io::Stream::AnyFeed open_flesnet(const InputChoice& choice, const Reading& reading) {
+  const Mapping mapping = io::flesnet::read_mapping(mapping_file_of(choice));
+  const io::flesnet::Ending ending{choice.timeslices, stop_of(choice)};
+  if (reading.unpack) return io::Feed<Digis>(io::flesnet::open_digis(files_of(choice), mapping, ending), kSalvage);
+
+  // The links of the mapping are dealt out in turn. Any others go to the first source.
+  std::vector<std::uint32_t> source_of(std::numeric_limits<std::uint16_t>::max() + 1);
+  std::uint32_t dealt = 0;
+  for (const auto& [eq_id, links] : mapping.equipment) source_of[eq_id] = dealt++ % reading.sources;
+  io::flesnet::RawOptions options{
+      .ending = ending,
+      .takes_link = [source_of, own = reading.source](std::uint16_t eq_id) { return source_of[eq_id] == own; },
+      .threads = reading.threads,
+      .allocate = reading.allocate};
+  return io::Feed<io::Epochs>(
+      std::make_unique<io::flesnet::RawReader>(io::flesnet::open_timeslices(files_of(choice)), std::move(options)),
+      kSalvage);
+}
+
+/// Empty if there is none.
+fs::path downstream_file_of(const InputChoice& choice, const Setup& setup) {
+  if (!choice.downstream.empty() || choice.simulation || setup.downstream.layers.empty() ||
+      !holds_digis(kind_of(choice)))
+    return choice.downstream;
+  const std::string first = file_of(choice.from.front());
+  const fs::path beside = fs::path(first).parent_path() / "downstream.slices";
+  return !io::flesnet::is_publisher(first) && fs::exists(beside) ? beside : fs::path();
+}
+
+io::Feed<Hits> open_hits(const std::string& file, const Setup& setup, io::Ordering order, const Reading& reading) {
+  if (kind_of_file(file) == InputKind::kHitTable)
+    return io::Feed<Hits>(std::make_unique<io::TextHits>(file, setup, order, stations_of(reading)));
+  return io::Feed<Hits>(std::make_unique<io::SliceReader<Hits>>(file, stations_of(reading), reading.threads), kSalvage);
 }
 
 }  // namespace
@@ -123,6 +166,9 @@ InputKind kind_of(const InputChoice& choice) {
   const InputKind kind = recognise(choice);
   if (kind != InputKind::kFlesnet && (!choice.mapping.empty() || choice.timeslices)) {
     throw std::invalid_argument("a mapping and a number of timeslices are for flesnet's data, which this input is not");
+  }
+  if (!choice.downstream.empty() && kind != InputKind::kFlesnet && kind != InputKind::kDigiSlices) {
+    throw std::invalid_argument("downstream hits go beside a file of digis or flesnet's data, which this input is not");
   }
   if (choice.duration_s && !(*choice.duration_s > 0)) throw std::invalid_argument("a duration must be positive");
   if (choice.duration_s && !is_endless(choice)) {
@@ -162,21 +208,39 @@ Setup setup_of(const InputChoice& choice) {
   }
 }
 
-std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup& setup) {
-  if (!holds_digis(kind_of(choice)) || (choice.simulation && is_simulated_as_hits(setup))) return std::nullopt;
+InputForm form_of(const InputChoice& choice, const Setup& setup) {
+  const InputKind kind = kind_of(choice);
+  if (!holds_digis(kind) || (choice.simulation && is_simulated_as_hits(setup))) return {};
+  std::int64_t halo_ns = 0;
   try {
-    return digi_halo_ns(setup);
+    halo_ns = digi_halo_ns(setup);
   } catch (const SetupError& error) {
     throw io::FileError(setup_file_of(choice), error.what());
   }
+  if (kind != InputKind::kFlesnet) return {halo_ns};
+  const fs::path file = mapping_file_of(choice);
+  InputForm form{.mapping_text = io::read_toml_text(file)};
+  form.mapping = io::flesnet::parse_mapping(form.mapping_text, file);
+  form.digi_halo_ns = halo_ns + form.mapping.reach_ns();
+  return form;
 }
 
-std::optional<std::string> warning_for_digis(const Setup& setup) {
-  if (setup.downstream.layers.empty()) return std::nullopt;
-  return "the input is digis, which the detectors behind the tracker do not have, so no track will be identified";
+std::uint64_t slice_rows(std::uint64_t preferred_hits, std::uint64_t bytes_per_row) {
+  // A GPU would take gigabytes at once. But it waits for its input, and shorter slices let reading and computing
+  // overlap.
+  constexpr std::uint64_t kMostBytes = 320'000'000;
+  return std::min(preferred_hits * (bytes_per_row == kBytesPerHit ? 1 : kDigisPerHit), kMostBytes / bytes_per_row);
 }
 
-std::vector<std::string> input_names(const InputChoice& choice) {
+std::optional<std::string> warning_for(const InputChoice& choice, const Setup& setup) {
+  if (setup.downstream.layers.empty() || choice.simulation || !holds_digis(kind_of(choice)) ||
+      !downstream_file_of(choice, setup).empty())
+    return std::nullopt;
+  return "the input is digis, which the detectors behind the tracker do not have, so no track will be identified; "
+         "--downstream or input.downstream names their hits";
+}
+
+std::vector<std::string> input_names(const InputChoice& choice, const Setup& setup) {
   std::vector<std::string> names;
   for (const std::string& name : files_of(choice)) {
     if (!io::flesnet::is_sequence(name)) {
@@ -186,26 +250,29 @@ std::vector<std::string> input_names(const InputChoice& choice) {
     for (const fs::path& file : io::flesnet::files_of(name)) names.push_back(file);
   }
   if (kind_of(choice) == InputKind::kFlesnet) names.push_back(mapping_file_of(choice));
+  if (const fs::path file = downstream_file_of(choice, setup); !file.empty()) names.push_back(file);
   if (choice.simulation && !choice.simulation->collisions.is_built_in()) {
     names.push_back(choice.simulation->collisions.source);
   }
   return names;
 }
 
-Input open_input(const InputChoice& choice, const Setup& setup, io::StationMask stations, int threads) {
-  constexpr io::OnFault kSalvage = io::OnFault::kEnd;
+io::Stream open_input(const InputChoice& choice, const Setup& setup, const Reading& reading) {
   const InputKind kind = kind_of(choice);
-  if (kind == InputKind::kSimulation) return open_simulation(choice, kSalvage, stations);
-  if (kind == InputKind::kFlesnet) return {io::Feed<Digis>(open_flesnet(choice), kSalvage, stations)};
-
+  if (kind == InputKind::kSimulation) return open_simulation(choice, kSalvage, stations_of(reading));
   const std::string file = file_of(choice.from.front());
-  if (kind == InputKind::kDigiSlices) {
-    return {io::Feed<Digis>(std::make_unique<io::SliceReader<Digis>>(file, stations, threads), kSalvage)};
+  if (!holds_digis(kind)) return io::Stream(open_hits(file, setup, choice.order, reading));
+
+  std::optional<io::Feed<Hits>> beside;
+  if (const fs::path hits = downstream_file_of(choice, setup); !hits.empty() && !reading.unpack) {
+    beside.emplace(open_hits(hits, setup, io::Ordering::kCheckFirst, reading));
+    if (beside->input_events({}).in_use())
+      throw io::FileError(hits, "hits beside digis need times, in the columns t and dt");
   }
-  if (kind == InputKind::kHitSlices) {
-    return {io::Feed<Hits>(std::make_unique<io::SliceReader<Hits>>(file, stations, threads), kSalvage)};
-  }
-  return {io::Feed<Hits>(std::make_unique<io::TextHits>(file, setup, choice.order, stations))};
+  if (kind == InputKind::kFlesnet) return io::Stream(open_flesnet(choice, reading), std::move(beside));
+  return io::Stream(
+      io::Feed<Digis>(std::make_unique<io::SliceReader<Digis>>(file, stations_of(reading), reading.threads), kSalvage),
+      std::move(beside));
 }
 
 }  // namespace fles::farm

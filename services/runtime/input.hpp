@@ -7,8 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "io/slices/feed.hpp"
-#include "reco/data/digis.hpp"
+#include "io/slices/stream.hpp"
+#include "reco/detector/mapping.hpp"
 #include "sim/options.hpp"
 
 // The one way in which commands and daemons name their input. Faults in files throw FileError, and choices that make no
@@ -24,13 +24,16 @@ struct InputChoice {
   std::optional<std::uint64_t> timeslices{};           ///< Ends flesnet's data after so many.
   std::optional<double> duration_s{};                  ///< Ends an endless input after so long.
   std::optional<sim::SimulationOptions> simulation{};  ///< In place of `from`.
+  /// Hits beside digis or raw words. Empty: downstream.slices beside those, if the setup has detectors behind the
+  /// tracker.
+  std::filesystem::path downstream{};
 };
 
 enum class InputKind { kHitTable, kHitSlices, kDigiSlices, kFlesnet, kSimulation };
 
 /// A file is recognised by its content, and a pipe by its suffix. Also checks that the choice's parts fit together.
 [[nodiscard]] InputKind kind_of(const InputChoice& choice);
-/// A simulation gives hits all the same if its setup has layers behind the tracker; digi_halo_of() tells.
+/// A simulation gives hits all the same if its setup has layers behind the tracker; form_of() tells.
 [[nodiscard]] inline bool holds_digis(InputKind kind) { return kind >= InputKind::kDigiSlices; }
 /// A publisher, or a simulation without a number of events. It ends at its limit, or once input_should_end().
 [[nodiscard]] bool is_endless(const InputChoice& choice);
@@ -42,21 +45,40 @@ void offer_ctrl_c(const InputChoice& choice);
 [[nodiscard]] std::filesystem::path setup_file_of(const InputChoice& choice);
 /// The setup to reconstruct with. A simulation adds the constants that it has drawn.
 [[nodiscard]] Setup setup_of(const InputChoice& choice);
-/// HitFinder::halo_ns() if the input is digis. It names the setup's file if that cannot be read out.
-[[nodiscard]] std::optional<std::int64_t> digi_halo_of(const InputChoice& choice, const Setup& setup);
-/// What the user should know if the input is digis, or nothing.
-[[nodiscard]] std::optional<std::string> warning_for_digis(const Setup& setup);
+/// What the rows of an input are.
+struct InputForm {
+  /// Unset for hits. Otherwise HitFinder::halo_ns(), and for raw words Mapping::reach_ns() more.
+  std::optional<std::int64_t> digi_halo_ns{};
+  std::string mapping_text{};  ///< Empty unless they are raw words.
+  Mapping mapping{};
 
-/// All files that the input is read from, or its publisher, and then its mapping or its generator's file.
-[[nodiscard]] std::vector<std::string> input_names(const InputChoice& choice);
-
-struct Input {
-  std::variant<io::Feed<Hits>, io::Feed<Digis>> feed;
+  [[nodiscard]] std::uint64_t bytes_per_row() const {
+    if (!digi_halo_ns) return kBytesPerHit;
+    return mapping_text.empty() ? kBytesPerDigi : kBytesPerWord;
+  }
 };
 
-/// Damage in mid-file ends the feed with a fault(), but a bad row in a table throws. Only a table needs `setup`, and
-/// only a slice file uses `threads`.
-[[nodiscard]] Input open_input(const InputChoice& choice, const Setup& setup,
-                               io::StationMask stations = io::kAllStations, int threads = 1);
+/// It names the setup's file if that cannot be read out.
+[[nodiscard]] InputForm form_of(const InputChoice& choice, const Setup& setup);
+
+/// How many rows of that size a slice should have, for a Pipeline::preferred_hits().
+[[nodiscard]] std::uint64_t slice_rows(std::uint64_t preferred_hits, std::uint64_t bytes_per_row);
+
+/// What the user should know of this input, or nothing.
+[[nodiscard]] std::optional<std::string> warning_for(const InputChoice& choice, const Setup& setup);
+
+/// All files that the input is read from, or its publisher, and then its mapping, downstream hits or generator's file.
+[[nodiscard]] std::vector<std::string> input_names(const InputChoice& choice, const Setup& setup);
+
+/// How an input is read, and which share of it.
+struct Reading {
+  std::uint32_t source = 0, sources = 1;  ///< It takes every so many of the stations, or of the links of raw words.
+  int threads = 1;
+  bool unpack = false;            ///< Whether to give digis for raw words, and nothing beside them.
+  io::BlockAllocator allocate{};  ///< For raw words.
+};
+
+/// Damage in mid-file ends the stream with a fault(), but a bad row in a table throws. Only a table needs `setup`.
+[[nodiscard]] io::Stream open_input(const InputChoice& choice, const Setup& setup, const Reading& reading = {});
 
 }  // namespace fles::farm

@@ -1,43 +1,20 @@
 #include "services/runtime/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <array>
-#include <bit>
+#include <nlohmann/json.hpp>
 
 namespace fles::farm {
-namespace {
-
-/// The length of the printable character with which `words` begin, or zero.
-std::size_t printable_length(std::string_view words) {
-  const auto lead = static_cast<unsigned char>(words.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return lead >= ' ' && lead <= '~' ? 1 : 0;
-  if (length == 1 || length > 4 || length > words.size()) return 0;
-
-  char32_t code = lead & (0x7FU >> length);
-  for (const unsigned char byte : words.substr(1, length - 1)) {
-    if (std::countl_one(byte) != 1) return 0;
-    code = code << 6U | (byte & 0x3FU);
-  }
-  // Below these lie the overlong forms, and the second set of control characters.
-  constexpr std::array<char32_t, 5> kLeast{0, 0, 0xA0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return code >= kLeast[length] && code <= 0x10FFFF && !surrogate ? length : 0;
-}
-
-}  // namespace
 
 std::string printable(std::string_view words) {
+  using Json = nlohmann::json;
+  const std::string valid = Json::parse(Json(words).dump(-1, ' ', false, Json::error_handler_t::replace));
   std::string text;
-  while (!words.empty()) {
-    if (const std::size_t length = printable_length(words); length > 0) {
-      text += words.substr(0, length);
-      words.remove_prefix(length);
-    } else {
-      text += fmt::format("\\x{:02x}", static_cast<unsigned char>(words.front()));
-      words.remove_prefix(1);
-    }
+  for (std::size_t at = 0; at < valid.size(); ++at) {
+    // The second set of control characters, U+0080 to U+009F, has two bytes.
+    const bool is_c1 = valid[at] == '\xC2' && static_cast<unsigned char>(valid[at + 1]) < 0xA0;
+    const auto byte = static_cast<unsigned char>(valid[is_c1 ? ++at : at]);
+    text += is_c1 || byte < ' ' || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string{valid[at]};
   }
   return text;
 }

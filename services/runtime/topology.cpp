@@ -1,12 +1,15 @@
 #include "services/runtime/topology.hpp"
 
 #include <hwloc.h>
+#include <tbb/info.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <map>
 #include <new>
 #include <system_error>
+
+#include "reco/exec/cpu_quota.hpp"
 
 namespace fles::scheduler {
 namespace {
@@ -127,6 +130,11 @@ void Topology::confine_process(const std::vector<int>& cpus) const {
 }
 
 Resources take_place(Resources resources, int process, int processes) {
+  // Without a number, the placement would take every CPU.
+  if (const int quota = cpu_quota().value_or(0);
+      quota > 0 && quota < tbb::info::default_concurrency() && resources.threads == 0) {
+    resources.threads = std::max(quota / processes, 1);
+  }
   if (!resources.pin) return resources;
   const std::vector<GpuAddress> gpus = gpu_addresses(resources);
   const Topology topology = Topology::of_this_host(!gpus.empty());

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "proto/frames.hpp"
+#include "io/flesnet/losses.hpp"
 #include "proto/time.hpp"
-#include "services/processor/processor.hpp"
 #include "services/runtime/log.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/roles.hpp"
@@ -17,13 +16,17 @@ namespace {
 constexpr double kLongestStepSeconds = 1;
 constexpr double kLiveSourceTimeoutSeconds = 2;
 
+std::uint64_t bytes_per_row(const proto::Opening& opening) {
+  return InputForm{opening.has_digi_halo_ns() ? std::optional(opening.digi_halo_ns()) : std::nullopt, opening.mapping()}
+      .bytes_per_row();
+}
+
 scheduler::Plan plan_of(const Config& config, const proto::Opening& opening) {
   scheduler::Plan plan{.grid = proto::decode(opening.windows()),
                        .sources = config.farm.sources,
                        .stores = config.farm.stores,
                        .slice_ns = config.farm.slice_ns,
-                       .bytes_per_hit = opening.has_digi_halo_ns() ? proto::Columns<Digis>::bytes_per_row()
-                                                                   : proto::Columns<Hits>::bytes_per_row(),
+                       .bytes_per_hit = bytes_per_row(opening),
                        .digi_halo_ns = opening.digi_halo_ns()};
   plan.timing.overdue_s = config.farm.timeout_s;
   plan.timing.source_s =
@@ -72,8 +75,7 @@ void Dispatcher::enlist(Roster::Entry& entry) {
   if (hello.role() == proto::ROLE_SOURCE) policy_.source_joined(hello.id());
   if (hello.role() == proto::ROLE_BUILDER) policy_.builder_joined(hello.id(), credit, hello.sub_farm());
   if (hello.role() == proto::ROLE_WORKER) {
-    const std::uint64_t rows =
-        hello.preferred_hits() * (configuration_.opening().has_digi_halo_ns() ? kDigisPerHit : 1);
+    const std::uint64_t rows = slice_rows(hello.preferred_hits(), bytes_per_row(configuration_.opening()));
     policy_.worker_joined(hello.id(), credit, rows, hello.sub_farm());
     engines_[hello.id()] = hello.engine();
   }
@@ -111,7 +113,9 @@ void Dispatcher::lose(const Roster::Entry& entry, bool died) {
 
 bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sender) {
   if (message.has_announcement() && sender.role() == proto::ROLE_SOURCE) {
-    if (policy_.announced(sender.id(), announcement_of(message.announcement()))) note(message.announcement().end());
+    if (policy_.announced(sender.id(), announcement_of(message.announcement())) && message.announcement().has_end()) {
+      input_ends_[sender.id()] = message.announcement().end();
+    }
   } else if (message.has_built() && sender.role() == proto::ROLE_BUILDER) {
     const proto::Built& built = message.built();
     policy_.built(sender.id(), built.slice(), built.bytes(), mask_of(built.missing_sources()));
@@ -126,13 +130,18 @@ bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sende
   return true;
 }
 
-void Dispatcher::note(const proto::InputEnd& end) {
-  // Every source goes through the whole input, and so meets the same losses.
-  for (const auto& [name, count] : end.losses()) {
-    std::uint64_t& most = (*input_end_.mutable_losses())[name];
-    most = std::max(most, count);
+proto::InputEnd Dispatcher::input_end() const {
+  // Sources divide the links of raw data among them. Any other input is read whole by each.
+  const bool is_divided = !configuration_.opening().mapping().empty();
+  proto::InputEnd all;
+  for (const auto& [source, end] : input_ends_) {
+    for (const auto& [name, count] : end.losses()) {
+      std::uint64_t& total = (*all.mutable_losses())[name];
+      total = is_divided && io::flesnet::Losses::is_of_one_link(name) ? total + count : std::max(total, count);
+    }
+    if (!end.fault().empty()) all.set_fault(end.fault());
   }
-  if (!end.fault().empty()) input_end_.set_fault(end.fault());
+  return all;
 }
 
 void Dispatcher::note(const proto::Committed& commit, std::uint32_t store) {
@@ -255,7 +264,7 @@ proto::Closing Dispatcher::closing() const {
   closing.set_sources(farm_.sources);
   closing.set_builders(farm_.builders);
   for (const auto& [id, engine] : engines_) *closing.add_workers() = engine;
-  *closing.mutable_input() = input_end_;
+  *closing.mutable_input() = input_end();
   if (policy_.course() == Course::kDraining) closing.set_ending(proto::Closing::ENDING_DRAINED);
   if (policy_.course() == Course::kStopping) closing.set_ending(proto::Closing::ENDING_STOPPED);
   for (std::uint32_t source = 0; source < farm_.sources && policy_.course() == Course::kRunning; ++source) {

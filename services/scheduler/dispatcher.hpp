@@ -40,7 +40,7 @@ class Dispatcher {
   [[nodiscard]] proto::Closing closing() const;
 
  private:
-  void note(const proto::InputEnd& end);
+  [[nodiscard]] proto::InputEnd input_end() const;
   void note(const proto::Committed& commit, std::uint32_t store);
   void carry_out(const scheduler::ReadOrder& order);
   void carry_out(const scheduler::BuildOrder& order);
@@ -62,10 +62,10 @@ class Dispatcher {
   scheduler::Policy policy_;
   Stopwatch step_;
   double now_ = 0;
-  std::vector<std::uint64_t> acknowledged_;         ///< How many slices each store must have.
-  std::map<std::uint64_t, std::string> errors_;     ///< The latest of each open slice that has had one.
-  std::map<std::uint32_t, proto::Engine> engines_;  ///< Of all workers that have taken part.
-  proto::InputEnd input_end_;
+  std::vector<std::uint64_t> acknowledged_;              ///< How many slices each store must have.
+  std::map<std::uint64_t, std::string> errors_;          ///< The latest of each open slice that has had one.
+  std::map<std::uint32_t, proto::Engine> engines_;       ///< Of all workers that have taken part.
+  std::map<std::uint32_t, proto::InputEnd> input_ends_;  ///< By source.
 };
 
 }  // namespace fles::farm

@@ -67,6 +67,7 @@ RunConfiguration::RunConfiguration(const Config& config, const Setup& setup, con
   *opening_.mutable_windows() = proto::encode(window_grid(setup));
   *opening_.mutable_legend() = encode(io::legend_of(menu));
   *opening_.mutable_provenance() = provenance_of(config, setup);
+  opening_.set_sensors(!setup.sensors.empty());
   opening_.set_menu_checksum(proto::checksum_of(menu.menu));
   opening_.set_finder_description(describe_finder(config.worker));
 }
@@ -92,6 +93,9 @@ std::optional<std::string> RunConfiguration::objection_to(const proto::Hello& he
     const std::int64_t halo_ns =
         opening_.run() != 0 ? digi_halo_in(opening_) : digi_halo_in(others.empty() ? hello : *others[0]);
     if (digi_halo_in(hello) != halo_ns) return name + " has another kind of input than the other sources";
+    const std::string& mapping =
+        opening_.run() != 0 ? opening_.mapping() : (others.empty() ? hello : *others[0]).mapping();
+    if (hello.mapping() != mapping) return name + " has another mapping than the other sources";
   }
   if (role != proto::ROLE_WORKER) return std::nullopt;
   if (hello.engine().finder_description() != opening_.finder_description()) {
@@ -146,6 +150,7 @@ scheduler::Ledger RunConfiguration::open(std::uint64_t run, const Roster& roster
   std::optional<std::int64_t> first_ns;
   for (const proto::Hello* source : hellos_of(roster, proto::ROLE_SOURCE)) {
     if (source->has_digi_halo_ns()) opening_.set_digi_halo_ns(source->digi_halo_ns());
+    opening_.set_mapping(source->mapping());
     if (source->has_first_hit_ns()) first_ns = std::min(first_ns.value_or(kMaxTimeNs), source->first_hit_ns());
   }
   opening_.set_first_hit_ns(first_ns.value_or(0));

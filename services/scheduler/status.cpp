@@ -89,6 +89,7 @@ void StatusBoard::fill_totals(Status& status) const {
   status.set_candidates_done(totals.candidates());
   status.set_windows_flagged(totals.quality().windows_flagged());
   status.set_slices_incomplete(totals.slices_incomplete());
+  if (totals.has_hit_finding()) *status.mutable_hit_finding() = totals.hit_finding();
   *status.mutable_times() = totals.times();
   *status.mutable_quality() = totals.quality();
   for (int bit = 0; bit < std::min(status.lines_size(), counts.lines_size()); ++bit) {

@@ -1,7 +1,5 @@
 #include "services/source/source.hpp"
 
-#include <tbb/info.h>
-
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -10,13 +8,15 @@
 
 #include "io/flesnet/inputs.hpp"
 #include "proto/checksums.hpp"
-#include "proto/frames.hpp"
+#include "proto/components.hpp"
 #include "proto/time.hpp"
+#include "reco/exec/cpu_quota.hpp"
 #include "scheduler/slice.hpp"
 #include "services/runtime/log.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/source/buffer.hpp"
 #include "services/transport/member.hpp"
+#include "services/transport/shared_memory.hpp"
 
 namespace fles::farm {
 namespace {
@@ -24,30 +24,29 @@ namespace {
 using scheduler::kEndOfTime;
 using scheduler::kStartOfTime;
 
-/// A slow input must not keep builders waiting for what has been read already.
-constexpr double kLongestReadSeconds = 0.05;
 /// How often a paced source takes in what the beam has brought.
 constexpr std::chrono::milliseconds kPacingStep{10};
 
-io::StationMask stations_of(std::uint32_t source, std::uint32_t sources) {
-  io::StationMask mask = 0;
-  for (std::size_t station = source; station < kMaxStations; station += sources) mask |= io::StationMask{1} << station;
-  return mask;
+/// The keys count hits. Raw words are so small that many stand for one.
+std::size_t rows_per_hit(std::size_t bytes_per_row) {
+  constexpr std::size_t kWordsPerHit = 32;
+  return bytes_per_row == kBytesPerWord ? kWordsPerHit : 1;
 }
 
-template <class Table>
 class Source final : public RoleHandler {
  public:
-  Source(const Config& config, Member& member, io::Feed<Table>& input)
+  Source(const Config& config, Member& member, io::Stream& input, std::size_t bytes_per_row, SharedMemory& memory)
       : settings_(config.source),
         is_live_(is_live(config)),
         can_reread_(std::ranges::none_of(config.input.from, io::flesnet::is_publisher)),
-        microslice_rows_(microslice_rows(config, proto::Columns<Table>::bytes_per_row())),
+        microslice_rows_(microslice_rows(config, bytes_per_row)),
+        read_ahead_rows_(settings_.read_ahead_hits * rows_per_hit(bytes_per_row)),
         member_(member),
         builders_(Socket::listen(config.farm.interface, 0, Socket::Intake::kControl, std::nullopt, config.access.bulk)),
         input_(input),
-        buffer_(is_live_ ? settings_.buffer_bytes() / proto::Columns<Table>::bytes_per_row()
-                         : std::numeric_limits<std::uint64_t>::max()) {
+        memory_(memory),
+        filler_([&memory](std::size_t bytes) { return memory.allocate(bytes); }),
+        buffer_(is_live_ ? settings_.buffer_bytes() : std::numeric_limits<std::uint64_t>::max()) {
     member.hello().set_endpoint(builders_.endpoint());
     if (!settings_.pace) return;
     if (const std::optional<std::int64_t> first_ns = input_.next_time()) member.hello().set_first_hit_ns(*first_ns);
@@ -73,6 +72,7 @@ class Source final : public RoleHandler {
 
   std::chrono::milliseconds work() override {
     answer_requests();
+    memory_.tidy();
     const bool reads = may_read();
     if (reads) read_microslice();
     if (announced_ns_) announce_from(*announced_ns_);
@@ -137,32 +137,26 @@ class Source final : public RoleHandler {
     if (is_live_)
       return !waiting_for_beam_ || waiting_for_beam_->seconds() >= std::chrono::duration<double>(kPacingStep).count();
     return read_until_ns_ < needed_until_ns_ || !requests_.empty() ||
-           buffer_.rows_from(cut_until_ns_) < settings_.read_ahead_hits;
+           buffer_.rows_from(cut_until_ns_) < read_ahead_rows_;
   }
 
   void read_microslice() {
     const Stopwatch watch;
     const std::int64_t end_ns = beam_ns();
-    auto rows = std::make_shared<Table>();
-    // Blocks of one size fit the holes that earlier ones have left in the heap.
-    Table::for_each_column([this](auto& column) { column.reserve(microslice_rows_); }, *rows);
-    do {
-      input_.read_some(end_ns, *rows, microslice_rows_ - rows->size());
-    } while (input_.complete_until_ns() < end_ns && rows->size() < microslice_rows_ &&
-             watch.seconds() < kLongestReadSeconds);
-    if (rows->size() < microslice_rows_ / 2) rows = std::make_shared<Table>(*rows);
-
+    std::shared_ptr<io::Piece> piece = input_.read(end_ns, microslice_rows_);
+    const std::uint64_t rows = piece->rows();
     const std::int64_t complete_ns = input_.complete_until_ns();
     waiting_for_beam_ = complete_ns >= end_ns ? std::optional(watch) : std::nullopt;
-    if (gap_since_ns_ && (!rows->empty() || complete_ns > *gap_since_ns_)) {
-      buffer_.add_gap({*gap_since_ns_, rows->empty() ? complete_ns : rows->time_ns.front()});
+    if (gap_since_ns_ && (rows > 0 || complete_ns > *gap_since_ns_)) {
+      buffer_.add_gap({*gap_since_ns_, rows == 0 ? complete_ns : piece->times().begin_ns});
       gap_since_ns_.reset();
     }
     read_until_ns_ = std::max(read_until_ns_, complete_ns == kEndOfTime ? kEndOfTime : std::min(complete_ns, end_ns));
     if (complete_ns == kEndOfTime)
       log::info("The input has ended{}{}", input_.fault().empty() ? "" : " early: ", input_.fault());
-    member_.figures().hits += rows->size();
-    if (!rows->empty()) buffer_.add(std::move(rows));
+    member_.figures().hits += rows;
+    if (may_share_ && !memory_.domain().empty()) piece->move_to(filler_);
+    if (rows > 0) buffer_.add(std::move(piece));
     member_.figures().busy_seconds += watch.seconds();
   }
 
@@ -197,7 +191,7 @@ class Source final : public RoleHandler {
     proto::Microslice& microslice = *message.mutable_microslice();
     microslice.set_slice(request.fetch.slice().number());
     microslice.set_source(member_.id());
-    const std::optional<std::vector<Payload>> parts = buffer_.cut_out(range);
+    const std::optional<std::vector<SliceInput>> parts = buffer_.cut_out(range);
     if (!parts) {
       builders_.send_to(request.builder, message);
       return;
@@ -207,8 +201,15 @@ class Source final : public RoleHandler {
       *microslice.mutable_input_events() = proto::encode(events);
     }
     microslice.set_parts(static_cast<std::uint32_t>(parts->size()));
-    for (const Payload& part : *parts) {
-      if (builders_.send_to(request.builder, message, part)) member_.figures().bytes_sent += part.bytes();
+    may_share_ = request.fetch.memory_domain() == memory_.domain();
+    for (const SliceInput& part : *parts) {
+      const auto owner = std::make_shared<std::pair<std::shared_ptr<const void>, proto::ComponentMemory>>(
+          part.owner, proto::ComponentMemory());
+      Payload payload{.owner = owner};
+      microslice.clear_components();
+      proto::write_components(part, *microslice.mutable_components(), payload.frames, owner->second);
+      if (builders_.send_to(request.builder, message, memory_.offer(payload, request.fetch.memory_domain(), message)))
+        member_.figures().bytes_sent += payload.bytes();
       microslice.set_part(microslice.part() + 1);
       microslice.clear_input_events();
     }
@@ -219,10 +220,14 @@ class Source final : public RoleHandler {
   bool is_live_;
   bool can_reread_;
   std::size_t microslice_rows_;
+  std::uint64_t read_ahead_rows_;
   Member& member_;
   Socket builders_;
-  io::Feed<Table>& input_;
-  SourceBuffer<Table> buffer_;
+  io::Stream& input_;
+  SharedMemory& memory_;
+  io::BlockFiller filler_;
+  bool may_share_ = true;  ///< With the last builder. Otherwise a copy into shared memory would be in vain.
+  SourceBuffer buffer_;
   std::map<std::uint64_t, Request> requests_;  ///< By slice.
   std::optional<Beam> beam_;
   std::optional<Stopwatch> waiting_for_beam_;
@@ -243,29 +248,29 @@ std::size_t microslice_rows(const Config& config, std::size_t bytes_per_row) {
   // A full buffer loses whole microslices.
   constexpr std::size_t kMicroslicesInABuffer = 64;
   const std::size_t room = is_live(config) ? config.source.buffer_bytes() / bytes_per_row / kMicroslicesInABuffer
-                                           : config.source.read_ahead_hits;
-  return std::max(kLeastRows, std::min(room, kRowsOfAllSources / config.farm.sources));
+                                           : config.source.read_ahead_hits * rows_per_hit(bytes_per_row);
+  return std::max(kLeastRows, std::min(room, kRowsOfAllSources * rows_per_hit(bytes_per_row) / config.farm.sources));
 }
 
 void run_source(const Config& config, std::uint32_t id) {
   const Setup setup = setup_of(config.input);
-  const std::optional<std::int64_t> digi_halo_ns = digi_halo_of(config.input, setup);
+  const InputForm form = form_of(config.input, setup);
   if (is_endless(config.input)) end_input_on_interrupt();
-  Input input = open_input(config.input, setup, stations_of(id, config.farm.sources), tbb::info::default_concurrency());
-
   Member member(config, proto::ROLE_SOURCE, id);
+  SharedMemory memory(config.farm.shared_memory);
+  io::Stream input = open_input(config.input, setup,
+                                {.source = id,
+                                 .sources = config.farm.sources,
+                                 .threads = default_threads(),
+                                 .allocate = [&memory](std::size_t bytes) { return memory.allocate(bytes); }});
+
   *member.hello().mutable_windows() = proto::encode(window_grid(setup));
   member.hello().set_setup_checksum(proto::checksum_of(setup));
-  if (digi_halo_ns) {
-    member.hello().set_digi_halo_ns(*digi_halo_ns);
-    if (const auto warning = warning_for_digis(setup); warning && id == 0) log::warning("Note that {}", *warning);
-  }
-  std::visit(
-      [&](auto& feed) {
-        Source source(config, member, feed);
-        member.take_part(source);
-      },
-      input.feed);
+  if (form.digi_halo_ns) member.hello().set_digi_halo_ns(*form.digi_halo_ns);
+  member.hello().set_mapping(form.mapping_text);
+  if (const auto warning = warning_for(config.input, setup); warning && id == 0) log::warning("Note that {}", *warning);
+  Source source(config, member, input, form.bytes_per_row(), memory);
+  member.take_part(source);
 }
 
 }  // namespace fles::farm

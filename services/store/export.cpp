@@ -10,9 +10,9 @@
 
 #include "io/files/file_error.hpp"
 #include "io/results/result_writer.hpp"
-#include "proto/frames.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
+#include "reco/exec/cpu_quota.hpp"
 #include "services/store/provenance.hpp"
 #include "services/store/stored_run.hpp"
 
@@ -45,11 +45,14 @@ io::LedgerEntry entry_of(const proto::Record& record) {
   return entry;
 }
 
-template <class Table>
-void set_aside(std::uint64_t slice, std::span<const proto::Bytes> frames, io::ResultWriter& writer) {
-  Table rows;
-  proto::Columns<Table>::read(frames, rows);
-  writer.set_aside().add(slice, rows);
+void set_aside(const proto::LostSlice& lost, std::span<const proto::Bytes> frames, bool of_digis,
+               io::SetAsideFolder& folder) {
+  Hits hits;
+  Digis digis;
+  proto::read_raw_data(lost, frames, hits, digis);
+  if (!of_digis) return folder.add(lost.slice().number(), hits);
+  folder.add(lost.slice().number(), digis);
+  if (!hits.empty()) folder.add(lost.slice().number(), hits, "-downstream");
 }
 
 void write_slices(StoredRun& run, io::ResultWriter& writer) {
@@ -66,9 +69,8 @@ void write_slices(StoredRun& run, io::ResultWriter& writer) {
         continue;
       }
       writer.append_lost(entry_of(*record));
-      if (run.frames().empty()) continue;
-      const auto keep = opening.has_digi_halo_ns() ? set_aside<Digis> : set_aside<Hits>;
-      keep(slice_of(*record).number(), run.frames(), writer);
+      if (record->lost().outcome() != proto::OUTCOME_FAILED) continue;
+      set_aside(record->lost(), run.frames(), opening.has_digi_halo_ns(), writer.set_aside());
     } catch (const proto::FormatError& error) {
       run.fail(error.what());
     } catch (const std::invalid_argument& error) {
@@ -174,6 +176,8 @@ void export_results(const std::filesystem::path& stores_folder, const std::files
   io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()),
                           opening.has_digi_halo_ns() ? std::optional(opening.digi_halo_ns()) : std::nullopt,
                           options.formats);
+  writer.set_threads(default_threads());
+  if (opening.sensors()) writer.write_sensors();
   write_slices(run, writer);
   const StoredRun::End end = run.finish();
   const std::uint64_t slices = writer.totals().ledger.slices();
@@ -187,6 +191,7 @@ void export_results(const std::filesystem::path& stores_folder, const std::files
   if (!end.closing) fmt::print("Partial:    {}; {} later slices are left out\n", end.fault, end.slices_left_out);
   print_summary(writer.totals(), report, end.closing ? end.closing->run_seconds() : 0, out);
   io::check_input_was_whole(report.input_fault);
+  io::check_hits_made_tracks(writer.totals());
 }
 
 }  // namespace fles::farm

@@ -62,9 +62,9 @@ InputName identify(sim::SimulationOptions options) {
 }
 
 /// A scheduler need not see the files of its sources.
-std::vector<std::string> names_of(const InputChoice& input) {
+std::vector<std::string> names_of(const InputChoice& input, const Setup& setup) {
   try {
-    return input_names(input);
+    return input_names(input, setup);
   } catch (const io::FileError&) {
     return input.from;
   }
@@ -93,7 +93,7 @@ proto::Provenance provenance_of(const Config& config, const Setup& setup) {
   provenance.set_field_checksum(checksum_of(setup.field));
   provenance.set_configuration(to_toml(config));
   if (config.input.simulation) *provenance.add_inputs() = identify(*config.input.simulation);
-  for (const std::string& name : names_of(config.input)) *provenance.add_inputs() = identify(name);
+  for (const std::string& name : names_of(config.input, setup)) *provenance.add_inputs() = identify(name);
   return provenance;
 }
 

@@ -14,6 +14,7 @@
 #include "io/files/file_error.hpp"
 #include "io/files/output_file.hpp"
 #include "proto/header.hpp"
+#include "services/store/unnamed_frames.hpp"
 
 namespace fles::farm {
 
@@ -32,6 +33,7 @@ struct RecordHead {
 
 namespace {
 
+constexpr proto::Format kVersion1Record{"FLSR", 1, "result record"};
 constexpr std::string_view kSignature = "FLESRES\n";
 /// Keeps a whole record from ending in zeros.
 constexpr std::byte kEndMark{0xFF};
@@ -76,7 +78,7 @@ ResultFileWriter::ResultFileWriter(const std::filesystem::path& path) : path_(pa
 ResultFileWriter::ResultFileWriter(const std::filesystem::path& path, const RecordVisitor& visit)
     : path_(path), file_(open_to_write(path)) {
   ResultFileReader earlier(path);
-  if (earlier.version() != kResultFileVersion) {
+  if (earlier.version() == 1) {
     throw io::FileError(path, "a file of version " + std::to_string(earlier.version()) + " cannot be continued");
   }
   while (!earlier.at_end()) visit(earlier.read());
@@ -85,6 +87,9 @@ ResultFileWriter::ResultFileWriter(const std::filesystem::path& path, const Reco
     begin();
   } else {
     end_ = durable_end_ = earlier.position();
+    // Version 2 differs only in its records, whose frames have no names.
+    if (earlier.version() != kResultFileVersion && ::pwrite(file_.number(), preamble().data(), kPreambleBytes, 0) < 0)
+      give_up_from(end_);
     sync();
   }
 }
@@ -150,6 +155,7 @@ ResultFileReader::ResultFileReader(const std::filesystem::path& path)
   if (!start.starts_with(kSignature)) throw io::FileError(path, "this is not a store's file");
   start.resize(kPreambleBytes);
   version_ = proto::load<std::uint64_t>(proto::bytes_of(start), 1);
+  if (version_ == 2) return;
   if (version_ != 1) {
     throw io::FileError(path, "the file has version " + std::to_string(version_) +
                                   ", and this program knows up to version " + std::to_string(kResultFileVersion));
@@ -188,6 +194,7 @@ std::span<const proto::Bytes> ResultFileReader::frames() {
   } catch (const proto::FormatError& error) {
     fail(record_start_, error.what());
   }
+  name_frames(record_, frames_.size());
   return frames_;
 }
 
@@ -232,7 +239,7 @@ void ResultFileReader::read_version_1() {
   }
   const proto::Bytes header = frames_.front();
   frames_.erase(frames_.begin());
-  proto::read_header(proto::kResultFile, header, frames_, record_);
+  proto::read_header(kVersion1Record, header, frames_, record_);
 }
 
 void ResultFileReader::read_at(std::uint64_t position, std::span<std::byte> bytes) const {

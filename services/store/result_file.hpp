@@ -19,7 +19,7 @@
 // the file counts as ending ahead of it. Anything else that fails a checksum is damage.
 namespace fles::farm {
 
-inline constexpr std::uint64_t kResultFileVersion = 2;
+inline constexpr std::uint64_t kResultFileVersion = 3;
 
 [[nodiscard]] std::filesystem::path result_file_path(const std::filesystem::path& folder, std::uint32_t store);
 
@@ -79,7 +79,7 @@ class ResultFileReader {
 
   /// Checks the record at position() and moves on. The record and its frames last until the next call.
   const proto::Record& read();
-  /// They are unpacked only if they are asked for.
+  /// They are unpacked only if they are asked for. A record of an earlier version then gets their names.
   [[nodiscard]] std::span<const proto::Bytes> frames();
 
  private:

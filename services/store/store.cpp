@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "io/files/file_error.hpp"
-#include "proto/frames.hpp"
 #include "proto/result.hpp"
 #include "services/monitor/totals.hpp"
 #include "services/runtime/log.hpp"
@@ -118,7 +117,8 @@ class Store final : public RoleHandler {
       append(record, received.payload.frames);
       ++member_.figures().slices;
       member_.figures().hits += proto::count_hits(message.result());
-      if (message.has_result()) member_.figures().tracks += proto::count_tracks(received.payload.frames);
+      if (message.has_result())
+        member_.figures().tracks += proto::count_tracks(message.result(), received.payload.frames);
     }
     if (const auto entry = contents_.holdings.entries().find(slice); entry != contents_.holdings.entries().end()) {
       *unsynced_.emplace_back(member_.message()).mutable_committed() = acknowledgement_of(entry->second);
@@ -141,14 +141,15 @@ class Store final : public RoleHandler {
   }
 
  private:
-  void check(const proto::LostSlice& lost, const proto::Frames& frames) const {
+  static void check(const proto::LostSlice& lost, const proto::Frames& frames) {
     const scheduler::Outcome outcome = outcome_of(decode(lost.reason()));
     if (outcome == scheduler::Outcome::kDone || encode(outcome) != lost.outcome()) {
       throw proto::FormatError("a lost slice's outcome does not fit its reason");
     }
     if (outcome == scheduler::Outcome::kFailed) {
-      static_cast<void>(member_.carries_digis() ? proto::Columns<Digis>::rows(frames)
-                                                : proto::Columns<Hits>::rows(frames));
+      Hits hits;
+      Digis digis;
+      proto::read_raw_data(lost, frames, hits, digis);
     } else if (!frames.empty()) {
       throw proto::FormatError("a dropped slice comes with frames");
     }

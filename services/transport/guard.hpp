@@ -10,9 +10,6 @@
 // The security of a Socket. Only socket.cpp includes this.
 namespace fles::farm {
 
-/// The one context of the process.
-[[nodiscard]] zmq::context_t& context();
-
 /// Protects a socket as its link says, and follows its handshakes. Make it before the socket binds or connects, and
 /// end it before the socket.
 class Guard {

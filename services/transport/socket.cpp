@@ -9,6 +9,7 @@
 
 #include "services/runtime/descriptor.hpp"
 #include "services/runtime/ticker.hpp"
+#include "services/transport/context.hpp"
 #include "services/transport/guard.hpp"
 
 namespace fles::farm {

@@ -12,17 +12,19 @@
 #include <utility>
 #include <vector>
 
+#include "io/flesnet/mapping.hpp"
 #include "proto/checksums.hpp"
-#include "proto/frames.hpp"
+#include "proto/components.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
+#include "reco/pipeline.hpp"
 #include "services/monitor/quality.hpp"
-#include "services/processor/processor.hpp"
 #include "services/runtime/log.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/runtime/topology.hpp"
 #include "services/transport/connections.hpp"
 #include "services/transport/member.hpp"
+#include "services/transport/shared_memory.hpp"
 #include "services/worker/fault_injection.hpp"
 #include "services/worker/stage.hpp"
 
@@ -52,28 +54,33 @@ struct Task {
 struct Job {
   std::shared_ptr<Task> task;
   proto::Slice slice;
-  Digis digis;
-  Hits hits;
-  std::shared_ptr<SliceOutput> output;  ///< Shared with ZeroMQ until it is sent.
+  SliceInput input{};
+  std::future<SliceOutput> output{};
+  std::shared_ptr<const void> under_way{};  ///< See Computation.
 };
 
-/// Tells the main thread for how long a stage has been at one slice.
-struct Watchdog {
-  std::atomic<int> ticks = -1;  ///< Negative while it is idle.
-  std::atomic<std::uint64_t> slice = 0;
+/// Tells the main thread for how long a slice has been under way.
+struct Computation {
+  std::uint64_t slice;
+  std::weak_ptr<const void> under_way;
+  int ticks = 0;
 };
+
+using MakePipeline = std::function<std::unique_ptr<Pipeline>(const Mapping&)>;
 
 class Worker final : public RoleHandler {
  public:
-  Worker(const Config& config, Member& member, Processor& processor, QualityMeter meter)
+  Worker(const Config& config, Member& member, MakePipeline make_pipeline, std::unique_ptr<Pipeline> pipeline)
       : settings_(config.worker),
         member_(member),
-        processor_(processor),
-        meter_(std::move(meter)),
+        make_pipeline_(std::move(make_pipeline)),
+        memory_(config.farm.shared_memory),
         builders_(Socket::Intake::kBulk, config.access.bulk),
         stores_(Socket::Intake::kControl, config.access.bulk),
-        selection_([this](std::unique_ptr<Job> job) { attempt(&Worker::select, watchdogs_[0], std::move(job)); }),
-        tracking_([this](std::unique_ptr<Job> job) { attempt(&Worker::track, watchdogs_[1], std::move(job)); }) {}
+        sending_([this](std::unique_ptr<Job> job) { attempt(&Worker::send, std::move(job)); }),
+        pipeline_(std::move(pipeline)),
+        submitting_([this](std::unique_ptr<Job> job) { attempt(&Worker::submit, std::move(job)); }) {}
+
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() override { cancel_all(); }
@@ -82,10 +89,10 @@ class Worker final : public RoleHandler {
   void list(std::vector<Socket*>& sockets) override { builders_.list(sockets); }
 
   void begin() override {
-    if (member_.carries_digis() && !has_digis_) {
-      processor_.expect_digis();
-      has_digis_ = true;
-    }
+    // Only the sources need have the mapping's file. A daemon stays with one run, and so with one mapping.
+    const std::string& mapping = member_.opening().mapping();
+    if (std::exchange(has_begun_, true) || mapping.empty()) return;
+    pipeline_ = make_pipeline_(io::flesnet::parse_mapping(mapping, "the run's mapping"));
   }
 
   bool handle(const Received& received) override {
@@ -93,7 +100,7 @@ class Worker final : public RoleHandler {
     if (message.has_process()) {
       obey(message.process());
     } else if (message.has_slice_hits()) {
-      enqueue(message.slice_hits().slice(), received.payload);
+      enqueue(received);
     } else if (message.has_release()) {
       cancel(message.release().slice());
     } else {
@@ -108,14 +115,16 @@ class Worker final : public RoleHandler {
 
   std::chrono::milliseconds work() override {
     for (proto::Message failure; failures_.try_pop(failure);) member_.tell_scheduler(failure);
-    tracking_.check();
-    selection_.check();
+    submitting_.check();
+    sending_.check();
     if (ticker_.due()) tick();
     return kTick;
   }
 
   /// Whether a slice is being computed that nobody needs any more.
-  [[nodiscard]] bool is_busy() const { return watchdogs_[0].ticks >= 0 || watchdogs_[1].ticks >= 0; }
+  [[nodiscard]] bool is_busy() const {
+    return std::ranges::any_of(computations_, [](const Computation& one) { return !one.under_way.expired(); });
+  }
 
  private:
   using State = Task::State;
@@ -135,6 +144,7 @@ class Worker final : public RoleHandler {
 
     proto::Message request = member_.message();
     request.mutable_fetch()->mutable_slice()->set_number(slice);
+    request.mutable_fetch()->set_memory_domain(memory_.domain());
     builders_.to(order.builder(), order.builder_endpoint()).send(request);
   }
 
@@ -147,17 +157,23 @@ class Worker final : public RoleHandler {
            (state == State::kWaiting || state == State::kComputing || (state == State::kSent && !store_moved));
   }
 
-  void enqueue(const proto::Slice& slice, const Payload& payload) {
-    const auto found = tasks_.find(slice.number());
+  void enqueue(const Received& received) {
+    const proto::SliceHits& message = received.message.slice_hits();
+    const auto found = tasks_.find(message.slice().number());
     if (found == tasks_.end() || found->second->state != State::kFetching) return;
-    std::unique_ptr<Job> job;
-    if (!spare_jobs_.try_pop(job)) job = std::make_unique<Job>();
-    if (settings_.reconstruct && has_digis_) proto::Columns<Digis>::read_parts(payload.frames, job->digis);
-    if (settings_.reconstruct && !has_digis_) proto::Columns<Hits>::read_parts(payload.frames, job->hits);
-    job->slice = slice;
-    job->task = found->second;
+    const auto owner =
+        std::make_shared<std::pair<Payload, proto::ComponentMemory>>(memory_.take(received), proto::ComponentMemory());
+    auto job = std::make_unique<Job>(Job{found->second, message.slice()});
+    if (settings_.reconstruct)
+      job->input = proto::read_components(message.components(), owner->first.frames, owner->second);
+    job->input.core = proto::decode(message.slice().core());
+    job->input.owner = owner;
+    // An empty one says that the slice is of digis, whatever else it has.
+    if (member_.carries_digis()) job->input.digis.emplace_back();
+    job->under_way = std::make_shared<int>();
+    computations_.push_back({message.slice().number(), job->under_way});
     job->task->state = State::kWaiting;
-    tracking_.push(std::move(job));
+    submitting_.push(std::move(job));
   }
 
   void cancel(std::uint64_t slice) {
@@ -174,34 +190,30 @@ class Worker final : public RoleHandler {
       return task.state == State::kCancelled ||
              (task.state == State::kSent && ++task.ticks_since_sent > kTicksToCommit);
     });
-    for (Watchdog& watchdog : watchdogs_) {
-      int ticks = watchdog.ticks;
-      if (ticks < 0 || !watchdog.ticks.compare_exchange_strong(ticks, ticks + 1)) continue;
-      if (ticks <= settings_.slice_timeout_s * kTicksPerSecond) continue;
-      // A thread cannot be stopped. This death counts against the slice like a crash.
-      fmt::print(stderr, "fles: slice {} has taken more than {} s\n", watchdog.slice.load(), settings_.slice_timeout_s);
-      std::_Exit(EXIT_FAILURE);
-    }
+    memory_.tidy();
+    // The later ones may only be waiting for the first.
+    std::erase_if(computations_, [](const Computation& one) { return one.under_way.expired(); });
+    if (computations_.empty() || computations_.front().ticks++ <= settings_.slice_timeout_s * kTicksPerSecond) return;
+    // A thread cannot be stopped. This death counts against the slice like a crash.
+    fmt::print(stderr, "fles: slice {} has taken more than {} s\n", computations_.front().slice,
+               settings_.slice_timeout_s);
+    std::_Exit(EXIT_FAILURE);
   }
 
-  // The two stages.
+  // The threads before and behind the pipeline.
 
   /// A slice's error is the scheduler's matter. After one of the back end, the worker cannot be trusted, and ends.
-  void attempt(void (Worker::*step)(std::unique_ptr<Job>), Watchdog& watchdog, std::unique_ptr<Job> job) {
+  void attempt(void (Worker::*step)(std::unique_ptr<Job>), std::unique_ptr<Job> job) {
     const std::shared_ptr<Task> task = job->task;
     if (!task->go(State::kWaiting, State::kComputing) && task->state != State::kComputing) return;
-    watchdog.slice = job->slice.number();
-    watchdog.ticks = 0;
     try {
       (this->*step)(std::move(job));
     } catch (const BackendError& error) {
       report_failure(*task, error.what());
-      watchdog.ticks = -1;
       throw;
     } catch (const std::exception& error) {
       report_failure(*task, error.what());
     }
-    watchdog.ticks = -1;
   }
 
   void report_failure(Task& task, const char* cause) {
@@ -215,49 +227,31 @@ class Worker final : public RoleHandler {
     task.state = State::kCancelled;
   }
 
-  void track(std::unique_ptr<Job> job) {
+  void submit(std::unique_ptr<Job> job) {
+    faults_.inject(job->slice.number(), job->task->order.attempt());
+    SliceInput input = std::move(job->input);
+    pipeline_->submit(std::move(input),
+                      [this, waiting = std::shared_ptr(std::move(job))](std::future<SliceOutput> output) {
+                        waiting->output = std::move(output);
+                        sending_.push(std::make_unique<Job>(std::move(*waiting)));
+                      });
+  }
+
+  void send(std::unique_ptr<Job> job) {
+    Task& task = *job->task;
     const proto::Slice& slice = job->slice;
-    faults_.inject(slice.number(), job->task->order.attempt());
-    job->output = std::make_shared<SliceOutput>();
-    SliceOutput& output = *job->output;
-    if (has_digis_) {
-      processor_.track(job->digis, proto::decode(slice.core()), job->hits, output);
-    } else {
-      processor_.track(job->hits, proto::decode(slice.core()), output);
-    }
-    const std::uint64_t rows = output.from_digis ? output.from_digis->counts.digis : output.tracks.hits;
-    if (settings_.reconstruct && rows != slice.hits()) {
+    const auto output = std::make_shared<const SliceOutput>(job->output.get());
+    if (settings_.reconstruct && output->rows != slice.hits()) {
       throw std::runtime_error(
-          fmt::format("it has come with {} of the {} rows that were announced", rows, slice.hits()));
+          fmt::format("it has come with {} of the {} rows that were announced", output->rows, slice.hits()));
     }
-    selection_.push(std::move(job));
-  }
-
-  void select(std::unique_ptr<Job> job) {
-    proto::Quality quality;
-    const auto measure = [&](const SliceOutput& found) { quality = meter_.measure(job->hits, found); };
-    if (has_digis_) {
-      processor_.select(job->digis, job->hits, *job->output, measure);
-    } else {
-      processor_.select(job->hits, *job->output, measure);
-    }
-    const proto::Slice slice = job->slice;
-    const std::shared_ptr<Task> task = std::move(job->task);
-    const std::shared_ptr<const SliceOutput> output = std::move(job->output);
-    // Ahead of the result, which brings the next slice.
-    spare_jobs_.push(std::move(job));
-    send(*task, slice, output, quality);
-  }
-
-  void send(Task& task, const proto::Slice& slice, const std::shared_ptr<const SliceOutput>& output,
-            const proto::Quality& quality) {
     proto::Message message = task.envelope;
     proto::SliceResult& header = *message.mutable_result();
     *header.mutable_slice() = slice;
     *header.mutable_settled() = task.order.settled();
     header.set_attempt(task.order.attempt());
     header.set_worker(task.worker);
-    header.set_quality(quality.SerializeAsString());
+    header.set_quality(quality_of(*output).SerializeAsString());
     const Payload payload{proto::write_result(*output, header), output};
 
     // Counted first, because the last result ends the run.
@@ -282,33 +276,32 @@ class Worker final : public RoleHandler {
 
   Config::Worker settings_;
   Member& member_;
-  Processor& processor_;
-  QualityMeter meter_;
+  MakePipeline make_pipeline_;
+  bool has_begun_ = false;
   FaultInjection faults_;
-  bool has_digis_ = false;  ///< Set before the first job.
+  SharedMemory memory_;
   Connections builders_;
-  Connections stores_;                                    ///< Only the selection's thread uses them.
+  Connections stores_;                                    ///< Only the sending thread uses them.
   std::map<std::uint64_t, std::shared_ptr<Task>> tasks_;  ///< By slice.
   Ticker ticker_;
-  std::array<Watchdog, 2> watchdogs_;
+  std::vector<Computation> computations_;
   tbb::concurrent_queue<proto::Message> failures_;
-  tbb::concurrent_queue<std::unique_ptr<Job>> spare_jobs_;  ///< Their columns' pages are mapped already.
-  // Last, so that each thread ends before its data and before the stage that it feeds.
-  Stage<Job> selection_;
-  Stage<Job> tracking_;
+  // Last, so that each thread ends before its data and before those that it feeds.
+  Stage<Job> sending_;
+  std::unique_ptr<Pipeline> pipeline_;
+  Stage<Job> submitting_;
 };
 
-void introduce(const Config::Worker& settings, const Processor& processor, proto::Hello& hello) {
-  const Reconstructor& reconstructor = processor.reconstructor();
+void introduce(const Config::Worker& settings, const Pipeline& pipeline, proto::Hello& hello) {
   hello.set_slots(settings.room.slots);
   hello.set_bytes(settings.room.bytes());
   hello.set_sub_farm(settings.room.sub_farm);
-  hello.set_preferred_hits(processor.preferred_hits());
-  *hello.mutable_windows() = proto::encode(reconstructor.windows());
+  hello.set_preferred_hits(pipeline.preferred_hits());
+  *hello.mutable_windows() = proto::encode(pipeline.windows());
   proto::Engine& engine = *hello.mutable_engine();
-  engine.set_backend(std::string(name_of(reconstructor.backend())));
-  engine.set_description(reconstructor.description());
-  engine.set_threads(static_cast<std::uint32_t>(reconstructor.threads()));
+  engine.set_backend(std::string(name_of(pipeline.backend())));
+  engine.set_description(pipeline.description());
+  engine.set_threads(static_cast<std::uint32_t>(pipeline.threads()));
   engine.set_finder(std::string(name_of(settings.settings.method)));
   engine.set_finder_description(describe_finder(settings));
 }
@@ -323,17 +316,19 @@ void run_worker(const Config& config, std::optional<std::uint32_t> id) {
       scheduler::take_place(config.worker.resources, static_cast<int>(id.value_or(0)) % per_host, per_host);
   const Setup setup = setup_of(config.input);
   const Menu menu = io::read_menu(config.selection).menu;
-  Processor processor(setup, menu, config.worker.settings, resources);
-  const Reconstructor& reconstructor = processor.reconstructor();
+  const auto make_pipeline = [&](const Mapping& mapping) {
+    return std::make_unique<Pipeline>(setup, menu, config.worker.settings, resources, mapping);
+  };
+  std::unique_ptr<Pipeline> pipeline = make_pipeline({});
   Member member(config, proto::ROLE_WORKER, id);
-  log::info("Back end: {}, threads: {}", reconstructor.description(), reconstructor.threads());
+  log::info("Back end: {}, threads: {}", pipeline->description(), pipeline->threads());
   log::info("Placement: {}", scheduler::describe_placement(resources));
 
-  introduce(config.worker, processor, member.hello());
+  introduce(config.worker, *pipeline, member.hello());
   member.hello().set_setup_checksum(proto::checksum_of(setup));
   member.hello().set_menu_checksum(proto::checksum_of(menu));
   member.hello().set_keep_selected(menu.keep == Keep::kSelected);
-  Worker worker(config, member, processor, QualityMeter(setup, menu));
+  Worker worker(config, member, make_pipeline, std::move(pipeline));
   member.take_part(worker);
   if (worker.is_busy()) {
     // Another worker has done that slice, and this one may take long or hang.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -41,15 +42,29 @@ std::optional<int> code_of(int type, int charge) {
   return std::nullopt;
 }
 
+/// The second of the three numbers that follow "transformation betas (NN,lab,pro)". Counting words from the start of
+/// the line would take another of them after a stray space.
+double laboratory_beta(const WordReader& reader) {
+  const std::vector<std::string_view>& words = reader.words();
+  const auto label_end = std::ranges::find_if(words, [](std::string_view word) { return word.ends_with(')'); });
+  if (words.end() - label_end != 4)
+    reader.fail("'transformation betas (NN,lab,pro)' must be followed by just three numbers");
+  static_cast<void>(reader.number(words.size() - 3, "the first beta"));
+  static_cast<void>(reader.number(words.size() - 1, "the projectile's beta"));
+  return reader.number(words.size() - 2, "the laboratory's beta");
+}
+
 /// Reads the header, and returns the speed of the file's frame in the laboratory.
 double read_header(WordReader& reader) {
   const std::uint64_t first = reader.line();
   std::optional<double> beta;
   for (; !reader.starts_with("pvec"); reader.advance()) {
     if (reader.ended()) reader.fail(first, "the event's header does not end in a line 'pvec:'; is the file cut off?");
+    if (reader.line() > first && reader.starts_with("uqmd"))
+      reader.fail(first, "the event's header does not end in a line 'pvec:'");
     if (!reader.starts_with("transformation")) continue;
-    // After the words "transformation betas (NN,lab,pro)".
-    beta = reader.number(4, "the laboratory's beta");
+    if (beta) reader.fail(first, "the event's header has two lines 'transformation betas'");
+    beta = laboratory_beta(reader);
     if (!(std::abs(*beta) < 1)) reader.fail("the laboratory's beta is not below 1");
   }
   if (!beta) reader.fail(first, "the event's header has no line 'transformation betas'");

@@ -28,10 +28,11 @@ constexpr const char* kHits = "hits.csv";
 constexpr const char* kLinks = "truth_hits.csv";
 constexpr const char* kSlices = "digis.slices";
 constexpr const char* kHitSlices = "hits.slices";
+constexpr const char* kDownstream = "downstream.slices";
 constexpr const char* kArchive = "digis.tsa";
 constexpr const char* kMapping = "mapping.toml";
-constexpr std::array kContents{kSetup, kField,  kEvents,    kParticles, kHits,
-                               kLinks, kSlices, kHitSlices, kArchive,   kMapping};
+constexpr std::array kContents{kSetup,  kField,     kEvents,  kParticles, kHits,      kLinks,
+                               kSlices, kHitSlices, kArchive, kMapping,   kDownstream};
 
 /// Creates it. Only an earlier simulation's files may be replaced.
 const fs::path& prepared(const fs::path& folder) {
@@ -59,11 +60,13 @@ class SetWriter {
     setup_.write(io::setup_text(setup, kField));
     if (!setup.field.values.empty()) field_.emplace(folder / kField, setup.field);
     const bool has_layers = !setup.downstream.layers.empty();
-    counts_.has_hits = formats.csv || has_layers;
+    const bool as_hits = has_layers && !formats.tsa;
+    counts_.has_hits = formats.csv || as_hits;
     if (formats.csv) hits_.emplace(folder / kHits, folder / kLinks, has_layers);
-    if (formats.csv && !has_layers) linker_.emplace(setup, options.threads);
-    if (formats.slices && has_layers) hit_slices_.emplace(folder / kHitSlices);
-    if (formats.slices && !has_layers) slices_.emplace(folder / kSlices);
+    if (formats.csv && !as_hits) linker_.emplace(setup, options.threads);
+    if (formats.slices && as_hits) hit_slices_.emplace(folder / kHitSlices);
+    if (formats.tsa && has_layers) hit_slices_.emplace(folder / kDownstream);
+    if (formats.slices && !as_hits) slices_.emplace(folder / kSlices);
     if (formats.tsa) {
       std::vector<std::uint32_t> addresses;
       for (const Module& module : lay_out_modules(setup)) addresses.push_back(module.address);
@@ -72,7 +75,7 @@ class SetWriter {
     }
   }
 
-  /// For a setup with layers behind the tracker.
+  /// For a set of hits alone.
   void append(const HitSimulation::Piece& piece, std::uint64_t all_hits_dropped) {
     write(piece.truth);
     write(piece.hits);
@@ -85,9 +88,10 @@ class SetWriter {
     hit_slices_->append(hits);
   }
 
-  /// For a tracker alone.
-  void append(const Digis& digis, const Truth& truth, std::int64_t complete_until_ns) {
+  /// For a set with the tracker's digis.
+  void append(const Digis& digis, const Truth& truth, std::vector<FedHit> behind, std::int64_t complete_until_ns) {
     write(truth);
+    std::ranges::move(behind, std::back_inserter(behind_));
     const std::size_t earlier = held_.size();
     append_fed(digis, counts_.digis, truth.links, held_);
     counts_.digis += digis.size();
@@ -151,7 +155,24 @@ class SetWriter {
       if (slices_) slices_->append(digis);
       if (archive_) archive_->write(digis);
     }
-    if (linker_) write(linker_->add(std::move(ready), complete_until_ns));
+    std::vector<FedHit> hits;
+    if (linker_) hits = linker_->add(std::move(ready), complete_until_ns);
+    if (linker_ && complete_until_ns < kMaxTimeNs) complete_until_ns -= linker_->halo_ns();
+    if (hit_slices_) add_hits_behind(complete_until_ns, hits);
+    write(hits);
+  }
+
+  void add_hits_behind(std::int64_t end_ns, std::vector<FedHit>& hits) {
+    const auto of_tracker = std::ssize(hits);
+    move_hits_before(end_ns, behind_, hits);
+    Hits table;
+    for (FedHit& fed : std::span(hits).subspan(of_tracker)) {
+      fed.hit.id = next_id_behind_++;
+      table.push_back(fed.hit);
+    }
+    hit_slices_.value().append(table);
+    std::inplace_merge(hits.begin(), hits.begin() + of_tracker, hits.end(),
+                       [](const FedHit& a, const FedHit& b) { return a.hit.time.ns < b.hit.time.ns; });
   }
 
   template <class Visit>
@@ -179,6 +200,8 @@ class SetWriter {
   std::optional<io::SliceWriter<Hits>> hit_slices_;
   std::optional<io::flesnet::DigiWriter> archive_;
   std::vector<FedDigi> held_;
+  std::vector<FedHit> behind_;
+  std::uint64_t next_id_behind_ = std::uint64_t{1} << 63;  ///< The hit finder's ids are lower.
   SetCounts counts_;
 };
 
@@ -192,11 +215,7 @@ SetCounts write_set(const fs::path& folder, const Setup& setup, const Simulation
   if (formats.tsa && std::ranges::count(setup.stations, Sensor::kPixels, &Station::sensor) > 0) {
     throw std::invalid_argument("--format tsa holds only strips, and the setup has pixels; use --format slices");
   }
-  if (!setup.downstream.layers.empty()) {
-    if (formats.tsa) {
-      throw std::invalid_argument(
-          "--format tsa holds only strips, and the setup has detectors behind the tracker; use --format slices");
-    }
+  if (!setup.downstream.layers.empty() && !formats.tsa) {
     HitSimulation simulation(setup, options);
     SetWriter writer(folder, simulation.setup(), options, formats);
     while (const auto piece = simulation.read_with_truth()) {
@@ -210,8 +229,9 @@ SetCounts write_set(const fs::path& folder, const Setup& setup, const Simulation
   while (true) {
     Digis digis;
     Truth truth;
-    if (simulation.read(digis, truth) == Simulation::State::kEnded) return writer.finish(options, formats);
-    writer.append(digis, truth, simulation.complete_until_ns());
+    LayerOutput layers;
+    if (simulation.read(digis, &truth, layers) == Simulation::State::kEnded) return writer.finish(options, formats);
+    writer.append(digis, truth, std::move(layers.hits), simulation.complete_until_ns());
     if (progress) progress(writer.counts());
   }
 }

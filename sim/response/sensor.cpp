@@ -45,12 +45,13 @@ struct Deposit {
 
 /// `diffusion` is 1, or 0 for none.
 template <class Add>
-void drift_to_strips(const Deposit& deposit, const Station& station, const std::array<double, 2>& slants,
-                     double diffusion, Add&& add) {
+void drift_to_strips(const Deposit& deposit, const Station& station, const Module& module,
+                     const std::array<double, 2>& slants, double diffusion, Add&& add) {
   for (const int side : {0, 1}) {
     const double drift = side == 0 ? deposit.depth : 1 - deposit.depth;
     const double sigma = diffusion * kStripDiffusion * station.readout.thickness * std::sqrt(drift);
-    const double across = deposit.point[0] + deposit.point[1] * slants[side];
+    const double across =
+        deposit.point[0] + (deposit.point[1] - module.numbered_at) * slants[side] + module.lorentz_shift[side];
     spread(across / station.pitch(), sigma / station.pitch(), [&](std::int64_t cell, double share) {
       const std::int64_t strip = ((cell + kStripsPerSide / 2) % kStripsPerSide + kStripsPerSide) % kStripsPerSide;
       add(side * kStripsPerSide + strip, share * deposit.electrons);
@@ -94,8 +95,13 @@ void collect_charge(const Crossing& crossing, const Species& species, const Appa
   const auto slope = [&](int axis) {
     return std::clamp(crossing.momentum[axis] / crossing.momentum[2], -kSteepestSlope, kSteepestSlope);
   };
-  const auto middle = module.own_axes(crossing.position[0] - module.centre[0], crossing.position[1] - module.centre[1]);
-  const auto span = module.own_axes(thickness * slope(0), thickness * slope(1));
+  const auto middle = module.own_axes(crossing.position[0] - module.centre[0], crossing.position[1] - module.centre[1],
+                                      slope(0), slope(1));
+  const Vector& u = module.u;
+  const Vector& v = module.v;
+  const Vector normal{u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]};
+  const auto span = module.own_axes(thickness * (slope(0) - normal[0] / normal[2]),
+                                    thickness * (slope(1) - normal[1] / normal[2]), slope(0), slope(1));
   const Straggling loss({&kSilicon, kSilicon.density * length({span[0], span[1], thickness})}, species,
                         length(crossing.momentum));
   const double wanted_steps = kStepsPerPitch * length({span[0], span[1], 0}) / station.pitch();
@@ -122,7 +128,7 @@ void collect_charge(const Crossing& crossing, const Species& species, const Appa
     const Deposit deposit{
         {middle[0] + (depth - 0.5) * span[0], middle[1] + (depth - 0.5) * span[1]}, depth, energy / kEnergyPerPair};
     if (!apparatus.covers(module, deposit.point)) continue;
-    strips ? drift_to_strips(deposit, station, slants, diffusion, add)
+    strips ? drift_to_strips(deposit, station, module.design, slants, diffusion, add)
            : drift_to_pixels(deposit, station, module.design, diffusion, add);
   }
   signals.erase(std::remove_if(signals.begin() + begin, signals.end(),

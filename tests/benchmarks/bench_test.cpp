@@ -10,6 +10,7 @@
 #include "benchmarks/cores.hpp"
 #include "benchmarks/report.hpp"
 #include "benchmarks/stream.hpp"
+#include "reco/backends/cuda/executor.hpp"
 #include "reco/reconstructor.hpp"
 #include "sim/gun.hpp"
 #include "sim/telescope.hpp"
@@ -60,9 +61,9 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_EQ(all.at("collisions"), 32);
   const Json& tables = all.at("tables");
   ASSERT_THAT(keys(tables),
-              ElementsAre("fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate", "length", "finders",
-                          "selection", "cpu_selection", "downstream", "rings", "gpu_stages", "gpu", "gpu_ckf",
-                          "gpu_selection", "farm", "local_farm", "transport", "scheduler"));
+              ElementsAre("pipeline", "fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate", "length",
+                          "finders", "selection", "cpu_selection", "downstream", "rings", "gpu_stages", "gpu",
+                          "gpu_ckf", "gpu_selection", "farm", "local_farm", "transport", "scheduler"));
   for (const Json& table : tables) {
     EXPECT_THAT(outcome.out, HasSubstr(table.at("title").get<std::string>()));
     EXPECT_FALSE(table.at("rows").empty() && table.at("notes").empty()) << "an empty table says why: " << table;
@@ -73,20 +74,30 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_THAT(column(tables["cpu_stages"], "stage"), IsSupersetOf({"FitOwnTracks", "total"}));
   EXPECT_THAT(column(tables["rate"], "rate_mhz"), ElementsAre("0.1", "20.0"));
   EXPECT_THAT(column(tables["length"], "collisions"), ElementsAre("32", "320"));
-  EXPECT_THAT(column(tables["gpu"], "same_tracks"), testing::Each("true"));
+  EXPECT_THAT(column(tables["pipeline"], "work"),
+              IsSupersetOf({"fles reco", "fles farm", "UnpackWords", "FitOwnTracks", "total"}));
   EXPECT_THAT(column(tables["finders"], "finder"), ElementsAre("ca", "ckf"));
-  EXPECT_THAT(column(tables["gpu_ckf"], "same_tracks"), testing::Each("true"));
   EXPECT_THAT(column(tables["selection"], "stage"),
               testing::AllOf(IsSupersetOf({"host", "total"}), testing::SizeIs(testing::Gt(4))));
   EXPECT_THAT(column(tables["cpu_selection"], "work"), ElementsAre("tracking", "selection", "both"));
   EXPECT_GT(tables["rings"]["rows"].at(0).at("percent_of_peer"), 0);
   EXPECT_THAT(column(tables["downstream"], "stage"), IsSupersetOf({"FollowMuch", "FollowTrd", "MatchTof", "total"}));
-  EXPECT_EQ(tables["gpu_selection"]["rows"].size(), tables["gpu"]["rows"].empty() ? 0U : 3U);
   EXPECT_THAT(column(tables["local_farm"], "command"), IsSupersetOf({"reco", "farm"}));
   EXPECT_GT(tables["transport"]["rows"].at(1).at("gb_per_s"), 0);
   EXPECT_THAT(column(tables["scheduler"], "workers"), ElementsAre("10", "1000"));
   const Json& cores = tables["farm"]["rows"].at(0);
   EXPECT_EQ(cores.at("units"), std::ceil(1e7 / tables["threads"]["rows"][0].at("collisions_per_s").get<double>()));
+}
+
+TEST_F(BenchCommand, TheGpuGivesTheTracksOfTheCores) {
+  if (const GpuSearch search = find_gpus({}); search.gpus.empty()) GTEST_SKIP() << search.why_none;
+  const Outcome outcome =
+      bench({"--sections", "gpu,gpu_ckf,gpu_selection", "--seconds", "0", "--gpu-collisions", "64"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const Json tables = report().at("tables");
+  EXPECT_THAT(column(tables["gpu"], "same_tracks"), ElementsAre("true", "true", "true"));
+  EXPECT_THAT(column(tables["gpu_ckf"], "same_tracks"), ElementsAre("true", "true", "true"));
+  EXPECT_THAT(column(tables["gpu_selection"], "work"), ElementsAre("tracking", "selection", "both"));
 }
 
 TEST_F(BenchCommand, MeasuresOnlyTheChosenSectionsOfAGivenFile) {

@@ -7,8 +7,9 @@ fles_add_test(fuzz_test SOURCES mutation_test.cpp targets.cpp LIBRARIES ${librar
 # rest from the ordinary libraries.
 set(readers
   io/flesnet/archive_reader io/flesnet/byte_stream io/flesnet/components io/flesnet/digi_reader io/flesnet/inputs
-  io/flesnet/records io/flesnet/unpacker io/setup/field_file io/hits/hit_reader io/files/input_file io/slices/slice_file io/hits/unique_ids
-  io/text/cells io/text/line_reader io/text/numbers io/text/table_reader proto/frames proto/header proto/result
+  io/flesnet/microslice_queue io/flesnet/raw_reader io/flesnet/records reco/sts/words services/store/unnamed_frames
+  io/flesnet/unpacker io/setup/field_file io/hits/hit_reader io/files/input_file io/slices/slice_file io/hits/unique_ids
+  io/text/cells io/text/line_reader io/text/numbers io/text/table_reader proto/tables proto/header proto/result
   io/hits/event_packer io/hits/misplaced_hits io/text/units services/store/result_file)
 list(TRANSFORM readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0.cpp")
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzzer.cpp targets.cpp ${readers})

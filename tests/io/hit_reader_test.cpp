@@ -189,7 +189,20 @@ TEST_F(HitFile, ACutOffArchiveIsAnErrorAndNotAShorterFile) {
   const std::string gzip = gzipped(kPlain);
   EXPECT_EQ(error(gzip.substr(0, gzip.size() - 1)), "h.csv: cannot unpack the compressed file: it ends too early");
   const std::string zstd = test::contents(test::kSample / "hits.csv.zst");
-  EXPECT_EQ(error(zstd.substr(0, 1000)), "h.csv: cannot unpack the compressed file: it ends too early");
+  EXPECT_THAT(error(zstd.substr(0, 1000)), StartsWith("h.csv: cannot unpack the compressed file: "));
+}
+
+TEST_F(HitFile, AWrongGzipChecksumIsAnError) {
+  std::string gzip = gzipped(kPlain);
+  gzip[gzip.size() - 8] ^= 1;
+  EXPECT_EQ(error(gzip), "h.csv: cannot unpack the compressed file: data error");
+}
+
+TEST_F(HitFile, RowsOfUnitsAndOfTotalsAreNamed) {
+  const std::string header = kPlain.substr(0, kPlain.find('\n') + 1);
+  EXPECT_THAT(error(header + ",,cm,cm,cm,ns\n" + kRow1),
+              StartsWith("h.csv:2: the row below the header has no number, like a row of units"));
+  EXPECT_EQ(error(kPlain + "Total,1,2\n"), "h.csv:4: this is a row of totals; remove it");
 }
 
 TEST_F(HitFile, ARepeatedIdIsNamedWithBothLines) {

@@ -132,9 +132,8 @@ TEST_F(SetupFile, EveryKeyIsRead) {
 TEST_F(SetupFile, ReadoutAndModulesAreRead) {
   const fles::Setup setup = read(kStereoSetup + kReadoutAndModules);
   EXPECT_EQ(setup.stations[2].readout.pitch, std::nullopt);
-  EXPECT_THAT(setup.stations[3].readout,
-              FieldsAre(0.005, 4000, 0.03, 0.2, 0.3, ElementsAre(2, 6.5), ElementsAre(0.2), 4, 3000, 2000,
-                        fles::StripNumbering::kCentre));
+  EXPECT_THAT(setup.stations[3].readout, FieldsAre(0.005, 4000, 0.03, 0.2, 0.3, ElementsAre(2, 6.5), ElementsAre(0.2),
+                                                   4, 3000, 2000, fles::StripNumbering::kCentre));
   ASSERT_EQ(setup.modules.size(), 2);
   EXPECT_THAT(setup.modules[0], FieldsAre(0x10008012, testing::Eq(std::nullopt), ElementsAre(0.01, -0.02, 0.03), 0.001,
                                           -12.5, ElementsAre(0, 2047)));

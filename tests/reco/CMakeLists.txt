@@ -10,7 +10,7 @@ fles_add_test(reco_test
 foreach(name avx2 avx512)
   if(TARGET fles_${name} AND NOT FLES_SANITIZE)
     add_test(NAME SimdObjects.ShareNoFunction/${name}
-      COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DTAG=xsimd::${name} "-DOBJECTS=$<TARGET_OBJECTS:fles_${name}>"
+      COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DTAG=${name} "-DOBJECTS=$<TARGET_OBJECTS:fles_${name}>"
         -P ${CMAKE_CURRENT_SOURCE_DIR}/weak_symbols.cmake)
   endif()
 endforeach()

@@ -86,6 +86,23 @@ TEST(GeneratorFile, BoostsUrqmdToTheLaboratoryAndTakesItsLastTimeStep) {
   EXPECT_EQ(collisions[1][0].pdg, 111);
 }
 
+TEST(GeneratorFile, StrayCharactersInAnUrqmdHeaderChangeNothingOrAreNamed) {
+  const Scratch scratch;
+  const std::string two = kUrqmd + kUrqmd;
+  int read = 0;
+  for (std::size_t at = 0; at < kUrqmd.find(" 2 100"); ++at) {
+    for (const char* const stray : {" ", " x ", "\"", "\f", ";"}) {
+      const std::string text = std::string(two).insert(at, stray);
+      if (fault_in(text) != "no error") continue;
+      const std::vector<Collision> collisions = read_all(scratch.write("f14", text));
+      ASSERT_EQ(collisions.size(), 2U) << text;
+      EXPECT_NEAR(collisions[0][0].momentum[2], 0.75 * 0.938, 1e-12) << text;
+      ++read;
+    }
+  }
+  EXPECT_GT(read, 300);
+}
+
 TEST(GeneratorFile, ReadsHepMCWithItsUnitsAndDecays) {
   const Scratch scratch;
   const std::vector<Collision> collisions = read_all(scratch.write("hepmc", kHepMC + replaced(kHepMC, "\n", "\r\n")));

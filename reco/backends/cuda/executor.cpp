@@ -93,6 +93,7 @@ class CudaExecutor final : public Executor {
   }
 
   void launch(const Kernel& kernel, const void* stage, const Launch& launch) override {
+    if (launch.most_items == 0 && !kernel.makes_list) return;
     use_gpu();
     DeviceQueue queue{stream_, most_blocks_, {}};
     if (kernel.makes_list)
@@ -102,6 +103,7 @@ class CudaExecutor final : public Executor {
   }
 
   void sort(const SortKeys& sort, const Launch& launch) override {
+    if (launch.most_items == 0) return;
     use_gpu();
     std::size_t bytes = 0;
     check(sort_on_gpu(sort, launch, stream_, nullptr, bytes), "plan a sort");
@@ -143,8 +145,28 @@ Gpu examine(int number) {
   check(cudaGetDeviceProperties(&properties, number), "query it");
   check(load_a_kernel(), "load this build's code");
   check(cudaMemGetInfo(&free_bytes, &total_bytes), "query its memory");
-  const GpuAddress address{number, properties.pciDomainID, properties.pciBusID, properties.pciDeviceID};
-  return {number, properties.name, free_bytes, address};
+  return {number, properties.name, free_bytes};
+}
+
+std::vector<int> all_if_empty(std::vector<int> numbers, int count) {
+  if (!numbers.empty()) return numbers;
+  numbers.resize(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
+}
+
+std::string why_no_driver(cudaError_t status) {
+  const auto text = [](int version) {
+    return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+  };
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0) return "no NVIDIA driver is installed";
+  if (status == cudaErrorInsufficientDriver) {
+    return "the NVIDIA driver supports CUDA " + text(driver) + ", but this build needs " +
+           text(CUDART_VERSION / 1000 * 1000);
+  }
+  return std::string("the NVIDIA driver offers no GPU (") + cudaGetErrorString(status) + ")";
 }
 
 }  // namespace
@@ -153,15 +175,10 @@ GpuSearch find_gpus(const std::vector<int>& numbers) {
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
     cudaGetLastError();
-    return {{}, std::string("no GPU with a CUDA driver was found (") + cudaGetErrorString(status) + ")"};
-  }
-  std::vector<int> wanted = numbers;
-  if (wanted.empty()) {
-    wanted.resize(count);
-    std::iota(wanted.begin(), wanted.end(), 0);
+    return {{}, why_no_driver(status)};
   }
   GpuSearch search{{}, "no GPU was found"};
-  for (const int number : wanted) {
+  for (const int number : all_if_empty(numbers, count)) {
     try {
       search.gpus.push_back(examine(number));
     } catch (const BackendError& error) {
@@ -171,6 +188,19 @@ GpuSearch find_gpus(const std::vector<int>& numbers) {
     }
   }
   return search;
+}
+
+std::vector<GpuAddress> locate_gpus(const std::vector<int>& numbers) {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) count = 0;
+  std::vector<GpuAddress> addresses;
+  for (const int number : all_if_empty(numbers, count)) {
+    cudaDeviceProp properties{};
+    if (cudaGetDeviceProperties(&properties, number) != cudaSuccess) continue;
+    addresses.push_back({number, properties.pciDomainID, properties.pciBusID, properties.pciDeviceID});
+  }
+  cudaGetLastError();
+  return addresses;
 }
 
 std::unique_ptr<Executor> make_cuda_executor(int gpu) { return std::make_unique<CudaExecutor>(gpu); }

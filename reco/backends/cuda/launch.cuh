@@ -132,7 +132,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     int offset = 0;
     int tile_entries = 0;
     BlockScan(scan_storage).ExclusiveSum(entries, offset, tile_entries);
-    Appender<true> out{next + offset, list.capacity, list.offsets};
+    Appender<true, false> out{next + offset, list.capacity, list.offsets};
     if (entries > 0) {
       stage(ThreadLane{}, Pack{item, 1}, out);
     } else if (item < share.end) {

@@ -1,9 +1,12 @@
 #include "reco/backends/kernel_definition.hpp"
-#include "reco/vertexing/mixture.hpp"
+#include "reco/vertexing/event_order.hpp"
 
 namespace fles {
 
-FLES_KERNEL(WeighTracks);
-FLES_KERNEL(SumTracks);
+FLES_KERNEL(ListWindows);
+FLES_KERNEL(FindBursts);
+FLES_KERNEL(FitBursts);
+FLES_KERNEL(CountEvents);
+FLES_KERNEL(OrderEvents);
 
 }  // namespace fles

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "reco/tracking/chain/loader.hpp"
-#include "reco/tracking/chain/windows.hpp"
 
 namespace fles::downstream {
 namespace {
@@ -19,9 +18,9 @@ std::size_t first_row_from(const Hits& ordered, std::int64_t ns) {
 std::vector<std::int64_t> windows_with_hits(const Hits& ordered, const WindowGrid& grid, TimeRange core) {
   std::vector<std::int64_t> windows;
   for (std::int64_t window = grid.window_at(core.begin_ns); grid.core(window).begin_ns < core.end_ns; ++window) {
-    const std::size_t row = first_row_from(ordered, grid.core(window).begin_ns - grid.reach_ns());
+    const std::size_t row = first_row_from(ordered, grid.core(window).begin_ns - grid.halo_ns);
     if (row == ordered.size()) break;
-    window = std::max(window, grid.window_at(ordered.time_ns[row] - grid.reach_ns()));
+    window = std::max(window, grid.window_at(ordered.time_ns[row] - grid.halo_ns));
     if (grid.core(window).begin_ns < core.end_ns) windows.push_back(window);
   }
   return windows;
@@ -33,36 +32,17 @@ WindowLoader::WindowLoader(const Setup& setup, const WindowGrid& grid, int most_
     limits_.push_back(HitLimits::of(setup, station));
 }
 
-void WindowLoader::load(const Hits& ordered, std::int64_t window) {
+void WindowLoader::load(const Hits& ordered, std::int64_t window, TimeRange own) {
   const std::int64_t beyond = grid_.margin_ns() + grid_.tail_ns;
   loaded_.hits = &ordered;
   loaded_.window = window;
-  loaded_.own = {border(ordered, window), border(ordered, window + 1)};
+  loaded_.own = own;
   loaded_.seen = {loaded_.own.begin_ns - beyond, loaded_.own.end_ns + beyond};
   loaded_.origin_ns = grid_.core(window).begin_ns;
   loaded_.first_row = first_row_from(ordered, loaded_.seen.begin_ns);
   loaded_.row_count = first_row_from(ordered, loaded_.seen.end_ns) - loaded_.first_row;
   loaded_.rows.assign(limits_.size(), {});
-  loaded_.crowded = loaded_.row_count > static_cast<std::size_t>(most_hits_);
-  if (loaded_.crowded) {
-    check_hits(setup_, ordered, loaded_.first_row, loaded_.first_row + loaded_.row_count);
-    loaded_.row_count = 0;
-  }
   sort_by_layer();
-}
-
-std::int64_t WindowLoader::border(const Hits& ordered, std::int64_t window) {
-  const std::int64_t nominal = grid_.core(window).begin_ns;
-  const std::size_t begin = first_row_from(ordered, nominal - grid_.reach_ns());
-  const std::size_t end = first_row_from(ordered, nominal + grid_.reach_ns());
-  const std::size_t stations = setup_.stations.size();
-  times_.resize(std::max(times_.size(), end - begin));
-  std::size_t count = 0;
-  for (std::size_t row = begin; row < end; ++row) {
-    times_[count] = ordered.time_ns[row];
-    count += ordered.station[row] < stations ? 1 : 0;
-  }
-  return first_border({times_.data(), count}, grid_, window);
 }
 
 void WindowLoader::sort_by_layer() {
@@ -85,6 +65,11 @@ void WindowLoader::sort_by_layer() {
     return layer >= limits_.size() || !limits_[layer].accepts(hits[first + row]);
   });
   if (faulty != behind_.end()) check_hit(setup_, hits, first + *faulty);
+  loaded_.crowded = count > static_cast<std::size_t>(most_hits_);
+  if (loaded_.crowded) {
+    loaded_.row_count = 0;
+    return;
+  }
   for (const int row : behind_) ++next[station[row] - stations + 1];
   rows_.resize(count);
   std::partial_sum(next.begin(), next.end(), next.begin());

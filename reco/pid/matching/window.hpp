@@ -20,7 +20,7 @@ struct Window {
   /// For each of Downstream::layers, its hits in `seen`, counted from `first_row`. All are valid; a masked layer has
   /// none. Those of one nanosecond come in any order, on which no result may depend.
   std::vector<std::span<const int>> rows{};
-  bool crowded = false;  ///< It has more hits than the budget allows, so `rows` are empty.
+  bool crowded = false;  ///< It has more hits behind the tracker than the budget allows, so `rows` are empty.
 
   /// After `origin_ns`.
   [[nodiscard]] float time_of(int row) const {
@@ -28,28 +28,26 @@ struct Window {
   }
 };
 
-/// The windows in `core` that may own a hit of any detector, in order.
+/// The windows in `core` that have a hit in their core or halo, in order.
 [[nodiscard]] std::vector<std::int64_t> windows_with_hits(const Hits& ordered, const WindowGrid& grid, TimeRange core);
 
-/// Finds a window's borders as the tracker does, and sorts its hits by layer.
+/// Sorts a window's hits by layer.
 class WindowLoader {
  public:
   /// The setup must outlive it.
   WindowLoader(const Setup& setup, const WindowGrid& grid, int most_hits);
 
   /// Throws std::invalid_argument for a hit with a fault.
-  void load(const Hits& ordered, std::int64_t window);
+  void load(const Hits& ordered, std::int64_t window, TimeRange own);
   [[nodiscard]] const Window& window() const { return loaded_; }
 
  private:
-  [[nodiscard]] std::int64_t border(const Hits& ordered, std::int64_t window);
   void sort_by_layer();
 
   const Setup& setup_;
   WindowGrid grid_;
   int most_hits_;
   std::vector<HitLimits> limits_;  ///< By layer.
-  std::vector<std::int64_t> times_;
   Column<int> behind_, rows_;
   Window loaded_;
 };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reco/data/stable.hpp"
 #include "reco/data/units.hpp"
+#include "reco/pid/stable.hpp"
 
 namespace fles {
 namespace {

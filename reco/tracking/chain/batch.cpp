@@ -234,9 +234,11 @@ void Batch::fit_tracks() {
   run_(ListHitIds{{first_hit, &counts_->hit_ids, room_.hit_ids},
                   context_.grid,
                   loaded_hits_,
+                  loaded_.sources,
                   tracks_,
                   own,
                   output_.hit_ids,
+                  output_.hit_rows,
                   output_.seeds},
        &counts_->own_tracks, most);
   run_(FitOwnTracks{context_.detector, plan_.settings.fit, context_.grid.hits, loaded_.windows, tracks_, own, first_hit,

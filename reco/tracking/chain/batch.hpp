@@ -28,6 +28,7 @@ struct BatchOutput {
   int* window_flags;  ///< Zeroed.
   Track* tracks;
   std::uint64_t* hit_ids;
+  int* hit_rows;
   std::uint32_t* seeds;  ///< Null unless they are the user's.
 };
 

@@ -20,7 +20,7 @@ std::uint64_t masked_among(const Plan& plan, const Hits& hits, std::size_t begin
 
 void count_cores(const Plan& plan, const Hits& ordered, const SliceRows& slice, Tracks& result) {
   // A slice may give all its hits to its neighbours.
-  const WindowRows none{0, {}, slice.core_end, slice.core_end, slice.core_end, slice.core_end};
+  const WindowRows none{0, {}, slice.core_end, slice.core_end, slice.core_end, slice.core_end, 0};
   const WindowRows& first = slice.windows.empty() ? none : slice.windows.front();
   const WindowRows& last = slice.windows.empty() ? none : slice.windows.back();
   check_hits(plan.setup, ordered, slice.core_begin, first.begin);
@@ -40,48 +40,84 @@ ResidentDetector::ResidentDetector(Executor& executor, const DetectorModel& mode
   view_.masks = masks_.upload(model.masks);
 }
 
-Chain::Chain(const Plan& plan, std::unique_ptr<Executor> executor)
+Chain::Chain(const Plan& plan, Executor& executor)
     : plan_(plan),
-      executor_(std::move(executor)),
-      detector_(*executor_, plan.model),
-      loader_(*executor_, plan),
-      arena_(*executor_),
-      counts_(*executor_),
-      window_flags_(*executor_),
-      tracks_(*executor_),
-      hit_ids_(*executor_),
-      seeds_(*executor_) {}
+      executor_(executor),
+      detector_(executor, plan.model),
+      loader_(executor, plan),
+      arena_(executor),
+      output_arena_(executor),
+      counts_(executor),
+      window_flags_(executor),
+      sorter_(executor),
+      downloads_(executor),
+      tracks_(executor),
+      hit_ids_(executor),
+      hit_rows_(executor),
+      seeds_(executor) {}
 
-void Chain::run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out) {
-  reconstruct(input, windows, out);
-  out.hits += windows.back().own_end - windows.front().own_begin;
+std::size_t Chain::batch_size(std::span<const WindowRows> windows, std::size_t hits) const {
+  // Even an almost empty window costs its time bins.
+  const std::size_t least_cost = loader_.most_slabs();
+  std::size_t count = 0;
+  for (std::size_t taken = 0; count < windows.size(); ++count) {
+    taken += std::max(windows[count].size(), least_cost);
+    if (taken > hits && count > 0) break;
+  }
+  return count;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): each call halves the batch.
-void Chain::reconstruct(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out) {
-  const Hits& ordered = input.hits;
+void Chain::clear() {
+  tracks_.clear();
+  hit_ids_.clear();
+  hit_rows_.clear();
+  seeds_.clear();
+  flagged_.clear();
+  hits_masked_ = 0;
+}
+
+ResidentTracks Chain::tracks() const { return {tracks_.table(), hit_ids_.table(), hit_rows_.data(), seeds_.table()}; }
+
+void Chain::run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out) {
+  clear();
+  add(input, windows);
+  downloads_.append(tracks_.table(), out.tracks);
+  downloads_.append(hit_ids_.table(), out.hit_ids);
+  downloads_.append(seeds_.table(), out.seeds);
+  downloads_.finish();
+  out.flagged = flagged_;
+  out.hits = windows.back().own_end - windows.front().own_begin;
+  out.hits_masked = hits_masked_;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a batch that does not fit is halved.
+void Chain::add(const ChainInput& input, std::span<const WindowRows> windows) {
   const auto is_too_large = [&](const WindowRows& rows) {
     return rows.size() > static_cast<std::size_t>(plan_.settings.budget.hits);
+  };
+  const auto check = [&] {
+    if (input.hits != nullptr) check_hits(plan_.setup, *input.hits, windows.front().begin, windows.back().end);
   };
   if (std::ranges::none_of(windows, is_too_large)) {
     const LoadedBatch loaded = loader_.load(input, windows);
     int passes = input.seeds != nullptr ? 1 : static_cast<int>(plan_.settings.passes.size());
     Counts counts = attempt(loaded, input.seeds, passes);
-    if (counts.faulty != 0) check_hits(plan_.setup, ordered, windows.front().begin, windows.back().end);
+    if (counts.faulty != 0) check();
     const bool over_budget = counts.stop != 0;
     // A window that is over budget on its own keeps the tracks of the passes before that.
     while (counts.stop != 0 && windows.size() == 1) {
       passes = std::min(passes - 1, counts.passes_done);
       counts = attempt(loaded, input.seeds, passes);
     }
-    if (counts.stop == 0) return collect(counts, windows, input.seeds != nullptr, over_budget, out);
+    if (counts.stop == 0) return collect(input, counts, windows, over_budget);
   } else if (windows.size() == 1) {
-    check_hits(plan_.setup, ordered, windows.front().begin, windows.back().end);
-    out.hits_masked += masked_among(plan_, ordered, windows[0].own_begin, windows[0].own_end);
-    return out.flagged.push_back({windows[0].window});
+    check();
+    if (input.hits != nullptr)
+      hits_masked_ += masked_among(plan_, *input.hits, windows[0].own_begin, windows[0].own_end);
+    return flagged_.push_back({windows[0].window});
   }
-  reconstruct(input, windows.first(windows.size() / 2), out);
-  reconstruct(input, windows.subspan(windows.size() / 2), out);
+  add(input, windows.first(windows.size() / 2));
+  add(input, windows.subspan(windows.size() / 2));
 }
 
 Counts Chain::attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes) {
@@ -107,9 +143,14 @@ Counts Chain::attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int pass
 Counts Chain::attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes, const Room& room) {
   *counts_.reserve_host(1) = Batch::initial_counts(plan_, loaded);
   std::fill_n(window_flags_.reserve_host(loaded.window_count), loaded.window_count, 0);
-  Batch batch(*executor_, arena_, plan_, detector_.view(), loaded, room,
-              {counts_.upload(1), window_flags_.upload(loaded.window_count), tracks_.reserve_device(room.tracks),
-               hit_ids_.reserve_device(room.hit_ids), seeds == nullptr ? nullptr : seeds_.reserve_device(room.tracks)});
+  output_arena_.reset();
+  output_ = {counts_.upload(1),
+             window_flags_.upload(loaded.window_count),
+             output_arena_.take<Track>(room.tracks),
+             output_arena_.take<std::uint64_t>(room.hit_ids),
+             output_arena_.take<int>(room.hit_ids),
+             seeds == nullptr ? nullptr : output_arena_.take<std::uint32_t>(room.tracks)};
+  Batch batch(executor_, arena_, plan_, detector_.view(), loaded, room, output_);
   batch.sort_hits();
   if (seeds == nullptr) {
     for (int pass = 0; pass < passes; ++pass) batch.find_tracks(plan_.settings.passes[pass]);
@@ -119,48 +160,34 @@ Counts Chain::attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int
   }
   batch.fit_tracks();
   const Counts& counts = counts_.download(1).front();
-  executor_->wait();
+  window_flags_.download(loaded.window_count);
+  executor_.wait();
   return counts;
 }
 
-void Chain::collect(const Counts& counts, std::span<const WindowRows> windows, bool has_seeds, bool cut_short,
-                    Tracks& out) {
-  const std::span<const int> flags = window_flags_.download(windows.size());
-  const std::span<const Track> tracks = tracks_.download(counts.own_tracks);
-  const std::span<const std::uint64_t> hit_ids = hit_ids_.download(counts.hit_ids);
-  const auto seeds = has_seeds ? seeds_.download(counts.own_tracks) : std::span<const std::uint32_t>();
-  executor_->wait();
-
-  out.hits_masked += counts.hits_masked;
-
-  // A stable counting sort by window.
-  cursors_.assign(windows.size(), {});
-  for (const Track& track : tracks) {
-    ++cursors_[track.index].track;
-    cursors_[track.index].hit_id += track.hit_count;
-  }
-  Cursor end{0, out.tracks.size(), out.hit_ids.size()};
-  for (Cursor& cursor : cursors_) {
-    const Cursor sizes = std::exchange(cursor, {end.track, end.track, end.hit_id});
-    end.track += sizes.track;
-    end.hit_id += sizes.hit_id;
-  }
-  out.tracks.resize(end.track);
-  out.hit_ids.resize(end.hit_id);
-  if (has_seeds) out.seeds.resize(end.track);
-  for (const Track& track : tracks) {
-    Cursor& cursor = cursors_[track.index];
-    Track& placed = out.tracks[cursor.track] = track;
-    if (has_seeds) out.seeds[cursor.track] = seeds[&track - tracks.data()];
-    placed.index = static_cast<std::uint32_t>(cursor.track++ - cursor.first_track);
-    placed.first_hit = cursor.hit_id;
-    std::copy_n(&hit_ids[track.first_hit], track.hit_count, &out.hit_ids[cursor.hit_id]);
-    cursor.hit_id += track.hit_count;
-  }
-
+void Chain::collect(const ChainInput& input, const Counts& counts, std::span<const WindowRows> windows,
+                    bool cut_short) {
   for (std::size_t w = 0; w < windows.size(); ++w) {
-    if (cut_short || flags[w] != 0) out.flagged.push_back({windows[w].window});
+    if (cut_short || window_flags_.host()[w] != 0) flagged_.push_back({windows[w].window});
   }
+  hits_masked_ += counts.hits_masked;
+  const int count = counts.own_tracks;
+  if (count == 0) return;
+
+  const int seed_count = input.seeds == nullptr ? 0 : count;
+  const ResidentTracks fitted{
+      {output_.tracks, count}, {output_.hit_ids, counts.hit_ids}, output_.hit_rows, {output_.seeds, seed_count}};
+  const SortField window = SortField::of(fitted.tracks.first, &Track::index, bits_for(std::ssize(windows)));
+  const std::size_t first_hit = hit_ids_.size();
+  const TrackDestination to{tracks_.add(count), hit_ids_.add(counts.hit_ids), hit_rows_.add(counts.hit_ids),
+                            seeds_.add(seed_count), first_hit};
+  const int first_row = input.hits == nullptr ? static_cast<int>(windows.front().begin) : 0;
+  StageQueue{executor_, &output_.counts->stop}(PlaceTracks{{nullptr, &output_.counts->hit_ids, counts.hit_ids},
+                                                           sorter_.sort(nullptr, count, {window}),
+                                                           fitted,
+                                                           first_row,
+                                                           to},
+                                               count);
 }
 
 }  // namespace fles

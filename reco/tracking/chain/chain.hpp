@@ -1,10 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <vector>
 
+#include "reco/exec/transfers.hpp"
 #include "reco/tracking/chain/batch.hpp"
+#include "reco/tracking/chain/resident_tracks.hpp"
 
 namespace fles {
 
@@ -12,6 +13,7 @@ namespace fles {
 class ResidentDetector {
  public:
   ResidentDetector(Executor& executor, const DetectorModel& model);
+
   [[nodiscard]] const DetectorView& view() const { return view_; }
 
  private:
@@ -21,47 +23,59 @@ class ResidentDetector {
   DetectorView view_;
 };
 
-/// Takes windows from hits to fitted tracks on one executor, within their budget.
+/// Takes windows from hits to fitted tracks on one executor, within their budget. The tracks stay there.
 class Chain {
  public:
-  Chain(const Plan& plan, std::unique_ptr<Executor> executor);
+  /// Both must outlive it.
+  Chain(const Plan& plan, Executor& executor);
 
   /// To be called on one chain, once for all that several will read of these hits.
   void expect(const Hits& hits) {
-    Hits::for_each_tracker_column([&](const auto& column) { executor_->expect_column(column.data()); }, hits);
+    Hits::for_each_tracker_column([&](const auto& column) { executor_.expect_column(column.data()); }, hits);
   }
 
-  /// Appends the tracks of `windows` to `out`, and counts the hits that they own.
+  /// How many of the first `windows`, and at least one, make a batch of about so many hits.
+  [[nodiscard]] std::size_t batch_size(std::span<const WindowRows> windows, std::size_t hits) const;
+
+  /// Forgets the tracks so far.
+  void clear();
+
+  /// Adds the tracks of `windows` to them.
+  void add(const ChainInput& input, std::span<const WindowRows> windows);
+
+  [[nodiscard]] ResidentTracks tracks() const;
+  [[nodiscard]] const Column<FlaggedWindow>& flagged() const { return flagged_; }
+
+  /// All three in one, for an empty `out`. It also counts the hits that the windows own.
   void run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out);
 
-  /// What a window costs a batch even if it is almost empty, in hits.
-  [[nodiscard]] std::size_t least_window_cost() const { return loader_.most_slabs(); }
+  [[nodiscard]] const DetectorView& detector() const { return detector_.view(); }
+  [[nodiscard]] const HitLimits* hit_limits() const { return loader_.limits(); }
 
  private:
-  /// Splits the batch until it fits.
-  void reconstruct(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out);
   /// Tries again for as long as more room for the combinatorial filter can help.
   [[nodiscard]] Counts attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes);
   [[nodiscard]] Counts attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes, const Room& room);
-  void collect(const Counts& counts, std::span<const WindowRows> windows, bool has_seeds, bool cut_short, Tracks& out);
+  void collect(const ChainInput& input, const Counts& counts, std::span<const WindowRows> windows, bool cut_short);
 
   const Plan& plan_;
-  std::unique_ptr<Executor> executor_;
+  Executor& executor_;
   ResidentDetector detector_;
   Loader loader_;
-  Arena arena_;
+  Arena arena_, output_arena_;
   Mirror<Counts> counts_;
   Mirror<int> window_flags_;
-  Mirror<Track> tracks_;
-  Mirror<std::uint64_t> hit_ids_;
-  Mirror<std::uint32_t> seeds_;
+  BatchOutput output_{};
+  RowSorter sorter_;
+  Downloads downloads_;
   int ckf_room_ = 0;  ///< The most that any batch has needed.
 
-  /// Where a window's next track and hit id go in the output.
-  struct Cursor {
-    std::size_t first_track, track, hit_id;
-  };
-  std::vector<Cursor> cursors_;
+  GrowingBuffer<Track> tracks_;
+  GrowingBuffer<std::uint64_t> hit_ids_;
+  GrowingBuffer<int> hit_rows_;
+  GrowingBuffer<std::uint32_t> seeds_;
+  Column<FlaggedWindow> flagged_;
+  std::uint64_t hits_masked_ = 0;
 };
 
 /// Turns the counts of the hits that a slice's windows own into those of its cores, which a farm can check without

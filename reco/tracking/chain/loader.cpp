@@ -79,11 +79,16 @@ std::size_t Loader::most_slabs() const {
 }
 
 LoadedBatch Loader::load(const ChainInput& input, std::span<const WindowRows> windows) {
-  const Hits& ordered = input.hits;
   const int seed_count = input.seeds == nullptr ? 0 : lay_out_seeds(*input.seeds, windows);
   const int hit_count = lay_out_windows(windows);
-  const int slab_count = lay_out_layers(ordered, windows);
-  return {.columns = send(ordered, windows.front().begin, windows.back().end),
+  const int slab_count = lay_out_layers(windows);
+  HitColumns columns = input.resident;
+  if (input.hits == nullptr) {
+    Hits::for_each_tracker_column([&](auto& column) { column += windows.front().begin; }, columns);
+  } else {
+    columns = send(*input.hits, windows.front().begin, windows.back().end);
+  }
+  return {.columns = columns,
           .sources = sources_.upload(windows.size() + 1),
           .windows = windows_.upload(windows.size()),
           .limits = sent_limits_,
@@ -158,13 +163,13 @@ int Loader::lay_out_windows(std::span<const WindowRows> windows) {
   return loaded;
 }
 
-int Loader::lay_out_layers(const Hits& ordered, std::span<const WindowRows> windows) {
+int Loader::lay_out_layers(std::span<const WindowRows> windows) {
   Layer* layer = layers_.reserve_host(windows.size() * empty_layers_.size() + 1);
   layer[kNone] = empty_layers_.front();
   int slabs = 0;
   for (const Layer& empty : empty_layers_) {
     for (std::size_t w = 0; w < windows.size(); ++w, ++layer) {
-      const auto latest = static_cast<float>(ordered.time_ns[windows[w].end - 1] - sources_.host()[w].origin_ns);
+      const auto latest = static_cast<float>(windows[w].last_ns - sources_.host()[w].origin_ns);
       const auto last_bin = static_cast<int>(latest * empty.bins.per_ns);
       *layer = empty;
       layer->window = static_cast<int>(w);

@@ -18,8 +18,10 @@ void check_hits(const Setup& setup, const Hits& hits, std::size_t begin, std::si
 /// sorted_by_time(), after it has refused times that cannot be compared.
 [[nodiscard]] Hits checked_and_sorted(const Setup& setup, const Hits& hits);
 
+/// Hits in order of time.
 struct ChainInput {
-  const Hits& hits;                 ///< In order of time.
+  const Hits* hits = nullptr;       ///< The host's. Without them, the caller has checked `resident`.
+  HitColumns resident{};            ///< In the executor's memory.
   const OwnSeeds* seeds = nullptr;  ///< Null: the finder makes its own.
 };
 
@@ -44,12 +46,15 @@ class Loader {
   /// The most time bins that a window has on all stations together.
   [[nodiscard]] std::size_t most_slabs() const;
 
+  /// By station, in the executor's memory.
+  [[nodiscard]] const HitLimits* limits() const { return sent_limits_; }
+
  private:
   [[nodiscard]] HitColumns send(const Hits& hits, std::size_t begin, std::size_t end);
   [[nodiscard]] TimeRange seen_by(const WindowRows& rows) const;
   int lay_out_seeds(const OwnSeeds& seeds, std::span<const WindowRows> windows);
   int lay_out_windows(std::span<const WindowRows> windows);
-  int lay_out_layers(const Hits& ordered, std::span<const WindowRows> windows);
+  int lay_out_layers(std::span<const WindowRows> windows);
 
   Executor& executor_;
   WindowGrid grid_;

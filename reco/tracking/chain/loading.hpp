@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reco/data/hit_columns.hpp"
 #include "reco/detector/hit_limits.hpp"
 #include "reco/detector/model.hpp"
 #include "reco/tracking/chain/hit_converter.hpp"
@@ -7,21 +8,6 @@
 
 // The first stage reads the user's columns as they are. A host that touched each hit could not keep a GPU busy.
 namespace fles {
-
-/// The rows of a Hits that a batch needs, in the executor's memory.
-struct HitColumns {
-  const std::uint64_t* id;
-  const std::uint8_t* station;
-  const float *x, *y, *z;
-  const std::int64_t* time_ns;
-  const float *time_fraction, *dx, *dy, *dxy, *dt;
-  const std::int64_t *front, *back;
-
-  [[nodiscard]] FLES_INLINE Hit operator[](int i) const {
-    return {id[i], station[i], x[i],   y[i],  z[i],     {time_ns[i], time_fraction[i]},
-            dx[i], dy[i],      dxy[i], dt[i], front[i], back[i]};
-  }
-};
 
 /// Where a window's hits come from. A row in a margin is loaded once for each window that sees it.
 struct WindowSource {

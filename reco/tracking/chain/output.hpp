@@ -2,6 +2,7 @@
 
 #include "reco/data/tracks.hpp"
 #include "reco/tracking/ca/candidates.hpp"
+#include "reco/tracking/chain/loading.hpp"
 #include "reco/tracking/grid/grid.hpp"
 #include "reco/tracking/kalman/fit.hpp"
 
@@ -54,9 +55,11 @@ struct ListHitIds {
   List list;
   Grid grid;
   const LoadedHit* loaded;
+  const WindowSource* sources;
   Candidates tracks;
   const int* own;
   std::uint64_t* ids;
+  int* rows;             ///< Of the HitColumns.
   std::uint32_t* seeds;  ///< By own track. May be null.
 
   template <class L, class Out>
@@ -64,8 +67,13 @@ struct ListHitIds {
     for (int i = pack.first; i < pack.first + pack.count; ++i) {
       out.begin(i);
       if (seeds != nullptr) seeds[i] = tracks.entries[own[i]].seed;
-      tracks.for_each_hit(own[i],
-                          [&](int hit) { out.add(1, [&](int entry) { ids[entry] = loaded[grid.loaded[hit]].id; }); });
+      const WindowSource& source = sources[tracks.entries[own[i]].window];
+      tracks.for_each_hit(own[i], [&](int hit) {
+        out.add(1, [&](int entry) {
+          ids[entry] = loaded[grid.loaded[hit]].id;
+          rows[entry] = source.first_row + grid.loaded[hit] - source.first_loaded;
+        });
+      });
     }
   }
 };

@@ -12,27 +12,14 @@
 namespace fles {
 namespace {
 
-using Times = std::span<const std::int64_t>;
-
-std::size_t first_row_from(Times times, std::int64_t ns) {
-  return static_cast<std::size_t>(std::ranges::lower_bound(times, ns) - times.begin());
-}
-
-/// The same for an answer that is known to be `row` or a little later. It gallops, and so stays in nearby memory.
-std::size_t next_row_from(Times times, std::size_t row, std::int64_t ns) {
-  std::size_t stride = 8;
-  for (; row + stride < times.size() && times[row + stride] < ns; stride *= 2) row += stride;
-  return row + first_row_from(times.subspan(row, std::min(stride, times.size() - row)), ns);
-}
-
-std::vector<std::int64_t> occupied_cores(Times times, const WindowGrid& grid) {
-  constexpr std::size_t kRowsPerTask = 1 << 19;
-  std::vector<std::vector<std::int64_t>> parts(times.size() / kRowsPerTask + 1);
-  tbb::parallel_for(std::size_t{0}, parts.size(), [&](std::size_t part) {
-    const Times own = times.first(std::min(times.size(), (part + 1) * kRowsPerTask));
-    for (std::size_t row = part * kRowsPerTask; row < own.size();) {
-      const std::int64_t window = parts[part].emplace_back(grid.window_at(own[row]));
-      row = next_row_from(own, row, grid.core(window).end_ns);
+std::vector<std::int64_t> occupied_cores(HitTimes times, const WindowGrid& grid) {
+  constexpr std::int64_t kRowsPerTask = 1 << 19;
+  std::vector<std::vector<std::int64_t>> parts(times.count / kRowsPerTask + 1);
+  tbb::parallel_for(std::int64_t{0}, std::ssize(parts), [&](std::int64_t part) {
+    const HitTimes own{times.ns, std::min(times.count, (part + 1) * kRowsPerTask)};
+    for (std::int64_t row = part * kRowsPerTask; row < own.count;) {
+      const std::int64_t window = parts[part].emplace_back(grid.window_at(own.ns[row]));
+      row = own.next_from(row, grid.core(window).end_ns);
     }
   });
   std::vector<std::int64_t> windows;
@@ -40,20 +27,6 @@ std::vector<std::int64_t> occupied_cores(Times times, const WindowGrid& grid) {
   windows.erase(std::unique(windows.begin(), windows.end()), windows.end());
   return windows;
 }
-
-/// Where one window ends and the next begins.
-struct Border {
-  std::int64_t window;  ///< The later one.
-  std::int64_t ns = 0;
-  std::size_t margin_begin = 0, row = 0, margin_end = 0;
-
-  void find(Times times, const WindowGrid& grid) {
-    ns = first_border(times, grid, window);
-    margin_begin = first_row_from(times, ns - grid.margin_ns());
-    row = next_row_from(times, margin_begin, ns);
-    margin_end = next_row_from(times, row, ns + grid.margin_ns());
-  }
-};
 
 }  // namespace
 
@@ -72,55 +45,43 @@ WindowGrid choose_windows(const Setup& setup, const Settings& settings) {
   return grid;
 }
 
-std::int64_t first_border(Times times, const WindowGrid& grid, std::int64_t window) {
-  const std::int64_t nominal = grid.core(window).begin_ns;
-  const std::int64_t last = nominal + grid.reach_ns();
-  std::int64_t border = nominal;
-  std::int64_t longest = 0;
-  std::int64_t from = nominal - grid.reach_ns();
-  for (std::size_t row = first_row_from(times, from); last - from > longest;) {
-    // No longer pause lies between hits that are within the longest one of `from`.
-    row = next_row_from(times, row, from + longest + 1);
-    if (row > 0 && times[row - 1] > from) {
-      from = times[row - 1];
-    } else {
-      const std::int64_t to = row < times.size() ? std::min(times[row], last) : last;
-      longest = to - from;
-      // Rounded up, as the hit that starts the pause must stay before the border.
-      border = from + (longest + 1) / 2;
-      from = to;
-    }
-  }
-  return border;
-}
-
-// A GPU waits for this, and each search misses the cache, so all threads help.
-SliceRows lay_out_slice(const Hits& ordered, const WindowGrid& grid, TimeRange range) {
-  const Times times(ordered.time_ns.data(), ordered.size());
-  SliceRows slice{{}, 0, first_row_from(times, range.begin_ns), first_row_from(times, range.end_ns)};
-  const std::vector<std::int64_t> occupied =
-      occupied_cores(times.first(slice.core_end).subspan(slice.core_begin), grid);
-  slice.occupied_cores = occupied.size();
-  std::vector<Border> borders;
-  for (const std::int64_t window : occupied) {
-    if (borders.empty() || borders.back().window != window) borders.push_back({window});
-    borders.push_back({window + 1});
-  }
-
-  constexpr std::size_t kBordersPerTask = 16;
-  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, borders.size(), kBordersPerTask), [&](const auto& share) {
-    for (std::size_t b = share.begin(); b < share.end(); ++b) borders[b].find(times, grid);
-  });
-
+std::vector<WindowRows> windows_between(std::span<const Border> borders) {
+  std::vector<WindowRows> windows;
+  const auto row = [](std::int64_t number) { return static_cast<std::size_t>(number); };
   // No hit lies between the borders around empty cores, so those drop out here too.
   for (std::size_t b = 1; b < borders.size(); ++b) {
     const Border& first = borders[b - 1];
     const Border& second = borders[b];
     if (first.row == second.row) continue;
-    slice.windows.push_back(
-        {first.window, {first.ns, second.ns}, first.margin_begin, second.margin_end, first.row, second.row});
+    windows.push_back({first.window,
+                       {first.ns, second.ns},
+                       row(first.margin_begin),
+                       row(second.margin_end),
+                       row(first.row),
+                       row(second.row),
+                       second.last_ns});
   }
-  return slice;
+  return windows;
+}
+
+// A GPU waits for this, and each search misses the cache, so all threads help.
+SliceRows lay_out_slice(const Hits& ordered, const WindowGrid& grid, TimeRange range) {
+  const HitTimes times{ordered.time_ns.data(), std::ssize(ordered.time_ns)};
+  const std::int64_t begin = times.first_from(range.begin_ns);
+  const std::int64_t end = times.first_from(range.end_ns);
+  const std::vector<std::int64_t> occupied = occupied_cores({times.ns + begin, end - begin}, grid);
+  std::vector<std::int64_t> later_windows;
+  for (const std::int64_t window : occupied) {
+    if (later_windows.empty() || later_windows.back() != window) later_windows.push_back(window);
+    later_windows.push_back(window + 1);
+  }
+  std::vector<Border> borders(later_windows.size());
+  constexpr std::size_t kBordersPerTask = 16;
+  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, borders.size(), kBordersPerTask), [&](const auto& share) {
+    for (std::size_t b = share.begin(); b < share.end(); ++b)
+      borders[b] = Border::before(later_windows[b], times, grid);
+  });
+  return {windows_between(borders), occupied.size(), static_cast<std::size_t>(begin), static_cast<std::size_t>(end)};
 }
 
 }  // namespace fles

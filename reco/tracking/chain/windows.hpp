@@ -8,6 +8,7 @@
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
 #include "reco/settings.hpp"
+#include "reco/tracking/chain/borders.hpp"
 
 namespace fles {
 
@@ -17,6 +18,7 @@ struct WindowRows {
   TimeRange own;           ///< From its first border to its second.
   std::size_t begin, end;  ///< With the margins.
   std::size_t own_begin, own_end;
+  std::int64_t last_ns;  ///< Of the last row.
 
   [[nodiscard]] std::size_t size() const { return end - begin; }
 };
@@ -31,11 +33,8 @@ struct SliceRows {
 /// For a valid setup and valid settings.
 [[nodiscard]] WindowGrid choose_windows(const Setup& setup, const Settings& settings);
 
-/// The first nanosecond that `window` owns: the middle of the longest pause in `times`, which are in order, within
-/// reach of the start of its core. The ends of the reach count as hits, and of equal pauses the first is taken. So a
-/// window whose core has no hit owns none.
-[[nodiscard]] std::int64_t first_border(std::span<const std::int64_t> times, const WindowGrid& grid,
-                                        std::int64_t window);
+/// Those of the windows between borders in order that own a hit.
+[[nodiscard]] std::vector<WindowRows> windows_between(std::span<const Border> borders);
 
 /// The windows whose cores make up `range`. Empty time costs nothing.
 [[nodiscard]] SliceRows lay_out_slice(const Hits& ordered, const WindowGrid& grid, TimeRange range);

@@ -130,8 +130,8 @@ Downstream layers_of(std::initializer_list<std::pair<Detector, std::size_t>> cou
   return detectors;
 }
 
-std::uint32_t judged(const Downstream& detectors, Identity identity) {
-  LeptonIdentification(detectors, {}).judge(identity);
+std::uint32_t species_of(const Downstream& detectors, Identity identity) {
+  LeptonIdentification(detectors, {}).narrow_species(identity);
   return identity.species;
 }
 
@@ -141,7 +141,7 @@ TEST(LeptonIdentification, TakesATrackThroughAllOfTheMuchForAMuon) {
     Identity identity = unseen();
     identity.much_hits = hits;
     identity.much_layers = crossed;
-    return judged(much, identity);
+    return species_of(much, identity);
   };
   EXPECT_EQ(with(10, 12), kMuon);
   EXPECT_EQ(with(9, 12), kUnidentified);
@@ -156,15 +156,15 @@ TEST(LeptonIdentification, NeedsRingAndDepositsForAnElectron) {
   Identity identity = unseen();
   identity.ring = 0;
   identity.ring_electron = 4;
-  EXPECT_EQ(judged(layers_of({{Detector::kRich, 1}}), identity), kElectron);
-  EXPECT_EQ(judged(both, identity), kUnidentified);
+  EXPECT_EQ(species_of(layers_of({{Detector::kRich, 1}}), identity), kElectron);
+  EXPECT_EQ(species_of(both, identity), kUnidentified);
   identity.trd_hits = 4;
   identity.trd_electron = 0.001F;
-  EXPECT_EQ(judged(both, identity), kUnidentified & ~kElectron);
+  EXPECT_EQ(species_of(both, identity), kUnidentified & ~kElectron);
   identity.trd_electron = 0.9F;
-  EXPECT_EQ(judged(both, identity), kElectron);
+  EXPECT_EQ(species_of(both, identity), kElectron);
   identity.species = kProton;
-  EXPECT_EQ(judged(both, identity), kProton);
+  EXPECT_EQ(species_of(both, identity), kProton);
 }
 
 TEST(LeptonIdentification, LetsNoCutPassOnWhatWasNotMeasured) {

@@ -99,7 +99,7 @@ TEST(Health, IsBadWhenTheRunHasFailedOrTheSchedulerIsSilent) {
   status.set_state(proto::Status::STATE_FAILED);
   status.set_failure("bad \xff row");
   site.post({status});
-  EXPECT_EQ(site.get("/healthz").body, "The run has failed: bad \\xff row\n");
+  EXPECT_EQ(site.get("/healthz").body, "The run has failed: bad \uFFFD row\n");
   EXPECT_EQ(site.get("/etc/passwd").code, 404);
 }
 

@@ -1,0 +1,160 @@
+#include "io/flesnet/raw_reader.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "io/flesnet/unpacker.hpp"
+
+namespace fles::io::flesnet {
+namespace {
+
+/// More threads only contend for the page cache.
+constexpr int kMostReadingThreads = 8;
+/// A thread splits so many bytes while they are still in its cache.
+constexpr std::size_t kTaskBytes = std::size_t{512} << 10;
+
+/// The earliest epoch that still finds its place in a microslice of this time: that of a hit one epoch before it.
+std::int64_t earliest_epoch_ns(std::int64_t microslice_ns) {
+  constexpr WindowGrid kEpochs{.length_ns = kEpochNs, .halo_ns = 0};
+  return kEpochs.core(kEpochs.window_at(microslice_ns) - 1).begin_ns;
+}
+
+}  // namespace
+
+RawReader::RawReader(std::unique_ptr<TimesliceSource> timeslices, RawOptions options)
+    : timeslices_(std::move(timeslices)),
+      options_(std::move(options)),
+      threads_(std::min(options_.threads, kMostReadingThreads)),
+      filler_(options_.allocate) {}
+
+SourceState RawReader::read(Epochs& epochs) {
+  if (ended_ && damage_) throw FileError(*damage_);
+  if (ended_) return State::kEnded;
+  if (!queue_.empty() || take_timeslice()) {
+    read_piece();
+    give_until(earliest_epoch_ns(queue_.next_ns()), epochs);
+    return State::kMore;
+  }
+  if (!ended_) return State::kIdle;
+  // What is cut off or left unread may lie anywhere behind the last epoch.
+  const std::int64_t end_ns = !damage_ && timeslices_->ended() ? kMaxTimeNs : complete_until_ns_;
+  give_until(held_.empty() ? end_ns : std::max(end_ns, held_.rows.back().time_ns + 1), epochs);
+  return State::kMore;
+}
+
+bool RawReader::take_timeslice() {
+  ended_ = options_.ending.reached(taken_);
+  if (ended_) return false;
+  timeslice_ = nullptr;
+  try {
+    timeslice_ = timeslices_->next(losses_);
+    ended_ = timeslices_->ended();
+  } catch (const FileError& error) {
+    damage_ = error;
+    ended_ = true;
+  }
+  if (timeslice_ == nullptr) return false;
+  ++taken_;
+  queue_.enqueue(*timeslice_, losses_);
+  return true;
+}
+
+void RawReader::read_piece() {
+  payloads_.clear();
+  for (const Microslice* microslice : queue_.take(options_.piece_bytes)) {
+    if (options_.takes_link && !options_.takes_link(microslice->descriptor.eq_id)) continue;
+    if (has_known_format(microslice->descriptor, losses_)) payloads_.push_back({microslice, nullptr});
+  }
+  const std::size_t tasks = plan_tasks();
+  try {
+    threads_.for_each(tasks, [this](std::size_t task) { run(tasks_[task]); });
+    hold(std::span(tasks_).first(tasks));
+  } catch (const FileError& error) {
+    // The rest of this timeslice is lost, but other files may still have whole ones.
+    damage_ = error;
+    queue_.clear();
+  }
+}
+
+/// Neighbours in the input stay neighbours in memory, so that one call can read them.
+std::size_t RawReader::plan_tasks() {
+  std::ranges::stable_sort(payloads_, {}, [](const Payload& payload) { return payload.microslice->position; });
+  std::size_t tasks = 0;
+  for (std::size_t begin = 0, end = 0; begin < payloads_.size(); begin = end) {
+    for (std::size_t bytes = 0; end < payloads_.size() && bytes < kTaskBytes; ++end) {
+      const std::size_t size = payloads_[end].microslice->descriptor.size;
+      payloads_[end].place = make_room(size);
+      bytes += size;
+    }
+    if (tasks == tasks_.size()) tasks_.emplace_back();
+    tasks_[tasks++].payloads = std::span(payloads_).subspan(begin, end - begin);
+  }
+  return tasks;
+}
+
+void RawReader::run(Task& task) const {
+  task.epochs.clear();
+  task.losses = {};
+  for (auto next = task.payloads.begin(); next != task.payloads.end();) {
+    if (!timeslice_->file) {
+      std::ranges::copy(next->microslice->payload, next->place);
+      ++next;
+      continue;
+    }
+    const Payload& first = *next;
+    std::size_t bytes = 0;
+    do {
+      bytes += (next++)->microslice->descriptor.size;
+    } while (next != task.payloads.end() && next->place == first.place + bytes &&
+             next->microslice->position == first.microslice->position + bytes);
+    timeslice_->file->read_at(first.microslice->position, {first.place, bytes});
+  }
+  for (const auto& [microslice, place] : task.payloads) {
+    split_checked({microslice->descriptor, {place, microslice->descriptor.size}}, task.epochs, task.losses);
+  }
+}
+
+void RawReader::hold(std::span<const Task> tasks) {
+  for (const Task& task : tasks) {
+    losses_ += task.losses;
+    for (const EpochWords& epoch : task.epochs) {
+      if (epoch.time_ns >= complete_until_ns_) {
+        held_.rows.push_back(epoch);
+        continue;
+      }
+      for (std::size_t place = 0; place < epoch.count; ++place)
+        losses_.digis_mistimed += word_of(epoch, place).is_digi();
+    }
+  }
+  std::ranges::stable_sort(held_.rows, {}, &EpochWords::time_ns);
+}
+
+void RawReader::give_until(std::int64_t end_ns, Epochs& epochs) {
+  complete_until_ns_ = std::max(complete_until_ns_, end_ns);
+  const auto due = static_cast<std::size_t>(
+      std::ranges::lower_bound(held_.rows, complete_until_ns_, {}, &EpochWords::time_ns) - held_.rows.begin());
+  epochs.append(held_, 0, due);
+  spare_.append(held_, due, held_.size());
+  std::swap(held_, spare_);
+  spare_.clear();
+  compact_held();
+}
+
+/// A link whose clock is ahead would keep every block alive with a few words, for up to a second of the beam.
+void RawReader::compact_held() {
+  constexpr std::size_t kFewBlocks = 6;
+  const std::size_t blocks = held_.blocks.size();
+  if (blocks <= kFewBlocks || held_.words * sizeof(Word) > blocks * kBlockBytes / 4) return;
+  const std::vector<DataBlock> sparse = std::exchange(held_.blocks, {});
+  for (EpochWords& epoch : held_.rows) {
+    const std::size_t bytes = epoch.count * sizeof(Word);
+    epoch.words = static_cast<const std::byte*>(std::memcpy(make_room(bytes), epoch.words, bytes));
+  }
+}
+
+char* RawReader::make_room(std::size_t bytes) {
+  return reinterpret_cast<char*>(filler_.make_room(bytes, sizeof(Word), held_.blocks));
+}
+
+}  // namespace fles::io::flesnet

@@ -1,0 +1,25 @@
+#include "reco/backends/kernel_definition.hpp"
+#include "reco/sts/crossings.hpp"
+#include "reco/sts/digi_gatherer.hpp"
+#include "reco/sts/membership.hpp"
+
+namespace fles {
+
+FLES_KERNEL(UnpackWords);
+FLES_KERNEL(KeyDigis);
+FLES_KERNEL(SpreadSignals);
+FLES_KERNEL(LinkStrips);
+FLES_KERNEL(ChainMembers);
+FLES_KERNEL(MeasureClusters);
+FLES_KERNEL(CountHotSignals);
+FLES_KERNEL(CrossClusters);
+FLES_KERNEL(SpreadPixels);
+FLES_KERNEL(LinkPixels);
+FLES_KERNEL(MeasurePixels);
+FLES_KERNEL(StoreHits);
+FLES_KERNEL(NameClusters);
+FLES_KERNEL(ListUnpackedDigis);
+FLES_KERNEL(ListGivenDigis);
+FLES_KERNEL(StoreDigis);
+
+}  // namespace fles

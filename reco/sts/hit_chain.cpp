@@ -1,0 +1,175 @@
+#include "reco/sts/hit_chain.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+#include <string>
+
+#include "reco/exec/stage_queue.hpp"
+#include "reco/sts/crossings.hpp"
+
+namespace fles {
+namespace {
+
+int side_bits(const Sensors& sensors) { return bits_for(2 * std::ssize(sensors.modules)); }
+
+/// Raw words can only be those of strips.
+std::vector<ModuleEntry> modules_of_asics(const Sensors& sensors, const Cabling& cabling) {
+  std::vector<ModuleEntry> entries;
+  for (const CabledAsic& asic : cabling.asics) {
+    const ModuleEntry& entry = sensors.view().find(asic.address);
+    entries.push_back(entry.is_pixels ? ModuleEntry{} : entry);
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::int64_t longest_digi_span_ns(const Sensors& sensors) {
+  return std::int64_t{1} << std::min(64 - StripKeys::kTimeShift - side_bits(sensors),
+                                     64 - PixelKeys::kTimeShift - PixelKeys::kStationBits);
+}
+
+HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& cabling)
+    : executor_(executor),
+      sensors_(sensors),
+      tables_(executor),
+      loader_(executor, cabling),
+      arena_(executor),
+      tally_(executor),
+      found_(executor),
+      found_keys_(executor),
+      hits_(executor),
+      names_(executor) {
+  const std::vector<ModuleEntry> entries = modules_of_asics(sensors, cabling);
+  context_.sensors = TableWriter::fill(executor, tables_, [&](TableWriter& tables) {
+    SensorsView view = sensors.view();
+    view.modules = tables.add(sensors.modules).first;
+    view.entries = tables.add(sensors.entries).first;
+    view.masked_channels = tables.add(sensors.masked_channels).first;
+    view.first_module = tables.add(sensors.first_module).first;
+    module_of_asic_ = tables.add(entries).first;
+    return view;
+  });
+}
+
+ResidentHits HitChain::run(const SliceInput& slice, TimeRange wanted, TimeRange counted, bool name_clusters) {
+  const TimeRange known{wanted.begin_ns - sensors_.halo_ns(), wanted.end_ns + sensors_.halo_ns()};
+  input_ = loader_.load(slice, known);
+  counts_ = tally_.reset();
+  context_ = {context_.sensors, known, wanted, counted, bits_for(known.end_ns - known.begin_ns), &counts_->signals};
+  arena_.reset();
+  join_pixels();
+  join_strips();
+
+  const int found = find_hits();
+  const std::uint64_t* const order =
+      sorted(found_keys_.data(), found, 32, 32 + bits_for(wanted.end_ns - wanted.begin_ns));
+  const StageQueue run{executor_, &counts_->stop};
+  const WritableHitColumns columns = hits_.reserve(found);
+  auto* const ids = name_clusters ? arena_.take<std::int64_t>(found, 0xFF) : nullptr;
+  run(StoreHits{{nullptr, &counts_->hits, found}, context_, order, found_.data(), columns, ids}, found);
+  if (name_clusters) {
+    std::int64_t* const names = names_.reserve_device(input_.digis.items);
+    executor_.fill(names, 0xFF, input_.digis.items * sizeof(std::int64_t));
+    run(NameClusters{context_, input_.digis, strips_, pixels_, found_of_pixel_, ids, names}, input_.digis.items);
+  }
+
+  const Counts counts = tally_.fetch();
+  const auto& not_counted = counts.signals.signals_not_counted;
+  digi_counts_ = counts.signals.digis;
+  digi_counts_.digis += strips_.count + pixels_.count - std::accumulate(not_counted.begin(), not_counted.end(), 0);
+  digi_counts_.hits_dropped += counts.dropped;
+  hit_count_ = counts.hits;
+  return as_resident(columns, hit_count_);
+}
+
+std::span<const std::int64_t> HitChain::clusters() {
+  const std::span<const std::int64_t> names = names_.download(input_.digis.items);
+  executor_.wait();
+  return names;
+}
+
+template <class Stage>
+int HitChain::list_keys(const Stage& stage, int items) {
+  if (items == 0) return 0;
+  StageQueue{executor_, &counts_->stop}(stage, items);
+  return tally_.fetch().listed;
+}
+
+const std::uint64_t* HitChain::sorted(std::uint64_t* keys, int count, int low_bit, int end_bit) {
+  auto* const result = arena_.take<std::uint64_t>(count);
+  StageQueue{executor_, &counts_->stop}(SortKeys{keys, result, low_bit, end_bit}, count);
+  return result;
+}
+
+Forest HitChain::take_forest(int count) { return {arena_.take<int>(count), arena_.take<int>(count)}; }
+
+void HitChain::join_pixels() {
+  if (!sensors_.has_pixels()) return;
+  const int items = input_.digis.items;
+  auto* const keys = arena_.take<std::uint64_t>(items);
+  const int count = list_keys(KeyDigis{{nullptr, &counts_->listed, items}, context_, input_.digis, true, keys}, items);
+  const int end_bit = PixelKeys::kTimeShift + context_.time_bits + PixelKeys::kStationBits;
+  pixels_ = {sorted(keys, count, 0, end_bit), count, take_forest(count)};
+  found_of_pixel_ = arena_.take<int>(count + 1);
+  const StageQueue run{executor_, &counts_->stop};
+  run(SpreadPixels{context_, pixels_}, count);
+  run(LinkPixels{context_, pixels_}, count);
+  run(ChainMembers{pixels_.forest}, count);
+}
+
+void HitChain::join_strips() {
+  const int words = input_.words.items;
+  const int digis = input_.digis.items;
+  auto* const keys = arena_.take<std::uint64_t>(words + digis);
+  int count =
+      list_keys(UnpackWords{{nullptr, &counts_->listed, words}, context_, input_.words, module_of_asic_, keys}, words);
+  count += list_keys(KeyDigis{{nullptr, &counts_->listed, digis}, context_, input_.digis, false, keys + count}, digis);
+
+  const int end_bit = StripKeys::kTimeShift + context_.time_bits + side_bits(sensors_);
+  strips_ = {sorted(keys, count, StripKeys::kChargeBits, end_bit),
+             count,
+             take_forest(count),
+             arena_.take<float>(count),
+             arena_.take<std::uint16_t>(count),
+             arena_.take<std::uint8_t>(count)};
+  // The clusters take over the memory of the unsorted keys.
+  clusters_ = {keys, arena_.take<float>(count), arena_.take<StripMeasurement>(count)};
+  const StageQueue run{executor_, &counts_->stop};
+  run(SpreadSignals{context_, strips_}, count);
+  run(LinkStrips{context_, strips_}, count);
+  run(ChainMembers{strips_.forest}, count);
+  run(MeasureClusters{{nullptr, &counts_->clusters, count}, context_, strips_, clusters_, &counts_->signals_to_count},
+      count);
+  run(CountHotSignals{context_, strips_}, &counts_->signals_to_count, count);
+}
+
+int HitChain::find_hits() {
+  constexpr int kMostHits = 1 << 27;
+  const StageQueue run{executor_, &counts_->stop};
+  for (room_ = std::clamp(strips_.count + pixels_.count, room_, kMostHits);; room_ = std::min(2 * room_, kMostHits)) {
+    FoundHits found{found_.reserve(room_), found_keys_.reserve(room_), 0};
+    if (pixels_.count > 0) {
+      run(MeasurePixels{{found_of_pixel_, &counts_->hits, room_}, context_, pixels_, found}, pixels_.count);
+      found.first_row = std::min(tally_.fetch().hits, room_);
+    }
+    run(CrossClusters{{nullptr, &counts_->hits, room_ - found.first_row},
+                      context_,
+                      clusters_,
+                      &counts_->clusters,
+                      found,
+                      &counts_->dropped},
+        &counts_->clusters, strips_.count);
+    if (const Counts counts = tally_.fetch(); counts.stop == 0) return found.first_row + counts.hits;
+    if (room_ == kMostHits) {
+      throw std::invalid_argument("the digis between " + std::to_string(context_.known.begin_ns) + " and " +
+                                  std::to_string(context_.known.end_ns) + " ns make more than " +
+                                  std::to_string(kMostHits) + " hits");
+    }
+    executor_.fill(&counts_->stop, 0, sizeof counts_->stop);
+    executor_.fill(&counts_->dropped, 0, sizeof counts_->dropped);
+  }
+}
+
+}  // namespace fles

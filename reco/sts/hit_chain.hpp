@@ -1,0 +1,75 @@
+#pragma once
+
+#include <span>
+
+#include "reco/exec/arena.hpp"
+#include "reco/exec/hit_store.hpp"
+#include "reco/exec/transfers.hpp"
+#include "reco/sts/input_loader.hpp"
+#include "reco/sts/membership.hpp"
+
+namespace fles {
+
+/// The longest time whose digis one batch can take.
+[[nodiscard]] std::int64_t longest_digi_span_ns(const Sensors& sensors);
+
+/// Takes raw words and digis to hits on one executor.
+class HitChain {
+ public:
+  /// The sensors and the cabling must outlive it.
+  HitChain(Executor& executor, const Sensors& sensors, const Cabling& cabling);
+
+  /// Finds the hits in `wanted`, in order of whole nanoseconds and then id, and counts what lies in `counted`. With
+  /// its halo, `wanted` must not last beyond longest_digi_span_ns(). The results last until the next call.
+  ResidentHits run(const SliceInput& slice, TimeRange wanted, TimeRange counted, bool name_clusters = false);
+
+  [[nodiscard]] const DigiCounts& counts() const { return digi_counts_; }
+  [[nodiscard]] const LoadedInput& input() const { return input_; }
+  void append_hits_to(Hits& hits) { hits_.append_to(hits, hit_count_); }
+
+  /// After a run that named them, an entry for each digi of the input's one component that lay in `input().range`. See
+  /// HitFinder::run().
+  [[nodiscard]] std::span<const std::int64_t> clusters();
+
+ private:
+  struct Counts {
+    int stop, listed, clusters, signals_to_count, hits;
+    std::uint64_t dropped;
+    SignalCounts signals;
+  };
+
+  /// Runs a stage that lists keys, and returns their number.
+  template <class Stage>
+  int list_keys(const Stage& stage, int items);
+  [[nodiscard]] const std::uint64_t* sorted(std::uint64_t* keys, int count, int low_bit, int end_bit);
+  [[nodiscard]] Forest take_forest(int count);
+  void join_pixels();
+  void join_strips();
+  [[nodiscard]] int find_hits();
+
+  Executor& executor_;
+  const Sensors& sensors_;
+  Buffer<std::byte> tables_;
+  const ModuleEntry* module_of_asic_ = nullptr;
+  InputLoader loader_;
+  Arena arena_;
+  Tally<Counts> tally_;
+  Buffer<FoundHit> found_;
+  Buffer<std::uint64_t> found_keys_;
+  HitStore hits_;
+  Mirror<std::int64_t> names_;
+  int room_ = 0;  ///< For hits: the most that any batch has needed.
+
+  // Of the current batch.
+  LoadedInput input_{};
+  SignalContext context_{};
+  Counts* counts_ = nullptr;
+  PixelSignals pixels_{};
+  int* found_of_pixel_ = nullptr;
+  StripSignals strips_{};
+  StripClusters clusters_{};
+  int hit_count_ = 0;
+  DigiCounts digi_counts_;
+};
+
+}  // namespace fles

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <array>
+
+#include "reco/detector/sensors.hpp"
+#include "reco/sts/input.hpp"
+
+// The first stages of hit finding. A signal is a digi of a live channel, packed into one key. Sorting the keys puts
+// each sensor side's signals together and in order of time.
+
+namespace fles {
+
+/// From the top: the side (twice the module, plus one for the back), the time, the strip and the charge.
+struct StripKeys {
+  static constexpr int kChargeBits = 16;
+  static constexpr int kStripBits = 10;
+  static constexpr int kTimeShift = kChargeBits + kStripBits;
+
+  int time_bits;
+
+  [[nodiscard]] FLES_INLINE std::uint64_t of(int side, int t, std::uint32_t strip = 0, std::uint32_t charge = 0) const {
+    return (static_cast<std::uint64_t>(side) << time_bits | t) << kTimeShift | strip << kChargeBits | charge;
+  }
+
+  /// The same for any time, which is kept within those that keys can hold.
+  [[nodiscard]] FLES_INLINE std::uint64_t near(int side, int t) const { return of(side, clamped(t, 0, last_time())); }
+
+  [[nodiscard]] FLES_INLINE int last_time() const { return (1 << time_bits) - 1; }
+  [[nodiscard]] FLES_INLINE int side(std::uint64_t key) const {
+    return static_cast<int>(key >> (kTimeShift + time_bits));
+  }
+  [[nodiscard]] FLES_INLINE int time(std::uint64_t key) const {
+    return static_cast<int>(key >> kTimeShift) & last_time();
+  }
+  [[nodiscard]] FLES_INLINE static int strip(std::uint64_t key) {
+    return static_cast<int>(key >> kChargeBits & (kStripsPerSide - 1));
+  }
+  [[nodiscard]] FLES_INLINE static int charge(std::uint64_t key) { return static_cast<int>(key & 0xFFFF); }
+  [[nodiscard]] FLES_INLINE static bool same_but_for_charge(std::uint64_t a, std::uint64_t b) {
+    return (a ^ b) >> kChargeBits == 0;
+  }
+};
+
+/// From the top: the station, the time and the pixel.
+struct PixelKeys {
+  static constexpr int kStationBits = 5;
+  static constexpr int kTimeShift = 32;
+
+  int time_bits;
+
+  [[nodiscard]] FLES_INLINE std::uint64_t of(std::size_t station, int t, std::uint32_t pixel) const {
+    return (station << time_bits | t) << kTimeShift | pixel;
+  }
+
+  [[nodiscard]] FLES_INLINE int station(std::uint64_t key) const {
+    return static_cast<int>(key >> (kTimeShift + time_bits));
+  }
+  [[nodiscard]] FLES_INLINE int time(std::uint64_t key) const {
+    return static_cast<int>(key >> kTimeShift) & ((1 << time_bits) - 1);
+  }
+  [[nodiscard]] FLES_INLINE static std::uint32_t pixel(std::uint64_t key) { return static_cast<std::uint32_t>(key); }
+};
+
+struct SignalCounts {
+  DigiCounts digis;  ///< Without the signals in `digis.digis`: so many additions would queue up on a GPU.
+  std::array<int, 64> signals_not_counted;  ///< Their sum is to be taken off those that were listed.
+};
+
+/// What all stages of hit finding know of their batch.
+struct SignalContext {
+  SensorsView sensors;
+  TimeRange known;    ///< Of the digis. The times in keys count from its start.
+  TimeRange wanted;   ///< Of the hits.
+  TimeRange counted;  ///< Of the counts.
+  int time_bits;
+  SignalCounts* counts;
+
+  [[nodiscard]] FLES_INLINE StripKeys strip_keys() const { return {time_bits}; }
+  [[nodiscard]] FLES_INLINE PixelKeys pixel_keys() const { return {time_bits}; }
+
+  FLES_INLINE void count(std::uint64_t DigiCounts::*counter, std::int64_t ns) const {
+    if (counted.contains(ns)) atomic_count(&(counts->digis.*counter));
+  }
+
+  /// For a digi of a channel that exists.
+  [[nodiscard]] FLES_INLINE std::uint64_t key_of(const Digi& digi, const ModuleEntry& entry) const {
+    const auto t = static_cast<int>(digi.time_ns - known.begin_ns);
+    if (entry.is_pixels) return pixel_keys().of(sensors.modules[entry.module].design.station, t, digi.channel);
+    return strip_keys().of(2 * entry.module + static_cast<int>(digi.channel / kStripsPerSide), t,
+                           digi.channel % kStripsPerSide, digi.charge);
+  }
+
+  /// Lists the digi's key, or else counts why it has none.
+  template <class Out>
+  FLES_INLINE void add(int item, const Digi& digi, const ModuleEntry& entry, std::uint64_t* keys, Out& out) const {
+    const bool unknown = digi.channel >= entry.channels || digi.charge == 0;
+    if (unknown || sensors.is_masked(entry, digi.channel)) [[unlikely]] {
+      if (!Out::kFirstCall) return;
+      count(&DigiCounts::digis, digi.time_ns);
+      count(unknown ? &DigiCounts::unknown : &DigiCounts::masked, digi.time_ns);
+      return;
+    }
+    if (Out::kFirstCall && !counted.contains(digi.time_ns)) {
+      atomic_count(&counts->signals_not_counted[item % counts->signals_not_counted.size()]);
+    }
+    out.add(1, [&](int place) { keys[place] = key_of(digi, entry); });
+  }
+};
+
+/// For each raw word.
+struct UnpackWords {
+  List list;
+  SignalContext context;
+  WordInput input;
+  const ModuleEntry* module_of_asic;
+  std::uint64_t* keys;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    input.for_each<L>(pack, {{&context.known, 1}}, [&](Word word, std::int64_t stated_ns, int first_asic) {
+      const UnpackedWord unpacked = input.cabling.unpack(word, first_asic);
+      if (unpacked.outcome != UnpackedWord::kDigi) [[unlikely]] {
+        const bool unconnected = unpacked.outcome == UnpackedWord::kUnconnected;
+        if (Out::kFirstCall) context.count(unconnected ? &DigiCounts::unconnected : &DigiCounts::suppressed, stated_ns);
+        return;
+      }
+      const Digi digi{stated_ns + unpacked.shift_ns, unpacked.address, unpacked.channel, unpacked.charge};
+      if (!context.known.contains(digi.time_ns)) return;
+      if (Out::kFirstCall && word.missed_event()) context.count(&DigiCounts::after_missed_event, digi.time_ns);
+      context.add(pack.first, digi, module_of_asic[first_asic + word.link()], keys, out);
+    });
+  }
+};
+
+/// For each digi: takes those of pixels, or all the others.
+struct KeyDigis {
+  List list;
+  SignalContext context;
+  DigiInput input;
+  bool of_pixels;
+  std::uint64_t* keys;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    input.for_each(pack, [&](int item, const Digi& digi) {
+      const ModuleEntry& entry = context.sensors.find(digi.address);
+      if (entry.is_pixels == of_pixels) context.add(item, digi, entry, keys, out);
+    });
+  }
+};
+
+}  // namespace fles

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <limits>
+
+#include "reco/exec/group_sort.hpp"
+#include "reco/exec/tables.hpp"
+#include "reco/vertexing/overlap.hpp"
+#include "reco/vertexing/start_times.hpp"
+
+// The stages that find collisions. Tracks whose times agree, directly or through others, make a burst, and are fitted
+// together. A window has fewer bursts than tracks, and a burst fewer collisions, so each uses the rows of its tracks.
+namespace fles {
+
+struct WindowTracks {
+  RowRange tracks;
+  int bursts, collisions;
+};
+
+struct Burst {
+  RowRange places;  ///< In BurstArrays::order.
+  int window;
+  int collisions;
+  bool complete;  ///< False if it met the budget.
+};
+
+struct TrackInCollision {
+  int collision;  ///< A row of BurstArrays::collisions, or kNone.
+  bool is_primary;
+};
+
+/// Each has a row for each track.
+struct BurstArrays {
+  TracksAtTarget tracks;
+  WindowTracks* windows;
+  TrackStart* starts;
+  int* order;  ///< Each window's tracks by their earliest start.
+  Burst* bursts;
+  FittedCollision* collisions;
+  TrackInCollision* membership;
+};
+
+/// For each track: lists its window, if it is the first of that.
+struct ListWindows {
+  List list;
+  BurstArrays arrays;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    const Track* const tracks = arrays.tracks.tracks;
+    for (int row = pack.first; row < pack.first + pack.count; ++row) {
+      if (row > 0 && tracks[row - 1].window == tracks[row].window) continue;
+      out.add(1, [&](int entry) {
+        const auto is_in_window = [&](int other) { return tracks[other].window == tracks[row].window; };
+        arrays.windows[entry] = {{row, first_row_not(row, arrays.tracks.count, is_in_window)}, 0, 0};
+      });
+    }
+  }
+};
+
+/// For each window.
+struct FindBursts {
+  static constexpr int kGroupThreads = 256;
+  struct Shared {};
+  BurstArrays arrays;
+  /// A track with a poorer time, as from pixels alone, would join all bursts. It gets its event afterwards.
+  float most_time_error;
+  int least_tracks;
+  KeyedRow *keys, *spare_keys;
+  int* burst_rows;  ///< Of all windows, in any order.
+  int* burst_count;
+
+  template <class L, class G>
+  FLES_INLINE void operator()(L /*lanes*/, G group, Shared& /*shared*/, int window) const {
+    constexpr double kBurstSigmas = 3;
+    const RowRange rows = arrays.windows[window].tracks;
+    const std::int64_t zero_ns = arrays.tracks.tracks[rows.begin].first.time_ns;
+    KeyedRow* const own = keys + rows.begin;
+    KeyedRow* const spare = spare_keys + rows.begin;
+    group.for_each(rows.size(), [&](int i) {
+      const int row = rows.begin + i;
+      const TrackStart start = arrays.starts[row] = start_of(arrays.tracks, row, zero_ns);
+      arrays.membership[row] = {kNone, false};
+      const bool is_precise = start.error > 0 && start.error < most_time_error;
+      own[i] = is_precise ? KeyedRow{start.t - kBurstSigmas * start.error, row}
+                          : KeyedRow{std::numeric_limits<double>::infinity(), kNone};
+    });
+    const KeyedRow* const earliest = sort_in_group(group, own, spare, rows.size());
+    KeyedRow* const latest = earliest == own ? spare : own;
+    group.for_each(rows.size(), [&](int i) {
+      const int row = arrays.order[rows.begin + i] = earliest[i].row;
+      if (row != kNone) latest[i].key = arrays.starts[row].t + kBurstSigmas * arrays.starts[row].error;
+    });
+    group.once([&] { list_bursts(window, rows, earliest, latest); });
+  }
+
+ private:
+  FLES_INLINE void list_bursts(int window, RowRange rows, const KeyedRow* earliest, const KeyedRow* latest) const {
+    int count = 0;
+    for (int begin = 0, end = 0; begin < rows.size() && earliest[begin].row != kNone; begin = end) {
+      for (double until = latest[end++].key; end < rows.size() && earliest[end].key <= until; ++end) {
+        until = larger(latest[end].key, until);
+      }
+      if (end - begin >= least_tracks) {
+        arrays.bursts[rows.begin + count++] = {{rows.begin + begin, rows.begin + end}, window, 0, false};
+      }
+    }
+    arrays.windows[window].bursts = count;
+    int* const listed = burst_rows + atomic_add(burst_count, count);
+    for (int burst = 0; burst < count; ++burst) listed[burst] = rows.begin + burst;
+  }
+};
+
+/// For each burst.
+struct FitBursts {
+  static constexpr int kGroupThreads = OverlapShared::kCollisionsAtOnce * kMostLanes;
+  using Shared = OverlapShared;
+  BurstArrays arrays;
+  EventSettings settings;
+  BeamSpot spot;
+  const int* burst_rows;
+  float* floats;  ///< OverlapMemory::kFloatsPerTrack for each track, and for kMostLanes more.
+  FittedCollision* saved_collisions;
+
+  template <class L, class G>
+  FLES_INLINE void operator()(L /*lanes*/, G group, Shared& shared, int item) const {
+    Burst& burst = arrays.bursts[burst_rows[item]];
+    const int first = burst.places.begin;
+    const int size = burst.places.size();
+    const int* const rows = arrays.order + first;
+    const double zero = arrays.starts[rows[0]].t;
+    // Only SIMD lanes write into the next burst's floats, and a CPU fits one burst at a time.
+    OverlapFit<L, G> overlap(shared, settings, spot, size,
+                             {floats + std::ptrdiff_t{first} * OverlapMemory::kFloatsPerTrack,
+                              arrays.collisions + first, saved_collisions + first});
+    const bool complete = overlap.fit(
+        [&](int i) { return vertex_track_of(arrays.tracks.crossings[rows[i]], arrays.starts[rows[i]], spot, zero); });
+    group.for_each(size, [&](int i) {
+      if (overlap.collision_of(i) != kNone)
+        arrays.membership[rows[i]] = {first + overlap.collision_of(i), overlap.is_primary(i)};
+    });
+    group.once([&] {
+      burst.collisions = overlap.collision_count();
+      burst.complete = complete;
+      atomic_add(&arrays.windows[burst.window].collisions, burst.collisions);
+    });
+  }
+};
+
+}  // namespace fles

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "reco/pipeline.hpp"
+#include "services/runtime/input.hpp"
+
+namespace fles::farm {
+
+/// Takes a whole stream through a pipeline. Reading, computing and `take` overlap: that gets the slices in order, on a
+/// thread of its own. Throws the first error of any of the three.
+void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_t> slice_ns, Pipeline& pipeline,
+            const std::function<void(const SliceOutput&)>& take);
+
+}  // namespace fles::farm
