@@ -26,7 +26,9 @@ if(FLES_WITH_CUDA)
     set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
   endif()
   find_package(CUDAToolkit REQUIRED)
+  # Remark 3189 is about any line that starts with a variable named `module`.
   add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CUDA>:--diag-suppress=3189>"
     "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;-Xcompiler=-Wall,-Wextra,-ffp-contract=off>"
     "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${FLES_WERROR}>>:-Werror=all-warnings>")
 endif()

@@ -1,3 +1,5 @@
+# The shared libarchive would load 35 MB of libraries for formats that are never read.
+find_library(LibArchive_LIBRARY NAMES libarchive.a archive)
 find_package(LibArchive REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)

@@ -250,6 +250,7 @@ Frames write_result(const SliceOutput& output, SliceResult& header) {
   header.set_tracking_seconds(output.tracking_seconds);
   header.set_selection_seconds(output.selection_seconds);
   header.set_candidates(output.decays_found);
+  header.set_long_tracks(output.quality.long_tracks);
   header.set_collision_hits(output.quality.collision_hits);
   *header.mutable_counts() = encode(output.events.counts);
   if (output.from_digis) encode(*output.from_digis, output.tracks.hits, *header.mutable_hit_finding());
@@ -305,6 +306,7 @@ void read_result(const SliceResult& header, std::span<const Bytes> frames, const
   output.events.counts = decode(header.counts());
   output.decays_found = header.candidates();
   output.rows = header.slice().hits();
+  output.quality.long_tracks = header.long_tracks();
   output.quality.collision_hits = header.collision_hits();
   output.tracking_seconds = header.tracking_seconds();
   output.selection_seconds = header.selection_seconds();

@@ -8,7 +8,7 @@
 
 #include "qa/assess.hpp"
 #include "qa/plots.hpp"
-#include "reco/pid/stable.hpp"
+#include "reco/data/stable.hpp"
 
 namespace fles::qa {
 namespace {
@@ -33,7 +33,7 @@ void add_mass2(const Result& result, std::span<const Tracked> tracked, Section& 
   std::vector<double> errors, pulls;
   for (const std::uint16_t species : {kPion, kKaon, kProton}) {
     const SpeciesName& hadron = kSpeciesNames.at(std::countr_zero(species));
-    const double mass = std::ranges::find(kStable, species, &Stable::species)->hypothesis.mass;
+    const double mass = std::ranges::find(kStable, species, &Stable::species)->mass;
     std::vector<Entry> entries;
     for (const auto& [particle, track] : tracked) {
       const FoundIdentity& identity = track->identity;

@@ -101,14 +101,14 @@ void describe_table_rows(const File& file, const TableKind& kind, Description& d
     if (table.has(column_of(name))) extents.emplace_back(name, column_of(name));
   }
   // These are not shown, but a label in one of them marks a row that is no data.
-  std::vector<ColumnExtent> keys;
+  std::vector<std::size_t> keys;
   for (const std::string& name : kind.required) {
-    if (name.ends_with("_id") || name == "slice" || name == "window") keys.emplace_back(name, column_of(name));
+    if (name.ends_with("_id") || name == "slice" || name == "window") keys.push_back(column_of(name));
   }
   std::uint64_t rows = 0;
   read_whole_part(description, [&] {
     if (!table.next_row()) return false;
-    for (ColumnExtent& key : keys) key.take(table);
+    for (const std::size_t key : keys) static_cast<void>(table.get<double>(key));
     for (ColumnExtent& extent : extents) extent.take(table);
     ++rows;
     return true;

@@ -58,6 +58,17 @@ groups:
         annotations:
           summary: Station {{ $labels.station }} has no hits, while others have.
 
+      # Digis that are read wrongly still make short tracks by chance, so only long ones count for them.
+      - alert: FlesHitsWithoutTracks
+        expr: >
+          increase(fles_collision_hits_total[2m]) >= 20000
+          and (increase(fles_collision_hits_total[2m]) > 300 * increase(fles_tracks_total[2m])
+               or increase(fles_collision_hits_total[2m]) > 300 * increase(fles_long_tracks_total[2m])
+               and increase(fles_digis_total[2m]) > 0)
+        labels: {severity: critical}
+        annotations:
+          summary: Collisions leave hits but almost no tracks. Check the sensors' places and axes, the mapping and the field.
+
       # The backlog rises and falls with every slice, so its troughs are compared with its earlier peaks.
       - alert: FlesBacklogGrowing
         expr: >

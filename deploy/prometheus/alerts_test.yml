@@ -24,6 +24,23 @@ tests:
             exp_annotations:
               summary: A worker has died. Its slices go to the others; the scheduler's log names it.
 
+  - name: the digis are read wrongly from the fifth minute on, and the beam stops after ten
+    interval: 30s
+    input_series:
+      - {series: fles_digis_total, values: 0+400000x30}
+      - {series: fles_collision_hits_total, values: 0+100000x20 2000000x9}
+      - {series: fles_tracks_total, values: 0+7000x20 140000x9}
+      - {series: fles_long_tracks_total, values: 0+6000x10 60100+100x9 61000x9}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: FlesHitsWithoutTracks}
+      - eval_time: 8m
+        alertname: FlesHitsWithoutTracks
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: Collisions leave hits but almost no tracks. Check the sensors' places and axes, the mapping and the field.
+      - {eval_time: 14m, alertname: FlesHitsWithoutTracks}
+
   - name: a worker dies and is replaced
     interval: 30s
     input_series:

@@ -130,6 +130,12 @@ void PlanePacker::finish(Column<std::byte>& packed) {
   plane_ends_.clear();
 }
 
+FrameSizes measure_frame(std::span<const std::byte> bytes) {
+  const std::size_t packed = ZSTD_findFrameCompressedSize(bytes.data(), bytes.size());
+  const std::size_t unpacked = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
+  return ZSTD_isError(packed) != 0 || unpacked >= ZSTD_CONTENTSIZE_ERROR ? FrameSizes{} : FrameSizes{packed, unpacked};
+}
+
 PlaneUnpacker::PlaneUnpacker() : context_(ZSTD_createDCtx(), &ZSTD_freeDCtx) {
   if (!context_) throw std::bad_alloc();
 }

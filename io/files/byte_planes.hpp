@@ -31,6 +31,13 @@ class PlanePacker {
   std::vector<std::size_t> plane_ends_;  ///< Of those that get a code of their own.
 };
 
+struct FrameSizes {
+  std::size_t packed, unpacked;
+};
+
+/// Of the first zstd frame in `bytes`. Both are zero unless it is whole, and states its size.
+[[nodiscard]] FrameSizes measure_frame(std::span<const std::byte> bytes);
+
 class PlaneUnpacker {
  public:
   PlaneUnpacker();

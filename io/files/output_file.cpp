@@ -38,11 +38,21 @@ OutputFile::OutputFile(std::filesystem::path path)
     : path_(std::move(path)), partial_(path_.string() + ".partial"), descriptor_(open_exclusively(partial_)) {}
 
 OutputFile::~OutputFile() {
+  if (early_sync_.valid()) early_sync_.wait();
   if (!published_) ::unlink(partial_.c_str());
   ::close(descriptor_);
 }
 
 void OutputFile::write(std::string_view bytes) {
+  // The disk works while more is being made, which leaves little for sync() to wait for.
+  constexpr std::size_t kBytesPerEarlySync = std::size_t{32} << 20U;
+  if (unsynced_bytes_ >= kBytesPerEarlySync &&
+      (!early_sync_.valid() || early_sync_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)) {
+    end_early_sync();
+    early_sync_ = std::async(std::launch::async, sync_descriptor, descriptor_);
+    unsynced_bytes_ = 0;
+  }
+  unsynced_bytes_ += bytes.size();
   while (!bytes.empty()) {
     const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
     if (count >= 0) {
@@ -53,7 +63,14 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
+/// The system reports a failure only once.
+void OutputFile::end_early_sync() {
+  if (const int code = early_sync_.valid() ? early_sync_.get() : 0; code != 0)
+    throw FileError::from_errno(path_, "write", code);
+}
+
 void OutputFile::sync() {
+  end_early_sync();
   if (const int code = sync_descriptor(descriptor_); code != 0) throw FileError::from_errno(path_, "write", code);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <future>
 #include <string_view>
 
 namespace fles::io {
@@ -24,10 +25,14 @@ class OutputFile {
   void publish();
 
  private:
+  void end_early_sync();
+
   std::filesystem::path path_;
   std::filesystem::path partial_;
   int descriptor_;
   bool published_ = false;
+  std::size_t unsynced_bytes_ = 0;
+  std::future<int> early_sync_;
 };
 
 /// Waits until the names in a folder are on the disk.

@@ -4,13 +4,12 @@
 #include <cstring>
 #include <utility>
 
+#include "io/files/io_threads.hpp"
 #include "io/flesnet/unpacker.hpp"
 
 namespace fles::io::flesnet {
 namespace {
 
-/// More threads only contend for the page cache.
-constexpr int kMostReadingThreads = 8;
 /// A thread splits so many bytes while they are still in its cache.
 constexpr std::size_t kTaskBytes = std::size_t{512} << 10;
 
@@ -23,10 +22,7 @@ std::int64_t earliest_epoch_ns(std::int64_t microslice_ns) {
 }  // namespace
 
 RawReader::RawReader(std::unique_ptr<TimesliceSource> timeslices, RawOptions options)
-    : timeslices_(std::move(timeslices)),
-      options_(std::move(options)),
-      threads_(std::min(options_.threads, kMostReadingThreads)),
-      filler_(options_.allocate) {}
+    : timeslices_(std::move(timeslices)), options_(std::move(options)), filler_(options_.allocate) {}
 
 SourceState RawReader::read(Epochs& epochs) {
   if (ended_ && damage_) throw FileError(*damage_);
@@ -68,7 +64,7 @@ void RawReader::read_piece() {
   }
   const std::size_t tasks = plan_tasks();
   try {
-    threads_.for_each(tasks, [this](std::size_t task) { run(tasks_[task]); });
+    for_each_on_threads(tasks, options_.threads, [this](std::size_t task, int /*thread*/) { run(tasks_[task]); });
     hold(std::span(tasks_).first(tasks));
   } catch (const FileError& error) {
     // The rest of this timeslice is lost, but other files may still have whole ones.

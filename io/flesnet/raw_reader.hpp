@@ -9,7 +9,6 @@
 
 #include "io/files/file_error.hpp"
 #include "io/flesnet/microslice_queue.hpp"
-#include "io/flesnet/reading_threads.hpp"
 #include "io/flesnet/timeslice_source.hpp"
 #include "io/slices/epochs.hpp"
 
@@ -72,7 +71,6 @@ class RawReader final : public Source<Epochs> {
 
   std::unique_ptr<TimesliceSource> timeslices_;
   RawOptions options_;
-  ReadingThreads threads_;
   const Timeslice* timeslice_ = nullptr;
   std::uint64_t taken_ = 0;
   MicrosliceQueue queue_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "io/files/file_error.hpp"
+#include "io/files/io_threads.hpp"
 #include "io/files/output_file.hpp"
 #include "io/hits/hit_writer.hpp"
 #include "io/results/csv_tables.hpp"
@@ -33,6 +34,7 @@ void remove_earlier(const std::filesystem::path& file) {
 class MergingDigiWriter : private SliceWriter<Digis> {
  public:
   using SliceWriter::publish;
+  using SliceWriter::set_threads;
   using SliceWriter::SliceWriter;
 
   void append(const Digis& digis, std::int64_t complete_until_ns) {
@@ -45,13 +47,13 @@ class MergingDigiWriter : private SliceWriter<Digis> {
       merged.push_back(digis[row]);
     }
     merged.append(held_, next, held_.size());
-    merged.append(digis, row, digis.size());
-
-    const std::size_t complete = first_row_from(merged, complete_until_ns);
+    const std::size_t merged_complete = first_row_from(merged, complete_until_ns);
+    const std::size_t complete = std::max(row, first_row_from(digis, complete_until_ns));
+    SliceWriter::append(merged, 0, merged_complete);
+    SliceWriter::append(digis, row, complete);
     held_.clear();
-    held_.append(merged, complete, merged.size());
-    merged.resize(complete);
-    SliceWriter::append(merged);
+    held_.append(merged, merged_complete, merged.size());
+    held_.append(digis, complete, digis.size());
   }
 
   void sync() {
@@ -69,12 +71,6 @@ struct DigiFiles {
         flagged(folder / kFlaggedDigis),
         selected(folder / kSelectedDigis),
         halo_ns(digi_halo_ns) {}
-
-  void append(const DigiOutput& slice, std::int64_t next_halo_ns) {
-    track_hits.append(slice.track_hits, next_halo_ns);
-    flagged.append(slice.flagged_digis, next_halo_ns - halo_ns);
-    selected.append(slice.selected_digis, next_halo_ns - halo_ns);
-  }
 
   MergingHitWriter track_hits;
   MergingDigiWriter flagged;
@@ -95,6 +91,7 @@ void count(const SliceOutput& slice, Totals& totals) {
   totals.windows += slice.tracks.windows;
   totals.windows_flagged += slice.tracks.flagged.size();
   totals.hits += slice.tracks.hits;
+  totals.long_tracks += slice.quality.long_tracks;
   totals.collision_hits += slice.quality.collision_hits;
   totals.hits_masked += slice.tracks.hits_masked;
   totals.found += slice.events.counts;
@@ -167,6 +164,7 @@ struct ResultWriter::Files {
     each(selected_hits, flagged_hits, menu, setup, summary);
   }
 
+  int threads = 1;
   std::filesystem::path folder;
   OutputFile summary;  ///< First, as its lock keeps a second writer out of the folder.
   OutputFile menu;
@@ -198,6 +196,11 @@ ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid
 ResultWriter::~ResultWriter() = default;
 
 void ResultWriter::set_threads(int threads) {
+  files_->threads = threads;
+  if (auto& digis = files_->of_digis) {
+    digis->selected.set_threads(threads);
+    digis->flagged.set_threads(threads);
+  }
   if (files_->csv) files_->csv->set_threads(threads);
   for (MergingHitWriter* hits : files_->hit_tables()) hits->set_threads(threads);
 }
@@ -211,11 +214,20 @@ void ResultWriter::append(const SliceOutput& slice) { append(slice, {.core = sli
 void ResultWriter::append(const SliceOutput& slice, const LedgerEntry& entry) {
   Files& files = *files_;
   files.learn(slice, totals_.slices == 0);
-  files.for_each_format([&](auto& tables) { tables.append(slice); });
   const std::int64_t next_halo_ns = slice.core.end_ns - windows_.halo_ns;
-  files.selected_hits.append(slice.selected_hits, next_halo_ns);
-  files.flagged_hits.append(slice.flagged_hits, next_halo_ns);
-  if (slice.from_digis) files.of_digis.value().append(*slice.from_digis, next_halo_ns);
+  std::vector<std::function<void()>> jobs{[&] { files.selected_hits.append(slice.selected_hits, next_halo_ns); },
+                                          [&] { files.flagged_hits.append(slice.flagged_hits, next_halo_ns); }};
+  files.for_each_format([&](auto& tables) { jobs.emplace_back([&] { tables.append(slice); }); });
+  if (const std::optional<DigiOutput>& found = slice.from_digis) {
+    DigiFiles& own = files.of_digis.value();
+    jobs.emplace_back([&] { own.track_hits.append(found->track_hits, next_halo_ns); });
+    jobs.emplace_back([&] { own.selected.append(found->selected_digis, next_halo_ns - own.halo_ns); });
+    jobs.emplace_back([&] { own.flagged.append(found->flagged_digis, next_halo_ns - own.halo_ns); });
+  }
+  constexpr std::size_t kLeastHitsForThreads = 1 << 14;
+  const int threads =
+      slice.selected_hits.size() + slice.tracks.hit_ids.size() < kLeastHitsForThreads ? 1 : files.threads;
+  for_each_on_threads(jobs.size(), threads, [&](std::size_t job, int /*thread*/) { jobs[job](); });
   count(slice, totals_);
   enter(entry);
 }

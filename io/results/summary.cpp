@@ -103,15 +103,16 @@ void check_input_was_whole(const std::string& input_fault) {
 }
 
 void check_hits_made_tracks(const Totals& totals) {
-  // A flagged window explains a lack of tracks by itself.
-  if (!lacks_tracks(totals.collision_hits, totals.found.tracks) || totals.windows_flagged > 0) return;
+  const std::uint64_t tracks = totals.digis ? totals.long_tracks : totals.found.tracks;
+  if (!lacks_tracks(totals.collision_hits, tracks)) return;
   const std::string causes = totals.digis
                                  ? "the sensors' places, axes and strip_numbering, the strip angles, the mapping's "
                                    "channel_map, sides and time offsets, and the field"
                                  : "the hits' units and axes, the stations' and the target's places, and the field";
   throw std::runtime_error("collisions have left " + std::to_string(totals.collision_hits) + " hits but only " +
-                           std::to_string(totals.found.tracks) + " tracks, so the setup does not fit the data; check " +
-                           causes + "; the result has been written");
+                           std::to_string(tracks) + (totals.digis ? " long" : "") +
+                           " tracks, so the setup does not fit the data; check " + causes +
+                           "; the result has been written");
 }
 
 std::string summary_json(const Totals& totals, const Legend& legend, const RunReport& report) {
@@ -137,7 +138,6 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
                       {"windows_flagged", totals.windows_flagged},
                       {"hits", totals.hits},
                       {"hits_masked", totals.hits_masked},
-                      {"collision_hits", totals.collision_hits},
                       {"keep", name_of(legend.keep)},
                       {"tracks", totals.found.tracks},
                       {"tracks_stored", totals.tracks_stored},
@@ -149,6 +149,8 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
                       {"candidates_stored", totals.candidates_stored},
                       {"lines", lines_of(totals.found, legend)},
                       {"cut_flows", cut_flows_of(totals.found, legend)}});
+  if (totals.collision_hits > 0)
+    summary.update(Json{{"collision_hits", totals.collision_hits}, {"long_tracks", totals.long_tracks}});
   if (totals.digis) {
     summary["digis"] = totals.digis->digis;
     summary["digis_masked"] = totals.digis->masked;

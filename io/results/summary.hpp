@@ -26,7 +26,7 @@ struct Totals {
   std::uint64_t windows_flagged = 0;
   std::uint64_t hits = 0;
   std::uint64_t hits_masked = 0;
-  std::uint64_t collision_hits = 0;  ///< See Quality.
+  std::uint64_t collision_hits = 0, long_tracks = 0;  ///< See Quality.
   SelectionCounts found{};
   std::uint64_t candidates = 0;
   std::uint64_t tracks_stored = 0;

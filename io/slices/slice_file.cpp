@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "io/files/file_error.hpp"
+#include "io/files/io_threads.hpp"
 #include "io/slices/slice_blocks.hpp"
 
 namespace fles::io {
@@ -120,7 +121,7 @@ class Places {
   std::uint32_t chosen_rows_ = 0;
 };
 
-bool goes_on_in_order(const Column<std::int64_t>& times, std::int64_t latest_ns) {
+bool goes_on_in_order(std::span<const std::int64_t> times, std::int64_t latest_ns) {
   return times.front() >= latest_ns && times.back() < kMaxTimeNs && std::ranges::is_sorted(times);
 }
 
@@ -138,65 +139,84 @@ std::uint32_t slice_version(const std::filesystem::path& path) {
 }
 
 template <class Table>
+struct SliceWriter<Table>::Packer {
+  void pack(const Table& rows, std::size_t begin, std::size_t end) {
+    body.clear();
+    count = end - begin;
+    Column<std::uint8_t> stations(count);
+    for (std::size_t row = 0; row < count; ++row) stations[row] = station_of(rows, begin + row);
+    const Places places(stations, kAllStations);
+    blocks.add(rows.time_ns.data() + begin, first_rows(count));
+    blocks.add(stations.data(), first_rows(count));
+    blocks.finish(body);
+    for (std::size_t station = 0; station < kMaxStations; ++station) {
+      if (places.of(station).empty()) continue;
+      for_each_station_column(rows, [&](std::string_view /*name*/, const auto& column, auto /*missing*/) {
+        blocks.add(column.data() + begin, places.of(station));
+      });
+      blocks.finish(body);
+    }
+  }
+
+  BlockPacker blocks;
+  std::string body;
+  std::size_t count = 0;
+};
+
+template <class Table>
 SliceWriter<Table>::SliceWriter(const std::filesystem::path& path)
-    : file_(path), packer_(std::make_unique<BlockPacker>()), checksum_(static_cast<std::uint64_t>(kContentOf<Table>)) {
+    : file_(path), packers_(kMostIoThreads), checksum_(static_cast<std::uint64_t>(kContentOf<Table>)) {
   FileHeader header{.content = kContentOf<Table>};
   file_.write({bytes_of(header).data(), sizeof header});
-  const std::string columns = station_columns<Table>();
-  RecordHeader names{0, static_cast<std::uint32_t>(columns.size())};
-  names.checksum = checksum_ = checksum_of(0, columns, checksum_);
-  file_.write({bytes_of(names).data(), sizeof names});
-  file_.write(columns);
+  write_record(0, station_columns<Table>());
 }
 
 template <class Table>
 SliceWriter<Table>::~SliceWriter() = default;
 
 template <class Table>
-void SliceWriter<Table>::append(const Table& rows) {
-  if (rows.empty()) return;
-  if (!goes_on_in_order(rows.time_ns, latest_ns_)) {
+void SliceWriter<Table>::append(const Table& rows, std::size_t begin, std::size_t end) {
+  if (begin == end) return;
+  if (!goes_on_in_order(std::span(rows.time_ns).subspan(begin, end - begin), latest_ns_)) {
     throw std::invalid_argument("the rows of a slice file must be in order of time, and within 2^62 ns of zero");
   }
-  latest_ns_ = rows.time_ns.back();
-  for (std::size_t begin = 0; begin < rows.size();) {
-    const std::size_t end = std::min(rows.size(), begin + kSliceRecordRows - pending_.size());
-    pending_.append(rows, begin, end);
-    begin = end;
-    if (pending_.size() == kSliceRecordRows) write_record();
-  }
+  latest_ns_ = rows.time_ns[end - 1];
+  const std::size_t first_whole = std::min(end, begin + kSliceRecordRows - pending_.size());
+  pending_.append(rows, begin, first_whole);
+  if (pending_.size() < kSliceRecordRows) return;
+  write_records(pending_, 0, pending_.size());
+  const std::size_t rest = end - (end - first_whole) % kSliceRecordRows;
+  write_records(rows, first_whole, rest);
+  pending_.clear();
+  pending_.append(rows, rest, end);
 }
 
 template <class Table>
 void SliceWriter<Table>::sync() {
-  if (!pending_.empty()) write_record();
-  write_record();
+  write_records(pending_, 0, pending_.size());
+  pending_.clear();
+  write_record(0, {});
   file_.sync();
 }
 
 template <class Table>
-void SliceWriter<Table>::write_record() {
-  std::string body;
-  if (!pending_.empty()) {
-    Column<std::uint8_t> stations(pending_.size());
-    for (std::size_t row = 0; row < stations.size(); ++row) stations[row] = station_of(pending_, row);
-    const Places places(stations, kAllStations);
-    packer_->add(pending_.time_ns.data(), first_rows(stations.size()));
-    packer_->add(stations.data(), first_rows(stations.size()));
-    packer_->finish(body);
-    for (std::size_t station = 0; station < kMaxStations; ++station) {
-      if (places.of(station).empty()) continue;
-      for_each_station_column(pending_, [&](std::string_view /*name*/, const auto& column, auto /*missing*/) {
-        packer_->add(column.data(), places.of(station));
-      });
-      packer_->finish(body);
-    }
-  }
-  RecordHeader header{static_cast<std::uint32_t>(pending_.size()), static_cast<std::uint32_t>(body.size())};
+void SliceWriter<Table>::write_records(const Table& rows, std::size_t begin, std::size_t end) {
+  for_each_on_threads(
+      (end - begin + kSliceRecordRows - 1) / kSliceRecordRows, threads_,
+      [&](std::size_t record, int thread) {
+        if (!packers_[thread]) packers_[thread] = std::make_unique<Packer>();
+        const std::size_t first = begin + record * kSliceRecordRows;
+        packers_[thread]->pack(rows, first, std::min(first + kSliceRecordRows, end));
+      },
+      [&](std::size_t /*record*/, int thread) { write_record(packers_[thread]->count, packers_[thread]->body); });
+}
+
+template <class Table>
+void SliceWriter<Table>::write_record(std::size_t rows, std::string_view body) {
+  RecordHeader header{static_cast<std::uint32_t>(rows), static_cast<std::uint32_t>(body.size())};
   header.checksum = checksum_ = checksum_of(header.rows, body, checksum_);
   file_.write({bytes_of(header).data(), sizeof header});
   file_.write(body);
-  pending_.clear();
 }
 
 template <class Table>

@@ -21,8 +21,6 @@ namespace fles::io {
 inline constexpr std::uint32_t kSliceFileVersion = 3;
 inline constexpr std::size_t kSliceRecordRows = 16384;
 
-class BlockPacker;
-
 /// What a slice file holds, or nothing if this is another kind of file.
 [[nodiscard]] std::optional<Content> slice_content(const std::filesystem::path& path);
 
@@ -39,17 +37,26 @@ class SliceWriter {
   SliceWriter& operator=(const SliceWriter&) = delete;
 
   /// Throws std::invalid_argument unless the rows go on in order of time.
-  void append(const Table& rows);
+  void append(const Table& rows) { append(rows, 0, rows.size()); }
+  /// The same for the rows [begin, end).
+  void append(const Table& rows, std::size_t begin, std::size_t end);
+  /// To compress many rows with.
+  void set_threads(int threads) { threads_ = threads; }
   /// Ends the file, and puts it on the disk.
   void sync();
   /// Gives the synced file its name.
   void publish() { file_.publish(); }
 
  private:
-  void write_record();
+  struct Packer;
+
+  /// Of whole records, or of the last one.
+  void write_records(const Table& rows, std::size_t begin, std::size_t end);
+  void write_record(std::size_t rows, std::string_view body);
 
   OutputFile file_;
-  std::unique_ptr<BlockPacker> packer_;
+  std::vector<std::unique_ptr<Packer>> packers_;  ///< By thread.
+  int threads_ = 1;
   Table pending_;
   std::int64_t latest_ns_ = -kMaxTimeNs;
   std::uint64_t checksum_;

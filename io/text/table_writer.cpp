@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
-#include <future>
 #include <string>
 #include <utility>
 
@@ -34,25 +33,21 @@ void TableWriter::flush() {
 
 void TableWriter::add_rows(std::size_t count, const std::function<void(TableRows&, std::size_t)>& format) {
   constexpr std::size_t kRowsPerPart = 4096;
-  constexpr int kMostThreads = 8;
-  parts_.resize(std::clamp(threads_, 1, kMostThreads));
-  const auto format_part = [&](TableRows& rows, std::size_t first) {
-    for (std::size_t row = first; row < std::min(first + kRowsPerPart, count); ++row) format(rows, row);
-  };
-  for (std::size_t first = 0; first < count; first += parts_.size() * kRowsPerPart) {
-    std::vector<std::future<void>> others;
-    for (std::size_t part = 1; part < parts_.size() && first + part * kRowsPerPart < count; ++part) {
-      parts_[part].clear();
-      others.push_back(
-          std::async(std::launch::async, format_part, std::ref(parts_[part]), first + part * kRowsPerPart));
-    }
-    format_part(*this, first);
-    if (!others.empty() || text().size() >= kBufferBytes) flush();
-    for (std::size_t part = 1; part <= others.size(); ++part) {
-      others[part - 1].get();
-      file_.write(parts_[part].text());
-    }
+  if (count < kRowsPerPart) {
+    for (std::size_t row = 0; row < count; ++row) format(*this, row);
+    if (text().size() >= kBufferBytes) flush();
+    return;
   }
+  flush();
+  for_each_on_threads((count + kRowsPerPart - 1) / kRowsPerPart, threads_,
+                      [&](std::size_t part, int thread) {
+                        TableRows& rows = parts_.at(thread).rows;
+                        rows.clear();
+                        for (std::size_t row = part * kRowsPerPart; row < std::min((part + 1) * kRowsPerPart, count);
+                             ++row)
+                          format(rows, row);
+                      },
+                      [&](std::size_t /*part*/, int thread) { file_.write(parts_.at(thread).rows.text()); });
 }
 
 // Standard C++ has no std::to_chars for this type.

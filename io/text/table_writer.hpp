@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/files/io_threads.hpp"
 #include "io/files/output_file.hpp"
 #include "io/text/numbers.hpp"
 
@@ -105,7 +106,11 @@ class TableWriter : public TableRows {
   OutputFile file_;
   std::string header_;  ///< Until it is written.
   int threads_ = 1;
-  std::vector<TableRows> parts_;
+  /// Each has a cache line of its own, because its thread writes to it for every cell.
+  struct alignas(64) Part {
+    TableRows rows;
+  };
+  std::vector<Part> parts_ = std::vector<Part>(kMostIoThreads);
 };
 
 }  // namespace fles::io

@@ -10,10 +10,8 @@ namespace {
 
 /// Small windows share a batch, to fill the lanes; large ones go alone, to stay in the cache.
 constexpr std::size_t kCpuBatchHits = 1 << 13;
-constexpr std::size_t kGpuBatchHits = 1 << 20;
-/// While some streams compute, the others' threads load and collect.
-constexpr int kStreamsPerGpu = 16;
-constexpr std::size_t kBytesPerStream = std::size_t{3} << 30;
+/// What a stream takes for each hit of a batch, with some room to spare.
+constexpr std::size_t kGpuBytesPerHit = 2560;
 
 CpuCode simd_code(const std::string& instruction_set) {
   std::string names;
@@ -25,13 +23,16 @@ CpuCode simd_code(const std::string& instruction_set) {
   throw BackendError("the instruction set '" + instruction_set + "' is not available here; this CPU has " + names);
 }
 
-void add_gpu_slots(BackendChoice& choice, const std::vector<Gpu>& gpus) {
-  const int streams = std::clamp(choice.threads / static_cast<int>(gpus.size()), 1, kStreamsPerGpu);
+void add_gpu_slots(BackendChoice& choice, const std::vector<Gpu>& gpus, GpuLoad load) {
+  // A small GPU gets smaller batches at first, and then fewer streams.
+  constexpr std::size_t kLeastBatchHits = 1 << 19;
+  const int streams = std::clamp(choice.threads / static_cast<int>(gpus.size()), 1, load.streams);
   for (int stream = 0; stream < streams; ++stream) {
     for (const Gpu& gpu : gpus) {
-      if (stream == 0 || (stream + 1) * kBytesPerStream <= gpu.free_bytes) {
-        choice.slots.push_back({make_cuda_executor(gpu.number), kGpuBatchHits, gpu.number});
-      }
+      const std::size_t room = gpu.free_bytes / kGpuBytesPerHit;
+      const std::size_t hits = std::clamp(room / streams, kLeastBatchHits, load.batch_hits);
+      if (stream == 0 || (stream + 1) * hits <= room)
+        choice.slots.push_back({make_cuda_executor(gpu.number), hits, gpu.number});
     }
   }
   choice.backend = Backend::kCuda;
@@ -40,10 +41,10 @@ void add_gpu_slots(BackendChoice& choice, const std::vector<Gpu>& gpus) {
 }
 
 /// Returns why there is none, where that is no error.
-std::string add_gpus(BackendChoice& choice, const Resources& resources) {
+std::string add_gpus(BackendChoice& choice, const Resources& resources, GpuLoad load = {}) {
   const GpuSearch search = find_gpus(resources.gpus);
   if (!search.gpus.empty()) {
-    add_gpu_slots(choice, search.gpus);
+    add_gpu_slots(choice, search.gpus, load);
     return "";
   }
   if (resources.backend == Backend::kAuto && resources.gpus.empty()) return search.why_none;
@@ -112,10 +113,10 @@ BackendChoice choose_for_host_data(const Resources& resources) {
   return profiled(std::move(choice), resources.profile);
 }
 
-BackendChoice choose_backend(const Plan& plan, const Resources& resources, Precision precision) {
+BackendChoice choose_backend(const Plan& plan, const Resources& resources, Precision precision, GpuLoad load) {
   BackendChoice choice{resources.backend, "", thread_count(resources), {}};
   const bool may_take_gpu = resources.backend == Backend::kAuto || resources.backend == Backend::kCuda;
-  const std::string why_no_gpu = may_take_gpu ? add_gpus(choice, resources) : "";
+  const std::string why_no_gpu = may_take_gpu ? add_gpus(choice, resources, load) : "";
   if (resources.backend == Backend::kCuda) return profiled(std::move(choice), resources.profile);
 
   CpuCode code = cpu_code(resources);

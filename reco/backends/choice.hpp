@@ -30,6 +30,12 @@ struct BackendChoice {
   [[nodiscard]] std::vector<int> gpu_of_each_slot() const;
 };
 
+/// How a GPU is kept busy: while some streams compute, the others' threads load and collect.
+struct GpuLoad {
+  int streams = 16;
+  std::size_t batch_hits = 1 << 20;
+};
+
 /// What runs on the CPU with these resources, whatever else they name. Throws BackendError if it is absent.
 [[nodiscard]] CpuCode cpu_code(const Resources& resources);
 [[nodiscard]] std::string describe(const CpuCode& code);
@@ -39,6 +45,6 @@ struct BackendChoice {
 
 /// Throws BackendError if what was asked for is absent. The precision only changes the description.
 [[nodiscard]] BackendChoice choose_backend(const Plan& plan, const Resources& resources,
-                                           Precision precision = Precision::kSingle);
+                                           Precision precision = Precision::kSingle, GpuLoad load = {});
 
 }  // namespace fles

@@ -42,17 +42,21 @@ struct Quality {
   Histogram vertex_x{}, vertex_y{}, vertex_z{};  ///< From the target.
   std::vector<Histogram> masses{};               ///< By channel.
   /// Hits that came at once on many stations, as those of collisions do. Unlike tracks, they need no right setup.
+  /// Flagged windows are left out.
   std::uint64_t collision_hits = 0;
+  /// With six hits, or with hits on three quarters of the stations that the collisions of their window have reached.
+  std::uint64_t long_tracks = 0;
 
   Quality& operator+=(const Quality& other);
   friend bool operator==(const Quality&, const Quality&) = default;
 };
 
-/// Whether there are too few tracks for the setup to be that of the data. deploy/prometheus/alerts.yml has the same
-/// rule.
+/// Whether there are too few tracks for the setup to be that of the data. Digis that are read wrongly make many fake
+/// hits, and those make short tracks by chance, so only long ones count for them. deploy/prometheus/alerts.yml has the
+/// same rule.
 [[nodiscard]] constexpr bool lacks_tracks(std::uint64_t collision_hits, std::uint64_t tracks) {
   constexpr std::uint64_t kLeastHits = 20'000;
-  constexpr std::uint64_t kMostHitsPerTrack = 500;
+  constexpr std::uint64_t kMostHitsPerTrack = 300;
   return collision_hits >= kLeastHits && collision_hits > kMostHitsPerTrack * tracks;
 }
 

@@ -105,6 +105,14 @@ Sensors::Sensors(const Setup& setup) {
     first_module.resize(design.station + 1, number);
 
     const PlacedModule& module = modules.emplace_back(placed(design, setup.stations[design.station], constants));
+    for (const int side : {0, 1}) {
+      const bool is_slanted = module.slant.at(side) != 0;
+      const float offset = module.place_offset.at(side);
+      sides.push_back({static_cast<float>(module.neighbour_ns), static_cast<float>(module.longest_ns),
+                       static_cast<float>(is_slanted ? kStripsPerSide : 2 * kStripsPerSide), module.pitch,
+                       module.time_sigma, module.counts_offset, offset,
+                       is_slanted && offset != 0 ? module.width() : 0});
+    }
     check_suits_station(setup, module);
     halo_ns_ = std::max(halo_ns_, halo_of(module));
     has_pixels_ |= module.is_pixels();

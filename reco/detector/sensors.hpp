@@ -45,21 +45,6 @@ struct PlacedModule {
   [[nodiscard]] FLES_INLINE bool is_pixels() const { return design.columns != 0; }
   [[nodiscard]] FLES_INLINE float width() const { return kStripsPerSide * pitch; }
 
-  /// Strips this far apart are one. Only slanted ones go on from the other edge.
-  [[nodiscard]] FLES_INLINE int period(int side) const {
-    return slant[side] != 0 ? kStripsPerSide : 2 * kStripsPerSide;
-  }
-
-  /// The x + y * slant of a point that lies `strips` from the start of a side's strip 0.
-  [[nodiscard]] FLES_INLINE float place_of(int side, float strips) const {
-    const float place = (strips - kStripsPerSide / 2.0F) * pitch;
-    if (place_offset[side] == 0) return place;
-    const float moved = place + place_offset[side];
-    const float turns =
-        slant[side] == 0 ? 0.0F : (moved > width() / 2 ? 1.0F : 0.0F) - (moved < -width() / 2 ? 1.0F : 0.0F);
-    return moved - turns * width();
-  }
-
   [[nodiscard]] FLES_INLINE Vec3<float> in_laboratory(const Vec2<float>& local) const {
     const Vec2<float> turned = axes * local;
     return centre + Vec3<float>{turned.x, turned.y, dot(z_axes, local)};
@@ -75,6 +60,21 @@ struct PlacedModule {
   }
 };
 
+/// What clustering needs of one side of a strip module, as a record that lanes can gather.
+template <class T>
+struct alignas(kRecordAlignment<T>) StripSide {
+  T neighbour_ns, longest_ns;
+  T period;  ///< Strips this far apart are one. Only slanted ones go on from the other edge.
+  T pitch, time_sigma, counts_offset, place_offset;
+  T width;  ///< By which a place on slanted strips is taken back onto the sensor. Otherwise zero.
+
+  /// The x + y * slant of a point that lies `strips` from the start of the strip 0.
+  [[nodiscard]] FLES_INLINE T place_of(const T& strips) const {
+    const T moved = (strips - kStripsPerSide / 2.0F) * pitch + place_offset;
+    return moved - select(moved > width * 0.5F, width, select(moved < width * -0.5F, 0.0F - width, T(0.0F)));
+  }
+};
+
 /// All that most digis need of their module, in few bytes.
 struct ModuleEntry {
   std::uint32_t address = 0;
@@ -86,6 +86,7 @@ struct ModuleEntry {
 
 struct SensorsView {
   const PlacedModule* modules;
+  const StripSide<float>* sides;         ///< The front and the back of each.
   const ModuleEntry* entries;            ///< A hash table by address, with 2^entry_bits places.
   const std::uint32_t* masked_channels;  ///< Each module's in order.
   const int* first_module;               ///< By station.
@@ -115,12 +116,13 @@ class Sensors {
   explicit Sensors(const Setup& setup);
 
   [[nodiscard]] SensorsView view() const {
-    return {modules.data(), entries.data(), masked_channels.data(), first_module.data(), entry_bits_};
+    return {modules.data(), sides.data(), entries.data(), masked_channels.data(), first_module.data(), entry_bits_};
   }
   [[nodiscard]] std::int64_t halo_ns() const { return halo_ns_; }
   [[nodiscard]] bool has_pixels() const { return has_pixels_; }
 
   std::vector<PlacedModule> modules;
+  std::vector<StripSide<float>> sides;
   std::vector<ModuleEntry> entries;
   std::vector<std::uint32_t> masked_channels;
   std::vector<int> first_module;

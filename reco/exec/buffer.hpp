@@ -22,7 +22,9 @@ class Buffer {
   /// Makes room for `size` elements, whose values are undefined.
   T* reserve(std::size_t size) {
     if (block_ == nullptr || size > capacity_) {
-      const std::size_t capacity = std::max(size + size / 4, 2 * capacity_);
+      // Doubling a large one would let the memory of a long run depend on the order of its batches.
+      constexpr std::size_t kSmall = (std::size_t{4} << 20U) / sizeof(T);
+      const std::size_t capacity = std::max(size + size / 4, std::min(2 * capacity_, kSmall));
       executor_.release(kMemory, std::exchange(block_, nullptr));
       block_ = executor_.allocate(kMemory, kFront + (capacity + kSpareEntries) * sizeof(T));
       capacity_ = capacity;

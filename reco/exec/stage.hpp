@@ -100,6 +100,14 @@ FLES_INLINE int atomic_exchange(int* place, int value) {
 #endif
 }
 
+/// Puts `node` into a linked list, right behind `head`. Nothing changes if the two are one.
+FLES_INLINE void atomic_insert_behind(int* next, int head, int node) {
+#ifdef __CUDA_ARCH__
+  if (node == head) return;
+#endif
+  next[node] = atomic_exchange(next + head, node);
+}
+
 /// Writes `value` if the place holds `expected`. Returns the old value.
 FLES_INLINE int atomic_replace(int* place, int expected, int value) {
 #ifdef __CUDA_ARCH__

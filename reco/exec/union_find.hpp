@@ -44,8 +44,12 @@ struct ChainMembers {
 
   FLES_INLINE void operator()(int node) const {
     const int parent = forest.parent[node];
-    if (parent != node && parent != kNone)
-      forest.next[node] = atomic_exchange(forest.next + forest.root_of(parent), node);
+    if (parent == kNone) return;
+    // A CPU comes to the nodes in order, so the parent already points to the root, and no branch is mispredicted.
+    int root = forest.parent[parent];
+    while (forest.parent[root] != root) root = forest.parent[root];
+    forest.parent[node] = root;
+    atomic_insert_behind(forest.next, root, node);
   }
 };
 

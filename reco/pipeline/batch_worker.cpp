@@ -80,6 +80,9 @@ BatchWorker::BatchWorker(const PipelinePlan& plan, Executor& executor, std::size
       merged_(executor),
       sorter_(executor),
       border_memory_(executor),
+      share_ends_(executor),
+      window_stations_(executor),
+      flagged_cores_(executor),
       chain_(plan.tracking, executor),
       selection_(executor, plan.selection),
       histograms_(executor, plan.histograms),
@@ -196,10 +199,6 @@ void BatchWorker::track(TimeRange core, SliceOutput& output) {
   borders_ = border_memory_.download(border_count);
   executor_.wait();
 
-  const auto begin = static_cast<int>(borders_.front().core_row);
-  const auto end = static_cast<int>(borders_.back().core_row);
-  run(SurveyHits{columns, chain_.detector(), grid, borders, begin, end, &counts->survey},
-      (end - begin + SurveyHits::kHitsPerShare - 1) / SurveyHits::kHitsPerShare);
   const std::vector<WindowRows> windows = windows_between(borders_);
   chain_.clear();
   for (std::span rest(windows); !rest.empty();) {
@@ -207,11 +206,36 @@ void BatchWorker::track(TimeRange core, SliceOutput& output) {
     chain_.add({.resident = columns}, std::exchange(rest, rest.subspan(size)).first(size));
   }
 
+  output.tracks.flagged = chain_.flagged();
+  survey(borders, output);
+}
+
+void BatchWorker::survey(const Border* borders, SliceOutput& output) {
+  const WindowGrid& grid = plan_.tracking.grid;
+  Counts* const counts = tally_.reset();
+  const StageQueue run{executor_, &counts->stop};
+  SurveyedHits hits{hits_.hits.columns, grid, static_cast<int>(borders_.front().core_row),
+                    static_cast<int>(borders_.back().core_row), nullptr};
+  hits.ends = share_ends_.reserve(hits.shares());
+  std::vector<TimeRange> flagged;
+  for (const auto [window] : chain_.flagged()) flagged.push_back(grid.core(window));
+  unsigned* const window_stations = window_stations_.reserve(borders_.size());
+  executor_.fill(window_stations, 0, borders_.size() * sizeof(unsigned));
+  run(SurveyHits{hits, chain_.detector(), &counts->survey}, hits.shares());
+  run(CountCollisionHits{hits,
+                         borders,
+                         {{flagged_cores_.upload(flagged), static_cast<int>(flagged.size())}},
+                         window_stations,
+                         &counts->survey},
+      hits.shares());
+  const Table<Track> tracks = chain_.tracks().tracks;
+  run(CountLongTracks{tracks.first, borders_.front().window, window_stations, &counts->survey}, tracks.size());
+
   const HitSurvey survey = tally_.fetch().survey;
   std::copy_n(survey.by_station.begin(), chain_.detector().station_count, output.quality.hits_by_station.begin());
   output.quality.collision_hits = survey.collision_hits;
-  output.tracks.flagged = chain_.flagged();
-  output.tracks.hits = end - begin;
+  output.quality.long_tracks = survey.long_tracks;
+  output.tracks.hits = hits.end - hits.begin;
   output.tracks.hits_masked = survey.masked;
   for (std::size_t b = 1; b < borders_.size(); ++b)
     output.tracks.windows += borders_[b].core_row > borders_[b - 1].core_row ? 1 : 0;

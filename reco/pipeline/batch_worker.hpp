@@ -67,6 +67,8 @@ class BatchWorker {
   [[nodiscard]] ResidentHits merged(const ResidentHits& found, const ResidentHits& given);
   void check(const ResidentHits& given, std::span<const HitsView> parts);
   void track(TimeRange core, SliceOutput& output);
+  /// `borders` are in the executor's memory.
+  void survey(const Border* borders, SliceOutput& output);
   void identify(TimeRange core, SliceOutput& output);
   void select(BatchResult& result);
   void keep_raw_data(const ResidentTracks& kept, SliceOutput& output);
@@ -81,6 +83,9 @@ class BatchWorker {
   HitStore given_, merged_;
   RowSorter sorter_;
   Mirror<Border> border_memory_;
+  Buffer<SurveyedHits::Ends> share_ends_;
+  Buffer<unsigned> window_stations_;
+  Mirror<TimeRange> flagged_cores_;
   Chain chain_;
   std::optional<WindowIdentifier> identifier_;
   SelectionChain selection_;

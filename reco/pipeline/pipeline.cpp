@@ -54,6 +54,14 @@ struct SliceUnderWay {
   std::exception_ptr error{};
 };
 
+/// Several stages last as long as their slowest item, whatever the batch, so large batches pay. But the identification
+/// needs a stream for each core, and the combinatorial filter would split such batches again.
+GpuLoad gpu_load_for(const PipelinePlan& plan) {
+  if (plan.identification || plan.tracking.settings.method == Finder::kCkf) return {};
+  return {.streams = getenv("XS") ? atoi(getenv("XS")) : 8,
+          .batch_hits = std::size_t(getenv("XG") ? atoi(getenv("XG")) : 3 << 20)};
+}
+
 /// Beside a GPU, a core would only delay the slices that it took a batch of. Identification does need it.
 BackendChoice without_idle_cores(BackendChoice choice, const PipelinePlan& plan) {
   if (choice.backend != Backend::kCuda || plan.identification) return choice;
@@ -69,7 +77,8 @@ class Pipeline::Engine {
   Engine(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources,
          const Mapping& mapping)
       : plan(setup, menu, settings, resources, mapping),
-        choice(without_idle_cores(choose_backend(plan.tracking, resources), plan)),
+        choice(
+            without_idle_cores(choose_backend(plan.tracking, resources, Precision::kSingle, gpu_load_for(plan)), plan)),
         threads_(start_slot_threads(
             resources, choice.gpu_of_each_slot(),
             [this](const std::stop_token& stop, std::size_t slot) { serve(stop, choice.slots[slot]); })) {}
@@ -94,7 +103,7 @@ class Pipeline::Engine {
 
   /// A core finds hits in several windows at once, or else it would spend its time on their halos.
   [[nodiscard]] static std::size_t batch_hits(const ExecutorSlot& slot, bool from_digis) {
-    constexpr std::size_t kFromDigis = 3 << 17;
+    constexpr std::size_t kFromDigis = 5 << 17;
     constexpr std::size_t kFromHits = 1 << 15;
     return std::max(slot.batch_hits, from_digis ? kFromDigis : kFromHits);
   }

@@ -15,8 +15,11 @@ struct StripSignals {
   int count;
   Forest forest;
   float* strips;           ///< NaN for a repeated signal.
+  float* gaps;             ///< The time since the signal before, or infinity for the first of a side.
   std::uint16_t* charges;  ///< The largest among a signal and its repeats.
-  std::uint8_t* is_hot;    ///< Of a cluster, at its root.
+  /// How many signals earlier its farthest neighbour is, if it has two. Negative if it has more, and otherwise zero.
+  float* farthest;
+  std::uint8_t* is_hot;  ///< Of a cluster, at its root.
 };
 
 /// For each signal. One with the strip and the time of the one before is a repeat, and is left out.
@@ -26,8 +29,12 @@ struct SpreadSignals {
 
   FLES_INLINE void operator()(int i) const {
     const std::uint64_t key = signals.keys[i];
-    const bool repeats = i > 0 && StripKeys::same_but_for_charge(key, signals.keys[i - 1]);
-    signals.forest.start(i, !repeats);
+    const std::uint64_t before = i > 0 ? signals.keys[i - 1] : ~key;
+    const bool repeats = StripKeys::same_but_for_charge(key, before);
+    const StripKeys keys = context.strip_keys();
+    const std::array gaps{std::numeric_limits<float>::infinity(),
+                          static_cast<float>(keys.time(key) - keys.time(before))};
+    signals.gaps[i] = gaps[keys.side(key) == keys.side(before) ? 1 : 0];
     signals.strips[i] = repeats ? std::numeric_limits<float>::quiet_NaN() : static_cast<float>(StripKeys::strip(key));
     if (repeats) return context.count(&DigiCounts::repeated, context.known.begin_ns + context.strip_keys().time(key));
     int charge = StripKeys::charge(key);
@@ -38,56 +45,92 @@ struct SpreadSignals {
   }
 };
 
-/// For each signal: joins it to the earlier ones on its own and the neighbouring strips.
-struct LinkStrips {
-  static constexpr bool kInLanes = true;
+/// On the same strip or the next. Strips that are `across` apart touch at the sensor's edges.
+template <class T>
+[[nodiscard]] FLES_INLINE auto strips_touch(const T& strip, const T& other, const T& across) {
+  const T apart = abs(other - strip);
+  return apart <= 1.0F || apart == across;
+}
 
+/// For each signal: joins it to the latest of the earlier ones that touch it. Most have no other, and this needs
+/// neither a branch for each signal nor an atomic operation.
+struct LinkNearestStrips {
+  static constexpr bool kInLanes = true;
   SignalContext context;
   StripSignals signals;
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
-    for (int i = pack.first; i < pack.first + pack.count; ++i) {
-      if (signals.forest.parent[i] != kNone) link<L>(i);
+    using Real = typename L::Real;
+    const typename L::Index items = L::items(pack);
+    const StripSide<Real> side = context.sides_of<L>(signals.keys, items);
+    const Real strip = L::load(signals.strips + pack.first);
+    const Real across = side.period - 1.0F;
+    const auto takes_part = strip >= 0.0F;
+    Real time_left = side.neighbour_ns - L::load(signals.gaps + pack.first);
+    auto searching =
+        takes_part && time_left >= 0.0F && L::to_real(L::items({0, L::kWidth})) < static_cast<float>(pack.count);
+    Real distance = 0.0F, nearest = 0.0F, farthest = 0.0F, neighbours = 0.0F;
+    for (int first = pack.first - 1; any(searching); --first) {
+      const Real other = L::load(signals.strips + first);
+      const auto touches = searching && strips_touch(strip, other, across);
+      distance += 1.0F;
+      nearest = select(touches && nearest == 0.0F, distance, nearest);
+      farthest = select(touches, distance, farthest);
+      neighbours += select(touches, Real(1.0F), Real(0.0F));
+      time_left -= L::load(signals.gaps + first);
+      // What lies before an earlier signal of the same strip is joined to that.
+      searching = searching && time_left >= 0.0F && !(other == strip);
+    }
+    L::store(signals.farthest + pack.first,
+             select(neighbours > 2.0F, 0.0F - farthest, select(neighbours > 1.0F, farthest, Real(0.0F))));
+    const typename L::Index parents =
+        (items - L::to_index(nearest)) | L::to_index(select(takes_part, Real(0.0F), Real(-1.0F)));
+    for (int lane = 0; lane < L::kWidth; ++lane) {
+      signals.forest.parent[pack.first + lane] = L::lane(parents, lane);
+      signals.forest.next[pack.first + lane] = kNone;
     }
   }
+};
 
- private:
+/// For each signal: joins it to the other earlier ones that touch it.
+struct LinkFurtherStrips {
+  static constexpr bool kInLanes = true;
+  SignalContext context;
+  StripSignals signals;
+
   template <class L>
-  FLES_INLINE void link(int i) const {
-    const StripKeys keys = context.strip_keys();
-    const int side = keys.side(signals.keys[i]);
-    const PlacedModule& module = context.sensors.modules[side / 2];
-    const std::uint64_t least = keys.near(side, keys.time(signals.keys[i]) - module.neighbour_ns);
-    const float strip = signals.strips[i];
-    const auto across = static_cast<float>(module.period(side % 2) - 1);
-    // What lies before an earlier signal of the same strip has been joined to that.
-    bool done = false;
-    for (int end = i; !done && end > 0 && signals.keys[end - 1] >= least; end -= L::kWidth) {
-      const int first = larger(end - L::kWidth, 0);
-      const typename L::Real apart = abs(L::load(signals.strips + first) - strip);
-      for_each_bit(L::bits(apart <= 1.0F || apart == across) & first_lanes<L>(end - first), [&](int lane) {
-        if (signals.keys[first + lane] < least) return;
-        signals.forest.unite(i, first + lane);
-        done |= signals.strips[first + lane] == strip;
-      });
-    }
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    for_each_bit(L::bits(abs(L::load(signals.farthest + pack.first)) > 0.0F) & first_lanes<L>(pack.count),
+                 [&](int lane) {
+                   const int i = pack.first + lane;
+                   const int farthest = i - static_cast<int>(abs(signals.farthest[i]));
+                   signals.forest.unite(i, farthest);
+                   if (signals.farthest[i] > 0) return;
+                   const float across = context.side_of(signals.keys[i]).period - 1;
+                   for (int other = farthest + 1; other < i; ++other) {
+                     if (strips_touch(signals.strips[i], signals.strips[other], across)) signals.forest.unite(i, other);
+                   }
+                 });
   }
 };
 
 /// A cluster as a measurement of x + y * slant, from the sensor's centre.
-struct alignas(16) StripMeasurement {
-  float delay;  ///< Of its mean time behind its first signal.
-  float t_variance;
-  float variance, merged_variance;
-  float charge;
+template <class T>
+struct alignas(kRecordAlignment<T>) StripMeasurement {
+  T variance, merged_variance;
+  T charge;
+  T unused;
 };
 
-/// Those that are not hot, in the order of their first signals.
+/// In the order of their first signals.
 struct StripClusters {
   std::uint64_t* keys;  ///< Of those signals.
-  float* places;
-  StripMeasurement* measurements;
+  int* stamps;          ///< StripKeys::stamp() of them.
+  float* delays;        ///< Of the mean time behind the first signal.
+  float* t_variances;
+  float* places;  ///< NaN for a hot one, which so crosses no other.
+  StripMeasurement<float>* measurements;
 };
 
 /// The name of a strip cluster, from the key of its first signal. It comes again after 68 s.
@@ -107,94 +150,131 @@ struct ClusterSums {
     int signal;
   };
 
-  int digis = 1, duration = 0, delay_sum = 0, counts;
+  int digis, duration, delay_sum, counts;
   Edge low, high;
 
   /// It stops as soon as the cluster is known to be hot.
-  FLES_INLINE ClusterSums(const StripKeys& keys, const StripSignals& signals, const PlacedModule& module, int root)
-      : counts(signals.charges[root]), low{0, root}, high{0, root} {
+  [[nodiscard]] FLES_INLINE static ClusterSums of(const StripKeys& keys, const StripSignals& signals,
+                                                  const StripSide<float>& side, int root) {
+    ClusterSums sums{1, 0, 0, signals.charges[root], {0, root}, {0, root}};
     const std::uint64_t first = signals.keys[root];
-    const int period = module.period(keys.side(first) % 2);
-    for (int i = signals.forest.next[root]; i != kNone && !is_hot(module); i = signals.forest.next[i]) {
-      const int delay = keys.time(signals.keys[i]) - keys.time(first);
+    const int period = static_cast<int>(side.period);
+    for (int i = signals.forest.next[root]; i != kNone && !sums.is_hot(side); i = signals.forest.next[i]) {
       const int offset = StripKeys::strip(signals.keys[i]) - StripKeys::strip(first);
-      const int strip = ((offset + period / 2) & (period - 1)) - period / 2;
-      ++digis;
-      duration = larger(duration, delay);
-      delay_sum += delay;
-      counts += signals.charges[i];
-      const bool lower = (strip < low.strip) | ((strip == low.strip) & (i < low.signal));
-      const bool higher = (strip > high.strip) | ((strip == high.strip) & (i < high.signal));
-      low = {lower ? strip : low.strip, lower ? i : low.signal};
-      high = {higher ? strip : high.strip, higher ? i : high.signal};
+      sums.add({((offset + period / 2) & (period - 1)) - period / 2, i}, keys.time(signals.keys[i]) - keys.time(first),
+               signals.charges[i]);
     }
+    return sums;
   }
 
-  [[nodiscard]] FLES_INLINE bool is_hot(const PlacedModule& module) const {
-    return duration > module.longest_ns || digis > kMostDigis;
+  FLES_INLINE void add(Edge own, int delay, int charge) {
+    ++digis;
+    duration = larger(duration, delay);
+    delay_sum += delay;
+    counts += charge;
+    // In arithmetic, since a branch would be mispredicted half of the time.
+    const int lower = -(static_cast<int>(own.strip < low.strip) |
+                        (static_cast<int>(own.strip == low.strip) & static_cast<int>(own.signal < low.signal)));
+    const int higher = -(static_cast<int>(own.strip > high.strip) |
+                         (static_cast<int>(own.strip == high.strip) & static_cast<int>(own.signal < high.signal)));
+    low = {smaller(own.strip, low.strip), low.signal + ((own.signal - low.signal) & lower)};
+    high = {larger(own.strip, high.strip), high.signal + ((own.signal - high.signal) & higher)};
+  }
+
+  [[nodiscard]] FLES_INLINE bool is_hot(const StripSide<float>& side) const {
+    return static_cast<float>(duration) > side.longest_ns || digis > kMostDigis;
   }
   [[nodiscard]] FLES_INLINE int strips() const { return high.strip - low.strip + 1; }
 };
 
-/// For each signal: lists its cluster, if it is the first of that.
-struct MeasureClusters {
+/// For each signal: lists it, if it is the first of its cluster.
+struct ListClusters {
   List list;
-  SignalContext context;
-  StripSignals signals;
-  StripClusters clusters;
-  int* signals_to_count;  ///< Set to their number if any cluster is hot.
+  Forest forest;
+  int* roots;
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
-    unsigned roots = 0;
-    for (int lane = 0; lane < pack.count; ++lane) {
-      roots |= static_cast<unsigned>(signals.forest.parent[pack.first + lane] == pack.first + lane) << lane;
-    }
-    for_each_bit(roots, [&](int lane) {
-      const int root = pack.first + lane;
-      const PlacedModule& module = context.sensors.modules[context.strip_keys().side(signals.keys[root]) / 2];
-      const ClusterSums sums(context.strip_keys(), signals, module, root);
-      signals.is_hot[root] = sums.is_hot(module) ? 1 : 0;
-      if (sums.is_hot(module)) {
-        *signals_to_count = signals.count;
-      } else {
-        out.add(1, [&](int entry) { measure(module, signals.keys[root], sums, entry); });
-      }
-    });
+    const auto above = L::items(pack) - load_unaligned<typename L::Index>(forest.parent + pack.first);
+    const unsigned bits = L::bits(L::to_real(above) == 0.0F) & first_lanes<L>(pack.count);
+    out.add(count_bits(bits), [&](int entry) { L::store_set_bits(roots + entry, bits, pack.first); });
+  }
+};
+
+/// For each cluster.
+struct MeasureClusters {
+  static constexpr bool kInLanes = true;
+  SignalContext context;
+  StripSignals signals;
+  const int* roots;
+  StripClusters clusters;
+  int* signals_to_count;  ///< Set to their number if any cluster is hot.
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    std::array<Shape<float>, L::kWidth> shapes;
+    for (int lane = 0; lane < pack.count; ++lane) shapes[lane] = shape_of(pack.first + lane);
+    measure<L>(L::gather(shapes.data(), L::items({0, pack.count})),
+               context.sides_of<L>(signals.keys, L::gather(roots, L::items(pack))), pack);
   }
 
  private:
+  template <class T>
+  struct alignas(kRecordAlignment<T>) Shape {
+    T middle;  ///< In strips. NaN if the cluster is hot.
+    T strips, digis, delay_sum;
+    T low, high, inside, counts;  ///< The charges of its outermost strips, of the rest, and of all.
+  };
+
+  /// It also writes the cluster's key.
+  [[nodiscard]] FLES_INLINE Shape<float> shape_of(int cluster) const {
+    const int root = roots[cluster];
+    const std::uint64_t key = clusters.keys[cluster] = signals.keys[root];
+    clusters.stamps[cluster] = StripKeys::stamp(key);
+    const ClusterSums sums = ClusterSums::of(context.strip_keys(), signals, context.side_of(key), root);
+    const bool is_hot = sums.is_hot(context.side_of(key));
+    signals.is_hot[root] = is_hot ? 1 : 0;
+    if (is_hot) *signals_to_count = signals.count;
+    const int low = signals.charges[sums.low.signal];
+    const int high = signals.charges[sums.high.signal];
+    const float middle = 0.5F * static_cast<float>(2 * StripKeys::strip(key) + sums.low.strip + sums.high.strip + 1);
+    return {is_hot ? std::numeric_limits<float>::quiet_NaN() : middle,
+            static_cast<float>(sums.strips()),
+            static_cast<float>(sums.digis),
+            static_cast<float>(sums.delay_sum),
+            static_cast<float>(low),
+            static_cast<float>(high),
+            static_cast<float>(sums.counts - low - high),
+            static_cast<float>(sums.counts)};
+  }
+
   /// A track leaves its charge evenly along a stretch. The strips at the ends hold the part of it that reaches into
   /// them.
-  FLES_INLINE void measure(const PlacedModule& module, std::uint64_t key, const ClusterSums& sums, int entry) const {
+  template <class L, class T = typename L::Real>
+  FLES_INLINE void measure(const Shape<T>& shape, const StripSide<T>& side, Pack pack) const {
     // In pitches, by the number of strips from one. Beyond the table, the error grows by its last step.
     constexpr std::array kErrors{0.225F, 0.125F, 0.16F, 0.21F};
     constexpr float kTwoStripStretch = 0.8F;  // The mean length of a stretch that fires two strips.
     constexpr float kMergedError = 0.2F;      // Either of two particles in one cluster may lie anywhere in it.
 
-    const int strips = sums.strips();
-    const int low_counts = signals.charges[sums.low.signal];
-    const int high_counts = signals.charges[sums.high.signal];
-    const float low = static_cast<float>(low_counts) + module.counts_offset;
-    const float high = static_cast<float>(high_counts) + module.counts_offset;
-    const auto inside = static_cast<float>(sums.counts - low_counts - high_counts);
+    const T strips = shape.strips;
+    const T low = shape.low + side.counts_offset;
+    const T high = shape.high + side.counts_offset;
     // What a strip holds that the stretch covers whole.
-    const std::array whole{(low + high) / kTwoStripStretch,
-                           inside / static_cast<float>(larger(strips - 2, 1)) + module.counts_offset};
-    const float full = whole[strips > 2 ? 1 : 0];
-    const float centre = static_cast<float>(StripKeys::strip(key)) +
-                         0.5F * static_cast<float>(sums.low.strip + sums.high.strip + 1) +
-                         0.5F * (smaller(high, full) - smaller(low, full)) / full;
-    const int size = smaller(strips, static_cast<int>(kErrors.size()));
-    const float error = kErrors[size - 1] + (kErrors[3] - kErrors[2]) * static_cast<float>(strips - size);
-    const auto digis = static_cast<float>(sums.digis);
+    const T full = select(strips > 2.0F, shape.inside / larger<T>(strips - 2.0F, 1.0F) + side.counts_offset,
+                          (low + high) / kTwoStripStretch);
+    const T centre = shape.middle + 0.5F * (smaller(high, full) - smaller(low, full)) / full;
+    T error = kErrors[3] + (kErrors[3] - kErrors[2]) * (strips - 4.0F);
+    for (int size = 1; size <= 3; ++size)
+      error = select(strips == static_cast<float>(size), T(kErrors[size - 1]), error);
 
-    clusters.keys[entry] = key;
-    clusters.places[entry] = module.place_of(context.strip_keys().side(key) % 2, centre);
-    clusters.measurements[entry] = {static_cast<float>(sums.delay_sum) / digis, square(module.time_sigma) / digis,
-                                    square(error * module.pitch),
-                                    square(larger(error, kMergedError * static_cast<float>(strips)) * module.pitch),
-                                    static_cast<float>(sums.counts) + digis * module.counts_offset};
+    L::store(clusters.places + pack.first, side.place_of(centre));
+    L::store(clusters.delays + pack.first, shape.delay_sum / shape.digis);
+    L::store(clusters.t_variances + pack.first, square(side.time_sigma) / shape.digis);
+    store_records<L>(
+        StripMeasurement<T>{square(error * side.pitch), square(larger<T>(error, kMergedError * strips) * side.pitch),
+                            shape.counts + shape.digis * side.counts_offset, 0.0F},
+        pack, clusters.measurements);
   }
 };
 

@@ -3,22 +3,32 @@
 #include <cmath>
 
 #include "reco/data/time_after.hpp"
+#include "reco/exec/pair_list.hpp"
 #include "reco/sts/clusters.hpp"
 #include "reco/sts/found_hits.hpp"
 
 namespace fles {
 
-/// For each front cluster: a hit for each crossing with a back cluster that agrees in time.
-struct CrossClusters {
+/// How much later than a front cluster a back cluster is, whose first signal is `ns` later.
+template <class T>
+[[nodiscard]] FLES_INLINE T lag_between(const T& ns, float front_delay, const T& back_delay) {
+  return ns + back_delay - front_delay;
+}
+
+/// For each front cluster: the back clusters that cross it and agree in time.
+struct PairClusters {
   List list;
   SignalContext context;
   StripClusters clusters;
   const int* cluster_count;
-  FoundHits found;
-  std::uint64_t* dropped;  ///< Counts the crossings beyond a cluster's budget.
+  PairColumns pairs;       ///< The back cluster is the inner one.
+  std::uint64_t* dropped;  ///< Counts those beyond a cluster's budget.
+
+  [[nodiscard]] FLES_INLINE PairColumns columns() const { return pairs; }
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    using Real = typename L::Real;
     const StripKeys keys = context.strip_keys();
     const int count = *cluster_count;
     int first = pack.first;
@@ -27,37 +37,74 @@ struct CrossClusters {
       if (side % 2 != 0) continue;
       const PlacedModule& module = context.sensors.modules[side / 2];
       const int t = keys.time(clusters.keys[front]);
-      const int latest = t + static_cast<int>(clusters.measurements[front].delay) + module.pairing_ns + 1;
+      const float delay = clusters.delays[front];
+      const int latest = t + static_cast<int>(delay) + module.pairing_ns + 1;
       const std::uint64_t least = keys.near(side + 1, t - module.pairing_ns - module.longest_ns);
       const std::uint64_t most = keys.near(side + 1, latest) | ((std::uint64_t{1} << StripKeys::kTimeShift) - 1);
       first = gallop_forward(first, count, [&](int i) { return clusters.keys[i] < least; });
 
+      const int stamp = StripKeys::stamp(keys.of(side + 1, t));
       int room = HitCuts::kMostPartners;
-      for (int back = first; back < count && clusters.keys[back] <= most; back += L::kWidth) {
-        using Real = typename L::Real;
+      for (int back = first, in_time = L::kWidth; in_time == L::kWidth && back < count; back += L::kWidth) {
+        in_time = smaller(L::kWidth, count - back);
+        int too_late = 0;
+        for (int lane = 0; lane < L::kWidth; ++lane)
+          too_late += static_cast<int>(lane < in_time) & static_cast<int>(clusters.keys[back + lane] > most);
+        in_time -= too_late;
         const Real apart = abs(L::load(clusters.places + back) - clusters.places[front]);
-        const unsigned near = L::bits(smaller<Real>(apart, module.width() - apart) <= module.most_apart);
-        for_each_bit(near & first_lanes<L>(count - back), [&](int lane) {
-          if (clusters.keys[back + lane] <= most) cross(module, front, back + lane, room, out);
-        });
+        const auto stamps = load_unaligned<typename L::Index>(clusters.stamps + back) & StripKeys::kStampMask;
+        const Real lag = lag_between(L::to_real(stamps - stamp), delay, L::load(clusters.delays + back));
+        const Real variance = clusters.t_variances[front] + L::load(clusters.t_variances + back);
+        unsigned bits =
+            first_lanes<L>(in_time) & L::bits(smaller<Real>(apart, module.width() - apart) <= module.most_apart &&
+                                              square(lag) <= square(HitCuts::kPairingSigmas) * variance);
+        if (count_bits(bits) > room) [[unlikely]] {
+          if (Out::kFirstCall && context.counted.contains(context.known.begin_ns + t))
+            atomic_count(dropped, count_bits(bits) - room);
+          bits = lowest_bits(bits, room);
+        }
+        room -= count_bits(bits);
+        pairs.append_pack<L>(out, back, bits, front);
       }
     }
   }
 
  private:
+  [[nodiscard]] FLES_INLINE static unsigned lowest_bits(unsigned bits, int count) {
+    unsigned rest = bits;
+    for (int i = 0; i < count; ++i) rest &= rest - 1;
+    return bits ^ rest;
+  }
+};
+
+/// For each such pair: a hit wherever its strips cross.
+struct CrossClusters {
+  List list;
+  SignalContext context;
+  StripClusters clusters;
+  PairColumns pairs;
+  FoundHits found;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int i = pack.first; i < pack.first + pack.count; ++i) cross(pairs.outer[i], pairs.inner[i], out);
+  }
+
+ private:
   template <class Out>
-  FLES_INLINE void cross(const PlacedModule& module, int front_row, int back_row, int& room, Out& out) const {
+  FLES_INLINE void cross(int front_row, int back_row, Out& out) const {
     // Both sides collect the same charge. One with much more than the other holds a second particle.
     constexpr float kMergedCharge = 1.5F;
     // Charge that is spread unevenly along the track moves both clusters alike.
     constexpr float kSharedError = 0.25F;
 
-    const StripMeasurement front = clusters.measurements[front_row];
-    const StripMeasurement back = clusters.measurements[back_row];
-    const int t = context.strip_keys().time(clusters.keys[front_row]);
-    const float lag =
-        static_cast<float>(context.strip_keys().time(clusters.keys[back_row]) - t) + back.delay - front.delay;
-    if (square(lag) > square(HitCuts::kPairingSigmas) * (front.t_variance + back.t_variance)) return;
+    const StripMeasurement<float> front = clusters.measurements[front_row];
+    const StripMeasurement<float> back = clusters.measurements[back_row];
+    const StripKeys keys = context.strip_keys();
+    const PlacedModule& module = context.sensors.modules[keys.side(clusters.keys[front_row]) / 2];
+    const int t = keys.time(clusters.keys[front_row]);
+    const float lag = lag_between(static_cast<float>(keys.time(clusters.keys[back_row]) - t),
+                                  clusters.delays[front_row], clusters.delays[back_row]);
 
     const float front_slant = module.slant[0];
     const float back_slant = module.slant[1];
@@ -65,15 +112,17 @@ struct CrossClusters {
         std::array{front.variance, front.merged_variance}[front.charge > kMergedCharge * back.charge ? 1 : 0];
     const float b = std::array{back.variance, back.merged_variance}[back.charge > kMergedCharge * front.charge ? 1 : 0];
     const float both = kSharedError * smaller(a, b);
-    const float back_share = front.t_variance / (front.t_variance + back.t_variance);
+    const float back_share =
+        clusters.t_variances[front_row] / (clusters.t_variances[front_row] + clusters.t_variances[back_row]);
     LocalHit hit{
         .position = {},
         .covariance =
             Sym2<float>{square(back_slant) * a + square(front_slant) * b - 2 * front_slant * back_slant * both,
                         (front_slant + back_slant) * both - back_slant * a - front_slant * b, a + b - 2 * both} *
             square(module.per_slant),
-        .time = time_after(context.known.begin_ns + t, front.delay + back_share * lag - module.time_offset),
-        .t_variance = back_share * back.t_variance,
+        .time =
+            time_after(context.known.begin_ns + t, clusters.delays[front_row] + back_share * lag - module.time_offset),
+        .t_variance = back_share * clusters.t_variances[back_row],
         .front = cluster_id(context, clusters.keys[front_row]),
         .back = cluster_id(context, clusters.keys[back_row])};
 
@@ -83,11 +132,6 @@ struct CrossClusters {
     while (apart - width >= -module.most_apart) apart -= width;
     while (apart < -module.most_apart) apart += width;
     for (; apart <= module.most_apart; apart += width) {
-      if (room == 0) {
-        if (Out::kFirstCall && context.counted.contains(hit.time.ns)) atomic_count(dropped);
-        continue;
-      }
-      --room;
       hit.position.y = apart * module.per_slant;
       hit.position.x = clusters.places[front_row] - hit.position.y * front_slant;
       if (front_slant != 0) hit.position.x -= width * std::round(hit.position.x / width);

@@ -81,6 +81,7 @@ struct StoreHits {
   }
 
  private:
+  static constexpr int kAhead = 32;  ///< Within kSpareEntries.
   static constexpr int kMostRanks = 1 << HitCuts::kRankBits;
 
   [[nodiscard]] FLES_INLINE int time_at(int i) const { return static_cast<int>(order[i] >> 32U); }
@@ -96,6 +97,7 @@ struct StoreHits {
       const int i = pack.first + lane;
       first_of_time = time_at(i) == time_at(first_of_time) ? first_of_time : i;
       const FoundHit& hit = found[row_in(order[i])];
+      prefetch(found + row_in(order[i + kAhead]));
       const std::int64_t ns = context.wanted.begin_ns + time_at(i);
       const std::uint64_t id = static_cast<std::uint64_t>(ns) % kTimes << HitCuts::kRankBits | (i - first_of_time);
       L::set_lane(sources, lane, row_in(order[i]));

@@ -37,6 +37,8 @@ HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& ca
       loader_(executor, cabling),
       arena_(executor),
       tally_(executor),
+      fronts_(executor),
+      backs_(executor),
       found_(executor),
       found_keys_(executor),
       hits_(executor),
@@ -45,6 +47,7 @@ HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& ca
   context_.sensors = TableWriter::fill(executor, tables_, [&](TableWriter& tables) {
     SensorsView view = sensors.view();
     view.modules = tables.add(sensors.modules).first;
+    view.sides = tables.add(sensors.sides).first;
     view.entries = tables.add(sensors.entries).first;
     view.masked_channels = tables.add(sensors.masked_channels).first;
     view.first_module = tables.add(sensors.first_module).first;
@@ -132,16 +135,25 @@ void HitChain::join_strips() {
              count,
              take_forest(count),
              arena_.take<float>(count),
+             arena_.take<float>(count),
              arena_.take<std::uint16_t>(count),
+             arena_.take<float>(count),
              arena_.take<std::uint8_t>(count)};
   // The clusters take over the memory of the unsorted keys.
-  clusters_ = {keys, arena_.take<float>(count), arena_.take<StripMeasurement>(count)};
+  clusters_ = {keys,
+               arena_.take<int>(count),
+               arena_.take<float>(count),
+               arena_.take<float>(count),
+               arena_.take<float>(count),
+               arena_.take<StripMeasurement<float>>(count)};
   const StageQueue run{executor_, &counts_->stop};
   run(SpreadSignals{context_, strips_}, count);
-  run(LinkStrips{context_, strips_}, count);
+  run(LinkNearestStrips{context_, strips_}, count);
+  run(LinkFurtherStrips{context_, strips_}, count);
   run(ChainMembers{strips_.forest}, count);
-  run(MeasureClusters{{nullptr, &counts_->clusters, count}, context_, strips_, clusters_, &counts_->signals_to_count},
-      count);
+  int* const roots = arena_.take<int>(count);
+  run(ListClusters{{nullptr, &counts_->clusters, count}, strips_.forest, roots}, count);
+  run(MeasureClusters{context_, strips_, roots, clusters_, &counts_->signals_to_count}, &counts_->clusters, count);
   run(CountHotSignals{context_, strips_}, &counts_->signals_to_count, count);
 }
 
@@ -154,13 +166,13 @@ int HitChain::find_hits() {
       run(MeasurePixels{{found_of_pixel_, &counts_->hits, room_}, context_, pixels_, found}, pixels_.count);
       found.first_row = std::min(tally_.fetch().hits, room_);
     }
-    run(CrossClusters{{nullptr, &counts_->hits, room_ - found.first_row},
-                      context_,
-                      clusters_,
-                      &counts_->clusters,
-                      found,
-                      &counts_->dropped},
+    const PairColumns pairs{backs_.reserve(room_), fronts_.reserve(room_)};
+    run(
+        PairClusters{
+            {nullptr, &counts_->pairs, room_}, context_, clusters_, &counts_->clusters, pairs, &counts_->dropped},
         &counts_->clusters, strips_.count);
+    run(CrossClusters{{nullptr, &counts_->hits, room_ - found.first_row}, context_, clusters_, pairs, found},
+        &counts_->pairs, room_);
     if (const Counts counts = tally_.fetch(); counts.stop == 0) return found.first_row + counts.hits;
     if (room_ == kMostHits) {
       throw std::invalid_argument("the digis between " + std::to_string(context_.known.begin_ns) + " and " +

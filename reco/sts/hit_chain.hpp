@@ -33,7 +33,7 @@ class HitChain {
 
  private:
   struct Counts {
-    int stop, listed, clusters, signals_to_count, hits;
+    int stop, listed, clusters, signals_to_count, pairs, hits;
     std::uint64_t dropped;
     SignalCounts signals;
   };
@@ -54,6 +54,7 @@ class HitChain {
   InputLoader loader_;
   Arena arena_;
   Tally<Counts> tally_;
+  Buffer<int> fronts_, backs_;
   Buffer<FoundHit> found_;
   Buffer<std::uint64_t> found_keys_;
   HitStore hits_;

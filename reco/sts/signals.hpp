@@ -15,6 +15,7 @@ struct StripKeys {
   static constexpr int kChargeBits = 16;
   static constexpr int kStripBits = 10;
   static constexpr int kTimeShift = kChargeBits + kStripBits;
+  static constexpr int kStampMask = (1 << 30) - 1;
 
   int time_bits;
 
@@ -34,6 +35,10 @@ struct StripKeys {
   }
   [[nodiscard]] FLES_INLINE static int strip(std::uint64_t key) {
     return static_cast<int>(key >> kChargeBits & (kStripsPerSide - 1));
+  }
+  /// The side and the time in 30 bits, for a first comparison in lanes.
+  [[nodiscard]] FLES_INLINE static int stamp(std::uint64_t key) {
+    return static_cast<int>(key >> kTimeShift & kStampMask);
   }
   [[nodiscard]] FLES_INLINE static int charge(std::uint64_t key) { return static_cast<int>(key & 0xFFFF); }
   [[nodiscard]] FLES_INLINE static bool same_but_for_charge(std::uint64_t a, std::uint64_t b) {
@@ -77,6 +82,21 @@ struct SignalContext {
 
   [[nodiscard]] FLES_INLINE StripKeys strip_keys() const { return {time_bits}; }
   [[nodiscard]] FLES_INLINE PixelKeys pixel_keys() const { return {time_bits}; }
+
+  [[nodiscard]] FLES_INLINE const StripSide<float>& side_of(std::uint64_t key) const {
+    return sensors.sides[strip_keys().side(key)];
+  }
+
+  template <class L>
+  [[nodiscard]] FLES_INLINE StripSide<typename L::Real> sides_of(const std::uint64_t* keys,
+                                                                 const typename L::Index& rows) const {
+    const int shift = StripKeys::kTimeShift + time_bits;
+    typename L::Index sides{};
+    FLES_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane)
+      L::set_lane(sides, lane, static_cast<int>(keys[L::lane(rows, lane)] >> shift));
+    return L::gather(sensors.sides, sides);
+  }
 
   FLES_INLINE void count(std::uint64_t DigiCounts::*counter, std::int64_t ns) const {
     if (counted.contains(ns)) atomic_count(&(counts->digis.*counter));

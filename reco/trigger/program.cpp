@@ -7,8 +7,8 @@
 
 #include "reco/data/bounds.hpp"
 #include "reco/data/spelling.hpp"
+#include "reco/data/stable.hpp"
 #include "reco/pid/matching/keys.hpp"
-#include "reco/pid/stable.hpp"
 #include "reco/trigger/keys.hpp"
 
 namespace fles {
@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kAnti = "anti-";
 
 std::string name_of(const Stable& stable, int sign) {
-  return std::string(stable.name).append(static_cast<std::size_t>(stable.hypothesis.units), sign > 0 ? '+' : '-');
+  return std::string(stable.name).append(static_cast<std::size_t>(stable.units), sign > 0 ? '+' : '-');
 }
 
 std::string at(const std::string& list, std::size_t index) { return list + "[" + std::to_string(index) + "]"; }
@@ -83,7 +83,8 @@ std::vector<int> look_up(const std::string& list, const std::vector<std::string>
 std::optional<Slot> track_slot(std::string_view particle) {
   for (const Stable& stable : kStable) {
     for (const int sign : {1, -1}) {
-      if (name_of(stable, sign) == particle) return Slot{kNone, sign, stable.hypothesis, stable.species, {}, kNone};
+      if (name_of(stable, sign) == particle)
+        return Slot{kNone, sign, {stable.mass, stable.units}, stable.species, {}, kNone};
     }
   }
   return std::nullopt;

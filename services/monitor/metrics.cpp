@@ -152,6 +152,7 @@ void add_quality(Metrics& metrics, const Status& status) {
   }
   metrics.family("collision_hits_total", "Strip hits that came at once on many stations, as those of collisions do.")
       .add(quality.collision_hits());
+  metrics.family("long_tracks_total", "Tracks with more hits than chance gives.").add(quality.long_tracks());
   metrics.family("station_masked", "1 if the setup masks the station.");
   for (int station = 0; station < status.stations_masked_size(); ++station) {
     metrics.add(status.stations_masked(station), {{"station", std::to_string(station)}});

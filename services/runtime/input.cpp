@@ -229,7 +229,10 @@ std::uint64_t slice_rows(std::uint64_t preferred_hits, std::uint64_t bytes_per_r
   // A GPU would take gigabytes at once. But it waits for its input, and shorter slices let reading and computing
   // overlap.
   constexpr std::uint64_t kMostBytes = 320'000'000;
-  return std::min(preferred_hits * (bytes_per_row == kBytesPerHit ? 1 : kDigisPerHit), kMostBytes / bytes_per_row);
+  // A core takes far smaller batches of hits than of digis, whose halos cost more.
+  constexpr std::uint64_t kSmallerBatches = 4;
+  return std::min(bytes_per_row == kBytesPerHit ? preferred_hits / kSmallerBatches : preferred_hits * kDigisPerHit,
+                  kMostBytes / bytes_per_row);
 }
 
 std::optional<std::string> warning_for(const InputChoice& choice, const Setup& setup) {

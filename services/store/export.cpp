@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
+#include <future>
 #include <optional>
 #include <set>
 
@@ -55,28 +57,47 @@ void set_aside(const proto::LostSlice& lost, std::span<const proto::Bytes> frame
   if (!hits.empty()) folder.add(lost.slice().number(), hits, "-downstream");
 }
 
+/// Calls `work`, and names the slice if it finds a fault.
+template <class Work>
+void with_slice(StoredRun& run, std::uint64_t slice, const Work& work) {
+  try {
+    work();
+  } catch (const proto::FormatError& error) {
+    run.fail(slice, error.what());
+  } catch (const std::invalid_argument& error) {
+    run.fail(slice, error.what());
+  }
+}
+
+/// One slice is written while the next is unpacked.
 void write_slices(StoredRun& run, io::ResultWriter& writer) {
   const proto::Opening& opening = run.opening();
-  SliceOutput output;
+  std::array<SliceOutput, 2> outputs;
+  std::future<void> writing;
+  const auto finish_writing = [&] {
+    if (writing.valid()) writing.get();
+  };
   while (const proto::Record* const record = run.next()) {
-    try {
-      if (record->has_result()) {
-        if (record->result().has_hit_finding() != opening.has_digi_halo_ns()) {
-          run.fail("the input is of another kind than the run's");
-        }
-        proto::read_result(record->result(), run.frames(), opening.legend(), output);
-        writer.append(output, entry_of(*record));
-        continue;
+    const std::uint64_t slice = slice_of(*record).number();
+    with_slice(run, slice, [&] {
+      if (!record->has_result()) {
+        finish_writing();
+        writer.append_lost(entry_of(*record));
+        if (record->lost().outcome() == proto::OUTCOME_FAILED)
+          set_aside(record->lost(), run.frames(), opening.has_digi_halo_ns(), writer.set_aside());
+        return;
       }
-      writer.append_lost(entry_of(*record));
-      if (record->lost().outcome() != proto::OUTCOME_FAILED) continue;
-      set_aside(record->lost(), run.frames(), opening.has_digi_halo_ns(), writer.set_aside());
-    } catch (const proto::FormatError& error) {
-      run.fail(error.what());
-    } catch (const std::invalid_argument& error) {
-      run.fail(error.what());
-    }
+      if (record->result().has_hit_finding() != opening.has_digi_halo_ns())
+        run.fail(slice, "the input is of another kind than the run's");
+      SliceOutput& output = outputs.at(slice % 2);
+      proto::read_result(record->result(), run.frames(), opening.legend(), output);
+      finish_writing();
+      writing = std::async(std::launch::async, [&run, &writer, &output, slice, entry = entry_of(*record)] {
+        with_slice(run, slice, [&] { writer.append(output, entry); });
+      });
+    });
   }
+  finish_writing();
 }
 
 io::Legend decode(const proto::Legend& message) {

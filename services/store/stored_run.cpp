@@ -39,14 +39,14 @@ const proto::Record* StoredRun::next() {
   const proto::Slice& slice = slice_of(*record);
   const proto::Range& core = slice.core();
   if (slice.since_ns() != covered_until_ns_ || core.begin_ns() < slice.since_ns() || core.end_ns() < core.begin_ns()) {
-    fail("it does not begin where the one before it ends");
+    fail(taken_ - 1, "it does not begin where the one before it ends");
   }
   covered_until_ns_ = core.end_ns();
   return record;
 }
 
-void StoredRun::fail(const std::string& cause) {
-  throw io::FileError(store_of(taken_ - 1).file.path(), fmt::format("in slice {}, {}", taken_ - 1, cause));
+void StoredRun::fail(std::uint64_t slice, const std::string& cause) {
+  throw io::FileError(store_of(slice).file.path(), fmt::format("in slice {}, {}", slice, cause));
 }
 
 StoredRun::End StoredRun::finish() {

@@ -26,8 +26,8 @@ class StoredRun {
   /// A result or a lost slice, which lasts until the next call. Null if no file has the next one.
   [[nodiscard]] const proto::Record* next();
   [[nodiscard]] std::span<const proto::Bytes> frames() { return store_of(taken_ - 1).file.frames(); }
-  /// Names the slice that next() gave last, and its file.
-  [[noreturn]] void fail(const std::string& cause);
+  /// Names a slice that next() has given, and its file.
+  [[noreturn]] void fail(std::uint64_t slice, const std::string& cause);
 
   struct End {
     std::optional<proto::Closing> closing{};  ///< Set if the slices that next() gave are the whole run.

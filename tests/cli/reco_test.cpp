@@ -212,8 +212,8 @@ TEST_F(RecoCommand, TenTimesTheSlicesTakeNoMoreMemory) {
     EXPECT_EQ(outcome.status, 0);
     return static_cast<double>(outcome.peak_kib);
   };
-  const double short_run = peak_kib(2);
-  EXPECT_LT(peak_kib(20), 1.2 * short_run);
+  const double short_run = peak_kib(12);
+  EXPECT_LT(peak_kib(120), 1.2 * short_run);
 }
 
 TEST_F(RecoCommand, ABadRowIsOneLineAndLeavesTheEarlierResult) {

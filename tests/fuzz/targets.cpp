@@ -75,7 +75,8 @@ void read_words(const std::string& bytes) {
       std::string_view(bytes).substr(sizeof(std::uint64_t))};
   std::vector<Digi> digis;
   Losses losses;
-  unpack(microslice, mcbm(), digis, losses);
+  static const Cabling cabling(mcbm());
+  unpack(microslice, cabling, digis, losses);
   for (const Digi& digi : digis) {
     if (digi.channel >= kModuleChannels || digi.charge == 0 || std::abs(digi.time_ns) >= kMaxTimeNs) {
       throw std::logic_error("the unpacker made an impossible digi");

@@ -111,7 +111,7 @@ TEST_F(BehindTheTracker, TheHaloGrowsButNotTheTrackersWindows) {
   EXPECT_EQ(all.halo_ns, alone.halo_ns + all.tail_ns);
 }
 
-TEST_F(BehindTheTracker, DepositsSurviveATableAndASliceFileOfVersion2) {
+TEST_F(BehindTheTracker, DepositsSurviveATableAndSliceFilesFromVersion2On) {
   write_hits(scratch / "h.csv", some_hits());
   EXPECT_EQ(read_hits(scratch / "h.csv", read()), some_hits());
 
@@ -120,7 +120,8 @@ TEST_F(BehindTheTracker, DepositsSurviveATableAndASliceFileOfVersion2) {
   writer.sync();
   writer.publish();
   const std::filesystem::path stored = FLES_SOURCE_DIR "/tests/io/slices-v2/hits.slices";
-  for (const std::filesystem::path& path : {scratch / "h.slices", stored}) {
+  for (const std::filesystem::path& path :
+       {scratch / "h.slices", stored, stored.parent_path() / "../slices-v3/hits.slices"}) {
     SliceReader<Hits> reader(path);
     Hits hits;
     while (reader.read(hits) == SourceState::kMore) {

@@ -186,8 +186,8 @@ TEST_F(SetupFile, UnitsApplyToEveryLengthAndToNothingElse) {
               FieldsAre(Sensor::kStrips, 3, ElementsAre(1.7, 1.4), ElementsAre(0.1, 0.15), 0.01, ElementsAre(0, 7.5),
                         20, false, ElementsAre(FieldsAre(ElementsAre(0.1, 0.2), ElementsAre(0.3, 0.4))), testing::_));
   EXPECT_EQ(strips.readout.thickness, Readout{}.thickness);
-  EXPECT_THAT(setup.stations[3].readout,
-              FieldsAre(0.0058, 5000, 0.03, 0.2, 0.3, ElementsAre(6.2), ElementsAre(), 5, 4000, 2400));
+  EXPECT_THAT(setup.stations[3].readout, FieldsAre(0.0058, 5000, 0.03, 0.2, 0.3, ElementsAre(6.2), ElementsAre(), 5,
+                                                   4000, 2400, StripNumbering::kCentre));
   EXPECT_THAT(setup.modules.at(0), FieldsAre(7, testing::Optional(FieldsAre(3, ElementsAre(0.1, 0.2, 5), 1.32)),
                                              ElementsAre(0, 0, 0.1), 0.1, 0, ElementsAre()));
   EXPECT_EQ(setup.field.at(0.5, 0, 0)[0], -1);

@@ -43,7 +43,9 @@ class OnEveryBackend : public testing::TestWithParam<std::string> {
 }  // namespace fles::test
 
 /// Defines the test suite `Suite`, whose TEST_P cases are then named like On/Suite.Case/avx2.
-#define FLES_SUITE_ON_EVERY_BACKEND(Suite)                                                         \
-  class Suite : public fles::test::OnEveryBackend {}; /* NOLINT(bugprone-macro-parentheses) */     \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values("scalar", "sse2", "avx2", "avx512", "cuda"), \
-                           [](const auto& test) { return test.param; })
+#define FLES_SUITE_ON(Suite, ...)                                                              \
+  class Suite : public fles::test::OnEveryBackend {}; /* NOLINT(bugprone-macro-parentheses) */ \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), [](const auto& test) { return test.param; })
+#define FLES_SUITE_ON_EVERY_BACKEND(Suite) FLES_SUITE_ON(Suite, "scalar", "sse2", "avx2", "avx512", "cuda")
+/// For a class that stays on the cores, whatever its resources name.
+#define FLES_SUITE_ON_EVERY_CPU(Suite) FLES_SUITE_ON(Suite, "scalar", "sse2", "avx2", "avx512")

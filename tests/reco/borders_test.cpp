@@ -16,6 +16,10 @@ FLES_SUITE_ON_EVERY_BACKEND(Borders);
 
 using Times = std::vector<std::int64_t>;
 
+std::int64_t first_border(const Times& times, const WindowGrid& grid, std::int64_t window) {
+  return fles::first_border({times.data(), std::ssize(times)}, grid, window);
+}
+
 TEST(Border, LiesInTheMiddleOfTheFirstLongestPause) {
   const WindowGrid grid{800, 150};
   EXPECT_EQ(first_border(Times{}, grid, 1), 800);

@@ -35,7 +35,8 @@ class HitFinding : public testing::Test {
   void fire(const Module& module, double x, double y, std::int64_t ns) {
     const Station& station = setup.stations[module.station];
     for (const int side : {0, 1}) {
-      const double along = x + y * std::tan(station.strip_angles_deg[side] * std::numbers::pi / 180);
+      const double along =
+          x + (y - module.numbered_at) * std::tan(station.strip_angles_deg[side] * std::numbers::pi / 180);
       const int strip = (static_cast<int>(std::floor(along / station.pitch())) + 512 + 2048) % 1024;
       digis.push_back({ns, module.address, static_cast<std::uint32_t>(1024 * side + strip), 9});
     }

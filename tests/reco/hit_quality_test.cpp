@@ -34,10 +34,10 @@ std::array<Pulls, 2> pulls_of(const Setup& setup, const sim::SimulationOptions& 
   sim::Truth truth;
   while (simulation.read(digis, truth) != io::DigiSource::State::kEnded) {
   }
-  constexpr TimeRange kAlways{-kMaxTimeNs, kMaxTimeNs};
+  constexpr TimeRange kAllTimes{-kMaxTimeNs, kMaxTimeNs};
   Hits hits;
   Column<std::int64_t> clusters;
-  HitFinder(simulation.setup()).run(digis, kAlways, kAlways, hits, &clusters);
+  HitFinder(simulation.setup()).run(digis, kAllTimes, kAllTimes, hits, &clusters);
 
   const std::vector<Module> modules = lay_out_modules(setup);
   const auto on_pixels = [&](const sim::Crossing& crossing) { return modules[crossing.module].columns != 0; };

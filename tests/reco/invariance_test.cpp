@@ -198,16 +198,16 @@ void expect_poison_to_change_no_byte(const Resources& resources, Finder finder) 
   ASSERT_GT(windows.size(), 3U);
   // As floats these are NaN, huge and zero; as indices, none, far out of range and the first.
   for (const unsigned char poison : {0xFF, 0x7F, 0x00}) {
-    auto owner =
-        std::make_unique<PoisoningExecutor>(std::move(choose_backend(plan, resources).slots[0].executor), poison);
-    PoisoningExecutor& executor = *owner;
-    Chain chain(plan, std::move(owner));
+    PoisoningExecutor executor(std::move(choose_backend(plan, resources).slots[0].executor), poison);
+    Chain chain(plan, executor);
     executor.forget_blocks();
     Tracks tracks;
-    chain.run({hits}, std::span(windows).first(2), tracks);
+    chain.run({.hits = &hits}, std::span(windows).first(2), tracks);
     for (const WindowRows& window : std::span(windows).subspan(2)) {
       executor.poison_again();
-      chain.run({hits}, {&window, 1}, tracks);
+      Tracks more;
+      chain.run({.hits = &hits}, {&window, 1}, more);
+      append(tracks, more);
     }
     count_cores(plan, hits, slice, tracks);
     EXPECT_TRUE(same_bytes(tracks, expected)) << name_of(finder) << ' ' << int{poison};

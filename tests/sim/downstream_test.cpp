@@ -306,7 +306,7 @@ TEST(CbmField, IsTheTrackersAndFadesSmoothly) {
   }
 }
 
-TEST(SimulateCommand, GivesTheSameHitsInEveryWayOrRefuses) {
+TEST(SimulateCommand, GivesTheSameHitsInEveryWay) {
   const Scratch scratch;
   const auto run = [&](io::test::Words words) {
     words.insert(words.begin(), FLES_PROGRAM);
@@ -333,11 +333,6 @@ TEST(SimulateCommand, GivesTheSameHitsInEveryWayOrRefuses) {
   const auto farm = run({"farm", "--simulate", "--sources", "2", "--workers", "1", "--out", scratch / "farm"});
   ASSERT_EQ(farm.status, 0) << farm.err;
   EXPECT_EQ(contents(scratch / "farm" / "tracks.csv"), contents(scratch / "read" / "tracks.csv"));
-
-  const auto refused = run({"simulate", "--format", "tsa", "--out", scratch / "archive"});
-  EXPECT_NE(refused.status, 0);
-  EXPECT_THAT(refused.err, HasSubstr("the setup has detectors behind the tracker; use --format slices"));
-  EXPECT_FALSE(std::filesystem::exists(scratch / "archive"));
 }
 
 }  // namespace

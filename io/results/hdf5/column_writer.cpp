@@ -58,6 +58,7 @@ struct ColumnWriter::State {
   }
 
   [[nodiscard]] OpenColumn create(const std::string& name, std::string_view unit, Type type) const {
+    Checker::silence_this_thread();
     OpenColumn column{Handle(), type_of(type), type.bytes, std::max<std::size_t>(kChunkBytes / type.bytes, 1), 0, {}};
     const hsize_t chunk = column.chunk_rows;
     const Handle layout = check.own(H5Pcreate(H5P_DATASET_CREATE));
@@ -76,6 +77,7 @@ struct ColumnWriter::State {
 
   void write(OpenColumn& column, hsize_t rows) const {
     if (rows == 0) return;
+    Checker::silence_this_thread();
     const hsize_t total = column.rows_written + rows;
     check(H5Dset_extent(*column.dataset, &total));
     const Handle in_file = check.own(H5Dget_space(*column.dataset));

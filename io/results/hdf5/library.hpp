@@ -38,8 +38,11 @@ class Checker {
   Checker(std::filesystem::path path, const char* action) : path_(std::move(path)), action_(action) {
     // Its own clean-up crashes on a file that could not be closed, as on a full disk.
     H5dont_atexit();
-    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    silence_this_thread();
   }
+
+  /// HDF5 would print its failures too, and each thread has a setting of its own for that.
+  static void silence_this_thread() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
   template <class Status>
   Status operator()(Status status) const {

@@ -96,8 +96,11 @@ class CudaExecutor final : public Executor {
     if (launch.most_items == 0 && !kernel.makes_list) return;
     use_gpu();
     DeviceQueue queue{stream_, most_blocks_, {}};
-    if (kernel.makes_list)
-      queue.scratch = {item_entries_.reserve(launch.most_items), block_entries_.reserve(most_blocks_)};
+    if (kernel.makes_list) {
+      queue.scratch = {item_entries_.reserve(launch.most_items), block_entries_.reserve(most_blocks_),
+                       notes_.reserve(static_cast<std::size_t>(most_blocks_) * kNotesPerBlock),
+                       block_notes_.reserve(most_blocks_)};
+    }
     timed([&] { return kernel.name; }, [&] { kernel.code_for(Isa::kCuda)(stage, launch, &queue); });
     check(cudaGetLastError(), "launch a kernel");
   }
@@ -133,7 +136,8 @@ class CudaExecutor final : public Executor {
   cudaEvent_t done_ = nullptr;
   CudaStopwatch stopwatch_;
   Buffer<std::byte> sort_scratch_{*this};
-  Buffer<int> item_entries_{*this};
+  Buffer<int> item_entries_{*this}, block_notes_{*this};
+  Buffer<NotedPartners> notes_{*this};
   Buffer<long long> block_entries_{*this};
 };
 

@@ -6,6 +6,7 @@
 
 #include "reco/backends/cuda/queue.hpp"
 #include "reco/exec/group.hpp"
+#include "reco/exec/pair_list.hpp"
 
 // The kernels that run a stage with one item a thread. The number of items is known only on the device, so each has
 // a fixed grid and shares out what it finds there.
@@ -72,6 +73,19 @@ struct BlockShare {
   }
 };
 
+/// Counts like an Appender, and notes the partners in its block's part of the scratch memory.
+struct PartnerCounter : Appender<false> {
+  int item;
+  NotedPartners* notes;
+  int* noted;
+
+  FLES_INLINE void note(int first, unsigned bits) {
+    const auto place = static_cast<unsigned>(atomic_add(noted, 1));
+    if (place < kNotesPerBlock) notes[place] = {item, next, first, bits};
+    add(count_bits(bits), [](int /*entry*/) {});
+  }
+};
+
 using BlockSum = cub::BlockReduce<long long, kBlockThreads>;
 
 template <class S>
@@ -81,15 +95,22 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (*launch.stop != 0) return;
   const BlockShare share(launch);
   if (share.begin == share.end) return;
+  __shared__ int noted;
+  if (threadIdx.x == 0) noted = 0;
+  __syncthreads();  // Any thread may count up from there.
   long long entries = 0;
   for (int item = share.begin + threadIdx.x; item < share.end; item += kBlockThreads) {
-    Appender<false> counter{0, stage.list.capacity, nullptr};
+    PartnerCounter counter{
+        {0, stage.list.capacity, nullptr}, item, scratch.notes + blockIdx.x * kNotesPerBlock, &noted};
     stage(ThreadLane{}, Pack{item, 1}, counter);
     scratch.item_entries[item] = counter.next;
     entries += counter.next;
   }
   entries = BlockSum(storage).Sum(entries);
-  if (threadIdx.x == 0) scratch.block_entries[blockIdx.x] = entries;
+  __syncthreads();  // All have noted their partners.
+  if (threadIdx.x != 0) return;
+  scratch.block_entries[blockIdx.x] = entries;
+  scratch.block_notes[blockIdx.x] = noted;
 }
 
 template <class S>
@@ -125,6 +146,8 @@ __global__ void __launch_bounds__(kBlockThreads)
   __syncthreads();  // Only thread 0 has the sums.
   if (total > list.capacity) return;
 
+  const int noted = ListsPairs<S> && share.begin < share.end ? scratch.block_notes[blockIdx.x] : 0;
+  const bool has_notes = ListsPairs<S> && noted <= kNotesPerBlock;
   int next = static_cast<int>(before);
   for (int first = share.begin; first < share.end; first += kBlockThreads) {
     const int item = first + threadIdx.x;
@@ -133,13 +156,20 @@ __global__ void __launch_bounds__(kBlockThreads)
     int tile_entries = 0;
     BlockScan(scan_storage).ExclusiveSum(entries, offset, tile_entries);
     Appender<true, false> out{next + offset, list.capacity, list.offsets};
-    if (entries > 0) {
+    if (entries > 0 && !has_notes) {
       stage(ThreadLane{}, Pack{item, 1}, out);
     } else if (item < share.end) {
       out.begin(item);
+      if (has_notes) scratch.item_entries[item] = out.next;
     }
     next += tile_entries;
-    __syncthreads();  // The next tile reuses the scan's storage.
+    __syncthreads();  // The next tile reuses the scan's storage, and the notes need all offsets.
+  }
+  if constexpr (ListsPairs<S>) {
+    for (int i = threadIdx.x; has_notes && i < noted; i += kBlockThreads) {
+      const NotedPartners note = scratch.notes[blockIdx.x * kNotesPerBlock + i];
+      stage.columns().template write<1>(scratch.item_entries[note.item] + note.rank, note.first, note.bits, note.item);
+    }
   }
 }
 

@@ -6,10 +6,22 @@
 
 namespace fles {
 
+/// Some partners of an item, and how many it has had before them. See pair_list.hpp.
+struct alignas(16) NotedPartners {
+  int item, rank;
+  int first;
+  unsigned bits;
+};
+
+/// A block that has more to note searches again.
+inline constexpr int kNotesPerBlock = 2048;
+
 /// What the two kernels of a list pass between them.
 struct ListScratch {
   int* item_entries;
   long long* block_entries;
+  NotedPartners* notes;
+  int* block_notes;
 };
 
 struct DeviceQueue {

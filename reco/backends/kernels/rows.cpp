@@ -12,6 +12,8 @@ FLES_KERNEL(CopyHits);
 FLES_KERNEL(CheckHits);
 FLES_KERNEL(FindBorders);
 FLES_KERNEL(SurveyHits);
+FLES_KERNEL(CountLongTracks);
+FLES_KERNEL(CountCollisionHits);
 FLES_KERNEL(PlaceTracks);
 FLES_KERNEL(WriteDecays);
 FLES_KERNEL(DecideEvents);

@@ -8,10 +8,13 @@ namespace fles {
 FLES_KERNEL(UnpackWords);
 FLES_KERNEL(KeyDigis);
 FLES_KERNEL(SpreadSignals);
-FLES_KERNEL(LinkStrips);
+FLES_KERNEL(LinkNearestStrips);
+FLES_KERNEL(LinkFurtherStrips);
 FLES_KERNEL(ChainMembers);
+FLES_KERNEL(ListClusters);
 FLES_KERNEL(MeasureClusters);
 FLES_KERNEL(CountHotSignals);
+FLES_KERNEL(PairClusters);
 FLES_KERNEL(CrossClusters);
 FLES_KERNEL(SpreadPixels);
 FLES_KERNEL(LinkPixels);

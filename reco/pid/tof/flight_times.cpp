@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reco/data/stable.hpp"
 #include "reco/data/units.hpp"
-#include "reco/pid/stable.hpp"
 
 namespace fles {
 namespace {
@@ -23,9 +23,7 @@ struct Abundance {
 };
 constexpr std::array kCommon{Abundance{kPion, 0.6, 0.94}, Abundance{kKaon, 0.07, 0.05}, Abundance{kProton, 0.33, 0.01}};
 
-constexpr double mass_of(Species species) {
-  return std::ranges::find(kStable, species, &Stable::species)->hypothesis.mass;
-}
+constexpr double mass_of(Species species) { return std::ranges::find(kStable, species, &Stable::species)->mass; }
 
 }  // namespace
 
@@ -118,8 +116,8 @@ void FlightTimes::identify(const Arrival& arrival, const Estimate& start, Identi
       2 * std::sqrt(square(p2 * inverse_beta * inverse_beta_error) + square(mass2) * p2 * arrival.inverse_p_variance));
 
   std::uint32_t fitting = 0;
-  for (const auto& [name, species, hypothesis] : kStable) {
-    const Estimate left = arrival.departure(hypothesis.mass / hypothesis.units);
+  for (const auto& [name, species, mass, units] : kStable) {
+    const Estimate left = arrival.departure(mass / units);
     if (square(left.t - start.t) <= square(sigmas_) * (left.variance + start.variance)) fitting |= species;
   }
   if (fitting != 0) identity.species = fitting;

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "reco/detector/model.hpp"
+#include "reco/exec/pair_list.hpp"
 #include "reco/settings.hpp"
 #include "reco/tracking/grid/search.hpp"
 
@@ -37,48 +38,17 @@ struct FinderContext {
   }
 };
 
-/// A list of index pairs that a search fills a pack at a time.
-struct PairColumns {
-  int* inner;
-  int* outer;
-
-  /// Pairs `outer_index` with `first + i` for each set bit `i`.
-  template <class L, class Out>
-  FLES_INLINE void append(Out& out, int first, unsigned bits, int outer_index) const {
-    if (L::kWidth == 1 && bits == 0) return;
-    out.add(count_bits(bits), [&](int entry) {
-      // There are rarely more than two, and to write one or two too many is cheaper than a branch.
-      do {
-        FLES_UNROLL
-        for (int i = 0; i < (L::kWidth == 1 ? 1 : 2); ++i, ++entry, bits &= bits - 1) {
-          inner[entry] = first + lowest_bit(bits | 1U << 31);
-          outer[entry] = outer_index;
-        }
-      } while (bits != 0);
-    });
-  }
-
-  /// Pairs each item of a pack with what its lane of the queries finds.
-  template <class L, class Out, class Queries>
-  FLES_INLINE void append_found(Out& out, const SearchSpace& space, const Queries& queries, Pack pack) const {
-    int entry = out.next;
-    std::array<int, L::kWidth> counts{};
-    search<L>(space, queries, [&](int lane, int first, unsigned bits) {
-      append<L>(out, first, bits, pack.first + lane);
-      counts[lane] += count_bits(bits);
-    });
-    for (int lane = 0; lane < pack.count; entry += counts[lane++]) out.began(pack.first + lane, entry);
-  }
-
-  /// Like append(), for no more bits than lanes.
-  template <class L, class Out>
-  FLES_INLINE void append_pack(Out& out, int first, unsigned bits, int outer_index) const {
-    if (L::kWidth == 1 && bits == 0) return;
-    out.add(count_bits(bits), [&](int entry) {
-      L::store_set_bits(inner + entry, bits, first);
-      for (int lane = 0; lane < L::kWidth; ++lane) outer[entry + lane] = outer_index;
-    });
-  }
-};
+/// Pairs each item of a pack with what its lane of the queries finds.
+template <class L, class Out, class Queries>
+FLES_INLINE void append_found(const PairColumns& pairs, Out& out, const SearchSpace& space, const Queries& queries,
+                              Pack pack) {
+  int entry = out.next;
+  std::array<int, L::kWidth> counts{};
+  search<L>(space, queries, [&](int lane, int first, unsigned bits) {
+    pairs.append<L>(out, first, bits, pack.first + lane);
+    counts[lane] += count_bits(bits);
+  });
+  for (int lane = 0; lane < pack.count; entry += counts[lane++]) out.began(pack.first + lane, entry);
+}
 
 }  // namespace fles

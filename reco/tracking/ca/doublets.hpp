@@ -80,6 +80,8 @@ struct FindDoublets {
   FreeHits free;
   Doublets doublets;
 
+  [[nodiscard]] FLES_INLINE PairColumns columns() const { return doublets.free; }
+
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     using Real = typename L::Real;
@@ -101,7 +103,7 @@ struct FindDoublets {
       if (!context.pass.skip_station) lanes = masked_lanes(query);
       if (lanes == 0) break;
     }
-    doublets.free.append_found<L>(out, free.space(context), queries, pack);
+    append_found<L>(doublets.free, out, free.space(context), queries, pack);
   }
 
  private:

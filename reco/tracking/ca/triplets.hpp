@@ -18,6 +18,8 @@ struct PairDoublets {
   Doublets doublets;
   DoubletPairs pairs;
 
+  [[nodiscard]] FLES_INLINE PairColumns columns() const { return pairs.doublets; }
+
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     using Real = typename L::Real;

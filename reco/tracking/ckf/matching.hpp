@@ -25,6 +25,8 @@ struct ListMatches {
   /// A narrower search would hardly ever hold the true hit.
   static constexpr float kLeastChi2 = 0.5F;
 
+  [[nodiscard]] FLES_INLINE PairColumns columns() const { return matches.pairs; }
+
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     using Real = typename L::Real;
@@ -51,7 +53,7 @@ struct ListMatches {
       queries[0].aim(context.grid, layers, region_around(context, predicted, shape, sqrt(step.cuts.chi2_max)),
                      searching & L::bits(predicted.max_chi2 > kLeastChi2));
     }
-    matches.pairs.append_found<L>(out, context.all_hits(), queries, pack);
+    append_found<L>(matches.pairs, out, context.all_hits(), queries, pack);
   }
 };
 

@@ -7,6 +7,12 @@
 // The stages that fill in what the finder needs to know of the sorted hits and of their layers.
 namespace fles {
 
+/// The loaded hits are in order of time, and so far apart for neighbours in the grid.
+FLES_INLINE void prefetch_loaded(const Grid& grid, const LoadedHit* loaded, int hit) {
+  constexpr int kAhead = 32;  // Within kSpareEntries.
+  prefetch(loaded + grid.loaded[hit + kAhead]);
+}
+
 /// For each hit of the grid.
 struct DescribeHits {
   static constexpr bool kInLanes = true;
@@ -35,6 +41,7 @@ struct DescribeHits {
 
     for (int lane = 0; lane < pack.count; ++lane) {
       const int i = pack.first + lane;
+      prefetch_loaded(grid, loaded, i);
       const LoadedHit& from = loaded[L::lane(source, lane)];
       const StationModel& model = detector.stations[L::lane(station, lane)];
       grid.hits[i] = from.measurement;
@@ -63,6 +70,7 @@ struct NumberClusters {
     std::array<Probe, 2 * L::kWidth> probes;
     for (int lane = 0; lane < pack.count; ++lane) {
       const int i = pack.first + lane;
+      prefetch_loaded(grid, loaded, i);
       const LoadedHit& hit = loaded[grid.loaded[i]];
       const int first = grid.first_hit_of(hit.layer) * kClusterNumbersPerHit;
       const int size = grid.layers[hit.layer].hits * kClusterNumbersPerHit / 2;

@@ -108,7 +108,7 @@ TEST(Archive, TrustsNoLength) {
   EXPECT_THAT(read_archive(patched(bytes, 61, raw(~0ULL))).error, HasSubstr("for a name; the limit is 4096"));
   EXPECT_THAT(read_archive(patched(bytes, count_at, raw(~0U))).error, HasSubstr("components; the limit is 65536"));
   EXPECT_THAT(read_archive(patched(bytes, count_at, raw(3))).error, HasSubstr("3 components has a block list of 2"));
-  EXPECT_THAT(read_archive(patched(bytes, block_at, raw(~0ULL))).error, HasSubstr("the limit is 4294967296"));
+  EXPECT_THAT(read_archive(patched(bytes, block_at, raw(~0ULL))).error, HasSubstr("the limit is 68719476736"));
   EXPECT_THAT(read_archive(patched(bytes, block_at, raw(kMaxRecordBytes))).error, HasSubstr("cut off"));
 
   ByteStream stream(open_memory(bytes));

@@ -133,6 +133,7 @@ TEST_F(Commands, InspectDescribesTheWholePartAndThenTheFault) {
       {archive.substr(0, archive.size() - 1), "timeslices: +1\n", "cut off"},
       {Speller({.timeslice = 3}).tsa({one}), "timeslices: +0\n", "version 3 is unknown"},
       {"station,x,y\n0,1,2\n0,nan,2\n", "rows: +1\n", "file:3: "},
+      {"track_id,hit_ids,chi2\n0,1 2,3\nTotal,2,3\n", "rows: +1\n", "file:3: this is a row of totals"},
       {"[[board]]\neq_id = 1\n", "mapping", "address: it is missing"},
       {"{\"a\": " + std::string(1000, '['), "JSON", "nested too deeply"},
       {"Dear diary\n", "^$", "none of the files"},

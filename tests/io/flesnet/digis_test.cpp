@@ -54,7 +54,7 @@ TEST_F(Flesnet, UnpacksAcrossTheBorderOfACycle) {
       0x1003, kStart, raw(0xA0000000U, 0x9FFFFFFFU, 0x446358ACU, 0x80000002U, 0x04FFFC09U, 0x04FF8008U, 0xE0000000U));
   std::vector<Digi> digis;
   Losses losses;
-  unpack({slice.descriptor, slice.payload}, mapping, digis, losses);
+  unpack({slice.descriptor, slice.payload}, Cabling(mapping), digis, losses);
   EXPECT_EQ(digis, (std::vector<Digi>{{kStart + 1869, 0x10008002, 710, 22}, {kStart + 9613, 0x10018002, 127, 31}}));
   EXPECT_EQ(losses.by_name().size(), 1);
   EXPECT_EQ(losses.digis_after_missed_event, 1);
@@ -66,7 +66,7 @@ TEST_F(Flesnet, MappingCalibratesEachAsic) {
   const Slice slice = sts_slice(1, 0, raw(Word::of(Word::kEpoch), Word::of(Word::kTsMsb), Word::hit(2, 1, 5, 32)));
   std::vector<Digi> digis;
   Losses losses;
-  unpack({slice.descriptor, slice.payload}, own, digis, losses);
+  unpack({slice.descriptor, slice.payload}, Cabling(own), digis, losses);
   EXPECT_EQ(digis, (std::vector<Digi>{{-30, 2, 2047 - 256 - 1, 20}}));
 
   std::set<std::pair<std::uint32_t, std::uint32_t>> asics;
@@ -78,7 +78,60 @@ TEST_F(Flesnet, MappingCalibratesEachAsic) {
   EXPECT_EQ(asics.size(), 192);
 }
 
+TEST_F(Flesnet, TheNarrowestSettingOfTheMappingCounts) {
+  const auto walk = [](int first) {
+    std::string list = "walk_ns = [";
+    for (std::uint32_t adc = 1; adc <= kMaxAdc; ++adc) list += std::to_string(first - static_cast<int>(adc)) + ",";
+    return list + "]\n";
+  };
+  const Mapping own =
+      read_mapping(scratch.write("m.toml", "channel_map = '2025'\nmin_adc = 3\n" + walk(30) + kBoard +
+                                               "masked_channels = [260]\n[[board.asic]]\nnumber = 3\nchannel_map = "
+                                               "'older'\nmin_adc = 1\nmasked_channels = [8]\n" +
+                                               walk(0)));
+  const Slice slice = sts_slice(1, 0,
+                                raw(Word::of(Word::kEpoch), Word::of(Word::kTsMsb), Word::hit(2, 0, 5, 32),
+                                    Word::hit(2, 1, 3, 32), Word::hit(7, 127, 5, 32), Word::hit(3, 1, 2, 32),
+                                    Word::hit(2, 0, 2, 32), Word::hit(2, 4, 5, 32), Word::hit(3, 8, 5, 32)));
+  std::vector<Digi> digis;
+  Losses losses;
+  unpack({slice.descriptor, slice.payload}, Cabling(own), digis, losses);
+  EXPECT_EQ(
+      digis,
+      (std::vector<Digi>{
+          {125, 2, 2047 - 256, 5}, {127, 2, 2047 - 256 - 1 - 2, 3}, {125, 2, 2046, 5}, {98, 2, 2047 - 384 - 1, 2}}));
+  EXPECT_EQ(losses.digis_suppressed, 3);
+}
+
+TEST_F(Flesnet, ATimesliceOf16GigabytesIsValid) {
+  // Each component's one microslice is a hole in the file, and of another detector, so that nothing need be read.
+  constexpr std::uint64_t kPayloadBytes = std::uint64_t{1} << 31;
+  constexpr std::uint64_t kHugeComponents = 8;
+  Record huge = record(7);
+  const Block placeholder{{{.eq_id = 9, .sys_id = 0x60, .idx = 7 * kDurationNs, .size = kPayloadBytes}, ""}};
+  huge.blocks.insert(huge.blocks.begin(), kHugeComponents, placeholder);
+  const std::string small = Speller::block_of(placeholder);
+  const std::uint64_t block_bytes = small.size() + kPayloadBytes;
+  std::string rest = replaced(Speller().tsa({huge, record(8)}), raw(small.size(), std::uint64_t{1}),
+                              raw(block_bytes, std::uint64_t{1}));
+  std::ofstream file(scratch / "huge.tsa", std::ios::binary);
+  for (std::size_t at = 0; (at = rest.find(sized(small))) != std::string::npos;
+       rest.erase(0, at + sized(small).size())) {
+    file << rest.substr(0, at) << raw(block_bytes) << small;
+    file.seekp(kPayloadBytes, std::ios::cur);
+  }
+  file << rest << std::flush;
+  ASSERT_GT(std::filesystem::file_size(scratch / "huge.tsa"), std::uint64_t{16} << 30);
+  const Stream stream = stream_of({scratch / "huge.tsa"});
+  EXPECT_EQ(stream.error, "");
+  EXPECT_EQ(stream.losses, (Counts{{"microslices_not_sts", 1}})) << "the others repeat the first";
+  EXPECT_TRUE(stream.digis == stream_of({record(7), record(8)}).digis);
+}
+
 TEST_F(Flesnet, MappingNamesItsFaults) {
+  EXPECT_THAT(mapping_error(kBoard + "channel_map = 'new'"), HasSubstr(R"("new" is neither "older" nor "2025")"));
+  EXPECT_THAT(mapping_error(kBoard + "walk_ns = [1, 2]"), HasSubstr("31"));
+  EXPECT_THAT(mapping_error(kBoard + "masked_channels = [1024]"), HasSubstr("from 0 to 1023"));
   EXPECT_THAT(mapping_error("format_version = 2\nnew = 1"),
               HasSubstr("m.toml:1: format_version: version 2 is unknown"));
   EXPECT_THAT(mapping_error(kBoard + kBoard),

@@ -45,7 +45,7 @@ void Experiment::add_decay(const sim::Kind& kind, double most_z) {
     const double pz = random.uniform(2, 6) * std::max(kind.mass, 0.7);
     const double pt = random.uniform(0.12, 0.3) * pz;
     const double azimuth = random.uniform(0, 2 * std::numbers::pi);
-    const sim::ParticleState start{
+    const sim::Body start{
         {vertex.x, vertex.y, vertex.z}, {pt * std::cos(azimuth), pt * std::sin(azimuth), pz}, vertex.time_ns};
     collision.life = sim::live(kind, start, setup.field, random);
     if (!collision.life) continue;

@@ -15,7 +15,6 @@ namespace {
 namespace kinds = sim::kinds;
 using Particles = std::vector<KfParticle>;
 using Outcomes = std::vector<Outcome<KfParticle>>;
-constexpr double kPion = kPionMass;
 
 KfParticle::Component component(int i) { return static_cast<KfParticle::Component>(i); }
 double error_of(const KfParticle& particle, int i) {
@@ -88,7 +87,7 @@ class Decays {
   }
 };
 
-void add_pulls(Samples& pulls, const std::string& step, const KfParticle& particle, const sim::ParticleState& truth,
+void add_pulls(Samples& pulls, const std::string& step, const KfParticle& particle, const sim::Body& truth,
                double mass) {
   const std::array names{" x", " y", " z", " px", " py", " pz", " energy"};
   const auto& [x, y, z] = truth.position;
@@ -101,17 +100,17 @@ void add_pulls(Samples& pulls, const std::string& step, const KfParticle& partic
   pulls[step + " pt"].add(pull(particle.pt(), std::hypot(px, py)));
 }
 
-struct Case {
+struct DecayCase {
   std::string name;
   sim::Kind kind;
   int ndf;
   sim::Telescope telescope{};
   double most_z = 25;
 
-  friend void PrintTo(const Case& one, std::ostream* out) { *out << one.name; }
+  friend void PrintTo(const DecayCase& one, std::ostream* out) { *out << one.name; }
 };
 
-std::vector<Case> cases() {
+std::vector<DecayCase> cases() {
   return {{"K0s", kinds::kK0s, 1},
           {"K0sInAReversedField", kinds::kK0s, 1, {.field = -1}},
           {"K0sAmongPixels", kinds::kK0s, 1, {.pixels = 4}},
@@ -123,7 +122,7 @@ std::vector<Case> cases() {
           {"Photon", kinds::photon(20), 3}};
 }
 
-class KfDecay : public testing::TestWithParam<Case> {
+class KfDecay : public testing::TestWithParam<DecayCase> {
  protected:
   Decays decays{GetParam().kind, 600, GetParam().telescope, GetParam().most_z};
   const KfParticleFitter& fitter = decays.fitter;
@@ -262,10 +261,10 @@ bool same_bits(const Outcome<KfParticle>& a, const Outcome<KfParticle>& b) {
   return std::ranges::equal(numbers_of(a), numbers_of(b), {}, bits, bits);
 }
 
-FLES_SUITE_ON_EVERY_BACKEND(KfBatches);
+FLES_SUITE_ON_EVERY_CPU(KfBatches);
 
 TEST_P(KfBatches, HaveTheBitsOfScalarCode) {
-  for (const Case& one : cases()) {
+  for (const DecayCase& one : cases()) {
     const Decays decays(one.kind, 45, one.telescope, one.most_z);
     const Setup& setup = decays.experiment.setup;
     const auto expected = in_batches(KfParticleFitter(setup, {}, {Backend::kScalar}), decays, kBeamSpot);
@@ -317,7 +316,7 @@ TEST(KfParticle, ConstraintsAreMetAndSharpenTheResult) {
     ASSERT_FALSE(free.decay_length() || free.ctau() || free.lifetime() || born.decay_length());
     ASSERT_FALSE(fitter.constrain_mass(produced, kinds::kK0s.mass)->ctau());
 
-    const sim::ParticleState& truth = collision.decay().end;
+    const sim::Body& truth = collision.decay().end;
     errors["p"].add(free.momentum().value / sim::length(truth.momentum) - 1);
     errors["p with the mass"].add(fixed.momentum().value / sim::length(truth.momentum) - 1);
     errors["py"].add(free[KfParticle::kPy] / free[KfParticle::kPz] - truth.momentum[1] / truth.momentum[2]);
@@ -348,7 +347,8 @@ TEST(KfParticle, SeparationsAgreeWithTheTruth) {
   Sample from_partner;
   for (const TrueCollision& collision : decays.all()) {
     const Vertex origin = decays.primary_vertex(collision);
-    from_vertex.add(fitter.separation(*fitter.from_track(decays.tracks[collision.primaries[0]], kPion), origin)->chi2);
+    from_vertex.add(
+        fitter.separation(*fitter.from_track(decays.tracks[collision.primaries[0]], kPionMass), origin)->chi2);
     const Particles pions = decays.daughters(collision);
     from_partner.add(fitter.separation(pions[0], pions[1])->chi2);
 
@@ -377,7 +377,7 @@ Track exact_track(const Setup& setup, sim::Particle particle, std::uint32_t inde
 class KfExact : public testing::Test {
  protected:
   [[nodiscard]] KfParticle pion(const sim::Particle& particle) {
-    return *fitter.from_track(exact_track(setup, particle, count++), kPion);
+    return *fitter.from_track(exact_track(setup, particle, count++), kPionMass);
   }
 
   fles::Setup setup = sim::make_setup({.field = 0});
@@ -389,9 +389,9 @@ TEST_F(KfExact, StraightTracksMeetWhereGeometrySays) {
   const KfParticle a = pion({.z = 10, .x = 1, .y = 2, .tx = 0.25, .qp = 0.5});
   const KfParticle mother = *fitter.combine(std::array{a, pion({.z = 10, .x = 1, .y = 2, .tx = -0.25, .qp = -0.5})});
   const double pz = 4 / std::hypot(1, 0.25);
-  const std::array<double, 7> expected{1, 2, 10, 0, 0, pz, 2 * std::hypot(2, kPion)};
+  const std::array<double, 7> expected{1, 2, 10, 0, 0, pz, 2 * std::hypot(2, kPionMass)};
   for (int i = 0; i < KfParticle::kComponents; ++i) EXPECT_NEAR(mother[component(i)], expected[i], 1e-5) << i;
-  EXPECT_NEAR(mother.mass().value, std::hypot(pz / 4, 2 * kPion), 1e-5);
+  EXPECT_NEAR(mother.mass().value, std::hypot(pz / 4, 2 * kPionMass), 1e-5);
   EXPECT_LT(mother.chi2(), 1e-6);
   EXPECT_TRUE(std::ranges::equal(mother.tracks(), std::array{7 * kTrackIdsPerWindow, 7 * kTrackIdsPerWindow + 1}));
 
@@ -410,7 +410,7 @@ TEST_F(KfExact, AnyNumberOfDaughtersMakeAMother) {
     EXPECT_EQ(mother.ndf(), 2 * n - 3);
     EXPECT_EQ(mother.charge(), n);
     EXPECT_NEAR(mother[KfParticle::kZ], 5, 1e-4);
-    EXPECT_NEAR(mother[KfParticle::kE], n * std::hypot(1, kPion), 1e-4);
+    EXPECT_NEAR(mother[KfParticle::kE], n * std::hypot(1, kPionMass), 1e-4);
   }
 }
 
@@ -450,7 +450,7 @@ TEST_F(KfExact, TheSameTrackTwiceIsRefused) {
 
 TEST_F(KfExact, WhatCannotBeKnownOrReachedIsRefused) {
   const Decays straight(kinds::kK0s, 3, {.field = 0});
-  EXPECT_EQ(fitter.from_track(straight.tracks[0], kPion).refusal(), Refusal::kNoMomentum);
+  EXPECT_EQ(fitter.from_track(straight.tracks[0], kPionMass).refusal(), Refusal::kNoMomentum);
   EXPECT_EQ(fitter.constrain_mass(pion({.tx = 0.2}), 0.2).refusal(), Refusal::kMassIsFixed);
   EXPECT_EQ(fitter.constrain_each_mass(std::array{pion({.tx = 0.2})}, 0.2).at(0).refusal(), Refusal::kMassIsFixed);
 
@@ -470,8 +470,8 @@ TEST_F(KfExact, ArgumentsThatMakeNoSenseThrow) {
   const auto refuses = [](const auto& call) { return throws<std::invalid_argument>("", call); };
   EXPECT_TRUE(refuses([&] { return fitter.from_track(track, -1); }));
   EXPECT_TRUE(refuses([&] { return fitter.from_track(track, kNan); }));
-  EXPECT_TRUE(refuses([&] { return fitter.from_track(track, kPion, 0); }));
-  EXPECT_TRUE(refuses([&] { return fitter.from_track(broken, kPion); }));
+  EXPECT_TRUE(refuses([&] { return fitter.from_track(track, kPionMass, 0); }));
+  EXPECT_TRUE(refuses([&] { return fitter.from_track(broken, kPionMass); }));
   EXPECT_TRUE(refuses([&] { return fitter.combine(std::span(three).first(1)); }));
   EXPECT_TRUE(refuses([&] { return fitter.combine(three, Opening::kCollinear); }));
   EXPECT_TRUE(refuses([&] { return fitter.constrain_mass(mother, kNan); }));
@@ -500,7 +500,7 @@ TEST(KfParticle, WildInputGivesARefusalOrFiniteNumbers) {
       EXPECT_TRUE(!found || std::isfinite(found->chi2 + found->distance.value + found->distance.error));
     };
     for (const std::size_t particle : decays.all()[round % decays.all().size()].products) {
-      const double mass = random.chance(0.9) ? kPion : wild_mass();
+      const double mass = random.chance(0.9) ? kPionMass : wild_mass();
       const Track track = gone_wild(decays.tracks[particle], random);
       try {
         keep("track", fitter.from_track(track, mass, 1 + round % 2));

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <set>
 #include <zmq.hpp>
 
 #include "io/files/output_file.hpp"
@@ -227,6 +228,37 @@ TEST_P(PoisonSlices, AreSetAsideForReplay) {
   EXPECT_EQ(tracks, rows_in(scratch / "reco/tracks.csv"));
 }
 
+/// The blocks of shared memory that a process has mapped.
+std::set<std::string> shared_blocks_of(pid_t pid) {
+  std::set<std::string> blocks;
+  std::istringstream maps(contents("/proc/" + std::to_string(pid) + "/maps"));
+  for (std::string word; maps >> word;) {
+    if (word.starts_with("/memfd:fles-")) blocks.insert(word);
+  }
+  return blocks;
+}
+
+// So all faults here strike while slices are in shared memory. Such a block has no name, and ends with its last user.
+TEST_F(Faults, AWorkerReadsItsSlicesInTheSourcesMemoryAndNothingOutlastsAKill) {
+  const std::vector<std::string> named_before = io::test::names_in("/dev/shm");
+  Process& worker = start_and_freeze();
+  const std::set<std::string> of_source = shared_blocks_of(source->pid());
+  EXPECT_THAT(shared_blocks_of(worker.pid()), testing::Contains(testing::AnyOfArray(of_source)));
+  for (Process& daemon : daemons) daemon.signal(SIGKILL);
+  for (Process& daemon : daemons) EXPECT_EQ(daemon.wait(), -SIGKILL);
+  EXPECT_THAT(io::test::names_in("/dev/shm"),
+              testing::Each(testing::AnyOf(testing::Not(HasSubstr("fles")), testing::AnyOfArray(named_before))));
+}
+
+TEST_F(Faults, TcpGivesTheSameResult) {
+  config.farm.shared_memory = false;
+  Process& worker = start_and_freeze();
+  EXPECT_THAT(shared_blocks_of(worker.pid()), testing::IsEmpty());
+  worker.signal(SIGCONT);
+  finish_and_export();
+  expect_undisturbed();
+}
+
 class Restarts : public Faults, public testing::WithParamInterface<Arguments> {};
 
 TEST_P(Restarts, LeaveTheResultUnchanged) {
@@ -245,7 +277,7 @@ TEST_P(Restarts, LeaveTheResultUnchanged) {
 
 INSTANTIATE_TEST_SUITE_P(Faults, Restarts,
                          testing::Values(Arguments{"scheduler"}, Arguments{"builder", "monitor"}, Arguments{"store"},
-                                         Arguments{"source"}, Arguments{"export"},
+                                         Arguments{"source"}, Arguments{"worker"}, Arguments{"export"},
                                          Arguments{"scheduler", "source", "builder", "store"}));
 
 TEST_F(Faults, TheExportStartsAfreshIfAStoreHasDied) {

@@ -5,13 +5,13 @@
 #include <prometheus/text_serializer.h>
 
 #include "proto/checksums.hpp"
-#include "proto/frames.hpp"
+#include "proto/components.hpp"
 #include "proto/header.hpp"
 #include "proto/result.hpp"
-#include "services/builder/merge.hpp"
 #include "services/config/config.hpp"
 #include "services/monitor/metrics.hpp"
 #include "services/store/result_file.hpp"
+#include "services/transport/shared_memory.hpp"
 #include "services/transport/socket.hpp"
 #include "tests/io/fixtures.hpp"
 #include "tests/io/slice_fixture.hpp"
@@ -58,18 +58,25 @@ TEST(Header, NoticesAnyChangedByteAndAnyMovedBorder) {
   EXPECT_THROW(read(frames), FormatError);
 }
 
+proto::Frames frames_of(const Hits& hits) {
+  proto::LostSlice names;
+  return proto::write_raw_data(hits, {}, names);
+}
+
 TEST(Frames, CarryHitsThroughASocket) {
   Socket listener = Socket::listen("127.0.0.1", 0, Socket::Intake::kBulk);
   Socket sender = Socket::connect(listener.endpoint(), Socket::Intake::kControl);
   for (const std::size_t count : {0, 3, 5000}) {
     auto hits = std::make_shared<const Hits>(random_hits(count, 1));
-    const proto::Frames frames = proto::frames_of(*hits);
+    proto::LostSlice names;
+    const proto::Frames frames = proto::write_raw_data(*hits, {}, names);
     sender.send({}, {frames, std::move(hits)});
     std::optional<Received> received;
     wait_until([&] { return (received = listener.receive()).has_value(); });
     EXPECT_EQ(received->fault, "");
     Hits copy = random_hits(10, 2);
-    proto::Columns<Hits>::read(received->payload.frames, copy);
+    Digis none;
+    proto::read_raw_data(names, received->payload.frames, copy, none);
     EXPECT_TRUE(copy == random_hits(count, 1));
   }
   EXPECT_FALSE(listener.send_to("nobody", {}));
@@ -79,7 +86,7 @@ TEST(Frames, ThatHaveChangedSinceTheirDigestsWereTakenAreRefused) {
   Socket listener = Socket::listen("127.0.0.1", 0, Socket::Intake::kBulk);
   Socket sender = Socket::connect(listener.endpoint(), Socket::Intake::kControl);
   const auto hits = std::make_shared<Hits>(random_hits(100, 5));
-  const Payload payload{proto::frames_of(*hits), hits, proto::digests_of(proto::frames_of(*hits))};
+  const Payload payload{frames_of(*hits), hits, proto::digests_of(frames_of(*hits))};
   const auto fault_of = [&](const Payload& sent) {
     sender.send({}, sent);
     std::optional<Received> received;
@@ -94,24 +101,57 @@ TEST(Frames, ThatHaveChangedSinceTheirDigestsWereTakenAreRefused) {
   EXPECT_THAT(fault_of(payload), HasSubstr("checksum"));
 }
 
-TEST(Frames, CarryHitsInPartsOfAnySize) {
+TEST(Frames, CarryTheComponentsOfASlice) {
   const Hits hits = random_hits(500, 3);
-  Hits copy = random_hits(10, 4);
+  const std::array<std::uint32_t, 64> words{1, 2, 3, 4, 5};
+  const auto* const bytes = reinterpret_cast<const std::byte*>(words.data());
+  const std::vector<EpochWords> epochs{{0, bytes + 8, 3, 7}, {0, bytes, 2, 9}, {3200, bytes + 240, 4, 7}};
+  const SliceInput slice{.raw = {epochs},
+                         .hits = {within(view_of(hits), {0, 200}), within(view_of(hits), {200, kMaxTimeNs})}};
+  proto::ComponentList components;
   proto::Frames frames;
-  EXPECT_THROW(proto::Columns<Hits>::read_parts(frames, copy), FormatError);
-  std::size_t begin = 0;
-  for (const std::size_t end : {0, 1, 200, 200, 500}) {
-    const proto::Frames part = proto::Columns<Hits>::frames(hits, std::exchange(begin, end), end);
-    frames.insert(frames.end(), part.begin(), part.end());
-    proto::Columns<Hits>::read_parts(frames, copy);
-    Hits expected = hits;
-    expected.resize(end);
-    EXPECT_TRUE(copy == expected) << end;
+  proto::ComponentMemory memory;
+  proto::write_components(slice, components, frames, memory);
+
+  const SliceInput copy = proto::read_components(components, frames, memory);
+  Hits joined;
+  for (const HitsView& part : copy.hits) append_rows(joined, part);
+  EXPECT_TRUE(joined == hits);
+  ASSERT_EQ(copy.raw.size(), 1U);
+  const auto fields = [](const EpochWords& epoch) {
+    return std::tuple(epoch.time_ns, epoch.words, epoch.count, epoch.eq_id);
+  };
+  EXPECT_TRUE(std::ranges::equal(copy.raw[0], epochs, {}, fields, fields));
+  for (std::size_t index = 0; index < frames.size(); ++index) {
+    proto::Frames spoilt = frames;
+    spoilt[index] = spoilt[index].subspan(1);
+    EXPECT_THROW(std::ignore = proto::read_components(components, spoilt, memory), FormatError) << index;
   }
-  frames.back() = frames.back().subspan(sizeof(float));
-  EXPECT_THROW(proto::Columns<Hits>::read_parts(frames, copy), FormatError);
-  frames.pop_back();
-  EXPECT_THROW(proto::Columns<Hits>::read_parts(frames, copy), FormatError);
+}
+
+TEST(SharedMemory, ABlockIsKeptWhileItIsReadAndALateMessageIsKnown) {
+  constexpr std::size_t kBytes = 4096;
+  SharedMemory writer(true);
+  SharedMemory reader(true);
+  if (writer.domain().empty()) GTEST_SKIP() << "this system has no shared memory for a farm";
+  std::shared_ptr<std::byte> block = writer.allocate(kBytes);
+  const std::byte* const first = block.get();
+  std::memset(block.get(), 7, kBytes);
+  const Payload whole{{{first + 10, 100}}};
+  Received received;
+  EXPECT_EQ(writer.offer(whole, "another host", received.message).bytes(), 100U);
+  received.payload = writer.offer(whole, reader.domain(), received.message);
+  EXPECT_EQ(received.payload.bytes(), 0U);
+
+  Payload taken = reader.take(received);
+  block.reset();
+  EXPECT_NE(writer.allocate(kBytes).get(), first);
+  EXPECT_THAT(std::vector(taken.frames.at(0).begin(), taken.frames[0].end()),
+              testing::AllOf(testing::SizeIs(100), testing::Each(std::byte{7})));
+  taken = {};
+  const std::array reused{writer.allocate(kBytes), writer.allocate(kBytes)};
+  EXPECT_TRUE(reused[0].get() == first || reused[1].get() == first);
+  EXPECT_THAT([&] { std::ignore = reader.take(received); }, ThrowsMessage<FormatError>(HasSubstr("is gone")));
 }
 
 const std::filesystem::path kStoreV1 = FLES_SOURCE_DIR "/tests/services/farm/store-v1";
@@ -147,7 +187,7 @@ TEST(Frames, TrustNoIndex) {
       {[](Output& o) { o.tracks.tracks[0].first_hit = UINT64_MAX; }, "a track's hits lie outside"},
       {[](Output& o) { o.tracks.tracks[1].index = 7; }, "tracks or events are out of order"},
       {[](Output& o) { o.tracks.flagged.clear(); }, "no flagged window"},
-      {[](Output& o) { o.events.event_of_track.pop_back(); }, "the event of each track"},
+      {[](Output& o) { o.events.event_of_track.pop_back(); }, "the columns of a table differ in length"},
       {[](Output& o) { o.events.event_of_track[0] = -2; }, "a track's event is missing"},
       {[](Output& o) { o.events.events[0].triggers = 0b1000; }, "a line that the menu lacks"},
       {[](Output& o) { o.events.events.clear(); }, "no event"},
@@ -182,28 +222,7 @@ TEST(Checksum, OfAMenuFollowsItsValuesAndNotItsSpelling) {
   EXPECT_NE(with("two-hyperons", "hyperons"), usual);
 }
 
-TEST(Merge, JoinsMicroslicesOfAnySizeInOrderOfTime) {
-  for (unsigned seed = 0; seed < 40; ++seed) {
-    std::mt19937 random(seed);
-    const Hits all = random_hits(seed * seed, seed, -100);
-    // The last source has no hits.
-    std::vector<Hits> parts(4);
-    for (std::size_t row = 0; row < all.size(); ++row) parts[all.station[row]].push_back(all[row]);
-    std::vector<Microslices> sources;
-    for (const Hits& part : parts) {
-      Microslices& microslices = sources.emplace_back();
-      for (std::size_t begin = 0, end = 0; begin < part.size(); begin = end) {
-        end = std::min(part.size(), begin + random() % 20);
-        microslices.push_back(proto::Columns<Hits>::frames(part, begin, end));
-      }
-    }
-    const Hits merged = merge_by_time<Hits>(sources);
-    EXPECT_TRUE(is_time_ordered(merged));
-    EXPECT_TRUE(sorted_by_time(merged) == all);
-  }
-}
-
-const std::string kLeastConfig = "[input]\nsetup = 'a.toml'\nhits = '/b.csv'\n[output]\nfolder = 'out'\n";
+const std::string kLeastConfig = "[input]\nsetup = 'a.toml'\nfrom = '/b.csv'\n[output]\nfolder = 'out'\n";
 
 TEST(Config, NeedsOnlyItsFilesAndStaysOnLoopback) {
   const Scratch scratch;
@@ -215,15 +234,16 @@ TEST(Config, NeedsOnlyItsFilesAndStaysOnLoopback) {
 }
 
 TEST(Config, SurvivesBeingWrittenAndRead) {
-  const Config config{{"/a \"b\"\n'c'\\", {"/h\u00e4", "tcp://a:1"}, io::Ordering::kSort, "/m.toml", 16, 0.5},
-                      {"/out"},
-                      {2, 3, 4, 5, (std::int64_t{1} << 60) + 1, "eth0", 6, 17, "debug", "json"},
-                      {"node-1", 7},
-                      {8, true, 1e-5, 18, 0.25},
-                      {9, 10, "rack \"1\""},
-                      {{11, 12}, {Backend::kCuda, 13, "avx2", {0, 2}}},
-                      {"0.0.0.0", 14, 15},
-                      {"/menu.toml", Keep::kSelected}};
+  const Config config{
+      {"/a \"b\"\n'c'\\", {"/h\u00e4", "tcp://a:1"}, io::Ordering::kSort, "/m.toml", 16, 0.5, {}, "/d.slices"},
+      {"/out"},
+      {2, 3, 4, 5, (std::int64_t{1} << 60) + 1, "eth0", 6, 17, false, "debug", "json"},
+      {"node-1", 7},
+      {8, true, 1e-5, 18, 0.25},
+      {9, 10, "rack \"1\""},
+      {{11, 12}, {Backend::kCuda, 13, "avx2", {0, 2}}},
+      {"0.0.0.0", 14, 15},
+      {"/menu.toml", Keep::kSelected}};
   const Scratch scratch;
   const Config copy = read_config(scratch.write("farm.toml", to_toml(config)));
   EXPECT_EQ(to_toml(copy), to_toml(config));
@@ -232,6 +252,8 @@ TEST(Config, SurvivesBeingWrittenAndRead) {
   EXPECT_EQ(copy.input.timeslices, config.input.timeslices);
   EXPECT_EQ(copy.selection.file, config.selection.file);
   EXPECT_EQ(copy.selection.keep, config.selection.keep);
+  EXPECT_EQ(copy.input.downstream, config.input.downstream);
+  EXPECT_FALSE(copy.farm.shared_memory);
   EXPECT_EQ(copy.farm.slice_ns, config.farm.slice_ns);
   EXPECT_EQ(copy.worker.resources.gpus, config.worker.resources.gpus);
   EXPECT_EQ(copy.farm.give_up_s, config.farm.give_up_s);

@@ -246,8 +246,47 @@ TEST_F(Inputs, DigisInASetupWithFurtherDetectorsGiveAWarning) {
   for (const char* command : {"reco", "farm"}) {
     Process process(job(command, {"--setup", kSetup.parent_path() / "cbm-charm.toml", digis_file}, command));
     EXPECT_EQ(process.wait(), 0);
-    EXPECT_THAT(process.errors(), MatchesRegex("[^\n]*no track will be identified\n"));
+    EXPECT_THAT(process.errors(), MatchesRegex("[^\n]*no track will be identified[^\n]*\n"));
   }
+}
+
+// Never regenerate these files: they stand for digis that users have kept, with strips numbered on the centre line.
+TEST_F(Inputs, DigisOfSliceFileVersion2GiveTheirTracksWithTheirOwnSetup) {
+  run(job("reco", {FLES_SOURCE_DIR "/tests/services/farm/digis-v2"}, "reco"));
+  EXPECT_EQ(figure("reco", "hits"), 3139U);
+  EXPECT_NEAR(figure("reco", "tracks"), 240, 5);
+}
+
+TEST_F(Inputs, RawDataThatDoNotFitTheSetupEndWithAnErrorButNoiseDoesNot) {
+  run({"simulate", "--setup", kSetup, "--out", scratch / "set", "--format", "tsa", "--events", "30", "--rate", "1e6"});
+  setup_file = scratch.write("set/wrong.toml",
+                             io::test::replaced(contents(scratch / "set/setup.toml"), "\"edge\"", "\"centre\""));
+  for (const char* command : {"reco", "farm"}) {
+    EXPECT_THAT(error_of(job(command, {"--setup", setup_file, scratch / "set/digis.tsa"}, command)),
+                MatchesRegex("fles: collisions have left [0-9]+ hits but only [0-9]+ long "
+                             "tracks[^\n]*strip_numbering[^\n]*channel_map[^\n]*\n"));
+  }
+  const fs::path quiet = scratch.write("quiet", "event 0 1\n22 0 0 1\n");
+  run(job("reco",
+          {"--simulate", "--collisions", quiet, "--events", "3", "--noise-hz", "1e5", "--hot-channels", "0.002"},
+          "noise"));
+  EXPECT_GT(figure("noise", "hits"), 20'000U);
+}
+
+TEST_F(Inputs, HitsBesideRawDataIdentifyItsTracks) {
+  setup_file = kSetup.parent_path() / "cbm-electron.toml";
+  run({"simulate", "--setup", setup_file, "--out", scratch / "set", "--format", "tsa", "--events", "4", "--rate",
+       "1e6"});
+  const Arguments input{"--setup", scratch / "set/setup.toml", scratch / "set/digis.tsa"};
+  run(job("reco", input, "reco"));
+  run(job("farm", input + kTinySlices, "farm"));
+  EXPECT_TRUE(result("farm") == result("reco"));
+  EXPECT_TRUE(contents(scratch / "farm/identities.csv") == contents(scratch / "reco/identities.csv"));
+  std::uint64_t timed = 0;
+  for (io::TableReader table(scratch / "reco/identities.csv", {"track_id", "tof_hits"}); table.next_row();)
+    timed += table.get<std::uint64_t>(1) > 0 ? 1 : 0;
+  EXPECT_GT(3 * timed, figure("reco", "tracks"));
+  EXPECT_GT(timed, 30U);
 }
 
 TEST_F(Inputs, ChoicesThatMakeNoSenseAreNamed) {

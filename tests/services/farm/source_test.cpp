@@ -4,7 +4,6 @@
 
 #include <gtest/gtest.h>
 
-#include "proto/frames.hpp"
 #include "services/transport/socket.hpp"
 #include "tests/services/farm/fixture.hpp"
 
@@ -67,7 +66,7 @@ TEST_F(SourceTest, GoesOnFromItsLastAnnouncementIfARepeatedOrderHasCrossedThat) 
 }
 
 TEST(Microslices, ShrinkWithASourcesShareAndItsReadAhead) {
-  const std::size_t bytes_per_row = proto::Columns<Hits>::bytes_per_row();
+  const std::size_t bytes_per_row = kBytesPerHit;
   Config config;
   EXPECT_EQ(microslice_rows(config, bytes_per_row), 131072);
   config.farm.sources = 4;
@@ -81,13 +80,12 @@ TEST(Microslices, ShrinkWithASourcesShareAndItsReadAhead) {
 TEST(Microslices, FitEveryLiveBuffer) {
   Config config;
   config.source.live = true;
-  for (const std::size_t bytes_per_row :
-       {proto::Columns<Hits>::bytes_per_row(), proto::Columns<Digis>::bytes_per_row()}) {
+  for (const std::size_t bytes_per_row : {kBytesPerHit, kBytesPerDigi, kBytesPerWord}) {
     for (config.source.buffer_mb = Config::Source::kLeastBufferMb; config.source.buffer_mb <= 2048;
          ++config.source.buffer_mb) {
       ASSERT_LE(microslice_rows(config, bytes_per_row) * bytes_per_row, config.source.buffer_bytes());
     }
-    EXPECT_EQ(microslice_rows(config, bytes_per_row), 131072);
+    EXPECT_GE(microslice_rows(config, bytes_per_row), 131072);
   }
 }
 

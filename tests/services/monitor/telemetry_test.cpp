@@ -31,38 +31,11 @@ TEST(Histograms, CountAValueUpToItsBoundAndKeepNanOutOfTheSums) {
   EXPECT_EQ(histogram.sum(), 8.5);
 }
 
-TEST(Quality, CountsTheCoreAndMeasuresFromTheTarget) {
-  fles::Setup setup;
-  setup.stations.resize(3);
-  setup.target.position = {0, 0, -44};
-  Menu menu;
-  menu.channels = {{.name = "other", .cuts = {{"mass", 0, 1}}},
-                   {.name = "k0s", .cuts = {{"mass", 0.4F, 0.535F}}, .final_cuts = {{"mass", 0.465F}}}};
-  Hits hits;
-  for (const std::int64_t ns : {99, 100, 150, 199, 200}) {
-    hits.push_back({.station = static_cast<std::uint8_t>(ns == 150 ? 2 : 0), .time = {ns, 0}});
-  }
-  SliceOutput output{.core = {100, 200}};
-  Track track{};
-  track.chi2 = 9;
-  track.ndf = 6;
-  output.tracks.tracks.push_back(track);
-  Event event{};
-  event.z = -43.75F;
-  event.tracks = 120;
-  output.events.events.push_back(event);
-  Decay decay{};
-  decay.channel = 1;
-  decay.mass = 0.4975F;
-  output.events.decays.push_back(decay);
-
-  const proto::Quality quality = QualityMeter(setup, menu).measure(hits, output);
-  EXPECT_THAT(quality.hits_by_station(), ElementsAre(2, 0, 1));
-  EXPECT_EQ(mean(quality.track_chi2_per_ndf()), 1.5);
-  EXPECT_EQ(mean(quality.tracks_per_event()), 120);
-  EXPECT_EQ(mean(quality.vertex_z()), 0.25);
-  EXPECT_EQ(entries(masses_of(quality, 0)), 0);
-  EXPECT_EQ(count_in(masses_of(quality, 1), 33), 1) << "the bins are of 1 MeV from 465 MeV";
+TEST(Quality, HasTheMassWindowOfTheNarrowestCuts) {
+  const proto::Status::Channel channel =
+      describe({.name = "k0s", .cuts = {{"mass", 0.4F, 0.535F}}, .final_cuts = {{"mass", 0.465F}}});
+  EXPECT_NEAR(channel.least_mass(), 0.465, 1e-6);
+  EXPECT_NEAR(channel.most_mass(), 0.535, 1e-6);
 }
 
 /// Slice `number` has the core [100, 200) of each 200 ns.

@@ -9,7 +9,6 @@
 #include "io/setup/setup_file.hpp"
 #include "io/slices/slice_file.hpp"
 #include "proto/checksums.hpp"
-#include "proto/frames.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "scheduler/slice.hpp"
@@ -94,7 +93,7 @@ class Store {
     lost.set_detail(detail);
     lost.set_attempt(3);
     lost.set_worker(0);
-    file_.append(record, proto::frames_of(raw));
+    file_.append(record, proto::write_raw_data(raw, {}, lost));
     return *this;
   }
 

@@ -5,7 +5,6 @@
 
 #include <numeric>
 
-#include "proto/frames.hpp"
 #include "tests/io/fixtures.hpp"
 #include "tests/services/store/full_disk.hpp"
 
@@ -127,7 +126,7 @@ TEST_F(ResultFileTest, TakesNoDamageForATornTail) {
   for (std::size_t place = 0; place < whole.size(); ++place) {
     SCOPED_TRACE(place);
     std::string damaged = whole;
-    damaged[place] = static_cast<char>(damaged[place] ^ (1 << place % 8));
+    damaged[place] = static_cast<char>(damaged[place] ^ (1 << (place + 2) % 8));
     expect_refused(damaged);
   }
   expect_refused(std::string(whole).replace(sizes[1], sizes[2] - sizes[1], sizes[2] - sizes[1], '\0'));
@@ -156,8 +155,8 @@ TEST_F(ResultFileTest, ContinuesNoFileThatIsInUseOrNotItsOwn) {
     const ResultFileWriter first(path);
     EXPECT_THAT(error_of_resuming(), HasSubstr("another farm is writing"));
   }
-  scratch.write("store-0.fles", contents(path).replace(8, 1, "\3"));
-  EXPECT_THAT(error_of_resuming(), HasSubstr("has version 3"));
+  scratch.write("store-0.fles", contents(path).replace(8, 1, "\4"));
+  EXPECT_THAT(error_of_resuming(), HasSubstr("has version 4"));
   scratch.write("store-0.fles", contents(FLES_SOURCE_DIR "/tests/services/farm/store-v1/store-0.fles"));
   EXPECT_THAT(error_of_resuming(), HasSubstr("version 1 cannot be continued"));
   scratch.write("store-0.fles", "notes");
