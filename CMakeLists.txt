@@ -24,6 +24,10 @@ endif()
 add_custom_target(generated_sources)
 
 add_compile_definitions(FLES_VERSION="${PROJECT_VERSION}")
+# The pages carry their chart library with them, so that they need no network.
+find_file(FLES_D3 d3.min.js PATHS /usr/share/javascript/d3 REQUIRED DOC "D3.js, version 3")
+fles_read_files(d3 ${FLES_D3})
+
 add_subdirectory(io)
 add_subdirectory(sim)
 add_subdirectory(qa)

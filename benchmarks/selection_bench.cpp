@@ -7,6 +7,7 @@
 
 #include "benchmarks/timing.hpp"
 #include "reco/backends/cuda/executor.hpp"
+#include "reco/pipeline.hpp"
 #include "reco/selector.hpp"
 
 namespace fles::bench {
@@ -96,7 +97,7 @@ Table selection(const Setup& setup, const Options& options, const ChainBench& ch
 Table tracking_with_selection(const Setup& setup, const Options& options, const ChainBench& chain, Backend backend) {
   const bool on_gpu = backend == Backend::kCuda;
   Table table{on_gpu ? "gpu_selection" : "cpu_selection",
-              on_gpu ? "Tracking on the GPU with selection on the cores" : "Tracking with selection on the cores",
+              on_gpu ? "Tracking with selection on the GPU" : "Tracking with selection on the cores",
               {"work", "threads", "collisions_per_s"}};
   if (on_gpu) {
     const GpuSearch search = find_gpus(options.resources.gpus);
@@ -106,34 +107,39 @@ Table tracking_with_selection(const Setup& setup, const Options& options, const 
     }
   }
   const int threads = options.resources.threads;
-  Reconstructor reconstructor = chain.on(backend, threads);
-  Selector selector(setup, options.menu, options.settings, options.on(Backend::kSimd, threads));
-  const Stream stream = on_gpu ? chain.gpu_stream(reconstructor) : chain.cpu_stream(threads);
+  const Resources resources = options.on(backend, threads);
+  Stream stream;
   const auto measure = [&](const char* work, const Job& job) {
     table.rows.push_back({work, threads, stream.collisions / best_time(job, options.seconds)});
   };
 
-  Tracks next;
-  const auto track = [&] { reconstruct(reconstructor, stream, next); };
-  measure("tracking", track);
-
-  Tracks ready = next;
+  // Each class takes much of a GPU's memory, so only one exists at a time.
+  Tracks tracks;
+  {
+    Reconstructor reconstructor = chain.on(backend, threads);
+    stream = on_gpu ? chain.gpu_stream(reconstructor) : chain.cpu_stream(threads);
+    measure("tracking", [&] { reconstruct(reconstructor, stream, tracks); });
+  }
   Events events;
-  const auto select = [&] { selector.run(ready, {}, events); };
-  measure("selection", select);
-  const Events expected = events;
+  {
+    Selector selector(setup, options.menu, options.settings, resources);
+    measure("selection", [&] { selector.run(tracks, {}, events); });
+  }
 
-  // A worker in its steady state: one thread selects a slice while another tracks the next.
-  measure("both", [&] {
-    std::future<void> selecting = std::async(std::launch::async, select);
-    track();
-    selecting.get();
-    std::swap(next, ready);
-  });
-  table.notes.push_back(
-      fmt::format("tracking: {}; selection: {}", reconstructor.description(), selector.description()));
+  Menu menu = options.menu;
+  menu.keep = Keep::kSelected;
+  Pipeline pipeline(setup, menu, options.settings, resources);
+  const WindowGrid& grid = pipeline.windows();
+  const SliceInput slice{.core = {grid.core(grid.window_at(stream.hits.time_ns.front())).begin_ns,
+                                  grid.core(grid.window_at(stream.hits.time_ns.back())).end_ns},
+                         .hits = {view_of(stream.hits)}};
+  SelectionCounts counts;
+  measure("both", [&] { counts = pipeline.submit(slice).get().events.counts; });
+  table.notes.push_back(pipeline.description());
   table.notes.push_back(describe(events, stream.collisions));
-  if (events != expected) table.notes.emplace_back("the result of both at once DIFFERS from that of each alone");
+  // The pipeline also identifies tracks, which changes the candidates.
+  if (setup.downstream.layers.empty() && counts != events.counts)
+    table.notes.emplace_back("the result of both at once DIFFERS from that of each alone");
   return table;
 }
 

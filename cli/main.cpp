@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <new>
 #include <string>
@@ -64,6 +65,8 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // CUDA has eight queues by default, and streams that share one wait for each other.
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
   try {
     return run(argc, argv);
   } catch (const fles::farm::RunFailed& failure) {

@@ -8,7 +8,6 @@
 #include "cli/progress_line.hpp"
 #include "io/results/result_writer.hpp"
 #include "reco/pipeline.hpp"
-#include "reco/profile.hpp"
 #include "reco/tracking/ckf/limits.hpp"
 #include "services/runtime/replay.hpp"
 #include "services/runtime/topology.hpp"
@@ -49,11 +48,6 @@ io::Provenance provenance_of(const JobOptions& options, const Setup& setup) {
   return provenance;
 }
 
-Profile xprofile;
-Resources xp(Resources r) {
-  if (getenv("XP")) r.profile = &xprofile;
-  return r;
-}
 class RecoJob {
  public:
   explicit RecoJob(const JobOptions& options)
@@ -61,7 +55,7 @@ class RecoJob {
         setup_(farm::setup_of(options.input)),
         menu_(io::read_menu(options.menu)),
         form_(farm::form_of(options.input, setup_)),
-        pipeline_(setup_, menu_.menu, options.settings, xp(scheduler::take_place(options.resources)), form_.mapping) {
+        pipeline_(setup_, menu_.menu, options.settings, scheduler::take_place(options.resources), form_.mapping) {
     if (const auto warning = farm::warning_for(options.input, setup_)) std::cerr << "fles: " << *warning << '\n';
     std::cout << "Back end: " << pipeline_.description() << ", threads: " << pipeline_.threads() << std::endl;
   }
@@ -94,8 +88,6 @@ class RecoJob {
     report.input_fault = stream.fault();
     writer.commit(report);
     print_summary(writer.totals(), report, options_.out);
-    for (auto& e : xprofile.take())
-      std::cout << "XP " << e.name << " " << e.calls << " " << 1e6 * e.seconds / writer.totals().found.events << "\n";
     io::check_input_was_whole(report.input_fault);
     io::check_hits_made_tracks(writer.totals());
   }

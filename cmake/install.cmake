@@ -9,7 +9,7 @@ install(DIRECTORY deploy DESTINATION ${data_dir} USE_SOURCE_PERMISSIONS PATTERN 
 file(RELATIVE_PATH setup_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/fles/setup.toml)
 target_compile_definitions(fles PRIVATE FLES_INSTALLED_SETUP="${setup_from_program}")
 
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 # The manual links to both folders as they lie in the source tree.
 file(RELATIVE_PATH data_from_manual ${CMAKE_INSTALL_FULL_DOCDIR} ${CMAKE_INSTALL_FULL_DATADIR}/fles)

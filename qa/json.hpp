@@ -8,7 +8,7 @@ namespace fles::qa {
 
 inline constexpr int kJsonFormatVersion = 1;
 
-/// The figures, as docs/qa.md lays them out.
+/// The figures, as docs/reference/qa.md lays them out.
 [[nodiscard]] std::string to_json(const Report& report);
 
 }  // namespace fles::qa

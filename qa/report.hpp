@@ -9,7 +9,7 @@
 
 #include "qa/statistics.hpp"
 
-// What a comparison with the truth gives, apart from how it is shown. docs/qa.md defines each figure.
+// What a comparison with the truth gives, apart from how it is shown. docs/reference/qa.md defines each figure.
 namespace fles::qa {
 
 /// It fixes the unit in which a figure is shown, and its rounding in JSON.

@@ -9,13 +9,13 @@
 namespace fles::qa {
 namespace {
 
-struct Look {
+struct Style {
   const char* unit;
   double scale;
   const char* json_digits;  ///< Those of the reference sets' scorer.
 };
 
-Look look_of(Quantity quantity) {
+Style look_of(Quantity quantity) {
   switch (quantity) {
     case Quantity::kShare:
       return {" %", 100, "{:.4f}"};
@@ -65,7 +65,7 @@ std::string wrapped(std::string_view text) {
 }  // namespace
 
 Row row_of(const Figure& figure) {
-  const Look look = look_of(figure.quantity);
+  const Style look = look_of(figure.quantity);
   const double value = look.scale * figure.estimate.value;
   if (figure.quantity == Quantity::kCount) return {figure.label, fmt::format("{:.0f}", value), "", ""};
 

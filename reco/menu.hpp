@@ -11,7 +11,7 @@
 #include "reco/pid/matching/settings.hpp"
 #include "reco/pid/rich/settings.hpp"
 
-// Everything that changes events, candidates and decisions. It mirrors the menu file; docs/selection.md lists the
+// Everything that changes events, candidates and decisions. It mirrors the menu file; docs/reference/menu.md lists the
 // particles and variables.
 namespace fles {
 

@@ -20,7 +20,7 @@
 namespace fles::scheduler {
 
 /// Decides who does what. It has no sockets and no clock: tell it the time and what happened, then ask it for orders.
-/// docs/protocol.md has the rules.
+/// docs/algorithms/protocol.md has the rules.
 ///
 /// A slice is cut, built, processed and committed. It holds credit at its builder and its workers until the commit,
 /// and is cut only when a worker will soon have room, which bounds the memory of every daemon. Events may be lost,

@@ -88,12 +88,12 @@ void add_obstacles(Apparatus& apparatus) {
   constexpr std::array kAbsorberSteps{1.0, 10.0};  // The least and the most; cm.
   constexpr double kAirStep = 80;                  // A gap of less than half of it counts as empty.
   constexpr double kBendingGasStep = 10;
-  using Kind = Obstacle::Kind;
+  using Kind = MaterialPlane::Kind;
   const Downstream& downstream = apparatus.setup.downstream;
   const auto add_steps = [&](Kind kind, std::uint32_t index, double from, double thickness, double steps) {
     for (int step = 0; step < steps; ++step) {
       apparatus.planes.push_back(
-          {.z = from + (step + 0.5) * thickness / steps, .obstacle = Obstacle{kind, index, thickness / steps}});
+          {.z = from + (step + 0.5) * thickness / steps, .obstacle = MaterialPlane{kind, index, thickness / steps}});
     }
   };
   std::vector<std::array<double, 2>> filled;  // From and to which z there is no air.

@@ -36,7 +36,7 @@ struct BuiltModule {
 };
 
 /// What a plane behind the tracker stands for.
-struct Obstacle {
+struct MaterialPlane {
   enum class Kind { kAir, kLayer, kMirror, kAbsorber };
 
   Kind kind;
@@ -52,7 +52,7 @@ struct Plane {
   /// The station whose supports and cables these are, and their radiation lengths.
   std::optional<std::size_t> support{};
   double support_radiation_lengths = 0;
-  std::optional<Obstacle> obstacle{};
+  std::optional<MaterialPlane> obstacle{};
 };
 
 /// The detector as it really is: the setup, with the flaws that the options draw.

@@ -51,7 +51,7 @@ std::vector<double> partial_masses(double mass, std::span<const double> daughter
   }
 }
 
-Particle particle_of(const Body& body, double mass, int charge) {
+Particle particle_of(const ParticleState& body, double mass, int charge) {
   const auto& [x, y, z] = body.position;
   const auto& [px, py, pz] = body.momentum;
   return {
@@ -59,7 +59,7 @@ Particle particle_of(const Body& body, double mass, int charge) {
 }
 
 /// Sets the end of a life from its start and path. False if it is charged and does not fly forward.
-bool fly(Life& life, const FieldMap& field) {
+bool propagate(DecayTree& life, const FieldMap& field) {
   const double momentum = length(life.start.momentum);
   const double speed = kLightSpeed * momentum / energy_of(life.start.momentum, life.mass);
   life.end.flight_ns += life.path / speed;
@@ -120,13 +120,14 @@ std::vector<Vector> split(const Vector& momentum, double mass, std::span<const d
   return momenta;
 }
 
-std::optional<Life> live(const Kind& kind, const Body& start, const FieldMap& field, Random& random) {
+std::optional<DecayTree> simulate_decays(const Kind& kind, const ParticleState& start, const FieldMap& field,
+                                         Random& random) {
   const double momentum = length(start.momentum);
   if (!(momentum > 0)) throw std::invalid_argument("a particle needs a momentum");
-  Life life{kind.mass, kind.charge, start, start};
+  DecayTree life{kind.mass, kind.charge, start, start};
   const bool is_photon = kind.mass == 0;
   if (!kind.daughters.empty()) life.path = random.exponential(kind.ctau) * (is_photon ? 1 : momentum / kind.mass);
-  if (!fly(life, field)) return std::nullopt;
+  if (!propagate(life, field)) return std::nullopt;
   if (kind.daughters.empty()) return life;
 
   std::vector<double> masses;
@@ -139,19 +140,19 @@ std::optional<Life> live(const Kind& kind, const Body& start, const FieldMap& fi
   const std::vector<Vector> momenta =
       is_photon ? convert(life.end.momentum, masses, random) : split(life.end.momentum, kind.mass, masses, random);
   for (std::size_t i = 0; i < momenta.size(); ++i) {
-    Body born = life.end;
+    ParticleState born = life.end;
     born.momentum = momenta[i];
-    std::optional<Life> daughter = live(kind.daughters[i], born, field, random);
+    std::optional<DecayTree> daughter = simulate_decays(kind.daughters[i], born, field, random);
     if (!daughter) return std::nullopt;
     life.daughters.push_back(std::move(*daughter));
   }
   return life;
 }
 
-std::vector<Particle> final_particles(const Life& life) {
+std::vector<Particle> final_particles(const DecayTree& life) {
   std::vector<Particle> particles;
   if (life.daughters.empty() && life.charge != 0) particles.push_back(particle_of(life.start, life.mass, life.charge));
-  for (const Life& daughter : life.daughters)
+  for (const DecayTree& daughter : life.daughters)
     std::ranges::copy(final_particles(daughter), std::back_inserter(particles));
   return particles;
 }

@@ -26,7 +26,7 @@ struct Kind {
 [[nodiscard]] Kind conjugate(Kind kind);
 
 /// The true state of a particle of any charge, in any direction.
-struct Body {
+struct ParticleState {
   Vector position{};
   Vector momentum{};
   std::int64_t time_ns = 0;  ///< As in Particle.
@@ -34,12 +34,12 @@ struct Body {
 };
 
 /// What became of a particle.
-struct Life {
+struct DecayTree {
   double mass;
   int charge;
-  Body start, end;  ///< The same if it is stable.
+  ParticleState start, end;  ///< The same if it is stable.
   double path = 0;
-  std::vector<Life> daughters{};
+  std::vector<DecayTree> daughters{};
 };
 
 /// The daughters' momenta, evenly spread over phase space. Throws std::invalid_argument for fewer than two daughters,
@@ -54,9 +54,10 @@ struct Life {
 /// Flies a particle and its descendants through the field until each has decayed. They cross no material. A photon's
 /// pair keeps its direction. Nothing if a charged one does not fly forward, which a Particle cannot describe.
 /// Throws std::invalid_argument for a decay that is impossible, or a particle at rest.
-[[nodiscard]] std::optional<Life> live(const Kind& kind, const Body& start, const FieldMap& field, Random& random);
+[[nodiscard]] std::optional<DecayTree> simulate_decays(const Kind& kind, const ParticleState& start,
+                                                       const FieldMap& field, Random& random);
 
 /// Its stable charged descendants where they start, in the order of the daughters.
-[[nodiscard]] std::vector<Particle> final_particles(const Life& life);
+[[nodiscard]] std::vector<Particle> final_particles(const DecayTree& life);
 
 }  // namespace fles::sim

@@ -27,7 +27,9 @@ endfunction()
 
 find_package(Python3 3.11)
 add_test(NAME Layers.IncludesPointOneWay COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
-set_tests_properties(Layers.IncludesPointOneWay PROPERTIES DISABLED $<NOT:$<BOOL:${Python3_FOUND}>>)
+add_test(NAME Manual.LinksAndPathsExist COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)
+set_tests_properties(Layers.IncludesPointOneWay Manual.LinksAndPathsExist
+  PROPERTIES DISABLED $<NOT:$<BOOL:${Python3_FOUND}>>)
 
 foreach(folder benchmarks cli deploy fuzz install io io/flesnet qa reco reco/matching reco/opencl reco/rich reco/selection
                scheduler services/farm services/monitor services/runtime services/store sim)

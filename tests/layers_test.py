@@ -29,17 +29,17 @@ LAYERS = [
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}
 
 
-def folder_of(path):
+def folder_of(path: str) -> str:
     parts = Path(path).parts
     return "/".join(parts[:2]) if parts[0] == "reco" else parts[0]
 
 
-def is_public(path):
+def is_public(path: str) -> bool:
     """The public headers only declare, so any layer of the library may name their types."""
     return Path(path).parent == Path("reco")
 
 
-def may_include(source, header):
+def may_include(source: str, header: str) -> bool:
     if is_public(header):
         return True
     if is_public(source):
@@ -48,7 +48,7 @@ def may_include(source, header):
 
 
 class Layers(unittest.TestCase):
-    def test_includes_point_down(self):
+    def test_includes_point_down(self) -> None:
         includes = [
             (str(file.relative_to(ROOT)), header)
             for top in {folder.split("/")[0] for folder in DEPTH}
@@ -59,12 +59,12 @@ class Layers(unittest.TestCase):
         self.assertGreater(len(includes), 1000)
         self.assertEqual([pair for pair in includes if not may_include(*pair)], [])
 
-    def test_the_rule_refuses_includes_that_point_up_or_across(self):
+    def test_the_rule_refuses_includes_that_point_up_or_across(self) -> None:
         self.assertFalse(may_include("reco/tracking/ca/doublets.hpp", "reco/backends/choice.hpp"))
         self.assertFalse(may_include("benchmarks/bench.cpp", "cli/commands.hpp"))
         self.assertFalse(may_include("qa/truth.cpp", "sim/truth.hpp"))
 
-    def test_the_root_of_the_library_has_only_headers(self):
+    def test_the_root_of_the_library_has_only_headers(self) -> None:
         self.assertEqual(list((ROOT / "reco").glob("*.cpp")), [])
 
 

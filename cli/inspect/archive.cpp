@@ -29,7 +29,7 @@ std::string date_of(std::time_t seconds) {
   return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", &parts)};
 }
 
-struct Census {
+struct ArchiveCounts {
   struct System {
     std::map<std::uint16_t, std::uint64_t> microslices;  ///< By eq_id.
     std::uint64_t bytes = 0;
@@ -79,9 +79,9 @@ void add_origin(const flesnet::ArchiveInfo& info, Description& description) {
   description.add("created", fmt::format("{}, by {} on {}", date_of(info.created), info.user, info.host));
 }
 
-void add_systems(const Census& census, Description& description) {
+void add_systems(const ArchiveCounts& contents, Description& description) {
   constexpr std::size_t kMostListed = 16;
-  for (const auto& [id, system] : census.systems) {
+  for (const auto& [id, system] : contents.systems) {
     std::vector<std::string> eq_ids;
     std::uint64_t microslices = 0;
     for (const auto& [eq_id, count] : system.microslices) {
@@ -102,36 +102,36 @@ void describe_archive(const File& file, Description& description) {
   if (!file.head.starts_with(flesnet::kSignature)) return;
   description.set_kind("flesnet archive");
   flesnet::ArchiveReader reader(file.path);
-  Census census;
+  ArchiveCounts contents;
   read_whole_part(description, [&] {
     const flesnet::Timeslice* timeslice = reader.next();
-    if (timeslice != nullptr) census.take(*timeslice);
+    if (timeslice != nullptr) contents.take(*timeslice);
     return timeslice != nullptr;
   });
 
   const flesnet::Kind kind = reader.info().kind;
   if (kind == flesnet::Kind::kMicroslices) {
     description.set_kind("flesnet microslice archive");
-    description.add("microslices", census.microslices);
-    census.starts.add_to(description, "idx");
-    description.add("bad records dropped", census.dropped);
+    description.add("microslices", contents.microslices);
+    contents.starts.add_to(description, "idx");
+    description.add("bad records dropped", contents.dropped);
   } else {
     description.set_kind(kind == flesnet::Kind::kMessage ? "message of a flesnet publisher"
                                                          : "flesnet timeslice archive");
     description.add("timeslices", reader.records());
-    census.indices.add_to(description, "index");
-    census.starts.add_to(description, "start (ns)");
-    census.durations.add_to(description, "duration (ns)");
-    census.core_microslices.add_to(description, "core microslices");
-    census.components.add_to(description, "components each");
-    description.add("timeslices flagged", census.flagged);
-    description.add("components dropped", census.dropped);
-    description.add("microslices", census.microslices);
+    contents.indices.add_to(description, "index");
+    contents.starts.add_to(description, "start (ns)");
+    contents.durations.add_to(description, "duration (ns)");
+    contents.core_microslices.add_to(description, "core microslices");
+    contents.components.add_to(description, "components each");
+    description.add("timeslices flagged", contents.flagged);
+    description.add("components dropped", contents.dropped);
+    description.add("microslices", contents.microslices);
   }
-  description.add("microslices flagged", census.flagged_microslices);
-  description.add("bad CRCs", census.bad_crc);
-  description.add("payload", fmt::format("{} bytes, CRC-32C {:08X}", census.bytes, census.crc));
-  add_systems(census, description);
+  description.add("microslices flagged", contents.flagged_microslices);
+  description.add("bad CRCs", contents.bad_crc);
+  description.add("payload", fmt::format("{} bytes, CRC-32C {:08X}", contents.bytes, contents.crc));
+  add_systems(contents, description);
   add_origin(reader.info(), description);
 }
 

@@ -1,4 +1,4 @@
-# NOT RUN: `docker compose config` accepts this file, but no container engine has started it. See docs/deploy.md.
+# NOT RUN: `docker compose config` accepts this file, but no container engine has started it. See docs/how-to/deploy.md.
 name: fles
 
 x-daemon: &daemon

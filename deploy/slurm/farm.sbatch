@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A farm as a Slurm job. Each task of the allocation is a worker; see docs/deploy.md.
+# A farm as a Slurm job. Each task of the allocation is a worker; see docs/how-to/deploy.md.
 #
 #   sbatch --nodes=4 --ntasks-per-node=2 --cpus-per-task=16 --gpus-per-task=1 --time=8:00:00 farm.sbatch farm.toml
 #   sbatch --nodes=2 --exclusive farm.sbatch --join farm.toml

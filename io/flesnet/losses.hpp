@@ -9,7 +9,7 @@
 
 namespace fles::io::flesnet {
 
-/// What was left out, or was lost before it reached us. docs/flesnet.md explains each count.
+/// What was left out, or was lost before it reached us. docs/reference/flesnet.md explains each count.
 struct Losses {
   std::uint64_t messages_undecodable = 0;
   std::uint64_t timeslices_missing = 0;

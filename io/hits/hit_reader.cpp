@@ -168,14 +168,14 @@ class HitReader::Parser {
   /// One row fits several causes, so the next ones are heard too.
   [[noreturn, gnu::noinline]] void reject_place() {
     constexpr std::size_t kWitnesses = 2000;
-    const auto sighting = [this] {
+    const auto hit_place = [this] {
       learn_unit();
-      return Sighting{table_.get<std::int64_t>(kStation), table_.get<double>(kZ) * unit_size_};
+      return HitPlace{table_.get<std::int64_t>(kStation), table_.get<double>(kZ) * unit_size_};
     };
     const std::uint64_t line = table_.line();
-    std::vector<Sighting> rows{sighting()};
+    std::vector<HitPlace> rows{hit_place()};
     try {
-      while (rows.size() < kWitnesses && table_.next_row()) rows.push_back(sighting());
+      while (rows.size() < kWitnesses && table_.next_row()) rows.push_back(hit_place());
     } catch (const FileError&) {  // NOLINT(bugprone-empty-catch): the earlier fault is the one to report.
     }
     throw FileError(path_, line, explain_misplaced(geometry_, rows));

@@ -22,7 +22,7 @@ bool has_station(const Setup& setup, std::int64_t station) {
   return station >= 0 && static_cast<std::size_t>(station) < setup.station_count();
 }
 
-bool fits(const Setup& setup, const Sighting& row, const Reading& reading) {
+bool fits(const Setup& setup, const HitPlace& row, const Reading& reading) {
   if (row.station < reading.first_station) return false;
   const std::int64_t station = row.station - reading.first_station;
   const double z = row.z * reading.scale - reading.shift;
@@ -31,17 +31,17 @@ bool fits(const Setup& setup, const Sighting& row, const Reading& reading) {
 }
 
 /// A few rows may have faults of their own.
-bool most_fit(const Setup& setup, std::span<const Sighting> rows, const Reading& reading) {
+bool most_fit(const Setup& setup, std::span<const HitPlace> rows, const Reading& reading) {
   constexpr double kShare = 0.95;
-  const auto count = std::ranges::count_if(rows, [&](const Sighting& row) { return fits(setup, row, reading); });
+  const auto count = std::ranges::count_if(rows, [&](const HitPlace& row) { return fits(setup, row, reading); });
   return count > 0 && static_cast<double>(count) >= kShare * static_cast<double>(rows.size());
 }
 
 /// To the millimetre, since the sensors are staggered.
-double mean_shift(const Setup& setup, std::span<const Sighting> rows) {
+double mean_shift(const Setup& setup, std::span<const HitPlace> rows) {
   double sum = 0;
   double count = 0;
-  for (const Sighting& row : rows) {
+  for (const HitPlace& row : rows) {
     if (!has_station(setup, row.station) || !std::isfinite(row.z)) continue;
     sum += row.z - setup.z_of(static_cast<std::size_t>(row.station));
     ++count;
@@ -49,7 +49,7 @@ double mean_shift(const Setup& setup, std::span<const Sighting> rows) {
   return std::round(10 * sum / std::max(count, 1.0)) / 10;
 }
 
-std::string find_cause(const Setup& setup, std::span<const Sighting> rows) {
+std::string find_cause(const Setup& setup, std::span<const HitPlace> rows) {
   if (most_fit(setup, rows.subspan(1), {})) return "the rows after it fit, so the fault is in this row";
   const auto explains = [&](const Reading& reading) {
     return fits(setup, rows.front(), reading) && most_fit(setup, rows, reading);
@@ -77,7 +77,7 @@ std::string find_cause(const Setup& setup, std::span<const Sighting> rows) {
 
 }  // namespace
 
-std::string explain_misplaced(const Setup& setup, std::span<const Sighting> rows) {
+std::string explain_misplaced(const Setup& setup, std::span<const HitPlace> rows) {
   const auto [station, z] = rows.front();
   const std::string name = "station " + std::to_string(station);
   const std::string fault =

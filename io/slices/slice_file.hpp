@@ -15,7 +15,7 @@
 #include "io/slices/source.hpp"
 #include "proto/columns.hpp"
 
-// The compact file of Hits or Digis. docs/formats.md has its layout. Failures throw FileError.
+// The compact file of Hits or Digis. docs/reference/slice-files.md has its layout. Failures throw FileError.
 namespace fles::io {
 
 inline constexpr std::uint32_t kSliceFileVersion = 3;

@@ -17,7 +17,8 @@
 
 namespace fles::io {
 
-/// Reads named columns from a table, in any of the CSV dialects that docs/formats.md lists. Faults throw FileError.
+/// Reads named columns from a table, in any of the CSV dialects that docs/reference/hits.md lists. Faults throw
+/// FileError.
 class TableReader {
  public:
   /// Finds the header. Names are in lower case, and below a `column` is an index into both lists, one after the other.

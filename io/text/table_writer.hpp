@@ -84,7 +84,7 @@ class TableWriter : public TableRows {
   void set_threads(int threads) { threads_ = threads; }
 
   /// Ends a row of at least one cell.
-  void end_row() {
+  void end_row() {  // NOLINT(bugprone-derived-method-shadowing-base-method): add_rows() must not flush.
     TableRows::end_row();
     if (text().size() >= kBufferBytes) flush();
   }

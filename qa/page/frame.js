@@ -38,33 +38,24 @@ function strokeLine(pen, ...points) {
 class Scale {
   constructor(axis, first, last) {
     Object.assign(this, axis, { first, last });
-    this.start = this.warp(this.from);
-    this.slope = (last - first) / (this.warp(this.to) - this.start);
+    this.pixel = (axis.log ? d3.scale.log() : d3.scale.linear()).domain([axis.from, axis.to]).range([first, last]);
+    /** The nearest end for a pixel beyond the axis. */
+    this.value = this.pixel.copy().clamp(true).invert;
+    /** Of a linear axis, in pixels for each unit. */
+    this.slope = (last - first) / (axis.to - axis.from);
   }
 
-  warp(value) { return this.log ? Math.log(value) : value; }
-  pixel(value) { return this.first + (this.warp(value) - this.start) * this.slope; }
-
-  /** Of a linear axis; the nearest end for a pixel beyond it. */
-  value(pixel) { return Math.min(Math.max(this.start + (pixel - this.first) / this.slope, this.from), this.to); }
-
-  /** Round values, at least `gap` pixels apart, with their labels. */
+  /** Round values, about `gap` pixels apart or more, with their labels. */
   ticks(gap) {
-    const values = [];
+    // D3 may give half as many ticks again as it is asked for.
+    const count = Math.max(2, Math.abs(this.last - this.first) / (1.5 * gap));
+    const values = this.pixel.ticks(count).filter((value) => !this.whole || Number.isInteger(value));
     if (this.log) {
-      const factors = Math.abs(this.slope) * Math.LN2 > 0.6 * gap ? [1, 2, 5] : [1];
-      for (let power = Math.floor(Math.log10(this.from)); 10 ** power <= this.to; ++power) {
-        values.push(...factors.map((factor) => Number(`${factor}e${power}`)));
-      }
-      return values.filter((value) => value >= this.from && value <= this.to).map((value) => [value, `${value}`]);
+      const digits = Math.abs(this.pixel(2) - this.pixel(1)) > 0.6 * gap ? /^[125]e/ : /^1e/;
+      return values.filter((value) => digits.test(value.toExponential(0))).map((v) => [v, `${Number(v.toPrecision(1))}`]);
     }
-    const least = Math.max(gap / Math.abs(this.slope), this.whole ? 1 : 0);
-    const decade = 10 ** Math.floor(Math.log10(least));
-    const step = decade * [1, 2, 5, 10].find((factor) => factor * decade >= least);
-    const decimals = Math.min(Math.max(0, -Math.floor(Math.log10(step) + 1e-9)), 20);
-    const lowest = Math.ceil(this.from / step - 1e-9);
-    for (let i = 0; i < 100 && (lowest + i) * step <= this.to + step * 1e-9; ++i) values.push((lowest + i) * step);
-    return values.map((value) => [value, value.toFixed(decimals).replace("-", "−")]);
+    const format = this.pixel.tickFormat(count, this.whole ? ".0f" : "f");
+    return values.map((value) => [value, format(value).replace("-", "−")]);
   }
 }
 

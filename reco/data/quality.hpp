@@ -27,7 +27,7 @@ struct MassWindow {
 
 /// Bin `i` has the values up to and including bound `i`, and one more bin has all the larger ones.
 struct Histogram {
-  std::vector<std::uint64_t> counts{};  ///< Empty without entries.
+  std::vector<std::uint64_t> counts{};  ///< Without the empty bins at the end.
   double sum = 0;                       ///< Of the finite values, each kept within 16384 of zero.
   double sum_of_squares = 0;
 

@@ -8,7 +8,7 @@
 
 #include "reco/math/lanes.hpp"
 
-// What a menu can cut on. docs/selection.md defines each.
+// What a menu can cut on. docs/reference/menu.md defines each.
 namespace fles {
 
 enum Variable : std::uint8_t {

@@ -1,5 +1,6 @@
 #include "reco/detector/sensors.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <map>

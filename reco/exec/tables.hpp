@@ -37,7 +37,7 @@ class TableWriter {
     TableWriter measured(nullptr);
     write(measured);
     TableWriter writer(block.reserve(measured.bytes_.size()));
-    const auto tables = write(writer);
+    auto tables = write(writer);
     if (!writer.bytes_.empty()) executor.copy(block.data(), writer.bytes_.data(), writer.bytes_.size());
     executor.wait();
     return tables;

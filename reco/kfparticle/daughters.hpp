@@ -144,7 +144,7 @@ struct ListDaughters {
  private:
   template <class Out>
   FLES_INLINE void add_tracks(int item, const EventSearch& search, const SlotRow& slot, Out& out) const {
-    const auto group = static_cast<std::uint64_t>(2 * search.event + (slot.sign * search.sign < 0 ? 1 : 0));
+    const std::uint64_t group = 2 * static_cast<std::uint64_t>(search.event) + (slot.sign * search.sign < 0 ? 1 : 0);
     const Hypothesis hypothesis = slot.hypothesis;
     int i = first_row_not(0, usable_by_group.size(), [&](int row) { return usable_by_group[row] >> 32U < group; });
     for (; i < usable_by_group.size() && usable_by_group[i] >> 32U == group; ++i) {

@@ -35,10 +35,10 @@ WindowIdentifier::WindowIdentifier(const IdentificationPlan* plan)
   const auto layer = std::ranges::find(layers, Detector::kRich, &DownstreamLayer::detector);
   if (layer == layers.end() || layer->masked) return;
   const float flight_ns = rich::Mirror::of(*layer).flight_ns(static_cast<float>(plan->setup.target.position[2]));
-  rich_.reset(
-      new Rich{static_cast<std::size_t>(layer - layers.begin()),  // NOLINT(modernize-make-unique): it cannot move.
-               std::lround(flight_ns), rich::WindowRings(*layer, plan->menu.rings, plan->code),
-               rich::RingMatcher(*layer, plan->menu.rings, plan->code)});
+  // NOLINTNEXTLINE(modernize-make-unique): it cannot move.
+  rich_.reset(new Rich{static_cast<std::size_t>(layer - layers.begin()), std::lround(flight_ns),
+                       rich::WindowRings(*layer, plan->menu.rings, plan->code),
+                       rich::RingMatcher(*layer, plan->menu.rings, plan->code)});
 }
 
 void WindowIdentifier::run(const Hits& ordered, std::int64_t window, TimeRange own, std::span<const Track> tracks,

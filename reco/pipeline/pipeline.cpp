@@ -58,8 +58,7 @@ struct SliceUnderWay {
 /// needs a stream for each core, and the combinatorial filter would split such batches again.
 GpuLoad gpu_load_for(const PipelinePlan& plan) {
   if (plan.identification || plan.tracking.settings.method == Finder::kCkf) return {};
-  return {.streams = getenv("XS") ? atoi(getenv("XS")) : 8,
-          .batch_hits = std::size_t(getenv("XG") ? atoi(getenv("XG")) : 3 << 20)};
+  return {.streams = 10, .batch_hits = 2'500'000};
 }
 
 /// Beside a GPU, a core would only delay the slices that it took a batch of. Identification does need it.

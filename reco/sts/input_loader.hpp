@@ -26,7 +26,7 @@ class InputLoader {
 
  private:
   void choose_words(std::span<const EpochWords> epochs, TimeRange range);
-  void choose_digis(const DigisView& digis, TimeRange range);
+  void choose_digis(const DigisView& all, TimeRange range);
   void stage();
 
   Executor& executor_;

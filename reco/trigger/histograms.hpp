@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "reco/data/quality.hpp"
@@ -19,7 +20,7 @@ struct FixedSums {
 
   /// A value that is not finite counts in no sum.
   FLES_INLINE void add(double value) {
-    if (value - value != 0) return;
+    if (!std::isfinite(value)) return;
     value = clamped(value, -kLargestValue, +kLargestValue);
     const auto whole = static_cast<std::int64_t>(value * value);
     values += static_cast<std::uint64_t>(static_cast<std::int64_t>(value * kUnitsInOne));
@@ -37,7 +38,7 @@ struct HistogramRow {
 
   /// A value that is not finite counts in the last bin.
   FLES_INLINE void count(std::uint64_t* cells, double value) const {
-    const int bin = first_row_not(0, bounds.size(), [&](int i) { return bounds[i] < value || value - value != 0; });
+    const int bin = first_row_not(0, bounds.size(), [&](int i) { return bounds[i] < value || !std::isfinite(value); });
     atomic_count(cells + first_cell + kSums + bin);
   }
 

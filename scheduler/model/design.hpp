@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-// What `fles plan` is told of a farm. docs/plan.md says which defaults are measured, and which are assumed.
+// What `fles plan` is told of a farm. docs/how-to/plan-a-farm.md says which defaults are measured, and which are
+// assumed.
 namespace fles::scheduler::model {
 
 /// Of one collision.

@@ -14,7 +14,7 @@ struct Report {
   Design design{};
   Goal goal{};
   // Where each cost comes from.
-  std::string core_origin = "default, from docs/performance.md";
+  std::string core_origin = "default";
   std::string gpu_origin = core_origin;
   std::vector<Forecast> farms{};
 };

@@ -11,7 +11,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "scheduler/model/agenda.hpp"
+#include "scheduler/model/event_queue.hpp"
 #include "scheduler/policy.hpp"
 
 namespace fles::scheduler::model {
@@ -126,7 +126,7 @@ class Simulation {
       nodes_.push_back({rate * design.costs.hits, Link(design.network.node_gbps)});
       // The farm has been running for long, so some are under repair.
       const bool works = std::bernoulli_distribution(design.failures.availability())(failure_dice_);
-      agenda_.at(works ? 0 : draw_hours(design.failures.repair_h), [this, id] { join(id); });
+      event_queue_.at(works ? 0 : draw_hours(design.failures.repair_h), [this, id] { join(id); });
     }
   }
 
@@ -177,7 +177,7 @@ class Simulation {
     std::vector<double> latencies_s{};
   };
 
-  [[nodiscard]] double now() const { return agenda_.now(); }
+  [[nodiscard]] double now() const { return event_queue_.now(); }
   [[nodiscard]] double end_of(std::int64_t window) const {
     return 1e-9 * static_cast<double>((window + 1) * layout_.slice_ns);
   }
@@ -188,8 +188,8 @@ class Simulation {
 
   void run_until(double time) {
     bool reached = false;
-    agenda_.at(time, [&] { reached = true; });
-    while (!reached) agenda_.step();
+    event_queue_.at(time, [&] { reached = true; });
+    while (!reached) event_queue_.step();
   }
 
   // The beam and the sources.
@@ -210,7 +210,7 @@ class Simulation {
   }
 
   void take_in(std::int64_t window) {
-    agenda_.at(end_of(window), [this, window] {
+    event_queue_.at(end_of(window), [this, window] {
       take_in(window + 1);
       news_.complete_until_ns = (window + 1) * layout_.slice_ns;
       const std::uint64_t share = draw_hits_of_a_source(window);
@@ -234,7 +234,7 @@ class Simulation {
   // The scheduler.
 
   void tick() {
-    agenda_.after(kTickSeconds, [this] { tick(); });
+    event_queue_.after(kTickSeconds, [this] { tick(); });
     wake_scheduler();
   }
 
@@ -247,7 +247,7 @@ class Simulation {
 
   void wake_scheduler() {
     if (std::exchange(is_awake_, true)) return;
-    agenda_.after(design_.control_ms / 1000, [this] {
+    event_queue_.after(design_.control_ms / 1000, [this] {
       is_awake_ = false;
       policy_.advance(now());
       if (news_.complete_until_ns > news_.since_ns) {
@@ -266,12 +266,12 @@ class Simulation {
     if (std::exchange(slice.builder, order.builder) == order.builder) return;
     const double bytes = slice.hits * design_.costs.bytes_per_hit;
     const double sent = source_link_.carry(bytes / design_.network.sources, now());
-    agenda_.at(std::max(sent, builders_[order.builder].in.carry(bytes, now())),
-               [this, builder = order.builder, number = order.slice.number, bytes] {
-                 scheduler().built(builder, number, static_cast<std::uint64_t>(bytes));
-                 const auto held = static_cast<double>(policy_.builders().at(builder).account.used.bytes);
-                 counts_.most_builder_bytes = std::max(counts_.most_builder_bytes, held);
-               });
+    event_queue_.at(std::max(sent, builders_[order.builder].in.carry(bytes, now())),
+                    [this, builder = order.builder, number = order.slice.number, bytes] {
+                      scheduler().built(builder, number, static_cast<std::uint64_t>(bytes));
+                      const auto held = static_cast<double>(policy_.builders().at(builder).account.used.bytes);
+                      counts_.most_builder_bytes = std::max(counts_.most_builder_bytes, held);
+                    });
   }
 
   void obey(const ProcessOrder& order) {
@@ -288,7 +288,7 @@ class Simulation {
       arrives = std::max({arrives, uplinks_[2 * sub_farm_of(order.builder)].carry(bytes, now()),
                           uplinks_[2 * sub_farm_of(order.worker) + 1].carry(bytes, now())});
     }
-    agenda_.at(arrives, [this, &node, life = node.life, task = Task{order.slice.number, order.attempt}] {
+    event_queue_.at(arrives, [this, &node, life = node.life, task = Task{order.slice.number, order.attempt}] {
       if (node.life != life) return;
       node.ready.push_back(task);
       compute(node);
@@ -303,7 +303,7 @@ class Simulation {
     ++nodes_[id].life;
     scheduler().worker_joined(id, {static_cast<std::uint32_t>(design_.slots), kAnyBytes}, 1,
                               std::to_string(sub_farm_of(id)));
-    agenda_.after(draw_hours(design_.failures.mtbf_h), [this, id] { fail(id); });
+    event_queue_.after(draw_hours(design_.failures.mtbf_h), [this, id] { fail(id); });
   }
 
   void fail(Id id) {
@@ -312,10 +312,10 @@ class Simulation {
     node.busy = false;
     node.ready.clear();
     ++counts_.failures;
-    agenda_.after(design_.failures.notice_s, [this, id, life = node.life] {
+    event_queue_.after(design_.failures.notice_s, [this, id, life = node.life] {
       if (nodes_[id].life == life) scheduler().worker_died(id);
     });
-    agenda_.after(draw_hours(design_.failures.repair_h), [this, id] { join(id); });
+    event_queue_.after(draw_hours(design_.failures.repair_h), [this, id] { join(id); });
   }
 
   void compute(Node& node) {
@@ -325,7 +325,7 @@ class Simulation {
     node.busy = true;
     const Task task = node.ready.front();
     node.ready.pop_front();
-    agenda_.after(slices_.at(task.slice).hits / node.hits_per_s, [this, &node, life = node.life, task] {
+    event_queue_.after(slices_.at(task.slice).hits / node.hits_per_s, [this, &node, life = node.life, task] {
       if (node.life != life) return;
       node.busy = false;
       commit(task, Reason::kNone);
@@ -338,7 +338,7 @@ class Simulation {
   void commit(Task task, Reason reason) {
     const auto found = slices_.find(task.slice);
     if (found == slices_.end() || std::exchange(found->second.ends, true)) return;
-    agenda_.after(design_.commit_ms / 1000, [this, task, reason] {
+    event_queue_.after(design_.commit_ms / 1000, [this, task, reason] {
       scheduler().committed(task.slice, task.attempt, reason);
       const OpenSlice slice = slices_.extract(task.slice).mapped();
       held_hits_ -= slice.held ? slice.hits : 0;
@@ -386,7 +386,7 @@ class Simulation {
 
   const Design& design_;
   Layout layout_;
-  Agenda agenda_;
+  EventQueue event_queue_;
   Policy policy_;
   bool is_awake_ = false;
   std::mt19937_64 beam_dice_;

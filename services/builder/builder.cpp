@@ -246,7 +246,8 @@ class Builder final : public RoleHandler {
 
 void run_builder(const Config& config, std::uint32_t id) {
   Member member(config, proto::ROLE_BUILDER, id);
-  member.hello().set_slots(config.builder.slots);
+  constexpr std::uint32_t kSlots = 64;
+  member.hello().set_slots(config.builder.slots.value_or(kSlots));
   member.hello().set_bytes(config.builder.bytes());
   member.hello().set_sub_farm(config.builder.sub_farm);
   Builder builder(config, member);

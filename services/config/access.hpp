@@ -7,7 +7,7 @@
 
 namespace fles::farm {
 
-/// The table [access], with the keys that it names. docs/access.md explains it.
+/// The table [access], with the keys that it names. docs/how-to/secure-a-farm.md explains it.
 struct Access {
   Link control{.name = "control"};  ///< Every link of the scheduler.
   Link bulk{.name = "bulk"};        ///< Those that carry hits, digis and results.

@@ -16,7 +16,8 @@ namespace fles::farm {
 /// The most builders, workers or stores of one farm.
 inline constexpr std::uint32_t kMaxDaemons = 100'000;
 
-/// One file configures all daemons of a farm. Each member is a table of that file; docs/farm.md explains the keys.
+/// One file configures all daemons of a farm. Each member is a table of that file; docs/reference/farm-configuration.md
+/// explains the keys.
 struct Config {
   InputChoice input;  ///< The tables [input] and [simulation].
 
@@ -60,16 +61,16 @@ struct Config {
 
   /// The credit that a daemon offers.
   struct Room {
-    std::uint32_t slots;
+    std::optional<std::uint32_t> slots{};  ///< Unset: the daemon decides.
     std::uint64_t memory_mb = 4096;
     std::string sub_farm{};
 
     [[nodiscard]] std::uint64_t bytes() const { return memory_mb * 1'000'000; }
   };
-  Room builder{.slots = 64};
+  Room builder{};
 
   struct Worker {
-    Room room{.slots = 3};  ///< Two slices keep its pipeline busy while a result is stored.
+    Room room{};
     Resources resources;
     Settings settings{};  ///< The file has its finder, and in the table [ckf] that finder's limits.
     int per_host = 1;     ///< So many, with consecutive ids, share the cores of a host.

@@ -17,7 +17,7 @@
 namespace fles::farm {
 namespace {
 
-void check_patience(const Config& config, const std::string& refusal, const Stopwatch& waiting, int timeout_s) {
+void check_timeout(const Config& config, const std::string& refusal, const Stopwatch& waiting, int timeout_s) {
   if (!refusal.empty()) throw std::runtime_error(refusal);
   if (waiting.seconds() < timeout_s) return;
   throw std::runtime_error(fmt::format("no scheduler at {}:{} has answered in {} s", config.scheduler.host,
@@ -55,7 +55,7 @@ std::string frame_of(const View& view, const History& history, StatusOptions opt
 void show_status(const Config& config, StatusOptions options, int timeout_s) {
   Observer observer(config);
   for (const Stopwatch waiting; !observer.has_status(); observer.update(kTick)) {
-    check_patience(config, observer.refusal(), waiting, timeout_s);
+    check_timeout(config, observer.refusal(), waiting, timeout_s);
   }
   History history;
   while (true) {
@@ -75,7 +75,7 @@ void send_command(const Config& config, const proto::Control& control, int timeo
   Socket socket = Socket::connect(config.scheduler.endpoint(), Socket::Intake::kControl, config.access.control);
   proto::Message order;
   *order.mutable_control() = control;
-  for (const Stopwatch waiting;; check_patience(config, socket.refusal(), waiting, timeout_s)) {
+  for (const Stopwatch waiting;; check_timeout(config, socket.refusal(), waiting, timeout_s)) {
     // It is lost if the scheduler restarts meanwhile.
     socket.send(order);
     socket.wait(std::chrono::seconds(1));

@@ -8,6 +8,7 @@ namespace fles::farm::page {
 [[nodiscard]] std::string_view html();
 [[nodiscard]] std::string_view style();
 [[nodiscard]] std::string_view script();
+[[nodiscard]] std::string_view chart_library();
 [[nodiscard]] std::string_view icon();
 
 }  // namespace fles::farm::page

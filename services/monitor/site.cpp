@@ -26,6 +26,7 @@ void Site::post(const View& view) {
 Response Site::get(std::string_view path) const {
   if (path == "/") return {200, "text/html", std::string(page::html())};
   if (path == "/page.css") return {200, "text/css", std::string(page::style())};
+  if (path == "/d3.js") return {200, "text/javascript", std::string(page::chart_library())};
   if (path == "/page.js") return {200, "text/javascript", std::string(page::script())};
   if (path == "/icon.svg") return {200, "image/svg+xml", std::string(page::icon())};
 

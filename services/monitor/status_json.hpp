@@ -5,7 +5,7 @@
 #include "services/monitor/history.hpp"
 #include "services/monitor/view.hpp"
 
-// One line each. docs/monitoring.md has the keys.
+// One line each. docs/how-to/watch-a-farm.md has the keys.
 namespace fles::farm {
 
 /// What the page shows, and `fles status --json` prints.

@@ -13,7 +13,7 @@
 #include "services/store/packing.hpp"
 
 // A store's file: a signature, a version, and then records that are only ever appended. Each is a proto::Record with
-// raw frames. docs/results.md has the layout. Failures throw FileError.
+// raw frames. docs/reference/store-files.md has the layout. Failures throw FileError.
 //
 // A crash can leave a torn tail: the beginning of a record, perhaps followed by zeros. It was never acknowledged, so
 // the file counts as ending ahead of it. Anything else that fails a checksum is damage.

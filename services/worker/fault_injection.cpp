@@ -43,8 +43,8 @@ void FaultInjection::inject(std::uint64_t slice, std::uint32_t attempt) {
     if (number != slice) continue;
     if (name == "crash") std::raise(SIGKILL);
     if (name == "freeze" && attempt == 1 && !std::exchange(has_frozen_, true)) std::raise(SIGSTOP);
-    if (name == "error") throw std::runtime_error("an error, as a drill");
-    if (name == "gpu_error" && attempt == 1) throw BackendError("the GPU has failed, as a drill");
+    if (name == "error") throw std::runtime_error("an injected error");
+    if (name == "gpu_error" && attempt == 1) throw BackendError("an injected failure of the GPU");
     while (name == "hang") std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }

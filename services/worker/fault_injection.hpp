@@ -6,7 +6,7 @@
 
 namespace fles::farm {
 
-/// Faults on request, with which tests and operators rehearse. docs/farm.md lists them.
+/// Faults on request, with which tests and operators rehearse. docs/how-to/run-a-farm.md lists them.
 class FaultInjection {
  public:
   /// From the variable FLES_DRILL, such as "crash=3,delay_ms=20". Throws std::invalid_argument.

@@ -29,8 +29,8 @@ struct SetCounts {
   bool has_hits = false;
 };
 
-/// Simulates into a folder, as docs/simulation.md describes it. The files get their names when all are whole, and
-/// replace an earlier simulation's. `progress` is called after each piece. Throws as Simulation does, and
+/// Simulates into a folder, as docs/reference/simulation.md describes it. The files get their names when all are whole,
+/// and replace an earlier simulation's. `progress` is called after each piece. Throws as Simulation does, and
 /// io::FileError.
 SetCounts write_set(const std::filesystem::path& folder, const Setup& setup, const SimulationOptions& options,
                     const SetFormats& formats = {}, const std::function<void(const SetCounts&)>& progress = {});

@@ -6,8 +6,8 @@
 
 #include "sim/particle.hpp"
 #include "sim/physics/absorption.hpp"
-#include "sim/physics/flight.hpp"
 #include "sim/physics/matter.hpp"
+#include "sim/physics/propagator.hpp"
 #include "sim/physics/reactions.hpp"
 #include "sim/physics/showers.hpp"
 
@@ -38,7 +38,7 @@ struct Birth {
 };
 
 /// The particle that is being followed.
-struct Mover {
+struct TransportedParticle {
   std::int64_t id;
   Species species;
   Birth birth;
@@ -78,231 +78,231 @@ class Follower {
   }
 
   /// Products of something that happened in a plane. Each starts on the side to which it flies.
-  void add_others(const Mover& mover, const std::vector<Product>& products, bool keep = false) {
+  void add_others(const TransportedParticle& moving, const std::vector<Product>& products, bool keep = false) {
     for (const Product& product : products) {
-      Vector position = mover.position;
+      Vector position = moving.position;
       position[2] += std::copysign(kBesidePlane, product.momentum[2]);
-      add(product, mover.id, Origin::kOther, position, {mover.time_ns, std::nullopt, true, keep});
+      add(product, moving.id, Origin::kOther, position, {moving.time_ns, std::nullopt, true, keep});
     }
   }
 
-  void add_decay(const Mover& mover) {
-    const bool forced = mover.birth.forced_mode.has_value();
-    for (const Product& product : decay(mover.species, mover.momentum, mover.birth.forced_mode, random_)) {
-      Birth birth{mover.time_ns, std::nullopt, true, forced};
+  void add_decay(const TransportedParticle& moving) {
+    const bool forced = moving.birth.forced_mode.has_value();
+    for (const Product& product : decay(moving.species, moving.momentum, moving.birth.forced_mode, random_)) {
+      Birth birth{moving.time_ns, std::nullopt, true, forced};
       if (forced && std::abs(product.pdg) == kLambda) birth.forced_mode = 0;
-      add(product, mover.id, Origin::kDecay, mover.position, birth);
+      add(product, moving.id, Origin::kDecay, moving.position, birth);
     }
   }
 
   /// The path that it has left over its momentum, which holds however it slows down.
-  double draw_life(const Mover& mover) {
-    const Species& species = mover.species;
-    if (species.modes.empty() || !(processes_.decays || mover.birth.forced_mode || species.ctau < kPromptCtau)) {
+  double draw_life(const TransportedParticle& moving) {
+    const Species& species = moving.species;
+    if (species.modes.empty() || !(processes_.decays || moving.birth.forced_mode || species.ctau < kPromptCtau)) {
       return HUGE_VAL;
     }
     return random_.exponential(species.ctau / species.mass);
   }
 
-  void follow(Mover mover) {
+  void follow(TransportedParticle moving) {
     const std::vector<Plane>& planes = apparatus_.planes;
-    const Species& species = mover.species;
-    double life = draw_life(mover);
-    if (life == 0 || (length(mover.momentum) == 0 && life < HUGE_VAL)) return add_decay(mover);
-    if (species.mass == 0 && (species.pdg != kPhoton || length(mover.momentum) < kSoftestPhoton)) return;
+    const Species& species = moving.species;
+    double life = draw_life(moving);
+    if (life == 0 || (length(moving.momentum) == 0 && life < HUGE_VAL)) return add_decay(moving);
+    if (species.mass == 0 && (species.pdg != kPhoton || length(moving.momentum) < kSoftestPhoton)) return;
 
     auto next =
-        static_cast<std::size_t>(std::ranges::upper_bound(planes, mover.position[2], {}, &Plane::z) - planes.begin());
+        static_cast<std::size_t>(std::ranges::upper_bound(planes, moving.position[2], {}, &Plane::z) - planes.begin());
     const double front = planes.front().z - apparatus_.target_thickness;
     double turned = 0;
-    while (next < planes.size() && length(mover.momentum) > 0) {
-      const double p = length(mover.momentum);
+    while (next < planes.size() && length(moving.momentum) > 0) {
+      const double p = length(moving.momentum);
       const double speed = kLightSpeed * p / species.energy(p);
-      const double time_left = (kLongestFlightNs - mover.time_ns) * speed;
+      const double time_left = (kLongestFlightNs - moving.time_ns) * speed;
       const bool behind = planes[next].obstacle.has_value();
-      const bool bends = !behind || mover.position[2] < apparatus_.field_end;
+      const bool bends = !behind || moving.position[2] < apparatus_.field_end;
       const std::array<double, 2>& box = behind ? apparatus_.downstream_half_size : apparatus_.half_size;
-      Flight flight{mover.position, scaled(mover.momentum, 1 / p), bends ? species.charge / p : 0, 0, turned};
-      const Arrival arrival =
-          fly(flight, apparatus_.setup.field,
-              {next == 0 ? std::min(front, mover.position[2]) : planes[next - 1].z, planes[next].z,
-               std::min(life * p, time_left), kMostTurning, kWidening * box[0], kWidening * box[1]});
-      if (behind) shine(mover, flight);
-      mover.position = flight.position;
-      mover.momentum = scaled(flight.direction, p);
-      mover.time_ns += flight.path / speed;
-      turned = flight.turned;
-      if (arrival == Arrival::kEndOfPath && life * p < time_left) return add_decay(mover);
-      if (arrival == Arrival::kEndOfPath || arrival == Arrival::kLost ||
-          (arrival == Arrival::kLow && (next <= 1 || behind)))
+      PathState state{moving.position, scaled(moving.momentum, 1 / p), bends ? species.charge / p : 0, 0, turned};
+      const PropagationEnd arrival =
+          propagate(state, apparatus_.setup.field,
+                    {next == 0 ? std::min(front, moving.position[2]) : planes[next - 1].z, planes[next].z,
+                     std::min(life * p, time_left), kMostTurning, kWidening * box[0], kWidening * box[1]});
+      if (behind) record_cherenkov_path(moving, state);
+      moving.position = state.position;
+      moving.momentum = scaled(state.direction, p);
+      moving.time_ns += state.path / speed;
+      turned = state.turned;
+      if (arrival == PropagationEnd::kEndOfPath && life * p < time_left) return add_decay(moving);
+      if (arrival == PropagationEnd::kEndOfPath || arrival == PropagationEnd::kLost ||
+          (arrival == PropagationEnd::kLow && (next <= 1 || behind)))
         return;
-      life -= flight.path / p;
-      const std::size_t plane = arrival == Arrival::kHigh ? next : next - 1;
-      if (!(plane == 0 ? cross_target(mover) : cross_plane(mover, planes[plane]))) return;
-      next = mover.momentum[2] > 0 ? plane + 1 : plane;
+      life -= state.path / p;
+      const std::size_t plane = arrival == PropagationEnd::kHigh ? next : next - 1;
+      if (!(plane == 0 ? cross_target(moving) : cross_plane(moving, planes[plane]))) return;
+      next = moving.momentum[2] > 0 ? plane + 1 : plane;
     }
   }
 
-  /// Notes the flight that it has just made, if that gave light in a RICH.
-  void shine(const Mover& mover, const Flight& flight) {
+  /// Notes the step that it has just made, if that gave light in a RICH.
+  void record_cherenkov_path(const TransportedParticle& moving, const PathState& state) {
     const DownstreamLayer* const rich = apparatus_.rich;
-    const double z = mover.position[2];
-    if (rich == nullptr || mover.species.charge == 0 || z < rich->z || z >= end_of(*rich)) return;
-    const double p = length(mover.momentum);
-    const double beta = p / mover.species.energy(p);
+    const double z = moving.position[2];
+    if (rich == nullptr || moving.species.charge == 0 || z < rich->z || z >= end_of(*rich)) return;
+    const double p = length(moving.momentum);
+    const double beta = p / moving.species.energy(p);
     if (!radiates(rich->optics, beta)) return;
-    cascade_.radiants.push_back({mover.id, mover.position, flight.position, scaled(mover.momentum, 1 / p),
-                                 flight.direction, time_of(mover), beta, mover.species.charge});
-    births_[mover.id].keep = true;
+    cascade_.cherenkov_segments.push_back({moving.id, moving.position, state.position, scaled(moving.momentum, 1 / p),
+                                           state.direction, time_of(moving), beta, moving.species.charge});
+    births_[moving.id].keep = true;
   }
 
-  [[nodiscard]] Time time_of(const Mover& mover) const { return later(event_.time, mover.time_ns); }
+  [[nodiscard]] Time time_of(const TransportedParticle& moving) const { return later(event_.time, moving.time_ns); }
 
   /// All that cross something return whether the particle goes on.
-  bool cross_target(Mover& mover) {
-    const double depth = mover.position[2] - cascade_.particles[mover.id].vertex[2];
-    return cross_sheet(mover, kGold,
+  bool cross_target(TransportedParticle& moving) {
+    const double depth = moving.position[2] - cascade_.particles[moving.id].vertex[2];
+    return cross_sheet(moving, kGold,
                        apparatus_.setup.target.radiation_lengths * std::min(depth / apparatus_.target_thickness, 1.0));
   }
 
-  bool cross_plane(Mover& mover, const Plane& plane) {
-    if (plane.obstacle) return cross_obstacle(mover, *plane.obstacle);
-    const auto [x, y, z] = mover.position;
+  bool cross_plane(TransportedParticle& moving, const Plane& plane) {
+    if (plane.obstacle) return cross_obstacle(moving, *plane.obstacle);
+    const auto [x, y, z] = moving.position;
     double radiation_lengths = 0;
-    if (plane.support && covers(apparatus_.setup.stations[*plane.support], mover.position)) {
+    if (plane.support && covers(apparatus_.setup.stations[*plane.support], moving.position)) {
       radiation_lengths = plane.support_radiation_lengths;
     }
     const auto centre_x = [&](std::uint32_t m) { return apparatus_.modules[m].centre[0]; };
     for (auto m = std::ranges::lower_bound(plane.modules, x - plane.reach, {}, centre_x);
          m != plane.modules.end() && centre_x(*m) < x + plane.reach; ++m) {
       const BuiltModule& module = apparatus_.modules[*m];
-      const Vector at = sum(mover.position, scaled(mover.momentum, (module.centre[2] - z) / mover.momentum[2]));
+      const Vector at = sum(moving.position, scaled(moving.momentum, (module.centre[2] - z) / moving.momentum[2]));
       if (!apparatus_.covers(module, module.own_axes(at[0] - module.centre[0], at[1] - module.centre[1]))) continue;
       radiation_lengths += module.radiation_lengths;
-      if (mover.species.charge == 0) continue;
+      if (moving.species.charge == 0) continue;
       cascade_.crossings.push_back(
-          {static_cast<std::int64_t>(cascade_.crossings.size()), mover.id, *m, at, mover.momentum, time_of(mover)});
-      births_[mover.id].keep = true;
+          {static_cast<std::int64_t>(cascade_.crossings.size()), moving.id, *m, at, moving.momentum, time_of(moving)});
+      births_[moving.id].keep = true;
     }
-    return cross_sheet(mover, kSilicon, radiation_lengths);
+    return cross_sheet(moving, kSilicon, radiation_lengths);
   }
 
-  bool cross_obstacle(Mover& mover, const Obstacle& obstacle) {
-    if (obstacle.kind == Obstacle::Kind::kAbsorber) return cross_absorber(mover, obstacle);
-    if (obstacle.kind == Obstacle::Kind::kAir) {
-      return cross_sheet(mover, kDryAir, obstacle.thickness * kDryAir.density / kDryAir.radiation_length);
+  bool cross_obstacle(TransportedParticle& moving, const MaterialPlane& obstacle) {
+    if (obstacle.kind == MaterialPlane::Kind::kAbsorber) return cross_absorber(moving, obstacle);
+    if (obstacle.kind == MaterialPlane::Kind::kAir) {
+      return cross_sheet(moving, kDryAir, obstacle.thickness * kDryAir.density / kDryAir.radiation_length);
     }
     const DownstreamLayer& layer = apparatus_.setup.downstream.layers[obstacle.index];
     const Vector& target = apparatus_.setup.target.position;
-    if (obstacle.kind == Obstacle::Kind::kMirror) {
-      return !in_sight(layer, target, mover.position) || cross_sheet(mover, kSilicon, layer.radiation_lengths);
+    if (obstacle.kind == MaterialPlane::Kind::kMirror) {
+      return !in_sight(layer, target, moving.position) || cross_sheet(moving, kSilicon, layer.radiation_lengths);
     }
-    if (!covers(layer, mover.position)) return true;
-    if (mover.species.charge != 0) {
-      cascade_.passages.push_back({mover.id, obstacle.index, mover.position, mover.momentum, time_of(mover)});
-      births_[mover.id].keep = true;
+    if (!covers(layer, moving.position)) return true;
+    if (moving.species.charge != 0) {
+      cascade_.passages.push_back({moving.id, obstacle.index, moving.position, moving.momentum, time_of(moving)});
+      births_[moving.id].keep = true;
     }
-    if (layer.detector != Detector::kRich) return cross_sheet(mover, kSilicon, layer.radiation_lengths);
-    if (processes_.interactions && mover.species.is_hadron()) {
-      for (const Stray& stray : stray_electrons(layer, target, random_)) {
-        add(stray.product, -1, Origin::kOther, stray.position, {mover.time_ns, std::nullopt, true, false});
+    if (layer.detector != Detector::kRich) return cross_sheet(moving, kSilicon, layer.radiation_lengths);
+    if (processes_.interactions && moving.species.is_hadron()) {
+      for (const BackgroundElectron& stray : stray_electrons(layer, target, random_)) {
+        add(stray.product, -1, Origin::kOther, stray.position, {moving.time_ns, std::nullopt, true, false});
       }
     }
     return true;
   }
 
-  bool cross_absorber(Mover& mover, const Obstacle& step) {
-    const Vector from_target = difference(mover.position, apparatus_.setup.target.position);
+  bool cross_absorber(TransportedParticle& moving, const MaterialPlane& step) {
+    const Vector from_target = difference(moving.position, apparatus_.setup.target.position);
     const double hole = apparatus_.setup.downstream.absorbers[step.index].hole_slope * from_target[2];
     if (from_target[0] * from_target[0] + from_target[1] * from_target[1] < hole * hole) return true;
-    const Species& species = mover.species;
+    const Species& species = moving.species;
     if (species.pdg == kPhoton || std::abs(species.pdg) == kElectron) {
-      start_shower(Shower::Kind::kElectromagnetic, mover, mover.momentum);
+      start_shower(Shower::Kind::kElectromagnetic, moving, moving.momentum);
       return false;
     }
     const Element& element = apparatus_.absorber_elements[step.index];
-    const double p = length(mover.momentum);
-    const Sheet sheet{&element, step.thickness * element.density / std::max(mover.momentum[2] / p, kFlattest)};
+    const double p = length(moving.momentum);
+    const Sheet sheet{&element, step.thickness * element.density / std::max(moving.momentum[2] / p, kFlattest)};
     // Mesons are smaller than nucleons.
     constexpr double kMesonShare = 0.82;
     const double share = std::abs(species.pdg) < 1000 ? kMesonShare : 1;
     if (processes_.interactions && species.is_hadron() &&
         random_.chance(interaction_chance({&element, share * sheet.grams}))) {
-      absorb_hadron(mover);
+      absorb_hadron(moving);
       return false;
     }
     if (species.charge == 0) return true;
     const Slowing slowed = processes_.energy_loss ? slow_down(sheet, species, p, random_) : Slowing{p, 0};
-    start_shower(Shower::Kind::kElectromagnetic, mover, scaled(mover.momentum, slowed.knock_on / p));
+    start_shower(Shower::Kind::kElectromagnetic, moving, scaled(moving.momentum, slowed.knock_on / p));
     if (slowed.momentum == 0) return false;
     const double middle = std::sqrt(p * slowed.momentum);
-    mover.momentum = scaled(mover.momentum, middle / p);
-    if (processes_.scattering) mover.momentum = scatter(sheet, species, mover.momentum, random_);
-    mover.momentum = scaled(mover.momentum, slowed.momentum / middle);
+    moving.momentum = scaled(moving.momentum, middle / p);
+    if (processes_.scattering) moving.momentum = scatter(sheet, species, moving.momentum, random_);
+    moving.momentum = scaled(moving.momentum, slowed.momentum / middle);
     return true;
   }
 
   /// The fast hadrons that it makes go on, and so may punch through.
-  void absorb_hadron(const Mover& mover) {
+  void absorb_hadron(const TransportedParticle& moving) {
     const auto kinetic = [](const Species& species, const Vector& momentum) {
       return species.energy(length(momentum)) - species.mass;
     };
-    start_shower(Shower::Kind::kNuclear, mover,
-                 scaled(mover.momentum, kinetic(mover.species, mover.momentum) / length(mover.momentum)));
+    start_shower(Shower::Kind::kNuclear, moving,
+                 scaled(moving.momentum, kinetic(moving.species, moving.momentum) / length(moving.momentum)));
     constexpr double kShareLeft = 0.75;  // Of its momentum. The rest of the nucleus takes the other part.
-    for (const Product& product : hit_nucleus(mover.species, scaled(mover.momentum, kShareLeft), random_)) {
+    for (const Product& product : hit_nucleus(moving.species, scaled(moving.momentum, kShareLeft), random_)) {
       if (product.pdg == kNeutralPion) {
-        start_shower(Shower::Kind::kElectromagnetic, mover, product.momentum);
+        start_shower(Shower::Kind::kElectromagnetic, moving, product.momentum);
       } else if (product.momentum[2] > 0 && kinetic(species_of(product.pdg), product.momentum) > kSoftestInAbsorber) {
-        add_others(mover, {product});
+        add_others(moving, {product});
       }
     }
   }
 
-  void start_shower(Shower::Kind kind, const Mover& mover, const Vector& momentum) {
+  void start_shower(Shower::Kind kind, const TransportedParticle& moving, const Vector& momentum) {
     if (!processes_.interactions || !(momentum[2] > kSoftestShower)) return;
-    leak({kind, mover.position, momentum, time_of(mover)}, apparatus_.setup.downstream, random_, cascade_.passages);
+    leak({kind, moving.position, momentum, time_of(moving)}, apparatus_.setup.downstream, random_, cascade_.passages);
   }
 
-  bool cross_sheet(Mover& mover, const Element& element, double radiation_lengths) {
+  bool cross_sheet(TransportedParticle& moving, const Element& element, double radiation_lengths) {
     if (!(radiation_lengths > 0)) return true;
-    const Species& species = mover.species;
-    const double p = length(mover.momentum);
+    const Species& species = moving.species;
+    const double p = length(moving.momentum);
     const Sheet sheet{
-        &element, radiation_lengths * element.radiation_length / std::max(std::abs(mover.momentum[2]) / p, kFlattest)};
+        &element, radiation_lengths * element.radiation_length / std::max(std::abs(moving.momentum[2]) / p, kFlattest)};
     if (species.pdg == kPhoton) {
-      const bool forced = mover.birth.forced_mode.has_value();
+      const bool forced = moving.birth.forced_mode.has_value();
       if (!forced && !(processes_.conversions && random_.chance(conversion_chance(sheet, p)))) return true;
-      add_others(mover, convert_photon(mover.momentum, random_), forced);
+      add_others(moving, convert_photon(moving.momentum, random_), forced);
       return false;
     }
     if (processes_.interactions && species.is_hadron() && random_.chance(interaction_chance(sheet))) {
-      add_others(mover, hit_nucleus(species, mover.momentum, random_));
+      add_others(moving, hit_nucleus(species, moving.momentum, random_));
       return false;
     }
     if (species.charge == 0) return true;
-    if (processes_.scattering) mover.momentum = scatter(sheet, species, mover.momentum, random_);
-    return !processes_.energy_loss || lose_energy(mover, sheet);
+    if (processes_.scattering) moving.momentum = scatter(sheet, species, moving.momentum, random_);
+    return !processes_.energy_loss || lose_energy(moving, sheet);
   }
 
-  bool lose_energy(Mover& mover, const Sheet& sheet) {
-    const Species& species = mover.species;
-    const double p = length(mover.momentum);
+  bool lose_energy(TransportedParticle& moving, const Sheet& sheet) {
+    const Species& species = moving.species;
+    const double p = length(moving.momentum);
     double kinetic = species.energy(p) - species.mass - Straggling(sheet, species, p).draw(random_);
-    const Vector direction = mover.momentum;
-    for (const Vector& electron : knock_on(sheet, species, mover.momentum, random_)) {
+    const Vector direction = moving.momentum;
+    for (const Vector& electron : knock_on(sheet, species, moving.momentum, random_)) {
       kinetic -= std::hypot(length(electron), kElectronMass) - kElectronMass;
       // The recoil is in the Z + 1 of Moliere's angle.
-      add_others(mover, {{kElectron, electron}});
+      add_others(moving, {{kElectron, electron}});
     }
     if (std::abs(species.pdg) == kElectron && kinetic > 0) {
       for (const double share : radiate(sheet, random_)) {
-        if (share * kinetic > kSoftestPhoton) add_others(mover, {{kPhoton, scaled(direction, share * kinetic / p)}});
+        if (share * kinetic > kSoftestPhoton) add_others(moving, {{kPhoton, scaled(direction, share * kinetic / p)}});
         kinetic *= 1 - share;
       }
     }
     if (kinetic < kLeastKinetic) return false;
-    mover.momentum = scaled(direction, std::sqrt(kinetic * (kinetic + 2 * species.mass)) / p);
+    moving.momentum = scaled(direction, std::sqrt(kinetic * (kinetic + 2 * species.mass)) / p);
     return true;
   }
 
@@ -321,7 +321,7 @@ class Follower {
     }
     particles.resize(kept);
     for (Crossing& crossing : cascade_.crossings) crossing.particle = new_id[crossing.particle];
-    for (Radiant& radiant : cascade_.radiants) radiant.particle = new_id[radiant.particle];
+    for (CherenkovSegment& segment : cascade_.cherenkov_segments) segment.particle = new_id[segment.particle];
     for (Passage& passage : cascade_.passages) {
       if (passage.particle != kNoParticle) passage.particle = new_id[passage.particle];
     }

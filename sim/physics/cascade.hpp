@@ -19,7 +19,7 @@ struct Cascade {
   std::vector<TrueParticle> particles;
   std::vector<Crossing> crossings;  ///< In order of particle.
   std::vector<Passage> passages;
-  std::vector<Radiant> radiants;
+  std::vector<CherenkovSegment> cherenkov_segments;
 };
 
 /// Follows the particles of a collision, and their descendants, through the field and the material. It leaves

@@ -29,7 +29,7 @@ inline constexpr double kDispersion = 0.05;
 }
 
 /// A nearly straight piece of a fast charged particle's way through the gas of a RICH.
-struct Radiant {
+struct CherenkovSegment {
   std::int64_t particle;
   Vector from, to;
   Vector first_direction, last_direction;

@@ -116,14 +116,14 @@ void leak(const Shower& shower, const Downstream& downstream, Random& random, st
   leak_electrons(shower, downstream, random, passages);
 }
 
-std::vector<Stray> stray_electrons(const DownstreamLayer& rich, const Vector& target, Random& random) {
+std::vector<BackgroundElectron> stray_electrons(const DownstreamLayer& rich, const Vector& target, Random& random) {
   constexpr double kPerHadron = 0.024;
   constexpr double kMeanSlopeX = 0.45;        // Of an exponential distribution.
   constexpr std::array kSlopesY{0.15, 0.47};  // Evenly between these.
   constexpr std::array kMomenta{0.03, 1.0};   // Evenly in the logarithm.
   constexpr double kMiss = 15;                // By so much they fail to point to the target; cm.
   const auto sign = [&] { return random.chance(0.5) ? 1 : -1; };
-  std::vector<Stray> strays;
+  std::vector<BackgroundElectron> strays;
   for (int n = poisson(kPerHadron, random); n > 0; --n) {
     Vector direction{random.exponential(kMeanSlopeX), random.uniform(kSlopesY[0], kSlopesY[1]), 1};
     for (const std::size_t axis : {0, 1}) direction[axis] *= sign();

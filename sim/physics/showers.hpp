@@ -26,12 +26,13 @@ struct Shower {
 void leak(const Shower& shower, const Downstream& downstream, Random& random, std::vector<Passage>& passages);
 
 /// An electron or positron from the magnet or the frames, which are not simulated, at the entrance of a RICH.
-struct Stray {
+struct BackgroundElectron {
   Product product;
   Vector position;
 };
 
 /// Those that come with one hadron that enters the RICH. They fill its cameras' outer parts as CBM's simulation does.
-[[nodiscard]] std::vector<Stray> stray_electrons(const DownstreamLayer& rich, const Vector& target, Random& random);
+[[nodiscard]] std::vector<BackgroundElectron> stray_electrons(const DownstreamLayer& rich, const Vector& target,
+                                                              Random& random);
 
 }  // namespace fles::sim

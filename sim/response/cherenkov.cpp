@@ -100,32 +100,32 @@ void collect_glow(const Passage& entry, const Downstream& downstream, const Resp
   }
 }
 
-void collect_light(const Radiant& radiant, const Setup& setup, std::uint32_t layer, const ResponseOptions& options,
-                   Random& random, std::vector<PadSignal>& signals) {
+void collect_light(const CherenkovSegment& segment, const Setup& setup, std::uint32_t layer,
+                   const ResponseOptions& options, Random& random, std::vector<PadSignal>& signals) {
   const DownstreamLayer& rich = setup.downstream.layers[layer];
   const auto sine2 = [&](double dispersion) {
-    const double cosine = 1 / (radiant.beta * (1 + (rich.optics.refractive_index - 1) * (1 + dispersion)));
+    const double cosine = 1 / (segment.beta * (1 + (rich.optics.refractive_index - 1) * (1 + dispersion)));
     return 1 - cosine * cosine;
   };
-  const Vector chord = difference(radiant.to, radiant.from);
+  const Vector chord = difference(segment.to, segment.from);
   const double brightest = sine2(kDispersion);
   const double mean =
-      kPhotonsPerCm * rich.response.efficiency * radiant.charge * radiant.charge * length(chord) * brightest;
+      kPhotonsPerCm * rich.response.efficiency * segment.charge * segment.charge * length(chord) * brightest;
   for (int n = poisson(mean, random); n > 0; --n) {
     const double own = sine2(random.uniform(-kDispersion, kDispersion));
     if (!random.chance(own / brightest)) continue;
     const double share = random.uniform();
-    const Vector axis = sum(scaled(radiant.first_direction, 1 - share), scaled(radiant.last_direction, share));
-    Ray ray{sum(radiant.from, scaled(chord, share)),
+    const Vector axis = sum(scaled(segment.first_direction, 1 - share), scaled(segment.last_direction, share));
+    Ray ray{sum(segment.from, scaled(chord, share)),
             deflected(scaled(axis, 1 / length(axis)), std::asin(std::sqrt(own)), azimuth(random))};
     if (!in_sight(rich, setup.target.position, ray.position)) continue;
     const std::optional<Point> point = trace(ray, rich, setup.target.position, random);
     if (!point) continue;
-    const Time time = later(radiant.time, (share * length(chord) / radiant.beta + ray.path) / kLightSpeed);
-    signals.push_back(signal_at(setup.downstream, layer, *point, time, radiant.particle, options, random));
+    const Time time = later(segment.time, (share * length(chord) / segment.beta + ray.path) / kLightSpeed);
+    signals.push_back(signal_at(setup.downstream, layer, *point, time, segment.particle, options, random));
     if (!random.chance(kCrossTalk)) continue;
     if (const Point next = neighbour_of(*point, rich.response, random); on_camera(rich.optics, next)) {
-      signals.push_back(signal_at(setup.downstream, layer, next, time, radiant.particle, options, random));
+      signals.push_back(signal_at(setup.downstream, layer, next, time, segment.particle, options, random));
     }
   }
 }

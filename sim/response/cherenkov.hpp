@@ -9,8 +9,8 @@
 namespace fles::sim {
 
 /// Appends the signals of the photons that the camera of the layer detects, and of their cross-talk.
-void collect_light(const Radiant& radiant, const Setup& setup, std::uint32_t layer, const ResponseOptions& options,
-                   Random& random, std::vector<PadSignal>& signals);
+void collect_light(const CherenkovSegment& segment, const Setup& setup, std::uint32_t layer,
+                   const ResponseOptions& options, Random& random, std::vector<PadSignal>& signals);
 
 /// Appends the parametrised scattered light that comes with a charged particle's entry. It is of no particle.
 void collect_glow(const Passage& entry, const Downstream& downstream, const ResponseOptions& options, Random& random,

@@ -58,7 +58,8 @@ std::vector<PadSignal> pad_signals(const Cascade& cascade, const Setup& setup, c
   }
   for (std::uint32_t layer = 0; layer < layers.size(); ++layer) {
     if (layers[layer].masked || layers[layer].detector != Detector::kRich) continue;
-    for (const Radiant& radiant : cascade.radiants) collect_light(radiant, setup, layer, options, random, signals);
+    for (const CherenkovSegment& segment : cascade.cherenkov_segments)
+      collect_light(segment, setup, layer, options, random, signals);
   }
   return signals;
 }

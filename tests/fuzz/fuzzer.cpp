@@ -1,4 +1,4 @@
-// libFuzzer's entry points. docs/flesnet.md says how to run them.
+// libFuzzer's entry points. docs/reference/flesnet.md says how to run them.
 
 #include <cstdint>
 #include <cstdio>

@@ -30,7 +30,7 @@ done
 step "Everyone may read it, and its links lead somewhere"
 check test -z "$(find "$prefix" ! -perm -o=r -o -xtype l)"
 check test -x "$prefix/share/doc/fles/deploy/slurm/farm.sbatch"
-for file in doc/fles/{copyright,LICENSE,docs/deploy.md} bash-completion/completions/fles zsh/vendor-completions/_fles; do
+for file in doc/fles/{copyright,LICENSE,docs/how-to/deploy.md} bash-completion/completions/fles zsh/vendor-completions/_fles; do
   check test -s "$prefix/share/$file"
 done
 check diff --recursive --exclude=__pycache__ "$root/config" "$prefix/share/doc/fles/config" --exclude=deploy

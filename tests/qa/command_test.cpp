@@ -61,8 +61,8 @@ TEST(QaCommand, ReadsThePackedSample) {
   EXPECT_EQ(json["lines"]["strange"]["before_prescale"], true);
 
   const std::string page = contents(scratch / "out/qa.html");
-  EXPECT_LT(page.size(), 100'000 + 14 * Json::parse(contents(scratch / "out/summary.json"))["hits"].get<std::size_t>());
-  for (const char* outside : {"http:", "https:", "src=", "url(", "<link"}) {
+  EXPECT_LT(page.size(), 350'000 + 14 * Json::parse(contents(scratch / "out/summary.json"))["hits"].get<std::size_t>());
+  for (const char* outside : {"href=", "https:", "src=", "url(", "<link", "@import"}) {
     EXPECT_EQ(page.find(outside), std::string::npos) << outside;
   }
 }

@@ -121,6 +121,7 @@ TEST_P(Pipelines, GiveWhatTheirPartsGiveOneAfterTheOther) {
   const std::vector<double> bounds = mass_bounds(mass_window(menu.channels[0]));
   std::vector<std::uint64_t> masses(bounds.size() + 1);
   for (const Decay& decay : events.decays) ++masses.at(std::ranges::lower_bound(bounds, decay.mass) - bounds.begin());
+  while (masses.back() == 0) masses.pop_back();
   EXPECT_EQ(quality.masses.at(0).counts, masses);
   double z_sum = 0;
   for (const Event& event : events.events) z_sum += event.z - beam.setup.target.position[2];

@@ -1,5 +1,5 @@
-// The daemons here follow the rules of docs/protocol.md, with counts in place of hits. A greeting and its answer are
-// one step; all other messages go through the faulty network.
+// The daemons here follow the rules of docs/algorithms/protocol.md, with counts in place of hits. A greeting and its
+// answer are one step; all other messages go through the faulty network.
 
 #include "tests/scheduler/histories_farm.hpp"
 
@@ -114,13 +114,13 @@ class History {
     tick();
     while (!policy_ || !policy_->finished()) {
       require(now() < kHangSeconds, "the run does not end");
-      net_.agenda.step();
+      net_.event_queue.step();
     }
     check_the_end();
   }
 
  private:
-  [[nodiscard]] double now() const { return net_.agenda.now(); }
+  [[nodiscard]] double now() const { return net_.event_queue.now(); }
   [[nodiscard]] bool is_live() const { return plan_.backlog_hits.has_value(); }
   [[nodiscard]] SourceMask all_sources() const { return bit_of(sources_.size()) - 1; }
   [[nodiscard]] TimeRange with_halo(TimeRange core) const {
@@ -128,7 +128,7 @@ class History {
   }
   [[nodiscard]] bool is_poison(const Slice& slice) const { return poison_ns_ && slice.core.contains(*poison_ns_); }
   Store& store_of(std::uint64_t slice) { return stores_[slice % stores_.size()]; }
-  void at(double delay_s, Network::Action action) { net_.agenda.after(delay_s, std::move(action)); }
+  void at(double delay_s, Network::Action action) { net_.event_queue.after(delay_s, std::move(action)); }
 
   void say(const char* what, std::uint64_t first = 0, std::uint64_t second = 0) const {
     if (trace_)

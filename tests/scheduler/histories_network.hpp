@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "scheduler/model/agenda.hpp"
+#include "scheduler/model/event_queue.hpp"
 
 namespace fles::scheduler::test {
 
@@ -17,7 +17,7 @@ struct Process {
   Life life = Life::kUp;
   std::uint64_t session = 0;  ///< New whenever it joins or dies. Zero: it has not joined.
   std::uint64_t epoch = 0;
-  std::vector<model::Agenda::Action> unread{};  ///< What has come while it was frozen.
+  std::vector<model::EventQueue::Action> unread{};  ///< What has come while it was frozen.
 
   [[nodiscard]] bool up() const { return life == Life::kUp; }
 };
@@ -25,7 +25,7 @@ struct Process {
 /// Time, chance, and links that lose, repeat, delay and so reorder messages.
 class Network {
  public:
-  using Action = model::Agenda::Action;
+  using Action = model::EventQueue::Action;
 
   explicit Network(std::uint64_t seed) : engine_(seed) {}
 
@@ -36,7 +36,7 @@ class Network {
 
   /// Something that a process does by itself, unless its session is over by then.
   void later(Process& process, double delay_s, Action action) {
-    agenda.after(delay_s, [this, &process, session = process.session, action = std::move(action)]() mutable {
+    event_queue.after(delay_s, [this, &process, session = process.session, action = std::move(action)]() mutable {
       if (process.session != session || session == 0) return;
       if (process.up()) return action();
       process.unread.emplace_back([this, &process, session, action = std::move(action)] {
@@ -52,7 +52,7 @@ class Network {
     }
   }
 
-  model::Agenda agenda;
+  model::EventQueue event_queue;
   int rarity = 0;  ///< One message in so many is lost, one repeated and one late. Zero: none.
 
  private:

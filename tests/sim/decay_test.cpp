@@ -51,12 +51,12 @@ TEST(Decay, FillsPhaseSpaceEvenly) {
 TEST(Decay, ACascadeFliesThroughTheFieldForItsLifetime) {
   constexpr int kDecays = 2000;
   const FieldMap field = make_setup().field;
-  const Body start{.momentum = {0.3, 0.2, 3}, .time_ns = 1'700'000'000'000'000'000, .flight_ns = 0.25};
+  const ParticleState start{.momentum = {0.3, 0.2, 3}, .time_ns = 1'700'000'000'000'000'000, .flight_ns = 0.25};
   const double momentum = length(start.momentum);
   Random random(3);
   double ctau = 0;
   for (int n = 0; n < kDecays; ++n) {
-    const std::optional<Life> xi = live(kinds::kXi, start, field, random);
+    const std::optional<DecayTree> xi = simulate_decays(kinds::kXi, start, field, random);
     if (!xi) FAIL() << "a fast cascade has only daughters that fly forward";
     ctau += xi->path * xi->mass / momentum / kDecays;
     Particle flown{.tx = 0.1, .ty = 0.2 / 3, .qp = -1 / momentum, .flight_ns = 0.25, .mass = xi->mass};
@@ -65,7 +65,7 @@ TEST(Decay, ACascadeFliesThroughTheFieldForItsLifetime) {
     ASSERT_NEAR(xi->end.momentum[0] / xi->end.momentum[2], flown.tx, 1e-4);
     ASSERT_NEAR(xi->end.flight_ns, flown.flight_ns, 1e-5);
 
-    const Life& lambda = xi->daughters.at(0);
+    const DecayTree& lambda = xi->daughters.at(0);
     ASSERT_NEAR(distance(lambda.end.position, xi->end.position), lambda.path, 1e-9);
     const std::vector<Particle> particles = final_particles(*xi);
     ASSERT_EQ(particles.size(), 3U);
@@ -79,7 +79,7 @@ TEST(Decay, ACascadeFliesThroughTheFieldForItsLifetime) {
 
 TEST(Decay, APhotonsPairKeepsItsDirectionAndEnergy) {
   Random random(4);
-  const std::optional<Life> photon = live(kinds::photon(10), {.momentum = {0.6, 0, 0.8}}, {}, random);
+  const std::optional<DecayTree> photon = simulate_decays(kinds::photon(10), {.momentum = {0.6, 0, 0.8}}, {}, random);
   if (!photon) FAIL();
   const std::vector<Particle> pair = final_particles(*photon);
   ASSERT_EQ(pair.size(), 2U);
@@ -94,7 +94,8 @@ TEST(Decay, APhotonsPairKeepsItsDirectionAndEnergy) {
 
 TEST(Decay, KnowsAntiparticlesAndDoubleCharges) {
   Random random(5);
-  const std::optional<Life> life = live(conjugate(kinds::kHypertriton), {.momentum = {0, 0, 9}}, {}, random);
+  const std::optional<DecayTree> life =
+      simulate_decays(conjugate(kinds::kHypertriton), {.momentum = {0, 0, 9}}, {}, random);
   if (!life) FAIL();
   const Particle helium = final_particles(*life).at(0);
   EXPECT_DOUBLE_EQ(helium.qp, -2 / length(life->daughters[0].start.momentum));
@@ -103,14 +104,14 @@ TEST(Decay, KnowsAntiparticlesAndDoubleCharges) {
 
 TEST(Decay, RefusesWhatCannotHappenOrBeDescribed) {
   Random random(6);
-  const Body forward{.momentum = {0, 0, 1}};
+  const ParticleState forward{.momentum = {0, 0, 1}};
   const Kind& pion = kinds::kPion;
   for (const Kind& kind : {Kind{0.2, 2, 1, {pion, pion}}, Kind{1, 0, 1, {pion, pion}}, Kind{1, 1, 1, {pion}},
                            Kind{0, 0, 1, {kinds::kProton, conjugate(kinds::kProton)}}}) {
-    EXPECT_THROW(static_cast<void>(live(kind, forward, {}, random)), std::invalid_argument);
+    EXPECT_THROW(static_cast<void>(simulate_decays(kind, forward, {}, random)), std::invalid_argument);
   }
-  EXPECT_THROW(static_cast<void>(live(kinds::kK0s, {}, {}, random)), std::invalid_argument);
-  EXPECT_FALSE(live(kinds::kLambda, {.momentum = {0, 0, -5}}, {}, random));
+  EXPECT_THROW(static_cast<void>(simulate_decays(kinds::kK0s, {}, {}, random)), std::invalid_argument);
+  EXPECT_FALSE(simulate_decays(kinds::kLambda, {.momentum = {0, 0, -5}}, {}, random));
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include "sim/collisions/model.hpp"
 #include "sim/draws.hpp"
 #include "sim/physics/cascade.hpp"
-#include "sim/physics/flight.hpp"
 #include "sim/physics/matter.hpp"
+#include "sim/physics/propagator.hpp"
 #include "sim/physics/reactions.hpp"
 #include "tests/sim/runs.hpp"
 
@@ -24,19 +24,19 @@ std::vector<double> sorted_draws(int count, Draw draw) {
   return values;
 }
 
-TEST(Flight, FollowsACircleAndTurnsBack) {
+TEST(PathState, FollowsACircleAndTurnsBack) {
   const FieldMap::Axis axis{-200, 400, 2};
   const FieldMap field{{axis, axis, axis}, std::vector<std::array<float, 3>>(8, {0, 1, 0})};
   const double radius = 0.1 / 0.00299792458;
-  Flight flight{{0, 0, 0}, {0, 0, 1}, 1 / 0.1};
-  ASSERT_EQ(fly(flight, field, {0, 100, 1000, 100, 150, 150}), Arrival::kLow);
-  EXPECT_NEAR(flight.position[0], -2 * radius, 1e-4);
-  EXPECT_NEAR(flight.path, std::numbers::pi * radius, 1e-4);
-  EXPECT_NEAR(flight.direction[2], -1, 1e-9);
+  PathState state{{0, 0, 0}, {0, 0, 1}, 1 / 0.1};
+  ASSERT_EQ(propagate(state, field, {0, 100, 1000, 100, 150, 150}), PropagationEnd::kLow);
+  EXPECT_NEAR(state.position[0], -2 * radius, 1e-4);
+  EXPECT_NEAR(state.path, std::numbers::pi * radius, 1e-4);
+  EXPECT_NEAR(state.direction[2], -1, 1e-9);
 
-  flight = {{0, 0, 0}, {0, 0, 1}, 1 / 0.1};
-  ASSERT_EQ(fly(flight, field, {0, 100, 10, 100, 150, 150}), Arrival::kEndOfPath);
-  EXPECT_NEAR(flight.position[2], radius * std::sin(10 / radius), 1e-5);
+  state = {{0, 0, 0}, {0, 0, 1}, 1 / 0.1};
+  ASSERT_EQ(propagate(state, field, {0, 100, 10, 100, 150, 150}), PropagationEnd::kEndOfPath);
+  EXPECT_NEAR(state.position[2], radius * std::sin(10 / radius), 1e-5);
 }
 
 TEST(Matter, ScatteringHasHighlandsCoreAndRutherfordsTails) {

@@ -18,7 +18,7 @@ inline constexpr std::string_view kResultFormat = "fles result";
 /// Adding a column or a table does not change it.
 inline constexpr std::int32_t kResultVersion = 1;
 
-/// A result's tables in one HDF5 file; docs/results.md lists them. They refer to each other by row.
+/// A result's tables in one HDF5 file; docs/reference/results.md lists them. They refer to each other by row.
 class ResultTables {
  public:
   ResultTables(const std::filesystem::path& path, const WindowGrid& windows);

@@ -4,10 +4,10 @@
 
 namespace fles {
 
-FLES_KERNEL(downstream::Depart);
+FLES_KERNEL(downstream::StartStates);
 FLES_KERNEL(downstream::Advance);
 FLES_KERNEL(downstream::MeasureDensities);
-FLES_KERNEL(downstream::AimSearches);
+FLES_KERNEL(downstream::BoundSearches);
 FLES_KERNEL(downstream::ListHits);
 FLES_KERNEL(downstream::WeighHits);
 

@@ -18,12 +18,12 @@ struct WindowHits {
 
 /// What a branch predicts on a layer.
 template <class T>
-struct alignas(kRecordAlignment<T>) Outlook {
+struct alignas(kRecordAlignment<T>) LayerPrediction {
   Vec2<T> position, slope;
   Sym2<T> covariance;
   T earliest, latest, t_variance;
-  T patience;     ///< No hit of the layer fits that is further outside those times.
-  Vec2<T> place;  ///< Through the lens.
+  T time_reach;   ///< No hit of the layer fits that is further outside those times.
+  Vec2<T> place;  ///< Through the mapping.
   T magnification;
   T alive;    ///< 1 or 0.
   T expects;  ///< 1 if it is so far from the layer's edges that it should leave a hit.
@@ -43,7 +43,7 @@ struct Advance {
   const int* starts;  ///< Among those.
   const int* rows;    ///< kNone: no hit.
   PropagatedState<float>* arrivals;
-  Outlook<float>* outlooks;
+  LayerPrediction<float>* predictions;
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
@@ -56,7 +56,7 @@ struct Advance {
     if (widening > 0) track_state.widen(widening, radiation);
     Propagator<L>(route, track_state).go(first, layer.waypoint, heaviest_mass);
     store_records<L>(track_state, pack, arrivals);
-    if (outlooks != nullptr) look<L>(track_state, pack);
+    if (predictions != nullptr) predict<L>(track_state, pack);
   }
 
  private:
@@ -73,18 +73,18 @@ struct Advance {
   }
 
   template <class L, class T>
-  FLES_INLINE void look(const PropagatedState<T>& track_state, Pack pack) const {
+  FLES_INLINE void predict(const PropagatedState<T>& track_state, Pack pack) const {
     constexpr float kEdgeSigmas = 2;
     const auto flag = [](const auto& mask) { return select(mask, T(1.0F), T(0.0F)); };
     const Filter<T>& f = track_state.filter;
     const Sym2<T> covariance = f.full_position_covariance();
     const auto alive = track_state.reserve >= 0.0F;
     const auto expects = layer.holds(f.position, Vec2<T>{sqrt(covariance.xx), sqrt(covariance.yy)} * T(kEdgeSigmas));
-    const T patience = time_sigmas * sqrt(f.t_variance + grid.t_variance) + grid.z_offset * (kMaxSlope / kLightSpeed);
-    store_records<L>(
-        Outlook<T>{f.position, f.slope, covariance, f.t, f.t + track_state.lag, f.t_variance, patience,
-                   grid.lens.place_of(f.position), grid.lens.magnification(f.position), flag(alive), flag(expects)},
-        pack, outlooks);
+    const T time_reach = time_sigmas * sqrt(f.t_variance + grid.t_variance) + grid.z_offset * (kMaxSlope / kLightSpeed);
+    store_records<L>(LayerPrediction<T>{f.position, f.slope, covariance, f.t, f.t + track_state.lag, f.t_variance,
+                                        time_reach, grid.mapping.place_of(f.position),
+                                        grid.mapping.magnification(f.position), flag(alive), flag(expects)},
+                     pack, predictions);
   }
 };
 

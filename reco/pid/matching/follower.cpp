@@ -47,7 +47,7 @@ bool Follower::run(const Window& window, std::span<const Track> tracks, std::spa
   complete_ = true;
   at_rich_.clear();
   if (tracks.empty()) return true;
-  timed(profile_, "Depart", [&] { depart(); });
+  timed(profile_, "StartStates", [&] { depart(); });
   for (const Section& section : plan_.route.sections()) {
     timed(profile_, kStageNames[static_cast<std::size_t>(section.detector)], [&] {
       sort_starts();
@@ -80,7 +80,8 @@ void Follower::depart() {
     identities_[i].ring = kNoRing;
   }
   track_states_.resize(tracks_.size());
-  run_(Depart{route.view(), plan_.settings.heaviest_mass, departures_.data(), track_states_.data()}, tracks_.size());
+  run_(StartStates{route.view(), plan_.settings.heaviest_mass, departures_.data(), track_states_.data()},
+       tracks_.size());
 
   starts_.clear();
   for (int track = 0; track < std::ssize(tracks_); ++track) {

@@ -13,7 +13,7 @@ void HitGrid::fill(const Window& window, const LiveLayer& layer, float time_sigm
   const Hits& hits = *window.hits;
   std::span<const int> rest = window.rows[layer.number];
 
-  view_.lens = {layer.half_size * (1.0F / 3)};
+  view_.mapping = {layer.half_size * (1.0F / 3)};
   const auto most = [](const Vec2<float>& a, const Vec2<float>& b) {
     return Vec2<float>{larger(a.x, b.x), larger(a.y, b.y)};
   };
@@ -74,9 +74,9 @@ void HitGrid::add_slab(const Window& window, std::span<const int> rows) {
   cell_begins_.resize(cell_begins_.size() + static_cast<std::size_t>(wide) * tall);
   int* const begins = &cell_begins_[first_cell];
   cells_.resize(rows.size());
-  const Lens lens = view_.lens;
+  const CellMapping mapping = view_.mapping;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Vec2<float> place = lens.place_of<float>({x[rows[i]], y[rows[i]]});
+    const Vec2<float> place = mapping.place_of<float>({x[rows[i]], y[rows[i]]});
     cells_[i] = static_cast<int>(place.y * static_cast<float>(tall)) * wide +
                 static_cast<int>(place.x * static_cast<float>(wide));
     ++begins[cells_[i]];

@@ -9,7 +9,7 @@
 namespace fles::downstream {
 
 /// Maps a layer onto the unit square, with the finest cells near the beam, where the hits are densest.
-struct Lens {
+struct CellMapping {
   Vec2<float> focus;  ///< A third of the layer's half size.
 
   template <class T>
@@ -52,7 +52,7 @@ struct TimeSlab {
 };
 
 struct HitGridView {
-  Lens lens;
+  CellMapping mapping;
   /// The largest of any hit.
   Vec2<float> variance;
   float t_variance, z_offset;
@@ -68,7 +68,7 @@ struct HitGridView {
 
   template <class T>
   [[nodiscard]] FLES_INLINE T spread(const Vec2<T>& point) const {
-    return dot(point, point) + square(0.25F * lens.focus.x);
+    return dot(point, point) + square(0.25F * mapping.focus.x);
   }
 
   /// The first slab that does not end before `time`.

@@ -97,7 +97,7 @@ FLES_INLINE T slow_down(PropagatedState<T>& track_state, const AbsorberSlice& sl
   return qp2;
 }
 
-/// Moves track_states from waypoint to waypoint.
+/// Moves track states from waypoint to waypoint.
 template <class L>
 class Propagator {
  public:
@@ -105,40 +105,40 @@ class Propagator {
   using Mask = typename L::Mask;
 
   FLES_INLINE Propagator(const RouteView& route, PropagatedState<Real>& track_state)
-      : route_(route), traveller_(track_state), loss_(momentum_loss(track_state.filter.qp, route.mass)) {}
+      : route_(route), state_(track_state), loss_(momentum_loss(track_state.filter.qp, route.mass)) {}
 
   /// No lane is before the waypoint `first`. Those that range out or turn back get a negative reserve.
   FLES_INLINE void go(int first, int last, float heaviest_mass) {
     constexpr float kSteepest = 3;
-    Mask alive = traveller_.reserve >= 0.0F;
+    Mask alive = state_.reserve >= 0.0F;
     Real path = 0.0F;
     for (int from = first; from < last && any(alive); ++from) {
-      const Mask moves = traveller_.waypoint <= static_cast<float>(from);
+      const Mask moves = state_.waypoint <= static_cast<float>(from);
       const bool some_wait = !all(moves);
       PropagatedState<Real> old;
-      if (some_wait) old = traveller_;
+      if (some_wait) old = state_;
       path = path + select(moves, step(route_.waypoints[from], route_.waypoints[from + 1]), Real(0.0F));
-      if (some_wait) assign_where(!moves, traveller_, old);
-      const Vec2<Real>& slope = traveller_.filter.slope;
-      alive = alive && (!moves || (traveller_.reserve >= 0.0F && dot(slope, slope) < square(kSteepest)));
+      if (some_wait) assign_where(!moves, state_, old);
+      const Vec2<Real>& slope = state_.filter.slope;
+      alive = alive && (!moves || (state_.reserve >= 0.0F && dot(slope, slope) < square(kSteepest)));
     }
-    traveller_.waypoint = static_cast<float>(last);
-    traveller_.reserve = select(alive, traveller_.reserve, Real(-1.0F));
-    traveller_.lengthen(path, heaviest_mass);
+    state_.waypoint = static_cast<float>(last);
+    state_.reserve = select(alive, state_.reserve, Real(-1.0F));
+    state_.lengthen(path, heaviest_mass);
   }
 
  private:
   /// Returns the length of the way.
   FLES_INLINE Real step(const Waypoint& from, const Waypoint& to) {
     constexpr float kShortest = 1e-3F;
-    Filter<Real>& f = traveller_.filter;
+    Filter<Real>& f = state_.filter;
     const Heading<Real> heading = heading_of(f.slope);
-    Real qp2 = traveller_.qp2();
+    Real qp2 = state_.qp2();
     Real scattering = from.scattering;
     if (from.absorber.loss_factor > 0) {
       const Vec2<Real> off_axis = f.position - Vec2<Real>{route_.tables.target.x, route_.tables.target.y};
       const Mask inside = dot(off_axis, off_axis) >= square(from.absorber.hole_radius);
-      qp2 = slow_down<Real>(traveller_, from.absorber, select(inside, heading.path, Real(0.0F)), route_.mass);
+      qp2 = slow_down<Real>(state_, from.absorber, select(inside, heading.path, Real(0.0F)), route_.mass);
       scattering = select(inside, scattering, Real(0.0F));
     }
     const Particle<Real> particle{scattering_scale(qp2, route_.mass), loss_, 1 / kLightSpeed, 0.0F};
@@ -151,7 +151,7 @@ class Propagator {
   }
 
   [[nodiscard]] FLES_INLINE Step<Real> curved(const Waypoint& from, const Waypoint& to, const Real& dz) const {
-    const Filter<Real>& f = traveller_.filter;
+    const Filter<Real>& f = state_.filter;
     const auto field = [&](const FieldPlane<float>& plane, const Vec2<Real>& point) {
       return field_at<L>(route_.tables, converted<Real>(plane), point);
     };
@@ -170,7 +170,7 @@ class Propagator {
   }
 
   const RouteView& route_;
-  PropagatedState<Real>& traveller_;
+  PropagatedState<Real>& state_;
   Real loss_;  ///< In thin layers; see momentum_loss().
 };
 

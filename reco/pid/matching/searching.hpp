@@ -17,19 +17,19 @@ FLES_INLINE T rarity(const T& area2, const T& density) {
 /// For each branch: the hits per cm^2 around it, at about its time.
 struct MeasureDensities {
   HitGridView grid;
-  const Outlook<float>* outlooks;
+  const LayerPrediction<float>* predictions;
   const int* rows;  ///< Of the hit on the layer before; or kNone.
   float stray;      ///< Added after such a hit.
   float* densities;
 
   FLES_INLINE void operator()(int branch) const {
-    const Outlook<float>& outlook = outlooks[branch];
-    const float latest = outlook.latest + outlook.patience;
+    const LayerPrediction<float>& prediction = predictions[branch];
+    const float latest = prediction.latest + prediction.time_reach;
     float density = 0;
-    for (int s = grid.first_slab(outlook.earliest - outlook.patience);
+    for (int s = grid.first_slab(prediction.earliest - prediction.time_reach);
          s < grid.slab_count && grid.slabs[s].earliest <= latest; ++s)
-      density += grid.slabs[s].density_at(grid.cell_begins, outlook.place);
-    densities[branch] = density * outlook.magnification + (rows[branch] != kNone ? stray : 0);
+      density += grid.slabs[s].density_at(grid.cell_begins, prediction.place);
+    densities[branch] = density * prediction.magnification + (rows[branch] != kNone ? stray : 0);
   }
 };
 
@@ -37,43 +37,43 @@ struct MeasureDensities {
 template <class T>
 struct alignas(kRecordAlignment<T>) SearchBox {
   Vec3<T> low, high;                ///< In x, y and t.
-  Vec2<T> first_place, last_place;  ///< Through the lens.
+  Vec2<T> first_place, last_place;  ///< Through the mapping.
   T open;                           ///< 0: there is nothing to look for.
   T unused;
 };
 
 /// For each branch: its box.
-struct AimSearches {
+struct BoundSearches {
   static constexpr bool kInLanes = true;
   HitGridView grid;
   LiveLayer layer;
   float chi2_max, hit_cost;
-  const Outlook<float>* outlooks;
+  const LayerPrediction<float>* predictions;
   const float* densities;
   SearchBox<float>* boxes;
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using T = typename L::Real;
-    const Outlook<T> outlook = L::gather(outlooks, L::items(pack));
-    const T affordable = hit_cost + rarity(determinant(outlook.covariance), L::gather(densities, L::items(pack)));
+    const LayerPrediction<T> prediction = L::gather(predictions, L::items(pack));
+    const T affordable = hit_cost + rarity(determinant(prediction.covariance), L::gather(densities, L::items(pack)));
     const T gate = clamped<T>(affordable, 0.0F, chi2_max);
     const auto reach_for = [&](const T& x_variance, const T& y_variance) {
-      return Vec2<T>{sqrt(gate * (outlook.covariance.xx + x_variance)) + abs(outlook.slope.x) * grid.z_offset,
-                     sqrt(gate * (outlook.covariance.yy + y_variance)) + abs(outlook.slope.y) * grid.z_offset};
+      return Vec2<T>{sqrt(gate * (prediction.covariance.xx + x_variance)) + abs(prediction.slope.x) * grid.z_offset,
+                     sqrt(gate * (prediction.covariance.yy + y_variance)) + abs(prediction.slope.y) * grid.z_offset};
     };
-    const Vec2<T>& centre = outlook.position;
+    const Vec2<T>& centre = prediction.position;
     const T spread = grid.spread(Vec2<T>{abs(centre.x), abs(centre.y)} + reach_for(grid.variance.x, grid.variance.y));
     const Vec2<T> reach = reach_for(smaller<T>(spread * grid.variance_per_spread.x, grid.variance.x),
                                     smaller<T>(spread * grid.variance_per_spread.y, grid.variance.y));
     const Vec2<T> low = centre - reach;
     const Vec2<T> high = centre + reach;
     const auto open = gate > 0.0F && layer.holds(centre, reach * T(-1.0F));
-    store_records<L>(SearchBox<T>{{low.x, low.y, outlook.earliest - outlook.patience},
-                                  {high.x, high.y, outlook.latest + outlook.patience},
-                                  grid.lens.place_of(low),
-                                  grid.lens.place_of(high),
-                                  select(open, outlook.alive, T(0.0F)),
+    store_records<L>(SearchBox<T>{{low.x, low.y, prediction.earliest - prediction.time_reach},
+                                  {high.x, high.y, prediction.latest + prediction.time_reach},
+                                  grid.mapping.place_of(low),
+                                  grid.mapping.place_of(high),
+                                  select(open, prediction.alive, T(0.0F)),
                                   0.0F},
                      pack, boxes);
   }
@@ -142,7 +142,7 @@ struct WeighHits {
   HitGridView grid;
   WindowHits hits;
   float z, chi2_max, hit_cost, time_sigmas;
-  const Outlook<float>* outlooks;
+  const LayerPrediction<float>* predictions;
   const float* densities;
   const int* branches;
   const int* entries;
@@ -155,18 +155,18 @@ struct WeighHits {
     const typename L::Index branch = L::gather(branches, L::items(pack));
     const typename L::Index entry = L::gather(entries, L::items(pack));
     const typename L::Index row = L::gather(grid.rows, entry);
-    const Outlook<T> outlook = L::gather(outlooks, branch);
+    const LayerPrediction<T> prediction = L::gather(predictions, branch);
 
     const T dz = L::gather(hits.z, row) - z;
     const Vec2<T> miss =
-        Vec2<T>{L::gather(grid.x, entry), L::gather(grid.y, entry)} - outlook.position - outlook.slope * dz;
-    const Sym2<T> covariance = outlook.covariance + hits.covariance<L>(row);
+        Vec2<T>{L::gather(grid.x, entry), L::gather(grid.y, entry)} - prediction.position - prediction.slope * dz;
+    const Sym2<T> covariance = prediction.covariance + hits.covariance<L>(row);
     const T area2 = determinant(covariance);
 
     // The mass is unknown, so every time between those of the fastest and the slowest particle is as good.
     const T t = L::gather(grid.t, entry) - dz * (1 / kLightSpeed);
-    const T outside = larger<T>(larger<T>(outlook.earliest - t, t - outlook.latest), 0.0F);
-    const T t_chi2 = square(outside) / (outlook.t_variance + square(L::gather(hits.dt, row)));
+    const T outside = larger<T>(larger<T>(prediction.earliest - t, t - prediction.latest), 0.0F);
+    const T t_chi2 = square(outside) / (prediction.t_variance + square(L::gather(hits.dt, row)));
 
     const T chi2 = dot(miss, adjugate(covariance) * miss) / area2 + t_chi2;
     const T gain = rarity(area2, L::gather(densities, branch)) - chi2;

@@ -35,8 +35,8 @@ struct DownstreamSettings {
   float heaviest_mass = 2.81F;  ///< GeV for each unit of charge, of the slowest particle: a triton.
   float max_shared = 0.25F;  ///< The share of its hits in a detector that a track may have in common with better ones.
   float shared_penalty = 6;  ///< Off the score for each of those.
-  /// Few particles get through the absorbers. So a track goes on behind them with what its score in the MuCh lacks of
-  /// this as a debt.
+  /// Few particles pass the absorbers. So a track with the score s in the MuCh starts behind it with the score
+  /// min(0, s - unseen_penalty).
   float unseen_penalty = 20;
 
   FollowCuts much{.max_holes = 4, .min_score = 8, .retry_widening = 1};

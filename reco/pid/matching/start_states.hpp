@@ -19,8 +19,8 @@ struct alignas(kRecordAlignment<T>) Departure {
   FieldPlane<T> first_field;
 };
 
-/// For each track: its track_state at the last hit. It is lost at once if the covariance is not positive definite.
-struct Depart {
+/// For each track: its state at the last hit. It is lost at once if the covariance is not positive definite.
+struct StartStates {
   static constexpr bool kInLanes = true;
   RouteView route;
   float heaviest_mass;

@@ -35,17 +35,17 @@ void Sweep::start_section(const Window& window, const Section& section, const Fo
 }
 
 void Sweep::enter(std::span<const Start> starts) {
-  plant(starts, 0);
+  start_branches(starts, 0);
   advance(0, nullptr, false);
 }
 
 void Sweep::cross(std::span<const Start> starts, bool retry) {
-  plant(starts, retry ? -cuts_.retry_penalty : 0);
+  start_branches(starts, retry ? -cuts_.retry_penalty : 0);
   for (std::size_t layer = 0; layer < section_->layers.size() && !now_.branches.empty(); ++layer) {
     if (layer == grids_filled_) grids_[grids_filled_++].fill(*window_, section_->layers[layer], settings_.time_sigmas);
     const HitGridView& grid = grids_[layer].view();
     advance(layer, &grid, retry && layer == 0);
-    aim(layer);
+    bound_searches(layer);
     weigh_hits(grid, section_->layers[layer].z);
 
     next_.clear();
@@ -61,7 +61,7 @@ void Sweep::cross(std::span<const Start> starts, bool retry) {
   }
 }
 
-void Sweep::plant(std::span<const Start> starts, float score) {
+void Sweep::start_branches(std::span<const Start> starts, float score) {
   now_.clear();
   for (const Start& start : starts)
     now_.add({start.track, kNone, start.score + score, start.score + score, 0, 0}, start.track_state, start.row);
@@ -71,7 +71,7 @@ void Sweep::advance(std::size_t layer, const HitGridView* grid, bool widen) {
   const std::size_t count = now_.branches.size();
   first_arrival_ = static_cast<int>(track_states_.size());
   track_states_.resize(track_states_.size() + count);
-  outlooks_.resize(count);
+  predictions_.resize(count);
   run_(Advance{.route = route_.view(),
                .layer = section_->layers[layer],
                .grid = grid != nullptr ? *grid : HitGridView{},
@@ -84,11 +84,11 @@ void Sweep::advance(std::size_t layer, const HitGridView* grid, bool widen) {
                .starts = now_.track_states.data(),
                .rows = now_.rows.data(),
                .arrivals = track_states_.data() + first_arrival_,
-               .outlooks = grid != nullptr ? outlooks_.data() : nullptr},
+               .predictions = grid != nullptr ? predictions_.data() : nullptr},
        count);
 }
 
-void Sweep::aim(std::size_t layer) {
+void Sweep::bound_searches(std::size_t layer) {
   const std::size_t count = now_.branches.size();
   const HitGridView& grid = grids_[layer].view();
   const std::vector<LiveLayer>& layers = section_->layers;
@@ -97,9 +97,9 @@ void Sweep::aim(std::size_t layer) {
   const float stray = sigma > 0 ? 1 / (2 * std::numbers::pi_v<float> * square(sigma)) : 0;
   densities_.resize(count);
   boxes_.resize(count);
-  run_(MeasureDensities{grid, outlooks_.data(), now_.rows.data(), stray, densities_.data()}, count);
-  run_(AimSearches{grid, layers[layer], cuts_.chi2_max, settings_.hit_cost, outlooks_.data(), densities_.data(),
-                   boxes_.data()},
+  run_(MeasureDensities{grid, predictions_.data(), now_.rows.data(), stray, densities_.data()}, count);
+  run_(BoundSearches{grid, layers[layer], cuts_.chi2_max, settings_.hit_cost, predictions_.data(), densities_.data(),
+                     boxes_.data()},
        count);
 }
 
@@ -127,14 +127,14 @@ void Sweep::weigh_hits(const HitGridView& grid, float z) {
   }
   chi2s_.resize(pairs + kSpareEntries);
   gains_.resize(pairs + kSpareEntries);
-  run_(WeighHits{grid, hits_, z, cuts_.chi2_max, settings_.hit_cost, settings_.time_sigmas, outlooks_.data(),
+  run_(WeighHits{grid, hits_, z, cuts_.chi2_max, settings_.hit_cost, settings_.time_sigmas, predictions_.data(),
                  densities_.data(), pair_branches_.data(), pair_entries_.data(), chi2s_.data(), gains_.data()},
        pairs);
 }
 
 inline void Sweep::list_options(int branch, const HitGridView& grid, bool retry) {
-  const Outlook<float>& outlook = outlooks_[branch];
-  if (outlook.alive == 0) return;
+  const LayerPrediction<float>& prediction = predictions_[branch];
+  if (prediction.alive == 0) return;
   const Branch& from = now_.branches[branch];
   const float least = from.peak - settings_.give_up;
   for (int pair = pair_offsets_[branch]; pair < pair_offsets_[branch + 1]; ++pair) {
@@ -143,7 +143,7 @@ inline void Sweep::list_options(int branch, const HitGridView& grid, bool retry)
     const int row = grid.rows[pair_entries_[pair]];
     if (!retry || !choices_.is_taken(row)) options_.push_back({score, chi2s_[pair], branch, row});
   }
-  const bool is_hole = outlook.expects != 0;
+  const bool is_hole = prediction.expects != 0;
   if (is_hole && from.choice != kNone) choices_[from.choice].ends_early = true;
   if (is_hole &&
       (from.score < least || from.holes >= cuts_.max_holes || from.holes_in_a_row >= cuts_.max_holes_in_a_row))
@@ -195,7 +195,7 @@ inline void Sweep::take(const Option& option, std::size_t layer) {
                                                 .hits = static_cast<std::uint8_t>(before.hits + 1),
                                                 .holes = branch.holes});
     branch.holes_in_a_row = 0;
-  } else if (outlooks_[option.branch].expects != 0) {
+  } else if (predictions_[option.branch].expects != 0) {
     ++branch.holes;
     ++branch.holes_in_a_row;
   }

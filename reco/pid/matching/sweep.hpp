@@ -28,7 +28,7 @@ class Sweep {
   /// Sorts the hits only of the layers that a branch gets to.
   void start_section(const Window& window, const Section& section, const FollowCuts& cuts);
 
-  /// Appends the track_states of `starts` on the section's first layer, and looks for no hits.
+  /// Appends the states of `starts` on the section's first layer, and looks for no hits.
   void enter(std::span<const Start> starts);
   /// The same, and then it goes on to the last layer. A retry has wider errors, and passes over hits that are taken.
   void cross(std::span<const Start> starts, bool retry);
@@ -58,9 +58,9 @@ class Sweep {
     void add(const Branch& branch, int track_state, int row);
   };
 
-  void plant(std::span<const Start> starts, float score);
+  void start_branches(std::span<const Start> starts, float score);
   void advance(std::size_t layer, const HitGridView* grid, bool widen);
-  void aim(std::size_t layer);
+  void bound_searches(std::size_t layer);
   void weigh_hits(const HitGridView& grid, float z);
   void list_options(int branch, const HitGridView& grid, bool retry);
   void keep_best_options();
@@ -82,7 +82,7 @@ class Sweep {
 
   Branches now_, next_;  ///< Those of a track follow each other.
   int first_arrival_ = 0;
-  Column<Outlook<float>> outlooks_;
+  Column<LayerPrediction<float>> predictions_;
   Column<SearchBox<float>> boxes_;
   Column<float> densities_;
   Column<int> pair_offsets_, pair_branches_, pair_entries_;

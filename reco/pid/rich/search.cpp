@@ -30,7 +30,7 @@ RingSearch::RingSearch(const DownstreamLayer& layer, const RingSettings& setting
       stamps_(make_stamps(scale_)),
       shapes_(layer, settings, code),
       frame_(scale_),
-      judge_(scale_, settings, code),
+      selection_(scale_, settings, code),
       assignment_(scale_, settings, code) {}
 
 bool RingSearch::run(std::span<const CameraHit> hits) {
@@ -118,12 +118,12 @@ bool RingSearch::take_peaks() {
     rejected_.clear();
     while (const auto number = next_peak()) {
       Candidate ring = candidate_of(contests_[*number]);
-      if (!judge_.accepts(frame_, ring)) {
+      if (!selection_.accepts(frame_, ring)) {
         rejected_.push_back(*number);
         continue;
       }
       candidates_.push_back(ring);
-      for (const int row : judge_.rows()) frame_.take(row);
+      for (const int row : selection_.rows()) frame_.take(row);
       enqueue(*number, contests_[*number].peak.votes);
     }
     if (pass == settings_.passes) break;

@@ -69,7 +69,7 @@ class RingSearch {
   std::vector<VotePair> stamps_;
   ShapeMap shapes_;
   Frame frame_;
-  RingSelection judge_;
+  RingSelection selection_;
   HitAssignment assignment_;
 
   std::vector<HitState> states_;

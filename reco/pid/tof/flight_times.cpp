@@ -5,6 +5,7 @@
 
 #include "reco/data/stable.hpp"
 #include "reco/data/units.hpp"
+#include "reco/math/lanes.hpp"
 
 namespace fles {
 namespace {

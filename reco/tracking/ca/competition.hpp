@@ -11,7 +11,7 @@ namespace fles {
 /// Rounds are numbered through all passes, so a new bid beats any old one and the table is never cleared.
 inline constexpr int kMaxBiddingRounds = 255;
 
-struct Auction {
+struct ClusterCompetition {
   FinderContext context;
   Candidates candidates;
   std::uint64_t* bids;  ///< By cluster.
@@ -36,15 +36,15 @@ struct Auction {
 
 /// For each candidate.
 struct PlaceBids {
-  Auction auction;
+  ClusterCompetition competition;
 
   FLES_INLINE void operator()(int i) const {
-    const FinderContext& context = auction.context;
-    Candidate& candidate = auction.candidates.entries[i];
+    const FinderContext& context = competition.context;
+    Candidate& candidate = competition.candidates.entries[i];
     if (candidate.state != Candidate::kUndecided) return;
     const Estimate<float>& estimate = candidate.estimate;
     int shared = 0;
-    auction.for_each_cluster(i, [&](int cluster) { shared += context.cluster_used[cluster]; });
+    competition.for_each_cluster(i, [&](int cluster) { shared += context.cluster_used[cluster]; });
     const bool viable =
         estimate.stations >= static_cast<float>(context.pass.min_stations) &&
         static_cast<float>(shared) <= context.cuts.max_shared * 2 * estimate.stations &&
@@ -53,27 +53,27 @@ struct PlaceBids {
       candidate.state = Candidate::kRejected;
       return;
     }
-    const std::uint64_t bid = auction.bid_of(i);
-    auction.for_each_cluster(i, [&](int cluster) {
-      if (context.cluster_used[cluster] == 0) atomic_max(auction.bids + cluster, bid);
+    const std::uint64_t bid = competition.bid_of(i);
+    competition.for_each_cluster(i, [&](int cluster) {
+      if (context.cluster_used[cluster] == 0) atomic_max(competition.bids + cluster, bid);
     });
   }
 };
 
 /// For each candidate.
 struct SettleBids {
-  Auction auction;
+  ClusterCompetition competition;
 
   FLES_INLINE void operator()(int i) const {
-    Candidate& candidate = auction.candidates.entries[i];
+    Candidate& candidate = competition.candidates.entries[i];
     if (candidate.state != Candidate::kUndecided) return;
     // Nobody bid on a used cluster in this round, so its bid is an older and lower one.
-    const std::uint64_t bid = auction.bid_of(i);
+    const std::uint64_t bid = competition.bid_of(i);
     bool outbid = false;
-    auction.for_each_cluster(i, [&](int cluster) { outbid |= auction.bids[cluster] > bid; });
+    competition.for_each_cluster(i, [&](int cluster) { outbid |= competition.bids[cluster] > bid; });
     if (outbid) return;
     candidate.state = Candidate::kAccepted;
-    auction.for_each_cluster(i, [&](int cluster) { auction.context.cluster_used[cluster] = 1; });
+    competition.for_each_cluster(i, [&](int cluster) { competition.context.cluster_used[cluster] = 1; });
   }
 };
 

@@ -208,9 +208,9 @@ void Batch::follow() {
 
 void Batch::compete(const Candidates& candidates, int rounds) {
   for (int i = 0; i < rounds; ++i) {
-    const Auction auction{context_, candidates, bids_, ++round_};
-    run_(PlaceBids{auction}, candidates.list.size, candidates.list.capacity);
-    run_(SettleBids{auction}, candidates.list.size, candidates.list.capacity);
+    const ClusterCompetition competition{context_, candidates, bids_, ++round_};
+    run_(PlaceBids{competition}, candidates.list.size, candidates.list.capacity);
+    run_(SettleBids{competition}, candidates.list.size, candidates.list.capacity);
   }
 }
 

@@ -40,7 +40,7 @@ struct BuildTracks {
   }
 };
 
-/// For each candidate, after the last round of an auction that no other follows.
+/// For each candidate, after the last round of an competition that no other follows.
 struct FlagUndecided {
   Grid grid;
   Candidates candidates;

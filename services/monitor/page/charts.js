@@ -7,27 +7,16 @@ function shape(tag, attributes = {}, ...children) {
   return node;
 }
 
-/** The least of 1, 2, 5, 10, 20, ... times a power of ten that is at least `least`. */
-function roundStep(least) {
-  const decade = 10 ** Math.floor(Math.log10(least));
-  return decade * [1, 2, 5, 10].find((factor) => factor * decade >= least * (1 - 1e-9));
-}
-
-function multiples(step, from, to) {
-  const first = Math.ceil(from / step - 1e-3);
-  return Array.from({ length: Math.floor(to / step + 1e-3) - first + 1 }, (_, i) => (first + i) * step);
-}
-
 /** Axes for x in [from, to] and y from zero to beyond `most`, and what is drawn between them. */
 class Chart {
-  constructor(svg, from, to, most, leastStep = 0) {
+  constructor(svg, from, to, most, whole = false) {
     const { width, height } = svg.getBoundingClientRect();
     [this.left, this.right, this.top, this.bottom] = [42, width - 12, 14, height - 20];
-    const step = Math.max(roundStep((most || 1) / Math.max(4, (this.bottom - this.top) / 30)), leastStep);
-    const ceiling = step * Math.ceil((most || 1) / step);
-    this.x = (value) => this.left + ((value - from) / (to - from)) * (this.right - this.left);
-    this.y = (value) => this.bottom - (value / ceiling) * (this.bottom - this.top);
-    this.shapes = multiples(step, 0, ceiling).flatMap((value) => [
+    const count = Math.max(3, (this.bottom - this.top) / 40);
+    this.x = d3.scale.linear().domain([from, to]).range([this.left, this.right]);
+    this.y = d3.scale.linear().domain([0, most || 1]).range([this.bottom, this.top]).nice(count);
+    const ticks = this.y.ticks(count).filter((value) => !whole || Number.isInteger(value));
+    this.shapes = ticks.flatMap((value) => [
       shape("line", { class: "grid", x1: this.left, x2: this.right, y1: this.y(value), y2: this.y(value) }),
       shape("text", { x: this.left - 6, y: this.y(value) + 4, "text-anchor": "end" }, brief(value)),
     ]);
@@ -44,9 +33,11 @@ class Chart {
 
   curve(points) {
     if (points.length < 2) return;
-    const d = `M${points.map(([x, y]) => `${this.x(x).toFixed(1)} ${this.y(y).toFixed(1)}`).join("L")}`;
-    const floor = `V${this.bottom}H${this.x(points[0][0])}Z`;
-    this.shapes.push(shape("path", { class: "area", d: d + floor }), shape("path", { class: "curve", d }));
+    const pixels = points.map(([x, y]) => [this.x(x), this.y(y)]);
+    this.shapes.push(
+      shape("path", { class: "area", d: d3.svg.area().y0(this.bottom)(pixels) }),
+      shape("path", { class: "curve", d: d3.svg.line()(pixels) }),
+    );
   }
 }
 
@@ -70,17 +61,16 @@ function drawRate(svg, seconds, totals) {
   const points = slopes(seconds, smoothed, reach);
   const chart = new Chart(svg, from, to, Math.max(0, ...points.map(([, rate]) => rate)));
   const step = [2, 5, 10, 15, 30, 60, 120, 300].find((each) => (to - from) / each <= chart.room(50)) ?? 600;
-  for (const time of multiples(step, from, to)) chart.label(time, clock(Math.max(time, 0)));
+  for (const time of d3.range(step * Math.ceil(from / step), to + 1e-3, step)) chart.label(time, clock(Math.max(time, 0)));
   chart.curve(points);
   fill(svg, chart.shapes);
 }
 
 function drawMasses(svg, { least_gev: from, most_gev: to, mass_gev: mass, counts }) {
   if (!(to > from)) return fill(svg, []);
-  const chart = new Chart(svg, from, to, Math.max(...counts), 1);
-  const step = roundStep((to - from) / chart.room(48));
-  const digits = Math.max(0, Math.ceil(-Math.log10(step) - 1e-9));
-  for (const value of multiples(step, from, to)) chart.label(value, value.toFixed(digits));
+  const chart = new Chart(svg, from, to, Math.max(...counts), true);
+  const format = chart.x.tickFormat(chart.room(72));
+  for (const value of chart.x.ticks(chart.room(72))) chart.label(value, format(value));
   const edge = (bin) => from + ((to - from) * bin) / counts.length;
   chart.curve(counts.flatMap((count, bin) => [[edge(bin), count], [edge(bin + 1), count]]));
   const x = chart.x(Math.min(Math.max(mass, from), to));
@@ -94,7 +84,7 @@ function drawMasses(svg, { least_gev: from, most_gev: to, mass_gev: mass, counts
 
 function drawStations(svg, stations) {
   const most = Math.max(0, ...stations.map(({ hits }) => hits));
-  const chart = new Chart(svg, -0.5, Math.max(stations.length, 1) - 0.5, most, 1);
+  const chart = new Chart(svg, -0.5, Math.max(stations.length, 1) - 0.5, most, true);
   const every = Math.ceil(stations.length / chart.room(20));
   stations.forEach(({ hits, masked }, station) => {
     const [x, y] = [chart.x(station - 0.36), chart.y(hits)];

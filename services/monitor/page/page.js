@@ -1,7 +1,7 @@
 // Asks the monitor for the status once a second, and shows it.
 
 const POLL_MS = 1000;
-const PATIENCE_MS = 10000;
+const TIMEOUT_MS = 10000;
 const LOAD_SECONDS = 10;
 const RATES = [
   ["events", "Collisions", ""],
@@ -176,7 +176,7 @@ function show() {
 }
 
 async function get(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (!response.ok) throw new Error(`${path}: ${response.status}`);
   return response.json();
 }

@@ -23,7 +23,7 @@ bool same_column(const Column<T>& a, const Column<T>& b) {
 
 }  // namespace
 
-const sim::Life& TrueCollision::decay() const {
+const sim::DecayTree& TrueCollision::decay() const {
   if (!life) throw std::logic_error("the collision has no decay");
   return *life;
 }
@@ -45,9 +45,9 @@ void Experiment::add_decay(const sim::Kind& kind, double most_z) {
     const double pz = random.uniform(2, 6) * std::max(kind.mass, 0.7);
     const double pt = random.uniform(0.12, 0.3) * pz;
     const double azimuth = random.uniform(0, 2 * std::numbers::pi);
-    const sim::Body start{
+    const sim::ParticleState start{
         {vertex.x, vertex.y, vertex.z}, {pt * std::cos(azimuth), pt * std::sin(azimuth), pz}, vertex.time_ns};
-    collision.life = sim::live(kind, start, setup.field, random);
+    collision.life = sim::simulate_decays(kind, start, setup.field, random);
     if (!collision.life) continue;
     const std::vector<sim::Particle> products = sim::final_particles(collision.decay());
     if (!std::ranges::all_of(products, is_in_view)) continue;
@@ -110,7 +110,7 @@ const Decay* Observation::decay_of(const TrueCollision& collision, std::int32_t 
   }
   std::vector<std::uint32_t> swapped = indices;
   // Two equal daughters may come in either order.
-  const std::vector<sim::Life>& daughters = collision.decay().daughters;
+  const std::vector<sim::DecayTree>& daughters = collision.decay().daughters;
   if (daughters.size() == 3 && daughters[1].mass == daughters[2].mass) std::swap(swapped[1], swapped[2]);
   const auto found = std::ranges::find_if(events.decays, [&](const Decay& decay) {
     const auto own = events.tracks_of(decay);

@@ -16,9 +16,9 @@ struct TrueCollision {
   sim::Particle vertex;
   /// Numbers among the gun's particles: the primaries, and then the final particles of the decay.
   std::vector<std::size_t> primaries{}, products{};
-  std::optional<sim::Life> life{};
+  std::optional<sim::DecayTree> life{};
 
-  [[nodiscard]] const sim::Life& decay() const;
+  [[nodiscard]] const sim::DecayTree& decay() const;
 };
 
 struct Experiment {

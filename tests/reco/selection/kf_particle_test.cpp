@@ -24,7 +24,7 @@ double pull(const std::optional<Measured>& measured, double truth) {
   if (!measured) throw std::runtime_error("the quantity is not known");
   return (measured->value - truth) / measured->error;
 }
-Opening opening_of(const sim::Life& life) { return life.mass == 0 ? Opening::kCollinear : Opening::kFree; }
+Opening opening_of(const sim::DecayTree& life) { return life.mass == 0 ? Opening::kCollinear : Opening::kFree; }
 
 /// Decays whose tracks are fitted from their true hits.
 class Decays {
@@ -42,7 +42,7 @@ class Decays {
       lists.push_back(truth[is_short(i) ? all().at(0).products[0] : i].hit_ids);
     tracks = Fitter(experiment.setup, {}, {Backend::kSimd, 1}).fit_ids(experiment.gun.hits(), lists).tracks;
     lost_cascades = std::erase_if(experiment.collisions, [&](const TrueCollision& collision) {
-      const sim::Life& first = collision.decay().daughters[0];
+      const sim::DecayTree& first = collision.decay().daughters[0];
       std::size_t next = collision.products[0];
       return !first.daughters.empty() && !fitter.combine(daughters(first, next));
     });
@@ -76,9 +76,9 @@ class Decays {
 
  private:
   // NOLINTNEXTLINE(misc-no-recursion): a decay is a tree.
-  Particles daughters(const sim::Life& mother, std::size_t& next) const {
+  Particles daughters(const sim::DecayTree& mother, std::size_t& next) const {
     Particles particles;
-    for (const sim::Life& life : mother.daughters) {
+    for (const sim::DecayTree& life : mother.daughters) {
       particles.push_back(life.daughters.empty()
                               ? *fitter.from_track(tracks[next++], life.mass, std::abs(life.charge))
                               : *fitter.constrain_mass(*fitter.combine(daughters(life, next)), life.mass));
@@ -87,7 +87,7 @@ class Decays {
   }
 };
 
-void add_pulls(Samples& pulls, const std::string& step, const KfParticle& particle, const sim::Body& truth,
+void add_pulls(Samples& pulls, const std::string& step, const KfParticle& particle, const sim::ParticleState& truth,
                double mass) {
   const std::array names{" x", " y", " z", " px", " py", " pz", " energy"};
   const auto& [x, y, z] = truth.position;
@@ -133,7 +133,7 @@ TEST_P(KfDecay, HasTheErrorsThatItClaims) {
   Samples pulls;
   Samples chi2;
   for (const TrueCollision& collision : decays.all()) {
-    const sim::Life& truth = collision.decay();
+    const sim::DecayTree& truth = collision.decay();
     const Outcome<KfParticle> free = decays.mother(collision);
     if (!free) continue;
     ASSERT_EQ(free->ndf(), GetParam().ndf);
@@ -181,7 +181,7 @@ TEST_P(KfDecay, HasTheErrorsThatItClaims) {
 
 /// The mothers of all decays, their masses constrained, and their production constrained.
 std::array<Outcomes, 3> in_batches(const KfParticleFitter& fitter, const Decays& decays, const Vertex& origin) {
-  const sim::Life& life = decays.all()[0].decay();
+  const sim::DecayTree& life = decays.all()[0].decay();
   Particles daughters;
   Particles mothers;
   for (const TrueCollision& collision : decays.all()) {
@@ -316,7 +316,7 @@ TEST(KfParticle, ConstraintsAreMetAndSharpenTheResult) {
     ASSERT_FALSE(free.decay_length() || free.ctau() || free.lifetime() || born.decay_length());
     ASSERT_FALSE(fitter.constrain_mass(produced, kinds::kK0s.mass)->ctau());
 
-    const sim::Body& truth = collision.decay().end;
+    const sim::ParticleState& truth = collision.decay().end;
     errors["p"].add(free.momentum().value / sim::length(truth.momentum) - 1);
     errors["p with the mass"].add(fixed.momentum().value / sim::length(truth.momentum) - 1);
     errors["py"].add(free[KfParticle::kPy] / free[KfParticle::kPz] - truth.momentum[1] / truth.momentum[2]);
@@ -352,7 +352,7 @@ TEST(KfParticle, SeparationsAgreeWithTheTruth) {
     const Particles pions = decays.daughters(collision);
     from_partner.add(fitter.separation(pions[0], pions[1])->chi2);
 
-    const sim::Life& life = collision.decay();
+    const sim::DecayTree& life = collision.decay();
     const double truth =
         true_distance(sim::final_particles(life)[0], life.start.position, decays.experiment.setup.field);
     // A distance cannot be negative, so a small one has no Gaussian error.

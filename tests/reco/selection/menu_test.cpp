@@ -78,7 +78,7 @@ TEST_P(Channels, FindTheirDecaysOnceAndMeasureThem) {
   for (const TrueCollision& collision : experiment.collisions) {
     const Decay* const decay = seen.decay_of(collision, search.pdg);
     if (decay == nullptr) continue;
-    const sim::Life& truth = collision.decay();
+    const sim::DecayTree& truth = collision.decay();
     const double momentum = sim::length(truth.end.momentum);
     pulls["length"].add((decay->decay_length - truth.path) / decay->sigma_decay_length);
     chi2.add(decay->chi2_primary);

@@ -1,5 +1,5 @@
-// Farms of real processes that meet faults. A drill freezes the worker in mid-run, with slices open at every stage, so
-// that each fault strikes at the same place however slow the machine is.
+// Farms of real processes that meet faults. An injected fault freezes the worker in mid-run, with slices open at every
+// stage, so that each fault strikes at the same place however slow the machine is.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -60,8 +60,8 @@ class Faults : public FarmTest {
     io::write_hits(hits_file, collisions_at(times));
   }
 
-  Process& start_one(const std::string& role, int id = 0, const std::string& drill = {}) {
-    return start(role, config, {"--id", std::to_string(id)}, drill);
+  Process& start_one(const std::string& role, int id = 0, const std::string& faults = {}) {
+    return start(role, config, {"--id", std::to_string(id)}, faults);
   }
 
   /// All but the worker.
@@ -192,7 +192,7 @@ TEST_F(Faults, AWorkerDrainsAndAnotherEndsWithAGpuError) {
   command(Command::COMMAND_RESUME);
   Process& broken = start_one("worker", 1, "gpu_error=15");
   EXPECT_EQ(broken.wait(), 1);
-  EXPECT_THAT(broken.errors(), HasSubstr("the GPU has failed"));
+  EXPECT_THAT(broken.errors(), HasSubstr("an injected failure of the GPU"));
   start_one("worker", 2);
   finish_and_export();
   expect_undisturbed();

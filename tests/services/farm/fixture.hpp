@@ -103,9 +103,9 @@ class FarmTest : public testing::Test {
   }
 
   Process& start(const std::string& daemon, const Config& config, const Arguments& options = {},
-                 const std::string& drill = {}) {
+                 const std::string& faults = {}) {
     const std::string file = scratch.write(fmt::format("farm-{}.toml", files++), to_toml(config));
-    return daemons.emplace_back(Arguments{daemon, "--config", file} + options, drill);
+    return daemons.emplace_back(Arguments{daemon, "--config", file} + options, faults);
   }
 
   void start_all(const std::string& daemon, std::uint32_t count, const Config& config) {

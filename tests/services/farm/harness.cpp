@@ -17,9 +17,9 @@ namespace {
 
 constexpr long kPatienceSeconds = 120;
 
-Child::Command command_of(const Arguments& arguments, const std::string& drill, const Descriptor& output) {
+Child::Command command_of(const Arguments& arguments, const std::string& faults, const Descriptor& output) {
   return {.program = "/usr/bin/env",
-          .arguments = Arguments{"env", "FLES_DRILL=" + drill, FLES_PROGRAM} + arguments,
+          .arguments = Arguments{"env", "FLES_DRILL=" + faults, FLES_PROGRAM} + arguments,
           .output = output.number(),
           .last_signal = SIGKILL};
 }
@@ -45,8 +45,8 @@ void wait_until(const std::function<bool()>& condition) {
   }
 }
 
-Process::Process(const Arguments& arguments, const std::string& drill)
-    : child_(command_of(arguments, drill, output_)) {}
+Process::Process(const Arguments& arguments, const std::string& faults)
+    : child_(command_of(arguments, faults, output_)) {}
 
 int Process::wait() {
   wait_until([this] { return child_.has_ended(); });

@@ -25,8 +25,8 @@ void wait_until(const std::function<bool()>& condition);
 /// The program `fles`, running.
 class Process {
  public:
-  /// `drill` becomes its FLES_DRILL.
-  explicit Process(const Arguments& arguments, const std::string& drill = {});
+  /// `faults` becomes its FLES_DRILL.
+  explicit Process(const Arguments& arguments, const std::string& faults = {});
 
   /// Its exit code, or minus the signal that has ended it.
   int wait();

@@ -88,11 +88,11 @@ class Farm:
             self.start(host, "source", "--id", str(host))
             self.start(host, "store", "--id", str(host))
 
-    def start(self, host: int, *words: str, drill: str = "") -> subprocess.Popen[bytes]:
+    def start(self, host: int, *words: str, faults: str = "") -> subprocess.Popen[bytes]:
         log = self.stack.enter_context(self.log_of(words[0]).open("a"))
         options = ["--config", str(self.config), "--interface", ADDRESSES[host]]
         command = [*self.hosts.on(host), str(self.fles), *words, *options]
-        daemon = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"FLES_DRILL": drill})
+        daemon = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"FLES_DRILL": faults})
         self.stack.callback(daemon.wait)
         self.stack.callback(daemon.kill)
         return daemon
@@ -102,7 +102,7 @@ class Farm:
 
     def cut_in_mid_run(self, host: int) -> None:
         """Starts a worker, and breaks the link while that is in a slice."""
-        worker = self.start(host, "worker", "--id", "0", drill="freeze=5")
+        worker = self.start(host, "worker", "--id", "0", faults="freeze=5")
         wait_until(lambda: ") T " in Path(f"/proc/{worker.pid}/stat").read_text(), "the worker is in mid-run")
         log = self.log_of("scheduler")
         before = len(log.read_text())

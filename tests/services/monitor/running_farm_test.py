@@ -303,7 +303,7 @@ class Prometheus(FarmTest):
         for name in set(re.findall(r"fles_\w+", alerts)):
             self.assertTrue(self.values(name), name)
         for name in re.findall(r"# TYPE (\w+)", metrics):
-            self.assertIn(f"`{name}", (ROOT / "docs/monitoring.md").read_text())
+            self.assertIn(f"`{name}", (ROOT / "docs/reference/metrics.md").read_text())
 
     def test_accepts_the_configuration_and_the_alerts(self) -> None:
         for words in (["check", "config", "prometheus.yml"], ["test", "rules", "alerts_test.yml"]):

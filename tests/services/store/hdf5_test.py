@@ -79,7 +79,7 @@ class Hdf5Test(unittest.TestCase):
                 np.testing.assert_array_equal(values, np.array(cells).astype(kind), err_msg=name)
 
     def check_columns(self, result: Result) -> None:
-        manual = (ROOT / "docs/results.md").read_text()
+        manual = (ROOT / "docs/reference/results.md").read_text()
         for table, group in result.file.items():
             self.assertIn(f"`{table}`", manual)
             self.assertEqual(len({len(column) for column in group.values()}), 1, table)
@@ -143,7 +143,7 @@ class Hdf5Test(unittest.TestCase):
 
     def check_example(self, result: Result) -> None:
         example, picture = ROOT / "examples/lambda_peak.py", self.scratch / "lambda.png"
-        self.assertIn(example.read_text(), (ROOT / "docs/results.md").read_text())
+        self.assertIn(example.read_text(), (ROOT / "docs/reference/results.md").read_text())
         plt.switch_backend("agg")
         with mock.patch.object(sys, "argv", [str(example), result.file.filename, str(picture)]):
             runpy.run_path(str(example))
