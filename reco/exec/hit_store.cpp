@@ -33,8 +33,7 @@ WritableHitColumns columns_in(std::byte* block, int count) {
 }  // namespace
 
 WritableHitColumns HitStore::reserve(int count) {
-  reserved_ = count;
-  return columns_in(block_.reserve_device(block_bytes(count)), count);
+  return reserved_ = columns_in(block_.reserve_device(block_bytes(count)), count);
 }
 
 ResidentHits HitStore::upload(std::span<const HitsView> parts) {
@@ -60,14 +59,12 @@ ResidentHits HitStore::upload(std::span<const HitsView> parts) {
 }
 
 void HitStore::append_to(Hits& hits, int count) {
-  if (count == 0) return;
-  block_.download(block_bytes(reserved_));
-  executor_.wait();
-  const WritableHitColumns columns = columns_in(block_.host(), reserved_);
-  const std::size_t first = hits.size();
-  hits.resize(first + count);
-  Hits::for_each_column([&](auto& to, const auto* from) { std::copy_n(from, count, to.data() + first); }, hits,
-                        columns);
+  Hits::for_each_column(
+      [&]<class T>(Column<T>& to, const T* from) {
+        downloads_.append(Table<T>{from, count}, to);
+      },
+      hits, reserved_);
+  downloads_.finish();
 }
 
 }  // namespace fles

@@ -6,6 +6,7 @@
 #include "reco/data/slice_input.hpp"
 #include "reco/exec/buffer.hpp"
 #include "reco/exec/row_sorter.hpp"
+#include "reco/exec/transfers.hpp"
 
 namespace fles {
 
@@ -21,11 +22,11 @@ struct CopyHits {
   }
 };
 
-/// Columns of hits in one block of an executor's memory, so that one copy moves them all. Each call of reserve() or
+/// Columns of hits in one block of an executor's memory, so that one copy uploads them all. Each call of reserve() or
 /// upload() replaces them.
 class HitStore {
  public:
-  explicit HitStore(Executor& executor) : executor_(executor), block_(executor) {}
+  explicit HitStore(Executor& executor) : executor_(executor), block_(executor), downloads_(executor) {}
 
   /// For stages to fill. Each column has room for a pack more.
   [[nodiscard]] WritableHitColumns reserve(int count);
@@ -39,7 +40,8 @@ class HitStore {
  private:
   Executor& executor_;
   Mirror<std::byte> block_;
-  int reserved_ = 0;
+  Downloads downloads_;
+  WritableHitColumns reserved_{};
 };
 
 }  // namespace fles

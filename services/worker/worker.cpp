@@ -295,7 +295,7 @@ class Worker final : public RoleHandler {
 void introduce(const Config::Worker& settings, const Pipeline& pipeline, proto::Hello& hello) {
   // Two slices keep the pipeline busy while a result is stored. A GPU does several while a store waits for its disk.
   constexpr std::uint32_t kSlots = 3;
-  constexpr std::uint32_t kSlotsWithGpu = 12;
+  constexpr std::uint32_t kSlotsWithGpu = 6;
   hello.set_slots(settings.room.slots.value_or(pipeline.backend() == Backend::kCuda ? kSlotsWithGpu : kSlots));
   hello.set_bytes(settings.room.bytes());
   hello.set_sub_farm(settings.room.sub_farm);
