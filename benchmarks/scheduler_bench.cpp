@@ -8,6 +8,7 @@
 #include "proto/checksums.hpp"
 #include "proto/time.hpp"
 #include "services/runtime/ticker.hpp"
+#include "services/store/provenance.hpp"
 #include "services/transport/socket.hpp"
 
 namespace fles::bench {
@@ -31,6 +32,8 @@ class Peers {
     hello.set_setup_checksum(proto::checksum_of(setup));
     hello.set_menu_checksum(proto::checksum_of(options.menu));
     hello.set_keep_selected(true);
+    hello.set_reading(farm::describe_reading(config));
+    *hello.mutable_input() = farm::inputs_of(config.input, setup, farm::Scrutiny::kClose);
     hello.mutable_engine()->set_finder_description(farm::describe_finder(config.worker));
     hello.set_endpoint("nobody connects to it");
     hello.set_bytes(config.worker.room.bytes());

@@ -143,7 +143,8 @@ double write_copies(const Digis& digis, std::int64_t collisions, double wanted, 
     for (std::int64_t& ns : copy.time_ns) ns += span_ns + span_ns / collisions + 1;
     written += static_cast<double>(collisions);
   }
-  writer.finish();
+  writer.sync();
+  writer.publish();
   return written;
 }
 

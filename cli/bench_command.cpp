@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/shipped_setup.hpp"
 #include "io/files/output_file.hpp"
+#include "io/files/own_files.hpp"
 #include "io/setup/menu_file.hpp"
 #include "reco/hit_finder.hpp"
 
@@ -42,7 +43,10 @@ void read_all(const farm::InputChoice& choice, bench::Input& all) {
 void run_bench(const BenchJob& job) {
   // A file that cannot be written should not cost a whole run.
   std::optional<io::OutputFile> json;
-  if (!job.json.empty()) json.emplace(job.json);
+  if (!job.json.empty()) {
+    io::check_replaceable(job.json, "\"logical_cores\"");
+    json.emplace(job.json);
+  }
   const Setup setup = farm::setup_of(job.input);
   bench::Options options = job.options;
   const io::MenuFile menu = io::read_menu(job.menu);

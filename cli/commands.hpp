@@ -18,6 +18,7 @@ void add_input_options(CLI::App& command, farm::InputChoice& input);
 void add_job_options(CLI::App& command, JobOptions& options);
 /// Adds `--format`.
 void add_format_option(CLI::App& command, io::ResultFormats& formats);
+void add_overwrite_option(CLI::App& command, bool& overwrite);
 /// Adds `--threads --instruction-set --gpus --opencl-device`.
 void add_resource_options(CLI::App& command, Resources& resources);
 /// Adds `--finder` and the `--ckf-...` limits.

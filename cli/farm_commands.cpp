@@ -60,7 +60,9 @@ void launch(const JobOptions& job, farm::Config config, bool resume = false) {
   config.farm.slice_ns = job.slice_ns;
   config.worker.resources = job.resources;
   config.worker.settings = job.settings;
-  run_interruptible([&] { farm::run_local_farm(config, resume, config.monitor); });
+  farm::EarlierRun earlier = job.overwrite ? farm::EarlierRun::kOverwrite : farm::EarlierRun::kMoveAside;
+  if (resume) earlier = farm::EarlierRun::kResume;
+  run_interruptible([&] { farm::run_local_farm(config, earlier, config.monitor); });
 }
 
 void add_monitor_options(CLI::App& command, farm::Config::Monitor& monitor, int linger_s) {
@@ -100,7 +102,8 @@ void add_farm_command(CLI::App& program) {
   add_count("--builders", config->farm.builders, "Processes that join the parts into time slices");
   add_count("--workers", config->farm.workers, "Processes that reconstruct and select");
   add_count("--stores", config->farm.stores, "Processes that write the results");
-  command.add_flag("--resume", *resume, "Finish the run whose store files are in the output folder");
+  command.add_flag("--resume", *resume, "Finish the run whose store files are in the output folder")
+      ->excludes("--overwrite");
   add_live_options(command, config->source);
   add_monitor_options(command, config->monitor, 0);
   command.footer(
@@ -120,6 +123,7 @@ void add_demo_command(CLI::App& program) {
                                                      .beam = {.rate_hz = kDemoRateHz}}};
   CLI::App& command = *program.add_subcommand("demo", "Run a small farm on simulated collisions");
   command.add_option("--out", job->out, "The folder for the result")->type_name("DIR")->default_str(job->out.string());
+  add_overwrite_option(command, job->overwrite);
   add_format_option(command, job->formats);
   add_finder_options(command, job->settings);
   add_menu_options(command, job->menu);
@@ -154,6 +158,7 @@ void add_export_command(CLI::App& program) {
   command.add_option("--out", options->out, "The folder for the tables; unset: FOLDER")->type_name("DIR");
   add_format_option(command, options->how.formats);
   command.add_flag("--partial", options->how.partial, "Also take an unfinished run, up to its first missing slice");
+  command.add_flag("--overwrite", options->how.overwrite, "Also replace the result of a later run");
   const auto follow = [options](int end) { options->how.may_grow = [end] { return !is_readable(end); }; };
   // It is hidden: only the launcher knows when the files are safe to follow.
   command.add_option_function<int>("--follow-until-fd", follow)->check(CLI::NonNegativeNumber)->group("");
@@ -230,7 +235,9 @@ void add_scheduler(CLI::App& program) {
   const auto options = std::make_shared<farm::SchedulerOptions>();
   CLI::App& command = add_daemon(program, "scheduler", "Cut time into slices and hand them out by credit",
                                  [options](const farm::Config& config) { farm::run_scheduler(config, *options); });
-  CLI::Option* resume = command.add_flag("--resume", options->resume, "Finish the run that is in the stores' files");
+  add_overwrite_option(command, options->overwrite);
+  CLI::Option* resume = command.add_flag("--resume", options->resume, "Finish the run that is in the stores' files")
+                            ->excludes("--overwrite");
   command
       .add_option("--run", options->run, "A number that names the run; if the stores' files have it, go on with them")
       ->check(CLI::Validator(CLI::PositiveNumber).description(""))

@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/inspect/inspect.hpp"
+#include "io/files/own_files.hpp"
 #include "io/flesnet/digi_table.hpp"
 #include "io/flesnet/inputs.hpp"
 #include "io/text/numbers.hpp"
@@ -40,13 +41,8 @@ bool stop_was_signalled() {
   }
 }
 
-void refuse_to_replace(const std::filesystem::path& input, const std::string& out) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(input, out, ignored)) throw io::FileError(out, "--out would replace this input");
-}
-
 void unpack(UnpackOptions& options) {
-  refuse_to_replace(options.mapping, options.out);
+  std::vector<std::string> files{options.mapping};
   for (const std::string& input : options.inputs) {
     if (flesnet::is_publisher(input)) {
       // A publisher never ends, so an interrupt is the normal way to keep the table.
@@ -54,10 +50,13 @@ void unpack(UnpackOptions& options) {
       options.ending.stop = stop_was_signalled;
       continue;
     }
-    for (const std::filesystem::path& file : flesnet::files_of(input)) refuse_to_replace(file, options.out);
+    for (const std::filesystem::path& file : flesnet::files_of(input)) files.push_back(file);
   }
+  io::check_spares(options.out, files);
+  io::check_replaceable(options.out, "address,channel,time_ns,charge\n");
   const Mapping mapping = flesnet::read_mapping(options.mapping);
-  auto source = flesnet::open_timeslices(options.inputs);
+  auto source =
+      flesnet::open_timeslices(options.inputs, options.stream ? flesnet::Order::kByTime : flesnet::Order::kAsStored);
   const flesnet::TableOutcome outcome =
       options.stream ? flesnet::write_digi_stream(*digis_of(std::move(source), mapping, options.ending), options.out)
                      : flesnet::write_digis_by_timeslice(*source, mapping, options.ending, options.out);

@@ -20,6 +20,7 @@ struct JobOptions {
   Resources resources;
   std::optional<std::int64_t> slice_ns;  ///< As the user gave it, not yet rounded up to whole windows.
   io::ResultFormats formats;
+  bool overwrite = false;  ///< Removes the store files of an earlier run in `out`.
 };
 
 }  // namespace fles::cli

@@ -3,8 +3,10 @@
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "io/files/disk_memory.hpp"
 #include "io/files/file_error.hpp"
 #include "io/files/output_file.hpp"
+#include "io/files/own_files.hpp"
 #include "qa/assess.hpp"
 #include "qa/json.hpp"
 #include "qa/page.hpp"
@@ -27,6 +29,7 @@ std::string write_page(const QaJob& job, const qa::Truth& truth, const qa::Resul
   const qa::Display display(truth, result, job.display);
   const std::filesystem::path path = job.html.empty() ? job.out / "qa.html" : job.html;
   try {
+    io::check_replaceable(path, "<title>fles qa</title>");
     io::OutputFile page(path);
     page.write(qa::to_page(report, truth, display));
     page.sync();
@@ -39,6 +42,7 @@ std::string write_page(const QaJob& job, const qa::Truth& truth, const qa::Resul
 }
 
 void run_qa(const QaJob& job) {
+  const io::DiskMemory memory("the set and its result");
   const qa::Truth truth(job.set);
   const qa::Result result(job.out, truth);
   const qa::Report report = qa::assess(truth, result);

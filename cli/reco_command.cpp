@@ -101,6 +101,10 @@ void add_menu_options(CLI::App& command, io::MenuChoice& menu) {
       ->check(CLI::IsMember(std::vector<std::string>(io::kKeepNames.begin(), io::kKeepNames.end())));
 }
 
+void add_overwrite_option(CLI::App& command, bool& overwrite) {
+  command.add_flag("--overwrite", overwrite, "Remove the store files of an earlier run, instead of moving them aside");
+}
+
 void add_format_option(CLI::App& command, io::ResultFormats& formats) {
   const auto choose = [&formats](const std::vector<std::string>& names) {
     formats = {.csv = std::ranges::count(names, "csv") > 0, .hdf5 = std::ranges::count(names, "hdf5") > 0};
@@ -160,6 +164,7 @@ void add_job_options(CLI::App& command, JobOptions& options) {
       ->required()
       ->check(refuse_empty_name)
       ->type_name("DIR");
+  add_overwrite_option(command, options.overwrite);
   add_format_option(command, options.formats);
   command
       .add_option_function<std::string>(

@@ -11,6 +11,7 @@
 #include "reco/tracking/ckf/limits.hpp"
 #include "services/runtime/replay.hpp"
 #include "services/runtime/topology.hpp"
+#include "services/store/earlier_runs.hpp"
 #include "services/store/provenance.hpp"
 
 namespace fles::cli {
@@ -31,11 +32,13 @@ void print_summary(const io::Totals& totals, const io::RunReport& report, const 
             << " selected, " << totals.selection_seconds << " s of selection";
   if (found.events_flagged > 0) std::cout << ", " << found.events_flagged << " events flagged as too crowded";
   if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) std::cout << "\nLosses: " << lost;
+  if (const std::string live = io::describe_live_time(totals.ledger.beam); !live.empty())
+    std::cout << "\nLive time: " << live;
   std::cout << "\nThe result is in " << out.string() << std::endl;
 }
 
 /// With the configuration of a farm that would do the same.
-io::Provenance provenance_of(const JobOptions& options, const Setup& setup) {
+proto::Provenance provenance_of(const JobOptions& options, const Setup& setup) {
   farm::Config config;
   config.input = options.input;
   config.output.folder = options.out;
@@ -43,8 +46,10 @@ io::Provenance provenance_of(const JobOptions& options, const Setup& setup) {
   config.farm.slice_ns = options.slice_ns;
   config.worker.resources = options.resources;
   config.worker.settings = options.settings;
-  io::Provenance provenance = farm::decode(farm::provenance_of(config, setup));
-  provenance.program_version = FLES_VERSION;
+  proto::Provenance provenance = farm::provenance_of(config, setup, farm::Scrutiny::kSample);
+  // The map is at hand, however large it is.
+  provenance.clear_field();
+  provenance.clear_setup_file();
   return provenance;
 }
 
@@ -64,16 +69,24 @@ class RecoJob {
     farm::InputChoice choice = options_.input;
     choice.order = ordering;
     io::Stream stream = farm::open_input(choice, setup_, {.threads = pipeline_.threads()});
-    io::ResultWriter writer(options_.out, pipeline_.windows(), io::legend_of(menu_), form_.digi_halo_ns,
-                            options_.formats);
+    const io::Legend legend = io::legend_of(menu_);
+    farm::check_result_folder(choice, setup_,
+                              {options_.out, options_.formats, form_.digi_halo_ns.has_value(), legend.menu_text});
+    farm::check_no_farm_writes(options_.out);
+    io::ResultWriter writer(options_.out, pipeline_.windows(), legend, form_.digi_halo_ns, options_.formats);
     writer.set_threads(pipeline_.threads());
     if (!setup_.sensors.empty()) writer.write_sensors();
+    const proto::Provenance provenance = provenance_of(options_, setup_);
+    if (!provenance.original_events_file().empty()) writer.keep_originals(provenance.original_events_file());
     io::RunReport report{.backend = std::string(name_of(pipeline_.backend())),
                          .backend_description = pipeline_.description(),
                          .threads = pipeline_.threads(),
                          .finder = std::string(name_of(options_.settings.method)),
                          .finder_description = describe_finder(options_.settings),
-                         .provenance = provenance_of(options_, setup_)};
+                         .provenance = farm::decode(provenance)};
+    report.provenance.program_version = FLES_VERSION;
+    report.provenance.field = setup_.field;
+    report.provenance.mapping = form_.mapping_text;
 
     ProgressLine progress;
     farm::replay(stream, form_, options_.slice_ns, pipeline_, [&](const SliceOutput& output) {
@@ -87,6 +100,8 @@ class RecoJob {
     report.losses = stream.losses();
     report.input_fault = stream.fault();
     writer.commit(report);
+    if (const auto place = farm::clear_earlier_run(options_.out, options_.overwrite))
+      std::cout << "The store files of the earlier run are now in " << place->string() << '\n';
     print_summary(writer.totals(), report, options_.out);
     io::check_input_was_whole(report.input_fault);
     io::check_hits_made_tracks(writer.totals());
@@ -113,7 +128,7 @@ void run_reco_job(const JobOptions& options) {
     if (const std::string& name = options.input.from.at(0); std::filesystem::is_other(name)) {
       throw io::FileError(name, "hits from a pipe must be in time order; save them to a file first");
     }
-    std::cout << "The hits are not in time order: sorting them in memory" << std::endl;
+    std::cout << "The hits are not in time order: sorting them" << std::endl;
     job.run(io::Ordering::kSort);
   }
 }

@@ -5,9 +5,12 @@
 
 #include "cli/progress_line.hpp"
 #include "cli/simulation_options.hpp"
+#include "io/files/own_files.hpp"
 #include "io/setup/setup_file.hpp"
+#include "io/setup/setup_writer.hpp"
 #include "sim/option_table.hpp"
 #include "sim/output/set_folder.hpp"
+#include "sim/simulation.hpp"
 
 namespace fles::cli {
 namespace {
@@ -28,12 +31,17 @@ void run_simulate(SimulateJob& job) {
     throw CLI::ValidationError("--legacy-tsa and --zstd-tsa need --format tsa");
   }
   if (!job.options.events && job.options.collisions.is_built_in()) throw CLI::RequiredError("--events");
+  const Setup setup = io::read_setup(job.setup);
+  // A set can be made again from its own setup, unless that adds constants to it.
+  if (std::filesystem::exists(job.out / "setup.toml") &&
+      io::setup_text(sim::Simulation(setup, job.options).setup(), "") != io::setup_text(setup, ""))
+    io::check_spares(job.out / "setup.toml", std::array{job.setup.string()});
   ProgressLine progress;
   const std::string of_all = job.options.events ? " of " + std::to_string(*job.options.events) : "";
   const auto show = [&](const sim::SetCounts& so_far) {
     progress.show(std::to_string(so_far.collisions) + of_all + " collisions");
   };
-  const sim::SetCounts counts = sim::write_set(job.out, io::read_setup(job.setup), job.options, job.formats, show);
+  const sim::SetCounts counts = sim::write_set(job.out, setup, job.options, job.formats, show);
   progress.wipe();
   std::cout << job.out.string() << ": " << counts.collisions << " collisions, " << counts.digis << " digis";
   if (counts.has_hits) std::cout << ", " << counts.hits << " hits, " << counts.fake_hits << " of them fake";

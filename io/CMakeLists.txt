@@ -24,7 +24,8 @@ fles_sources(fles_io text files/*.cpp text/cells.cpp text/line_reader.cpp text/n
   setup/field_file.cpp)
 fles_sources(fles_io hits hits/*.cpp)
 fles_sources(fles_io slices -O2 slices/*.cpp)
-fles_sources(fles_io results -O2 results/csv_tables.cpp results/result_*.cpp results/set_aside.cpp)
+fles_sources(fles_io results -O2 results/csv_tables.cpp results/ledger.cpp results/originals.cpp results/result_*.cpp
+  results/set_aside.cpp)
 # Their time goes into the library's compression.
 fles_sources(fles_io hdf5 -O1 results/hdf5/*.cpp)
 # These run once, and their libraries are slow to optimise.
@@ -38,5 +39,6 @@ target_link_libraries(fles_flesnet PUBLIC fles::io PRIVATE PkgConfig::CPPZMQ Pkg
 fles_sources(fles_flesnet digis -O2 flesnet/byte_stream.cpp flesnet/components.cpp flesnet/digi_*.cpp flesnet/microslice_queue.cpp
              flesnet/r*.cpp flesnet/seekable.cpp flesnet/unpacker.cpp)
 # They work once a file or a record, not once a digi.
-fles_sources(fles_flesnet archives -O1 flesnet/archive_*.cpp flesnet/inputs.cpp)
+fles_sources(fles_flesnet archives -O1 flesnet/archive_*.cpp flesnet/core_finder.cpp flesnet/coverage.cpp flesnet/inputs.cpp flesnet/links.cpp
+  flesnet/ordered_sources.cpp flesnet/timeslice_order.cpp)
 fles_sources(fles_flesnet settings -O0 flesnet/mapping.cpp flesnet/subscriber.cpp)

@@ -252,6 +252,8 @@ Frames write_result(const SliceOutput& output, SliceResult& header) {
   header.set_candidates(output.decays_found);
   header.set_long_tracks(output.quality.long_tracks);
   header.set_collision_hits(output.quality.collision_hits);
+  header.set_rows_not_live(output.rows_not_live);
+  header.set_rows_skipped(output.rows_skipped);
   *header.mutable_counts() = encode(output.events.counts);
   if (output.from_digis) encode(*output.from_digis, output.tracks.hits, *header.mutable_hit_finding());
   if (output.identities) header.set_identification_seconds(output.identification_seconds);

@@ -19,7 +19,7 @@ struct Path {
   double time;
   double momentum;  ///< Zero if it is unknown.
   std::int64_t pdg;
-  std::vector<Index> hits;
+  List<Index> hits;
 };
 
 /// Small numbers take one byte, and a coordinate two.
@@ -57,15 +57,15 @@ std::int64_t steps(double value, double step) { return std::llround(value / step
 std::vector<double> half_frames_of(const Truth& truth) {
   std::vector<double> halves(truth.setup.stations.size());
   for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
-    const std::size_t station = truth.hits.station[hit];
+    const std::size_t station = truth.hits[hit].station;
     if (!truth.is_in_tracker(hit) || truth.setup.stations[station].sensor != Sensor::kPixels) continue;
-    halves[station] = std::max(halves[station], std::sqrt(3.0) * truth.hits.dt[hit]);
+    halves[station] = std::max(halves[station], std::sqrt(3.0) * truth.hits[hit].dt);
   }
   return halves;
 }
 
-std::vector<Path> paths_between(double begin, double end, const Truth& truth, const Result& result) {
-  std::vector<Path> paths;
+List<Path> paths_between(double begin, double end, const Truth& truth, const Result& result) {
+  List<Path> paths;
   const auto is_inside = [&](double time) { return time >= begin && time < end; };
   for (const FoundTrack& track : result.tracks) {
     if (!is_inside(track.state[kT])) continue;
@@ -80,7 +80,7 @@ std::vector<Path> paths_between(double begin, double end, const Truth& truth, co
   }
 
   const std::size_t tracks = paths.size();
-  std::vector<Index> path_of(truth.particles.size(), kNobody);
+  List<Index> path_of(truth.particles.size(), kNobody);
   for (std::size_t i = 0; i < truth.particles.size(); ++i) {
     const Particle& particle = truth.particles[i];
     if (!particle.findable || result.found[i] || !is_inside(particle.entry_time)) continue;
@@ -93,7 +93,7 @@ std::vector<Path> paths_between(double begin, double end, const Truth& truth, co
     }
   }
   for (Path& lost : std::span(paths).subspan(tracks)) {
-    std::ranges::sort(lost.hits, {}, [&](Index hit) { return std::pair(truth.hits.z[hit], hit); });
+    std::ranges::sort(lost.hits, {}, [&](Index hit) { return std::pair(truth.hits[hit].z, hit); });
   }
   std::ranges::stable_sort(paths, {}, &Path::time);
   return paths;
@@ -121,7 +121,7 @@ DisplayRange parse_display_range(std::string_view text) {
 
 Display::Display(const Truth& truth, const Result& result, const std::optional<DisplayRange>& choice)
     : chosen(choice.has_value()), hits_of_set(truth.tracker_hits), half_frames(half_frames_of(truth)) {
-  std::vector<std::pair<double, Index>> by_time;
+  List<std::pair<double, Index>> by_time;
   by_time.reserve(hits_of_set);
   for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
     if (truth.is_in_tracker(hit)) by_time.emplace_back(truth.time_of(hit), hit);
@@ -139,8 +139,8 @@ Display::Display(const Truth& truth, const Result& result, const std::optional<D
     end = std::max(std::floor(by_time[kDefaultDisplayHits].first), begin + 1);
 
   // A path is drawn whole, also where it leaves the range.
-  const std::vector<Path> paths = paths_between(begin, end, truth, result);
-  std::vector<bool> on_path(truth.hits.size());
+  const List<Path> paths = paths_between(begin, end, truth, result);
+  List<bool> on_path(truth.hits.size());
   for (const Path& path : paths) {
     for (const Index hit : path.hits) on_path[hit] = true;
   }
@@ -148,16 +148,16 @@ Display::Display(const Truth& truth, const Result& result, const std::optional<D
   std::map<std::string, PackedColumn> packed;
   PackedColumn &kind = packed["hitKind"], &t = packed["hitT"], &x = packed["hitX"], &y = packed["hitY"],
                &z = packed["hitZ"];
-  std::vector<Index> place_of(truth.hits.size(), kNobody);
+  List<Index> place_of(truth.hits.size(), kNobody);
   for (const auto& [time, hit] : by_time) {
-    const std::uint8_t station = truth.hits.station[hit];
+    const std::uint8_t station = truth.hits[hit].station;
     if (!on_path[hit] && (time + half_frames[station] < begin || time - half_frames[station] >= end)) continue;
     place_of[hit] = static_cast<Index>(hits++);
     kind.add(2 * station + (truth.owners_of(hit).empty() ? 1 : 0));
     t.add_change(steps(time, kDisplayTimeStep));
-    x.add(steps(truth.hits.x[hit], kDisplayLengthStep));
-    y.add(steps(truth.hits.y[hit], kDisplayLengthStep));
-    z.add(steps(truth.hits.z[hit] - truth.setup.stations[station].z, kDisplayLengthStep));
+    x.add(steps(truth.hits[hit].x, kDisplayLengthStep));
+    y.add(steps(truth.hits[hit].y, kDisplayLengthStep));
+    z.add(steps(truth.hits[hit].z - truth.setup.stations[station].z, kDisplayLengthStep));
   }
   if (choice && hits_of_set > 0 && (hits == 0 || begin >= end)) {
     throw std::invalid_argument(fmt::format("no hit lies in the range of --display; the set lasts from {} to {} ns",

@@ -14,7 +14,7 @@ constexpr std::size_t kPrimariesToBuild = 5;     ///< Findable ones, in a collis
 constexpr std::size_t kPrimariesForVertex = 50;  ///< In one whose vertex counts.
 
 Section building(const Truth& truth, const Result& result) {
-  std::vector<bool> built(truth.collisions.size());
+  List<bool> built(truth.collisions.size());
   std::size_t with_tracks = 0;
   std::size_t split = 0;
   GroupedShare purity;
@@ -27,8 +27,8 @@ Section building(const Truth& truth, const Result& result) {
     built[event.leader] = true;
   }
 
-  std::vector<std::size_t> matched(built.size());
-  std::vector<std::size_t> assigned(built.size());
+  List<std::size_t> matched(built.size());
+  List<std::size_t> assigned(built.size());
   for (const FoundTrack& track : result.tracks) {
     if (!track.counts || track.particle == kNobody) continue;
     const Index collision = truth.particles[track.particle].collision;
@@ -71,9 +71,9 @@ void add_vertices(const Truth& truth, const Result& result, Report& report) {
     const bool is_time = name == 't';
     const double scale = is_time ? 1 : 1e4;
     const char* const unit = is_time ? "ns" : "µm";
-    std::vector<double> residuals;
-    std::vector<double> pulls;
-    std::vector<Entry> by_primaries;
+    List<double> residuals;
+    List<double> pulls;
+    List<Entry> by_primaries;
     for (const FoundEvent& event : result.events) {
       if (!event.is_clean() || (is_time && !truth.timed)) continue;
       const Collision& collision = truth.collisions[event.leader];

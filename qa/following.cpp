@@ -20,7 +20,7 @@ std::string key_of(Detector detector, const char* figure) {
 }
 
 void add_occupancy(const Truth& truth, Detector detector, Section& section) {
-  std::vector<double> hits(truth.collisions.size());
+  List<double> hits(truth.collisions.size());
   double noise = 0;
   for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
     if (!truth.is_in(detector, hit)) continue;
@@ -38,8 +38,8 @@ void add_occupancy(const Truth& truth, Detector detector, Section& section) {
 
 /// The tracked particles that are findable in a detector, by their momenta.
 struct Followed {
-  std::vector<Entry> found;
-  std::vector<Entry> wrong;  ///< Only those that were given a hit.
+  List<Entry> found;
+  List<Entry> wrong;  ///< Only those that were given a hit.
 
   /// Takes the particles of one `code`, or all for zero, that hit `least` layers.
   Followed(const Truth& truth, std::span<const Tracked> tracked, Detector detector, int least, std::int64_t code) {
@@ -65,7 +65,7 @@ Figure wrong_rate(const Result& result, Detector detector, int least) {
 }
 
 void add_detector(const Truth& truth, const Result& result, Detector detector, Report& report, Gallery& gallery) {
-  const std::vector<Tracked> tracked = tracked_particles(truth, result);
+  const List<Tracked> tracked = tracked_particles(truth, result);
   const int least = truth.least_hits(detector);
   const bool is_much = detector == Detector::kMuch;
   const char* const counted = is_much ? "muons" : "particles";

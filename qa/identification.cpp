@@ -16,7 +16,7 @@ namespace {
 constexpr double kTrdElectronShare = 0.9;  ///< The efficiency at which the TRD's suppression is quoted.
 
 Plot mass2_plot(const Result& result) {
-  std::vector<Entry> entries;
+  List<Entry> entries;
   for (const FoundTrack& track : result.tracks) {
     if (track.counts && track.identity.has_mass) entries.push_back({1 / track.state[kQp], track.identity.mass2});
   }
@@ -30,11 +30,11 @@ Plot mass2_plot(const Result& result) {
 void add_mass2(const Result& result, std::span<const Tracked> tracked, Section& section, Gallery& gallery) {
   constexpr double kHighest = 3;  // GeV. The error grows with the square of the momentum.
   Plot resolution{"m² resolution", "p (GeV)", "width (GeV²)", even_edges(0, 2 * kHighest, 12)};
-  std::vector<double> errors, pulls;
+  List<double> errors, pulls;
   for (const std::uint16_t species : {kPion, kKaon, kProton}) {
     const SpeciesName& hadron = kSpeciesNames.at(std::countr_zero(species));
     const double mass = std::ranges::find(kStable, species, &Stable::species)->mass;
-    std::vector<Entry> entries;
+    List<Entry> entries;
     for (const auto& [particle, track] : tracked) {
       const FoundIdentity& identity = track->identity;
       if (!particle->is(hadron.code) || particle->origin != Origin::kPrimary || !identity.has_mass ||
@@ -78,7 +78,7 @@ class ElectronsAndPions {
   /// The highest cut on `trd_electron` that keeps enough electrons. It takes ten of them.
   [[nodiscard]] double trd_cut() const {
     constexpr std::size_t kFewest = 10;
-    std::vector<double> values = likelihoods(electrons_);
+    List<double> values = likelihoods(electrons_);
     std::erase_if(values, [](double value) { return std::isnan(value); });
     if (values.size() < kFewest) return kUnknown;
     std::ranges::sort(values, std::greater());
@@ -88,7 +88,7 @@ class ElectronsAndPions {
   [[nodiscard]] Plot likelihood_plot() const {
     Plot plot{"TRD likelihood", "cut on trd_electron", "share above the cut (%)", even_edges(0, 1, 20)};
     for (const bool are_electrons : {true, false}) {
-      std::vector<Entry> entries;
+      List<Entry> entries;
       for (const double value : likelihoods(are_electrons ? electrons_ : pions_)) {
         for (std::size_t bin = 0; bin + 1 < plot.edges.size(); ++bin) {
           const double cut = (plot.edges[bin] + plot.edges[bin + 1]) / 2;
@@ -104,8 +104,8 @@ class ElectronsAndPions {
   /// The figures of the tracks that pass the cuts that are given. A cut that is unknown leaves nothing to count.
   void add(const std::string& prefix, const std::string& name, std::optional<double> trd_cut, bool needs_ring,
            Section& section, Gallery& gallery) const {
-    const auto trials = [&](const std::vector<Tracked>& all) {
-      std::vector<Entry> entries;
+    const auto trials = [&](const List<Tracked>& all) {
+      List<Entry> entries;
       if (trd_cut && std::isnan(*trd_cut)) return entries;
       for (const auto& [particle, track] : all) {
         const FoundIdentity& identity = track->identity;
@@ -115,7 +115,7 @@ class ElectronsAndPions {
       }
       return entries;
     };
-    const std::vector<Entry> electrons = trials(electrons_), pions = trials(pions_);
+    const List<Entry> electrons = trials(electrons_), pions = trials(pions_);
     section.figures.push_back(
         share_of(prefix + "_electrons_kept", name + ", electrons kept", electrons, "fast electrons" + which_));
     section.figures.push_back(factor_of(prefix + "_pion_suppression", name + ", pion suppression", successes_of(pions),
@@ -127,15 +127,15 @@ class ElectronsAndPions {
   }
 
  private:
-  static std::vector<double> likelihoods(const std::vector<Tracked>& all) {
-    std::vector<double> values;
+  static List<double> likelihoods(const List<Tracked>& all) {
+    List<double> values;
     values.reserve(all.size());
     for (const Tracked& one : all) values.push_back(one.track->identity.trd_electron);
     return values;
   }
 
   double ring_chi2_;
-  std::vector<Tracked> electrons_, pions_;
+  List<Tracked> electrons_, pions_;
   std::string which_;
 };
 
@@ -158,7 +158,7 @@ void add_species(std::size_t bit, std::span<const Tracked> tracked, Report& repo
   const std::string plural(kSpeciesNames.at(bit).plural);
   const std::uint32_t mask = 1U << bit;
   const std::uint32_t rivals = (kPion | kKaon | kProton) & ~mask;
-  std::vector<Entry> own_kept, own_tagged, others_kept, others_tagged;
+  List<Entry> own_kept, own_tagged, others_kept, others_tagged;
   for (const auto& [particle, track] : tracked) {
     const bool is_own = particle->is(kSpeciesNames.at(bit).code);
     const bool kept = (track->identity.species & mask) != 0;
@@ -168,8 +168,8 @@ void add_species(std::size_t bit, std::span<const Tracked> tracked, Report& repo
   }
   if (own_kept.empty()) return;
 
-  const auto purity = [](const char* key, const char* label, const std::vector<Entry>& own,
-                         const std::vector<Entry>& others, const std::string& counted) {
+  const auto purity = [](const char* key, const char* label, const List<Entry>& own, const List<Entry>& others,
+                         const std::string& counted) {
     return share_of(key, label, successes_of(own), successes_of(own) + successes_of(others), counted);
   };
   report.sections.push_back(
@@ -191,7 +191,7 @@ void add_species(std::size_t bit, std::span<const Tracked> tracked, Report& repo
 }  // namespace
 
 void assess_identification(const Truth& truth, const Result& result, Report& report) {
-  const std::vector<Tracked> tracked = tracked_particles(truth, result);
+  const List<Tracked> tracked = tracked_particles(truth, result);
   Section section{"Identification"};
   Gallery flight{"Time of flight",
                  "Resolution and pull are those of primary pions, kaons and protons with their own TOF hit."};

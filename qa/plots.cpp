@@ -11,9 +11,9 @@ namespace {
 
 constexpr double kReach = 5;  ///< Widths to each side.
 
-std::vector<std::vector<double>> binned(Plot& plot, std::span<const Entry> entries) {
+List<List<double>> binned(Plot& plot, std::span<const Entry> entries) {
   const std::vector<double>& edges = plot.edges;
-  std::vector<std::vector<double>> bins(edges.size() - 1);
+  List<List<double>> bins(edges.size() - 1);
   for (const auto& [x, value] : entries) {
     if (x >= edges.front() && x <= edges.back()) {
       bins[std::upper_bound(edges.begin(), edges.end() - 1, x) - edges.begin() - 1].push_back(value);
@@ -62,7 +62,7 @@ Plot momentum_plot(std::string title, std::string y_label) {
 }
 
 void add_histogram(Plot& plot, std::string name, std::span<const double> values) {
-  std::vector<Entry> entries;
+  List<Entry> entries;
   for (const double value : values) entries.push_back({value, 1});
   Series series{std::move(name), Series::Style::kStacked};
   for (const auto& bin : binned(plot, entries)) series.bins.push_back({.value = static_cast<double>(bin.size())});
@@ -111,7 +111,7 @@ void add_profile(Plot& plot, std::string name, std::span<const Entry> entries, E
   plot.note = fmt::format("bins with at least {} entries", kFewest);
 }
 
-Plot residual_plot(const std::string& name, const std::string& unit, double scale, std::vector<double> residuals,
+Plot residual_plot(const std::string& name, const std::string& unit, double scale, List<double> residuals,
                    const std::string& counted) {
   for (double& residual : residuals) residual *= scale;
   const Sample sample(residuals);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "qa/list.hpp"
 #include "qa/report.hpp"
 
 // Samples into bins.
@@ -44,8 +45,8 @@ void add_gaussian(Plot& plot, std::string name, double count, double mean, doubl
 void add_profile(Plot& plot, std::string name, std::span<const Entry> entries, Estimate (Sample::*measure)() const);
 
 /// The distribution of errors, times `scale`, over five of its widths to each side.
-[[nodiscard]] Plot residual_plot(const std::string& name, const std::string& unit, double scale,
-                                 std::vector<double> residuals, const std::string& counted);
+[[nodiscard]] Plot residual_plot(const std::string& name, const std::string& unit, double scale, List<double> residuals,
+                                 const std::string& counted);
 /// With the unit Gaussian that right errors would give.
 [[nodiscard]] Plot pull_plot(const std::string& name, std::span<const double> pulls, const std::string& counted);
 

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 #include <string>
-#include <unordered_map>
 
+#include <map>
 #include "io/files/file_error.hpp"
 #include "io/setup/menu_file.hpp"
 #include "io/text/table_reader.hpp"
@@ -20,7 +20,7 @@ constexpr std::array kStoredVariables{kP,        kPt,          kChi2Ndf,        
                                       kMassPull, kDecayLength, kDecaySignificance, kCtau};
 
 /// The commonest of some indices, and how often it occurs. Of equally common ones, the lowest.
-std::pair<Index, std::size_t> commonest(std::vector<Index> votes) {
+std::pair<Index, std::size_t> commonest(List<Index> votes) {
   std::ranges::sort(votes);
   std::pair<Index, std::size_t> best{kNobody, 0};
   for (auto run = votes.begin(); run != votes.end();) {
@@ -40,24 +40,25 @@ std::vector<std::string_view> words_of(std::string_view list) {
   return words;
 }
 
-/// Ids of tracks and events may pass 64 bits, so they stay text.
+/// In results of release 0.1.0, ids of tracks and events may pass 64 bits. So they stay text.
 class Names {
  public:
   explicit Names(const char* kind) : kind_(kind) {}
 
   void add(const io::TableReader& table, std::size_t column) {
-    const std::string name(table.text(column));
-    if (!rows_.emplace(name, static_cast<Index>(rows_.size())).second) table.fail(kind_ + name + " appears twice");
+    const std::string_view name = table.text(column);
+    if (!rows_.emplace(name, static_cast<Index>(rows_.size())).second)
+      table.fail(kind_ + std::string(name) + " appears twice");
   }
   [[nodiscard]] Index find(const io::TableReader& table, std::string_view name) const {
-    const auto row = rows_.find(std::string(name));
+    const auto row = rows_.find(name);
     if (row == rows_.end()) table.fail("the result has no " + kind_ + std::string(name));
     return row->second;
   }
 
  private:
   std::string kind_;
-  std::unordered_map<std::string, Index> rows_;
+  std::pmr::map<std::pmr::string, Index, std::less<>> rows_;  ///< In order, so that neighbours share pages.
 };
 
 class Reader {
@@ -141,7 +142,7 @@ class Reader {
     for (io::TableReader table(path_of("rings.csv"), {"ring_id", "hit_ids", "t", "x", "y", "radius", "a", "b", "phi"});
          table.next_row();) {
       rings_.add(table, kId);
-      const std::vector<Index> hits = hits_of(table, kHitIds, rows);
+      const List<Index> hits = hits_of(table, kHitIds, rows);
       if (hits.empty()) table.reject(kHitIds, "a list of hit ids");
       for (const Index hit : hits) {
         if (!truth_.is_in(Detector::kRich, hit)) fail_for_place(table, hit, "the RICH");
@@ -173,7 +174,7 @@ class Reader {
                         .ring_distance = table.get<double>(kDistance),
                         .ring_electron = table.get<double>(kRingChi2)};
       for (const Index hit : hits_of(table, kHitIds, rows)) {
-        const DownstreamLayer* const layer = truth_.setup.layer_at(truth_.hits.station[hit]);
+        const DownstreamLayer* const layer = truth_.setup.layer_at(truth_.hits[hit].station);
         if (layer == nullptr || layer->detector == Detector::kRich) fail_for_place(table, hit, "the MuCh, TRD or TOF");
         Attached& attached = track.identity.attached.at(static_cast<std::size_t>(layer->detector));
         ++attached.hits;
@@ -189,9 +190,9 @@ class Reader {
     constexpr double kFarSigmas = 10;
     const auto is_astray = [&](const FoundTrack& track) {
       const Index hit = track.hits.front();
-      const Hits& hits = truth_.hits;
-      return std::hypot(track.state[kX] - hits.x[hit], track.state[kY] - hits.y[hit], track.z - hits.z[hit]) > kFar ||
-             std::abs(track.state[kT] - truth_.time_of(hit)) > kFarSigmas * hits.dt[hit];
+      const List<Hit>& hits = truth_.hits;
+      return std::hypot(track.state[kX] - hits[hit].x, track.state[kY] - hits[hit].y, track.z - hits[hit].z) > kFar ||
+             std::abs(track.state[kT] - truth_.time_of(hit)) > kFarSigmas * hits[hit].dt;
     };
     const auto astray = std::ranges::count_if(result_.tracks, is_astray);
     if (2 * astray <= std::ssize(result_.tracks)) return;
@@ -200,7 +201,7 @@ class Reader {
   }
 
   void elect_leaders() {
-    std::vector<std::vector<Index>> votes(result_.events.size());
+    List<List<Index>> votes(result_.events.size());
     for (const FoundTrack& track : result_.tracks) {
       if (!track.counts || track.particle == kNobody || track.event == kNobody) continue;
       votes[track.event].push_back(truth_.particles[track.particle].collision);
@@ -229,27 +230,26 @@ class Reader {
     return column == time_column ? truth_.since_epoch(table.get<Time>(column)) : table.get<double>(column);
   }
 
-  [[nodiscard]] std::vector<Index> hits_of(const io::TableReader& table, std::size_t column,
-                                           const RowIndex& rows) const {
-    std::vector<Index> hits;
+  [[nodiscard]] List<Index> hits_of(const io::TableReader& table, std::size_t column, const RowIndex& rows) const {
+    List<Index> hits;
     for (const std::string_view word : words_of(table.text(column))) {
       std::uint64_t id = 0;
       if (!io::parse_number(word, id)) table.reject(column, "a list of hit ids with spaces between them");
       hits.push_back(rows.find(id));
       if (hits.back() == kNobody) table.fail(foreign() + "the set has no hit " + std::to_string(id));
     }
-    std::ranges::sort(hits, {}, [&](Index hit) { return std::pair(truth_.hits.z[hit], hit); });
+    std::ranges::sort(hits, {}, [&](Index hit) { return std::pair(truth_.hits[hit].z, hit); });
     hits.erase(std::unique(hits.begin(), hits.end()), hits.end());
     return hits;
   }
 
   [[noreturn]] void fail_for_place(const io::TableReader& table, Index hit, const char* place) const {
-    table.fail(foreign() + "the set's hit " + std::to_string(truth_.hits.id[hit]) + " is not in " + place);
+    table.fail(foreign() + "the set's hit " + std::to_string(truth_.hits[hit].id) + " is not in " + place);
   }
 
   /// The particle that made this share of the hits, or kNobody.
-  [[nodiscard]] Index owner_of(const std::vector<Index>& hits, double share) const {
-    std::vector<Index> votes;
+  [[nodiscard]] Index owner_of(const List<Index>& hits, double share) const {
+    List<Index> votes;
     for (const Index hit : hits) {
       for (const Index owner : truth_.owners_of(hit)) votes.push_back(owner);
     }
@@ -259,7 +259,7 @@ class Reader {
 
   void match(FoundTrack& track) {
     std::uint32_t stations = 0;
-    for (const Index hit : track.hits) stations |= 1U << truth_.hits.station[hit];
+    for (const Index hit : track.hits) stations |= 1U << truth_.hits[hit].station;
     track.counts = std::popcount(stations) >= kLeastStations;
     track.particle = owner_of(track.hits, kLeastPurity);
     if (track.counts && track.particle != kNobody) result_.found[track.particle] = true;
@@ -324,7 +324,7 @@ Result::Result(const std::filesystem::path& out, const Truth& truth)
   }
   menu = io::read_menu({.file = out / "menu.toml"}).menu;
   reader.read_events();
-  const RowIndex by_finder_id = summary.from_digis ? truth.hits_by_finder_id() : RowIndex();
+  const RowIndex by_finder_id = summary.from_digis ? truth.hits_by_finder_id(out) : RowIndex();
   const RowIndex& hits = summary.from_digis ? by_finder_id : truth.hits_by_id;
   reader.read_tracks(hits);
   reader.require_tracks_on_hits();
@@ -336,14 +336,14 @@ Result::Result(const std::filesystem::path& out, const Truth& truth)
   reader.elect_leaders();
 }
 
-std::vector<Tracked> tracked_particles(const Truth& truth, const Result& result) {
-  std::vector<const FoundTrack*> longest(truth.particles.size());
+List<Tracked> tracked_particles(const Truth& truth, const Result& result) {
+  List<const FoundTrack*> longest(truth.particles.size());
   for (const FoundTrack& track : result.tracks) {
     if (!track.counts || track.particle == kNobody) continue;
     const FoundTrack*& best = longest[track.particle];
     if (best == nullptr || track.hits.size() > best->hits.size()) best = &track;
   }
-  std::vector<Tracked> tracked;
+  List<Tracked> tracked;
   for (std::size_t i = 0; i < longest.size(); ++i) {
     if (longest[i] != nullptr) tracked.push_back({&truth.particles[i], longest[i]});
   }

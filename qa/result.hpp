@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <filesystem>
 #include <string_view>
-#include <vector>
 
+#include "qa/list.hpp"
 #include "qa/summary.hpp"
 #include "qa/truth.hpp"
 #include "reco/data/tracks.hpp"
@@ -66,7 +66,7 @@ struct FoundRing {
 };
 
 struct FoundTrack {
-  std::vector<Index> hits{};  ///< Each once, in order of z.
+  List<Index> hits{};  ///< Each once, in order of z.
   Index event = kNobody;
   double z = 0;
   std::array<double, kParameters> state{}, sigma{};  ///< In the order of Parameter.
@@ -97,8 +97,8 @@ struct FoundDecay {
   Index channel = kNobody;
   bool anti = false;
   double mass = 0;
-  std::vector<Index> particles{};  ///< Those of its tracks, sorted.
-  Values values{};                 ///< NaN for the variables that candidates.csv does not tell.
+  List<Index> particles{};  ///< Those of its tracks, sorted.
+  Values values{};          ///< NaN for the variables that candidates.csv does not tell.
 };
 
 /// A result folder, matched to the truth.
@@ -114,14 +114,14 @@ struct Result {
   std::filesystem::path folder;
   Summary summary;
   Menu menu;
-  std::vector<FoundTrack> tracks;
-  std::vector<FoundEvent> events;
-  std::vector<FoundDecay> candidates;
-  std::vector<bool> found;  ///< For each particle, whether a track that counts is its.
+  List<FoundTrack> tracks;
+  List<FoundEvent> events;
+  List<FoundDecay> candidates;
+  List<bool> found;  ///< For each particle, whether a track that counts is its.
 
   bool identified = false;  ///< Whether it has the tables of the detectors behind the tracker.
-  std::vector<FoundRing> rings;
-  std::vector<bool> has_ring;  ///< For each particle, whether a ring is its.
+  List<FoundRing> rings;
+  List<bool> has_ring;  ///< For each particle, whether a ring is its.
 };
 
 /// A particle, and the longest of its tracks that count.
@@ -131,7 +131,7 @@ struct Tracked {
 };
 
 /// All particles that have such a track.
-[[nodiscard]] std::vector<Tracked> tracked_particles(const Truth& truth, const Result& result);
+[[nodiscard]] List<Tracked> tracked_particles(const Truth& truth, const Result& result);
 
 /// Whether FoundDecay::values has this variable.
 [[nodiscard]] bool is_stored(Variable variable);

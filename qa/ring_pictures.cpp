@@ -53,8 +53,8 @@ class Exposure {
   void add_truth(Picture& picture) const {
     std::map<Index, std::vector<Mark>> hits_of;
     for (Index hit = 0; hit < static_cast<Index>(truth_.hits.size()); ++hit) {
-      if (!truth_.is_in(Detector::kRich, hit) || !sees(truth_.time_of(hit), truth_.hits.y[hit])) continue;
-      const Mark mark{truth_.hits.x[hit], truth_.hits.y[hit]};
+      if (!truth_.is_in(Detector::kRich, hit) || !sees(truth_.time_of(hit), truth_.hits[hit].y)) continue;
+      const Mark mark{truth_.hits[hit].x, truth_.hits[hit].y};
       picture.marks[truth_.owners_of(hit).empty() ? "noise" : "hit"].push_back(mark);
       for (const Index owner : truth_.owners_of(hit)) hits_of[owner].push_back(mark);
     }
@@ -88,22 +88,22 @@ class Exposure {
 }  // namespace
 
 void draw_rings(const Truth& truth, const Result& result, Report& report) {
-  std::vector<std::vector<double>> times(truth.collisions.size());
+  List<List<double>> times(truth.collisions.size());
   for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
     if (!truth.is_in(Detector::kRich, hit)) continue;
     for (const Index owner : truth.owners_of(hit))
       times[truth.particles[owner].collision].push_back(truth.time_of(hit));
   }
-  std::erase_if(times, [](const std::vector<double>& hits) { return hits.empty(); });
+  std::erase_if(times, [](const List<double>& hits) { return hits.empty(); });
   if (times.empty()) return;
-  std::ranges::stable_sort(times, {}, [](const std::vector<double>& hits) { return hits.size(); });
+  std::ranges::stable_sort(times, {}, [](const List<double>& hits) { return hits.size(); });
 
   const DownstreamLayer& rich =
       *std::ranges::find(truth.setup.downstream.layers, Detector::kRich, &DownstreamLayer::detector);
   Gallery gallery{"Ring pictures",
                   "The hits and rings at the time of a collision. A true ring is the circle through a particle's hits, "
                   "and a found one the fitted ellipse. A mark in its centre says that a track was given it."};
-  const auto draw = [&](const char* name, const std::vector<double>& hits) {
+  const auto draw = [&](const char* name, const List<double>& hits) {
     constexpr double kSigmas = 5;
     const Sample sample(hits);
     const double middle = sample.median().value;

@@ -12,7 +12,7 @@ namespace {
 
 /// Electrons with a findable ring, and whether it was found.
 struct ElectronRings {
-  std::vector<Entry> by_momentum, by_hits;
+  List<Entry> by_momentum, by_hits;
 
   void add(const Particle& electron, bool found) {
     by_momentum.push_back(trial(electron.p(), found));
@@ -22,7 +22,7 @@ struct ElectronRings {
 
 void add_finding(const Truth& truth, const Result& result, Section& section, Gallery& gallery) {
   ElectronRings primary, all;
-  std::vector<double> findable(truth.collisions.size());
+  List<double> findable(truth.collisions.size());
   for (std::size_t i = 0; i < truth.particles.size(); ++i) {
     const Particle& particle = truth.particles[i];
     if (!truth.is_findable_in(Detector::kRich, particle)) continue;
@@ -31,7 +31,7 @@ void add_finding(const Truth& truth, const Result& result, Section& section, Gal
     all.add(particle, result.has_ring[i]);
     if (truth.is_prompt(particle)) primary.add(particle, result.has_ring[i]);
   }
-  std::vector<double> true_radii, fake_radii;
+  List<double> true_radii, fake_radii;
   for (const FoundRing& ring : result.rings)
     (ring.particle == kNobody ? fake_radii : true_radii).push_back(ring.radius);
   const std::size_t rings = result.rings.size();
@@ -71,7 +71,7 @@ void add_finding(const Truth& truth, const Result& result, Section& section, Gal
 }
 
 void add_matching(const Truth& truth, const Result& result, Section& section, Gallery& gallery) {
-  std::vector<Entry> matched, mismatched, wrong;
+  List<Entry> matched, mismatched, wrong;
   for (const auto& [particle, track] : tracked_particles(truth, result)) {
     if (!particle->is(kElectronCode)) continue;
     if (truth.is_findable_in(Detector::kRich, *particle))

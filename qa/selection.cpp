@@ -18,13 +18,13 @@ constexpr double kPeakSigmas = 2;
 
 /// The candidates of one particle in one channel, by their masses.
 struct Spectrum {
-  std::vector<double> found;       ///< The first candidate of each findable decay.
-  std::vector<double> unfindable;  ///< True, but with a particle that is not findable.
-  std::vector<double> wrong;       ///< All others, also the further candidates of a findable decay.
-  std::size_t decays_seen = 0;     ///< With a candidate, be they findable or not.
+  List<double> found;           ///< The first candidate of each findable decay.
+  List<double> unfindable;      ///< True, but with a particle that is not findable.
+  List<double> wrong;           ///< All others, also the further candidates of a findable decay.
+  std::size_t decays_seen = 0;  ///< With a candidate, be they findable or not.
 
   Spectrum(const Result& result, Index channel, bool anti, const TrueDecays& decays) {
-    std::set<std::vector<Index>> seen;
+    std::pmr::set<List<Index>> seen;
     for (const FoundDecay& candidate : result.candidates) {
       if (candidate.channel != channel || candidate.anti != anti) continue;
       const auto decay = decays.find(candidate.particles);
@@ -59,7 +59,7 @@ std::string reference_name(std::int32_t pdg) {
 std::vector<Figure> peak_figures(const Spectrum& spectrum, double mass) {
   const Sample peak(spectrum.found);
   const Estimate sigma = peak.width();
-  const auto in_peak = [&](const std::vector<double>& masses) -> std::size_t {
+  const auto in_peak = [&](const List<double>& masses) -> std::size_t {
     return std::ranges::count_if(masses, [&](double m) { return std::abs(m - mass) < kPeakSigmas * sigma.value; });
   };
   const Estimate median = peak.median();
@@ -120,7 +120,7 @@ void add_peak(Plot& plot, const Spectrum& spectrum, const Peak& peak) {
 Plot mass_plot(const std::string& name, const Channel& channel, const Spectrum& spectrum) {
   const auto window = std::ranges::find(channel.cuts, name_of(kMass), &Cut::variable);
   Plot plot{"Mass of " + name, "mass (GeV)", "candidates", even_edges(std::max(window->min, 0.0F), window->max, 50)};
-  std::vector<double> right = spectrum.found;
+  List<double> right = spectrum.found;
   right.insert(right.end(), spectrum.unfindable.begin(), spectrum.unfindable.end());
   add_histogram(plot, "true", right);
   add_histogram(plot, "false", spectrum.wrong);
@@ -170,7 +170,7 @@ class LineCheck {
 
   [[nodiscard]] Section section(std::size_t bit) const {
     const std::string& name = result_.menu.lines[bit].name;
-    std::vector<bool> fired;
+    List<bool> fired;
     for (const FoundEvent& event : result_.events) fired.push_back((event.triggers >> bit & 1U) != 0);
     const bool before_prescale = condition_.prescale == 1 || undo_prescale(name, fired);
     std::string title = "Line " + name;
@@ -187,19 +187,19 @@ class LineCheck {
 
   /// The tables hold only the accepted events. The others are found by applying the cuts again, where the tables have
   /// their variables, and trusted if they come to the count of the run.
-  bool undo_prescale(const std::string& name, std::vector<bool>& fired) const {
+  bool undo_prescale(const std::string& name, List<bool>& fired) const {
     const auto seen = result_.summary.seen.find(name);
-    const auto is_seen = [&](const std::vector<bool>& events) {
+    const auto is_seen = [&](const List<bool>& events) {
       return seen != result_.summary.seen.end() &&
              std::cmp_equal(std::count(events.begin(), events.end(), true), seen->second);
     };
     if (is_seen(fired)) return true;
     if (!std::ranges::all_of(condition_.cuts, is_stored, &Bounds::variable)) return false;
-    std::vector<int> candidates(fired.size());
+    List<int> candidates(fired.size());
     for (const FoundDecay& candidate : result_.candidates) {
       candidates[candidate.event] += takes(candidate) && passes(condition_.cuts, candidate.values) ? 1 : 0;
     }
-    std::vector<bool> met(fired.size());
+    List<bool> met(fired.size());
     for (std::size_t event = 0; event < met.size(); ++event) {
       met[event] = passes(condition_.event_cuts, result_.events[event].values) &&
                    (condition_.channels.empty() || candidates[event] >= condition_.min_candidates);
@@ -210,9 +210,9 @@ class LineCheck {
   }
 
   /// An event may hold several collisions. It stands for those of its true candidates, or else for its main one.
-  [[nodiscard]] std::vector<bool> collisions_of(const std::vector<bool>& fired) const {
-    std::vector<bool> collisions(truth_.collisions.size());
-    std::vector<bool> unexplained = fired;
+  [[nodiscard]] List<bool> collisions_of(const List<bool>& fired) const {
+    List<bool> collisions(truth_.collisions.size());
+    List<bool> unexplained = fired;
     for (const FoundDecay& candidate : result_.candidates) {
       if (!fired[candidate.event] || !takes(candidate)) continue;
       const TrueDecays& decays = channels_[candidate.channel].of(candidate.anti);
@@ -233,9 +233,9 @@ class LineCheck {
     return static_cast<Index>(std::ranges::min_element(truth_.collisions, {}, distance) - truth_.collisions.begin());
   }
 
-  [[nodiscard]] std::vector<Figure> figures(const std::vector<bool>& fired) const {
-    std::vector<int> held(fired.size());
-    std::vector<int> findable(fired.size());
+  [[nodiscard]] std::vector<Figure> figures(const List<bool>& fired) const {
+    List<int> held(fired.size());
+    List<int> findable(fired.size());
     for (const int channel : condition_.channels) {
       for (const bool anti : {false, true}) {
         for (const auto& [ends, decay] : channels_[channel].of(anti)) {

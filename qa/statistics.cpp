@@ -11,7 +11,7 @@ namespace fles::qa {
 namespace {
 
 /// The mean and the standard deviation.
-std::pair<double, double> moments_of(const std::vector<double>& values) {
+std::pair<double, double> moments_of(const List<double>& values) {
   const auto count = static_cast<double>(values.size());
   double mean = 0;
   for (const double value : values) mean += value / count;
@@ -21,7 +21,7 @@ std::pair<double, double> moments_of(const std::vector<double>& values) {
 }
 
 /// Moves the window until the values in it have the moments that its Gaussian has there.
-std::pair<double, double> fit_core(const std::vector<double>& values) {
+std::pair<double, double> fit_core(const List<double>& values) {
   constexpr double kBelow = 1.5, kAbove = 2.5;
   constexpr double kMeanWithin = 0.12081, kSigmaWithin = 0.85355;  // Of a unit Gaussian.
   constexpr int kRounds = 30;
@@ -29,7 +29,7 @@ std::pair<double, double> fit_core(const std::vector<double>& values) {
   double mean = all.median().value;
   double sigma = all.width().value;
   for (int round = 0; round < kRounds; ++round) {
-    std::vector<double> core = values;
+    List<double> core = values;
     std::erase_if(core, [&](double value) { return value < mean - kBelow * sigma || value > mean + kAbove * sigma; });
     if (core.size() < 2) break;
     const auto [core_mean, core_sigma] = moments_of(core);
@@ -77,26 +77,26 @@ Estimate GroupedShare::estimate() const {
   return {r, std::clamp(r - error, 0.0, share.low), std::clamp(r + error, std::min(share.high, 1.0), 1.0)};
 }
 
-Estimate mean_of(const std::vector<double>& values) {
+Estimate mean_of(const List<double>& values) {
   if (values.empty()) return {};
   const auto [mean, sigma] = moments_of(values);
   const double error = sigma / std::sqrt(static_cast<double>(values.size()));
   return {mean, mean - error, mean + error};
 }
 
-Peak peak_of(const std::vector<double>& values) {
+Peak peak_of(const List<double>& values) {
   constexpr std::size_t kFewest = 10;
   constexpr int kSamples = 100;
   if (values.size() < kFewest) return {};
   std::mt19937_64 random(values.size());
-  std::vector<double> means, sigmas, drawn(values.size());
+  List<double> means, sigmas, drawn(values.size());
   for (int sample = 0; sample < kSamples; ++sample) {
     for (double& value : drawn) value = values[random() % values.size()];
     const auto [mean, sigma] = fit_core(drawn);
     means.push_back(mean);
     sigmas.push_back(sigma);
   }
-  const auto around = [](double value, const std::vector<double>& others) {
+  const auto around = [](double value, const List<double>& others) {
     const double error = Sample(others).width().value;
     return Estimate{value, value - error, value + error};
   };
@@ -104,7 +104,7 @@ Peak peak_of(const std::vector<double>& values) {
   return {around(mean, means), around(sigma, sigmas)};
 }
 
-Sample::Sample(std::vector<double> values) : sorted_(std::move(values)) {
+Sample::Sample(List<double> values) : sorted_(std::move(values)) {
   std::erase_if(sorted_, [](double value) { return std::isnan(value); });
   std::ranges::sort(sorted_);
 }
@@ -133,7 +133,7 @@ Estimate Sample::width() const {
 
 Estimate Sample::reach() const {
   constexpr double kWithin = 0.6827;
-  std::vector<double> distances = sorted_;
+  List<double> distances = sorted_;
   for (double& distance : distances) distance = std::abs(distance);
   return Sample(std::move(distances)).quantile(kWithin);
 }

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <limits>
-#include <vector>
+#include "qa/list.hpp"
 
 namespace fles::qa {
 
@@ -42,7 +42,7 @@ class GroupedShare {
 };
 
 /// With the error that their scatter gives.
-[[nodiscard]] Estimate mean_of(const std::vector<double>& values);
+[[nodiscard]] Estimate mean_of(const List<double>& values);
 
 struct Peak {
   Estimate position, sigma;
@@ -50,12 +50,12 @@ struct Peak {
 
 /// The Gaussian that fits the values from 1.5 sigma below its mean to 2.5 sigma above it, so that a tail towards low
 /// values hardly moves it. It takes ten values. The intervals come from resampling.
-[[nodiscard]] Peak peak_of(const std::vector<double>& values);
+[[nodiscard]] Peak peak_of(const List<double>& values);
 
 /// Figures of a distribution that its tails do not move. Their intervals follow from the order of the values alone.
 class Sample {
  public:
-  explicit Sample(std::vector<double> values);
+  explicit Sample(List<double> values);
 
   [[nodiscard]] std::size_t size() const { return sorted_.size(); }
   /// Linear between neighbouring values.
@@ -70,7 +70,7 @@ class Sample {
   [[nodiscard]] double at(double share) const;
   [[nodiscard]] double error_of(double share) const;
 
-  std::vector<double> sorted_;
+  List<double> sorted_;
 };
 
 }  // namespace fles::qa

@@ -27,6 +27,14 @@ Summary read_summary(const std::filesystem::path& result) {
                                       " is " + std::to_string(count) + "; ledger.csv tells why");
       }
     }
+    const nlohmann::json lost_time = json.value("lost_time_ns_by_reason", nlohmann::json::object());
+    for (const auto& lost : lost_time.items()) {
+      // What a budget costs is the reconstruction's own loss, and is scored.
+      if (!lost.key().ends_with("_over_budget")) {
+        throw io::FileError(path, "the input lacked data, so their particles would count as lost: " + lost.key() +
+                                      "; ledger.csv tells when");
+      }
+    }
     Summary summary{.from_digis = json.value("input", "hits") == "digis",
                     .keeps_all = json.at("keep") == "all",
                     .hits = json.at("hits"),

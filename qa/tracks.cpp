@@ -46,7 +46,7 @@ Figure efficiency_of(const Class& group, const Truth& truth, const Result& resul
 
 void add_hit_figures(const Truth& truth, const Result& result, Section& section) {
   GroupedShare purity;
-  std::vector<int> covered(truth.particles.size());
+  List<int> covered(truth.particles.size());
   for (const FoundTrack& track : result.tracks) {
     if (!track.counts || track.particle == kNobody || !truth.particles[track.particle].findable) continue;
     std::size_t own = 0;
@@ -54,7 +54,7 @@ void add_hit_figures(const Truth& truth, const Result& result, Section& section)
     for (const Index hit : track.hits) {
       if (std::ranges::count(truth.owners_of(hit), track.particle) == 0) continue;
       ++own;
-      stations |= 1U << truth.hits.station[hit];
+      stations |= 1U << truth.hits[hit].station;
     }
     purity.add(own, track.hits.size());
     covered[track.particle] = std::max(covered[track.particle], std::popcount(stations));
@@ -73,7 +73,7 @@ Gallery efficiency_plots(const Truth& truth, const Result& result) {
   const auto add = [&](const char* name, const char* label, std::vector<double> edges, const auto& x_of) {
     Plot plot{fmt::format("Efficiency against {}", name), label, "efficiency (%)", std::move(edges)};
     for (const bool primary : {true, false}) {
-      std::vector<Entry> entries;
+      List<Entry> entries;
       for (std::size_t i = 0; i < truth.particles.size(); ++i) {
         const Particle& particle = truth.particles[i];
         if (particle.findable && is_primary(particle) == primary) {
@@ -133,10 +133,10 @@ bool is_sound(const FoundTrack& track) {
 /// The errors of the tracks of primaries that start on their particle's first sensor.
 struct FitErrors {
   bool timed = true;
-  std::array<std::vector<double>, kParameters> residuals, pulls;  ///< Of the fast ones, like the next two.
-  std::vector<double> momentum;                                   ///< The relative error of q/p.
-  std::vector<double> probabilities;
-  std::vector<Entry> percent_by_momentum;
+  std::array<List<double>, kParameters> residuals, pulls;  ///< Of the fast ones, like the next two.
+  List<double> momentum;                                   ///< The relative error of q/p.
+  List<double> probabilities;
+  List<Entry> percent_by_momentum;
 
   void add(const FoundTrack& track, const Particle& particle) {
     constexpr double kSameSensor = 0.01;  // cm

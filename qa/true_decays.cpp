@@ -53,7 +53,7 @@ class Family {
  public:
   explicit Family(const Truth& truth) : particles_(truth.particles), children_(truth.particles.size()) {
     // Sets often leave out the photon itself, so a conversion is known by two particles born at one point.
-    std::map<std::pair<Index, Triple>, std::vector<Index>> births;
+    std::pmr::map<std::pair<Index, Triple>, List<Index>> births;
     for (Index i = 0; i < std::ssize(particles_); ++i) {
       const Particle& particle = particles_[i];
       const bool from_photon = particle.parent != kNobody && particles_[particle.parent].pdg == kPhotonCode;
@@ -72,7 +72,7 @@ class Family {
     chain.add(program, search, sign);
     TrueDecays found;
     if (search.pdg == kPhotonCode) {
-      for (const std::vector<Index>& pair : conversions_) add_if_whole(pair, chain, found);
+      for (const List<Index>& pair : conversions_) add_if_whole(pair, chain, found);
       return found;
     }
     for (Index i = 0; i < std::ssize(particles_); ++i) {
@@ -83,19 +83,19 @@ class Family {
 
  private:
   /// It follows no more links than the channel has, so that it ends whatever the parents are.
-  [[nodiscard]] std::vector<Index> ends_of(Index mother, const Chain& chain) const {
-    std::vector<Index> ends = children_[mother];
+  [[nodiscard]] List<Index> ends_of(Index mother, const Chain& chain) const {
+    List<Index> ends = children_[mother];
     for (const std::int64_t code : chain.links) {
       const auto link = std::ranges::find(ends, code, [&](Index i) { return particles_[i].pdg; });
       if (link == ends.end()) return {};
-      const std::vector<Index>& products = children_[*link];
+      const List<Index>& products = children_[*link];
       ends.erase(link);
       ends.insert(ends.end(), products.begin(), products.end());
     }
     return ends;
   }
 
-  void add_if_whole(std::vector<Index> ends, const Chain& chain, TrueDecays& found) const {
+  void add_if_whole(List<Index> ends, const Chain& chain, TrueDecays& found) const {
     std::vector<std::int64_t> codes;
     codes.reserve(ends.size());
     for (const Index i : ends) codes.push_back(particles_[i].pdg);
@@ -105,9 +105,9 @@ class Family {
     found[ends] = {particles_[ends.front()].collision, findable, findable};
   }
 
-  const std::vector<Particle>& particles_;
-  std::vector<std::vector<Index>> children_;
-  std::vector<std::vector<Index>> conversions_;
+  const List<Particle>& particles_;
+  List<List<Index>> children_;
+  List<List<Index>> conversions_;
 };
 
 }  // namespace

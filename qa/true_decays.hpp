@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "qa/list.hpp"
 #include "qa/truth.hpp"
 #include "reco/trigger/program.hpp"
 
@@ -15,7 +16,7 @@ struct TrueDecay {
 };
 
 /// The decays of one particle in one channel, by their final particles in order.
-using TrueDecays = std::map<std::vector<Index>, TrueDecay>;
+using TrueDecays = std::pmr::map<List<Index>, TrueDecay>;
 
 struct TrueChannel {
   TrueDecays particle, antiparticle;

@@ -7,10 +7,12 @@
 #include <numeric>
 #include <string>
 
+#include <utility>
 #include "io/files/file_error.hpp"
 #include "io/hits/hit_reader.hpp"
 #include "io/setup/setup_file.hpp"
 #include "io/text/table_reader.hpp"
+#include "reco/detector/sensors.hpp"
 
 namespace fles::qa {
 namespace {
@@ -50,11 +52,38 @@ Index look_up(const io::TableReader& table, std::size_t column, const RowIndex& 
 }
 
 /// Times of a simulation stay as they are. Those of a calendar count from the millisecond in which the hits start.
-std::int64_t epoch_of(const Hits& hits) {
+std::int64_t epoch_of(const List<Hit>& hits) {
   constexpr std::int64_t kMillisecond = 1'000'000;
   constexpr std::int64_t kLongestRun = 1'000'000 * kMillisecond;
-  const std::int64_t first = hits.size() == 0 ? 0 : *std::ranges::min_element(hits.time_ns);
+  const std::int64_t first =
+      hits.empty() ? 0 : std::ranges::min(hits, {}, [](const Hit& hit) { return hit.time.ns; }).time.ns;
   return std::abs(first) < kLongestRun ? 0 : first / kMillisecond * kMillisecond;
+}
+
+/// Sets and results of release 0.1.0 have such ids: the time modulo 2^45 ns, and the rank in that nanosecond.
+bool counts_nanoseconds(std::uint64_t id, Time time) {
+  return id >> HitCuts::kRankBits == static_cast<std::uint64_t>(time.ns) % (std::uint64_t{1} << 45U);
+}
+
+bool counts_nanoseconds(const std::filesystem::path& result) {
+  const std::optional<std::filesystem::path> file = find_table(result, kHitsFile);
+  if (!file) return false;
+  for (io::TableReader table(*file, {"hit_id", "t"}); table.next_row();) {
+    if (!counts_nanoseconds(table.get<std::uint64_t>(0), table.get<Time>(1))) return false;
+  }
+  return true;
+}
+
+/// Gives those of `rows` the ids that the hit finder gives now.
+void renumber(List<Index>& rows, const List<Hit>& hits, List<std::uint64_t>& ids) {
+  std::ranges::sort(rows, {}, [&](Index hit) { return std::pair(hits[hit].time.ns, ids[hit]); });
+  std::optional<std::int64_t> bin;
+  std::uint64_t rank = 0;
+  for (const Index hit : rows) {
+    const std::int64_t ns = hits[hit].time.ns;
+    rank = std::exchange(bin, HitCuts::id_bin_start(ns)) == HitCuts::id_bin_start(ns) ? rank + 1 : 0;
+    ids[hit] = HitCuts::hit_id(ns, rank);
+  }
 }
 
 }  // namespace
@@ -92,20 +121,34 @@ Truth::Truth(const std::filesystem::path& set) : folder(set) {
     const DownstreamLayer& layer = *setup.layer_at(station);
     if (!layer.masked) layers_[static_cast<std::size_t>(layer.detector)] |= 1U << station;
   }
-  const std::filesystem::path hit_file = *find_table(set, kHitsFile);
-  hits = io::read_hits(hit_file, setup);
-  hits_by_id = RowIndex({hits.id.data(), hits.size()}, hit_file, "hit_id");
+  read_hits();
   for (Index hit = 0; hit < static_cast<Index>(hits.size()); ++hit) tracker_hits += is_in_tracker(hit) ? 1 : 0;
   epoch_ns = epoch_of(hits);
-  timed = io::HitReader(hit_file, setup).packer() == nullptr;
+
   read_owners(read_particles(read_collisions()));
   mark_findable();
   if (!timed) take_times_from_hits();
 }
 
-RowIndex Truth::hits_by_finder_id() const {
+void Truth::read_hits() {
+  constexpr std::size_t kRowsAtOnce = 1 << 14;
   const std::filesystem::path file = *find_table(folder, kHitsFile);
-  std::vector<std::uint64_t> ids;
+  io::HitReader reader(file, setup);
+  List<std::uint64_t> ids;
+  for (Hits some; reader.read(some, kRowsAtOnce) > 0; some = {}) {
+    for (std::size_t row = 0; row < some.size(); ++row) ids.push_back(hits.emplace_back(some[row]).id);
+  }
+  hits_by_id = RowIndex(ids, file, "hit_id");
+  io::EventPacker* const packer = reader.packer();
+  timed = packer == nullptr;
+  if (timed || packer->in_order()) return;
+  packer->renumber();
+  for (Hit& hit : hits) packer->move_to_new_index(hit);
+}
+
+RowIndex Truth::hits_by_finder_id(const std::filesystem::path& result) const {
+  const std::filesystem::path file = *find_table(folder, kHitsFile);
+  List<std::uint64_t> ids;
   try {
     // With other columns beside it, a header that lacks this one is still known as the header.
     for (io::TableReader table(file, {"finder_id", "station", "x", "y"}); table.next_row();) {
@@ -114,6 +157,11 @@ RowIndex Truth::hits_by_finder_id() const {
   } catch (const io::FileError& error) {
     throw io::FileError(folder, std::string("a result made from digis names its hits by finder_id; ") + error.what());
   }
+  List<Index> by_id;
+  for (Index hit = 0; hit < static_cast<Index>(hits.size()); ++hit) {
+    if (is_in_tracker(hit) && counts_nanoseconds(ids[hit], hits[hit].time)) by_id.push_back(hit);
+  }
+  if (by_id.size() == tracker_hits && !counts_nanoseconds(result)) renumber(by_id, hits, ids);
   return {ids, file, "finder_id"};
 }
 
@@ -147,7 +195,7 @@ bool Truth::is_prompt(const Particle& particle) const {
 RowIndex Truth::read_collisions() {
   enum Name : std::size_t { kId, kTime, kPosition };
   const std::filesystem::path file = *find_table(folder, kCollisionsFile);
-  std::vector<std::uint64_t> ids;
+  List<std::uint64_t> ids;
   for (io::TableReader table(file, {"event_id", "t", "x", "y", "z"}); table.next_row();) {
     ids.push_back(table.get<std::uint64_t>(kId));
     const auto [x, y, z] = triple(table, kPosition);
@@ -159,8 +207,8 @@ RowIndex Truth::read_collisions() {
 RowIndex Truth::read_particles(const RowIndex& collisions_by_id) {
   enum Name : std::size_t { kId, kEvent, kParent, kPdg, kCharge, kOrigin, kTime, kTriples };
   const std::filesystem::path file = *find_table(folder, kParticlesFile);
-  std::vector<std::uint64_t> ids;
-  std::vector<std::optional<std::uint64_t>> parents;
+  List<std::uint64_t> ids;
+  List<std::optional<std::uint64_t>> parents;
   for (io::TableReader table(file, {"particle_id", "event_id", "parent_id", "pdg", "charge", "origin", "t1", "vx", "vy",
                                     "vz", "px", "py", "pz", "x1", "y1", "z1", "px1", "py1", "pz1"});
        table.next_row();) {
@@ -191,7 +239,7 @@ RowIndex Truth::read_particles(const RowIndex& collisions_by_id) {
 }
 
 void Truth::read_owners(const RowIndex& particles_by_id) {
-  std::vector<std::pair<Index, Index>> links;
+  List<std::pair<Index, Index>> links;
   for (io::TableReader table(*find_table(folder, kOwnersFile), {"hit_id", "particle_id"}); table.next_row();) {
     const Index hit = look_up(table, 0, hits_by_id, kHitsFile);
     links.emplace_back(hit, look_up(table, 1, particles_by_id, kParticlesFile));
@@ -203,7 +251,7 @@ void Truth::read_owners(const RowIndex& particles_by_id) {
     ++first_owner_[hit + 1];
     owners_.push_back(particle);
     Particle& owner = particles[particle];
-    (is_in_tracker(hit) ? owner.stations : owner.layers) |= 1U << hits.station[hit];
+    (is_in_tracker(hit) ? owner.stations : owner.layers) |= 1U << hits[hit].station;
     owner.ring_hits += is_in(Detector::kRich, hit) ? 1 : 0;
   }
   std::partial_sum(first_owner_.begin(), first_owner_.end(), first_owner_.begin());
@@ -211,7 +259,7 @@ void Truth::read_owners(const RowIndex& particles_by_id) {
 
 void Truth::mark_findable() {
   std::uint32_t live = 0;
-  for (const std::uint8_t station : hits.station) live |= 1U << station;
+  for (const Hit& hit : hits) live |= 1U << hit.station;
   for (Particle& particle : particles) {
     // A station without any hit is dead, and does not break a run.
     int run = 0;

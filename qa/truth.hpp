@@ -7,8 +7,8 @@
 #include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
+#include "qa/list.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
 
@@ -67,7 +67,7 @@ class RowIndex {
   [[nodiscard]] Index find(std::uint64_t id) const;
 
  private:
-  std::vector<std::pair<std::uint64_t, Index>> rows_;
+  List<std::pair<std::uint64_t, Index>> rows_;
 };
 
 /// A simulated set: its hits, and what made them. Times count from `epoch_ns`, so that a double holds them.
@@ -80,14 +80,14 @@ struct Truth {
     return {owners_.data() + first_owner_[hit], owners_.data() + first_owner_[hit + 1]};
   }
   [[nodiscard]] double since_epoch(Time time) const { return static_cast<double>(time.ns - epoch_ns) + time.fraction; }
-  [[nodiscard]] double time_of(Index hit) const { return since_epoch({hits.time_ns[hit], hits.time_fraction[hit]}); }
-  /// The hits by the names that the hit finder gave them. Throws FileError.
-  [[nodiscard]] RowIndex hits_by_finder_id() const;
+  [[nodiscard]] double time_of(Index hit) const { return since_epoch(hits[hit].time); }
+  /// The hits by the names that the hit finder gave them in this result. Throws FileError.
+  [[nodiscard]] RowIndex hits_by_finder_id(const std::filesystem::path& result) const;
 
-  [[nodiscard]] bool is_in_tracker(Index hit) const { return hits.station[hit] < setup.stations.size(); }
+  [[nodiscard]] bool is_in_tracker(Index hit) const { return hits[hit].station < setup.stations.size(); }
   /// These leave out masked layers.
   [[nodiscard]] bool is_in(Detector detector, Index hit) const {
-    return (layers_of(detector) >> hits.station[hit] & 1U) != 0;
+    return (layers_of(detector) >> hits[hit].station & 1U) != 0;
   }
   [[nodiscard]] bool has(Detector detector) const { return layers_of(detector) != 0; }
   /// The layers that the particle hit; in the RICH, its hits.
@@ -102,17 +102,18 @@ struct Truth {
 
   std::filesystem::path folder;
   Setup setup;
-  Hits hits;
+  List<Hit> hits;
   std::size_t tracker_hits = 0;  ///< How many of them are not behind the tracker.
   RowIndex hits_by_id;
   std::int64_t epoch_ns = 0;
   /// If the hits have no times, the reader makes some up, and particles and collisions take those of their first hits.
   bool timed = true;
-  std::vector<Collision> collisions;
-  std::vector<Particle> particles;
+  List<Collision> collisions;
+  List<Particle> particles;
 
  private:
   [[nodiscard]] std::uint32_t layers_of(Detector detector) const { return layers_[static_cast<std::size_t>(detector)]; }
+  void read_hits();
   RowIndex read_collisions();
   RowIndex read_particles(const RowIndex& collisions_by_id);
   void read_owners(const RowIndex& particles_by_id);
@@ -120,8 +121,8 @@ struct Truth {
   void take_times_from_hits();
 
   std::array<std::uint32_t, kDetectorNames.size()> layers_{};
-  std::vector<Index> owners_;
-  std::vector<std::size_t> first_owner_;
+  List<Index> owners_;
+  List<std::size_t> first_owner_;
 };
 
 /// The file of that name in the folder, plain or ending in .zst or .gz.

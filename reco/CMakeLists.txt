@@ -14,7 +14,7 @@ fles_sources(fles_reco matching pid/matching/*.cpp)
 fles_sources(fles_reco pid pid/*.cpp pid/rich/*.cpp pid/tof/*.cpp)
 fles_sources(fles_reco selection kfparticle/*.cpp trigger/*.cpp vertexing/*.cpp)
 fles_sources(fles_reco pipeline pipeline/batch_worker.cpp pipeline/joining.cpp pipeline/pipeline.cpp
-             pipeline/slice_index.cpp)
+             pipeline/slice_*.cpp)
 fles_sources(fles_reco tracker pipeline/assembler.cpp pipeline/fitter.cpp pipeline/hit_finder.cpp pipeline/names.cpp
              pipeline/reconstructor.cpp)
 fles_sources(fles_reco identification pipeline/identifi*.cpp pipeline/ring_finder.cpp)

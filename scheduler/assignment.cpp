@@ -35,10 +35,13 @@ void Policy::cut_slices() {
       if (!plan_.backlog_hits || slicer_.backlog_hits() <= *plan_.backlog_hits) return;
       fate = paused_ ? Reason::kPaused : Reason::kOverload;
     }
+    if (plan_.backlog_hits && fate == Reason::kNone && now_ - cut_at_ >= plan_.timing.fill_s) slicer_.close_early();
     const std::optional<Slice> slice = slicer_.cut(target_hits_ > 0 ? target_hits_ : plan_.backlog_hits.value_or(1));
     if (!slice) return;
+    cut_at_ = now_;
     OpenSlice& open =
         open_.emplace(slice->number, OpenSlice{*slice, slice->hits * plan_.bytes_per_hit, now_}).first->second;
+    inherit_failures(open);
     if (slice->torn) fate = Reason::kSourceLoss;
     if (fate == Reason::kNone) {
       requeue(open);
@@ -46,6 +49,16 @@ void Policy::cut_slices() {
       drop(open, fate);
     }
   }
+}
+
+void Policy::inherit_failures(OpenSlice& open) {
+  const TimeRange own = open.slice.core;
+  for (const auto& [core, failures, attempts] : inherited_) {
+    if (core.begin_ns >= own.end_ns || own.begin_ns >= core.end_ns) continue;
+    open.failures = std::max(open.failures, failures);
+    open.attempts = std::max(open.attempts, attempts);
+  }
+  std::erase_if(inherited_, [&](const Handover::Failures& each) { return each.core.end_ns <= own.end_ns; });
 }
 
 void Policy::assign_builders() {

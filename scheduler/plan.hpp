@@ -19,6 +19,8 @@ struct Timing {
   double overdue_s = 30;
   /// Slices go on without a source that has been gone for this long, or in a live run behind the others.
   double source_s = 30;
+  /// In a live run, a slice that has not filled in this time is cut all the same, so that its losses are booked.
+  double fill_s = 1;
 };
 
 /// What is fixed for a run.

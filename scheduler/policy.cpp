@@ -21,14 +21,29 @@ std::vector<std::uint64_t> slices_of(const Pool::Member& member) {
 
 }  // namespace
 
-Policy::Policy(const Plan& plan, Ledger ledger, double now)
+Policy::Policy(const Plan& plan, Ledger ledger, double now, Handover handover)
     : plan_(plan),
       now_(now),
       sweep_at_(now),
       ledger_(std::move(ledger)),
       slicer_(plan, ledger_.stretches()),
       intake_(plan, slicer_, ledger_, now),
-      store_present_(plan.stores) {}
+      store_present_(plan.stores),
+      paused_(handover.paused),
+      course_(handover.course),
+      inherited_(std::move(handover.failures)),
+      cut_at_(now) {
+  if (course_ != Course::kRunning) slicer_.end_at(handover.end_window);
+  if (course_ == Course::kStopping) intake_.abandon();
+}
+
+Handover Policy::handover() const {
+  Handover handover{paused_, course_, slicer_.end_window(), inherited_};
+  for (const auto& [number, open] : open_) {
+    if (open.failures > 0) handover.failures.push_back({open.slice.core, open.failures, open.attempts});
+  }
+  return handover;
+}
 
 void Policy::advance(double now) { now_ = std::max(now_, now); }
 
@@ -127,7 +142,18 @@ std::optional<double> Policy::committed(std::uint64_t slice, std::uint32_t attem
   return latency;
 }
 
+void Policy::pause() {
+  paused_ = true;
+  ++handover_version_;
+}
+
+void Policy::resume() {
+  paused_ = false;
+  ++handover_version_;
+}
+
 void Policy::drain() {
+  ++handover_version_;
   if (course_ != Course::kRunning) return;
   course_ = Course::kDraining;
   paused_ = false;
@@ -165,7 +191,7 @@ std::vector<Order> Policy::take_orders() {
   assign_suspects();
   assign_workers();
   if (sweeps) sweep();
-  intake_.give_orders(wants_slice(), now_, orders_);
+  intake_.give_orders(wants_slice() && !slicer_.exhausted(), now_, orders_);
   return std::exchange(orders_, {});
 }
 
@@ -192,6 +218,7 @@ void Policy::give_up(OpenSlice& open, Id worker, std::optional<Reason> failure) 
   const bool was_alone = std::ranges::find(open.running, worker, &Attempt::worker)->alone;
   end_attempt(open, worker);
   if (failure) {
+    ++handover_version_;
     open.last_worker = worker;
     // A death in company may have been another slice's doing.
     const bool is_proven = was_alone || failure == Reason::kWorkerError;

@@ -19,6 +19,23 @@
 
 namespace fles::scheduler {
 
+enum class Course { kRunning, kDraining, kStopping };
+
+/// What a policy must know of its predecessor beyond the ledger.
+struct Handover {
+  /// A successor may cut the time anew, so slices are known by their cores.
+  struct Failures {
+    TimeRange core;
+    std::uint32_t failures;
+    std::uint32_t attempts;
+  };
+
+  bool paused = false;
+  Course course = Course::kRunning;
+  std::int64_t end_window = kEndOfTime;  ///< Slicer::end_window()
+  std::vector<Failures> failures{};
+};
+
 /// Decides who does what. It has no sockets and no clock: tell it the time and what happened, then ask it for orders.
 /// docs/algorithms/protocol.md has the rules.
 ///
@@ -28,7 +45,7 @@ namespace fles::scheduler {
 class Policy {
  public:
   /// A scheduler that takes a run over passes the ledger of the stores, which by then refuse its predecessor's orders.
-  explicit Policy(const Plan& plan, Ledger ledger = {}, double now = 0);
+  explicit Policy(const Plan& plan, Ledger ledger = {}, double now = 0, Handover handover = {});
   Policy(const Policy&) = delete;
   Policy& operator=(const Policy&) = delete;
 
@@ -64,8 +81,8 @@ class Policy {
   // Commands.
 
   /// The open slices are finished, and no more are started.
-  void pause() { paused_ = true; }
-  void resume() { paused_ = false; }
+  void pause();
+  void resume();
   /// The run ends once what has been taken in is finished.
   void drain();
   /// The run ends once the open slices are recorded as dropped.
@@ -78,7 +95,6 @@ class Policy {
 
   // The state.
 
-  enum class Course { kRunning, kDraining, kStopping };
   /// The open slices, by what they wait for.
   struct Depths {
     std::size_t builder = 0;
@@ -94,6 +110,9 @@ class Policy {
   [[nodiscard]] std::size_t open_slices() const { return open_.size(); }
   /// It looks at every open slice.
   [[nodiscard]] Depths depths() const;
+  [[nodiscard]] Handover handover() const;
+  /// It rises with each command or failure that a successor must know of.
+  [[nodiscard]] std::uint64_t handover_version() const { return handover_version_; }
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const Slicer& slicer() const { return slicer_; }
   [[nodiscard]] const Pool& builders() const { return builders_; }
@@ -155,6 +174,7 @@ class Policy {
   [[nodiscard]] std::size_t sub_farm_named(const std::string& name);
   [[nodiscard]] bool wants_slice() const;
   void cut_slices();
+  void inherit_failures(OpenSlice& open);
   void assign_builders();
   [[nodiscard]] std::optional<Id> choose_builder(std::uint64_t bytes, std::optional<Id> shunned) const;
   void assign_suspects();
@@ -184,6 +204,10 @@ class Policy {
   std::uint64_t target_hits_ = 0;
   bool paused_ = false;
   Course course_ = Course::kRunning;
+
+  std::uint64_t handover_version_ = 0;
+  std::vector<Handover::Failures> inherited_;  ///< Of times that have not been cut again.
+  double cut_at_;
 
   std::map<std::uint64_t, OpenSlice> open_;
   std::size_t dropped_ = 0;  ///< Of the open slices.

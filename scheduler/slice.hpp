@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "reco/data/losses.hpp"
 #include "reco/data/time.hpp"
 
 namespace fles::scheduler {
@@ -25,9 +26,10 @@ struct Slice {
   /// Where the previous slice ended. A slice answers for the empty time before it, so a gap costs nothing.
   std::int64_t since_ns = kStartOfTime;
   TimeRange core{};
-  std::uint64_t hits = 0;  ///< In the core. In a run from digis, the scheduler counts those instead.
-  SourceMask missing = 0;  ///< The sources that it goes without.
-  bool torn = false;       ///< A source has lost some of its hits.
+  std::uint64_t hits = 0;      ///< In the core. In a run from digis, the scheduler counts those instead.
+  SourceMask missing = 0;      ///< The sources that it goes without.
+  bool torn = false;           ///< A source has lost some of its hits.
+  std::vector<Loss> losses{};  ///< What the input lacks in its span.
 
   /// The spans of a run's slices follow each other without hole or overlap.
   [[nodiscard]] TimeRange span() const { return {since_ns, core.end_ns}; }

@@ -6,12 +6,17 @@
 #include <optional>
 #include <vector>
 
+#include <map>
+#include <set>
 #include "scheduler/ledger.hpp"
 #include "scheduler/plan.hpp"
 #include "scheduler/range_set.hpp"
 #include "scheduler/slice.hpp"
 
 namespace fles::scheduler {
+
+/// About the most of one announcement or slice, which keeps their messages small.
+inline constexpr std::size_t kMostLosses = 1 << 15;
 
 struct WindowCount {
   std::int64_t window;
@@ -24,6 +29,8 @@ struct Announcement {
   std::int64_t complete_until_ns;     ///< kEndOfTime ends the source's input.
   std::vector<WindowCount> counts{};  ///< In order of time. A window may go on in the next announcement.
   std::vector<TimeRange> gaps{};      ///< It has lost its hits of these times.
+  std::vector<Loss> losses{};         ///< What its input lacks.
+  std::vector<std::int64_t> marks{};  ///< Times that the slices must cover although they may have no hit.
 };
 
 /// Cuts time into slices, from the sources' counts of hits. Where the cuts fall does not depend on the order in
@@ -44,6 +51,13 @@ class Slicer {
   [[nodiscard]] SourceMask excused() const { return excused_; }
   /// Ends the run early: after the slices that are begun, or `with_backlog` after all that has been announced.
   void end(bool with_backlog);
+
+  /// The same at the end_window() of an earlier slicer.
+  void end_at(std::int64_t window);
+  /// The first window that no slice may take.
+  [[nodiscard]] std::int64_t end_window() const { return end_; }
+  /// Lets the next cut() end the growing slice where it is, unless its length is fixed.
+  void close_early();
 
   /// The next slice, once every source has announced all of its core and halo. Without a fixed length, it ends with
   /// the window that brings it to `target_hits`.
@@ -70,6 +84,11 @@ class Slicer {
   [[nodiscard]] std::optional<std::int64_t> next_window() const;
   [[nodiscard]] bool is_growing() const { return growing_.core.begin_ns < growing_.core.end_ns; }
   void grow_by(std::int64_t window);
+  void add_loss(Loss loss);
+  /// Books the time ahead of a window as not offered, if the input must have been off then.
+  void judge_silence(std::int64_t window, std::uint64_t hits);
+  /// Leaves the slice the losses of its span, and keeps what lies beyond.
+  void settle_losses(Slice& slice);
   /// Moves the cut to `window`, and returns the hits that it has passed.
   std::uint64_t pass_until(std::int64_t window);
   void skip_settled();
@@ -81,7 +100,11 @@ class Slicer {
   std::vector<Source> sources_;
   SourceMask excused_ = 0;
   RangeSet gaps_;
-  std::deque<Stretch> settled_;  ///< Those that lie ahead.
+  std::multimap<std::int64_t, Loss> losses_;  ///< By their start. The growing slice has the earlier ones.
+  std::set<std::int64_t> marked_windows_;
+  bool has_marks_ = false;
+  std::optional<std::uint64_t> hits_so_far_ = 0;  ///< Unknown once a settled stretch has been passed.
+  std::deque<Stretch> settled_;                   ///< Those that lie ahead.
   Slice growing_;
   std::int64_t cut_until_ns_ = kStartOfTime;
   // These count windows.

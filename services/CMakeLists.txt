@@ -28,7 +28,7 @@ fles_sources(fles_farm rows -O2 store/packing.cpp monitor/histogram.cpp monitor/
 fles_sources(fles_farm transport -O1 transport/*.cpp)
 fles_sources(fles_farm data_flow -O1 builder/builder.cpp source/*.cpp worker/*.cpp)
 fles_sources(fles_farm scheduler -O1 scheduler/*.cpp)
-fles_sources(fles_farm store -O1 store/store*.cpp store/export.cpp store/provenance.cpp store/result_file.cpp
+fles_sources(fles_farm store -O1 store/store*.cpp store/e*.cpp store/ledger_entry.cpp store/provenance.cpp store/result_file.cpp
              store/unnamed_frames.cpp)
 fles_sources(fles_farm runtime -O0 runtime/*.cpp)
 fles_sources(fles_farm launcher -O0 config/*.cpp launcher/*.cpp)

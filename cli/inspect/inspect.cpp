@@ -42,6 +42,7 @@ void describe_folder(const std::filesystem::path& folder, Description& descripti
   const std::set<std::filesystem::path> entries{std::filesystem::directory_iterator(folder), {}};
   std::string kind = "folder";
   for (const std::filesystem::path& entry : entries) {
+    if (entry.filename().string().starts_with(".fles-")) continue;
     if (std::filesystem::is_directory(entry)) {
       description.add(entry.filename(), "folder");
       continue;

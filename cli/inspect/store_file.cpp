@@ -24,7 +24,7 @@ void describe_store_file(const File& file, Description& description) {
       return false;
     }
     const proto::Record& record = reader.read();
-    closed = record.has_closing();
+    if (!record.has_handover()) closed = record.has_closing();
     if (record.has_lost()) ++(record.lost().outcome() == proto::OUTCOME_FAILED ? failed : dropped);
     if (!record.has_result()) return true;
     const proto::SliceResult& result = record.result();

@@ -4,7 +4,9 @@
 
 #include "cli/rings/picture.hpp"
 #include "io/files/file_error.hpp"
+#include "io/files/own_files.hpp"
 #include "io/hits/ring_events.hpp"
+#include "io/results/result_folder.hpp"
 #include "io/results/result_rows.hpp"
 #include "io/slices/rows.hpp"
 #include "reco/exec/stopwatch.hpp"
@@ -59,7 +61,11 @@ class RingsRun {
     std::error_code error;
     std::filesystem::create_directories(job_.out, error);
     if (error) throw io::FileError::from_errno(job_.out, "make the folder", error.value());
-    table_.emplace(job_.out / "rings.csv", io::kRingColumns);
+    const std::filesystem::path path = job_.out / io::result_file::kRings;
+    if (io::holds_result(job_.out) && io::is_taken(job_.out / io::result_file::kIdentities))
+      io::refuse_foreign_file(path);
+    io::check_replaceable(path, io::kRingColumns);
+    table_.emplace(path, io::kRingColumns);
   }
 
   void find(TimeRange core) {
@@ -73,7 +79,7 @@ class RingsRun {
     if (survey_.events) {
       for (Ring& ring : found_.rings) ring.time_ns = 0;
     }
-    io::add_rings(*table_, found_);
+    io::add_rings(*table_, finder_.windows(), found_);
   }
 
   /// A picture holds rings that follow each other closely in time.
@@ -84,8 +90,10 @@ class RingsRun {
       const std::span<const Ring> shown(rest.begin(), last == rest.end() ? last : last + 1);
       rest = rest.subspan(shown.size());
       const Ring& first = shown.front();
-      io::OutputFile file(job_.out / (survey_.events ? "event-" + std::to_string(first.window) + ".svg"
-                                                     : "time-" + std::to_string(first.time_ns) + ".svg"));
+      const std::filesystem::path path = job_.out / (survey_.events ? "event-" + std::to_string(first.window) + ".svg"
+                                                                    : "time-" + std::to_string(first.time_ns) + ".svg");
+      io::check_replaceable(path, R"(<svg xmlns="http://www.w3.org/2000/svg" width=)");
+      io::OutputFile file(path);
       file.write(draw_rings(hits_, io::first_row_from(hits_, first.time_ns - picture_reach_ns_),
                             io::first_row_from(hits_, shown.back().time_ns + picture_reach_ns_ + 1), found_, shown));
       file.sync();

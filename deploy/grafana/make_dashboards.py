@@ -88,10 +88,16 @@ def event_rates() -> list[Panel]:
         plot("Slices by outcome", {"{{outcome}} {{reason}}": rate("fles_slices_total")}, "hertz"),
         plot(
             "Live time of late",
-            {"live": f"{rate(live)} / ({rate(live)} + {rate(lost)})"},
+            {
+                "time": f"{rate(live)} / ({rate(live)} + {rate(lost)})",
+                "data": f"{rate('fles_live_rows_total')} / {rate('fles_offered_rows_total')}",
+            },
             "percentunit",
-            "The share of beam time that is in slices that are done.",
+            "The shares of the beam time, and of the offered data, that arrived whole and were searched in full.",
         ),
+        plot("Time lost", {"{{reason}}": rate("fles_reason_lost_seconds_total")}, "percentunit"),
+        plot("Losses of the input", {"{{reason}}": rate("fles_input_losses_total")}, "hertz"),
+        plot("Silence of the input", {"source {{id}}": "fles_input_silent_seconds"}, "s"),
         plot(
             "Latency",
             {

@@ -43,6 +43,27 @@ groups:
         annotations:
           summary: Slices are dropped ({{ $labels.reason }}), so beam time is lost.
 
+      - alert: FlesInputLost
+        expr: >
+          increase(fles_reason_lost_seconds_total{reason=~"(timeslices|components|microslices|digis|input)_.*"}[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Data do not arrive whole ({{ $labels.reason }}), so beam time is lost.
+
+      - alert: FlesOverBudget
+        expr: increase(fles_reason_lost_seconds_total{reason=~".*_over_budget"}[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Data are too crowded to be searched in full ({{ $labels.reason }}), so beam time is lost.
+
+      - alert: FlesInputSilent
+        expr: >
+          fles_input_silent_seconds > 30
+          unless on (instance) fles_run_state{state=~"waiting|done|failed"} == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The input of source {{ $labels.id }} has gone silent.
+
       - alert: FlesSlicesFailed
         expr: increase(fles_slices_total{outcome="failed"}[15m]) > 0
         labels: {severity: critical}

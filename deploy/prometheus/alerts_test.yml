@@ -41,6 +41,36 @@ tests:
               summary: Collisions leave hits but almost no tracks. Check the sensors' places and axes, the mapping and the field.
       - {eval_time: 14m, alertname: FlesHitsWithoutTracks}
 
+  - name: timeslices go missing and windows are crowded from the fifth minute on, and the input ends after ten
+    interval: 30s
+    input_series:
+      - {series: 'fles_reason_lost_seconds_total{reason="timeslices_missing"}', values: 0x10 1+1x9 10x20}
+      - {series: 'fles_reason_lost_seconds_total{reason="window_over_budget"}', values: 0x10 1+1x9 10x20}
+      - {series: 'fles_reason_lost_seconds_total{reason="paused"}', values: 0+1x40}
+      - {series: 'fles_input_silent_seconds{id="0"}', values: 0x20 30+30x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: FlesInputLost}
+      - {eval_time: 4m, alertname: FlesOverBudget}
+      - {eval_time: 9m, alertname: FlesInputSilent}
+      - eval_time: 7m
+        alertname: FlesInputLost
+        exp_alerts:
+          - exp_labels: {severity: critical, reason: timeslices_missing}
+            exp_annotations:
+              summary: Data do not arrive whole (timeslices_missing), so beam time is lost.
+      - eval_time: 7m
+        alertname: FlesOverBudget
+        exp_alerts:
+          - exp_labels: {severity: warning, reason: window_over_budget}
+            exp_annotations:
+              summary: Data are too crowded to be searched in full (window_over_budget), so beam time is lost.
+      - eval_time: 12m
+        alertname: FlesInputSilent
+        exp_alerts:
+          - exp_labels: {severity: critical, id: "0"}
+            exp_annotations:
+              summary: The input of source 0 has gone silent.
+
   - name: a worker dies and is replaced
     interval: 30s
     input_series:

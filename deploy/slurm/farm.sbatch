@@ -58,7 +58,7 @@ keep_alive() {
     if ((status == 0 || status == 2 || status == 3)); then return "$status"; fi
     early_deaths=$((SECONDS - started < early_s ? early_deaths + 1 : 0))
     ((draining)) || sleep 1
-    # Its successor would not know of the drain.
+    # A drain may have been meant to end the job in time.
     if ((draining || early_deaths > most_early_deaths)); then
       say "giving up on $name, which has ended with status $status"
       return "$status"
@@ -170,8 +170,12 @@ run_farm() {
   done
 
   follow "$scheduler"
-  ((status == 0)) || fail_run
   trap '' USR1 USR2
+  if ((status != 0)); then
+    # A run whose input was cut off has a result all the same.
+    [[ -z $formats || $status != 3 ]] || "$fles" export --format "$formats" -- "$folder" || true
+    fail_run
+  fi
   [[ -z $formats ]] || "$fles" export --format "$formats" -- "$folder"
   # The monitor serves its last figures. What is left after that, such as a daemon that came too late, is ended.
   sleep "$(setting monitor.linger_s)"

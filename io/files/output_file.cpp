@@ -35,7 +35,7 @@ int open_exclusively(const std::filesystem::path& path) {
 }  // namespace
 
 OutputFile::OutputFile(std::filesystem::path path)
-    : path_(std::move(path)), partial_(path_.string() + ".partial"), descriptor_(open_exclusively(partial_)) {}
+    : path_(std::move(path)), partial_(partial_name_of(path_)), descriptor_(open_exclusively(partial_)) {}
 
 OutputFile::~OutputFile() {
   if (early_sync_.valid()) early_sync_.wait();

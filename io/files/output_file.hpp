@@ -6,6 +6,10 @@
 
 namespace fles::io {
 
+[[nodiscard]] inline std::filesystem::path partial_name_of(const std::filesystem::path& path) {
+  return path.string() + ".partial";
+}
+
 /// A file that is written as "NAME.partial" and gets its name only when it is whole. Without publish() it is
 /// removed again. Failures throw FileError; so does a second writer of the same file.
 class OutputFile {

@@ -133,6 +133,10 @@ std::optional<std::uint64_t> ArchiveReader::next_index() {
   return progress_ == Progress::kBetweenRecords ? std::nullopt : std::optional(timeslice_.index);
 }
 
+std::optional<std::int64_t> ArchiveReader::next_start_ns() const {
+  return timeslice_.duration == 0 ? std::nullopt : std::optional(as_time(timeslice_.start_time));
+}
+
 const Timeslice* ArchiveReader::next() {
   advance_to(Progress::kRecordRead);
   if (std::exchange(progress_, Progress::kBetweenRecords) == Progress::kBetweenRecords) return nullptr;
@@ -147,8 +151,7 @@ void ArchiveReader::advance_to(Progress goal) {
       const bool message_awaited = info_.kind == Kind::kMessage && records_ == 0;
       if (!message_awaited && stream_.at_end()) return;
       if (info_.kind == Kind::kMessage && !message_awaited) throw Damage("a message goes on behind its timeslice");
-      timeslice_ = {};
-      blocks_.clear();
+      start_record();
       info_.kind == Kind::kMicroslices ? read_microslice() : read_timeslice_descriptor();
     }
     // Version 0 has its index only in the components.
@@ -162,13 +165,23 @@ void ArchiveReader::advance_to(Progress goal) {
   }
 }
 
+void ArchiveReader::start_record() {
+  timeslice_ = {};
+  // A copy of the last record may still need its blocks.
+  if (blocks_.use_count() != 1) blocks_ = std::make_shared<std::vector<char>>();
+  blocks_->clear();
+  timeslice_.owners = {blocks_, stream_.file()};
+  timeslice_.omits_pauses = info_.host == kOwnHost;
+  timeslice_.omits_empty_components = info_.host == kOwnHost && info_.user == kOwnHost;
+}
+
 void ArchiveReader::read_microslice() {
   read_tag(record_version_, "microslice", 0);
   read_tag(microslice_version_, "microslice descriptor", 0);
   const auto descriptor = stream_.get<MicrosliceDescriptor>();
   if (read_block() == descriptor.size && has_valid_header(descriptor)) {
     timeslice_.index = descriptor.idx;
-    timeslice_.components.push_back({.microslices = {{descriptor, {blocks_.data(), blocks_.size()}}}});
+    timeslice_.components.push_back({.microslices = {{descriptor, {blocks_->data(), blocks_->size()}}}});
   } else {
     timeslice_.components_dropped = 1;
   }
@@ -202,10 +215,10 @@ std::uint32_t ArchiveReader::read_list_head(Version& version, const char* type) 
 
 void ArchiveReader::read_components() {
   known_version(read_list_head(block_list_version_, "block list"), "component block", 0);
-  timeslice_.file = stream_.file();
+  const Seekable* const file = stream_.file().get();
   std::vector<Block> blocks;
   for (std::uint64_t bytes = 0; blocks.size() < listed_components_; bytes += blocks.back().size) {
-    blocks.push_back(timeslice_.file ? pass_block(bytes) : Block{bytes, read_block()});
+    blocks.push_back(file != nullptr ? pass_block(bytes) : Block{bytes, read_block()});
   }
 
   known_version(read_list_head(component_list_version_, "component list"), "component descriptor",
@@ -216,15 +229,16 @@ void ArchiveReader::read_components() {
     const auto [index, place_in_builder, size, count] = stream_.get<std::array<std::uint64_t, 4>>();
     const std::uint32_t flags = version >= 1 ? stream_.get<std::uint32_t>() : 0;
     if (info_.timeslice_version == 0 && timeslice_.components.empty()) timeslice_.index = index;
-    if (timeslice_.file) {
+    if (file != nullptr) {
       const bool is_possible = count <= std::min(kMostMicroslices, block.size / sizeof(MicrosliceDescriptor));
       descriptors.resize(is_possible ? count * sizeof(MicrosliceDescriptor) : 0);
-      timeslice_.file->read_at(block.position, descriptors);
+      file->read_at(block.position, descriptors);
     }
-    block.bytes =
-        timeslice_.file ? std::string_view(descriptors) : std::string_view(blocks_.data() + block.position, block.size);
+    block.bytes = file != nullptr ? std::string_view(descriptors)
+                                  : std::string_view(blocks_->data() + block.position, block.size);
     auto microslices = split_block(block, count);
     if (microslices && size == block.size) {
+      for (Microslice& microslice : *microslices) microslice.file = file;
       timeslice_.components.push_back({flags, std::move(*microslices)});
     } else {
       ++timeslice_.components_dropped;
@@ -244,8 +258,8 @@ Block ArchiveReader::pass_block(std::uint64_t bytes_before) {
 /// Appends a block to blocks_ and returns its size.
 std::uint64_t ArchiveReader::read_block() {
   const auto size = within_limit(stream_.get<std::uint64_t>(), "bytes for a block", max_record_bytes_);
-  within_limit(blocks_.size() + size, "bytes for a record", max_record_bytes_);
-  stream_.append_to(blocks_, size);
+  within_limit(blocks_->size() + size, "bytes for a record", max_record_bytes_);
+  stream_.append_to(*blocks_, size);
   return size;
 }
 

@@ -16,6 +16,10 @@ namespace fles::io::flesnet {
 inline constexpr std::uint64_t kMaxRecordBytes = std::uint64_t{1} << 36;
 inline constexpr std::uint64_t kMaxComponents = std::uint64_t{1} << 16;
 
+/// What the archives of fles give as their origin. Those whose user is kOwnHost too leave out empty components.
+inline constexpr std::string_view kOwnHost = "fles";
+inline constexpr std::string_view kOwnUser = "simulator";
+
 enum class Kind { kTimeslices, kMicroslices, kMessage };
 
 struct ArchiveInfo {
@@ -50,6 +54,8 @@ class ArchiveReader {
 
   /// The index of the next record, or nothing at the end. As a rule, it reads only the record's first bytes.
   [[nodiscard]] std::optional<std::uint64_t> next_index();
+  /// After next_index(), the start of that record's core, if its form states one.
+  [[nodiscard]] std::optional<std::int64_t> next_start_ns() const;
   /// The next record, or null at the end. It lasts until the next call of either function.
   [[nodiscard]] const Timeslice* next();
 
@@ -63,6 +69,7 @@ class ArchiveReader {
   [[nodiscard]] std::string read_name();
   std::uint32_t read_tag(Version& version, const char* type, std::uint32_t newest);
   void advance_to(Progress goal);
+  void start_record();
   void read_microslice();
   void read_timeslice_descriptor();
   std::uint32_t read_list_head(Version& version, const char* type);
@@ -79,7 +86,7 @@ class ArchiveReader {
   std::uint64_t records_ = 0;
   std::uint64_t record_start_ = 0;
   std::uint32_t listed_components_ = 0;
-  std::vector<char> blocks_;
+  std::shared_ptr<std::vector<char>> blocks_;
   Timeslice timeslice_;
 };
 

@@ -15,7 +15,7 @@ namespace {
 /// That of Boost 1.68. A reader refuses any above its own.
 constexpr std::uint16_t kBoostVersion = 17;
 constexpr int kZstdLevel = 1;
-constexpr std::string_view kWriterName = "fles";
+
 constexpr std::uint64_t kPlaceInBuilder = 0;
 
 template <class... Values>
@@ -46,7 +46,7 @@ ArchiveWriter::ArchiveWriter(const std::filesystem::path& path, ArchiveForm form
   put(head, kTimeslices);
   if (!form.legacy) put(head, std::int32_t{form.zstd ? 1 : 0});
   put(head, kNoDate);
-  for (const std::string_view host_or_user : {kWriterName, kWriterName}) {
+  for (const std::string_view host_or_user : {kOwnHost, kOwnUser}) {
     put(head, std::uint64_t{host_or_user.size()});
     head += host_or_user;
   }
@@ -92,9 +92,10 @@ void ArchiveWriter::write(const Timeslice& timeslice) {
 void ArchiveWriter::put_block(const Component& component) {
   put(plain_, block_size(component));
   std::uint64_t offset = 0;
-  for (auto [descriptor, payload, position] : component.microslices) {
-    descriptor.size = static_cast<std::uint32_t>(payload.size());
-    descriptor.offset = std::exchange(offset, offset + payload.size());
+  for (const Microslice& microslice : component.microslices) {
+    MicrosliceDescriptor descriptor = microslice.descriptor;
+    descriptor.size = static_cast<std::uint32_t>(microslice.payload.size());
+    descriptor.offset = std::exchange(offset, offset + microslice.payload.size());
     put(plain_, descriptor);
   }
   for (const Microslice& microslice : component.microslices) plain_ += microslice.payload;
@@ -117,10 +118,9 @@ void ArchiveWriter::emit(bool last) {
   plain_.clear();
 }
 
-void ArchiveWriter::finish() {
+void ArchiveWriter::sync() {
   emit(true);
   file_.sync();
-  file_.publish();
 }
 
 }  // namespace fles::io::flesnet

@@ -28,8 +28,10 @@ class ArchiveWriter {
 
   /// The `size` and `offset` of the microslices follow from their payloads.
   void write(const Timeslice& timeslice);
-  /// Puts the file on the disk under its name. Without this, it is removed.
-  void finish();
+  /// Ends the file, and puts it on the disk.
+  void sync();
+  /// Gives it its name. Without this, it is removed.
+  void publish() { file_.publish(); }
 
  private:
   void put_block(const Component& component);

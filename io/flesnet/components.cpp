@@ -22,10 +22,6 @@ bool fits_core(const std::vector<Microslice>& microslices, std::uint64_t start, 
   return first + duration > start || last + spacing >= end;
 }
 
-bool holds_sts(const Component& component) {
-  return !component.microslices.empty() && is_sts(component.microslices[0].descriptor);
-}
-
 /// The older forms state no time, and other systems may count microslices. So the STS components check each other.
 std::size_t drop_outvoted(std::vector<Component>& components) {
   std::vector<std::uint64_t> starts;
@@ -41,6 +37,19 @@ std::size_t drop_outvoted(std::vector<Component>& components) {
 }
 
 }  // namespace
+
+bool holds_sts(const Component& component) {
+  return !component.microslices.empty() && is_sts(component.microslices[0].descriptor);
+}
+
+std::int64_t microslice_ns(const Component& component) {
+  std::uint64_t least = 0;
+  for (std::size_t m = 1; m < component.microslices.size(); ++m) {
+    const std::uint64_t step = component.microslices[m].descriptor.idx - component.microslices[m - 1].descriptor.idx;
+    least = m == 1 ? step : std::min(least, step);
+  }
+  return as_time(least);
+}
 
 bool has_valid_header(const MicrosliceDescriptor& descriptor) {
   return descriptor.hdr_id == MicrosliceDescriptor::kHeaderId &&

@@ -10,6 +10,11 @@
 // After a failed transfer, flesnet lists a component that holds whatever was in its buffer. These find such ones.
 namespace fles::io::flesnet {
 
+[[nodiscard]] bool holds_sts(const Component& component);
+
+/// The least time between two of its microslices. Zero if it has only one.
+[[nodiscard]] std::int64_t microslice_ns(const Component& component);
+
 [[nodiscard]] bool has_valid_header(const MicrosliceDescriptor& descriptor);
 
 /// A component's descriptors and payloads.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "io/flesnet/inputs.hpp"
+#include "io/flesnet/links.hpp"
 #include "io/flesnet/unpacker.hpp"
 
 namespace fles::io::flesnet {
@@ -34,7 +35,9 @@ void sort_into(std::span<const Digi> digis, std::vector<Digi>& sorted) {
 class DigiReader final : public DigiSource {
  public:
   DigiReader(std::unique_ptr<TimesliceSource> timeslices, const Mapping& mapping, Ending ending)
-      : raw_(std::move(timeslices), {.ending = std::move(ending), .piece_bytes = kPieceBytes}), cabling_(mapping) {
+      : raw_(std::move(timeslices),
+             {.ending = std::move(ending), .expected_links = expected_links(mapping), .piece_bytes = kPieceBytes}),
+        cabling_(mapping) {
     for (const auto& [eq_id, links] : mapping.equipment) {
       least_shift_ns_ = std::min(least_shift_ns_, cabling_.equipment(eq_id).least_shift_ns);
     }
@@ -54,6 +57,7 @@ class DigiReader final : public DigiSource {
 
   [[nodiscard]] std::int64_t complete_until_ns() const override { return complete_until_ns_; }
 
+  [[nodiscard]] std::vector<Loss> take_lost_time() override { return raw_.take_lost_time(); }
   [[nodiscard]] io::Losses losses() const override {
     Losses all = raw_.counts();
     return (all += unpacked_).by_name();
@@ -83,7 +87,7 @@ class DigiReader final : public DigiSource {
 }  // namespace
 
 std::unique_ptr<DigiSource> open_digis(const std::vector<std::string>& inputs, const Mapping& mapping, Ending ending) {
-  return digis_of(open_timeslices(inputs), mapping, std::move(ending));
+  return digis_of(open_timeslices(inputs, Order::kByTime), mapping, std::move(ending));
 }
 
 std::unique_ptr<DigiSource> digis_of(std::unique_ptr<TimesliceSource> timeslices, const Mapping& mapping,

@@ -40,7 +40,7 @@ TableOutcome write_digis_by_timeslice(TimesliceSource& source, const Mapping& ma
       for (const Microslice& microslice : component.microslices) {
         digis.clear();
         unless_damaged(outcome, [&] {
-          unpack(timeslice->loaded(microslice, payload), cabling, digis, losses);
+          unpack(microslice.loaded(payload), cabling, digis, losses);
           return true;
         });
         outcome.digis += digis.size();

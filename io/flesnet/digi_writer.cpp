@@ -18,8 +18,8 @@ constexpr std::uint32_t kFirstEqId = 0x1000;
 constexpr std::size_t kMaxModules = (0x10000 - kFirstEqId) * kModulesPerEquipment;
 /// The time that the unpacker needs around a digi.
 constexpr std::int64_t kLatestNs = kMaxTimeNs - kCycleNs;
-/// A pause is filled with up to this many empty timeslices, which tell a reader that none is missing.
-constexpr std::int64_t kLongestFilledPause = std::int64_t{1} << 17;
+/// A pause of more timeslices than this becomes one long timeslice, since each takes room for every link.
+constexpr std::int64_t kLongestFilledPause = 8;
 
 std::string mapping_text(const std::vector<std::uint32_t>& addresses) {
   std::string text = "# The cabling of a simulated STS: four modules on each eq_id.\nformat_version = " +
@@ -112,31 +112,38 @@ std::int64_t DigiWriter::first_microslice(std::int64_t timeslice) const {
 /// Writes the timeslices whose overlap ends before `microslice`, which is the next with a digi.
 void DigiWriter::write_timeslices_before(std::int64_t microslice) {
   const std::int64_t core = cutting_.core_microslices;
-  if (!next_timeslice_) next_timeslice_ = microslice / core;
+  if (!next_timeslice_) {
+    next_timeslice_ = microslice / core;
+    written_ = form_.legacy ? 0 : *next_timeslice_;
+  }
   for (std::int64_t& next = *next_timeslice_; (next + 1) * core < microslice;) {
-    if (microslices_.empty() && (form_.legacy || microslice / core - next > kLongestFilledPause)) {
+    // The timeslice ahead of that microslice's may have it in its overlap.
+    const std::int64_t last_empty = (microslice - 1) / core - 1;
+    if (microslices_.empty() && form_.legacy) {
       next = microslice / core;
+    } else if (microslices_.empty() && last_empty - next >= kLongestFilledPause) {
+      write_timeslice(next, last_empty + 1 - next);
+      next = last_empty + 1;
     } else {
       write_timeslice(next++);
     }
   }
 }
 
-void DigiWriter::write_timeslice(std::int64_t number) {
+void DigiWriter::write_timeslice(std::int64_t number, std::int64_t cores) {
   const std::int64_t microslice_ns = cutting_.microslice_epochs * kEpochNs;
   const std::int64_t core = cutting_.core_microslices;
   Timeslice timeslice{.index = written_++, .num_core = cutting_.core_microslices};
   if (!form_.legacy) {
     const auto duration = static_cast<std::uint64_t>(core * microslice_ns);
-    timeslice = {.index = static_cast<std::uint64_t>(number), .start_time = number * duration, .duration = duration};
+    timeslice = {.index = timeslice.index, .start_time = number * duration, .duration = cores * duration};
   }
+  const std::int64_t first = cores > 1 ? number * core : first_microslice(number);
+  const std::int64_t last = cores > 1 ? first : (number + 1) * core;
   std::deque<Payload> payloads;
   for (std::size_t equipment = 0; equipment < equipment_; ++equipment) {
-    // Older readers expect the same components in every timeslice.
-    const auto has_digis = [equipment](const auto& entry) { return !entry.second[equipment].words.empty(); };
-    if (!form_.legacy && std::ranges::none_of(microslices_, has_digis)) continue;
     Component& component = timeslice.components.emplace_back();
-    for (std::int64_t microslice = first_microslice(number); microslice <= (number + 1) * core; ++microslice) {
+    for (std::int64_t microslice = first; microslice <= last; ++microslice) {
       const auto filled = microslices_.find(microslice);
       Payload& payload = payloads.emplace_back(filled != microslices_.end() ? filled->second[equipment] : Payload{});
       if (payload.words.empty()) open(payload, microslice);
@@ -156,13 +163,17 @@ void DigiWriter::write_timeslice(std::int64_t number) {
   microslices_.erase(microslices_.begin(), microslices_.lower_bound(first_microslice(number + 1)));
 }
 
-void DigiWriter::finish() {
+void DigiWriter::sync() {
   if (!microslices_.empty()) {
     const std::int64_t last = microslices_.rbegin()->first / cutting_.core_microslices;
     while (*next_timeslice_ <= last) write_timeslice((*next_timeslice_)++);
   }
   mapping_.sync();
-  archive_.finish();
+  archive_.sync();
+}
+
+void DigiWriter::publish() {
+  archive_.publish();
   mapping_.publish();
 }
 

@@ -37,8 +37,10 @@ class DigiWriter {
 
   /// Takes the next piece. Times must not decrease, within a piece or from one to the next.
   void write(const Digis& digis);
-  /// Puts both files on the disk under their names. Without this, they are removed.
-  void finish();
+  /// Ends both files, and puts them on the disk.
+  void sync();
+  /// Gives them their names. Without this, they are removed.
+  void publish();
 
  private:
   /// One microslice of one eq_id, without its last word.
@@ -51,7 +53,8 @@ class DigiWriter {
   [[noreturn]] void refuse(const Digi& digi, const char* cause) const;
   void open(Payload& payload, std::int64_t microslice) const;
   void write_timeslices_before(std::int64_t microslice);
-  void write_timeslice(std::int64_t number);
+  /// One of several `cores` is a pause, and has a single empty microslice for each link.
+  void write_timeslice(std::int64_t number, std::int64_t cores = 1);
   [[nodiscard]] std::int64_t first_microslice(std::int64_t timeslice) const;
 
   ArchiveForm form_;

@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "io/files/file_error.hpp"
-#include "io/flesnet/archive_reader.hpp"
+#include "io/flesnet/archive_sequence.hpp"
+#include "io/flesnet/ordered_sources.hpp"
 #include "io/flesnet/subscriber.hpp"
 
 namespace fles::io::flesnet {
@@ -27,86 +28,39 @@ std::string with_number(std::string name, std::uint64_t number) {
   return name;
 }
 
-class MergedArchives final : public TimesliceSource {
+class ArchivesByIndex final : public TimesliceSource {
  public:
-  explicit MergedArchives(const std::vector<std::string>& inputs) {
-    for (const std::string& input : inputs) {
-      const std::vector<std::filesystem::path> files = files_of(input);
-      open_next(sequences_.emplace_back(Sequence{.files = {files.begin(), files.end()}}));
-    }
+  explicit ArchivesByIndex(const std::vector<std::string>& inputs) {
+    for (const std::string& input : inputs) sequences_.emplace_back(input, findings_);
   }
 
   [[nodiscard]] bool ended() const override { return ended_; }
-  [[nodiscard]] bool of_microslices() const override { return of_microslices_.value_or(false); }
+  [[nodiscard]] bool of_microslices() const override { return findings_.of_microslices.value_or(false); }
 
  private:
-  struct Sequence {
-    std::deque<std::filesystem::path> files;  ///< Not yet opened.
-    std::unique_ptr<ArchiveReader> reader{};
-  };
-
   const Timeslice* fetch(Losses& /*losses*/) override {
-    while (Sequence* sequence = earliest()) {
-      try {
-        return sequence->reader->next();
-      } catch (const FileError& error) {
-        give_up_file(*sequence, error);
-      }
+    while (ArchiveSequence* const sequence = earliest()) {
+      if (const Timeslice* const record = sequence->next()) return record;
     }
     ended_ = true;
-    if (damaged_files_ > 1) {
-      throw FileError(std::to_string(damaged_files_) + " damaged files, the first", first_damage_->what());
-    }
-    if (first_damage_) throw FileError(*first_damage_);
+    findings_.throw_damage();
     return nullptr;
   }
 
-  void open_next(Sequence& sequence) {
-    const std::filesystem::path path = std::move(sequence.files.front());
-    sequence.files.pop_front();
-    sequence.reader = std::make_unique<ArchiveReader>(path, ArchiveReader::Payloads::kLeaveInFile);
-    const bool microslices = sequence.reader->info().kind == Kind::kMicroslices;
-    if (of_microslices_.value_or(microslices) != microslices) {
-      throw FileError(path, "archives of timeslices and of microslices cannot be merged");
-    }
-    of_microslices_ = microslices;
-  }
-
-  /// The other files still have whole records to give, so the error waits for the end.
-  void give_up_file(Sequence& sequence, const FileError& error) {
-    if (damaged_files_++ == 0) first_damage_ = error;
-    sequence.reader.reset();
-  }
-
-  std::optional<std::uint64_t> next_index(Sequence& sequence) {
-    while (sequence.reader || !sequence.files.empty()) {
-      try {
-        if (!sequence.reader) open_next(sequence);
-        if (const auto index = sequence.reader->next_index()) return index;
-        sequence.reader.reset();
-      } catch (const FileError& error) {
-        give_up_file(sequence, error);
-      }
-    }
-    return std::nullopt;
-  }
-
-  Sequence* earliest() {
-    Sequence* best = nullptr;
+  ArchiveSequence* earliest() {
+    ArchiveSequence* best = nullptr;
     std::uint64_t lowest = 0;
-    for (Sequence& sequence : sequences_) {
-      const std::optional<std::uint64_t> index = next_index(sequence);
-      if (!index || (best != nullptr && *index >= lowest)) continue;
+    for (ArchiveSequence& sequence : sequences_) {
+      const std::optional<RecordStart> start = sequence.peek();
+      if (!start || (best != nullptr && start->index >= lowest)) continue;
       best = &sequence;
-      lowest = *index;
+      lowest = start->index;
     }
     return best;
   }
 
-  std::vector<Sequence> sequences_;
-  std::optional<bool> of_microslices_;
-  std::optional<FileError> first_damage_;
-  std::uint64_t damaged_files_ = 0;
+  ArchiveFindings findings_;
+  std::deque<ArchiveSequence> sequences_;
   bool ended_ = false;
 };
 
@@ -142,12 +96,13 @@ std::vector<std::filesystem::path> files_of(const std::string& input) {
   return files;
 }
 
-std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>& inputs) {
+std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>& inputs, Order order) {
   if (inputs.empty()) throw std::invalid_argument("there is no archive or publisher to read");
   const auto publisher = std::ranges::find_if(inputs, is_publisher);
-  if (publisher == inputs.end()) return std::make_unique<MergedArchives>(inputs);
+  if (publisher == inputs.end())
+    return order == Order::kByTime ? merge_by_time(inputs) : std::make_unique<ArchivesByIndex>(inputs);
   if (inputs.size() > 1) throw FileError(*publisher, "a publisher cannot be merged with other inputs");
-  return subscribe(*publisher);
+  return order == Order::kByTime ? put_in_order(subscribe(*publisher)) : subscribe(*publisher);
 }
 
 }  // namespace fles::io::flesnet

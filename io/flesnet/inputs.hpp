@@ -18,7 +18,12 @@ namespace fles::io::flesnet {
 /// The files of a sequence in order, or the one file. Throws FileError for a sequence without any.
 [[nodiscard]] std::vector<std::filesystem::path> files_of(const std::string& input);
 
-/// One publisher, or any number of files and sequences, which are merged by index. Throws FileError.
-[[nodiscard]] std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>& inputs);
+enum class Order {
+  kAsStored,  ///< Several inputs are merged by index.
+  kByTime,    ///< As a RawReader needs them; see TimesliceOrder.
+};
+
+/// One publisher, or any number of files and sequences. Throws FileError.
+[[nodiscard]] std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>& inputs, Order order);
 
 }  // namespace fles::io::flesnet

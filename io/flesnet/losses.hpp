@@ -14,8 +14,12 @@ struct Losses {
   std::uint64_t messages_undecodable = 0;
   std::uint64_t timeslices_missing = 0;
   std::uint64_t timeslices_flagged = 0;
+  std::uint64_t timeslices_repeated = 0;
+  std::uint64_t timeslices_restamped = 0;
   std::uint64_t records_out_of_order = 0;
   std::uint64_t components_dropped = 0;
+  std::uint64_t components_missing = 0;
+  std::uint64_t microslices_missing = 0;
   std::uint64_t microslices_not_sts = 0;
   std::uint64_t microslices_unknown_format = 0;
   std::uint64_t microslices_bad_crc = 0;
@@ -31,8 +35,12 @@ struct Losses {
         {"messages_undecodable", &Losses::messages_undecodable},
         {"timeslices_missing", &Losses::timeslices_missing},
         {"timeslices_flagged", &Losses::timeslices_flagged},
+        {"timeslices_repeated", &Losses::timeslices_repeated},
+        {"timeslices_restamped", &Losses::timeslices_restamped},
         {"records_out_of_order", &Losses::records_out_of_order},
         {"components_dropped", &Losses::components_dropped},
+        {"components_missing", &Losses::components_missing},
+        {"microslices_missing", &Losses::microslices_missing},
         {"microslices_not_sts", &Losses::microslices_not_sts},
         {"microslices_unknown_format", &Losses::microslices_unknown_format},
         {"microslices_bad_crc", &Losses::microslices_bad_crc},
@@ -47,7 +55,7 @@ struct Losses {
 
   /// Whether a reader of some links counts this loss for those alone. All readers meet the other losses alike.
   [[nodiscard]] static bool is_of_one_link(std::string_view name) {
-    return name.starts_with("microslices_") || name.starts_with("digis_");
+    return (name.starts_with("microslices_") && name != "microslices_missing") || name.starts_with("digis_");
   }
 
   Losses& operator+=(const Losses& other) {

@@ -54,6 +54,9 @@ Asic with_shared_settings(const TomlTable& table, Asic asic) {
 std::array<Asic, kAsicsPerSide> read_asics(const TomlTable& board, const Asic& of_file) {
   std::array<Asic, kAsicsPerSide> asics;
   asics.fill(with_shared_settings(board, of_file));
+  for (Asic& asic : asics) {
+    if (board.has("masked") && board.flag("masked")) asic.masked.set();
+  }
   if (board.has("masked_channels")) {
     for (const std::int64_t wire : board.integers("masked_channels", 0, kAsicsPerSide * kAsicChannels - 1)) {
       asics[wire / kAsicChannels].masked.set(wire % kAsicChannels);
@@ -132,7 +135,7 @@ Mapping parse_mapping(std::string_view text, const std::filesystem::path& origin
   Mapping mapping;
   for (const TomlTable& board :
        root.tables("board", with_shared_keys({"eq_id", "address", "side", "links", "time_offset_ns", "adc_offset",
-                                              "adc_gain", "masked_channels", "asic"}))) {
+                                              "adc_gain", "masked", "masked_channels", "asic"}))) {
     read_board(board, of_file, mapping);
   }
   if (mapping.equipment.empty()) root.fail("board", "no e-link is connected");

@@ -1,23 +1,14 @@
 #include "io/flesnet/microslice_queue.hpp"
 
 #include <algorithm>
-
-#include "io/flesnet/sts_words.hpp"
+#include "io/flesnet/components.hpp"
 
 namespace fles::io::flesnet {
-namespace {
 
-std::int64_t as_time(std::uint64_t ns) { return static_cast<std::int64_t>(std::min<std::uint64_t>(ns, kMaxTimeNs)); }
-
-}  // namespace
-
-void MicrosliceQueue::enqueue(const Timeslice& timeslice, Losses& losses) {
+void MicrosliceQueue::enqueue(const Timeslice& timeslice) {
   queue_.clear();
   taken_ = 0;
-  if (!follows_in_time(timeslice)) {
-    ++losses.records_out_of_order;
-    return;
-  }
+  foresee_next(timeslice);
   for (const Component& component : timeslice.components) {
     if (component.microslices.empty()) continue;
     const MicrosliceDescriptor& first = component.microslices[0].descriptor;
@@ -45,29 +36,26 @@ std::int64_t MicrosliceQueue::next_ns() const {
   return empty() ? next_timeslice_ns_ : std::min(next_timeslice_ns_, as_time(queue_[taken_]->descriptor.idx));
 }
 
-/// Also notes how early the microslices of the next timeslice can start.
-bool MicrosliceQueue::follows_in_time(const Timeslice& timeslice) {
+/// Notes how early the microslices of the next timeslice can start.
+void MicrosliceQueue::foresee_next(const Timeslice& timeslice) {
   std::int64_t first_ns = kMaxTimeNs;
-  std::int64_t last_ns = 0;
-  std::int64_t core_end_ns = kMaxTimeNs;
-  for (const auto& [flags, microslices] : timeslice.components) {
-    if (microslices.empty() || !is_sts(microslices[0].descriptor)) continue;
-    first_ns = std::min(first_ns, as_time(microslices.front().descriptor.idx));
-    last_ns = std::max(last_ns, as_time(microslices.back().descriptor.idx));
-    const std::size_t behind_core = std::min<std::size_t>(timeslice.num_core, microslices.size() - 1);
-    core_end_ns = std::min(core_end_ns, as_time(microslices[behind_core].descriptor.idx));
+  for (const Component& component : timeslice.components) {
+    if (holds_sts(component)) first_ns = std::min(first_ns, as_time(component.microslices[0].descriptor.idx));
   }
-  if (first_ns == kMaxTimeNs) return true;
-
-  const bool states_core = timeslice.start_time != 0 && timeslice.duration != 0;
-  const std::int64_t start_ns = states_core ? as_time(timeslice.start_time) : first_ns;
-  // Without a stated core, one stale component must not cost the others their place.
-  if ((states_core ? start_ns : last_ns) < last_start_ns_) return false;
-  last_start_ns_ = start_ns;
-  if (states_core) core_end_ns = as_time(timeslice.start_time + timeslice.duration);
-  leading_overlap_ns_ = std::max(leading_overlap_ns_, std::min(start_ns - first_ns, as_time(timeslice.duration)));
-  next_timeslice_ns_ = std::min(core_end_ns - leading_overlap_ns_, last_ns);
-  return true;
+  const TimeRange core = timeslice.core;
+  if (core.begin_ns == core.end_ns) return;
+  if (timeslice.duration != 0)
+    leading_overlap_ns_ =
+        std::max(leading_overlap_ns_, std::min(core.begin_ns - first_ns, core.end_ns - core.begin_ns));
+  // The first timeslice of a run has no leading overlap to learn from.
+  std::int64_t last_ns = core.begin_ns;
+  for (const Component& component : timeslice.components) {
+    if (!holds_sts(component)) continue;
+    const auto in_core = [&](const Microslice& each) { return as_time(each.descriptor.idx) < core.end_ns; };
+    const auto behind = std::ranges::partition_point(component.microslices, in_core);
+    if (behind != component.microslices.begin()) last_ns = std::max(last_ns, as_time(behind[-1].descriptor.idx));
+  }
+  next_timeslice_ns_ = std::min(core.end_ns - leading_overlap_ns_, last_ns);
 }
 
 }  // namespace fles::io::flesnet

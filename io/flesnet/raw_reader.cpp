@@ -22,7 +22,10 @@ std::int64_t earliest_epoch_ns(std::int64_t microslice_ns) {
 }  // namespace
 
 RawReader::RawReader(std::unique_ptr<TimesliceSource> timeslices, RawOptions options)
-    : timeslices_(std::move(timeslices)), options_(std::move(options)), filler_(options_.allocate) {}
+    : timeslices_(std::move(timeslices)),
+      options_(std::move(options)),
+      coverage_(options_.expected_links, options_.takes_link),
+      filler_(options_.allocate) {}
 
 SourceState RawReader::read(Epochs& epochs) {
   if (ended_ && damage_) throw FileError(*damage_);
@@ -33,6 +36,7 @@ SourceState RawReader::read(Epochs& epochs) {
     return State::kMore;
   }
   if (!ended_) return State::kIdle;
+  coverage_.finish();
   // What is cut off or left unread may lie anywhere behind the last epoch.
   const std::int64_t end_ns = !damage_ && timeslices_->ended() ? kMaxTimeNs : complete_until_ns_;
   give_until(held_.empty() ? end_ns : std::max(end_ns, held_.rows.back().time_ns + 1), epochs);
@@ -40,19 +44,21 @@ SourceState RawReader::read(Epochs& epochs) {
 }
 
 bool RawReader::take_timeslice() {
-  ended_ = options_.ending.reached(taken_);
+  const Ending& ending = options_.ending;
+  ended_ = ending.reached(taken_) && (ending.max_timeslices == taken_ || !timeslices_->stop());
   if (ended_) return false;
-  timeslice_ = nullptr;
+  const Timeslice* timeslice = nullptr;
   try {
-    timeslice_ = timeslices_->next(losses_);
+    timeslice = timeslices_->next(losses_);
     ended_ = timeslices_->ended();
   } catch (const FileError& error) {
     damage_ = error;
     ended_ = true;
   }
-  if (timeslice_ == nullptr) return false;
+  if (timeslice == nullptr) return false;
   ++taken_;
-  queue_.enqueue(*timeslice_, losses_);
+  coverage_.enter(*timeslice, losses_);
+  queue_.enqueue(*timeslice);
   return true;
 }
 
@@ -60,7 +66,12 @@ void RawReader::read_piece() {
   payloads_.clear();
   for (const Microslice* microslice : queue_.take(options_.piece_bytes)) {
     if (options_.takes_link && !options_.takes_link(microslice->descriptor.eq_id)) continue;
-    if (has_known_format(microslice->descriptor, losses_)) payloads_.push_back({microslice, nullptr});
+    const MicrosliceDescriptor& descriptor = microslice->descriptor;
+    if (has_known_format(descriptor, losses_)) {
+      payloads_.push_back({microslice, nullptr});
+    } else if (descriptor.sys_id == kStsSystem) {
+      coverage_.book(descriptor, "microslices_unknown_format", descriptor.size / sizeof(Word));
+    }
   }
   const std::size_t tasks = plan_tasks();
   try {
@@ -69,6 +80,7 @@ void RawReader::read_piece() {
   } catch (const FileError& error) {
     // The rest of this timeslice is lost, but other files may still have whole ones.
     damage_ = error;
+    coverage_.book_cut(complete_until_ns_);
     queue_.clear();
   }
 }
@@ -89,11 +101,11 @@ std::size_t RawReader::plan_tasks() {
   return tasks;
 }
 
-void RawReader::run(Task& task) const {
+void RawReader::run(Task& task) {
   task.epochs.clear();
   task.losses = {};
   for (auto next = task.payloads.begin(); next != task.payloads.end();) {
-    if (!timeslice_->file) {
+    if (next->microslice->file == nullptr) {
       std::ranges::copy(next->microslice->payload, next->place);
       ++next;
       continue;
@@ -103,17 +115,27 @@ void RawReader::run(Task& task) const {
     do {
       bytes += (next++)->microslice->descriptor.size;
     } while (next != task.payloads.end() && next->place == first.place + bytes &&
+             next->microslice->file == first.microslice->file &&
              next->microslice->position == first.microslice->position + bytes);
-    timeslice_->file->read_at(first.microslice->position, {first.place, bytes});
+    first.microslice->file->read_at(first.microslice->position, {first.place, bytes});
   }
-  for (const auto& [microslice, place] : task.payloads) {
-    split_checked({microslice->descriptor, {place, microslice->descriptor.size}}, task.epochs, task.losses);
+  for (Payload& payload : task.payloads) {
+    const Microslice& stored = *payload.microslice;
+    const std::size_t before = task.epochs.size();
+    payload.fault =
+        split_checked({stored.descriptor, {payload.place, stored.descriptor.size}, nullptr, 0, stored.restamped},
+                      task.epochs, task.losses);
+    payload.gave_words = task.epochs.size() > before;
   }
 }
 
 void RawReader::hold(std::span<const Task> tasks) {
   for (const Task& task : tasks) {
     losses_ += task.losses;
+    for (const auto& [microslice, place, fault, gave_words] : task.payloads) {
+      if (fault != nullptr)
+        coverage_.book(microslice->descriptor, fault, gave_words ? 0 : microslice->descriptor.size / sizeof(Word));
+    }
     for (const EpochWords& epoch : task.epochs) {
       if (epoch.time_ns >= complete_until_ns_) {
         held_.rows.push_back(epoch);
@@ -121,6 +143,8 @@ void RawReader::hold(std::span<const Task> tasks) {
       }
       for (std::size_t place = 0; place < epoch.count; ++place)
         losses_.digis_mistimed += word_of(epoch, place).is_digi();
+      // Its own time has been handed on, so as much of the time that follows is booked.
+      coverage_.book(epoch.eq_id, {complete_until_ns_, complete_until_ns_ + kEpochNs}, "digis_mistimed", epoch.count);
     }
   }
   std::ranges::stable_sort(held_.rows, {}, &EpochWords::time_ns);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/files/file_error.hpp"
+#include "io/flesnet/coverage.hpp"
 #include "io/flesnet/microslice_queue.hpp"
 #include "io/flesnet/timeslice_source.hpp"
 #include "io/slices/epochs.hpp"
@@ -27,6 +28,7 @@ struct Ending {
 struct RawOptions {
   Ending ending{};
   std::function<bool(std::uint16_t eq_id)> takes_link{};  ///< Unset: all. The others' payloads are not read.
+  std::vector<std::uint16_t> expected_links{};  ///< In order. Time in which one of them is lost is incomplete.
   int threads = 1;
   BlockAllocator allocate{};  ///< Unset: recycling_allocator(). Only the thread that reads calls it.
   /// About how much one read() takes in, counting all links. So readers of any links end their pieces at the same
@@ -38,11 +40,13 @@ struct RawOptions {
 /// read once.
 class RawReader final : public Source<Epochs> {
  public:
+  /// The timeslices must be in Order::kByTime.
   RawReader(std::unique_ptr<TimesliceSource> timeslices, RawOptions options);
 
   [[nodiscard]] State read(Epochs& epochs) override;
   [[nodiscard]] std::int64_t complete_until_ns() const override { return complete_until_ns_; }
   [[nodiscard]] io::Losses losses() const override { return losses_.by_name(); }
+  [[nodiscard]] std::vector<Loss> take_lost_time() override { return coverage_.take(); }
 
   [[nodiscard]] const Losses& counts() const { return losses_; }
   /// Whether the last rows have been given.
@@ -52,10 +56,12 @@ class RawReader final : public Source<Epochs> {
   struct Payload {
     const Microslice* microslice;
     char* place;
+    const char* fault = nullptr;
+    bool gave_words = false;
   };
   /// What one thread reads at a time.
   struct Task {
-    std::span<const Payload> payloads{};
+    std::span<Payload> payloads{};
     std::vector<EpochWords> epochs{};
     Losses losses{};
   };
@@ -63,7 +69,7 @@ class RawReader final : public Source<Epochs> {
   [[nodiscard]] bool take_timeslice();
   void read_piece();
   [[nodiscard]] std::size_t plan_tasks();
-  void run(Task& task) const;
+  static void run(Task& task);
   void hold(std::span<const Task> tasks);
   void give_until(std::int64_t end_ns, Epochs& epochs);
   void compact_held();
@@ -71,7 +77,7 @@ class RawReader final : public Source<Epochs> {
 
   std::unique_ptr<TimesliceSource> timeslices_;
   RawOptions options_;
-  const Timeslice* timeslice_ = nullptr;
+  Coverage coverage_;
   std::uint64_t taken_ = 0;
   MicrosliceQueue queue_;
   Losses losses_;

@@ -1,8 +1,16 @@
 #include "io/flesnet/records.hpp"
 
 #include <isa-l/crc.h>
+#include <iterator>
 
 namespace fles::io::flesnet {
+
+void Timeslice::unite(Timeslice other) {
+  std::ranges::move(other.components, std::back_inserter(components));
+  std::ranges::move(other.owners, std::back_inserter(owners));
+  components_dropped += other.components_dropped;
+  flags |= other.flags;
+}
 
 std::uint32_t crc32c(std::string_view bytes, std::uint32_t before) {
   constexpr std::size_t kLargestStep = std::size_t{1} << 30;  // ISA-L counts in an int.

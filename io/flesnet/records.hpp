@@ -8,7 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
+#include <optional>
 #include "io/flesnet/seekable.hpp"
+#include "reco/data/time.hpp"
 
 // The records of flesnet, CBM's data acquisition. They view bytes that their reader or their maker owns.
 namespace fles::io::flesnet {
@@ -42,7 +45,18 @@ static_assert(sizeof(MicrosliceDescriptor) == 32);
 struct Microslice {
   MicrosliceDescriptor descriptor{};
   std::string_view payload{};
-  std::uint64_t position = 0;  ///< Of the payload in Timeslice::file, or else among the blocks of its record.
+  /// If set, the payload is empty, and has been left in this file. So a timeslice of any size takes little memory.
+  const Seekable* file = nullptr;
+  std::uint64_t position = 0;  ///< Of the payload in that file, or else among the blocks of its record.
+  bool restamped = false;      ///< Its `idx` has been corrected, and the times in its payload have not.
+
+  /// The same with its payload, which may lie in `buffer`. Throws FileError.
+  [[nodiscard]] Microslice loaded(std::string& buffer) const {
+    if (file == nullptr) return *this;
+    buffer.resize(descriptor.size);
+    file->read_at(position, buffer);
+    return {descriptor, buffer, nullptr, 0, restamped};
+  }
 };
 
 /// Consecutive microslices of one read-out channel.
@@ -59,16 +73,18 @@ struct Timeslice {
   std::uint32_t num_core = 0;  ///< Core microslices of a component. The current form has 0.
   std::vector<Component> components{};
   std::uint64_t components_dropped = 0;  ///< By the reader, as bad.
-  /// If set, the payloads are empty, and have been left in this file. So a timeslice of any size takes little memory.
-  std::shared_ptr<const Seekable> file{};
+  /// The files and the memory that a reader's microslices point to, so that a copy outlasts the reader.
+  std::vector<std::shared_ptr<const void>> owners{};
+  // What the writer of its archive is known to leave out.
+  bool omits_empty_components = false;
+  bool omits_pauses = false;
+  // CoreFinder sets these.
+  TimeRange core{};            ///< The time that it answers for.
+  bool has_exact_core = true;  ///< Otherwise its length is a guess, and it has no overlaps.
+  bool has_index = true;       ///< Otherwise `index` is a time.
 
-  /// One of its microslices with its payload, which may lie in `buffer`. Throws FileError.
-  [[nodiscard]] Microslice loaded(const Microslice& microslice, std::string& buffer) const {
-    if (!file) return microslice;
-    buffer.resize(microslice.descriptor.size);
-    file->read_at(microslice.position, buffer);
-    return {microslice.descriptor, buffer};
-  }
+  /// Takes over the components of another record of the same time.
+  void unite(Timeslice other);
 
   /// The start of the core, also for the forms that do not store it.
   [[nodiscard]] std::uint64_t start_ns() const {
@@ -76,6 +92,16 @@ struct Timeslice {
     return components[0].microslices[0].descriptor.idx;
   }
 };
+
+/// What a record says in its first bytes.
+struct RecordStart {
+  std::uint64_t index;
+  std::optional<std::int64_t> time_ns;
+};
+
+[[nodiscard]] inline std::int64_t as_time(std::uint64_t ns) {
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(ns, kMaxTimeNs));
+}
 
 /// The CRC-32C of `bytes`, continued from that of the bytes before them.
 [[nodiscard]] std::uint32_t crc32c(std::string_view bytes, std::uint32_t before = 0);

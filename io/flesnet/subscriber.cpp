@@ -16,6 +16,8 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kWaitMs = 100;
+constexpr int kSecondsBetweenProbes = 2;
+constexpr int kProbes = 4;
 constexpr std::int64_t kMaxQueue = 100'000;
 /// The blocks of the largest record, and ample room for its descriptors.
 constexpr auto kMaxMessageBytes = static_cast<std::int64_t>(kMaxRecordBytes + 64 * kMaxComponents);
@@ -60,6 +62,11 @@ class Subscriber final : public TimesliceSource {
     socket_.set(zmq::sockopt::rcvtimeo, kWaitMs);
     socket_.set(zmq::sockopt::maxmsgsize, kMaxMessageBytes);
     socket_.set(zmq::sockopt::subscribe, "");
+    // A subscriber never sends, so only the system's probes can find that the publisher's host has gone.
+    socket_.set(zmq::sockopt::tcp_keepalive, 1);
+    socket_.set(zmq::sockopt::tcp_keepalive_idle, kSecondsBetweenProbes);
+    socket_.set(zmq::sockopt::tcp_keepalive_intvl, kSecondsBetweenProbes);
+    socket_.set(zmq::sockopt::tcp_keepalive_cnt, kProbes);
     try {
       socket_.connect(address_.endpoint);
     } catch (const zmq::error_t& error) {

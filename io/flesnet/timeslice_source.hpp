@@ -20,6 +20,8 @@ class TimesliceSource {
   [[nodiscard]] virtual bool ended() const = 0;
   /// Whether the records are those of .msa files.
   [[nodiscard]] virtual bool of_microslices() const = 0;
+  /// Takes no more in. True if next() then still gives those that it holds, and ends.
+  [[nodiscard]] virtual bool stop() { return false; }
 
  private:
   [[nodiscard]] virtual const Timeslice* fetch(Losses& losses) = 0;
@@ -33,6 +35,7 @@ inline const Timeslice* TimesliceSource::next(Losses& losses) {
   if (timeslice == nullptr) return nullptr;
   losses.components_dropped += timeslice->components_dropped;
   losses.timeslices_flagged += timeslice->flags != 0 ? 1 : 0;
+
   if (started_ && !of_microslices() && timeslice->index > last_index_) {
     losses.timeslices_missing += timeslice->index - last_index_ - 1;
   }

@@ -12,20 +12,32 @@ bool has_known_format(const MicrosliceDescriptor& descriptor, Losses& losses) {
   return false;
 }
 
-void split_checked(const Microslice& microslice, std::vector<EpochWords>& epochs, Losses& losses) {
+const char* split_checked(const Microslice& microslice, std::vector<EpochWords>& epochs, Losses& losses) {
   if (!crc_holds(microslice)) {
     ++losses.microslices_bad_crc;
-    return;
+    return "microslices_bad_crc";
   }
   const MicrosliceDescriptor& descriptor = microslice.descriptor;
+  const std::int64_t start_ns = as_time(descriptor.idx);
+  // The epochs of a restamped microslice count from the one with which its payload opens.
+  const bool is_moved = microslice.restamped && microslice.payload.size() >= 2 * sizeof(Word);
+  const std::int64_t own_ns = is_moved ? load<Word>(microslice.payload, 1).epoch() * kEpochNs : start_ns;
+  const std::size_t first = epochs.size();
   const MicrosliceFaults faults =
-      split_into_epochs(std::as_bytes(std::span(microslice.payload)), descriptor.idx, descriptor.eq_id, epochs);
+      split_into_epochs(std::as_bytes(std::span(microslice.payload)), own_ns, descriptor.eq_id, epochs);
+  for (std::size_t epoch = first; is_moved && epoch < epochs.size(); ++epoch)
+    epochs[epoch].time_ns =
+        std::min(epochs[epoch].time_ns - own_ns + start_ns / kEpochNs * kEpochNs, kMaxTimeNs - kCycleNs);
   losses.digis_mistimed += faults.digis_mistimed;
   if (faults.malformed) {
     ++losses.microslices_malformed;
-  } else if (faults.ends_with_error || (descriptor.flags & MicrosliceDescriptor::kCutOrFaulty) != 0) {
-    ++losses.microslices_flagged;
+    return "microslices_malformed";
   }
+  if (faults.ends_with_error || (descriptor.flags & MicrosliceDescriptor::kCutOrFaulty) != 0) {
+    ++losses.microslices_flagged;
+    return "microslices_flagged";
+  }
+  return faults.digis_mistimed > 0 ? "digis_mistimed" : nullptr;
 }
 
 void unpack(const EpochWords& epoch, const Cabling& cabling, std::vector<Digi>& digis, Losses& losses) {

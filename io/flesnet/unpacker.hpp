@@ -13,8 +13,8 @@ namespace fles::io::flesnet {
 
 /// Whether it is the STS's, in the format that can be unpacked.
 [[nodiscard]] bool has_known_format(const MicrosliceDescriptor& descriptor, Losses& losses);
-/// Appends the epochs of a microslice of that format, if it is sound.
-void split_checked(const Microslice& microslice, std::vector<EpochWords>& epochs, Losses& losses);
+/// Appends the epochs of a microslice of that format, if it is sound. Returns the name of its fault, or null.
+const char* split_checked(const Microslice& microslice, std::vector<EpochWords>& epochs, Losses& losses);
 
 [[nodiscard]] inline Word word_of(const EpochWords& epoch, std::size_t place) {
   return load<Word>({reinterpret_cast<const char*>(epoch.words), epoch.count * sizeof(Word)}, place);

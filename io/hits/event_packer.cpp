@@ -50,22 +50,21 @@ void EventPacker::place(Hit& hit, std::int64_t index) const {
   InputEvents::toggle_cluster_mark(hit, index);
 }
 
-void EventPacker::put_in_order(Hits& hits) {
+void EventPacker::renumber() {
   if (in_order()) return;
   std::ranges::sort(events_.numbers);
-  std::vector<std::int64_t> new_index(events_.numbers.size());
+  new_index_.resize(events_.numbers.size());
   std::int64_t next = 0;
-  for (const std::uint64_t number : events_.numbers) new_index[indices_.at(number)] = next++;
+  for (const std::uint64_t number : events_.numbers) new_index_[indices_.at(number)] = next++;
   indices_.clear();
-  for (std::size_t row = 0; row < hits.size(); ++row) {
-    Hit hit = hits[row];
-    const std::int64_t index = events_.index_at(hit.time.ns);
-    InputEvents::toggle_cluster_mark(hit, index);
-    InputEvents::toggle_cluster_mark(hit, new_index[index]);
-    hits.time_ns[row] += (new_index[index] - index) * events_.slot_ns;
-    hits.front[row] = hit.front;
-    hits.back[row] = hit.back;
-  }
+}
+
+void EventPacker::move_to_new_index(Hit& hit) const {
+  if (new_index_.empty()) return;
+  const std::int64_t index = events_.index_at(hit.time.ns);
+  InputEvents::toggle_cluster_mark(hit, index);
+  InputEvents::toggle_cluster_mark(hit, new_index_[index]);
+  hit.time.ns += (new_index_[index] - index) * events_.slot_ns;
 }
 
 }  // namespace fles::io

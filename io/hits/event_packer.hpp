@@ -23,8 +23,10 @@ class EventPacker {
 
   /// Whether the numbers have never fallen.
   [[nodiscard]] bool in_order() const { return indices_.empty(); }
-  /// Moves the events, and all placed `hits`, into the order of their numbers. No event may follow.
-  void put_in_order(Hits& hits);
+  /// Gives the events new indices, in the order of their numbers. No event may follow.
+  void renumber();
+  /// Call it once for each hit that was placed before that.
+  void move_to_new_index(Hit& hit) const;
 
   [[nodiscard]] const InputEvents& events() const { return events_; }
 
@@ -33,6 +35,7 @@ class EventPacker {
   std::array<double, 3> target_;
   float dt_;
   std::unordered_map<std::uint64_t, std::int64_t> indices_;  ///< By number. Not needed while they rise.
+  std::vector<std::int64_t> new_index_;                      ///< By the old one. Empty if they are the same.
 };
 
 }  // namespace fles::io

@@ -219,8 +219,16 @@ Hits read_hits(const std::filesystem::path& path, const Setup& setup) {
   Hits hits;
   HitReader reader(path, setup);
   reader.read(hits, std::numeric_limits<std::size_t>::max());
-  if (EventPacker* const packer = reader.packer()) packer->put_in_order(hits);
-  return hits;
+  EventPacker* const packer = reader.packer();
+  if (packer == nullptr || packer->in_order()) return hits;
+  packer->renumber();
+  Hits moved;
+  for (std::size_t row = 0; row < hits.size(); ++row) {
+    Hit hit = hits[row];
+    packer->move_to_new_index(hit);
+    moved.push_back(hit);
+  }
+  return moved;
 }
 
 }  // namespace fles::io

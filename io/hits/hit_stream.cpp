@@ -66,10 +66,13 @@ HitStream::HitStream(const std::filesystem::path& path, const Setup& setup, Orde
   if (ordering == Ordering::kAssume || (ordering == Ordering::kCheckFirst && can_be_streamed(path, setup, stations))) {
     return;
   }
-  reader_.read(pending_, std::numeric_limits<std::size_t>::max());
-  ended_ = true;
-  if (EventPacker* const packer = reader_.packer()) packer->put_in_order(pending_);
-  sort_seconds_ = seconds_of([this] { pending_ = sorted_by_time(pending_); });
+  HitSorter& sorter = sorter_.emplace(reader_.packer());
+  for (bool more = true; more;) {
+    Hits run;
+    more = reader_.read(run, HitSorter::kRunRows) == HitSorter::kRunRows;
+    sort_seconds_ += seconds_of([&] { sorter.add(run); });
+  }
+  sorter.finish();
 }
 
 InputEvents HitStream::input_events(TimeRange range) const {
@@ -99,7 +102,9 @@ bool HitStream::refill() {
   while (next_row_ == pending_.size() && !ended_) {
     pending_.clear();
     next_row_ = 0;
-    if (const EventPacker* const packer = reader_.packer()) {
+    if (sorter_) {
+      sort_seconds_ += seconds_of([this] { ended_ = sorter_->take(pending_, kChunkRows) < kChunkRows; });
+    } else if (const EventPacker* const packer = reader_.packer()) {
       read_events(*packer);
     } else {
       ended_ = reader_.read(pending_, kChunkRows) < kChunkRows;

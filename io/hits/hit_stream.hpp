@@ -8,6 +8,7 @@
 
 #include "io/files/file_error.hpp"
 #include "io/hits/hit_reader.hpp"
+#include "io/hits/hit_sorter.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
 
@@ -17,7 +18,7 @@ namespace fles::io {
 enum class Ordering {
   kCheckFirst,  ///< Read the file once ahead, then stream it if it is in time order and sort it otherwise.
   kAssume,      ///< Stream at once and throw UnorderedHits on disorder: for callers that can start again.
-  kSort,        ///< Hold the whole file in memory and sort it.
+  kSort,        ///< Read the whole file, and sort it on the disk.
 };
 
 class UnorderedHits : public FileError {
@@ -25,7 +26,7 @@ class UnorderedHits : public FileError {
   explicit UnorderedHits(const std::filesystem::path& file) : FileError(file, "the hits are not in time order") {}
 };
 
-/// A file's hits on some stations, in order of `time_ns`. Memory is bounded unless the file has to be sorted.
+/// A file's hits on some stations, in order of `time_ns`. Its memory is bounded.
 /// A fault in a row is found by the stream that has the row's station. Hits without times get them from their events,
 /// which count as in order if their numbers never fall.
 class HitStream {
@@ -39,6 +40,7 @@ class HitStream {
   /// Appends the coming hits with `time_ns < end_ns`, at most `rows` of them, and returns how many.
   std::size_t read_before(std::int64_t end_ns, Hits& hits, std::size_t rows = std::numeric_limits<std::size_t>::max());
 
+  [[nodiscard]] bool is_sorting() const { return sorter_.has_value(); }
   /// The wall time spent on sorting.
   [[nodiscard]] double sort_seconds() const { return sort_seconds_; }
 
@@ -53,6 +55,7 @@ class HitStream {
 
   std::filesystem::path path_;
   HitReader reader_;
+  std::optional<HitSorter> sorter_;
   bool ended_ = false;
   Hits pending_;
   Hits open_event_;  ///< The hits of an event that may go on.

@@ -1,32 +1,11 @@
 #include "io/hits/unique_ids.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <filesystem>
 #include <functional>
 #include <queue>
-#include <string>
 #include <utility>
 
-#include "io/files/file_error.hpp"
-
 namespace fles::io {
-namespace {
-
-constexpr const char* kFileInMessages = "the temporary file of hit ids (set TMPDIR to move it)";
-
-/// Unlike std::tmpfile, this obeys TMPDIR.
-std::FILE* open_nameless_file() {
-  std::string name = std::filesystem::temp_directory_path() / "fles-ids-XXXXXX";
-  const int descriptor = ::mkstemp(name.data());
-  if (descriptor < 0) return nullptr;
-  ::unlink(name.c_str());
-  return ::fdopen(descriptor, "w+b");
-}
-
-}  // namespace
 
 /// Sorted runs: first those in memory, then those that are still in the file.
 struct UniqueIds::Batch {
@@ -39,13 +18,9 @@ struct UniqueIds::Batch {
 void UniqueIds::sort_runs() { std::ranges::stable_sort(runs_, {}, &Run::first_id); }
 
 void UniqueIds::spill() {
-  if (!file_) file_.reset(open_nameless_file());
-  if (!file_) throw FileError::from_errno(kFileInMessages, "create");
+  if (!file_) file_.emplace("hit ids");
   sort_runs();
-  if (std::fwrite(runs_.data(), sizeof(Run), runs_.size(), file_.get()) != runs_.size() ||
-      std::fflush(file_.get()) != 0) {
-    throw FileError::from_errno(kFileInMessages, "write");
-  }
+  file_->append(std::as_bytes(std::span(runs_)));
   ++batches_in_file_;
   runs_.clear();
 }
@@ -54,10 +29,7 @@ bool UniqueIds::load(Batch& batch, std::size_t runs) {
   runs = std::min(runs, batch.file_end - batch.file_begin);
   if (runs == 0) return false;
   batch.runs.resize(runs);
-  if (std::fseek(file_.get(), static_cast<long>(batch.file_begin * sizeof(Run)), SEEK_SET) != 0 ||
-      std::fread(batch.runs.data(), sizeof(Run), runs, file_.get()) != runs) {
-    throw FileError::from_errno(kFileInMessages, "read");
-  }
+  file_.value().read_at(batch.file_begin * sizeof(Run), std::as_writable_bytes(std::span(batch.runs)));
   batch.file_begin += runs;
   batch.next = 0;
   return true;

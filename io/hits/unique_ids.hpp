@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
-#include <memory>
 #include <optional>
 #include <vector>
+
+#include "io/files/scratch_file.hpp"
 
 namespace fles::io {
 
@@ -45,9 +45,6 @@ class UniqueIds {
     }
   };
   struct Batch;
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
 
   void sort_runs();
   void spill();
@@ -56,7 +53,7 @@ class UniqueIds {
 
   std::size_t runs_in_memory_;
   std::vector<Run> runs_;
-  std::unique_ptr<std::FILE, Close> file_;
+  std::optional<ScratchFile> file_;
   std::size_t batches_in_file_ = 0;  ///< Each of `runs_in_memory_` runs.
 };
 

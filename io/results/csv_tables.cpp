@@ -1,50 +1,37 @@
 #include "io/results/csv_tables.hpp"
 
-#include "io/results/result_rows.hpp"
+#include "io/results/result_folder.hpp"
 
 namespace fles::io {
-namespace {
-
-constexpr const char* kTracks = "tracks.csv";
-// Only a result with detectors behind the tracker has these.
-constexpr const char* kIdentities = "identities.csv";
-constexpr const char* kRings = "rings.csv";
-
-}  // namespace
 
 CsvTables::CsvTables(const std::filesystem::path& folder, const WindowGrid& windows, const Legend& legend)
     : folder_(folder),
       windows_(windows),
       legend_(legend),
-      tracks_(folder / kTracks, kTrackColumns),
-      events_(folder / "events.csv", kEventColumns),
-      candidates_(folder / "candidates.csv", kCandidateColumns),
-      flagged_windows_(folder / "flagged_windows.csv", "window,begin_ns,end_ns"),
-      ledger_(folder / "ledger.csv", kLedgerColumns) {}
+      tracks_(folder / result_file::kTracks, kTrackColumns),
+      events_(folder / result_file::kEvents, kEventColumns),
+      candidates_(folder / result_file::kCandidates, kCandidateColumns),
+      flagged_windows_(folder / result_file::kFlaggedWindows, "window,begin_ns,end_ns"),
+      ledger_(folder / result_file::kLedger, kLedgerColumns) {}
 
-bool CsvTables::are_in(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  return std::filesystem::exists(folder / kTracks, ignored);
-}
-
-void CsvTables::append(const SliceOutput& slice) {
+void CsvTables::append(const SliceOutput& slice, const EventNotes& notes) {
   if (!std::exchange(has_slices_, true) && slice.input_events.in_use()) {
     tracks_.set_header(std::string(kTrackColumns).append(kInputEventColumn));
-    events_.set_header(std::string(kEventColumns).append(kInputEventColumn));
+    events_.set_header(event_columns_.append(kInputEventColumn));
   }
-  add_tracks(tracks_, slice.tracks, slice.events, slice.input_events);
-  add_events(events_, slice.events, legend_, slice.input_events);
-  add_candidates(candidates_, slice.events, legend_);
+  add_tracks(tracks_, windows_, slice.tracks, slice.events, slice.input_events);
+  add_events(events_, windows_, slice, legend_, notes);
+  add_candidates(candidates_, windows_, slice.events, legend_);
   for (const auto [window] : slice.tracks.flagged) {
     const TimeRange core = windows_.core(window);
     flagged_windows_.add(window, core.begin_ns, core.end_ns);
     flagged_windows_.end_row();
   }
   if (!slice.identities) return;
-  if (!identities_) identities_.emplace(folder_ / kIdentities, kIdentityColumns);
-  if (!rings_) rings_.emplace(folder_ / kRings, kRingColumns);
-  add_identities(*identities_, slice.tracks, *slice.identities);
-  add_rings(*rings_, slice.identities->rings);
+  if (!identities_) identities_.emplace(folder_ / result_file::kIdentities, kIdentityColumns);
+  if (!rings_) rings_.emplace(folder_ / result_file::kRings, kRingColumns);
+  add_identities(*identities_, windows_, slice.tracks, *slice.identities);
+  add_rings(*rings_, windows_, slice.identities->rings);
 }
 
 void CsvTables::append(const LedgerRow& row) { add_ledger_row(ledger_, row); }
@@ -53,8 +40,11 @@ void CsvTables::sync() { for_each(&TableWriter::sync); }
 
 void CsvTables::publish() { for_each(&TableWriter::publish); }
 
-std::vector<const char*> CsvTables::absent() const {
-  return identities_ ? std::vector<const char*>{} : std::vector{kIdentities, kRings};
+std::vector<std::string> CsvTables::names() const {
+  std::vector<std::string> names{result_file::kTracks, result_file::kEvents, result_file::kCandidates,
+                                 result_file::kFlaggedWindows, result_file::kLedger};
+  if (identities_) names.insert(names.end(), {result_file::kIdentities, result_file::kRings});
+  return names;
 }
 
 void CsvTables::for_each(void (TableWriter::*step)()) {

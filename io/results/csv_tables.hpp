@@ -6,6 +6,7 @@
 
 #include "io/results/ledger.hpp"
 #include "io/results/legend.hpp"
+#include "io/results/result_rows.hpp"
 #include "io/text/table_writer.hpp"
 #include "reco/data/slice_output.hpp"
 
@@ -17,16 +18,18 @@ class CsvTables {
   /// The legend must outlive it.
   CsvTables(const std::filesystem::path& folder, const WindowGrid& windows, const Legend& legend);
 
-  [[nodiscard]] static bool are_in(const std::filesystem::path& folder);
-
   void set_threads(int threads) { tracks_.set_threads(threads); }
-  void append(const SliceOutput& slice);
+  /// Call it before the first slice.
+  void write_originals() {
+    event_columns_ += kOriginalColumns;
+    events_.set_header(event_columns_);
+  }
+  void append(const SliceOutput& slice, const EventNotes& notes);
   void append(const LedgerRow& row);
 
   void sync();
   void publish();
-  /// The files that an earlier result may have had, and this one has not.
-  [[nodiscard]] std::vector<const char*> absent() const;
+  [[nodiscard]] std::vector<std::string> names() const;
 
  private:
   void for_each(void (TableWriter::*step)());
@@ -35,6 +38,7 @@ class CsvTables {
   WindowGrid windows_;
   const Legend& legend_;
   bool has_slices_ = false;
+  std::string event_columns_{kEventColumns};
   TableWriter tracks_;
   TableWriter events_;
   TableWriter candidates_;

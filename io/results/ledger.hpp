@@ -1,21 +1,22 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <algorithm>
+#include "reco/data/losses.hpp"
 #include "reco/data/time.hpp"
 
 namespace fles::io {
 
-enum class Outcome { kDone, kDropped, kFailed };
+/// A slice has one of the first three. The others are those of parts of its time.
+enum class Outcome { kDone, kDropped, kFailed, kIncomplete, kLost, kIdle };
 
-[[nodiscard]] inline std::string_view name_of(Outcome outcome) {
-  if (outcome == Outcome::kDone) return "done";
-  return outcome == Outcome::kDropped ? "dropped" : "failed";
-}
+[[nodiscard]] std::string_view name_of(Outcome outcome);
 
 /// What became of one slice.
 struct LedgerEntry {
@@ -27,13 +28,49 @@ struct LedgerEntry {
   std::optional<std::uint32_t> worker{};
   std::uint32_t attempts = 1;
   std::vector<std::uint32_t> missing_sources{};
+  // As in SliceOutput.
+  std::vector<Loss> losses{};
+  std::uint64_t rows_not_live = 0;
+  std::uint64_t rows_skipped = 0;
 };
 
-/// An entry in its place. It answers for the empty time ahead of its core too, so the rows of a run leave no gap.
+/// A part of a slice's time that has had one fate.
+struct LedgerPart {
+  TimeRange time;
+  Outcome outcome;
+  std::string reason{};
+  std::vector<std::uint32_t> links{};  ///< Those that are lost, if it is incomplete.
+};
+
+/// The parts of a slice that answers for the time from `begin_ns` on, in order. Idle time is left out.
+[[nodiscard]] std::vector<LedgerPart> parts_of(const LedgerEntry& entry, std::int64_t begin_ns);
+
+/// The rows of a run leave no gap.
 struct LedgerRow {
   std::uint64_t slice;
-  std::int64_t begin_ns;
+  LedgerPart part;
+  std::uint64_t rows;  ///< The slice's, in the first of its parts.
   const LedgerEntry& entry;
+
+  [[nodiscard]] std::int64_t core_begin_ns() const {
+    return std::clamp(entry.core.begin_ns, part.time.begin_ns, part.time.end_ns);
+  }
+};
+
+/// How much of the beam some slices have seen.
+struct BeamAccount {
+  std::uint64_t live_ns = 0;
+  std::uint64_t incomplete_ns = 0;
+  std::uint64_t dead_ns = 0;
+  std::map<std::string, std::uint64_t> lost_ns_by_reason{};  ///< Incomplete and dead.
+  std::map<std::uint32_t, std::uint64_t> incomplete_ns_by_link{};
+  std::map<std::string, std::uint64_t> counts{};  ///< Of the losses that are only counts.
+  double rows_live = 0;
+  double rows_offered = 0;  ///< With an estimate of those that did not come.
+
+  void add(const LedgerEntry& entry, const std::vector<LedgerPart>& parts);
+  [[nodiscard]] double live_fraction() const;
+  [[nodiscard]] double live_beam_fraction() const;
 };
 
 struct LedgerTotals {
@@ -42,35 +79,14 @@ struct LedgerTotals {
   std::uint64_t failed = 0;
   std::uint64_t retried = 0;
   std::uint64_t incomplete = 0;  ///< Done, but without some source.
-  std::uint64_t live_ns = 0;     ///< Of the slices that are done.
-  std::uint64_t dead_ns = 0;
-  std::uint64_t incomplete_ns = 0;
-  std::int64_t end_ns = 0;
+  BeamAccount beam{};
+  std::int64_t end_ns = 0;                    ///< Of the last slice.
+  std::optional<std::int64_t> last_row_ns{};  ///< The end of the last row.
 
   [[nodiscard]] std::uint64_t slices() const { return done + dropped + failed; }
-  [[nodiscard]] double live_fraction() const {
-    return dead_ns == 0 ? 1 : static_cast<double>(live_ns) / static_cast<double>(live_ns + dead_ns);
-  }
 
-  /// Counts the next slice in order of time.
-  LedgerRow enter(const LedgerEntry& entry) {
-    const LedgerRow row{slices(), slices() == 0 ? entry.core.begin_ns : end_ns, entry};
-    end_ns = entry.core.end_ns;
-    const std::uint64_t ns = static_cast<std::uint64_t>(end_ns) - static_cast<std::uint64_t>(row.begin_ns);
-    retried += entry.attempts > 1 ? 1 : 0;
-    if (entry.outcome != Outcome::kDone) {
-      ++(entry.outcome == Outcome::kDropped ? dropped : failed);
-      dead_ns += ns;
-      return row;
-    }
-    ++done;
-    live_ns += ns;
-    if (!entry.missing_sources.empty()) {
-      ++incomplete;
-      incomplete_ns += ns;
-    }
-    return row;
-  }
+  /// Counts the next slice in order of time. Idle time gets a row only between others.
+  std::vector<LedgerRow> enter(const LedgerEntry& entry);
 };
 
 }  // namespace fles::io

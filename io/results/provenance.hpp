@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "reco/detector/field_map.hpp"
+
 namespace fles::io {
 
 /// What a result was made from.
@@ -20,6 +22,10 @@ struct Provenance {
   std::uint64_t field_checksum = 0;
   std::string configuration{};  ///< A farm's file that repeats the run.
   std::vector<Input> inputs{};
+  FieldMap field{};       ///< The map that the setup names, if that is result_file::kField.
+  std::string mapping{};  ///< The text, for raw words.
+  /// If the run reprocesses selected events, original_summary_of() their result.
+  std::string original_summary{};
 };
 
 }  // namespace fles::io

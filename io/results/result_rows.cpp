@@ -4,24 +4,16 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstdio>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 namespace fles::io {
 namespace {
 
-Int128 id_of(std::int64_t window, std::uint32_t index) { return Int128{window} * kTrackIdsPerWindow + index; }
-
 void add_state(TableRows& table, const TrackState& state) {
   table.add(state.z, state.x, state.y, state.tx, state.ty, state.qp, state.time());
-}
-
-std::string names_of(std::uint64_t triggers, const Legend& legend) {
-  std::string names;
-  for (; triggers != 0; triggers &= triggers - 1) {
-    names.append(names.empty() ? "" : " ").append(legend.lines.at(std::countr_zero(triggers)).name);
-  }
-  return names;
 }
 
 std::string names_of_species(std::uint32_t species) {
@@ -33,7 +25,28 @@ std::string names_of_species(std::uint32_t species) {
   return names;
 }
 
-/// A peer's words on one line, which no spreadsheet takes for a formula.
+}  // namespace
+
+std::int64_t id_of(const WindowGrid& windows, std::int64_t window, std::uint32_t index) {
+  // Near time zero, an id can be read as its window and its index. Present-day times need a tighter packing.
+  constexpr std::int64_t kFirstPackedId = 1'000'000'000'000'000'000;
+  constexpr std::int64_t kIdsPerNs = 2048;
+  constexpr std::int64_t kPeriodNs = 4'000'000'000'000'000;
+  static_assert(kPeriodNs > kLongestRunNs);
+  if (std::abs(window) < kFirstPackedId / kTrackIdsPerWindow) return window * kTrackIdsPerWindow + index;
+  if (index / kIdsPerNs >= windows.length_ns) throw std::invalid_argument("a window has more tracks than ids");
+  const std::int64_t period = kPeriodNs / windows.length_ns;
+  return kFirstPackedId + (window % period + period) % period * windows.length_ns * kIdsPerNs + index;
+}
+
+std::string names_of_lines(std::uint64_t triggers, const Legend& legend) {
+  std::string names;
+  for (; triggers != 0; triggers &= triggers - 1) {
+    names.append(names.empty() ? "" : " ").append(legend.lines.at(std::countr_zero(triggers)).name);
+  }
+  return names;
+}
+
 std::string harmless(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char letter) { return letter < ' '; }, ' ');
@@ -42,15 +55,19 @@ std::string harmless(std::string text) {
   return is_formula ? '\'' + text : text;
 }
 
-}  // namespace
+std::string name_of_link(std::uint32_t link) {
+  std::array<char, sizeof "0xffffffff"> name{};
+  return {name.data(), static_cast<std::size_t>(std::snprintf(name.data(), name.size(), "0x%04x", link))};
+}
 
-void add_tracks(TableWriter& file, const Tracks& tracks, const Events& events, const InputEvents& input) {
+void add_tracks(TableWriter& file, const WindowGrid& windows, const Tracks& tracks, const Events& events,
+                const InputEvents& input) {
   file.add_rows(tracks.tracks.size(), [&](TableRows& table, std::size_t row) {
     const Track& track = tracks.tracks[row];
     const std::int32_t event = events.event_of_track.at(row);
-    table.add(id_of(track.window, track.index));
+    table.add(id_of(windows, track.window, track.index));
     table.add_list(tracks.hits_of(track));
-    table.add(event == kNoEvent ? kNoEvent : id_of(track.window, event));
+    table.add(event == kNoEvent ? kNoEvent : id_of(windows, track.window, event));
     add_state(table, track.first);
     for (const Parameter p : {kX, kY, kTx, kTy, kQp, kT}) table.add(std::sqrt(track.first.covariance(p, p)));
     table.add(track.chi2, track.ndf, track.momentum_measured);
@@ -60,52 +77,62 @@ void add_tracks(TableWriter& file, const Tracks& tracks, const Events& events, c
   });
 }
 
-void add_events(TableWriter& table, const Events& events, const Legend& legend, const InputEvents& input) {
-  for (const Event& event : events.events) {
+void add_events(TableWriter& table, const WindowGrid& windows, const SliceOutput& slice, const Legend& legend,
+                const EventNotes& notes) {
+  const InputEvents& input = slice.input_events;
+  for (std::size_t row = 0; row < slice.events.events.size(); ++row) {
+    const Event& event = slice.events.events[row];
     const auto [xx, xy, yy, xz, yz, zz] = event.covariances;
-    table.add(id_of(event.window, event.index), event.x, event.y, event.z, event.time());
+    table.add(id_of(windows, event.window, event.index), event.x, event.y, event.z, event.time());
     table.add(std::sqrt(xx), std::sqrt(yy), std::sqrt(zz), event.sigma_t, xy, xz, yz, event.chi2, event.ndf);
     table.add(event.tracks, event.primaries, event.decays, event.selected() ? 1 : 0, event.flagged, event.triggers);
-    table.add_text(names_of(event.triggers, legend));
-    table.add(event.hit_times.begin_ns, event.hit_times.end_ns);
+    table.add_text(names_of_lines(event.triggers, legend));
+    table.add(event.hit_times.begin_ns, event.hit_times.end_ns, notes.live.at(row));
+    if (notes.originals) {
+      const SelectedEvent& original = notes.originals->at(row);
+      table.add_text(original.id);
+      table.add(original.triggers);
+      table.add_text(harmless(original.lines));
+    }
     if (input.in_use()) table.add(input.number_at(event.time_ns));
     table.end_row();
   }
 }
 
-void add_candidates(TableWriter& table, const Events& events, const Legend& legend) {
-  std::vector<Int128> track_ids;
+void add_candidates(TableWriter& table, const WindowGrid& windows, const Events& events, const Legend& legend) {
+  std::vector<std::int64_t> track_ids;
   for (const Decay& decay : events.decays) {
     track_ids.clear();
-    for (const std::uint32_t index : events.tracks_of(decay)) track_ids.push_back(id_of(decay.window, index));
-    table.add(id_of(decay.window, decay.event));
+    for (const std::uint32_t index : events.tracks_of(decay)) track_ids.push_back(id_of(windows, decay.window, index));
+    table.add(id_of(windows, decay.window, decay.event));
     table.add_text(legend.channels.at(decay.channel).name);
     table.add(decay.pdg, decay.mass);
-    table.add_list<Int128>(track_ids);
+    table.add_list<std::int64_t>(track_ids);
     table.add(decay.sigma_mass, decay.x, decay.y, decay.z, decay.px, decay.py, decay.pz, decay.chi2, decay.ndf);
     table.add(decay.chi2_primary, decay.decay_length, decay.sigma_decay_length, decay.ctau, decay.sigma_ctau);
     table.end_row();
   }
 }
 
-void add_identities(TableWriter& table, const Tracks& tracks, const Identities& identities) {
+void add_identities(TableWriter& table, const WindowGrid& windows, const Tracks& tracks, const Identities& identities) {
   for (std::size_t row = 0; row < tracks.tracks.size(); ++row) {
     const Track& track = tracks.tracks[row];
     const Identity& seen = identities.identities.at(row);
-    table.add(id_of(track.window, track.index));
+    table.add(id_of(windows, track.window, track.index));
     table.add_text(names_of_species(seen.species));
     table.add_list(identities.hits_of(seen));
     table.add(seen.much_hits, seen.much_layers, seen.much_chi2, seen.trd_hits, seen.trd_chi2, seen.trd_electron);
     table.add(seen.tof_hits, seen.tof_chi2, Time{seen.tof_ns, seen.tof_fraction}, seen.sigma_tof, seen.length);
     table.add(seen.beta, seen.sigma_beta, seen.mass2, seen.sigma_mass2);
-    table.add(seen.ring == kNoRing ? kNoRing : id_of(track.window, seen.ring), seen.ring_distance, seen.ring_electron);
+    table.add(seen.ring == kNoRing ? kNoRing : id_of(windows, track.window, seen.ring), seen.ring_distance,
+              seen.ring_electron);
     table.end_row();
   }
 }
 
-void add_rings(TableWriter& table, const Rings& rings) {
+void add_rings(TableWriter& table, const WindowGrid& windows, const Rings& rings) {
   for (const Ring& ring : rings.rings) {
-    table.add(id_of(ring.window, ring.index));
+    table.add(id_of(windows, ring.window, ring.index));
     table.add_list(rings.hits_of(ring));
     table.add(ring.x, ring.y, ring.time(), ring.radius, ring.a, ring.b, ring.phi, ring.spread);
     table.end_row();
@@ -115,12 +142,15 @@ void add_rings(TableWriter& table, const Rings& rings) {
 void add_ledger_row(TableWriter& table, const LedgerRow& row) {
   const LedgerEntry& entry = row.entry;
   table.add(row.slice);
-  table.add_text(name_of(entry.outcome));
-  table.add(row.begin_ns, entry.core.end_ns, entry.core.begin_ns, entry.rows);
-  table.add_text(entry.reason);
+  table.add_text(name_of(row.part.outcome));
+  table.add(row.part.time.begin_ns, row.part.time.end_ns, row.core_begin_ns(), row.rows);
+  table.add_text(row.part.reason);
   table.add(entry.worker ? std::int64_t{*entry.worker} : -1, entry.attempts);
   table.add_list<std::uint32_t>(entry.missing_sources);
   table.add_text(harmless(entry.detail));
+  std::string links;
+  for (const std::uint32_t link : row.part.links) links += (links.empty() ? "" : " ") + name_of_link(link);
+  table.add_text(links);
   table.end_row();
 }
 

@@ -10,66 +10,19 @@
 #include "io/hits/hit_writer.hpp"
 #include "io/results/csv_tables.hpp"
 #include "io/results/hdf5/result_tables.hpp"
+#include "io/results/merging_digi_writer.hpp"
+#include "io/results/originals.hpp"
+#include "io/setup/setup_writer.hpp"
 #include "io/slices/slice_file.hpp"
 
 namespace fles::io {
 namespace {
 
-// Only a result from digis has these.
-constexpr const char* kTrackHits = "hits.csv";
-constexpr const char* kFlaggedDigis = "flagged_digis.slices";
-constexpr const char* kSelectedDigis = "selected_digis.slices";
-
-constexpr const char* kHdf5 = "result.h5";
-/// Not setup.toml, which may be the user's own.
-constexpr const char* kSetup = "setup_used.toml";
-
-void remove_earlier(const std::filesystem::path& file) {
-  std::error_code error;
-  std::filesystem::remove(file, error);
-  if (error) throw FileError::from_errno(file, "replace", error.value());
-}
-
-/// As MergingHitWriter. Equal digis stay as many as any one list has.
-class MergingDigiWriter : private SliceWriter<Digis> {
- public:
-  using SliceWriter::publish;
-  using SliceWriter::set_threads;
-  using SliceWriter::SliceWriter;
-
-  void append(const Digis& digis, std::int64_t complete_until_ns) {
-    Digis merged;
-    std::size_t next = 0;
-    std::size_t row = 0;
-    for (; row < digis.size() && next < held_.size(); ++row) {
-      for (; next < held_.size() && held_[next] < digis[row]; ++next) merged.push_back(held_[next]);
-      if (next < held_.size() && held_[next] == digis[row]) ++next;
-      merged.push_back(digis[row]);
-    }
-    merged.append(held_, next, held_.size());
-    const std::size_t merged_complete = first_row_from(merged, complete_until_ns);
-    const std::size_t complete = std::max(row, first_row_from(digis, complete_until_ns));
-    SliceWriter::append(merged, 0, merged_complete);
-    SliceWriter::append(digis, row, complete);
-    held_.clear();
-    held_.append(merged, merged_complete, merged.size());
-    held_.append(digis, complete, digis.size());
-  }
-
-  void sync() {
-    SliceWriter::append(held_);
-    SliceWriter::sync();
-  }
-
- private:
-  Digis held_;
-};
-
 struct DigiFiles {
   DigiFiles(const std::filesystem::path& folder, std::int64_t digi_halo_ns)
-      : track_hits(folder / kTrackHits),
-        flagged(folder / kFlaggedDigis),
-        selected(folder / kSelectedDigis),
+      : track_hits(folder / result_file::kTrackHits),
+        flagged(folder / result_file::kFlaggedDigis),
+        selected(folder / result_file::kSelectedDigis),
         halo_ns(digi_halo_ns) {}
 
   MergingHitWriter track_hits;
@@ -84,6 +37,20 @@ SelectionCounts no_counts(const Legend& legend) {
   counts.lines.resize(legend.lines.size());
   for (const Legend::Channel& channel : legend.channels) counts.cut_flows.emplace_back(channel.steps.size());
   return counts;
+}
+
+/// An event belongs to its window, even if its time lies just beside the core.
+std::vector<std::uint8_t> liveness_of(const Events& events, const WindowGrid& windows,
+                                      const std::vector<LedgerRow>& rows) {
+  std::vector<std::uint8_t> live;
+  for (const Event& event : events.events) {
+    const TimeRange core = windows.core(event.window);
+    const std::int64_t ns = std::clamp(event.time_ns, core.begin_ns, core.end_ns - 1);
+    const auto row =
+        std::ranges::upper_bound(rows, ns, {}, [](const LedgerRow& each) { return each.part.time.end_ns; });
+    live.push_back(row != rows.end() && row->part.time.contains(ns) && row->part.outcome == Outcome::kDone ? 1 : 0);
+  }
+  return live;
 }
 
 void count(const SliceOutput& slice, Totals& totals) {
@@ -109,25 +76,12 @@ void count(const SliceOutput& slice, Totals& totals) {
 
 }  // namespace
 
-bool holds_result_from_digis(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  return std::filesystem::exists(folder / kSelectedDigis, ignored);
-}
-
-void check_folder_for_digis(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(folder / kTrackHits, ignored) || holds_result_from_digis(folder)) return;
-  throw FileError(folder / kTrackHits, "a result from digis would replace this file; give another --out");
-}
-
 struct ResultWriter::Files {
-  explicit Files(const std::filesystem::path& path)
-      : folder(path),
-        summary(folder / "summary.json"),
-        menu(folder / "menu.toml"),
-        setup(folder / kSetup),
-        selected_hits(folder / "selected_hits.csv"),
-        flagged_hits(folder / "flagged_hits.csv"),
+  explicit Files(const std::filesystem::path& folder)
+      : summary(folder / result_file::kSummary),
+        setup(folder / result_file::kSetup),
+        selected_hits(folder / result_file::kSelectedHits),
+        flagged_hits(folder / result_file::kFlaggedHits),
         set_aside(folder) {}
 
   /// The first slice tells what columns the raw hits need, before any row is written.
@@ -155,20 +109,37 @@ struct ResultWriter::Files {
     if (hdf5) visit(*hdf5);
   }
 
-  /// With the summary last.
+  /// Calls `visit(writer, names of its files)`, for the summary last.
   template <class Visit>
   void for_each(const Visit& visit) {
-    const auto each = [&](auto&... files) { (visit(files), ...); };
-    for_each_format(visit);
-    if (of_digis) each(of_digis->selected, of_digis->flagged, of_digis->track_hits);
-    each(selected_hits, flagged_hits, menu, setup, summary);
+    const auto if_any = [&](auto& file, const char* name) {
+      if (file) visit(*file, {name});
+    };
+    if (csv) visit(*csv, csv->names());
+    if_any(hdf5, result_file::kHdf5);
+    if (of_digis) {
+      visit(of_digis->selected, {result_file::kSelectedDigis});
+      visit(of_digis->flagged, {result_file::kFlaggedDigis});
+      visit(of_digis->track_hits, {result_file::kTrackHits});
+    }
+    if_any(selected_events, result_file::kSelectedEvents);
+    if_any(originals, result_file::kOriginalEvents);
+    if_any(menu, result_file::kMenu);
+    if_any(field, result_file::kField);
+    if_any(mapping, result_file::kMapping);
+    visit(selected_hits, {result_file::kSelectedHits});
+    visit(flagged_hits, {result_file::kFlaggedHits});
+    visit(setup, {result_file::kSetup});
+    visit(summary, {result_file::kSummary});
   }
 
   int threads = 1;
-  std::filesystem::path folder;
   OutputFile summary;  ///< First, as its lock keeps a second writer out of the folder.
-  OutputFile menu;
   OutputFile setup;
+  std::optional<OutputFile> menu, mapping;
+  std::optional<FieldWriter> field;
+  std::optional<SelectedEventTable> selected_events;
+  std::optional<Originals> originals;
   InputEvents input_events;
   MergingHitWriter selected_hits;
   MergingHitWriter flagged_hits;
@@ -180,15 +151,21 @@ struct ResultWriter::Files {
 
 ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend,
                            std::optional<std::int64_t> digi_halo_ns, ResultFormats formats)
-    : windows_(windows), legend_(std::move(legend)), totals_{.found = no_counts(legend_)} {
+    : windows_(windows),
+      legend_(std::move(legend)),
+      folder_(folder, formats, digi_halo_ns.has_value(), legend_.menu_text),
+      totals_{.found = no_counts(legend_)} {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw FileError::from_errno(folder, "create the folder", error.value());
   files_ = std::make_unique<Files>(folder);
-  if (formats.csv || CsvTables::are_in(folder)) files_->csv.emplace(folder, windows, legend_);
-  if (formats.hdf5 || std::filesystem::exists(folder / kHdf5, error)) files_->hdf5.emplace(folder / kHdf5, windows);
+  if (folder_.formats().csv) {
+    files_->csv.emplace(folder, windows, legend_);
+  } else {
+    files_->selected_events.emplace(folder / result_file::kSelectedEvents);
+  }
+  if (folder_.formats().hdf5) files_->hdf5.emplace(folder / result_file::kHdf5, windows);
   if (!digi_halo_ns) return;
-  check_folder_for_digis(folder);
   files_->of_digis.emplace(folder, *digi_halo_ns);
   totals_.digis.emplace();
 }
@@ -209,15 +186,29 @@ void ResultWriter::write_sensors() {
   for (MergingHitWriter* hits : files_->hit_tables()) hits->write_sensors();
 }
 
-void ResultWriter::append(const SliceOutput& slice) { append(slice, {.core = slice.core, .rows = slice.rows}); }
+void ResultWriter::keep_originals(const std::filesystem::path& events) {
+  files_->originals.emplace(events, folder_.path() / result_file::kOriginalEvents);
+  if (files_->csv) files_->csv->write_originals();
+}
+
+void ResultWriter::append(const SliceOutput& slice) {
+  append(slice, {.core = slice.core,
+                 .rows = slice.rows,
+                 .losses = slice.losses,
+                 .rows_not_live = slice.rows_not_live,
+                 .rows_skipped = slice.rows_skipped});
+}
 
 void ResultWriter::append(const SliceOutput& slice, const LedgerEntry& entry) {
   Files& files = *files_;
   files.learn(slice, totals_.slices == 0);
+  EventNotes notes{liveness_of(slice.events, windows_, enter(entry))};
+  if (files.originals) notes.originals = files.originals->match(slice);
+  if (files.selected_events) files.selected_events->append(slice, windows_, legend_);
   const std::int64_t next_halo_ns = slice.core.end_ns - windows_.halo_ns;
   std::vector<std::function<void()>> jobs{[&] { files.selected_hits.append(slice.selected_hits, next_halo_ns); },
                                           [&] { files.flagged_hits.append(slice.flagged_hits, next_halo_ns); }};
-  files.for_each_format([&](auto& tables) { jobs.emplace_back([&] { tables.append(slice); }); });
+  files.for_each_format([&](auto& tables) { jobs.emplace_back([&] { tables.append(slice, notes); }); });
   if (const std::optional<DigiOutput>& found = slice.from_digis) {
     DigiFiles& own = files.of_digis.value();
     jobs.emplace_back([&] { own.track_hits.append(found->track_hits, next_halo_ns); });
@@ -229,7 +220,6 @@ void ResultWriter::append(const SliceOutput& slice, const LedgerEntry& entry) {
       slice.selected_hits.size() + slice.tracks.hit_ids.size() < kLeastHitsForThreads ? 1 : files.threads;
   for_each_on_threads(jobs.size(), threads, [&](std::size_t job, int /*thread*/) { jobs[job](); });
   count(slice, totals_);
-  enter(entry);
 }
 
 void ResultWriter::append_lost(const LedgerEntry& entry) {
@@ -239,32 +229,34 @@ void ResultWriter::append_lost(const LedgerEntry& entry) {
 
 SetAsideFolder& ResultWriter::set_aside() { return files_->set_aside; }
 
-void ResultWriter::enter(const LedgerEntry& entry) {
-  const LedgerRow row = totals_.ledger.enter(entry);
-  files_->for_each_format([&](auto& tables) { tables.append(row); });
+std::vector<LedgerRow> ResultWriter::enter(const LedgerEntry& entry) {
+  std::vector<LedgerRow> rows = totals_.ledger.enter(entry);
+  for (const LedgerRow& row : rows) files_->for_each_format([&](auto& tables) { tables.append(row); });
+  return rows;
 }
 
 void ResultWriter::commit(const RunReport& report) {
   Files& files = *files_;
   const std::string summary = summary_json(totals_, legend_, report);
-  files.menu.write(legend_.menu_text);
+  const std::filesystem::path& folder = folder_.path();
+  const Provenance& provenance = report.provenance;
+  if (!folder_.has_the_menu()) files.menu.emplace(folder / result_file::kMenu).write(legend_.menu_text);
+  if (!provenance.field.values.empty()) files.field.emplace(folder / result_file::kField, provenance.field);
+  if (!provenance.mapping.empty()) files.mapping.emplace(folder / result_file::kMapping).write(provenance.mapping);
   files.setup.write(report.provenance.setup.empty() ? "# The run did not record its setup.\n"
                                                     : report.provenance.setup);
   files.summary.write(summary);
   if (files.hdf5) files.hdf5->describe(legend_, report.provenance, summary);
-  files.for_each([](auto& file) { file.sync(); });
-
-  // summary.json vouches for the tables beside it, so it must not be there while they are of two runs.
-  remove_earlier(files.summary.path());
-  if (!files.of_digis && holds_result_from_digis(files.folder)) {
-    for (const char* name : {kTrackHits, kFlaggedDigis, kSelectedDigis}) remove_earlier(files.folder / name);
-  }
-  if (files.csv) {
-    for (const char* name : files.csv->absent()) remove_earlier(files.folder / name);
-  }
+  using Names = std::vector<std::string>;
+  Names all;
+  files.for_each([&](auto& file, const Names& names) {
+    file.sync();
+    all.insert(all.end(), names.begin(), names.end());
+  });
+  folder_.make_way_for(all);
   files.set_aside.publish();
-  files.for_each([](auto& file) { file.publish(); });
-  sync_folder(files.folder);
+  files.for_each([](auto& file, const Names& /*names*/) { file.publish(); });
+  sync_folder(folder);
 }
 
 }  // namespace fles::io

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "io/results/legend.hpp"
+#include "io/results/result_folder.hpp"
 #include "io/results/result_formats.hpp"
 #include "io/results/set_aside.hpp"
 #include "io/results/summary.hpp"
@@ -12,18 +13,12 @@
 
 namespace fles::io {
 
-/// If so, its hits.csv has only the hits of tracks.
-[[nodiscard]] bool holds_result_from_digis(const std::filesystem::path& folder);
-/// Throws FileError if a result from digis would replace a hits.csv that is not that of an earlier result.
-void check_folder_for_digis(const std::filesystem::path& folder);
-
 /// Writes a result folder slice by slice: the tables, raw data, settings and summary.json. But for the ledger, the
 /// tables do not depend on where the slices were cut. Until commit() the files have temporary names, which the
 /// destructor removes, and an earlier result in the folder stays whole. Failures throw FileError.
 class ResultWriter {
  public:
-  /// Creates the folder if it is missing. A result from digis needs their halo. A format that the
-  /// folder has already is written too, so that it is neither lost nor left over from another run.
+  /// Creates the folder if it is missing. A result from digis needs their halo. It refuses what a ResultFolder does.
   ResultWriter(const std::filesystem::path& folder, const WindowGrid& windows, Legend legend,
                std::optional<std::int64_t> digi_halo_ns = std::nullopt, ResultFormats formats = {});
   ~ResultWriter();
@@ -35,6 +30,8 @@ class ResultWriter {
 
   /// Call it before the first slice, if the setup has a table of sensors.
   void write_sensors();
+  /// The same if the run reprocesses selected events, with their original_events_of().
+  void keep_originals(const std::filesystem::path& events);
 
   /// Slices must come in time order, whatever became of them. This one was done here, at the first attempt.
   void append(const SliceOutput& slice);
@@ -45,14 +42,16 @@ class ResultWriter {
   /// Makes all files durable and gives them their names, summary.json last.
   void commit(const RunReport& report);
 
+  [[nodiscard]] const ResultFolder& folder() const { return folder_; }
   [[nodiscard]] const Totals& totals() const { return totals_; }
 
  private:
   struct Files;
-  void enter(const LedgerEntry& entry);
+  std::vector<LedgerRow> enter(const LedgerEntry& entry);
 
   WindowGrid windows_;
   Legend legend_;
+  ResultFolder folder_;
   Totals totals_;
   std::unique_ptr<Files> files_;
 };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/files/file_error.hpp"
+#include "io/results/result_folder.hpp"
 #include "io/slices/slice_file.hpp"
 
 namespace fles::io {
@@ -30,7 +31,7 @@ std::vector<fs::path> slice_files_in(const fs::path& folder) {
 }  // namespace
 
 SetAsideFolder::SetAsideFolder(const fs::path& result_folder)
-    : path_(result_folder / "set_aside"), partial_(path_.string() + ".partial") {
+    : path_(result_folder / result_file::kSetAside), partial_(partial_name_of(path_)) {
   std::error_code error;
   fs::remove_all(partial_, error);
   check(error, partial_, "replace");

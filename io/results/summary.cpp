@@ -1,11 +1,17 @@
 #include "io/results/summary.hpp"
 #include "reco/data/quality.hpp"
 
+#include <chrono>
+#include <cmath>
+#include <fstream>
 #include <iomanip>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <stdexcept>
+#include "io/files/file_error.hpp"
+#include "io/results/result_folder.hpp"
+#include "io/results/result_rows.hpp"
 
 namespace fles::io {
 namespace {
@@ -43,9 +49,11 @@ Losses losses_of(const DigiCounts& counts) {
           {"hits_dropped", counts.hits_dropped}};
 }
 
-/// With those that only unpacking finds.
+/// With those that only unpacking finds. The counts of an input that was read to its end may include a few behind
+/// its last slice.
 std::map<std::string, std::uint64_t> input_losses(const Totals& totals, const RunReport& report) {
   auto all = by_name(report.losses);
+  for (const auto& [name, count] : totals.ledger.beam.counts) all[name] = std::max(all[name], count);
   const DigiCounts counts = totals.digis.value_or(DigiCounts{});
   for (const auto& [name, count] : Losses{{"digis_unconnected", counts.unconnected},
                                           {"digis_suppressed", counts.suppressed},
@@ -75,18 +83,65 @@ Json json_of(const Provenance& provenance) {
 }
 
 Json json_of(const LedgerTotals& ledger) {
+  const BeamAccount& beam = ledger.beam;
+  Json by_link = Json::object();
+  for (const auto& [link, ns] : beam.incomplete_ns_by_link) by_link[name_of_link(link)] = ns;
   return {{"slices_done", ledger.done},
           {"slices_dropped", ledger.dropped},
           {"slices_failed", ledger.failed},
           {"slices_retried", ledger.retried},
           {"slices_incomplete", ledger.incomplete},
-          {"live_time_ns", ledger.live_ns},
-          {"dead_time_ns", ledger.dead_ns},
-          {"incomplete_time_ns", ledger.incomplete_ns},
-          {"live_fraction", ledger.live_fraction()}};
+          {"live_time_ns", beam.live_ns},
+          {"dead_time_ns", beam.dead_ns},
+          {"incomplete_time_ns", beam.incomplete_ns},
+          {"live_fraction", beam.live_fraction()},
+          {"live_beam_fraction", beam.live_beam_fraction()},
+          {"lost_time_ns_by_reason", beam.lost_ns_by_reason},
+          {"incomplete_time_ns_by_link", by_link}};
+}
+
+Json read_summary(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  Json summary = Json::parse(file, nullptr, false);
+  if (!summary.is_object()) throw FileError(path, "this is not the summary of a result");
+  return summary;
 }
 
 }  // namespace
+
+std::string original_summary_of(const std::filesystem::path& folder) {
+  const Json summary = read_summary(folder / result_file::kSummary);
+  if (summary.contains("original")) return summary["original"].dump();
+  Json kept = Json::object();
+  for (const char* const key :
+       {"run", "live_time_ns", "dead_time_ns", "incomplete_time_ns", "live_fraction", "live_beam_fraction", "tracks",
+        "events", "events_selected", "events_flagged", "candidates", "lines", "cut_flows", "losses", "provenance"}) {
+    if (summary.contains(key)) kept[key] = summary[key];
+  }
+  return kept.dump();
+}
+
+std::optional<ResultOrigin> origin_of_result(const std::filesystem::path& folder) {
+  if (!holds_result(folder)) return std::nullopt;
+  const std::filesystem::path path = folder / result_file::kSummary;
+  const Json summary = read_summary(path);
+  const std::chrono::nanoseconds written =
+      std::chrono::file_clock::to_sys(std::filesystem::last_write_time(path)).time_since_epoch();
+  ResultOrigin origin{summary.value("run", ""), summary.value("started_unix_ns", written.count()), 0};
+  for (const char* const key : {"slices_done", "slices_dropped", "slices_failed"})
+    origin.slices += summary.value<std::uint64_t>(key, 0);
+  return origin;
+}
+
+std::string describe_live_time(const BeamAccount& beam) {
+  if (beam.dead_ns + beam.incomplete_ns == 0) return "";
+  // Rounded down, so that only a run without loss reads 100%.
+  const auto percent = [](double share) { return std::floor(1e4 * share) / 100; };
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(2) << percent(beam.live_fraction()) << "% of the time, with "
+       << percent(beam.live_beam_fraction()) << "% of the data";
+  return text.str();
+}
 
 std::string describe_losses(const Totals& totals, const RunReport& report) {
   auto all = input_losses(totals, report);
@@ -155,8 +210,10 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
     summary["digis"] = totals.digis->digis;
     summary["digis_masked"] = totals.digis->masked;
     for (const auto& [name, count] : losses_of(*totals.digis)) summary[name] = count;
-    summary["losses"] = input_losses(totals, report);
   }
+  if (const auto losses = input_losses(totals, report); totals.digis || !losses.empty()) summary["losses"] = losses;
+  if (!report.provenance.original_summary.empty())
+    summary["original"] = Json::parse(report.provenance.original_summary, nullptr, false);
   if (!report.input_fault.empty()) summary["input_fault"] = report.input_fault;
   return summary.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

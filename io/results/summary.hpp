@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include <filesystem>
 #include "io/results/ledger.hpp"
 #include "io/results/legend.hpp"
 #include "io/results/provenance.hpp"
@@ -57,6 +58,23 @@ struct RunReport {
 
 /// The text of summary.json.
 [[nodiscard]] std::string summary_json(const Totals& totals, const Legend& legend, const RunReport& report);
+
+/// What a reprocessing keeps of a result's summary, as JSON: the counters and the live time of the first run. Throws
+/// FileError.
+[[nodiscard]] std::string original_summary_of(const std::filesystem::path& folder);
+
+/// Which run a result is of.
+struct ResultOrigin {
+  std::string run;       ///< Empty unless it is a farm's.
+  std::int64_t unix_ns;  ///< When that started, or else when the result was written.
+  std::uint64_t slices;
+};
+
+/// Nothing if the folder has no result.
+[[nodiscard]] std::optional<ResultOrigin> origin_of_result(const std::filesystem::path& folder);
+
+/// For people: "35.00% of the time, with 34.20% of the data". Empty if nothing was lost.
+[[nodiscard]] std::string describe_live_time(const BeamAccount& beam);
 
 /// All that was left out, for people: "components_dropped 2, digis_unknown 40". Empty if nothing was.
 [[nodiscard]] std::string describe_losses(const Totals& totals, const RunReport& report);

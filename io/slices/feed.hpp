@@ -7,6 +7,9 @@
 #include <optional>
 #include <string>
 
+#include <map>
+#include <utility>
+#include <vector>
 #include "io/hits/hit_stream.hpp"
 #include "io/slices/source.hpp"
 
@@ -38,7 +41,11 @@ class Feed {
   /// No row before this is still to come. kEnd after the last.
   [[nodiscard]] std::int64_t complete_until_ns() const;
   [[nodiscard]] Losses losses() const { return source_->losses(); }
+  /// The lost time, and the rise of those counts, since the last call. None begins before what complete_until_ns()
+  /// was then.
+  [[nodiscard]] std::vector<Loss> take_losses() { return std::exchange(new_losses_, {}); }
   [[nodiscard]] double sort_seconds() const { return source_->sort_seconds(); }
+  [[nodiscard]] bool is_sorting() const { return source_->is_sorting(); }
   [[nodiscard]] InputEvents input_events(TimeRange range) const { return source_->input_events(range); }
   /// Why the stream has ended early, if it has.
   [[nodiscard]] const std::string& fault() const { return fault_; }
@@ -46,6 +53,10 @@ class Feed {
  private:
   [[nodiscard]] bool used_up() const { return next_row_ == piece_.size(); }
   void refill();
+  /// The time from `ns` on must not count as live.
+  void end_early(std::int64_t ns, std::string fault);
+  void note_losses();
+  void limit_length();
 
   std::unique_ptr<Source<Table>> source_;
   OnFault on_fault_;
@@ -54,23 +65,32 @@ class Feed {
   std::size_t next_row_ = 0;
   std::int64_t source_until_ns_ = -kMaxTimeNs;
   bool begun_ = false;
+
   std::string fault_;
+  std::vector<Loss> new_losses_;
+  std::map<std::string, std::uint64_t> counts_;  ///< As far as they have been noted.
+  std::int64_t first_ns_ = 0;
+  std::uint64_t rows_ = 0;  ///< Since then.
 };
 
 /// A table of hits as a source.
 class TextHits final : public Source<Hits> {
  public:
   TextHits(const std::filesystem::path& path, const Setup& setup, Ordering ordering,
-           StationMask stations = kAllStations)
-      : stream_(path, setup, ordering, stations) {}
+           StationMask stations = kAllStations);
 
   [[nodiscard]] State read(Hits& hits) override;
   [[nodiscard]] std::int64_t complete_until_ns() const override { return latest_ns_; }
   [[nodiscard]] double sort_seconds() const override { return stream_.sort_seconds(); }
+  [[nodiscard]] bool is_sorting() const override { return stream_.is_sorting(); }
   [[nodiscard]] InputEvents input_events(TimeRange range) const override { return stream_.input_events(range); }
+  [[nodiscard]] Losses losses() const override { return {counts_.begin(), counts_.end()}; }
+  [[nodiscard]] std::vector<Loss> take_lost_time() override;
 
  private:
   HitStream stream_;
+  std::vector<Loss> lost_time_;  ///< The latest first.
+  std::map<std::string, std::uint64_t> counts_;
   std::int64_t latest_ns_ = -kMaxTimeNs;
 };
 

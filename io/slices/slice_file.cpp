@@ -10,6 +10,7 @@
 
 #include "io/files/file_error.hpp"
 #include "io/files/io_threads.hpp"
+#include "io/slices/loss_text.hpp"
 #include "io/slices/slice_blocks.hpp"
 
 namespace fles::io {
@@ -21,7 +22,7 @@ struct FileHeader {
   Content content{};
 };
 
-/// One without rows ends the file.
+/// One without rows holds losses, or if it is empty ends the file.
 struct RecordHeader {
   std::uint32_t rows = 0;
   std::uint32_t bytes = 0;
@@ -192,6 +193,14 @@ void SliceWriter<Table>::append(const Table& rows, std::size_t begin, std::size_
 }
 
 template <class Table>
+void SliceWriter<Table>::append_losses(std::span<const Loss> losses) {
+  for (std::string body; !losses.empty(); write_record(0, std::exchange(body, {}))) {
+    for (; !losses.empty() && body.size() < kMaxRecordBytes / 2; losses = losses.subspan(1))
+      body += loss_text(losses.front());
+  }
+}
+
+template <class Table>
 void SliceWriter<Table>::sync() {
   write_records(pending_, 0, pending_.size());
   pending_.clear();
@@ -226,6 +235,7 @@ struct SliceReader<Table>::Record {
   std::size_t count = 0;  ///< Of all stations.
   Column<char> body;
   BlockUnpacker unpacker;
+  std::vector<Loss> losses;    ///< Those that stand ahead of it.
   Column<std::int64_t> times;  ///< Of all stations.
   Table rows;
   std::shared_future<void> unpacked;  ///< Last, so that its thread ends before its data.
@@ -274,6 +284,13 @@ SourceState SliceReader<Table>::read(Table& rows) {
   Record& record = ring_[given_ % ring_.size()];
   try {
     record.unpacked.get();
+    for (Loss& loss : std::exchange(record.losses, {})) {
+      if (loss.effect == Loss::Effect::kCount) {
+        counts_[loss.reason] += loss.amount;
+      } else {
+        lost_time_.push_back(std::move(loss));
+      }
+    }
     if (record.count == 0) return SourceState::kEnded;
     if (record.times.front() < latest_ns_) throw DamagedRecord(kDisorder);
   } catch (const DamagedRecord& damage) {
@@ -311,13 +328,17 @@ void SliceReader<Table>::start_next() {
 template <class Table>
 void SliceReader<Table>::load(Record& record) {
   RecordHeader header;
-  read_bytes(bytes_of(header));
-  if (header.rows > kSliceRecordRows || header.bytes > kMaxRecordBytes) throw DamagedRecord("the size is impossible");
-  record.count = header.rows;
-  record.body.resize(header.bytes);
-  read_bytes(record.body);
-  checksum_ = checksum_of(header.rows, record.body, checksum_);
-  if (checksum_ != header.checksum) throw DamagedRecord("the checksum is wrong");
+  do {
+    read_bytes(bytes_of(header));
+    if (header.rows > kSliceRecordRows || header.bytes > kMaxRecordBytes) throw DamagedRecord("the size is impossible");
+    record.count = header.rows;
+    record.body.resize(header.bytes);
+    read_bytes(record.body);
+    checksum_ = checksum_of(header.rows, record.body, checksum_);
+    if (checksum_ != header.checksum) throw DamagedRecord("the checksum is wrong");
+    if (header.rows == 0)
+      std::ranges::move(parse_losses({record.body.data(), record.body.size()}), std::back_inserter(record.losses));
+  } while (header.rows == 0 && header.bytes > 0);
   if (char more = 0; header.rows == 0 && file_->read({&more, 1}) != 0)
     throw FileError(path_, "more bytes follow the last record");
 }

@@ -8,6 +8,9 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <span>
+#include <utility>
 #include "io/files/input_file.hpp"
 #include "io/files/output_file.hpp"
 #include "io/hits/hit_stream.hpp"
@@ -40,6 +43,8 @@ class SliceWriter {
   void append(const Table& rows) { append(rows, 0, rows.size()); }
   /// The same for the rows [begin, end).
   void append(const Table& rows, std::size_t begin, std::size_t end);
+  /// Each must come before the rows that are later than its start.
+  void append_losses(std::span<const Loss> losses);
   /// To compress many rows with.
   void set_threads(int threads) { threads_ = threads; }
   /// Ends the file, and puts it on the disk.
@@ -73,6 +78,8 @@ class SliceReader final : public Source<Table> {
 
   [[nodiscard]] SourceState read(Table& rows) override;
   [[nodiscard]] std::int64_t complete_until_ns() const override { return latest_ns_; }
+  [[nodiscard]] Losses losses() const override { return {counts_.begin(), counts_.end()}; }
+  [[nodiscard]] std::vector<Loss> take_lost_time() override { return std::exchange(lost_time_, {}); }
 
  private:
   struct Record;
@@ -92,6 +99,8 @@ class SliceReader final : public Source<Table> {
   bool all_started_ = false;
   std::int64_t latest_ns_ = -kMaxTimeNs;
   std::vector<Record> ring_;
+  std::map<std::string, std::uint64_t> counts_;
+  std::vector<Loss> lost_time_;
 };
 
 }  // namespace fles::io

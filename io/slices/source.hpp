@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reco/data/input_events.hpp"
+#include "reco/data/losses.hpp"
 
 namespace fles::io {
 
@@ -37,8 +38,13 @@ class Source {
   [[nodiscard]] virtual std::int64_t complete_until_ns() const = 0;
   /// So far. They go into the summary.
   [[nodiscard]] virtual Losses losses() const { return {}; }
+  /// The times without whole data that have been found since the last call. Each is found before
+  /// complete_until_ns() passes its start.
+  [[nodiscard]] virtual std::vector<Loss> take_lost_time() { return {}; }
   /// The wall time spent on sorting so far.
   [[nodiscard]] virtual double sort_seconds() const { return 0; }
+  /// Whether the input was out of order.
+  [[nodiscard]] virtual bool is_sorting() const { return false; }
   /// If the input has events in place of times, those of a range that has been read.
   [[nodiscard]] virtual InputEvents input_events(TimeRange /*range*/) const { return {}; }
 };

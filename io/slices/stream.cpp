@@ -80,8 +80,16 @@ Losses Stream::losses() const {
   return std::visit([](const auto& feed) { return feed.losses(); }, main_);
 }
 
+std::vector<Loss> Stream::take_losses() {
+  return std::visit([](auto& feed) { return feed.take_losses(); }, main_);
+}
+
 double Stream::sort_seconds() const {
   return std::visit([](const auto& feed) { return feed.sort_seconds(); }, main_);
+}
+
+bool Stream::is_sorting() const {
+  return std::visit([](const auto& feed) { return feed.is_sorting(); }, main_);
 }
 
 InputEvents Stream::input_events(TimeRange range) const {

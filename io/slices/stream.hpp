@@ -27,7 +27,9 @@ class Stream {
   [[nodiscard]] std::optional<std::int64_t> next_time();
   [[nodiscard]] std::int64_t complete_until_ns() const;
   [[nodiscard]] Losses losses() const;
+  [[nodiscard]] std::vector<Loss> take_losses();
   [[nodiscard]] double sort_seconds() const;
+  [[nodiscard]] bool is_sorting() const;
   [[nodiscard]] InputEvents input_events(TimeRange range) const;
   [[nodiscard]] std::string fault() const;
 

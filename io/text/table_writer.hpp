@@ -15,7 +15,7 @@
 
 namespace fles::io {
 
-/// For track ids, which pass 64 bits at present-day times.
+/// For differences of 64-bit numbers.
 __extension__ using Int128 = __int128;
 
 /// Rows of a CSV table in memory, with each number in the shortest form that reads back the same.

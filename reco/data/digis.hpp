@@ -54,7 +54,7 @@ struct DigiCounts {
   std::uint64_t unknown = 0;  ///< Of no module or channel of the setup, or without charge.
   std::uint64_t masked = 0;
   std::uint64_t hot = 0;           ///< In a cluster that does not end in time, as on hot channels.
-  std::uint64_t hits_dropped = 0;  ///< Crossings beyond the budget of a cluster, or of a nanosecond.
+  std::uint64_t hits_dropped = 0;  ///< Crossings beyond the budget of a cluster, or of a bin of ids.
   std::uint64_t repeated = 0;      ///< With the channel and the time of another. The one with most charge is kept.
   // Raw words that are not among `digis`. They count at the time that they state.
   std::uint64_t unconnected = 0;  ///< On an e-link that the mapping lacks.

@@ -10,6 +10,8 @@
 
 #include "reco/data/digis.hpp"
 #include "reco/data/hits.hpp"
+#include "reco/data/input_events.hpp"
+#include "reco/data/losses.hpp"
 #include "reco/data/time.hpp"
 
 namespace fles {
@@ -104,14 +106,22 @@ struct SliceInput {
   std::vector<HitsView> hits{};
   std::shared_ptr<const void> owner{};  ///< If set, the pipeline holds it for as long as it reads the components.
 
+  /// What the input lacks. Windows in time that is skipped only serve as the halo of others.
+  std::vector<Loss> losses{};
+  InputEvents input_events{};  ///< Of the core and its halo, if the hits came without times.
+
   /// The words, digis and hits in the core. A word counts at the start of its epoch.
-  [[nodiscard]] std::uint64_t rows() const {
+  [[nodiscard]] std::uint64_t rows() const { return rows(core); }
+  /// Those of them that lie in `range`.
+  [[nodiscard]] std::uint64_t rows(TimeRange range) const {
+    range = {std::max(range.begin_ns, core.begin_ns), std::min(range.end_ns, core.end_ns)};
     std::uint64_t count = 0;
     for (const std::span<const EpochWords> epochs : raw) {
-      for (const EpochWords& epoch : epochs) count += core.contains(epoch.time_ns) ? epoch.count : 0;
+      auto epoch = std::ranges::lower_bound(epochs, range.begin_ns, {}, &EpochWords::time_ns);
+      for (; epoch != epochs.end() && epoch->time_ns < range.end_ns; ++epoch) count += epoch->count;
     }
-    for (const DigisView& part : digis) count += within(part, core).size();
-    for (const HitsView& part : hits) count += within(part, core).size();
+    for (const DigisView& part : digis) count += within(part, range).size();
+    for (const HitsView& part : hits) count += within(part, range).size();
     return count;
   }
 };

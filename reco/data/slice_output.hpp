@@ -8,6 +8,7 @@
 #include "reco/data/hits.hpp"
 #include "reco/data/identities.hpp"
 #include "reco/data/input_events.hpp"
+#include "reco/data/losses.hpp"
 #include "reco/data/quality.hpp"
 #include "reco/data/time.hpp"
 #include "reco/data/tracks.hpp"
@@ -37,10 +38,13 @@ struct SliceOutput {
   double tracking_seconds = 0;
   double selection_seconds = 0;
   std::optional<DigiOutput> from_digis{};
-  InputEvents input_events{};              ///< Of the core and its halo. Readers of files set it.
+  InputEvents input_events{};              ///< SliceInput::input_events
   std::optional<Identities> identities{};  ///< Set if the setup has detectors behind the tracker.
   double identification_seconds = 0;
   Quality quality{};
+  std::vector<Loss> losses{};       ///< Those of the input, and the times that met a budget.
+  std::uint64_t rows_not_live = 0;  ///< Those of `rows` that lie in the time of any of them.
+  std::uint64_t rows_skipped = 0;   ///< Those of these that lie in time that is skipped.
 };
 
 }  // namespace fles

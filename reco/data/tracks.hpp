@@ -32,7 +32,7 @@ struct TrackState {
   friend bool operator==(const TrackState&, const TrackState&) = default;
 };
 
-/// No window has this many tracks, so `window * kTrackIdsPerWindow + index` names a track.
+/// No window has this many tracks, so `window * kTrackIdsPerWindow + index`, modulo 2^64, names a track.
 inline constexpr std::int64_t kTrackIdsPerWindow = 10'000'000;
 
 /// A fitted track. It has no padding, so it can be copied and hashed as bytes.

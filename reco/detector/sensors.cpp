@@ -79,7 +79,7 @@ void check_suits_station(const Setup& setup, const PlacedModule& module) {
 }
 
 /// A hit depends on its clusters, on their other partners, and on whether each of those goes on.
-std::int64_t halo_of(const PlacedModule& module) {
+std::int64_t reach_of(const PlacedModule& module) {
   const double pairing = HitCuts::kPairingSigmas * std::numbers::sqrt2 * module.time_sigma;
   const double own = module.is_pixels() ? static_cast<double>(module.frame_ns) / 2
                                         : 2 * pairing + module.longest_ns + module.neighbour_ns;
@@ -115,7 +115,7 @@ Sensors::Sensors(const Setup& setup) {
                        is_slanted && offset != 0 ? module.width() : 0});
     }
     check_suits_station(setup, module);
-    halo_ns_ = std::max(halo_ns_, halo_of(module));
+    reach_ns_ = std::max(reach_ns_, reach_of(module));
     has_pixels_ |= module.is_pixels();
   }
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "reco/data/time.hpp"
 #include "reco/detector/modules.hpp"
 #include "reco/math/matrix.hpp"
 #include "reco/math/search.hpp"
@@ -20,7 +21,14 @@ struct HitCuts {
   static constexpr float kEdgePitches = 1;   ///< By how much two clusters may miss crossing on the sensor.
   static constexpr float kHoleSigmas = 3;    ///< By how many of its errors a hit may lie in the beam's hole.
   static constexpr int kMostPartners = 128;  ///< Of one front cluster.
-  static constexpr int kRankBits = 18;       ///< A nanosecond has at most 2^kRankBits hits.
+  /// A hit's id is its bin of time and its rank in that. So long a bin keeps ids apart for 52 days within 63 bits.
+  static constexpr int kIdBinNs = 128;
+  static constexpr int kRankBits = 18;  ///< A bin has at most 2^kRankBits hits.
+
+  [[nodiscard]] static constexpr std::int64_t id_bin_start(std::int64_t ns) { return ns & -std::int64_t{kIdBinNs}; }
+  [[nodiscard]] static constexpr std::uint64_t hit_id(std::int64_t ns, std::uint64_t rank) {
+    return static_cast<std::uint64_t>(ns) / kIdBinNs % (std::uint64_t{1} << (63 - kRankBits)) << kRankBits | rank;
+  }
 };
 
 /// A module where it really is, with all that hit finding needs.
@@ -118,7 +126,14 @@ class Sensors {
   [[nodiscard]] SensorsView view() const {
     return {modules.data(), sides.data(), entries.data(), masked_channels.data(), first_module.data(), entry_bits_};
   }
-  [[nodiscard]] std::int64_t halo_ns() const { return halo_ns_; }
+  /// How far from a hit the digis may lie that it is made of.
+  [[nodiscard]] std::int64_t reach_ns() const { return reach_ns_; }
+  /// The same for those on which its id depends.
+  [[nodiscard]] std::int64_t halo_ns() const { return reach_ns_ + HitCuts::kIdBinNs; }
+  /// The time of all digis on which the hits in `range` depend.
+  [[nodiscard]] TimeRange digis_behind(TimeRange range) const {
+    return {HitCuts::id_bin_start(range.begin_ns) - reach_ns_, range.end_ns + reach_ns_};
+  }
   [[nodiscard]] bool has_pixels() const { return has_pixels_; }
 
   std::vector<PlacedModule> modules;
@@ -129,7 +144,7 @@ class Sensors {
 
  private:
   int entry_bits_;
-  std::int64_t halo_ns_ = 0;
+  std::int64_t reach_ns_ = 0;
   bool has_pixels_ = false;
 };
 

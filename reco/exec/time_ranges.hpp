@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <vector>
-
 #include "reco/data/time.hpp"
 #include "reco/exec/tables.hpp"
 
@@ -22,19 +19,5 @@ struct TimeRanges {
     return row < ranges.size() && ranges[row].begin_ns <= ns;
   }
 };
-
-/// All times within `margin_ns` of any of the ranges, in the form that TimeRanges needs.
-[[nodiscard]] inline std::vector<TimeRange> union_of(std::vector<TimeRange> ranges, std::int64_t margin_ns = 0) {
-  std::ranges::sort(ranges, {}, &TimeRange::begin_ns);
-  std::vector<TimeRange> joined;
-  for (const auto [begin_ns, end_ns] : ranges) {
-    if (joined.empty() || joined.back().end_ns < begin_ns - margin_ns) {
-      joined.push_back({begin_ns - margin_ns, end_ns + margin_ns});
-    } else {
-      joined.back().end_ns = std::max(joined.back().end_ns, end_ns + margin_ns);
-    }
-  }
-  return joined;
-}
 
 }  // namespace fles

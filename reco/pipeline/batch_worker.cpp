@@ -118,13 +118,14 @@ BatchResult BatchWorker::run(const SliceInput& slice, TimeRange core) {
     identify(core, output);
     output.identification_seconds = lap();
   }
-  select(result);
+  flag_crowded_windows(output);
+  select(slice, result);
   output.selection_seconds = lap();
   return result;
 }
 
 ResidentHits BatchWorker::find_hits(const SliceInput& slice, TimeRange core, DigiOutput& output) {
-  if (!hit_chain_) hit_chain_.emplace(executor_, plan_.sensors(), plan_.cabling);
+  if (!hit_chain_) hit_chain_.emplace(executor_, plan_.sensors(), plan_.cabling, plan_.tracking.grid.length_ns);
   const ResidentHits found = hit_chain_->run(slice, hits_.range, core);
   output.counts = hit_chain_->counts();
   return found;
@@ -255,19 +256,28 @@ void BatchWorker::identify(TimeRange core, SliceOutput& output) {
     identifier_.value().run(behind_, window, {around[0].ns, around[1].ns}, tracks, window_identities_);
     append(identities, window_identities_);
   }
+}
 
-  // A result counts the crowded windows of all detectors as one.
+/// A result counts the crowded windows of all detectors and stages as one.
+void BatchWorker::flag_crowded_windows(SliceOutput& output) {
   Column<FlaggedWindow>& flagged = output.tracks.flagged;
-  for (const std::int64_t window : std::exchange(identities.flagged_windows, {})) flagged.push_back({window});
+  if (output.identities) {
+    for (const std::int64_t window : std::exchange(output.identities->flagged_windows, {})) flagged.push_back({window});
+  }
+  for (const TimeRange core : output.from_digis ? hit_chain_.value().crowded_windows() : std::vector<TimeRange>()) {
+    flagged.push_back({plan_.tracking.grid.window_at(core.begin_ns)});
+    output.losses.push_back({core, Loss::Effect::kUnsearched, "crossings_over_budget"});
+  }
   std::ranges::sort(flagged, {}, &FlaggedWindow::window);
   flagged.erase(std::unique(flagged.begin(), flagged.end()), flagged.end());
 }
 
-void BatchWorker::select(BatchResult& result) {
+void BatchWorker::select(const SliceInput& slice, BatchResult& result) {
   SliceOutput& output = result.output;
   ResidentTracks tracks = chain_.tracks();
   TrackKnowledge known;
   if (output.identities) known = {.identities = output.identities->identities, .tracks = all_tracks_.tracks};
+  known.input_events = slice.input_events.within(hits_.range);
   ResidentEvents events = selection_.run(tracks.tracks, known, output.events.counts);
   output.decays_found = events.decays.size();
   const std::span<const std::uint64_t> cells = histograms_.run(tracks.tracks, events);
@@ -303,8 +313,12 @@ void BatchWorker::keep_raw_data(const ResidentTracks& kept, SliceOutput& output)
   if (!output.from_digis) return;
   const LoadedInput& input = hit_chain_.value().input();
   output.from_digis->track_hits = gatherer_.hits_of(kept, hits_);
-  output.from_digis->flagged_digis = digi_gatherer_.run(input, union_of(flagged, plan_.digi_halo_ns()));
-  output.from_digis->selected_digis = digi_gatherer_.run(input, union_of(selected, plan_.digi_halo_ns()));
+  const auto digis_behind = [&](std::vector<TimeRange>& ranges) {
+    for (TimeRange& range : ranges) range = plan_.sensors().digis_behind(range);
+    return digi_gatherer_.run(input, union_of(ranges));
+  };
+  output.from_digis->flagged_digis = digis_behind(flagged);
+  output.from_digis->selected_digis = digis_behind(selected);
 }
 
 Hits BatchWorker::hits_within(const std::vector<TimeRange>& ranges) {

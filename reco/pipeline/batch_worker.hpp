@@ -70,7 +70,8 @@ class BatchWorker {
   /// `borders` are in the executor's memory.
   void survey(const Border* borders, SliceOutput& output);
   void identify(TimeRange core, SliceOutput& output);
-  void select(BatchResult& result);
+  void flag_crowded_windows(SliceOutput& output);
+  void select(const SliceInput& slice, BatchResult& result);
   void keep_raw_data(const ResidentTracks& kept, SliceOutput& output);
   [[nodiscard]] Hits hits_within(const std::vector<TimeRange>& ranges);
 

@@ -95,7 +95,8 @@ class HitFinder::Engine {
           begin + least_digis < times.size() ? times[begin + least_digis] : times.back() + halo + 1;
       const std::int64_t to = std::min({std::max(full, from + kLeastHalos * halo), from + longest, last});
       chunks_[count].wanted = {from, to};
-      chunks_[count].first_digi = begin;
+      chunks_[count].first_digi =
+          std::ranges::lower_bound(times, sensors.digis_behind({from, to}).begin_ns) - times.begin();
       wanted.begin_ns = from = to;
     }
     return std::span(chunks_).first(count);

@@ -99,6 +99,7 @@ SliceOutput joined(std::span<SliceOutput* const> parts) {
     all.identification_seconds += part->identification_seconds;
     all.selection_seconds += part->selection_seconds;
     all.quality += part->quality;
+    all.losses.insert(all.losses.end(), part->losses.begin(), part->losses.end());
   }
   unite_parts(parts, [](SliceOutput& part) -> Hits& { return part.flagged_hits; });
   unite_parts(parts, [](SliceOutput& part) -> Hits& { return part.selected_hits; });

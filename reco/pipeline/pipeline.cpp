@@ -13,6 +13,7 @@
 #include "reco/pipeline/batch_worker.hpp"
 #include "reco/pipeline/joining.hpp"
 #include "reco/pipeline/slice_index.hpp"
+#include "reco/pipeline/slice_losses.hpp"
 
 namespace fles {
 namespace {
@@ -187,8 +188,7 @@ class Pipeline::Engine {
 
   [[nodiscard]] SliceOutput output_of(SliceUnderWay& slice) const {
     if (slice.error) std::rethrow_exception(slice.error);
-    const std::uint64_t rows = slice.input.rows();
-    slice.input.owner.reset();
+
     std::vector<SliceOutput*> parts;
     std::vector<std::uint64_t> cells;
     for (BatchUnderWay& batch : slice.batches) {
@@ -200,7 +200,10 @@ class Pipeline::Engine {
     }
     SliceOutput output = parts.empty() ? plan.empty_output(slice.input) : joined(parts);
     output.core = slice.input.core;
-    output.rows = rows;
+    output.rows = slice.input.rows();
+    output.input_events = slice.input.input_events;
+    book_losses(slice.input, plan.tracking.grid, output);
+    slice.input.owner.reset();
     plan.histograms.read(cells, output.quality);
     return output;
   }

@@ -55,7 +55,7 @@ void check_digis(const DigisView& digis, std::int64_t halo_ns) {
 }
 
 SliceIndex::SliceIndex(const SliceInput& slice, const Setup& setup, const WindowGrid& grid, std::int64_t reach_ns)
-    : slice_(slice), grid_(grid), reach_ns_(reach_ns) {
+    : slice_(slice), grid_(grid), reach_ns_(reach_ns), skipped_(skipped_windows(slice.losses, grid)) {
   constexpr std::size_t kRowsPerMark = 256;
   const auto mark_rows = [&](std::span<const std::int64_t> times, std::size_t rows_per_hit) {
     for (std::size_t row = 0; row < times.size(); row += kRowsPerMark)
@@ -90,19 +90,30 @@ std::size_t SliceIndex::hits_before(std::int64_t ns) const {
   return next == marks_.begin() ? 0 : next[-1].hits;
 }
 
-std::optional<std::int64_t> SliceIndex::next_work(std::int64_t from_ns) const {
+TimeRange SliceIndex::next_skipped(std::int64_t ns) const {
+  const auto next = std::ranges::upper_bound(skipped_, ns, {}, &TimeRange::end_ns);
+  return next != skipped_.end() ? *next : TimeRange{slice_.core.end_ns, slice_.core.end_ns};
+}
+
+std::int64_t SliceIndex::first_window_with_data(std::int64_t from_ns) const {
   std::int64_t first_ns = slice_.core.end_ns;
   for_each_component([&](auto rows, auto time_of) {
     const auto row = std::ranges::lower_bound(rows, from_ns - reach_ns_, {}, time_of);
     if (row != rows.end()) first_ns = std::min(first_ns, time_of(*row) - reach_ns_);
   });
-  const std::int64_t begin_ns = std::max(from_ns, window_at(first_ns).begin_ns);
+  return std::max(from_ns, window_at(first_ns).begin_ns);
+}
+
+std::optional<std::int64_t> SliceIndex::next_work(std::int64_t from_ns) const {
+  std::int64_t begin_ns = first_window_with_data(from_ns);
+  while (next_skipped(begin_ns).contains(begin_ns)) begin_ns = first_window_with_data(next_skipped(begin_ns).end_ns);
   return begin_ns < slice_.core.end_ns ? std::optional(begin_ns) : std::nullopt;
 }
 
 std::int64_t SliceIndex::batch_end(std::int64_t begin_ns, std::size_t hits, std::int64_t longest_ns) const {
   const std::int64_t shortest = begin_ns + grid_.length_ns;
-  std::int64_t end_ns = std::clamp(window_at(begin_ns + longest_ns).begin_ns, shortest, slice_.core.end_ns);
+  std::int64_t end_ns = std::clamp(window_at(begin_ns + longest_ns).begin_ns, shortest,
+                                   std::min(slice_.core.end_ns, next_skipped(begin_ns).begin_ns));
   const std::size_t before = hits_before(begin_ns);
   const std::size_t rest = hits_before(end_ns) - before;
   if (const std::size_t batches = (rest + hits - 1) / hits; batches > 1) {

@@ -21,7 +21,8 @@ class SliceIndex {
   /// std::invalid_argument for a component that is out of order.
   SliceIndex(const SliceInput& slice, const Setup& setup, const WindowGrid& grid, std::int64_t reach_ns);
 
-  /// The start of the first window from `from_ns` on in which any data have a part, if the slice has one.
+  /// The start of the first window from `from_ns` on in which any data have a part, if the slice has one that is
+  /// not skipped.
   [[nodiscard]] std::optional<std::int64_t> next_work(std::int64_t from_ns) const;
 
   /// The end of a batch that starts there and has about so many hits. The rest of the slice then makes batches of the
@@ -37,12 +38,16 @@ class SliceIndex {
   /// Calls `visit(rows, time_of_row)` for each component.
   template <class Visit>
   void for_each_component(const Visit& visit) const;
+  /// The first that ends after `ns`, or else one that begins at the end of the core.
+  [[nodiscard]] TimeRange next_skipped(std::int64_t ns) const;
+  [[nodiscard]] std::int64_t first_window_with_data(std::int64_t from_ns) const;
   [[nodiscard]] std::size_t hits_before(std::int64_t ns) const;
   [[nodiscard]] TimeRange window_at(std::int64_t ns) const { return grid_.core(grid_.window_at(ns)); }
 
   const SliceInput& slice_;
   WindowGrid grid_;
   std::int64_t reach_ns_;
+  std::vector<TimeRange> skipped_;
   std::vector<Mark> marks_;
 };
 

@@ -61,6 +61,7 @@ struct PairClusters {
         if (count_bits(bits) > room) [[unlikely]] {
           if (Out::kFirstCall && context.counted.contains(context.known.begin_ns + t))
             atomic_count(dropped, count_bits(bits) - room);
+          context.mark_crowded(context.known.begin_ns + t);
           bits = lowest_bits(bits, room);
         }
         room -= count_bits(bits);

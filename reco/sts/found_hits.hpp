@@ -56,7 +56,7 @@ struct FoundHits {
   }
 };
 
-/// For each hit in order of time. Its id is its nanosecond and its rank in that.
+/// For each hit in order of time. Its id is its bin and its rank in that.
 struct StoreHits {
   List list;
   SignalContext context;
@@ -64,18 +64,22 @@ struct StoreHits {
   const FoundHit* found;
   WritableHitColumns out;
   std::int64_t* id_of_found;  ///< May be null.
+  int first_time;             ///< Earlier hits only count for the ranks.
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& rows) const {
-    if (pack.first + pack.count <= kMostRanks || time_at(pack.first) != time_at(larger(pack.first - kMostRanks / 2, 0)))
-        [[likely]] {
+    const bool has_room =
+        pack.first + pack.count <= kMostRanks || bin_at(pack.first) != bin_at(larger(pack.first - kMostRanks / 2, 0));
+    if (has_room && time_at(pack.first) >= first_time) [[likely]] {
       return rows.add(pack.count, [&](int row) { store<L>(pack, row); });
     }
     for (int i = pack.first; i < pack.first + pack.count; ++i) {
-      if (i < kMostRanks || time_at(i) != time_at(i - kMostRanks)) {
+      if (time_at(i) < first_time) continue;
+      if (i < kMostRanks || bin_at(i) != bin_at(i - kMostRanks)) {
         rows.add(1, [&](int row) { store<OneLane<float>>({i, 1}, row); });
       } else if (Out::kFirstCall) {
         context.count(&DigiCounts::hits_dropped, context.wanted.begin_ns + time_at(i));
+        context.mark_crowded(context.wanted.begin_ns + time_at(i));
       }
     }
   }
@@ -85,21 +89,23 @@ struct StoreHits {
   static constexpr int kMostRanks = 1 << HitCuts::kRankBits;
 
   [[nodiscard]] FLES_INLINE int time_at(int i) const { return static_cast<int>(order[i] >> 32U); }
+  [[nodiscard]] FLES_INLINE unsigned bin_at(int i) const {
+    return static_cast<unsigned>(time_at(i)) / HitCuts::kIdBinNs;
+  }
 
   template <class L>
   FLES_INLINE void store(Pack pack, int row) const {
     using Real = typename L::Real;
-    constexpr std::uint64_t kTimes = std::uint64_t{1} << (63 - HitCuts::kRankBits);
 
     typename L::Index sources{};
-    int first_of_time = gallop_back(0, pack.first, [&](int i) { return time_at(i) < time_at(pack.first); });
+    int first_of_bin = gallop_back(0, pack.first, [&](int i) { return bin_at(i) < bin_at(pack.first); });
     for (int lane = 0; lane < pack.count; ++lane) {
       const int i = pack.first + lane;
-      first_of_time = time_at(i) == time_at(first_of_time) ? first_of_time : i;
+      first_of_bin = bin_at(i) == bin_at(first_of_bin) ? first_of_bin : i;
       const FoundHit& hit = found[row_in(order[i])];
       prefetch(found + row_in(order[i + kAhead]));
       const std::int64_t ns = context.wanted.begin_ns + time_at(i);
-      const std::uint64_t id = static_cast<std::uint64_t>(ns) % kTimes << HitCuts::kRankBits | (i - first_of_time);
+      const std::uint64_t id = HitCuts::hit_id(ns, i - first_of_bin);
       L::set_lane(sources, lane, row_in(order[i]));
       if (id_of_found != nullptr) id_of_found[row_in(order[i])] = static_cast<std::int64_t>(id);
       out.id[row + lane] = id;

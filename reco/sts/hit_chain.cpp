@@ -30,7 +30,7 @@ std::int64_t longest_digi_span_ns(const Sensors& sensors) {
                                      64 - PixelKeys::kTimeShift - PixelKeys::kStationBits);
 }
 
-HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& cabling)
+HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& cabling, std::int64_t window_ns)
     : executor_(executor),
       sensors_(sensors),
       tables_(executor),
@@ -42,7 +42,9 @@ HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& ca
       found_(executor),
       found_keys_(executor),
       hits_(executor),
-      names_(executor) {
+      names_(executor),
+      crowded_(executor) {
+  context_.window_ns = window_ns;
   const std::vector<ModuleEntry> entries = modules_of_asics(sensors, cabling);
   context_.sensors = TableWriter::fill(executor, tables_, [&](TableWriter& tables) {
     SensorsView view = sensors.view();
@@ -57,21 +59,29 @@ HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& ca
 }
 
 ResidentHits HitChain::run(const SliceInput& slice, TimeRange wanted, TimeRange counted, bool name_clusters) {
-  const TimeRange known{wanted.begin_ns - sensors_.halo_ns(), wanted.end_ns + sensors_.halo_ns()};
+  const TimeRange known = sensors_.digis_behind(wanted);
+  const TimeRange ranked{HitCuts::id_bin_start(wanted.begin_ns), wanted.end_ns};
   input_ = loader_.load(slice, known);
   counts_ = tally_.reset();
-  context_ = {context_.sensors, known, wanted, counted, bits_for(known.end_ns - known.begin_ns), &counts_->signals};
+  context_ = {
+      context_.sensors,  known, ranked, counted, bits_for(known.end_ns - known.begin_ns), &counts_->signals, nullptr,
+      context_.window_ns};
+  if (context_.window_ns > 0) {
+    context_.crowded = crowded_.reserve_device(counted_windows());
+    executor_.fill(context_.crowded, 0, counted_windows());
+  }
   arena_.reset();
   join_pixels();
   join_strips();
 
   const int found = find_hits();
   const std::uint64_t* const order =
-      sorted(found_keys_.data(), found, 32, 32 + bits_for(wanted.end_ns - wanted.begin_ns));
+      sorted(found_keys_.data(), found, 32, 32 + bits_for(ranked.end_ns - ranked.begin_ns));
   const StageQueue run{executor_, &counts_->stop};
   const WritableHitColumns columns = hits_.reserve(found);
   auto* const ids = name_clusters ? arena_.take<std::int64_t>(found, 0xFF) : nullptr;
-  run(StoreHits{{nullptr, &counts_->hits, found}, context_, order, found_.data(), columns, ids}, found);
+  const auto first_time = static_cast<int>(wanted.begin_ns - ranked.begin_ns);
+  run(StoreHits{{nullptr, &counts_->hits, found}, context_, order, found_.data(), columns, ids, first_time}, found);
   if (name_clusters) {
     std::int64_t* const names = names_.reserve_device(input_.digis.items);
     executor_.fill(names, 0xFF, input_.digis.items * sizeof(std::int64_t));
@@ -85,6 +95,22 @@ ResidentHits HitChain::run(const SliceInput& slice, TimeRange wanted, TimeRange 
   digi_counts_.hits_dropped += counts.dropped;
   hit_count_ = counts.hits;
   return as_resident(columns, hit_count_);
+}
+
+std::size_t HitChain::counted_windows() const {
+  return (context_.counted.end_ns - context_.counted.begin_ns) / context_.window_ns;
+}
+
+std::vector<TimeRange> HitChain::crowded_windows() {
+  std::vector<TimeRange> cores;
+  if (digi_counts_.hits_dropped == 0) return cores;
+  const std::span<const std::uint8_t> marks = crowded_.download(counted_windows());
+  executor_.wait();
+  for (std::int64_t ns = context_.counted.begin_ns; const std::uint8_t mark : marks) {
+    if (mark != 0) cores.push_back({ns, ns + context_.window_ns});
+    ns += context_.window_ns;
+  }
+  return cores;
 }
 
 std::span<const std::int64_t> HitChain::clusters() {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include <vector>
 #include "reco/exec/arena.hpp"
 #include "reco/exec/hit_store.hpp"
 #include "reco/exec/transfers.hpp"
@@ -16,14 +17,16 @@ namespace fles {
 /// Takes raw words and digis to hits on one executor.
 class HitChain {
  public:
-  /// The sensors and the cabling must outlive it.
-  HitChain(Executor& executor, const Sensors& sensors, const Cabling& cabling);
+  /// The sensors and the cabling must outlive it. With `window_ns`, the counted times are whole windows of that length.
+  HitChain(Executor& executor, const Sensors& sensors, const Cabling& cabling, std::int64_t window_ns = 0);
 
   /// Finds the hits in `wanted`, in order of whole nanoseconds and then id, and counts what lies in `counted`. With
   /// its halo, `wanted` must not last beyond longest_digi_span_ns(). The results last until the next call.
   ResidentHits run(const SliceInput& slice, TimeRange wanted, TimeRange counted, bool name_clusters = false);
 
   [[nodiscard]] const DigiCounts& counts() const { return digi_counts_; }
+  /// The cores of the windows in which hits were dropped.
+  [[nodiscard]] std::vector<TimeRange> crowded_windows();
   [[nodiscard]] const LoadedInput& input() const { return input_; }
   void append_hits_to(Hits& hits) { hits_.append_to(hits, hit_count_); }
 
@@ -43,6 +46,7 @@ class HitChain {
   int list_keys(const Stage& stage, int items);
   [[nodiscard]] const std::uint64_t* sorted(std::uint64_t* keys, int count, int low_bit, int end_bit);
   [[nodiscard]] Forest take_forest(int count);
+  [[nodiscard]] std::size_t counted_windows() const;
   void join_pixels();
   void join_strips();
   [[nodiscard]] int find_hits();
@@ -59,6 +63,7 @@ class HitChain {
   Buffer<std::uint64_t> found_keys_;
   HitStore hits_;
   Mirror<std::int64_t> names_;
+  Mirror<std::uint8_t> crowded_;
   int room_ = 0;  ///< For hits: the most that any batch has needed.
 
   // Of the current batch.

@@ -75,10 +75,12 @@ struct SignalCounts {
 struct SignalContext {
   SensorsView sensors;
   TimeRange known;    ///< Of the digis. The times in keys count from its start.
-  TimeRange wanted;   ///< Of the hits.
+  TimeRange wanted;   ///< Of the hits. It starts with a bin of their ids.
   TimeRange counted;  ///< Of the counts.
   int time_bits;
   SignalCounts* counts;
+  std::uint8_t* crowded;  ///< For each window of `counted`, 1 if hits were dropped. May be null.
+  std::int64_t window_ns;
 
   [[nodiscard]] FLES_INLINE StripKeys strip_keys() const { return {time_bits}; }
   [[nodiscard]] FLES_INLINE PixelKeys pixel_keys() const { return {time_bits}; }
@@ -100,6 +102,10 @@ struct SignalContext {
 
   FLES_INLINE void count(std::uint64_t DigiCounts::*counter, std::int64_t ns) const {
     if (counted.contains(ns)) atomic_count(&(counts->digis.*counter));
+  }
+
+  FLES_INLINE void mark_crowded(std::int64_t ns) const {
+    if (crowded != nullptr && counted.contains(ns)) crowded[(ns - counted.begin_ns) / window_ns] = 1;
   }
 
   /// For a digi of a channel that exists.

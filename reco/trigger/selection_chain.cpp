@@ -54,7 +54,8 @@ SelectionChain::SelectionChain(Executor& executor, const SelectionPlan& plan)
       host_events_(executor),
       host_event_rows_(executor),
       species_(executor),
-      identities_(executor) {}
+      identities_(executor),
+      event_numbers_(executor) {}
 
 ResidentEvents SelectionChain::run(Table<Track> tracks, const TrackKnowledge& known, SelectionCounts& counts) {
   const int rows = tracks.size();
@@ -89,7 +90,11 @@ ResidentEvents SelectionChain::run(Table<Track> tracks, const TrackKnowledge& kn
                             arena_.take<int>(decays),
                             arena_.take<std::uint32_t>(most_tracks)};
   run(written, decays);
-  run(DecideEvents{tables_.conditions, found, built.events, &tally->decisions}, built.count);
+  const auto& [slot_ns, first_index, numbers] = known.input_events;
+  const Table<std::uint64_t> event_numbers{for_stages<std::uint64_t>(executor_, numbers, event_numbers_),
+                                           static_cast<int>(numbers.size())};
+  const EventHashes hashes{built.signatures, tracks.first, event_numbers, slot_ns, first_index};
+  run(DecideEvents{tables_.conditions, found, built.events, hashes, &tally->decisions}, built.count);
   const std::span<const std::uint64_t> flows = cut_flows_.download(steps);
   const Counts totals = tally_.fetch();
   add_counts(totals, flows, counts);

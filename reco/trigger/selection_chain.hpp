@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "reco/data/input_events.hpp"
 #include "reco/pid/tof/flight_times.hpp"
 #include "reco/settings.hpp"
 #include "reco/trigger/program.hpp"
@@ -47,6 +48,7 @@ struct TrackKnowledge {
   std::span<const std::uint16_t> species{};
   std::span<Identity> identities{};  ///< The chain completes them, and takes the species from them.
   std::span<const Track> tracks{};   ///< Needed with identities.
+  InputEvents input_events{};
 };
 
 /// Takes the tracks of whole windows to trigger decisions on one executor.
@@ -88,6 +90,7 @@ class SelectionChain {
   std::vector<std::uint16_t> found_species_;
   Mirror<std::uint16_t> species_;
   Mirror<Identity> identities_;
+  Mirror<std::uint64_t> event_numbers_;
 };
 
 }  // namespace fles

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reco/data/hash.hpp"
 #include "reco/exec/row_sorter.hpp"
 #include "reco/kfparticle/decay_finder.hpp"
 
@@ -45,11 +46,35 @@ struct DecisionCounts {
   std::array<LineCounts, kMaxLines> lines;
 };
 
+/// Gives each event a hash of its time and content, from which prescales draw. It owes nothing to the file, the run,
+/// the worker or the other events of the window.
+struct EventHashes {
+  const std::uint64_t* signatures;  ///< As in BuiltEvents.
+  const Track* tracks;
+  /// As in InputEvents. The times of such events are made up, so their numbers stand in.
+  Table<std::uint64_t> numbers;
+  std::int64_t slot_ns, first_index;
+
+  [[nodiscard]] FLES_INLINE std::uint64_t of(int row, const Event& event) const {
+    const auto track = static_cast<std::uint32_t>(signatures[row]);
+    if (track == 0) return mixed(when(event.time_ns));
+    const TrackState& state = tracks[track - 1].first;
+    return mixed(mixed(when(state.time_ns)) + mixed(state.x, state.y)) + mixed(state.tx, state.ty);
+  }
+
+ private:
+  [[nodiscard]] FLES_INLINE std::uint64_t when(std::int64_t ns) const {
+    if (numbers.size() == 0) return static_cast<std::uint64_t>(ns);
+    return numbers[clamped(static_cast<int>(ns / slot_ns - first_index), 0, numbers.size() - 1)];
+  }
+};
+
 /// For each event: sets its trigger bits and its number of decays, and counts it.
 struct DecideEvents {
   Table<ConditionRow> conditions;
   FoundDecays found;
   Event* events;
+  EventHashes hashes;
   DecisionCounts* counts;
 
   FLES_INLINE void operator()(int item) const {
@@ -59,6 +84,7 @@ struct DecideEvents {
     const RowRange stored{first_from(item), first_from(item + 1)};
     Event& event = events[item];
     event.decays = stored.size();
+    const std::uint64_t hash = hashes.of(item, event);
     Values values{};
     values[kTracks] = static_cast<float>(event.tracks);
     values[kPrimaries] = static_cast<float>(event.primaries);
@@ -66,7 +92,7 @@ struct DecideEvents {
       const ConditionRow& condition = conditions[line];
       if (!passes(condition.event_cuts, values) || !has_candidates(condition, stored)) continue;
       atomic_count(&counts->lines[line].seen);
-      if (!survives_prescale(condition, event)) continue;
+      if (condition.prescale == 0 || mixed(condition.salt + hash) % condition.prescale != 0) continue;
       atomic_count(&counts->lines[line].accepted);
       event.triggers |= std::uint64_t{1} << line;
     }
@@ -82,19 +108,6 @@ struct DecideEvents {
       count += condition.channels.contains(candidate.decay.channel) && passes(condition.cuts, candidate.values) ? 1 : 0;
     }
     return condition.channels.size() == 0 || count >= condition.min_candidates;
-  }
-
-  /// The finaliser of SplitMix64.
-  [[nodiscard]] FLES_INLINE static std::uint64_t mixed(std::uint64_t bits) {
-    bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EB;
-    return bits ^ (bits >> 31U);
-  }
-
-  /// It draws from the event's name and no counter, so every worker decides alike.
-  [[nodiscard]] FLES_INLINE static bool survives_prescale(const ConditionRow& condition, const Event& event) {
-    const std::uint64_t draw = mixed(mixed(condition.salt + static_cast<std::uint64_t>(event.window)) + event.index);
-    return condition.prescale != 0 && draw % condition.prescale == 0;
   }
 };
 

@@ -76,9 +76,10 @@ BuiltEvents EventBuilder::build(const TracksAtTarget& tracks) {
                              .index_of_collision = arena_.take<int>(rows),
                              .events = arena_.take<Event>(found.events),
                              .event_of_track = arena_.take<std::int32_t>(rows),
-                             .event_row_of_track = arena_.take<int>(rows)};
+                             .event_row_of_track = arena_.take<int>(rows),
+                             .signatures = arena_.take<std::uint64_t>(found.events)};
   run(ordering, found.windows);
-  return {ordering.events, found.events, ordering.event_of_track, ordering.event_row_of_track};
+  return {ordering.events, found.events, ordering.event_of_track, ordering.event_row_of_track, ordering.signatures};
 }
 
 }  // namespace fles

@@ -14,6 +14,7 @@ struct BuiltEvents {
   int count;
   const std::int32_t* event_of_track;  ///< Event::index, or kNoEvent.
   const int* event_row_of_track;       ///< Or kNone.
+  const std::uint64_t* signatures;     ///< For each event. The lower half is the row of one of its tracks plus one.
 };
 
 /// Groups the tracks of whole windows into events.

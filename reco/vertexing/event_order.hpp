@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reco/data/events.hpp"
+#include "reco/data/hash.hpp"
 #include "reco/data/time_after.hpp"
 #include "reco/vertexing/bursts.hpp"
 
@@ -50,6 +51,7 @@ struct OrderEvents {
   Event* events;
   std::int32_t* event_of_track;
   int* event_row_of_track;
+  std::uint64_t* signatures;  ///< Of each event; see signature_of().
 
   template <class L, class G>
   FLES_INLINE void operator()(L /*lanes*/, G group, Shared& /*shared*/, int item) const {
@@ -61,6 +63,7 @@ struct OrderEvents {
       const FoundCollision& collision = found[by_time[index].row];
       index_of_collision[collision.row] = index;
       events[first + index] = event_of(collision, arrays.tracks.tracks[window.tracks.begin], index);
+      signatures[first + index] = 0;
     });
     group.for_each(window.tracks.size(), [&](int i) {
       const int track = window.tracks.begin + i;
@@ -72,10 +75,19 @@ struct OrderEvents {
       event_row_of_track[track] = collision == kNone ? kNone : first + index;
       if (collision != kNone) atomic_count(&events[first + index].tracks);
       if (own.is_primary) atomic_count(&events[first + index].primaries);
+      if (collision != kNone) atomic_max(&signatures[first + index], signature_of(track, own.is_primary));
     });
   }
 
  private:
+  /// A hash of the track above its row plus one. The largest stands for its event, so that an event which gains or
+  /// loses a few tracks, as when it is reconstructed without its neighbours, most likely keeps it.
+  [[nodiscard]] FLES_INLINE std::uint64_t signature_of(int track, bool is_primary) const {
+    const TrackState& state = arrays.tracks.tracks[track].first;
+    const std::uint64_t rank = (is_primary ? std::uint64_t{1} << 31U : 0) | mixed(state.x, state.y) >> 33U;
+    return rank << 32U | static_cast<std::uint64_t>(track + 1);
+  }
+
   FLES_INLINE void list_collisions(const WindowTracks& window, int place) const {
     for (int b = 0; b < window.bursts; ++b) {
       const Burst burst = arrays.bursts[window.tracks.begin + b];

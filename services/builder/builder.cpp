@@ -7,9 +7,12 @@
 #include <utility>
 #include <vector>
 
+#include <bit>
+#include "io/flesnet/links.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "io/flesnet/unpacker.hpp"
 #include "proto/components.hpp"
+#include "proto/losses.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "services/transport/connections.hpp"
@@ -191,9 +194,28 @@ class Builder final : public RoleHandler {
     SliceInput views = proto::read_components(whole.components, all.frames, memory);
     views.core = proto::decode(assembly.slice.core());
     *assembly.slice.mutable_missing_sources() = list_of(assembly.missing);
-    if (assembly.missing != 0) assembly.slice.set_hits(views.rows());
+    if (assembly.missing != 0) book_missing_sources(assembly, views.rows());
     member_.figures().hits += assembly.slice.hits();
     return whole;
+  }
+
+  void book_missing_sources(Assembly& assembly, std::uint64_t rows) {
+    proto::Slice& slice = assembly.slice;
+    slice.set_hits(rows);
+    const auto sources = static_cast<std::uint32_t>(assembly.shares.size());
+    const auto missing = static_cast<std::uint32_t>(std::popcount(assembly.missing));
+    const TimeRange span{slice.since_ns(), slice.core().end_ns()};
+    std::vector<Loss> losses{
+        {span, Loss::Effect::kIncomplete, kSourceMissing, kNoLink, rows * missing / std::max(sources - missing, 1U)}};
+    if (const std::string& text = member_.opening().mapping(); !text.empty()) {
+      if (!mapping_) mapping_ = io::flesnet::parse_mapping(text, "the run's mapping");
+      const std::vector<std::uint32_t> source_of = io::flesnet::sources_of_links(*mapping_, sources);
+      for (const std::uint16_t link : io::flesnet::expected_links(*mapping_)) {
+        if ((assembly.missing & scheduler::bit_of(source_of[link])) != 0)
+          losses.push_back({span, Loss::Effect::kIncomplete, kSourceMissing, link});
+      }
+    }
+    proto::append(*slice.mutable_losses(), losses);
   }
 
   void report(const Assembly& assembly) {
@@ -240,6 +262,7 @@ class Builder final : public RoleHandler {
   Connections sources_;
   Connections stores_;
   std::map<std::uint64_t, Assembly> slices_;
+  std::optional<Mapping> mapping_;  ///< Parsed when it is first needed.
 };
 
 }  // namespace

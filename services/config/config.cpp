@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/format.h>
 #include "io/flesnet/inputs.hpp"
 #include "reco/tracking/ckf/limits.hpp"
 #include "services/config/access_table.hpp"
@@ -101,7 +102,13 @@ Keys ckf_keys(Settings& settings) {
 }
 
 Keys keys_of(Config::Monitor& monitor) {
-  return {key::host("host", monitor.host), key::integer("port", monitor.port, 0, kMaxPort),
+  const Key names{"names", [&monitor](const io::TomlTable& table) { monitor.names = table.texts("names"); },
+                  [&monitor](toml::table& table) {
+                    toml::array list;
+                    for (const std::string& name : monitor.names) list.push_back(name);
+                    table.insert("names", std::move(list));
+                  }};
+  return {names, key::host("host", monitor.host), key::integer("port", monitor.port, 0, kMaxPort),
           key::integer("linger_s", monitor.linger_s, 0, kMaxSeconds)};
 }
 
@@ -161,6 +168,15 @@ std::string to_toml(Config config) {
 
 bool is_live(const Config& config) {
   return config.source.live || config.source.pace || std::ranges::any_of(config.input.from, io::flesnet::is_publisher);
+}
+
+std::string describe_reading(const Config& config) {
+  std::string text = fmt::format("sources = {}, live = {}", config.farm.sources, is_live(config));
+  if (config.source.pace) text += fmt::format(", pace = {}", *config.source.pace);
+  // A publisher's source that is restarted counts anew.
+  if (config.input.timeslices && std::ranges::none_of(config.input.from, io::flesnet::is_publisher))
+    text += fmt::format(", timeslices = {}", *config.input.timeslices);
+  return text;
 }
 
 std::string describe_finder(const Config::Worker& worker) {

@@ -82,6 +82,7 @@ struct Config {
     std::string host = "127.0.0.1";
     int port = 9464;
     int linger_s = 5;
+    std::vector<std::string> names{};  ///< Further names under which browsers and Prometheus know it.
   } monitor;
 
   io::MenuChoice selection{};
@@ -96,6 +97,9 @@ struct Config {
 
 /// Whether the sources drop what the farm cannot take, instead of waiting for it.
 [[nodiscard]] bool is_live(const Config& config);
+
+/// As all sources of a run must have it.
+[[nodiscard]] std::string describe_reading(const Config& config);
 
 /// As all workers of a run must have it.
 [[nodiscard]] std::string describe_finder(const Config::Worker& worker);

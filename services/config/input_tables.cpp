@@ -68,7 +68,7 @@ Key from_key(std::vector<std::string>& names, const std::filesystem::path& file)
             if (names.empty()) table.fail(kName, "expected a path");
             for (std::string& name : names) {
               if (name.empty() || name.find('\0') != std::string::npos) table.fail(kName, "expected a path");
-              if (!io::flesnet::is_publisher(name)) name = file.parent_path() / name;
+              if (!io::flesnet::is_publisher(name)) name = path_named(name, file);
             }
           },
           [&names](toml::table& table) {

@@ -1,10 +1,19 @@
 #include "services/config/key.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <utility>
+#include "services/runtime/text.hpp"
 
 namespace fles::farm {
+namespace {
+
+/// TOML is UTF-8, and a path need not be. Such a one is written as a URL.
+constexpr std::string_view kFileScheme = "file://";
+
+}  // namespace
 
 io::TomlTable::Keys names_of(const Keys& keys) {
   io::TomlTable::Keys names;
@@ -32,10 +41,31 @@ bool is_host(const std::string& host) {
 std::filesystem::path read_path(const io::TomlTable& table, std::string_view key, const std::filesystem::path& file) {
   const std::string path = table.text(key);
   if (path.empty() || path.find('\0') != std::string::npos) table.fail(key, "expected a path");
-  return file.parent_path() / path;
+  return path_named(path, file);
 }
 
-std::string absolute_name(const std::filesystem::path& path) { return std::filesystem::absolute(path).string(); }
+std::filesystem::path path_named(const std::string& name, const std::filesystem::path& file) {
+  if (!name.starts_with(kFileScheme)) return file.parent_path() / name;
+  std::string path;
+  for (const char *next = name.data() + kFileScheme.size(), *end = name.data() + name.size(); next != end; ++next) {
+    unsigned byte = 0;
+    const bool is_escape =
+        *next == '%' && end - next > 2 && std::from_chars(next + 1, next + 3, byte, 16).ptr == next + 3 && byte != 0;
+    path += is_escape ? static_cast<char>(byte) : *next;
+    next += is_escape ? 2 : 0;
+  }
+  return path;
+}
+
+std::string absolute_name(const std::filesystem::path& path) {
+  std::string name = std::filesystem::absolute(path).string();
+  if (printable(name) == name) return name;
+  std::string url(kFileScheme);
+  for (const unsigned char byte : name)
+    url += byte < ' ' || byte > '~' || byte == '%' ? fmt::format("%{:02X}", byte)
+                                                   : std::string(1, static_cast<char>(byte));
+  return url;
+}
 
 namespace key {
 

@@ -60,6 +60,8 @@ Key integer(std::string_view name, std::optional<Integer>& value, std::int64_t l
 [[nodiscard]] bool is_host(const std::string& host);
 [[nodiscard]] std::filesystem::path read_path(const io::TomlTable& table, std::string_view key,
                                               const std::filesystem::path& file);
+/// The path for a name in that file.
+[[nodiscard]] std::filesystem::path path_named(const std::string& name, const std::filesystem::path& file);
 [[nodiscard]] std::string absolute_name(const std::filesystem::path& path);
 
 }  // namespace fles::farm

@@ -68,8 +68,9 @@ void Exporter::finish() {
 }
 
 Child::Command Exporter::command() const {
-  Child::Command command = subcommand({"export", "--format", output_.formats.names(), "--follow-until-fd",
-                                       std::to_string(end_of_run_.number()), "--", output_.folder.string()});
+  Child::Command command =
+      subcommand({"export", "--overwrite", "--format", output_.formats.names(), "--follow-until-fd",
+                  std::to_string(end_of_run_.number()), "--", output_.folder.string()});
   command.inherited = {end_of_run_.number()};
   // The first Ctrl-C only ends an endless input.
   command.own_group = own_group_;

@@ -7,7 +7,6 @@
 #include <memory>
 #include <thread>
 
-#include "io/results/result_writer.hpp"
 #include "reco/exec/cpu_quota.hpp"
 #include "services/launcher/child.hpp"
 #include "services/launcher/exporter.hpp"
@@ -16,6 +15,7 @@
 #include "services/launcher/subcommand.hpp"
 #include "services/runtime/run_failed.hpp"
 #include "services/runtime/signals.hpp"
+#include "services/store/earlier_runs.hpp"
 #include "services/transport/member.hpp"
 #include "services/transport/observer.hpp"
 
@@ -35,8 +35,8 @@ std::string device_path_of(const Descriptor& file) { return fmt::format("/dev/fd
 class LocalFarm {
  public:
   /// The daemons get a copy of the menu, whose file may be a pipe, or be edited while they start.
-  LocalFarm(Config config, const io::MenuFile& menu, bool resume, Exporter& exporter)
-      : config_(std::move(config)), resume_(resume), exporter_(exporter), menu_file_(memory_file(menu.text)) {
+  LocalFarm(Config config, const io::MenuFile& menu, EarlierRun earlier, Exporter& exporter)
+      : config_(std::move(config)), earlier_(earlier), exporter_(exporter), menu_file_(memory_file(menu.text)) {
     config_.selection.file = device_path_of(menu_file_);
   }
   LocalFarm(const LocalFarm&) = delete;
@@ -55,8 +55,11 @@ class LocalFarm {
     config_file_.emplace(memory_file(to_toml(config_)));
 
     // A scheduler that knows the run's name takes it over, even if no other daemon has survived.
-    Child::Command scheduler = command("scheduler", {"--listen-fd", std::to_string(port.socket.number()),
-                                                     resume_ ? "--resume" : fmt::format("--run={}", draw_name())});
+    Child::Command scheduler =
+        command("scheduler", {"--listen-fd", std::to_string(port.socket.number()),
+                              earlier_ == EarlierRun::kResume ? "--resume" : fmt::format("--run={}", draw_name())});
+    if (earlier_ == EarlierRun::kOverwrite) scheduler.arguments.emplace_back("--overwrite");
+    if (earlier_ == EarlierRun::kMoveAside) aside_ = place_for_earlier_run(config_.output.folder);
     scheduler.inherited.push_back(port.socket.number());
     Daemon& head = start("scheduler", "the scheduler", scheduler);
     progress_.name_scheduler(config_.scheduler);
@@ -70,8 +73,7 @@ class LocalFarm {
     watch_until(observer, head, [&] { return !monitor.process || !observer.status().metrics_url().empty(); });
     start_all("store", config_.farm.stores);
     watch_until(observer, head, [&] { return !head.process; });
-    observer.update(kPollInterval);
-    progress_.show(observer.status());
+    follow(observer, kPollInterval);
     return std::move(monitor.process);
   }
 
@@ -130,6 +132,11 @@ class LocalFarm {
     const proto::Status& status = observer.status();
     progress_.show(status);
     has_started_ |= status.state() == proto::Status::STATE_RUNNING;
+    if (aside_ && status.run() != 0 && io::is_taken(*aside_)) {
+      fmt::print("The store files of the earlier run are now in {}\n", aside_->string());
+      std::fflush(stdout);
+      aside_.reset();
+    }
     if (status.slices_done() <= slices_done_) return;
     slices_done_ = status.slices_done();
     for (Daemon& daemon : daemons_) daemon.deaths = 0;
@@ -168,6 +175,8 @@ class LocalFarm {
       const std::string cause = cause_of_death(daemon.name, *ended);
       // The news of the start may be behind that of the death.
       if (!has_started_) follow(observer, kTick);
+      // Its input was cut off, which the export reports once it has written the rest.
+      if (daemon.role == "scheduler" && cause.ends_with(RunFailed::kAfterCutInput)) continue;
       const bool is_hopeless = ended->exit_code() == RunFailed::kExitStatus || (ended->exit_code() && !has_started_) ||
                                ++daemon.deaths > kMostDeathsInVain;
       if (!is_hopeless) {
@@ -189,7 +198,8 @@ class LocalFarm {
   }
 
   Config config_;
-  bool resume_;
+  EarlierRun earlier_;
+  std::optional<std::filesystem::path> aside_;  ///< Where the stores will move their files, until that has been said.
   Exporter& exporter_;
   bool endless_ = is_endless(config_.input);
   bool input_ended_ = false;
@@ -215,21 +225,23 @@ void linger(Child& monitor, int seconds) {
 }
 
 /// Finds what can be found wrong before a dozen processes find it.
-void check_input(const Config& config) {
+void check_input(const Config& config, const io::MenuFile& menu) {
   const Setup setup = setup_of(config.input);
   check_source_count(config, setup);
   for (const std::string& name : config.input.from) {
     if (std::error_code ignored; !std::filesystem::is_other(name, ignored)) continue;
     throw io::FileError(name, "each source reads the input for itself, so it must be a regular file");
   }
-  if (form_of(config.input, setup).digi_halo_ns) io::check_folder_for_digis(config.output.folder);
+  const bool from_digis = form_of(config.input, setup).digi_halo_ns.has_value();
+  check_result_folder(config.input, setup, {config.output.folder, config.output.formats, from_digis, menu.text});
+  check_no_farm_writes(config.output.folder);
 }
 
 }  // namespace
 
-void run_local_farm(Config config, bool resume, const Config::Monitor& monitor) {
-  check_input(config);
+void run_local_farm(Config config, EarlierRun earlier, const Config::Monitor& monitor) {
   const io::MenuFile menu = io::read_menu(config.selection);
+  check_input(config, menu);
   config.farm.log_level = "warning";
   config.worker.per_host = static_cast<int>(config.farm.workers);
   config.monitor = monitor;
@@ -240,21 +252,9 @@ void run_local_farm(Config config, bool resume, const Config::Monitor& monitor) 
   drain_on(SIGUSR1);
   offer_ctrl_c(config.input);
 
-  // Most files are in time order, and checking that first would read them twice.
-  config.input.order = resume ? io::Ordering::kCheckFirst : io::Ordering::kAssume;
-  std::optional<Exporter> exporter;
-  std::unique_ptr<Child> page;
-  try {
-    page = LocalFarm(config, menu, resume, exporter.emplace(config, resume)).run();
-  } catch (const std::runtime_error& error) {
-    if (!std::string_view(error.what()).ends_with(io::UnorderedHits("").what())) throw;
-    fmt::print("The hits are not in time order: starting again, and sorting them in memory\n");
-    std::fflush(stdout);
-    config.input.order = io::Ordering::kSort;
-    // What has been stored lacks the hits that came too late.
-    page = LocalFarm(config, menu, false, exporter.emplace(config, false)).run();
-  }
-  exporter->finish();
+  Exporter exporter(config, earlier == EarlierRun::kResume);
+  const std::unique_ptr<Child> page = LocalFarm(config, menu, earlier, exporter).run();
+  exporter.finish();
   if (page && monitor.linger_s > 0) linger(*page, monitor.linger_s);
 }
 

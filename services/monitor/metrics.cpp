@@ -92,8 +92,31 @@ void add_ledger(Metrics& metrics, const Status& status) {
   metrics.family("slices_retried_total", "Slices in the ledger that took more than one attempt.")
       .add(status.slices_retried());
   metrics.family("slices_incomplete_total", "Slices that were done without a source.").add(status.slices_incomplete());
-  metrics.family("live_seconds_total", "Beam time of the slices that are done.").add(status.times().live_seconds());
-  metrics.family("lost_seconds_total", "Beam time of dropped and failed slices.").add(status.times().lost_seconds());
+}
+
+void add_beam(Metrics& metrics, const Status& status) {
+  const proto::Times& times = status.times();
+  metrics.family("live_seconds_total", "Beam time whose data arrived whole and were searched in full.")
+      .add(times.live_seconds());
+  metrics.family("lost_seconds_total", "All other beam time.").add(times.lost_seconds());
+  metrics.family("reason_lost_seconds_total", "The same by the reason.");
+  for (const auto& [reason, seconds] : lost_seconds_of(status)) metrics.add(seconds, {{"reason", reason}});
+  metrics.family("incomplete_seconds_total", "The part of it that lacks only some links.")
+      .add(times.incomplete_seconds());
+  metrics.family("link_incomplete_seconds_total", "The same for each link that has lost any.");
+  for (const auto& [link, seconds] : incomplete_seconds_of(status)) metrics.add(seconds, {{"link", link}});
+  metrics
+      .family("offered_rows_total",
+              "Raw words, digis or hits that were offered, with an estimate of those that did not come.")
+      .add(times.rows_offered());
+  metrics.family("live_rows_total", "Those of them that lie in live time.").add(times.rows_live());
+  metrics.family("input_losses_total", "What the input lacked, or had to leave out.");
+  for (const auto& [reason, count] : loss_counts_of(status)) metrics.add(count, {{"reason", reason}});
+  metrics.family("input_silent_seconds", "For how long a live source has had no data.");
+  for (const Status::Daemon& daemon : status.daemons()) {
+    if (daemon.report().role() == proto::ROLE_SOURCE)
+      metrics.add(daemon.report().input_silent_seconds(), {{"id", std::to_string(daemon.report().id())}});
+  }
 }
 
 void add_flow(Metrics& metrics, const Status& status) {
@@ -213,6 +236,7 @@ std::vector<prometheus::MetricFamily> metrics_of(const proto::Status& status, do
   Metrics metrics;
   add_run(metrics, status, silent_seconds);
   add_ledger(metrics, status);
+  add_beam(metrics, status);
   add_flow(metrics, status);
   add_digis(metrics, status.hit_finding());
   add_findings(metrics, status);

@@ -12,8 +12,9 @@ namespace fles::farm {
 void run_monitor(const Config& config) {
   log::open("monitor", config.farm.log_level, config.farm.log_format);
   Site site;
-  const WebServer server(config.monitor.host, config.monitor.port,
-                         [&](std::string_view path) { return site.get(path); });
+  const WebServer server(
+      config.monitor.host, config.monitor.port, [&](std::string_view path) { return site.get(path); },
+      config.monitor.names);
   const std::string metrics_url = server.url() + "metrics";
   log::info("Serving {}", metrics_url);
   log::info("The live page is at {}", server.url());

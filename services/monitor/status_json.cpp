@@ -47,6 +47,11 @@ Json ledger_json(const Status& status) {
   json["incomplete"] = status.slices_incomplete();
   json["live_seconds"] = status.times().live_seconds();
   json["lost_seconds"] = status.times().lost_seconds();
+  json["incomplete_seconds"] = status.times().incomplete_seconds();
+  json["live_beam_fraction"] = live_beam_fraction(status);
+  json["lost_seconds_by_reason"] = lost_seconds_of(status);
+  json["incomplete_seconds_by_link"] = incomplete_seconds_of(status);
+  json["losses"] = loss_counts_of(status);
   return json;
 }
 
@@ -71,6 +76,7 @@ Json daemon_json(const Status::Daemon& daemon) {
                       {"bytes", credit.bytes()},
                       {"bytes_used", credit.bytes_used()}};
   }
+  if (report.role() == proto::ROLE_SOURCE) json["input_silent_seconds"] = report.input_silent_seconds();
   if (report.role() == proto::ROLE_WORKER) {
     json["backend"] = daemon.engine().backend();
     json["description"] = daemon.engine().description();

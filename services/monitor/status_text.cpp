@@ -52,6 +52,8 @@ std::string slices_of(const Status& status) {
   const double live = status.times().live_seconds();
   if (const double all = live + status.times().lost_seconds(); all > 0) {
     text += fmt::format("Live time: {:.2f}% of {:.3g} s of beam\n", 100 * live / all, all);
+    if (status.times().lost_seconds() > 0 && status.times().rows_offered() > 0)
+      text += fmt::format("Live beam: {:.2f}% of the data\n", 100 * live_beam_fraction(status));
   }
   if (entries(status.latency()) > 0) text += fmt::format("Mean latency: {:.3g} s\n", mean(status.latency()));
   return text;

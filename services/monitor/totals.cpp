@@ -3,17 +3,37 @@
 #include "proto/bytes.hpp"
 #include "proto/result.hpp"
 #include "services/monitor/histogram.hpp"
+#include "services/store/ledger_entry.hpp"
 
 namespace fles::farm {
 namespace {
 
 constexpr double kSecondsPerNs = 1e-9;
 
-/// The first slice answers for all time before it, in which there was no run.
-double seconds_of(const proto::Slice& slice) {
-  const std::int64_t begin_ns = slice.number() == 0 ? slice.core().begin_ns() : slice.since_ns();
-  const std::uint64_t ns = static_cast<std::uint64_t>(slice.core().end_ns()) - static_cast<std::uint64_t>(begin_ns);
-  return static_cast<double>(ns) * kSecondsPerNs;
+proto::Times beam_of(const proto::Record& record) {
+  const proto::Slice& slice = slice_of(record);
+  const io::LedgerEntry entry = entry_of(record);
+  io::BeamAccount beam;
+  // The first slice answers for all time before it, in which there was no run.
+  beam.add(entry, io::parts_of(entry, slice.number() == 0 ? slice.core().begin_ns() : slice.since_ns()));
+  const auto seconds = [](std::uint64_t ns) { return static_cast<double>(ns) * kSecondsPerNs; };
+  proto::Times times;
+  times.set_live_seconds(seconds(beam.live_ns));
+  times.set_lost_seconds(seconds(beam.dead_ns + beam.incomplete_ns));
+  times.set_incomplete_seconds(seconds(beam.incomplete_ns));
+  for (const auto& [reason, ns] : beam.lost_ns_by_reason)
+    (*times.mutable_lost_seconds_by_reason())[reason] = seconds(ns);
+  for (const auto& [link, ns] : beam.incomplete_ns_by_link)
+    (*times.mutable_incomplete_seconds_by_link())[link] = seconds(ns);
+  times.mutable_loss_counts()->insert(beam.counts.begin(), beam.counts.end());
+  times.set_rows_live(beam.rows_live);
+  times.set_rows_offered(beam.rows_offered);
+  return times;
+}
+
+template <class Map>
+void add_by_key(Map& total, const Map& part) {
+  for (const auto& [key, value] : part) total[key] += value;
 }
 
 /// Leaves out the cut flows.
@@ -32,6 +52,12 @@ void add_counts(proto::Counts& total, const proto::Counts& part) {
 void add_times(proto::Times& total, const proto::Times& part) {
   total.set_live_seconds(total.live_seconds() + part.live_seconds());
   total.set_lost_seconds(total.lost_seconds() + part.lost_seconds());
+  total.set_incomplete_seconds(total.incomplete_seconds() + part.incomplete_seconds());
+  add_by_key(*total.mutable_lost_seconds_by_reason(), part.lost_seconds_by_reason());
+  add_by_key(*total.mutable_incomplete_seconds_by_link(), part.incomplete_seconds_by_link());
+  add_by_key(*total.mutable_loss_counts(), part.loss_counts());
+  total.set_rows_live(total.rows_live() + part.rows_live());
+  total.set_rows_offered(total.rows_offered() + part.rows_offered());
   add(*total.mutable_hit_finding(), part.hit_finding());
   add(*total.mutable_tracking(), part.tracking());
   add(*total.mutable_identification(), part.identification());
@@ -65,7 +91,7 @@ proto::Totals totals_of(const proto::SliceResult& result) {
   totals.set_slices_incomplete(result.slice().missing_sources().empty() ? 0 : 1);
 
   proto::Times& times = *totals.mutable_times();
-  times.set_live_seconds(seconds_of(result.slice()));
+
   if (result.has_hit_finding()) observe(*times.mutable_hit_finding(), kSecondsBounds, result.hit_finding().seconds());
   observe(*times.mutable_tracking(), kSecondsBounds, result.tracking_seconds());
   if (result.has_identification_seconds()) {
@@ -78,10 +104,11 @@ proto::Totals totals_of(const proto::SliceResult& result) {
 }  // namespace
 
 void add(proto::Totals& totals, const proto::Record& record) {
+  if (!record.has_result() && !record.has_lost()) return;
+  // Either may refuse the record, which must then change nothing.
+  const proto::Times beam = beam_of(record);
   if (record.has_result()) add(totals, totals_of(record.result()));
-  if (record.has_lost()) {
-    totals.mutable_times()->set_lost_seconds(totals.times().lost_seconds() + seconds_of(record.lost().slice()));
-  }
+  add_times(*totals.mutable_times(), beam);
 }
 
 void add(proto::Totals& totals, const proto::Totals& part) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "io/flesnet/losses.hpp"
+#include "io/results/result_rows.hpp"
 #include "services/monitor/histogram.hpp"
 #include "services/runtime/text.hpp"
 #include "services/transport/roles.hpp"
@@ -16,6 +18,7 @@ using Notices = std::vector<std::string>;
 
 /// A station without hits is not to blame until the others have had so many.
 constexpr std::uint64_t kHitsToJudgeStations = 10'000;
+constexpr double kSilentInputSeconds = 10;
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -44,6 +47,29 @@ void note_slices(const Status& status, Notices& notices) {
   if (status.slices_incomplete() > 0) {
     notices.push_back(fmt::format("{} went without a source.", counted(status.slices_incomplete(), "slice")));
   }
+}
+
+void note_input(const Status& status, Notices& notices) {
+  for (const Status::Daemon& daemon : status.daemons()) {
+    if (daemon.report().input_silent_seconds() >= kSilentInputSeconds && !has_ended(status))
+      notices.push_back(fmt::format("The input of source {} has been silent for {:.0f} s.", daemon.report().id(),
+                                    daemon.report().input_silent_seconds()));
+  }
+  const std::vector<LedgerRow> of_slices = ledger_of(status);
+  for (const auto& [reason, seconds] : lost_seconds_of(status)) {
+    if (seconds == 0 || std::ranges::count(of_slices, reason, &LedgerRow::reason) > 0) continue;
+    std::string words = printable(reason);
+    std::ranges::replace(words, '_', ' ');
+    notices.push_back(fmt::format("{:.3g} s of beam are not live: {}.", seconds, words));
+  }
+  constexpr std::size_t kMostLinksNamed = 8;
+  std::vector<std::string> links;
+  for (const auto& [link, seconds] : incomplete_seconds_of(status)) links.push_back(link);
+  const std::size_t count = links.size();
+  links.resize(std::min(count, kMostLinksNamed));
+  if (count > 0)
+    notices.push_back(fmt::format("Data are lost on {}: {}{}.", counted(count, "link"), fmt::join(links, ", "),
+                                  count > links.size() ? " and others" : ""));
 }
 
 void note_stations(const Status& status, Notices& notices) {
@@ -107,6 +133,39 @@ std::vector<LedgerRow> ledger_of(const Status& status) {
           {"failed", "worker_error", slices(proto::REASON_WORKER_ERROR)}};
 }
 
+std::map<std::string, double> lost_seconds_of(const Status& status) {
+  std::map<std::string, double> seconds(status.times().lost_seconds_by_reason().begin(),
+                                        status.times().lost_seconds_by_reason().end());
+  for (const char* const reason :
+       {"timeslices_missing", "components_missing", "components_dropped", "components_flagged", "microslices_missing",
+        "microslices_bad_crc", "microslices_malformed", "microslices_flagged", "microslices_unknown_format",
+        "digis_mistimed", "input_cut_off", kSourceMissing, "window_over_budget", "crossings_over_budget",
+        "event_over_budget"})
+    seconds.emplace(reason, 0);
+  for (const LedgerRow& row : ledger_of(status)) {
+    if (!row.reason.empty()) seconds.emplace(row.reason, 0);
+  }
+  return seconds;
+}
+
+std::map<std::string, std::uint64_t> loss_counts_of(const Status& status) {
+  std::map<std::string, std::uint64_t> counts(status.times().loss_counts().begin(), status.times().loss_counts().end());
+  for (const auto& [name, count] : io::flesnet::Losses::counts()) counts.emplace(name, 0);
+  return counts;
+}
+
+std::map<std::string, double> incomplete_seconds_of(const Status& status) {
+  std::map<std::string, double> by_name;
+  for (const auto& [link, seconds] : status.times().incomplete_seconds_by_link())
+    by_name[io::name_of_link(link)] = seconds;
+  return by_name;
+}
+
+double live_beam_fraction(const Status& status) {
+  const proto::Times& times = status.times();
+  return times.rows_offered() > 0 ? times.rows_live() / times.rows_offered() : std::numeric_limits<double>::quiet_NaN();
+}
+
 std::vector<Queue> queues_of(const Status& status) {
   const Status::Queues& queues = status.queues();
   return {{"awaiting_builder", queues.builder()},
@@ -134,6 +193,7 @@ std::vector<std::string> notices_of(const View& view) {
   }
   note_daemons(status, notices);
   note_slices(status, notices);
+  note_input(status, notices);
   note_stations(status, notices);
   return notices;
 }

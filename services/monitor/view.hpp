@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
 #include "proto/status.pb.h"
 
 // How a status reads, alike in the metrics, on the page and in a terminal.
@@ -40,6 +41,14 @@ struct LedgerRow {
 };
 /// A row for every reason, also with no slice.
 [[nodiscard]] std::vector<LedgerRow> ledger_of(const proto::Status& status);
+
+/// Both have every reason that is known here, also with zero.
+[[nodiscard]] std::map<std::string, double> lost_seconds_of(const proto::Status& status);
+[[nodiscard]] std::map<std::string, std::uint64_t> loss_counts_of(const proto::Status& status);
+/// By the names of the links.
+[[nodiscard]] std::map<std::string, double> incomplete_seconds_of(const proto::Status& status);
+/// NaN before any data have come.
+[[nodiscard]] double live_beam_fraction(const proto::Status& status);
 
 struct Queue {
   std::string_view name;

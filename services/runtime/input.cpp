@@ -8,7 +8,7 @@
 
 #include "io/flesnet/digi_reader.hpp"
 #include "io/flesnet/inputs.hpp"
-#include "io/results/result_writer.hpp"
+#include "io/flesnet/links.hpp"
 #include "io/setup/setup_file.hpp"
 #include "io/slices/slice_file.hpp"
 #include "io/text/toml_table.hpp"
@@ -125,22 +125,21 @@ io::StationMask stations_of(const Reading& reading) {
   return mask;
 }
 
-io::Stream::AnyFeed open_flesnet(const InputChoice& choice, const Reading& reading) {
+io::Stream::AnyFeed open_flesnet(const InputChoice& choice, const Setup& setup, const Reading& reading) {
   const Mapping mapping = io::flesnet::read_mapping(mapping_file_of(choice));
   const io::flesnet::Ending ending{choice.timeslices, stop_of(choice)};
   if (reading.unpack) return io::Feed<Digis>(io::flesnet::open_digis(files_of(choice), mapping, ending), kSalvage);
 
-  // The links of the mapping are dealt out in turn. Any others go to the first source.
-  std::vector<std::uint32_t> source_of(std::numeric_limits<std::uint16_t>::max() + 1);
-  std::uint32_t dealt = 0;
-  for (const auto& [eq_id, links] : mapping.equipment) source_of[eq_id] = dealt++ % reading.sources;
+  const std::vector<std::uint32_t> source_of = io::flesnet::sources_of_links(mapping, reading.sources);
   io::flesnet::RawOptions options{
       .ending = ending,
       .takes_link = [source_of, own = reading.source](std::uint16_t eq_id) { return source_of[eq_id] == own; },
+      .expected_links = io::flesnet::expected_links(mapping, setup),
       .threads = reading.threads,
       .allocate = reading.allocate};
   return io::Feed<io::Epochs>(
-      std::make_unique<io::flesnet::RawReader>(io::flesnet::open_timeslices(files_of(choice)), std::move(options)),
+      std::make_unique<io::flesnet::RawReader>(
+          io::flesnet::open_timeslices(files_of(choice), io::flesnet::Order::kByTime), std::move(options)),
       kSalvage);
 }
 
@@ -260,6 +259,14 @@ std::vector<std::string> input_names(const InputChoice& choice, const Setup& set
   return names;
 }
 
+void check_result_folder(const InputChoice& choice, const Setup& setup, const io::ResultFolder& folder) {
+  std::vector<std::string> inputs = input_names(choice, setup);
+  // A result's own settings are written again as they are, unless a simulation adds to them.
+  std::erase_if(inputs, [](const std::string& name) { return name.ends_with(io::result_file::kMapping); });
+  if (choice.simulation) inputs.push_back(setup_file_of(choice));
+  folder.check_spares(inputs);
+}
+
 io::Stream open_input(const InputChoice& choice, const Setup& setup, const Reading& reading) {
   const InputKind kind = kind_of(choice);
   if (kind == InputKind::kSimulation) return open_simulation(choice, kSalvage, stations_of(reading));
@@ -272,7 +279,7 @@ io::Stream open_input(const InputChoice& choice, const Setup& setup, const Readi
     if (beside->input_events({}).in_use())
       throw io::FileError(hits, "hits beside digis need times, in the columns t and dt");
   }
-  if (kind == InputKind::kFlesnet) return io::Stream(open_flesnet(choice, reading), std::move(beside));
+  if (kind == InputKind::kFlesnet) return io::Stream(open_flesnet(choice, setup, reading), std::move(beside));
   return io::Stream(
       io::Feed<Digis>(std::make_unique<io::SliceReader<Digis>>(file, stations_of(reading), reading.threads), kSalvage),
       std::move(beside));

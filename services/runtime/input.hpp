@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "io/results/result_folder.hpp"
 #include "io/slices/stream.hpp"
 #include "reco/detector/mapping.hpp"
 #include "sim/options.hpp"
@@ -69,6 +70,9 @@ struct InputForm {
 
 /// All files that the input is read from, or its publisher, and then its mapping, downstream hits or generator's file.
 [[nodiscard]] std::vector<std::string> input_names(const InputChoice& choice, const Setup& setup);
+
+/// Refuses a folder whose new result would harm the input.
+void check_result_folder(const InputChoice& choice, const Setup& setup, const io::ResultFolder& folder);
 
 /// How an input is read, and which share of it.
 struct Reading {

@@ -8,14 +8,6 @@
 #include "services/runtime/slice_reader.hpp"
 
 namespace fles::farm {
-namespace {
-
-struct Submitted {
-  std::future<SliceOutput> output;  ///< Not valid at the end.
-  InputEvents input_events;
-};
-
-}  // namespace
 
 void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_t> slice_ns, Pipeline& pipeline,
             const std::function<void(const SliceOutput&)>& take) {
@@ -24,18 +16,16 @@ void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_
   const WindowGrid& grid = pipeline.windows();
   SliceReader reader(stream, {.grid = grid, .slice_ns = slice_ns, .digi_halo_ns = form.digi_halo_ns.value_or(0)},
                      slice_rows(pipeline.preferred_hits(), form.bytes_per_row()));
-  tbb::concurrent_bounded_queue<Submitted> submitted;
+  // One that is not valid ends them.
+  tbb::concurrent_bounded_queue<std::future<SliceOutput>> submitted;
   submitted.set_capacity(most_slices - 1);
   std::atomic<bool> has_failed = false;
   std::future<void> taking = std::async(std::launch::async, [&] {
     std::exception_ptr error;
-    Submitted slice;
-    for (submitted.pop(slice); slice.output.valid(); submitted.pop(slice)) {
+    std::future<SliceOutput> slice;
+    for (submitted.pop(slice); slice.valid(); submitted.pop(slice)) {
       try {
-        if (error) continue;
-        SliceOutput output = slice.output.get();
-        output.input_events = std::move(slice.input_events);
-        take(output);
+        if (!error) take(slice.get());
       } catch (...) {
         error = std::current_exception();
         has_failed = true;
@@ -47,13 +37,13 @@ void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_
   std::exception_ptr error;
   try {
     for (std::optional<SliceInput> slice; !has_failed && (slice = reader.next());) {
-      InputEvents events = stream.input_events(grid.with_halo(slice->core));
-      submitted.push({pipeline.submit(std::move(*slice)), std::move(events)});
+      slice->input_events = stream.input_events(grid.with_halo(slice->core));
+      submitted.push(pipeline.submit(std::move(*slice)));
     }
   } catch (...) {
     error = std::current_exception();
   }
-  submitted.push({});
+  submitted.push(std::future<SliceOutput>());
   taking.get();
   if (error) std::rethrow_exception(error);
 }

@@ -10,6 +10,8 @@ class RunFailed : public std::runtime_error {
   using std::runtime_error::runtime_error;
 
   static constexpr int kExitStatus = 3;
+  /// Ends the message of a run that has done all that there was of its input.
+  static constexpr const char* kAfterCutInput = "; the stores have what came before that";
 };
 
 }  // namespace fles::farm

@@ -21,6 +21,7 @@ std::optional<SliceInput> SliceReader::next() {
   // An empty one says that the slice is of digis, whatever else it has.
   if (plan_.digi_halo_ns > 0) input.digis.emplace_back();
   input.owner = owner;
+  input.losses = std::move(slice->losses);
   while (!pieces_.empty() && pieces_.front()->times().end_ns <= slice->core.end_ns - plan_.halo_ns())
     pieces_.pop_front();
   return input;
@@ -33,6 +34,9 @@ void SliceReader::read_piece() {
   const std::shared_ptr<const io::Piece> piece =
       stream_.read(scheduler::kEndOfTime, std::clamp(rows_ / 2, kLeastRows, kMostRows));
   if (piece->rows() > 0) pieces_.push_back(piece);
+  const std::vector<Loss> losses = stream_.take_losses();
+  losses_.add(losses);
+  if (copy_ != nullptr) copy_->insert(copy_->end(), losses.begin(), losses.end());
   scheduler::Announcement announcement{slicer_.announced_until_ns(0), stream_.complete_until_ns()};
   if (announcement.complete_until_ns <= announcement.since_ns) return;
   const auto is_announced = [&](const auto& old) { return old->times().end_ns <= announcement.since_ns; };
@@ -42,6 +46,8 @@ void SliceReader::read_piece() {
                              announcement.counts.push_back({plan_.grid.window_at(ns), rows});
                            });
   }
+  losses_.fill(announcement);
+  losses_.forget_until(announcement.complete_until_ns);
   slicer_.announce(0, announcement);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "io/slices/stream.hpp"
+#include "scheduler/loss_log.hpp"
 #include "scheduler/slicer.hpp"
 
 namespace fles::farm {
@@ -14,6 +15,9 @@ class SliceReader {
  public:
   /// Of the plan, the grid, the digis' halo and the length count. Without a length, a slice has about so many `rows`.
   SliceReader(io::Stream& stream, const scheduler::Plan& plan, std::uint64_t rows);
+
+  /// From now on it also appends the stream's losses to these, which must outlive it.
+  void copy_losses_to(std::vector<Loss>& losses) { copy_ = &losses; }
 
   /// Nothing after the last. A slice owns its data.
   [[nodiscard]] std::optional<SliceInput> next();
@@ -25,6 +29,8 @@ class SliceReader {
   scheduler::Plan plan_;
   std::uint64_t rows_;
   scheduler::Slicer slicer_;
+  scheduler::LossLog losses_;
+  std::vector<Loss>* copy_ = nullptr;
   std::deque<std::shared_ptr<const io::Piece>> pieces_;
 };
 

@@ -17,7 +17,7 @@ proto::Answer answer(bool obeyed, const std::string& text) {
 }  // namespace
 
 proto::Answer obey(const proto::Control& control, scheduler::Policy& policy) {
-  using Course = scheduler::Policy::Course;
+  using scheduler::Course;
   if (control.has_worker()) {
     if (control.command() != proto::Control::COMMAND_DRAIN) return answer(false, "a single worker can only be drained");
     const bool known = policy.drain_worker(control.worker());

@@ -35,15 +35,6 @@ scheduler::Plan plan_of(const Config& config, const proto::Opening& opening) {
   return plan;
 }
 
-scheduler::Announcement announcement_of(const proto::Announcement& message) {
-  if (message.windows_size() != message.hits_size())
-    throw proto::FormatError("an announcement's lists differ in length");
-  scheduler::Announcement announcement{message.since_ns(), message.complete_until_ns()};
-  for (int i = 0; i < message.windows_size(); ++i) announcement.counts.push_back({message.windows(i), message.hits(i)});
-  for (const proto::Range& gap : message.gaps()) announcement.gaps.push_back(proto::decode(gap));
-  return announcement;
-}
-
 }  // namespace
 
 Dispatcher::Dispatcher(const Config& config, const RunConfiguration& configuration, scheduler::Ledger ledger,
@@ -53,7 +44,7 @@ Dispatcher::Dispatcher(const Config& config, const RunConfiguration& configurati
       roster_(roster),
       outbox_(outbox),
       board_(board),
-      policy_(plan_of(config, configuration.opening()), std::move(ledger)) {
+      policy_(plan_of(config, configuration.opening()), std::move(ledger), 0, decode(configuration.handover())) {
   for (std::uint32_t store = 0; store < farm_.stores; ++store) {
     acknowledged_.push_back(holdings_of(roster.find(proto::ROLE_STORE, store)->hello, outbox.run()).tally().slices());
   }
@@ -97,6 +88,7 @@ void Dispatcher::send_start(Roster::Entry& entry) {
     opening.clear_provenance();
   }
   start.set_id(entry.hello.id());
+  start.set_overwrite(configuration_.overwrites());
   start.set_run_seconds(configuration_.run_seconds());
   outbox_.send(entry, message);
 }
@@ -113,7 +105,7 @@ void Dispatcher::lose(const Roster::Entry& entry, bool died) {
 
 bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sender) {
   if (message.has_announcement() && sender.role() == proto::ROLE_SOURCE) {
-    if (policy_.announced(sender.id(), announcement_of(message.announcement())) && message.announcement().has_end()) {
+    if (policy_.announced(sender.id(), decode(message.announcement())) && message.announcement().has_end()) {
       input_ends_[sender.id()] = message.announcement().end();
     }
   } else if (message.has_built() && sender.role() == proto::ROLE_BUILDER) {
@@ -162,7 +154,19 @@ void Dispatcher::advance() {
   policy_.advance(now_);
 }
 
+void Dispatcher::hand_over(bool again) {
+  const std::uint64_t version = policy_.handover_version();
+  const bool is_news = std::exchange(handover_version_, version) != version;
+  if (!(is_news || again) || (version == 0 && configuration_.handover().epoch() == 0)) return;
+  proto::Message message = outbox_.message();
+  proto::Handover& handover = *message.mutable_handover() = encode(policy_.handover());
+  handover.set_epoch(outbox_.epoch());
+  handover.set_version(version);
+  for (std::uint32_t store = 0; store < farm_.stores; ++store) send(proto::ROLE_STORE, store, message);
+}
+
 void Dispatcher::give_orders() {
+  hand_over();
   const scheduler::SourceMask excused = policy_.slicer().excused();
   for (const scheduler::Order& order : policy_.take_orders()) {
     std::visit([this](const auto& each) { carry_out(each); }, order);
@@ -257,7 +261,7 @@ std::uint32_t Dispatcher::store_of(const scheduler::Slice& slice) const {
 }
 
 proto::Closing Dispatcher::closing() const {
-  using Course = scheduler::Policy::Course;
+  using scheduler::Course;
   proto::Closing closing;
   closing.set_slices(policy_.ledger().tally().slices());
   closing.set_run_seconds(configuration_.run_seconds());

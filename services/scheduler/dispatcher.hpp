@@ -33,6 +33,8 @@ class Dispatcher {
   [[nodiscard]] bool follow(const proto::Message& message, const proto::Hello& sender);
   /// Tells the policy the time.
   void advance();
+  /// Tells the stores what a successor must know, if that has changed or `again`.
+  void hand_over(bool again = false);
   void give_orders();
 
   [[nodiscard]] scheduler::Policy& policy() { return policy_; }
@@ -62,6 +64,7 @@ class Dispatcher {
   scheduler::Policy policy_;
   Stopwatch step_;
   double now_ = 0;
+  std::uint64_t handover_version_ = 0;
   std::vector<std::uint64_t> acknowledged_;              ///< How many slices each store must have.
   std::map<std::uint64_t, std::string> errors_;          ///< The latest of each open slice that has had one.
   std::map<std::uint32_t, proto::Engine> engines_;       ///< Of all workers that have taken part.

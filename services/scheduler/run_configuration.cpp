@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/results/legend.hpp"
+#include "io/text/toml_table.hpp"
 #include "proto/checksums.hpp"
 #include "proto/time.hpp"
 #include "services/store/provenance.hpp"
@@ -49,6 +50,11 @@ std::string_view name_of_keep(bool selected) { return io::name_of(selected ? Kee
 
 std::int64_t unix_ns() { return std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1); }
 
+/// Its slices may then lack the rows that came late.
+bool assumes_order(const proto::Opening& opening) {
+  return io::parse_toml(opening.provenance().configuration(), "the run's configuration")["input"]["order"] == "assume";
+}
+
 std::vector<const proto::Hello*> hellos_of(const Roster& roster, proto::Role role) {
   std::vector<const proto::Hello*> hellos;
   for (auto entry = roster.entries().lower_bound({role, 0});
@@ -62,7 +68,10 @@ std::vector<const proto::Hello*> hellos_of(const Roster& roster, proto::Role rol
 
 RunConfiguration::RunConfiguration(const Config& config, const Setup& setup, const io::MenuFile& menu,
                                    const SchedulerOptions& options)
-    : options_(options), new_run_(options.run.value_or(draw_name())), setup_checksum_(proto::checksum_of(setup)) {
+    : options_(options),
+      new_run_(options.run.value_or(draw_name())),
+      setup_checksum_(proto::checksum_of(setup)),
+      reading_(describe_reading(config)) {
   opening_.set_stores(config.farm.stores);
   *opening_.mutable_windows() = proto::encode(window_grid(setup));
   *opening_.mutable_legend() = encode(io::legend_of(menu));
@@ -96,6 +105,7 @@ std::optional<std::string> RunConfiguration::objection_to(const proto::Hello& he
     const std::string& mapping =
         opening_.run() != 0 ? opening_.mapping() : (others.empty() ? hello : *others[0]).mapping();
     if (hello.mapping() != mapping) return name + " has another mapping than the other sources";
+    return objection_to_input(hello, roster);
   }
   if (role != proto::ROLE_WORKER) return std::nullopt;
   if (hello.engine().finder_description() != opening_.finder_description()) {
@@ -108,6 +118,22 @@ std::optional<std::string> RunConfiguration::objection_to(const proto::Hello& he
                        name_of_keep(opening_.legend().keep_selected()));
   }
   return std::nullopt;
+}
+
+std::optional<std::string> RunConfiguration::objection_to_input(const proto::Hello& source,
+                                                                const Roster& roster) const {
+  const std::string name = name_of(proto::ROLE_SOURCE, source.id());
+  if (source.reading() != reading_)
+    return fmt::format("{} has {}, and the scheduler {}", name, source.reading(), reading_);
+  const proto::Provenance* declared = &opening_.provenance();
+  if (declared->inputs_unseen()) {
+    const std::vector<const proto::Hello*> others = hellos_of(roster, proto::ROLE_SOURCE);
+    if (others.empty()) return std::nullopt;
+    declared = &others[0]->input();
+  }
+  const std::string difference = difference_of_inputs(*declared, source.input());
+  return difference.empty() ? std::nullopt
+                            : std::optional(fmt::format("{} is turned away, as the run has {}", name, difference));
 }
 
 std::optional<std::uint64_t> RunConfiguration::choose_run(const Roster& roster) const {
@@ -148,9 +174,16 @@ scheduler::Ledger RunConfiguration::open(std::uint64_t run, const Roster& roster
   opening_.set_run(run);
   opening_.set_started_unix_ns(unix_ns());
   std::optional<std::int64_t> first_ns;
+  bool is_sorted_late = false;
   for (const proto::Hello* source : hellos_of(roster, proto::ROLE_SOURCE)) {
     if (source->has_digi_halo_ns()) opening_.set_digi_halo_ns(source->digi_halo_ns());
     opening_.set_mapping(source->mapping());
+    if (proto::Provenance& own = *opening_.mutable_provenance(); own.inputs_unseen()) {
+      own.clear_inputs();
+      own.clear_inputs_unseen();
+      own.MergeFrom(source->input());
+    }
+    is_sorted_late |= source->sorts();
     if (source->has_first_hit_ns()) first_ns = std::min(first_ns.value_or(kMaxTimeNs), source->first_hit_ns());
   }
   opening_.set_first_hit_ns(first_ns.value_or(0));
@@ -162,16 +195,38 @@ scheduler::Ledger RunConfiguration::open(std::uint64_t run, const Roster& roster
       const proto::Opening& stored = store->holdings().opening();
       if (stored.run() != run) continue;
       std::string difference = difference_to(stored);
-      if (difference.empty() && digi_halo_in(stored) != digi_halo_in(opening_)) difference = "another kind of input";
+      if (difference.empty() && digi_halo_in(stored) != digi_halo_in(opening_))
+        difference = "another kind of input, or a version of fles that numbers hits in another way";
+      if (difference.empty() && is_sorted_late && assumes_order(stored))
+        difference = "a run that took its input to be in time order, which it is not";
       if (stored.store() != store->id()) difference = "another store";
       if (!difference.empty())
         throw std::invalid_argument(fmt::format("the file of store {} is of {}", store->id(), difference));
+      const proto::Provenance own = opening_.provenance();
       opening_ = stored;
+      // A store's greeting leaves the field out.
+      if (own.has_field()) *opening_.mutable_provenance()->mutable_field() = own.field();
     }
+    take_handover(roster);
     return scheduler::Ledger(stores);
   } catch (const std::invalid_argument& error) {
     throw std::runtime_error(fmt::format("run {:016x} cannot go on: {}", run, error.what()));
   }
+}
+
+void RunConfiguration::take_handover(const Roster& roster) {
+  bool has_ended = false;
+  for (const proto::Hello* store : hellos_of(roster, proto::ROLE_STORE)) {
+    if (store->holdings().opening().run() != opening_.run()) continue;
+    has_ended |= store->holdings().closed();
+    const proto::Handover& held = store->holdings().handover();
+    if (std::pair(held.epoch(), held.version()) > std::pair(handover_.epoch(), handover_.version())) handover_ = held;
+  }
+  // Whoever starts a run again wants it to go on.
+  if (run_in_progress(roster) || !(options_.resume || has_ended)) return;
+  handover_.clear_paused();
+  handover_.clear_draining();
+  handover_.clear_stopping();
 }
 
 double RunConfiguration::run_seconds() const {

@@ -26,10 +26,15 @@ class RunConfiguration {
   [[nodiscard]] scheduler::Ledger open(std::uint64_t run, const Roster& roster);
 
   [[nodiscard]] const proto::Opening& opening() const { return opening_; }
+  /// What the last scheduler of the run has left.
+  [[nodiscard]] const proto::Handover& handover() const { return handover_; }
+  [[nodiscard]] bool overwrites() const { return options_.overwrite; }
   /// Since the run's first scheduler has started it.
   [[nodiscard]] double run_seconds() const;
 
  private:
+  [[nodiscard]] std::optional<std::string> objection_to_input(const proto::Hello& source, const Roster& roster) const;
+  void take_handover(const Roster& roster);
   /// A run that has lost its scheduler.
   [[nodiscard]] std::optional<std::uint64_t> run_in_progress(const Roster& roster) const;
   /// Such as "another menu". Empty if the run may go on from a file with this opening.
@@ -39,6 +44,8 @@ class RunConfiguration {
   std::uint64_t new_run_;
   std::uint64_t setup_checksum_;
   proto::Opening opening_;
+  std::string reading_;
+  proto::Handover handover_;
 };
 
 /// The holdings of a store, if its file is of this run.

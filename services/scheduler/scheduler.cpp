@@ -61,6 +61,8 @@ class Scheduler {
     const scheduler::Tally& tally = dispatcher_->policy().ledger().tally();
     log::info("Done: {} slices done, {} dropped, {} failed, {} retried, {:.3f} s", tally.of(Outcome::kDone),
               tally.of(Outcome::kDropped), tally.of(Outcome::kFailed), tally.retried, closing_.value().run_seconds());
+    if (const std::string& fault = closing_.value().input().fault(); !fault.empty())
+      throw RunFailed(fault + RunFailed::kAfterCutInput);
   }
 
  private:
@@ -138,6 +140,7 @@ class Scheduler {
     proto::Answer answer;
     if (dispatcher_ && !closing_) {
       answer = obey(control, dispatcher_->policy());
+      dispatcher_->hand_over();
       if (answer.obeyed()) log::info("By command, {}", answer.text());
     } else if (closing_) {
       answer.set_obeyed(control.command() == proto::Control::COMMAND_DRAIN ||
@@ -282,13 +285,14 @@ class Scheduler {
       if (is_lost) continue;
       if (const std::optional<std::string> cause = roster_.count_silence(entry)) lose(entry, *cause, true);
     }
+    if (dispatcher_ && !closing_) dispatcher_->hand_over(true);
     if (dispatcher_) check_needs();
     publish(state_);
   }
 
   /// Fails the run if it has long been without a daemon that it cannot do without.
   void check_needs() {
-    const bool is_ending = closing_ || dispatcher_->policy().course() == scheduler::Policy::Course::kStopping;
+    const bool is_ending = closing_ || dispatcher_->policy().course() == scheduler::Course::kStopping;
     std::string lacking;
     for (const auto role : {proto::ROLE_WORKER, proto::ROLE_BUILDER, proto::ROLE_SOURCE}) {
       if (!is_ending && roster_.present(role) == 0) lacking = "a " + name_of(role);

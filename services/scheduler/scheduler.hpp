@@ -11,6 +11,7 @@ struct SchedulerOptions {
   /// It takes over this TCP socket instead of binding the configured port.
   std::optional<int> listening_descriptor{};
   bool resume = false;                 ///< It goes on with the run in the stores' files.
+  bool overwrite = false;              ///< The stores remove the files of an earlier run.
   std::optional<std::uint64_t> run{};  ///< The name for a new run. Files of that name are gone on with.
 };
 

@@ -15,8 +15,8 @@ using proto::Status;
 using scheduler::Policy;
 
 Status::Course course_of(const Policy& policy) {
-  if (policy.course() == Policy::Course::kStopping) return Status::COURSE_STOPPING;
-  if (policy.course() == Policy::Course::kDraining) return Status::COURSE_DRAINING;
+  if (policy.course() == scheduler::Course::kStopping) return Status::COURSE_STOPPING;
+  if (policy.course() == scheduler::Course::kDraining) return Status::COURSE_DRAINING;
   return policy.paused() ? Status::COURSE_PAUSED : Status::COURSE_STEADY;
 }
 

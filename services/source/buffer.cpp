@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "proto/time.hpp"
-
 namespace fles::farm {
 namespace {
 
 /// Keeps an announcement well below the largest control message.
-constexpr int kMostWindows = 1 << 16;
+constexpr std::size_t kMostWindows = 1 << 16;
 
 bool overlap(TimeRange one, TimeRange other) { return one.begin_ns < other.end_ns && other.begin_ns < one.end_ns; }
 
@@ -28,9 +26,16 @@ void SourceBuffer::add_gap(TimeRange range) {
   if (range.begin_ns < range.end_ns) entries_.push_back({range, 0, nullptr});
 }
 
+void SourceBuffer::add(const std::vector<Loss>& losses) {
+  if (losses.empty()) return;
+  losses_.add(losses);
+  losses_.forget(unneeded_);
+}
+
 void SourceBuffer::release(const std::vector<TimeRange>& unneeded) {
   if (unneeded.empty()) return;
   for (const TimeRange range : unneeded) unneeded_.insert(range);
+  losses_.forget(unneeded_);
   std::erase_if(entries_, [this](const Entry& entry) {
     const bool goes = unneeded_.covers(entry.times);
     if (goes && entry.piece) bytes_ -= entry.piece->bytes();
@@ -39,23 +44,22 @@ void SourceBuffer::release(const std::vector<TimeRange>& unneeded) {
 }
 
 std::uint64_t SourceBuffer::rows_from(std::int64_t ns) const {
-  std::uint64_t rows = 0;
+  std::uint64_t rows = losses_.count_from(ns);
   for (auto each = entries_.rbegin(); each != entries_.rend() && each->times.end_ns > ns; ++each) {
     rows += each->piece ? each->piece->rows_from(ns) : each->rows;
   }
   return rows;
 }
 
-proto::Announcement SourceBuffer::announce(TimeRange range, WindowGrid windows) const {
-  proto::Announcement announcement;
+scheduler::Announcement SourceBuffer::announce(TimeRange range, WindowGrid windows) const {
+  range.end_ns = losses_.end_of_announcement(range);
+  scheduler::Announcement announcement{range.begin_ns, range.end_ns};
   const auto count = [&](std::int64_t ns, std::uint64_t rows) {
     const std::int64_t window = windows.window_at(ns);
-    if (announcement.windows_size() >= kMostWindows && window > *announcement.windows().rbegin()) {
+    if (announcement.counts.size() >= kMostWindows && window > announcement.counts.back().window) {
       range.end_ns = std::min(range.end_ns, windows.core(window).begin_ns);
     }
-    if (!range.contains(ns) || rows == 0) return;
-    announcement.add_windows(window);
-    announcement.add_hits(rows);
+    if (range.contains(ns) && rows > 0) announcement.counts.push_back({window, rows});
   };
   const auto first =
       std::ranges::partition_point(entries_, [&](const Entry& entry) { return entry.times.end_ns <= range.begin_ns; });
@@ -64,13 +68,13 @@ proto::Announcement SourceBuffer::announce(TimeRange range, WindowGrid windows) 
       each->piece->count_windows(range, windows, count);
       continue;
     }
-    *announcement.add_gaps() = proto::encode(each->times);
+    announcement.gaps.push_back(each->times);
     // Counts at both ends make the slices cover the gap.
     count(each->times.begin_ns, each->rows - each->rows / 2);
     count(each->times.end_ns - 1, each->rows / 2);
   }
-  announcement.set_since_ns(range.begin_ns);
-  announcement.set_complete_until_ns(range.end_ns);
+  announcement.complete_until_ns = range.end_ns;
+  losses_.fill(announcement);
   return announcement;
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/slices/piece.hpp"
-#include "proto/wire.pb.h"
+#include "scheduler/loss_log.hpp"
 #include "scheduler/range_set.hpp"
 
 namespace fles::farm {
@@ -23,15 +23,16 @@ class SourceBuffer {
 
   /// Notes that an unknown number of rows in the next range of time has been lost.
   void add_gap(TimeRange range);
+  void add(const std::vector<Loss>& losses);
 
   /// Forgets these times, also when they are added later.
   void release(const std::vector<TimeRange>& unneeded);
 
-  /// Lost ones too.
+  /// Lost ones too, and each loss counts as one.
   [[nodiscard]] std::uint64_t rows_from(std::int64_t ns) const;
 
   /// Describes the beginning of `range`: as much of it as fits a message.
-  [[nodiscard]] proto::Announcement announce(TimeRange range, WindowGrid windows) const;
+  [[nodiscard]] scheduler::Announcement announce(TimeRange range, WindowGrid windows) const;
 
   /// The data in a range, in at least one part, each with its owner. Nothing if some of them have been lost.
   [[nodiscard]] std::optional<std::vector<SliceInput>> cut_out(TimeRange range) const;
@@ -49,6 +50,7 @@ class SourceBuffer {
   std::uint64_t bytes_ = 0;
   std::deque<Entry> entries_;
   scheduler::RangeSet unneeded_;
+  scheduler::LossLog losses_;
 };
 
 }  // namespace fles::farm

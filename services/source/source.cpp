@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/flesnet/inputs.hpp"
+#include "io/flesnet/losses.hpp"
 #include "proto/checksums.hpp"
 #include "proto/components.hpp"
 #include "proto/time.hpp"
@@ -15,6 +16,8 @@
 #include "services/runtime/log.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/source/buffer.hpp"
+#include "services/store/provenance.hpp"
+#include "services/transport/ledger_messages.hpp"
 #include "services/transport/member.hpp"
 #include "services/transport/shared_memory.hpp"
 
@@ -58,7 +61,9 @@ class Source final : public RoleHandler {
   }
 
   void begin() override {
-    if (!beam_) beam_ = {member_.opening().first_hit_ns(), member_.start().run_seconds(), {}};
+    if (beam_) return;
+    beam_ = {member_.opening().first_hit_ns(), member_.start().run_seconds(), {}};
+    silence_ = {};
   }
 
   void list(std::vector<Socket*>& sockets) override { sockets.push_back(&builders_); }
@@ -122,6 +127,7 @@ class Source final : public RoleHandler {
       // Another process has had the beginning of this input.
       buffer_.add_gap({kStartOfTime, since_ns});
       gap_since_ns_ = read_until_ns_ = since_ns;
+      is_successor_ = true;
     }
   }
 
@@ -147,6 +153,9 @@ class Source final : public RoleHandler {
     const std::uint64_t rows = piece->rows();
     const std::int64_t complete_ns = input_.complete_until_ns();
     waiting_for_beam_ = complete_ns >= end_ns ? std::optional(watch) : std::nullopt;
+    buffer_.add(own_share_of(input_.take_losses()));
+    if (complete_ns > read_until_ns_) silence_ = {};
+    member_.figures().input_silent_seconds = is_live_ && complete_ns != kEndOfTime ? silence_.seconds() : 0;
     if (gap_since_ns_ && (rows > 0 || complete_ns > *gap_since_ns_)) {
       buffer_.add_gap({*gap_since_ns_, rows == 0 ? complete_ns : piece->times().begin_ns});
       gap_since_ns_.reset();
@@ -160,11 +169,27 @@ class Source final : public RoleHandler {
     member_.figures().busy_seconds += watch.seconds();
   }
 
+  /// All sources find the losses of whole timeslices or records, which must be counted once.
+  [[nodiscard]] std::vector<Loss> own_share_of(std::vector<Loss> losses) const {
+    const bool has_own_links = !member_.opening().mapping().empty();
+    for (Loss& loss : losses) {
+      const bool is_own =
+          has_own_links && (loss.effect == Loss::Effect::kCount ? io::flesnet::Losses::is_of_one_link(loss.reason)
+                                                                : loss.link != kNoLink);
+      if (member_.id() != 0 && !is_own) loss.amount = 0;
+      // The time before this process's first timeslice was offered to another.
+      if (is_successor_ && loss.time.begin_ns == -kMaxTimeNs && loss.effect == Loss::Effect::kNotOffered)
+        loss = {loss.time, Loss::Effect::kMissing, "source_loss"};
+    }
+    std::erase_if(losses, [](const Loss& loss) { return loss.effect == Loss::Effect::kCount && loss.amount == 0; });
+    return losses;
+  }
+
   void announce_from(std::int64_t since_ns) {
     while (since_ns < read_until_ns_) {
       proto::Message message = member_.message();
       proto::Announcement& announcement = *message.mutable_announcement();
-      announcement = buffer_.announce({since_ns, read_until_ns_}, proto::decode(member_.opening().windows()));
+      announcement = encode(buffer_.announce({since_ns, read_until_ns_}, proto::decode(member_.opening().windows())));
       since_ns = announcement.complete_until_ns();
       if (since_ns == kEndOfTime) {
         for (const auto& [name, count] : input_.losses()) (*announcement.mutable_end()->mutable_losses())[name] = count;
@@ -231,6 +256,8 @@ class Source final : public RoleHandler {
   std::map<std::uint64_t, Request> requests_;  ///< By slice.
   std::optional<Beam> beam_;
   std::optional<Stopwatch> waiting_for_beam_;
+  Stopwatch silence_;
+  bool is_successor_ = false;                 ///< Of a source of a publisher.
   bool has_orders_ = false;                   ///< From any scheduler.
   std::optional<std::int64_t> announced_ns_;  ///< Set by this session's first order.
   std::optional<std::int64_t> gap_since_ns_;  ///< It lasts until the first hit.
@@ -268,6 +295,9 @@ void run_source(const Config& config, std::uint32_t id) {
   member.hello().set_setup_checksum(proto::checksum_of(setup));
   if (form.digi_halo_ns) member.hello().set_digi_halo_ns(*form.digi_halo_ns);
   member.hello().set_mapping(form.mapping_text);
+  *member.hello().mutable_input() = inputs_of(config.input, setup, Scrutiny::kClose);
+  member.hello().set_reading(describe_reading(config));
+  member.hello().set_sorts(input.is_sorting());
   if (const auto warning = warning_for(config.input, setup); warning && id == 0) log::warning("Note that {}", *warning);
   Source source(config, member, input, form.bytes_per_row(), memory);
   member.take_part(source);

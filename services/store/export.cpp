@@ -15,37 +15,13 @@
 #include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "reco/exec/cpu_quota.hpp"
+#include "reco/pipeline/slice_losses.hpp"
+#include "services/store/ledger_entry.hpp"
 #include "services/store/provenance.hpp"
 #include "services/store/stored_run.hpp"
 
 namespace fles::farm {
 namespace {
-
-/// "REASON_WORKER_DIED" gives "worker_died". A value of a later version has no name.
-std::string word_of(const std::string& name) {
-  std::string word = name.empty() ? "unknown" : name.substr(name.find('_') + 1);
-  for (char& letter : word) letter = static_cast<char>(std::tolower(letter));
-  return word;
-}
-
-io::LedgerEntry entry_of(const proto::Record& record) {
-  const proto::Slice& slice = slice_of(record);
-  io::LedgerEntry entry{.core = proto::decode(slice.core()),
-                        .rows = slice.hits(),
-                        .missing_sources = {slice.missing_sources().begin(), slice.missing_sources().end()}};
-  if (record.has_result()) {
-    entry.worker = record.result().worker();
-    entry.attempts = record.result().attempt();
-    return entry;
-  }
-  const proto::LostSlice& lost = record.lost();
-  entry.outcome = lost.outcome() == proto::OUTCOME_FAILED ? io::Outcome::kFailed : io::Outcome::kDropped;
-  entry.reason = word_of(proto::Reason_Name(lost.reason()));
-  entry.detail = lost.detail();
-  if (lost.has_worker()) entry.worker = lost.worker();
-  entry.attempts = lost.attempt();
-  return entry;
-}
 
 void set_aside(const proto::LostSlice& lost, std::span<const proto::Bytes> frames, bool of_digis,
                io::SetAsideFolder& folder) {
@@ -91,8 +67,11 @@ void write_slices(StoredRun& run, io::ResultWriter& writer) {
         run.fail(slice, "the input is of another kind than the run's");
       SliceOutput& output = outputs.at(slice % 2);
       proto::read_result(record->result(), run.frames(), opening.legend(), output);
+      io::LedgerEntry entry = entry_of(*record);
+      // Store files 1 and 2 have these only in their tables.
+      add_budget_losses(output, proto::decode(opening.windows()), entry.losses);
       finish_writing();
-      writing = std::async(std::launch::async, [&run, &writer, &output, slice, entry = entry_of(*record)] {
+      writing = std::async(std::launch::async, [&run, &writer, &output, slice, entry = std::move(entry)] {
         with_slice(run, slice, [&] { writer.append(output, entry); });
       });
     });
@@ -136,6 +115,7 @@ io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end
       .losses = {closing.input().losses().begin(), closing.input().losses().end()},
       .input_fault = end.damage.empty() ? closing.input().fault() : end.damage,
       .provenance = farm::decode(opening.provenance())};
+  report.provenance.mapping = opening.mapping();
   report.provenance.program_version = opening.program_version();
   if (opening.started_unix_ns() > 0) {
     report.more.emplace_back("started_unix_ns", static_cast<std::uint64_t>(opening.started_unix_ns()));
@@ -145,6 +125,29 @@ io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end
   }
   if (!end.closing) report.more.emplace_back("slices_left_out", end.slices_left_out);
   return report;
+}
+
+/// A result is replaced only by that of a later run, or by more of its own.
+void check_is_not_older(const proto::Opening& opening, const std::filesystem::path& out,
+                        std::optional<std::uint64_t> slices) {
+  const std::optional<io::ResultOrigin> there = io::origin_of_result(out);
+  if (!there) return;
+  const bool is_same_run = there->run == fmt::format("{:016x}", opening.run());
+  if (is_same_run ? slices.value_or(there->slices) >= there->slices : opening.started_unix_ns() >= there->unix_ns)
+    return;
+  throw io::FileError(
+      out, fmt::format("the folder has {}; give another --out, or --overwrite",
+                       is_same_run ? "more of this run than the stores' files" : "the result of a later run"));
+}
+
+void keep_originals(const proto::Provenance& provenance, io::ResultWriter& writer) {
+  const std::string& file = provenance.original_events_file();
+  if (file.empty()) return;
+  const std::filesystem::path folder = std::filesystem::path(file).parent_path();
+  if (io::is_taken(file) && io::holds_result(folder) &&
+      io::original_summary_of(folder) == provenance.original_summary())
+    return writer.keep_originals(file);
+  fmt::print("Originals:  {} is gone or has changed, so the events lack their first ids and decisions\n", file);
 }
 
 void print_ledger(const io::LedgerTotals& ledger) {
@@ -158,7 +161,7 @@ void print_ledger(const io::LedgerTotals& ledger) {
   add(ledger.retried, "retried");
   add(ledger.incomplete, "without some source");
   fmt::print("\n");
-  if (ledger.dead_ns > 0) fmt::print("Live time:  {:.2f}%\n", std::floor(1e4 * ledger.live_fraction()) / 100);
+  if (const std::string live = io::describe_live_time(ledger.beam); !live.empty()) fmt::print("Live time:  {}\n", live);
 }
 
 void print_summary(const io::Totals& totals, const io::RunReport& report, double run_seconds,
@@ -194,11 +197,18 @@ void export_results(const std::filesystem::path& stores_folder, const std::files
   }
   StoredRun run(stores_folder, options.partial, options.may_grow);
   const proto::Opening& opening = run.opening();
+  if (!options.overwrite) check_is_not_older(opening, out, std::nullopt);
   io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()),
                           opening.has_digi_halo_ns() ? std::optional(opening.digi_halo_ns()) : std::nullopt,
                           options.formats);
   writer.set_threads(default_threads());
   if (opening.sensors()) writer.write_sensors();
+  std::vector<std::string> inputs;
+  for (const proto::Provenance::Input& input : opening.provenance().inputs()) {
+    if (!input.name().ends_with(io::result_file::kMapping)) inputs.push_back(input.name());
+  }
+  writer.folder().check_spares(inputs);
+  keep_originals(opening.provenance(), writer);
   write_slices(run, writer);
   const StoredRun::End end = run.finish();
   const std::uint64_t slices = writer.totals().ledger.slices();
@@ -207,6 +217,7 @@ void export_results(const std::filesystem::path& stores_folder, const std::files
                         fmt::format("{}; fles export --partial writes its first {} slices", end.fault, slices));
   }
 
+  if (!options.overwrite) check_is_not_older(opening, out, slices);
   const io::RunReport report = report_of(opening, end);
   writer.commit(report);
   if (!end.closing) fmt::print("Partial:    {}; {} later slices are left out\n", end.fault, end.slices_left_out);

@@ -11,6 +11,7 @@ struct ExportOptions {
   io::ResultFormats formats{};
   /// Also takes a run that was not finished, or damaged files: up to the first slice that cannot be had.
   bool partial = false;
+  bool overwrite = false;  ///< Also replaces the result of a later run.
   /// Set it to follow stores that are still appending. It is called at the end of a file, waits a little, and says
   /// whether more may yet come.
   std::function<bool()> may_grow{};

@@ -1,15 +1,22 @@
 #include "services/store/provenance.hpp"
 
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
-#include <fstream>
 #include <vector>
 
+#include <fmt/format.h>
+#include <climits>
+#include <cstring>
+#include "io/files/checksum.hpp"
 #include "io/files/file_error.hpp"
 #include "io/flesnet/inputs.hpp"
+#include "io/results/originals.hpp"
+#include "io/results/result_folder.hpp"
+#include "io/results/summary.hpp"
+#include "io/setup/setup_file.hpp"
 #include "io/setup/setup_writer.hpp"
-#include "io/text/toml_table.hpp"
 #include "proto/bytes.hpp"
 #include "proto/checksums.hpp"
 #include "sim/option_table.hpp"
@@ -20,34 +27,38 @@ namespace {
 namespace fs = std::filesystem;
 using InputName = proto::Provenance::Input;
 
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
+/// It leaves room for the rest of a message that starts a store.
+constexpr std::size_t kMostFieldBytes = std::size_t{12} << 20;
 
-/// A recording may have terabytes, so beyond 16 MiB the checksum takes blocks that are spread evenly over the file.
-InputName identify(const std::string& name) {
-  constexpr std::uint64_t kBlockBytes = 1 << 16;
-  constexpr std::uint64_t kBlocks = 256;
+/// A recording may have terabytes, so beyond 16 MiB the checksum is of a sample.
+InputName identify(const std::string& name, Scrutiny scrutiny) {
+  constexpr std::uint64_t kSampledBlocks = 256;
+  constexpr std::uint64_t kMostWholeBlocks = 4096;
   InputName input;
   input.set_name(io::flesnet::is_publisher(name) ? name : fs::absolute(name).lexically_normal().string());
-  if (!is_file(name)) return input;
-  const std::uint64_t size = fs::file_size(name);
-  std::ifstream file(name, std::ios::binary);
-  std::vector<char> block(kBlockBytes);
-  std::uint64_t checksum = 0;
-  for (std::uint64_t index = 0; index < kBlocks && index * kBlockBytes < size; ++index) {
-    const std::uint64_t last = size - std::min(size, kBlockBytes);
-    const std::uint64_t at = index + 1 == kBlocks ? last : index * std::max(kBlockBytes, last / (kBlocks - 1));
-    const std::uint64_t count = std::min(kBlockBytes, size - at);
-    if (!file.seekg(static_cast<std::streamoff>(at)).read(block.data(), static_cast<std::streamsize>(count))) {
-      return input;
-    }
-    checksum = XXH3_64bits_withSeed(block.data(), count, checksum);
+  const std::optional<std::uint64_t> checksum = io::sampled_checksum(name, kSampledBlocks);
+  if (!checksum) return input;
+  input.set_bytes(fs::file_size(name));
+  input.set_checksum(*checksum);
+  if (scrutiny == Scrutiny::kSample || input.bytes() <= kSampledBlocks * io::kChecksumBlockBytes) return input;
+  if (input.bytes() <= kMostWholeBlocks * io::kChecksumBlockBytes) {
+    input.set_whole_checksum(io::sampled_checksum(name, kMostWholeBlocks).value_or(0));
+    return input;
   }
-  input.set_bytes(size);
-  input.set_checksum(checksum);
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  ::gethostname(host.data(), HOST_NAME_MAX);
+  input.set_host(host.data());
+  input.set_modified_ns(std::chrono::nanoseconds(fs::last_write_time(name).time_since_epoch()).count());
   return input;
+}
+
+bool are_same(const InputName& a, const InputName& b) {
+  if (a.checksum() == 0 || b.checksum() == 0) return a.name() == b.name();
+  if (a.whole_checksum() != 0 && b.whole_checksum() != 0 && a.whole_checksum() != b.whole_checksum()) return false;
+  // A copy has a time of its own.
+  if (!a.host().empty() && a.host() == b.host() && a.name() == b.name() && a.modified_ns() != b.modified_ns())
+    return false;
+  return a.bytes() == b.bytes() && a.checksum() == b.checksum();
 }
 
 /// Its generator's file is an input of its own.
@@ -61,15 +72,6 @@ InputName identify(sim::SimulationOptions options) {
   return input;
 }
 
-/// A scheduler need not see the files of its sources.
-std::vector<std::string> names_of(const InputChoice& input, const Setup& setup) {
-  try {
-    return input_names(input, setup);
-  } catch (const io::FileError&) {
-    return input.from;
-  }
-}
-
 /// Of the map's values and grid. The scale belongs to the setup.
 std::uint64_t checksum_of(const FieldMap& field) {
   const proto::Bytes grid = proto::bytes_of(field.axes);
@@ -77,43 +79,83 @@ std::uint64_t checksum_of(const FieldMap& field) {
   return XXH3_64bits_withSeed(values.data(), values.size(), XXH3_64bits(grid.data(), grid.size()));
 }
 
-/// With its whole path, so that the setup can be used from the result's folder.
-std::string field_map_of(const fs::path& setup_file) {
-  if (!is_file(setup_file)) return "unknown";
-  const std::string map = io::read_toml(setup_file)["field"]["map"].value_or(std::string());
-  return fs::absolute(setup_file.parent_path() / map).lexically_normal();
+/// Throws FileError if it is in neither place.
+FieldMap field_of(const proto::Provenance& provenance) {
+  FieldMap field;
+  if (!provenance.has_field()) {
+    field = io::read_setup(provenance.setup_file()).field;
+  } else if (const auto& stored = provenance.field(); stored.axes().size() == sizeof field.axes) {
+    std::memcpy(&field.axes, stored.axes().data(), sizeof field.axes);
+    field.values.resize(stored.values().size() / sizeof field.values[0]);
+    std::memcpy(field.values.data(), stored.values().data(), field.values.size() * sizeof field.values[0]);
+  }
+  if (checksum_of(field) != provenance.field_checksum())
+    throw io::FileError(provenance.setup_file(), "its field map has changed");
+  return field;
 }
 
 }  // namespace
 
-proto::Provenance provenance_of(const Config& config, const Setup& setup) {
+proto::Provenance inputs_of(const InputChoice& input, const Setup& setup, Scrutiny scrutiny) {
   proto::Provenance provenance;
-  provenance.set_setup(io::setup_text(setup, field_map_of(setup_file_of(config.input))));
+  if (input.simulation) *provenance.add_inputs() = identify(*input.simulation);
+  std::vector<std::string> names = input.from;
+  try {
+    names = input_names(input, setup);
+  } catch (const io::FileError&) {
+    // A scheduler need not see the files of its sources.
+    provenance.set_inputs_unseen(true);
+  }
+  for (const std::string& name : names) {
+    *provenance.add_inputs() = identify(name, scrutiny);
+    if (!io::flesnet::is_publisher(name) && !io::is_taken(name)) provenance.set_inputs_unseen(true);
+    if (const std::optional<fs::path> events = io::original_events_of(name)) {
+      provenance.set_original_events_file(*events);
+      provenance.set_original_summary(io::original_summary_of(events->parent_path()));
+    }
+  }
+  return provenance;
+}
+
+proto::Provenance provenance_of(const Config& config, const Setup& setup, Scrutiny scrutiny) {
+  proto::Provenance provenance = inputs_of(config.input, setup, scrutiny);
+  provenance.set_setup(io::setup_text(setup, io::result_file::kField));
   provenance.set_setup_checksum(proto::checksum_of(setup));
   provenance.set_field_checksum(checksum_of(setup.field));
   provenance.set_configuration(to_toml(config));
-  if (config.input.simulation) *provenance.add_inputs() = identify(*config.input.simulation);
-  for (const std::string& name : names_of(config.input, setup)) *provenance.add_inputs() = identify(name);
+  if (setup.field.values.empty()) return provenance;
+  if (const fs::path file = setup_file_of(config.input); !file.empty()) provenance.set_setup_file(fs::absolute(file));
+  if (const proto::Bytes values = proto::bytes_of(setup.field.values); values.size() <= kMostFieldBytes) {
+    provenance.mutable_field()->set_axes(&setup.field.axes, sizeof setup.field.axes);
+    provenance.mutable_field()->set_values(values.data(), values.size());
+  }
   return provenance;
+}
+
+std::string difference_of_inputs(const proto::Provenance& earlier, const proto::Provenance& now) {
+  const auto [was, is] = std::ranges::mismatch(earlier.inputs(), now.inputs(), are_same);
+  if (was != earlier.inputs().end()) return "another input: " + was->name() + " as it was then";
+  return is == now.inputs().end() ? "" : "another input, without " + is->name();
 }
 
 std::string difference(const proto::Provenance& earlier, const proto::Provenance& now) {
   if (earlier.field_checksum() != now.field_checksum()) return "another field";
   if (earlier.setup_checksum() != now.setup_checksum()) return "another setup";
-  const auto same = [](const InputName& a, const InputName& b) {
-    return a.checksum() == 0 || b.checksum() == 0 ? a.name() == b.name()
-                                                  : a.bytes() == b.bytes() && a.checksum() == b.checksum();
-  };
-  const auto [was, is] = std::ranges::mismatch(earlier.inputs(), now.inputs(), same);
-  if (was != earlier.inputs().end()) return "another input: " + was->name() + " as it was then";
-  return is == now.inputs().end() ? "" : "another input, without " + is->name();
+  return now.inputs_unseen() ? "" : difference_of_inputs(earlier, now);
 }
 
 io::Provenance decode(const proto::Provenance& message) {
   io::Provenance provenance{.setup = message.setup(),
                             .setup_checksum = message.setup_checksum(),
                             .field_checksum = message.field_checksum(),
-                            .configuration = message.configuration()};
+                            .configuration = message.configuration(),
+                            .original_summary = message.original_summary()};
+  try {
+    if (message.has_field() || !message.setup_file().empty()) provenance.field = field_of(message);
+  } catch (const io::FileError& error) {
+    // The tables matter more than the copy.
+    fmt::print(stderr, "fles: the result lacks {}: {}\n", io::result_file::kField, error.what());
+  }
   for (const InputName& input : message.inputs()) {
     provenance.inputs.push_back({input.name(), input.bytes(), input.checksum()});
   }

@@ -8,8 +8,18 @@
 
 namespace fles::farm {
 
-/// `setup` is that of the configuration's input. An input that this host cannot read is only named.
-[[nodiscard]] proto::Provenance provenance_of(const Config& config, const Setup& setup);
+/// How sure a run must be to notice that a file has changed. Only a farm reads an input more than once.
+enum class Scrutiny { kSample, kClose };
+
+/// It has only the inputs. One that this host cannot read is only named.
+[[nodiscard]] proto::Provenance inputs_of(const InputChoice& input, const Setup& setup, Scrutiny scrutiny);
+
+/// `setup` is that of the configuration's input.
+[[nodiscard]] proto::Provenance provenance_of(const Config& config, const Setup& setup,
+                                              Scrutiny scrutiny = Scrutiny::kClose);
+
+/// As difference(), but of the inputs alone.
+[[nodiscard]] std::string difference_of_inputs(const proto::Provenance& earlier, const proto::Provenance& now);
 
 /// Why a run cannot be continued, such as "another setup". Empty if the setup and the input are the same, wherever
 /// their files now lie.

@@ -10,6 +10,7 @@
 #include "proto/result.hpp"
 #include "services/monitor/totals.hpp"
 #include "services/runtime/log.hpp"
+#include "services/store/earlier_runs.hpp"
 #include "services/store/result_file.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/member.hpp"
@@ -23,13 +24,18 @@ struct Contents {
   scheduler::Holdings holdings;
   proto::Totals totals;
   bool closed = false;
+  proto::Handover handover;
 
   void add(const proto::Record& record) {
     farm::add(totals, record);
     if (record.has_opening()) opening = record.opening();
     if (record.has_result()) add(record.result(), scheduler::Reason::kNone);
     if (record.has_lost()) add(record.lost(), decode(record.lost().reason()));
-    closed = record.has_closing();
+    if (record.has_handover()) {
+      handover = record.handover();
+    } else {
+      closed = record.has_closing();
+    }
   }
 
   template <class Body>
@@ -50,7 +56,7 @@ Contents contents_of(const std::filesystem::path& path) {
   try {
     scan_result_file(path, [&](const proto::Record& record) { contents.add(record); });
   } catch (const std::runtime_error& error) {
-    // A new run replaces it, and its own run meets the fault again when it opens the file.
+    // A new run moves it aside, and its own run meets the fault again when it opens the file.
     log::info("The earlier file cannot be read to its end: {}", error.what());
   }
   return contents;
@@ -71,6 +77,8 @@ class Store final : public RoleHandler {
     if (!contents_.opening) return;
     proto::Holdings& holdings = *hello.mutable_holdings() = encode(contents_.holdings);
     *holdings.mutable_opening() = *contents_.opening;
+    if (contents_.opening->has_provenance()) holdings.mutable_opening()->mutable_provenance()->clear_field();
+    *holdings.mutable_handover() = contents_.handover;
     holdings.set_summary(contents_.totals.SerializeAsString());
     holdings.set_closed(contents_.closed);
   }
@@ -86,6 +94,9 @@ class Store final : public RoleHandler {
       log::info("Going on after {} slices", slices);
       return;
     }
+    if (const auto place = clear_earlier_run(path_.parent_path(), member_.start().overwrite(), member_.id(),
+                                             member_.opening().stores()))
+      log::info("The store files of the earlier run are now in {}", place->string());
     file_.emplace(path_);
     contents_ = {};
     proto::Record record;
@@ -101,6 +112,10 @@ class Store final : public RoleHandler {
   bool handle(const Received& received) override {
     const Stopwatch watch;
     const proto::Message& message = received.message;
+    if (message.has_handover()) {
+      keep(message.handover());
+      return true;
+    }
     const std::uint64_t slice = (message.has_lost() ? message.lost().slice() : message.result().slice()).number();
     if (!(message.has_result() || message.has_lost()) || slice % member_.opening().stores() != member_.id())
       return false;
@@ -153,6 +168,14 @@ class Store final : public RoleHandler {
     } else if (!frames.empty()) {
       throw proto::FormatError("a dropped slice comes with frames");
     }
+  }
+
+  void keep(const proto::Handover& handover) {
+    if (handover.epoch() == contents_.handover.epoch() && handover.version() <= contents_.handover.version()) return;
+    proto::Record record;
+    *record.mutable_handover() = handover;
+    append(record);
+    file_.value().sync();
   }
 
   void append(const proto::Record& record, std::span<const proto::Bytes> frames = {}) {

@@ -5,12 +5,9 @@
 #include "io/files/file_error.hpp"
 #include "scheduler/slice.hpp"
 #include "services/runtime/signals.hpp"
+#include "services/store/ledger_entry.hpp"
 
 namespace fles::farm {
-
-const proto::Slice& slice_of(const proto::Record& record) {
-  return record.has_lost() ? record.lost().slice() : record.result().slice();
-}
 
 StoredRun::Store::Store(const std::filesystem::path& path)
     : file(path), opening(file.read().opening()), unread(file.position()) {

@@ -12,9 +12,6 @@
 
 namespace fles::farm {
 
-/// Of a record with a result or a lost slice.
-[[nodiscard]] const proto::Slice& slice_of(const proto::Record& record);
-
 /// The slices of a run in order of time, from the files of all its stores. Failures throw FileError.
 class StoredRun {
  public:

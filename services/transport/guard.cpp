@@ -59,9 +59,11 @@ void Guard::note(int event) {
   ++refusals_;
   if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
     if (!listens_) refusal_ = "it does not allow our key; add that to its access.allowed";
+  } else if (event != ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL && hang_ups_in_a_row_ < kHangUpsOfARefusal) {
+    return;  // A peer that ends while it connects hangs up too.
   } else if (listens_) {
     log::refusal(refusals_, fmt::format("a peer failed the handshake of a {} link", link_.name));
-  } else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL || hang_ups_in_a_row_ >= kHangUpsOfARefusal) {
+  } else {
     refusal_ = link_.protection == Link::Protection::kCurve
                    ? fmt::format("it has another key than the farm's, or its access.{} is not \"curve\"", link_.name)
                    : "it wants a key, or is no daemon of a farm; set access.key";

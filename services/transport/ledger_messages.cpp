@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "proto/bytes.hpp"
+#include "proto/losses.hpp"
 #include "proto/time.hpp"
 
 namespace fles::farm {
@@ -42,6 +43,7 @@ proto::Slice encode(const scheduler::Slice& slice) {
   *message.mutable_core() = proto::encode(slice.core);
   message.set_hits(slice.hits);
   *message.mutable_missing_sources() = list_of(slice.missing);
+  proto::append(*message.mutable_losses(), slice.losses);
   return message;
 }
 
@@ -68,6 +70,55 @@ proto::Holdings encode(const scheduler::Holdings& holdings) {
   for (const std::uint64_t slices : holdings.tally().by_reason) message.add_slices_by_reason(slices);
   message.set_slices_retried(holdings.tally().retried);
   return message;
+}
+
+proto::Handover encode(const scheduler::Handover& handover) {
+  proto::Handover message;
+  message.set_paused(handover.paused);
+  message.set_draining(handover.course == scheduler::Course::kDraining);
+  message.set_stopping(handover.course == scheduler::Course::kStopping);
+  if (handover.course != scheduler::Course::kRunning) message.set_end_window(handover.end_window);
+  for (const auto& [core, failures, attempts] : handover.failures) {
+    proto::Handover::Failures& each = *message.add_failures();
+    *each.mutable_core() = proto::encode(core);
+    each.set_failures(failures);
+    each.set_attempts(attempts);
+  }
+  return message;
+}
+
+scheduler::Handover decode(const proto::Handover& handover) {
+  scheduler::Handover decoded{.paused = handover.paused(), .end_window = handover.end_window()};
+  if (handover.draining()) decoded.course = scheduler::Course::kDraining;
+  if (handover.stopping()) decoded.course = scheduler::Course::kStopping;
+  for (const proto::Handover::Failures& each : handover.failures())
+    decoded.failures.push_back({proto::decode(each.core()), each.failures(), each.attempts()});
+  return decoded;
+}
+
+proto::Announcement encode(const scheduler::Announcement& announcement) {
+  proto::Announcement message;
+  message.set_since_ns(announcement.since_ns);
+  message.set_complete_until_ns(announcement.complete_until_ns);
+  for (const auto [window, hits] : announcement.counts) {
+    message.add_windows(window);
+    message.add_hits(hits);
+  }
+  for (const TimeRange gap : announcement.gaps) *message.add_gaps() = proto::encode(gap);
+  proto::append(*message.mutable_losses(), announcement.losses);
+  message.mutable_marks()->Add(announcement.marks.begin(), announcement.marks.end());
+  return message;
+}
+
+scheduler::Announcement decode(const proto::Announcement& message) {
+  if (message.windows_size() != message.hits_size())
+    throw proto::FormatError("an announcement's lists differ in length");
+  scheduler::Announcement announcement{message.since_ns(), message.complete_until_ns()};
+  for (int i = 0; i < message.windows_size(); ++i) announcement.counts.push_back({message.windows(i), message.hits(i)});
+  for (const proto::Range& gap : message.gaps()) announcement.gaps.push_back(proto::decode(gap));
+  announcement.losses = proto::decode(message.losses());
+  announcement.marks.assign(message.marks().begin(), message.marks().end());
+  return announcement;
 }
 
 proto::Committed acknowledgement_of(const scheduler::Entry& entry) {

@@ -6,6 +6,7 @@
 
 #include "proto/wire.pb.h"
 #include "scheduler/ledger.hpp"
+#include "scheduler/policy.hpp"
 
 // The scheduler's types on the wire. What cannot be decoded throws FormatError.
 namespace fles::farm {
@@ -21,10 +22,15 @@ using SourceList = google::protobuf::RepeatedField<std::uint32_t>;
 [[nodiscard]] proto::Outcome encode(scheduler::Outcome outcome);
 /// Without the opening.
 [[nodiscard]] proto::Holdings encode(const scheduler::Holdings& holdings);
+/// Without the epoch and the version.
+[[nodiscard]] proto::Handover encode(const scheduler::Handover& handover);
+[[nodiscard]] proto::Announcement encode(const scheduler::Announcement& announcement);
 [[nodiscard]] proto::Committed acknowledgement_of(const scheduler::Entry& entry);
 
 [[nodiscard]] scheduler::Watermark decode(const proto::Watermark& watermark);
 [[nodiscard]] scheduler::Reason decode(proto::Reason reason);
 [[nodiscard]] scheduler::Holdings decode(const proto::Holdings& holdings);
+[[nodiscard]] scheduler::Handover decode(const proto::Handover& handover);
+[[nodiscard]] scheduler::Announcement decode(const proto::Announcement& message);
 
 }  // namespace fles::farm

@@ -26,7 +26,7 @@ constexpr int kTicksBeforeAsking = 2;
 
 bool is_order(const proto::Message& message) {
   return message.has_read() || message.has_build() || message.has_process() || message.has_abandon() ||
-         message.has_release();
+         message.has_release() || message.has_handover();
 }
 
 /// ZeroMQ allocates each frame that it receives. By default glibc hands large blocks back to the system, and fresh
@@ -251,6 +251,7 @@ proto::Message Member::report() const {
   report.set_tracks(figures_.tracks);
   report.set_bytes_sent(figures_.bytes_sent);
   report.set_busy_seconds(figures_.busy_seconds);
+  report.set_input_silent_seconds(figures_.input_silent_seconds);
   report.set_messages_refused(figures_.messages_refused + handshakes_refused_);
   return result;
 }

@@ -27,6 +27,7 @@ struct Figures {
   std::atomic<std::uint64_t> bytes_sent;
   std::atomic<std::uint64_t> messages_refused;
   std::atomic<double> busy_seconds;
+  std::atomic<double> input_silent_seconds;
 };
 
 /// What a role does in a run. A Member calls it, from one thread.

@@ -15,6 +15,7 @@
 #include "io/flesnet/mapping.hpp"
 #include "proto/checksums.hpp"
 #include "proto/components.hpp"
+#include "proto/losses.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
 #include "reco/pipeline.hpp"
@@ -168,6 +169,8 @@ class Worker final : public RoleHandler {
       job->input = proto::read_components(message.components(), owner->first.frames, owner->second);
     job->input.core = proto::decode(message.slice().core());
     job->input.owner = owner;
+    job->input.losses = proto::decode(message.slice().losses());
+    job->input.input_events = proto::decode(message.slice().input_events());
     // An empty one says that the slice is of digis, whatever else it has.
     if (member_.carries_digis()) job->input.digis.emplace_back();
     job->under_way = std::make_shared<int>();
@@ -248,6 +251,8 @@ class Worker final : public RoleHandler {
     proto::Message message = task.envelope;
     proto::SliceResult& header = *message.mutable_result();
     *header.mutable_slice() = slice;
+    header.mutable_slice()->clear_losses();
+    proto::append(*header.mutable_slice()->mutable_losses(), output->losses);
     *header.mutable_settled() = task.order.settled();
     header.set_attempt(task.order.attempt());
     header.set_worker(task.worker);

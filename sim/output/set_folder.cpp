@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "io/files/file_error.hpp"
+#include "io/files/own_files.hpp"
 #include "io/flesnet/digi_writer.hpp"
 #include "io/setup/setup_writer.hpp"
 #include "io/slices/slice_file.hpp"
@@ -31,20 +32,34 @@ constexpr const char* kHitSlices = "hits.slices";
 constexpr const char* kDownstream = "downstream.slices";
 constexpr const char* kArchive = "digis.tsa";
 constexpr const char* kMapping = "mapping.toml";
-constexpr std::array kContents{kSetup,  kField,     kEvents,  kParticles, kHits,      kLinks,
-                               kSlices, kHitSlices, kArchive, kMapping,   kDownstream};
+constexpr std::array kContents{kSetup,  kField,     kEvents,  kParticles, kHits,       kLinks,
+                               kSlices, kHitSlices, kArchive, kMapping,   kDownstream, kDescription};
 
-/// Creates it. Only an earlier simulation's files may be replaced.
+constexpr const char* kOwnFilesList = ".fles-set";
+
+/// Those of an earlier simulation. Any other file that has one of their names is refused.
+std::vector<std::string> earlier_files(const fs::path& folder) {
+  const io::OwnFiles own(folder, kOwnFilesList);
+  const bool is_unlisted_set = !own.has_list() && fs::exists(folder / kDescription);
+  std::vector<std::string> names;
+  for (const char* const name : kContents) {
+    if (!io::is_taken(folder / name)) continue;
+    if (!is_unlisted_set && !own.holds(name)) {
+      throw io::FileError(
+          folder / name,
+          "it would be replaced, and is not from a simulation, or has been edited; choose another folder");
+    }
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+/// Creates it.
 const fs::path& prepared(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw io::FileError::from_errno(folder, "create the folder", error.value());
-  if (fs::exists(folder / kDescription)) return folder;
-  for (const char* const name : kContents) {
-    if (fs::exists(folder / name)) {
-      throw io::FileError(folder / name, "it would be replaced, and is not from a simulation; choose another folder");
-    }
-  }
+  static_cast<void>(earlier_files(folder));
   return folder;
 }
 
@@ -119,9 +134,12 @@ class SetWriter {
     if (linker_) counts_.hits_dropped = linker_->counts().hits_dropped;
     description_.write(describe_set(options, formats, counts_));
     for_each_file([](auto& file) { file.sync(); });
+    if (archive_) archive_->sync();
+    const std::vector<std::string> earlier = earlier_files(folder_);
+    io::OwnFiles(folder_, kOwnFilesList).enter(std::vector<std::string>(kContents.begin(), kContents.end()), earlier);
     // An earlier run's hits must not stay beside this run's digis.
-    for (const char* const name : kContents) fs::remove(folder_ / name);
-    if (archive_) archive_->finish();
+    for (const std::string& name : earlier) fs::remove(folder_ / name);
+    if (archive_) archive_->publish();
     for_each_file([](auto& file) { file.publish(); });
     io::sync_folder(folder_);
     return counts_;

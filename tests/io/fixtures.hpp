@@ -23,10 +23,14 @@ using fles::test::within;
 
 inline const std::filesystem::path kSample = FLES_SOURCE_DIR "/tests/sample";
 inline const std::filesystem::path kSampleMenu = FLES_SOURCE_DIR "/tests/io/sample-menu.toml";
-/// The files of a result, in the order of names_in().
-inline const std::vector<std::string> kResultFiles{
-    "candidates.csv", "events.csv",        "flagged_hits.csv", "flagged_windows.csv", "ledger.csv",
-    "menu.toml",      "selected_hits.csv", "setup_used.toml",  "summary.json",        "tracks.csv"};
+/// The files that every result in CSV has, and `more`, in the order of names_in().
+inline std::vector<std::string> result_files(std::vector<std::string> more = {}) {
+  more.insert(more.end(),
+              {".fles-result", "candidates.csv", "events.csv", "flagged_hits.csv", "flagged_windows.csv", "ledger.csv",
+               "menu.toml", "selected_hits.csv", "setup_used.toml", "summary.json", "tracks.csv"});
+  std::ranges::sort(more);
+  return more;
+}
 
 inline std::string contents(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -47,8 +51,8 @@ inline std::vector<std::string> names_in(const std::filesystem::path& folder) {
 /// summary from `windows` on.
 inline std::string invariant_part(const std::filesystem::path& folder) {
   std::string all;
-  for (const std::string& name : kResultFiles) {
-    if (name == "ledger.csv" || name == "setup_used.toml") continue;
+  for (const std::string& name : result_files()) {
+    if (name == ".fles-result" || name == "ledger.csv" || name == "setup_used.toml") continue;
     const std::string text = contents(folder / name);
     all += name == "summary.json" ? text.substr(text.find("\"windows\"")) : text;
   }
@@ -60,6 +64,18 @@ inline std::string replaced(std::string text, std::string_view from, std::string
     text.replace(at, from.size(), to);
   }
   return text;
+}
+
+/// The first line of a stored result that the invariant_part() of `folder` does not have in its place, or nothing.
+/// Columns may be added at the end.
+inline std::string first_line_lost(const std::filesystem::path& stored, const std::filesystem::path& folder) {
+  // Ids that passed 64 bits have other values now.
+  std::istringstream old_lines(replaced(invariant_part(stored), "1717986918400003000000", "506920888320614400"));
+  std::istringstream new_lines(invariant_part(folder));
+  for (std::string old_line, new_line; std::getline(old_lines, old_line);) {
+    if (!std::getline(new_lines, new_line) || !(new_line + ',').starts_with(old_line + ',')) return old_line;
+  }
+  return {};
 }
 
 /// A temporary folder that lasts as long as the object.

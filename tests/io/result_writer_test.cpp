@@ -12,8 +12,8 @@
 namespace fles::io {
 namespace {
 
-using test::kResultFiles;
 using test::kWindows;
+using test::result_files;
 using test::small_legend;
 using test::small_slice;
 using testing::ElementsAre;
@@ -29,8 +29,8 @@ class ResultFolder : public testing::Test {
 
   void expect_stored_result() const {
     const std::filesystem::path stored = FLES_SOURCE_DIR "/tests/io/result-v" + std::to_string(kResultFormatVersion);
-    ASSERT_EQ(test::names_in(out), kResultFiles);
-    EXPECT_EQ(test::invariant_part(out), test::invariant_part(stored));
+    ASSERT_EQ(test::names_in(out), result_files());
+    EXPECT_EQ(test::first_line_lost(stored, out), "");
     // Keys and files may be added within a version.
     std::istringstream lines(test::replaced(test::contents(stored / "summary.json"), "0.1.0", FLES_VERSION));
     for (std::string line; std::getline(lines, line);)
@@ -74,7 +74,7 @@ TEST_F(ResultFolder, ASecondWriterIsRefused) {
   ResultWriter first(out, kWindows, {});
   EXPECT_THAT(scratch.error_of([&] { write_whole_result(); }), HasSubstr("another run is writing"));
   first.commit({});
-  EXPECT_EQ(test::names_in(out), kResultFiles);
+  EXPECT_EQ(test::names_in(out), result_files());
 }
 
 TEST_F(ResultFolder, AFileInItsPlaceIsNamed) {

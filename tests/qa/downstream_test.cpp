@@ -305,7 +305,7 @@ TEST(QaStatistics, ARadiativeTailHardlyMovesThePeak) {
   std::mt19937 random(3);
   std::normal_distribution<double> gauss(3.1, 0.03);
   std::exponential_distribution<double> loss(1 / 0.4);
-  std::vector<double> masses(500);
+  qa::List<double> masses(500);
   for (double& mass : masses) mass = gauss(random);
   const Peak plain = peak_of(masses);
   EXPECT_NEAR(plain.position.value, 3.1, 0.004);

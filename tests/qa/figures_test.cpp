@@ -33,7 +33,7 @@ TEST(QaStatistics, IntervalsHoldTheTruthTwoTimesInThree) {
   std::normal_distribution<double> gauss(0, 2);
   std::map<std::string, int> covered;
   for (int trial = 0; trial < kTrials; ++trial) {
-    std::vector<double> values(200);
+    qa::List<double> values(200);
     GroupedShare grouped;
     for (double& value : values) {
       value = gauss(random);

@@ -24,7 +24,7 @@ struct SampleTruth {
 
   explicit SampleTruth(const qa::Truth& set) {
     for (qa::Index hit = 0; hit < static_cast<qa::Index>(set.hits.size()); ++hit) {
-      for (const qa::Index particle : set.owners_of(hit)) all.particles_of_hit.emplace(set.hits.id[hit], particle);
+      for (const qa::Index particle : set.owners_of(hit)) all.particles_of_hit.emplace(set.hits[hit].id, particle);
     }
     for (std::size_t row = 0; row < set.particles.size(); ++row) {
       const qa::Particle& particle = set.particles[row];
@@ -48,9 +48,11 @@ FLES_SUITE_ON_EVERY_BACKEND(Sample);
 TEST_P(Sample, KeepsItsEfficiencyPurityAndPulls) {
   const qa::Truth set(sample());
   const SampleTruth truth(set);
+  Hits hits;
+  for (const Hit& hit : set.hits) hits.push_back(hit);
   for (const Finder finder : {Finder::kCa, Finder::kCkf}) {
     SCOPED_TRACE(name_of(finder));
-    const Tracks tracks = reconstruct(set.setup, set.hits, with_finder(finder));
+    const Tracks tracks = reconstruct(set.setup, hits, with_finder(finder));
     EXPECT_TRUE(tracks.flagged.empty());
 
     const Score score(truth.all, tracks);

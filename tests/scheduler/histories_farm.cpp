@@ -11,6 +11,8 @@
 #include <set>
 #include <string>
 
+#include "io/results/ledger.hpp"
+#include "scheduler/loss_log.hpp"
 #include "scheduler/policy.hpp"
 #include "tests/scheduler/histories_network.hpp"
 
@@ -59,6 +61,8 @@ struct Source : Daemon {
   std::vector<TimeRange> gaps{};
   std::map<std::uint64_t, std::pair<Slice, Id>> requests{};
   bool reading = false;
+  std::vector<Loss> losses{};  ///< Those of its input.
+  LossLog log{};
 };
 
 /// A slice with what the sources have given of it.
@@ -104,6 +108,7 @@ class History {
   History(std::uint64_t seed, Coverage& coverage, bool trace) : net_(seed), coverage_(coverage), trace_(trace) {
     draw_farm();
     draw_hits();
+    draw_losses();
   }
 
   void play() {
@@ -179,8 +184,25 @@ class History {
       sources_[net_.from(0, static_cast<int>(sources_.size()) - 1)].hits.push_back(ns);
       if (net_.one_in(100)) poison_ns_ = ns;
     }
-    last_hit_ns_ = ns;
+    last_ns_ = ns;
     poison_kills_ = !net_.one_in(3);
+  }
+
+  /// A missing timeslice is missing for every source, and a link for one.
+  void draw_losses() {
+    if (net_.one_in(3)) return;
+    for (int count = net_.from(1, 6); count > 0; --count) {
+      const std::int64_t begin_ns = net_.from(0, static_cast<int>(last_ns_) + 20);
+      Loss loss{{begin_ns, begin_ns + net_.from(1, 60)}, Loss::Effect::kIncomplete, "components_missing", count};
+      const int kind = net_.from(1, 3);
+      if (kind == 1) loss = {{begin_ns, begin_ns + 1}, Loss::Effect::kCount, "digis_mistimed", kNoLink, 1};
+      if (kind == 2) loss = {loss.time, Loss::Effect::kMissing, "timeslices_missing"};
+      last_ns_ = std::max(last_ns_, loss.time.end_ns);
+      const auto owner = static_cast<Id>(net_.from(0, static_cast<int>(sources_.size()) - 1));
+      for (Source& source : sources_) {
+        if (kind == 2 || source.id == owner) source.losses.push_back(loss);
+      }
+    }
   }
 
   // Faults.
@@ -232,6 +254,7 @@ class History {
       source.read_until_ns = -kMaxTimeNs;
       source.released = {};
       source.gaps.clear();
+      source.log = {};
     } else if (daemon.role == Role::kStore) {
       Store& store = stores_[daemon.id];
       store.file.resize(net_.from(static_cast<int>(store.synced), static_cast<int>(store.file.size())));
@@ -377,6 +400,7 @@ class History {
       if (!source.order && !read.again) return;
       source.order = read;
       for (const TimeRange range : read.unneeded) source.released.insert(range);
+      source.log.forget(source.released);
       if (read.again) source.announced_ns = read.announced_until_ns;
       work(source);
     });
@@ -405,7 +429,10 @@ class History {
     if (is_live() && count_in(source.hits, {since_ns, until_ns}) > 0 && net_.one_in(30)) {
       source.gaps.push_back({since_ns, until_ns});
     }
-    source.read_until_ns = until_ns > last_hit_ns_ ? kEndOfTime : until_ns;
+    source.read_until_ns = until_ns > last_ns_ ? kEndOfTime : until_ns;
+    for (const Loss& loss : source.losses) {
+      if (TimeRange{since_ns, until_ns}.contains(loss.time.begin_ns)) source.log.add({loss});
+    }
   }
 
   void announce(Source& source) {
@@ -418,6 +445,7 @@ class History {
     }
     std::ranges::copy_if(source.gaps, std::back_inserter(news.gaps),
                          [&](TimeRange gap) { return gap.end_ns > range.begin_ns; });
+    source.log.fill(news);
     tell(source, [this, id = source.id, news] { policy_->announced(id, news); });
   }
 
@@ -631,15 +659,54 @@ class History {
         const auto owner = std::ranges::find_if(
             records, [&](const auto& item) { return item.second->cargo.slice.span().contains(ns); });
         if (owner == records.end()) {
-          require(policy_->course() != Policy::Course::kRunning ||
-                      policy_->slicer().announced_until_ns(source.id) != kEndOfTime,
-                  "the run ends before a hit");
+          require(
+              policy_->course() != Course::kRunning || policy_->slicer().announced_until_ns(source.id) != kEndOfTime,
+              "the run ends before a hit");
           continue;
         }
         const Record& record = *owner->second;
         require(record.cargo.slice.core.contains(ns) || (record.cargo.slice.missing & bit_of(source.id)) != 0 ||
                     outcome_of(record.reason) == Outcome::kDropped,
                 "a hit is skipped without a word");
+      }
+    }
+  }
+
+  /// What a source has delivered, as a source's loss is booked: in whole windows if the timeslices are missing.
+  [[nodiscard]] bool is_delivered(std::int64_t ns) const {
+    return std::ranges::none_of(sources_, [&](const Source& source) {
+      return std::ranges::any_of(source.losses, [&](const Loss& loss) {
+        if (loss.effect == Loss::Effect::kCount) return false;
+        const WindowGrid& grid = plan_.grid;
+        return loss.time.contains(loss.effect == Loss::Effect::kMissing ? grid.core(grid.window_at(ns)).begin_ns : ns);
+      });
+    });
+  }
+
+  /// The live time of the ledger is the time that was delivered, in slices that were done with all sources.
+  void check_live_time(const std::map<std::uint64_t, const Record*>& records) {
+    io::LedgerTotals ledger;
+    std::uint64_t delivered_ns = 0;
+    bool is_whole = policy_->course() == Course::kRunning && overdue_ == 0;
+    for (const auto& [number, record] : records) {
+      const Slice& slice = record->cargo.slice;
+      const bool is_done = record->reason == Reason::kNone;
+      io::LedgerEntry entry{is_done ? io::Outcome::kDone : io::Outcome::kDropped, slice.core};
+      if (slice.missing != 0) entry.missing_sources = {0};
+      entry.losses = slice.losses;
+      ledger.enter(entry);
+      is_whole &= slice.missing == 0;
+      if (!is_done || slice.missing != 0) continue;
+      for (std::int64_t ns = number == 0 ? slice.core.begin_ns : slice.since_ns; ns < slice.core.end_ns; ++ns)
+        delivered_ns += is_delivered(ns) ? 1 : 0;
+    }
+    require(ledger.beam.live_ns == delivered_ns, "the live time is not the time that was delivered");
+    coverage_.input_losses += ledger.beam.lost_ns_by_reason.contains("timeslices_missing") ? 1 : 0;
+    for (const Source& source : sources_) {
+      if (!is_whole || policy_->slicer().announced_until_ns(source.id) != kEndOfTime) continue;
+      for (const Loss& loss : source.losses) {
+        require(loss.effect == Loss::Effect::kCount || loss.time.end_ns <= ledger.end_ns,
+                "the ledger ends before a loss");
       }
     }
   }
@@ -663,6 +730,7 @@ class History {
       end = {number + 1, slice.core.end_ns};
     }
     check_hits(records);
+    check_live_time(records);
     coverage_.tally += tally;
   }
 
@@ -673,7 +741,7 @@ class History {
   Plan plan_{};
   int sub_farms_ = 1;
   std::int64_t read_ahead_ns_ = 0;
-  std::int64_t last_hit_ns_ = 0;
+  std::int64_t last_ns_ = 0;
   std::optional<std::int64_t> poison_ns_;  ///< The slice with this time kills every worker, or fails on it.
   bool poison_kills_ = false;
 

@@ -14,6 +14,7 @@ struct Coverage {
   std::uint64_t takeovers = 0;
   std::uint64_t dismissals = 0;
   std::uint64_t late_results = 0;
+  std::uint64_t input_losses = 0;  ///< Runs with missing timeslices in their ledger.
 };
 
 /// Runs the policy to its end in a random farm that meets random faults, all drawn from the seed. Throws

@@ -33,7 +33,7 @@ TEST(Histories, KeepEveryGuarantee) {
   if (HasFailure() || count < kHistories) return;
   for (const std::uint64_t slices : seen.tally.by_reason) EXPECT_GT(slices, 100U) << "a reason is hardly reached";
   for (const std::uint64_t times :
-       {seen.tally.retried, seen.incomplete, seen.takeovers, seen.dismissals, seen.late_results}) {
+       {seen.tally.retried, seen.incomplete, seen.takeovers, seen.dismissals, seen.late_results, seen.input_losses}) {
     EXPECT_GT(times, 500U);
   }
 }

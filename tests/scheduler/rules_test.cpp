@@ -19,8 +19,8 @@ constexpr Credit kRoomy{1000, 1'000'000};
 /// Each window is a slice. Builders and the store answer at once; what the workers do is up to the test.
 class Rules : public testing::Test {
  protected:
-  void begin(const std::vector<std::uint32_t>& worker_slots) {
-    policy = std::make_unique<Policy>(plan);
+  void begin(const std::vector<std::uint32_t>& worker_slots, Handover handover = {}) {
+    policy = std::make_unique<Policy>(plan, Ledger(), now, std::move(handover));
     policy->store_joined(0);
     policy->builder_joined(0, kRoomy);
     for (Id source = 0; source < plan.sources; ++source) policy->source_joined(source);
@@ -255,6 +255,33 @@ TEST_F(Rules, ALiveRunDropsWhatExceedsItsBacklogOrHasBeenLost) {
   EXPECT_TRUE(policy->finished());
   EXPECT_EQ(tally().of(Reason::kSourceLoss), 1U);
   EXPECT_EQ(tally().slices(), 20U);
+}
+
+TEST_F(Rules, ASuccessorKnowsOfAPauseADrainAndEachFailure) {
+  const auto take_over = [&] {
+    held.clear();
+    begin({1}, policy->handover());
+    announce(0, 3);
+    wait();
+  };
+  begin({1});
+  announce(0, 3);
+  wait();
+  for (std::uint32_t attempt = 1; attempt < plan.tries; ++attempt) {
+    ASSERT_EQ(held[0].begin()->second.attempt, attempt);
+    policy->failed(0, 0, attempt);
+    take_over();
+  }
+  policy->failed(0, 0, plan.tries);
+  wait();
+  EXPECT_TRUE(policy->ledger().holds(0)) << "it is set aside";
+
+  policy->pause();
+  take_over();
+  EXPECT_TRUE(held[0].empty());
+  policy->drain();
+  take_over();
+  EXPECT_TRUE(policy->finished());
 }
 
 TEST_F(Rules, PauseHoldsNewSlicesBackAndStopDropsTheOpenOnes) {

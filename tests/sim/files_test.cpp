@@ -209,8 +209,8 @@ TEST(SetFolder, HoldsTheSameDigisAndHitsInEveryFormat) {
     EXPECT_TRUE(contents(set / name) == contents(scratch / "again" / name)) << name;
 
   write_set(set, make_setup({.field = 0}), quick(1), {.csv = false, .slices = true});
-  EXPECT_THAT(names_in(set),
-              ElementsAre("digis.slices", "setup.toml", "simulation.json", "truth_events.csv", "truth_particles.csv"));
+  EXPECT_THAT(names_in(set), ElementsAre(".fles-set", "digis.slices", "setup.toml", "simulation.json",
+                                         "truth_events.csv", "truth_particles.csv"));
 }
 
 TEST(SetFolder, KeepsEverythingOfTheSetup) {
@@ -237,6 +237,7 @@ TEST(SimulateCommand, WritesTheFirstVersionOfItsFormats) {
        "--embed", "k0s:0.5", "--embed", "xi", "--noise-hz", "0", "--out", scratch / "set"},
       scratch);
   ASSERT_EQ(outcome.status, 0) << outcome.err;
+  std::filesystem::remove(scratch / "set/.fles-set");
   ASSERT_EQ(names_in(scratch / "set"), names_in(kept));
   EXPECT_EQ(contents(scratch / "set" / "setup.toml"), contents(kept / "setup.toml"));
   const auto first_line = [](const std::string& text) { return text.substr(0, text.find('\n')); };

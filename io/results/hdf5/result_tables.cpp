@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view kNoUnit = "1";
 constexpr std::int64_t kNoRow = -1;
-constexpr std::size_t kWordBytes = 24;
+constexpr std::size_t kWordBytes = 64;
 
 /// Appends some rows to a table, a column at a time.
 template <class Row>
@@ -109,7 +109,7 @@ class SliceTables {
     if (slice_.from_digis) add_found_hits(slice_.from_digis->track_hits);
   }
 
-  void add_events() const {
+  void add_events(const EventNotes& notes) const {
     const Table events(file_, "events", slice_.events.events);
     events.add("window", &Event::window);
     events.add("index", &Event::index);
@@ -133,6 +133,12 @@ class SliceTables {
     events.add("triggers", &Event::triggers);
     events.add("hits_begin_ns", "ns", [](const Event& event) { return event.hit_times.begin_ns; });
     events.add("hits_end_ns", "ns", [](const Event& event) { return event.hit_times.end_ns; });
+    Table(file_, "events", notes.live).add("live", std::identity());
+    if (notes.originals) {
+      const Table originals(file_, "events", *notes.originals);
+      originals.add("original_row", &SelectedEvent::row);
+      originals.add("original_triggers", &SelectedEvent::triggers);
+    }
     if (const InputEvents& input = slice_.input_events; input.in_use()) {
       events.add("input_event", [&](const Event& event) { return input.number_at(event.time_ns); });
     }
@@ -265,10 +271,10 @@ class SliceTables {
 void add_ledger(ColumnWriter& file, std::span<const LedgerRow> rows) {
   const Table ledger(file, "ledger", rows);
   ledger.add("slice", &LedgerRow::slice);
-  ledger.add("begin_ns", "ns", &LedgerRow::begin_ns);
-  ledger.add("end_ns", "ns", [](const LedgerRow& row) { return row.entry.core.end_ns; });
-  ledger.add("core_begin_ns", "ns", [](const LedgerRow& row) { return row.entry.core.begin_ns; });
-  ledger.add("rows", [](const LedgerRow& row) { return row.entry.rows; });
+  ledger.add("begin_ns", "ns", [](const LedgerRow& row) { return row.part.time.begin_ns; });
+  ledger.add("end_ns", "ns", [](const LedgerRow& row) { return row.part.time.end_ns; });
+  ledger.add("core_begin_ns", "ns", &LedgerRow::core_begin_ns);
+  ledger.add("rows", &LedgerRow::rows);
   ledger.add("worker", [](const LedgerRow& row) { return row.entry.worker ? *row.entry.worker : kNoRow; });
   ledger.add("attempts", [](const LedgerRow& row) { return row.entry.attempts; });
   ledger.add("missing_sources", [](const LedgerRow& row) {
@@ -281,9 +287,15 @@ void add_ledger(ColumnWriter& file, std::span<const LedgerRow> rows) {
   });
   for (const char* name : {"ledger/outcome", "ledger/reason"}) file.append(name, {}, {Type::kText, kWordBytes}, {});
   for (const LedgerRow& row : rows) {
-    file.append_text("ledger/outcome", kWordBytes, name_of(row.entry.outcome));
-    file.append_text("ledger/reason", kWordBytes, row.entry.reason);
+    file.append_text("ledger/outcome", kWordBytes, name_of(row.part.outcome));
+    file.append_text("ledger/reason", kWordBytes, row.part.reason);
   }
+}
+
+void add_lost_links(ColumnWriter& file, std::int64_t ledger_row, const std::vector<std::uint32_t>& links) {
+  const Table table(file, "ledger_links", links);
+  table.add("ledger_row", [ledger_row](std::uint32_t /*link*/) { return ledger_row; });
+  table.add("link", std::identity());
 }
 
 template <class Named>
@@ -300,14 +312,15 @@ ResultTables::ResultTables(const std::filesystem::path& path, const WindowGrid& 
   file_.set_attribute("format", kResultFormat);
   file_.set_attribute("format_version", kResultVersion);
   // A run without slices has the same columns as any other.
-  append(SliceOutput{});
+  append(SliceOutput{}, {});
   add_ledger(file_, {});
+  add_lost_links(file_, 0, {});
 }
 
-void ResultTables::append(const SliceOutput& slice) {
+void ResultTables::append(const SliceOutput& slice, const EventNotes& notes) {
   const SliceTables tables(file_, slice, before_);
   tables.add_tracks();
-  tables.add_events();
+  tables.add_events(notes);
   before_.candidate_tracks += tables.add_candidates();
   const Table flagged(file_, "flagged_windows", slice.tracks.flagged);
   flagged.add("window", &FlaggedWindow::window);
@@ -327,7 +340,8 @@ void ResultTables::append(const SliceOutput& slice) {
 
 void ResultTables::append(const LedgerRow& row) {
   add_ledger(file_, {&row, 1});
-  if (row.entry.detail.empty()) return;
+  add_lost_links(file_, ledger_rows_++, row.part.links);
+  if (row.entry.detail.empty() || (!failed_slices_.empty() && failed_slices_.back() == row.slice)) return;
   failed_slices_.push_back(row.slice);
   failure_details_.push_back(row.entry.detail);
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/results/event_notes.hpp"
 #include "io/results/hdf5/column_file.hpp"
 #include "io/results/ledger.hpp"
 #include "io/results/legend.hpp"
@@ -23,7 +24,7 @@ class ResultTables {
  public:
   ResultTables(const std::filesystem::path& path, const WindowGrid& windows);
 
-  void append(const SliceOutput& slice);
+  void append(const SliceOutput& slice, const EventNotes& notes);
   void append(const LedgerRow& row);
   void describe(const Legend& legend, const Provenance& provenance, const std::string& summary);
 
@@ -39,6 +40,7 @@ class ResultTables {
   ColumnWriter file_;
   WindowGrid windows_;
   Rows before_{};
+  std::int64_t ledger_rows_ = 0;
   std::vector<std::uint64_t> failed_slices_;
   std::vector<std::string> failure_details_;
 };

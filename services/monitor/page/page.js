@@ -80,7 +80,9 @@ function showLedger({ ledger, slices }) {
   // Rounded down, so that only a run without loss reads 100%.
   const live = beam > 0 ? `${Math.floor(1000 * (ledger.live_seconds / beam)) / 10}%` : "";
   write(byId("live"), live || "–");
-  write(byId("beam"), live ? `live time, of ${duration(beam)} of beam` : "live time");
+  const share = ledger.live_beam_fraction ?? 1;
+  const data = share < 1 ? `, with ${Math.floor(1000 * share) / 10}% of the data` : "";
+  write(byId("beam"), live ? `live time, of ${duration(beam)} of beam${data}` : "live time");
   byId("live-bar").style.width = live;
   byId("live-bar").parentNode.classList.toggle("losing", ledger.lost_seconds > 0);
 
@@ -89,6 +91,9 @@ function showLedger({ ledger, slices }) {
     reasons
       .filter((reason) => ledger.reasons[reason] > 0)
       .map((reason) => row("faint", cell("reason", reason.replace("_", " ")), cell("", whole(ledger.reasons[reason]))));
+  const lostTime = Object.entries(ledger.lost_seconds_by_reason)
+    .filter(([, seconds]) => seconds > 0)
+    .map(([reason, seconds]) => row("faint", cell("reason", reason.replaceAll("_", " ")), cell("", duration(seconds))));
   const latency = slices.latency_seconds.mean;
   fill(byId("ledger"), [
     pair("Done", ledger.done),
@@ -98,6 +103,8 @@ function showLedger({ ledger, slices }) {
     ...because("worker_died", "worker_error"),
     pair("Retried", ledger.retried),
     pair("Without a source", ledger.incomplete, "wary"),
+    ...(lostTime.length > 0 ? [row("wary", cell("", "Time lost"), cell("", duration(ledger.lost_seconds)))] : []),
+    ...lostTime,
     pair("Open", slices.open),
     row("", cell("", "Mean latency"), cell("", latency === null ? "–" : duration(latency))),
   ]);

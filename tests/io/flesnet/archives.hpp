@@ -43,6 +43,8 @@ struct Record {
   std::uint64_t index = 0;
   std::vector<Block> blocks{};
   std::uint32_t flags = 0;
+  std::uint64_t duration_ns = kDurationNs;
+  std::uint64_t start_ns = index * duration_ns;
 };
 
 inline Slice sts_slice(std::uint16_t eq_id, std::uint64_t idx, const std::string& payload) {
@@ -64,6 +66,13 @@ inline Record record(std::uint64_t index, int before = 1) {
     for (int m = -before; m <= 4; ++m) block.push_back(one_hit(eq_id, index * kDurationNs + m * kSpacingNs));
   }
   return made;
+}
+
+/// mCBM's, with only the links of record().
+inline Mapping mapping_of_records() {
+  Mapping mapping = read_mapping(kMcbm);
+  std::erase_if(mapping.equipment, [](const auto& link) { return link.first != 0x1002 && link.first != 0x1003; });
+  return mapping;
 }
 
 struct Versions {
@@ -132,7 +141,7 @@ class Speller {
     const std::uint64_t count = one.blocks.size();
     std::string bytes = tag("timeslice", 0) + tag("its descriptor", versions_.timeslice);
     if (versions_.timeslice >= 1) bytes += raw(one.index);
-    if (versions_.timeslice >= 2) bytes += raw(one.index * kDurationNs, kDurationNs, one.flags);
+    if (versions_.timeslice >= 2) bytes += raw(one.start_ns, one.duration_ns, one.flags);
     bytes += raw(~std::uint64_t{0}, versions_.timeslice >= 2 ? 0 : 4, static_cast<std::uint32_t>(count));
     bytes += tag("blocks", 0) + raw(count, 0);
     for (const Block& block : one.blocks) bytes += sized(block_of(block));
@@ -177,6 +186,21 @@ inline Reading read_archive(const std::string& bytes) {
     reading.error = error.what();
   }
   return reading;
+}
+
+/// The timeslices of an archive in the current form.
+inline std::vector<Record> records_of(const std::string& bytes) {
+  std::vector<Record> records;
+  ArchiveReader reader(open_memory(bytes), "x");
+  while (const Timeslice* timeslice = reader.next()) {
+    Record& record = records.emplace_back(Record{timeslice->index, {}, 0, timeslice->duration, timeslice->start_time});
+    for (const Component& component : timeslice->components) {
+      Block& block = record.blocks.emplace_back();
+      for (const Microslice& microslice : component.microslices)
+        block.emplace_back(microslice.descriptor, std::string(microslice.payload)).descriptor.offset = 0;
+    }
+  }
+  return records;
 }
 
 /// All that a source gives.

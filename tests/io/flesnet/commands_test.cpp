@@ -52,7 +52,7 @@ TEST_F(Commands, UnpackKeepsTheWholeRecordsOfACutFile) {
   for (const Words& mode : {Words{}, Words{"--stream"}}) {
     const Outcome outcome = unpack(scratch.write("a.tsa", bytes.substr(0, bytes.size() - 1)), mode);
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_EQ(outcome.out, "digis: 2\ncomponents_dropped: 1\n");
+    EXPECT_THAT(outcome.out, StartsWith("digis: 2\ncomponents_dropped: 1\n"));
     EXPECT_THAT(outcome.err, AllOf(StartsWith("fles: a.tsa: after 1 whole record "), HasSubstr("cut off")));
     EXPECT_EQ(std::ranges::count(table(), '\n'), 3);
   }

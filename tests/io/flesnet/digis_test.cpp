@@ -28,7 +28,8 @@ class Flesnet : public testing::Test {
       part.append(digis, row, std::min(row + piece, digis.size()));
       writer.write(part);
     }
-    writer.finish();
+    writer.sync();
+    writer.publish();
     mapping = read_mapping(scratch / "mapping.toml");
   }
 
@@ -37,7 +38,7 @@ class Flesnet : public testing::Test {
   }
 
   Scratch scratch;
-  Mapping mapping = read_mapping(kMcbm);
+  Mapping mapping = mapping_of_records();
   std::vector<std::uint32_t> addresses = some_addresses(9);
 };
 
@@ -70,7 +71,7 @@ TEST_F(Flesnet, MappingCalibratesEachAsic) {
   EXPECT_EQ(digis, (std::vector<Digi>{{-30, 2, 2047 - 256 - 1, 20}}));
 
   std::set<std::pair<std::uint32_t, std::uint32_t>> asics;
-  for (const auto& [eq_id, links] : mapping.equipment) {
+  for (const auto& [eq_id, links] : read_mapping(kMcbm).equipment) {
     for (const std::optional<Asic>& asic : links) {
       if (asic) asics.emplace(asic->address, asic->number);
     }
@@ -225,7 +226,7 @@ TEST_F(Flesnet, GivesEachMicrosliceOnce) {
   const Stream current = stream_of({record(kFirst), record(kFirst + 1), record(kFirst + 1), record(kFirst + 2)});
   EXPECT_EQ(current.digis.size(), 2 * (1 + 12 + 1));
   EXPECT_EQ(current.digis.time_ns[0], kFirst * kDurationNs - kSpacingNs + 100);
-  EXPECT_EQ(current.losses, Counts{});
+  EXPECT_EQ(current.losses, (Counts{{"timeslices_repeated", 1}}));
   const Stream classic = stream_of({record(kFirst, 0), record(kFirst + 1, 0)}, {1, 1, 0});
   EXPECT_EQ(classic.digis.size(), 2 * (8 + 1));
   EXPECT_EQ(classic.losses, Counts{});
@@ -239,7 +240,7 @@ TEST_F(Flesnet, ADamagedStartCostsOnlyItsOwnDigis) {
   EXPECT_EQ(stream_of(records).digis.size(), all) << "the next timeslice has that microslice too";
   records[2].blocks[1] = record(2, 0).blocks[1];
   const Stream classic = stream_of(records, {1, 1, 0});
-  EXPECT_EQ(classic.losses, (Counts{{"digis_mistimed", 1 + 5}}));
+  EXPECT_EQ(classic.losses, (Counts{{"digis_mistimed", 1 + 5}, {"microslices_missing", 4}}));
   EXPECT_EQ(classic.digis.size(), all - 3);
 }
 
@@ -266,11 +267,10 @@ TEST_F(Flesnet, CountsAllThatItLeavesOut) {
                                    {"microslices_malformed", 1},
                                    {"microslices_not_sts", 1},
                                    {"microslices_unknown_format", 1},
-                                   {"records_out_of_order", 1},
                                    {"timeslices_flagged", 1},
-                                   {"timeslices_missing", 2}}));
+                                   {"timeslices_missing", 1}}));
   // The overlaps of its neighbours have two of the dropped component's four microslices.
-  EXPECT_EQ(stream.digis.size(), 2 * (14 + 6) - 3 - 2);
+  EXPECT_EQ(stream.digis.size(), 2 * (18 + 6) - 3 - 2);
 }
 
 TEST_F(Flesnet, MergesSequencesAndReportsACutLast) {
@@ -290,6 +290,68 @@ TEST_F(Flesnet, MergesSequencesAndReportsACutLast) {
   EXPECT_TRUE(is_flesnet_input(inputs[0]) && is_flesnet_input(inputs[1]) && !is_flesnet_input(kMcbm));
   EXPECT_THAT(scratch.error_of([&] { return stream_of({scratch / "c%n"}); }), HasSubstr("no file, such as c0000"));
   EXPECT_EQ(drain(*open_digis({scratch / "a.tsa"}, mapping, {.max_timeslices = 2})).digis.size(), 2 * 10);
+}
+
+TEST_F(Flesnet, RefusesArchivesWithOtherDataForTheSameTime) {
+  Record other = record(2);
+  other.blocks[0][2] =
+      sts_slice(0x1002, other.blocks[0][2].descriptor.idx, other.blocks[0][2].payload + raw(Word::hit(17, 6, 9, 32)));
+  const std::string first = scratch.write("a.tsa", Speller().tsa({record(1), record(2)}));
+  EXPECT_EQ(stream_of({first, scratch.write("b.tsa", Speller().tsa({record(2)}))}).error, "");
+  EXPECT_THAT(stream_of({first, scratch.write("b.tsa", Speller().tsa({other}))}).error,
+              testing::AllOf(HasSubstr("a.tsa"), HasSubstr("b.tsa")));
+}
+
+/// As a clock that is off by `ns` stamps it.
+Record stamped(std::uint64_t index, std::int64_t ns) {
+  Record made = record(index + ns / static_cast<std::int64_t>(kDurationNs));
+  made.index = index;
+  return made;
+}
+
+constexpr std::int64_t kHourNs = std::int64_t{3'600'000'000'000} / kDurationNs * kDurationNs;
+
+TEST_F(Flesnet, OneBadTimesliceCostsAtMostItself) {
+  constexpr std::uint64_t kCount = 12;
+  std::vector<Record> in_order;
+  while (in_order.size() < kCount) in_order.push_back(record(kBorderIndex + in_order.size()));
+  const Digis whole = stream_of(in_order).digis;
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<Record> records = in_order;
+    const std::size_t place = random() % kCount;
+    const auto bad = records.begin() + static_cast<std::ptrdiff_t>(place);
+    const unsigned kind = random() % 5;
+    if (kind == 0) std::rotate(bad, bad + 1, bad + 1 + static_cast<std::ptrdiff_t>(random() % (kCount - place)));
+    if (kind == 1)
+      records.insert(records.end() - static_cast<std::ptrdiff_t>(random() % (kCount - place)), in_order[place]);
+    if (kind == 2) *bad = stamped(bad->index, kHourNs);
+    if (kind == 3) *bad = stamped(bad->index, -kHourNs);
+    if (kind == 4) bad->index += 1'000'000;
+    const Stream stream = stream_of(records);
+    SCOPED_TRACE(testing::Message() << "seed " << seed << ", kind " << kind << ", place " << place);
+    ASSERT_EQ(stream.error, "");
+    // Late and repeated ones cost nothing.
+    ASSERT_TRUE(kind > 1 || stream.digis == whole);
+    for (std::size_t row = 0; row < whole.size(); ++row) {
+      const TimeRange own{static_cast<std::int64_t>(in_order[place].start_ns - kSpacingNs),
+                          static_cast<std::int64_t>(in_order[place].start_ns + kDurationNs + kSpacingNs)};
+      ASSERT_TRUE(own.contains(whole.time_ns[row]) ||
+                  std::ranges::binary_search(stream.digis.time_ns, whole.time_ns[row]));
+    }
+  }
+}
+
+TEST_F(Flesnet, ARunGoesOnAfterItsClockHasSteppedBack) {
+  std::vector<Record> records;
+  std::vector<Record> stepping;
+  for (std::uint64_t step = 0; step < 10; ++step) {
+    records.push_back(record(kBorderIndex + step));
+    stepping.push_back(stamped(kBorderIndex + step, step < 5 ? 0 : -kHourNs));
+  }
+  const Stream stream = stream_of(stepping);
+  EXPECT_TRUE(stream.digis == stream_of(records).digis);
+  EXPECT_EQ(stream.losses, (Counts{{"timeslices_restamped", 5}}));
 }
 
 TEST_F(Flesnet, MergesArchivesOfMicroslices) {
@@ -332,7 +394,7 @@ TEST_F(Flesnet, SubscribesToAPublisher) {
   EXPECT_TRUE(drain(*open_digis({address}, mapping, {.stop = [] { return true; }})).digis.empty());
 
   const auto error_of = [&](const std::vector<std::string>& inputs) {
-    return scratch.error_of([&] { return open_timeslices(inputs); });
+    return scratch.error_of([&] { return open_timeslices(inputs, Order::kByTime); });
   };
   EXPECT_THAT(error_of({address + "?hwm=0"}), HasSubstr("hwm must be"));
   EXPECT_THAT(error_of({address + "?idle=soon"}), HasSubstr("idle must be"));
@@ -351,6 +413,7 @@ TEST_F(Flesnet, GivesCbmRootsDigisOnceEach) {
                      static_cast<std::uint32_t>(table.get<std::int64_t>(2)),
                      static_cast<std::uint16_t>(table.get<std::int64_t>(4))});
   }
+  mapping = read_mapping(kMcbm);
   const Stream stream = stream_of({kPublic / "current.tsa"});
   std::vector<Digi> found;
   for (std::size_t row = 0; row < stream.digis.size(); ++row) found.push_back(stream.digis[row]);

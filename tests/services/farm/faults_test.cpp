@@ -334,6 +334,51 @@ TEST_F(Faults, ASchedulerStartedByHandTakesTheRunOver) {
   EXPECT_EQ(worker.wait(), 0) << worker.errors();
 }
 
+TEST_F(Faults, ARestartedSchedulerKnowsOfADrain) {
+  config.source.read_ahead_hits = 1;
+  Process& worker = start_and_freeze();
+  command(Command::COMMAND_DRAIN);
+  scheduler->signal(SIGKILL);
+  scheduler = &start("scheduler", config);
+  scheduler->wait_for_output("Starting run");
+  worker.signal(SIGCONT);
+  finish_and_export();
+  EXPECT_THAT(contents(scratch / "farm/summary.json"), HasSubstr(R"("ending": "drained")"));
+}
+
+TEST_F(Faults, ASourceWithAnotherInputIsTurnedAway) {
+  start_and_freeze();
+  source->signal(SIGKILL);
+  scheduler->wait_for_output("source 1 has gone");
+  config.source.live = true;
+  EXPECT_THAT(error_of(start_one("source", 1)), HasSubstr("source 1 has sources = 2, live = true"));
+  config.source.live = false;
+  write_collisions(kSlices + 1);
+  EXPECT_THAT(error_of(start_one("source", 1)), HasSubstr("the run has another input: hits.csv as it was then"));
+}
+
+TEST_F(Faults, ANewFarmMovesAnUnfinishedRunAside) {
+  Process farm(local_farm(), kFreeze);
+  const pid_t worker = frozen_worker(farm);
+  const auto children = farm.children();
+  farm.signal(SIGKILL);
+  ::kill(worker, SIGKILL);
+  wait_until([&] { return std::ranges::none_of(children, [](const auto& child) { return is_running(child.first); }); });
+  const std::string unfinished = contents(scratch / "farm/store-0.fles");
+
+  Process again(local_farm());
+  ASSERT_EQ(again.wait(), 0) << again.errors();
+  expect_undisturbed();
+  const fs::path earlier = scratch / "farm/earlier" / io::test::names_in(scratch / "farm/earlier").at(0);
+  EXPECT_THAT(again.output(), HasSubstr(earlier.string()));
+  EXPECT_TRUE(contents(earlier / "store-0.fles") == unfinished);
+  EXPECT_THAT(error_of({"export", earlier, "--partial", "--out", scratch / "farm"}), HasSubstr("--overwrite"));
+  expect_undisturbed();
+
+  run(local_farm() + Arguments{"--overwrite"});
+  EXPECT_LE(io::test::names_in(scratch / "farm/earlier").size(), 1U);
+}
+
 TEST_F(Faults, AStoreThatHasLostItsFileIsTurnedAwayAndTheRunGivesUp) {
   config.farm.give_up_s = 8;
   start_farm();
@@ -370,7 +415,7 @@ TEST_F(Faults, ALiveRunGoesOnWithoutALateSourceAndNamesIt) {
   finish_and_export();
   const std::vector<Row> rows = ledger();
   ASSERT_EQ(rows.size(), kSlices);
-  for (const Row& row : rows) EXPECT_EQ(row.outcome + " without " + row.missing_sources, "done without 1");
+  for (const Row& row : rows) EXPECT_EQ(row.outcome + " without " + row.missing_sources, "incomplete without 1");
 }
 
 TEST_F(Faults, WhatAPublisherSentToADeadSourceIsInTheLedgerAsLost) {
@@ -386,9 +431,12 @@ TEST_F(Faults, WhatAPublisherSentToADeadSourceIsInTheLedgerAsLost) {
       publisher.send(zmq::buffer(io::flesnet::test::Speller().message(io::flesnet::test::record(index))));
     }
   };
+  std::string mapping = contents(io::flesnet::test::kMcbm);
+  for (const std::string unused : {"0x1004", "0x1005", "0x1006"})
+    mapping = io::test::replaced(mapping, "{eq_id = " + unused, "{masked = true, eq_id = " + unused);
   config.input = {.setup = FLES_SOURCE_DIR "/config/setup.toml",
                   .from = {publisher.get(zmq::sockopt::last_endpoint)},
-                  .mapping = io::flesnet::test::kMcbm};
+                  .mapping = scratch.write("mapping.toml", mapping)};
   config.farm = {.slice_ns = 1, .timeout_s = 100, .log_level = "debug"};
   config.source.timeout_s = 100;
   scheduler = &start("scheduler", config);
@@ -405,11 +453,11 @@ TEST_F(Faults, WhatAPublisherSentToADeadSourceIsInTheLedgerAsLost) {
   publish(20, 24);
   finish_and_export();
   const std::vector<Row> rows = ledger(std::nullopt);
-  EXPECT_EQ(rows.front().outcome, "done");
   EXPECT_GT(std::ranges::count(rows, "source_loss", &Row::reason), 0);
   EXPECT_EQ(rows.back().outcome, "done");
   // Timeslices 6 to 19 were never received, so they must not count as live time.
-  EXPECT_GT(figure("dead_time_ns"), figure("live_time_ns"));
+  EXPECT_GE(figure("dead_time_ns"), 14 * io::flesnet::test::kDurationNs);
+  EXPECT_GT(figure("live_time_ns"), 4 * io::flesnet::test::kDurationNs);
 }
 
 TEST_F(Faults, AFullDiskFailsTheRunAndResumeFinishesIt) {

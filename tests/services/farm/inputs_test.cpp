@@ -165,7 +165,7 @@ TEST_F(Inputs, AResultFromDigisHasItsTracksHitsAndCanBeReprocessed) {
 
   // A result from hits in its place leaves nothing of it.
   run(job("reco", {"--setup", setup_file, scratch / "first/selected_hits.csv"}, "again"));
-  EXPECT_EQ(io::test::names_in(scratch / "again"), io::test::kResultFiles);
+  EXPECT_EQ(io::test::names_in(scratch / "again"), io::test::result_files({"field_used.csv", "original_events.csv"}));
 }
 
 TEST_F(Inputs, TheFarmFindsTheTrueTracksInASimulatedArchive) {
@@ -201,8 +201,8 @@ TEST_F(Inputs, TheFarmFindsTheTrueTracksInASimulatedArchive) {
   EXPECT_LT(ghosts, 0.03 * figure("farm", "tracks"));
 
   // The folder needs no setup, its own hits.csv is safe, and that of a result is no input.
-  EXPECT_EQ(error_of(job("farm", {"--setup", kSetup, scratch / "set/digis.tsa"}, "set")),
-            "fles: set/hits.csv: a result from digis would replace this file; give another --out\n");
+  EXPECT_THAT(error_of(job("farm", {"--setup", kSetup, scratch / "set/digis.tsa"}, "set")),
+              testing::StartsWith("fles: set/hits.csv: it would be replaced"));
   fs::remove(scratch / "set/hits.csv");
   for (int pass = 0; pass < 2; ++pass) run(job("reco", {scratch / "set"}, "set"));
   EXPECT_TRUE(result("set") == result("farm"));
@@ -321,7 +321,7 @@ class LiveInput : public Inputs, public testing::WithParamInterface<const char*>
                "out");
   }
 
-  /// Each has 12 digis.
+  /// Each has 8 digis in its core.
   void publish(const std::vector<std::uint64_t>& timeslices) {
     zmq::message_t subscription;
     wait_until([&] { return publisher.recv(subscription, zmq::recv_flags::dontwait).has_value(); });
@@ -338,8 +338,8 @@ TEST_P(LiveInput, EndsAfterANumberOfTimeslicesAndTellsItsLosses) {
   Process process(live_job({"--timeslices", "2"}));
   publish({7, 9, 10});
   ASSERT_EQ(process.wait(), 0) << process.errors();
-  EXPECT_EQ(figure("out", "digis"), 24U);
-  EXPECT_EQ(figure("out", "timeslices_missing"), 1U);
+  EXPECT_EQ(figure("out", "digis"), 16U);
+  EXPECT_EQ(figure("out", "timeslices_missing"), io::flesnet::test::kDurationNs) << "the time comes first";
   EXPECT_THAT(process.output(), testing::ContainsRegex("Losses: [^\n]*timeslices_missing 1"));
 }
 
@@ -356,7 +356,7 @@ TEST_P(LiveInput, EndsWithAWholeResultOnCtrlC) {
   for (const auto& [pid, name] : process.children()) EXPECT_EQ(name == "source" ? ::getpgid(pid) : pid, pid);
   process.signal(SIGINT);
   ASSERT_EQ(process.wait(), 0) << process.errors();
-  EXPECT_THAT(figure("out", "digis"), testing::AnyOf(0U, 12U));
+  EXPECT_THAT(figure("out", "digis"), testing::AnyOf(0U, 8U));
 }
 
 INSTANTIATE_TEST_SUITE_P(Commands, LiveInput, testing::Values("reco", "farm"));

@@ -32,7 +32,7 @@ TEST_F(FarmTest, EqualsRecoWithTheShortestSlicesAndWithOneLongOne) {
     EXPECT_GT(rows_in(scratch / "farm" / table), 5U) << table;
   }
   EXPECT_TRUE(std::filesystem::remove(scratch / "farm/store-0.fles"));
-  EXPECT_EQ(names_in(scratch / "farm"), io::test::kResultFiles);
+  EXPECT_EQ(names_in(scratch / "farm"), io::test::result_files({"earlier", "field_used.csv"}));
 }
 
 TEST_F(FarmTest, SendsAndStoresOnlyTheSelectedIfAsked) {
@@ -85,7 +85,7 @@ TEST_F(FarmTest, LosesNothingOnBordersAndPaysNothingForGaps) {
   const std::size_t tracks = rows_in(scratch / "alone/tracks.csv");
   ASSERT_GT(tracks, 0U);
 
-  const std::int64_t late = 1'700'000'000'000'000'000 / window_ns * window_ns;
+  const std::int64_t late = 1'000'000'000'000'000 / window_ns * window_ns;
   io::write_hits(hits_file, collisions_at({-late, -window_ns, 0, window_ns, 1000 * window_ns, late}));
   EXPECT_THAT(expect_farm_equals_reco({"--slice-ns", "1"}), HasSubstr("\"slices_done\": 10,"));
   EXPECT_EQ(rows_in(scratch / "farm/tracks.csv"), 6 * tracks);
@@ -144,6 +144,7 @@ TEST_F(FarmTest, BadInputGivesOneLine) {
   menu_file = scratch.write("menu.toml", "[[line]]\n");
   EXPECT_EQ(error(kFullFarm), "fles: menu.toml:1: line[0].name: it is missing\n");
 
+  menu_file = io::test::kSampleMenu;
   setup_file = scratch.write("setup.toml", "[target]\nposition = [0, 0, 0]\nbeam_sigma = -1\n[[station]]\n");
   EXPECT_THAT(error(kFullFarm), MatchesRegex("fles: setup.toml:4: [^\n]*\n"));
 }

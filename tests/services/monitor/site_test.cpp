@@ -155,6 +155,20 @@ TEST(WebServer, NamesAPortThatIsTaken) {
               testing::ThrowsMessage<std::runtime_error>(HasSubstr("the port is taken")));
 }
 
+TEST(WebServer, AnswersOnlyToItsOwnNames) {
+  const Scratch scratch;
+  if (!is_installed("curl", scratch)) GTEST_SKIP() << "curl is not installed";
+  const auto secret = [](std::string_view /*path*/) { return Response{200, "text/plain", "figures"}; };
+  const WebServer server("127.0.0.1", 0, secret, {"shift.example"});
+  const auto answer_to = [&](const std::string& host) {
+    return run_process({"curl", "--silent", "--noproxy", "*", "--header", "Host: " + host, server.url()}, scratch).out;
+  };
+  for (const char* own : {"127.0.0.1:1", "localhost", "LOCALHOST:9464", "shift.example."})
+    EXPECT_EQ(answer_to(own), "figures") << own;
+  for (const char* other : {"other.example", "localhost.example", "127.0.0.1.example:80", "other"})
+    EXPECT_THAT(answer_to(other), HasSubstr("monitor.names")) << other;
+}
+
 /// The page as Chromium has it after some polls. The run moves on by ten seconds with each of the first three.
 /// After that the monitor stands still, or is gone.
 std::string page_in_browser(bool monitor_stays, const Scratch& scratch) {

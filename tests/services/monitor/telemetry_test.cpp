@@ -74,8 +74,8 @@ TEST(Totals, AreTheSameHoweverTheStoresShareTheSlices) {
   EXPECT_EQ(joined.slices_incomplete(), 1);
   EXPECT_EQ(entries(joined.times().tracking()), 80);
   EXPECT_EQ(entries(joined.times().hit_finding()), 0);
-  EXPECT_NEAR(joined.times().live_seconds(), 15'900e-9, 1e-15);
-  EXPECT_NEAR(joined.times().lost_seconds(), 4000e-9, 1e-15);
+  EXPECT_NEAR(joined.times().live_seconds(), 15'700e-9, 1e-15);
+  EXPECT_NEAR(joined.times().lost_seconds(), 4200e-9, 1e-15);
 }
 
 TEST(Totals, RefuseADamagedQuality) {

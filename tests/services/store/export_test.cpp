@@ -55,12 +55,15 @@ class Store {
     file_.append(record);
   }
 
-  /// With one track and one raw hit.
+  /// With one track, and one raw hit if it flags its window.
   Store& result(const proto::Slice& slice, std::uint32_t attempt = 1) {
     const std::int64_t window = kWindows.window_at(slice.core().begin_ns());
-    SliceOutput output{.flagged_hits = random_hits(1, 1, slice.core().begin_ns() + 500)};
+    SliceOutput output;
     output.tracks.tracks.emplace_back(Track{}).window = window;
-    output.tracks.flagged = {{window}};
+    if (flags_windows) {
+      output.tracks.flagged = {{window}};
+      output.flagged_hits = random_hits(1, 1, slice.core().begin_ns() + 500);
+    }
     output.events.event_of_track = {kNoEvent};
     proto::Record record;
     *record.mutable_result()->mutable_slice() = slice;
@@ -104,6 +107,8 @@ class Store {
     return *this;
   }
 
+  bool flags_windows = false;
+
  private:
   ResultFileWriter file_;
 };
@@ -125,13 +130,16 @@ class ExportTest : public testing::Test {
 };
 
 TEST_F(ExportTest, PutsSlicesAndTheirRawHitsInOrderOfTime) {
-  Store(folder).done({2, 0, 4, 3, 1}).close(5);
+  Store store(folder);
+  store.flags_windows = true;
+  store.done({2, 0, 4, 3, 1}).close(5);
   ASSERT_EQ(export_error(), "no error");
   EXPECT_THAT(contents(out / "tracks.csv"),
               testing::ContainsRegex("\n0,.*\n20000000,.*\n40000000,.*\n60000000,.*\n80000000,"));
   EXPECT_THAT(contents(out / "flagged_hits.csv"),
               testing::ContainsRegex(",500.3,.*,2500.3,.*,4500.3,.*,6500.3,.*,8500.3,"));
-  expect_in_summary({"windows_flagged\": 5", "ending\": \"input_used_up\"", "live_fraction\": 1.0"});
+  expect_in_summary(
+      {"windows_flagged\": 5", "ending\": \"input_used_up\"", "live_time_ns\": 4000", "dead_time_ns\": 5000"});
 }
 
 TEST_F(ExportTest, TheLedgerAccountsForEveryNanosecond) {
@@ -143,14 +151,14 @@ TEST_F(ExportTest, TheLedgerAccountsForEveryNanosecond) {
   Store(folder, 1, 2).failed(3, raw, " =1+1,\"a\"\nb").dropped(1);
   ASSERT_EQ(export_error({{.hdf5 = true}}), "no error");
   EXPECT_EQ(contents(out / "ledger.csv"),
-            "slice,outcome,begin_ns,end_ns,core_begin_ns,rows,reason,worker,attempts,missing_sources,detail\n"
-            "0,done,0,1000,0,7,,5,1,,\n"
-            "1,dropped,1000,3000,2000,7,overload,-1,0,,\n"
-            "2,done,3000,5000,4000,7,,5,2,1 3,\n"
-            "3,failed,5000,7000,6000,7,worker_error,0,3,,\"' =1+1,\"\"a\"\" b\"\n"
-            "4,done,7000,9000,8000,7,,5,1,,\n");
+            "slice,outcome,begin_ns,end_ns,core_begin_ns,rows,reason,worker,attempts,missing_sources,detail,links\n"
+            "0,done,0,1000,0,7,,5,1,,,\n"
+            "1,dropped,1000,3000,2000,7,overload,-1,0,,,\n"
+            "2,incomplete,3000,5000,4000,7,source_missing,5,2,1 3,,\n"
+            "3,failed,5000,7000,6000,7,worker_error,0,3,,\"' =1+1,\"\"a\"\" b\",\n"
+            "4,done,7000,9000,8000,7,,5,1,,,\n");
   expect_in_summary({"slices_done\": 3", "slices_dropped\": 1", "slices_failed\": 1", "slices_retried\": 2",
-                     "slices_incomplete\": 1", "live_time_ns\": 5000", "dead_time_ns\": 4000",
+                     "slices_incomplete\": 1", "live_time_ns\": 3000", "dead_time_ns\": 4000",
                      "incomplete_time_ns\": 2000"});
   EXPECT_THAT(io::hdf5::read_outline(out / "result.h5").tables,
               testing::IsSupersetOf({Pair("ledger", 5), Pair("ledger_details", 1), Pair("tracks", 3)}));
@@ -162,7 +170,8 @@ TEST_F(ExportTest, TheLedgerAccountsForEveryNanosecond) {
   EXPECT_TRUE(kept == raw);
 
   Store(folder).done({0}).close(1);
-  ASSERT_EQ(export_error(), "no error");
+  EXPECT_THAT(export_error(), HasSubstr("the folder has more of this run"));
+  ASSERT_EQ(export_error({.overwrite = true}), "no error");
   EXPECT_FALSE(fs::exists(out / "set_aside"));
 }
 
@@ -254,7 +263,7 @@ TEST_F(ExportTest, ReadsEveryVersion) {
     const fs::path stored = FLES_SOURCE_DIR "/tests/services/farm/store-v" + std::to_string(version);
     EXPECT_EQ(ResultFileReader(result_file_path(stored, 0)).version(), version);
     export_results(stored, out);
-    EXPECT_EQ(io::test::invariant_part(out), io::test::invariant_part(FLES_SOURCE_DIR "/tests/io/result-v1"));
+    EXPECT_EQ(io::test::first_line_lost(FLES_SOURCE_DIR "/tests/io/result-v1", out), "");
   }
   expect_in_summary({"slices_failed\": 1", "setup_checksum\": \"0000000000000abc\""});
   EXPECT_THAT(names_in(out / "set_aside"), ElementsAre("slice-1.slices"));
@@ -315,7 +324,7 @@ TEST(Provenance, KnowsAnInputByItsBytesAndASetupByItsValues) {
     EXPECT_THAT(difference(first, of("hits.csv", text)), StartsWith("another input"));
   }
   const proto::Provenance first = of("hits.csv", "a");
-  EXPECT_EQ(proto::checksum_of(io::read_setup(scratch.write("used.toml", first.setup()))), first.setup_checksum());
+  EXPECT_EQ(first.setup_checksum(), proto::checksum_of(setup));
   EXPECT_EQ(read_config(scratch.write("farm.toml", first.configuration())).input.setup, odd / "setup.toml");
   setup.stations[0].z += 1;
   EXPECT_EQ(difference(first, of("hits.csv", "a")), "another setup");

@@ -114,7 +114,7 @@ class Hdf5Test(unittest.TestCase):
             "track_ids": result.lists("candidates", "track", daughters),
         }
         self.compare(result, "candidates", candidates)
-        self.compare(result, "ledger", {}, ignored=("missing_sources", "detail"))
+        self.compare(result, "ledger", {}, ignored=("missing_sources", "detail", "links"))
 
         x_of_hit = {int(hit["hit_id"]): np.float32(hit["x"]) for hit in result.rows("hits")}
         np.testing.assert_array_equal(file["track_hits/x"], [x_of_hit[hit] for hit in file["track_hits/hit_id"][:]])

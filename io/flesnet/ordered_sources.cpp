@@ -1,0 +1,199 @@
+#include "io/flesnet/ordered_sources.hpp"
+
+#include <algorithm>
+#include <list>
+#include <map>
+#include <utility>
+
+#include "io/flesnet/archive_sequence.hpp"
+#include "io/flesnet/core_finder.hpp"
+#include "io/flesnet/timeslice_order.hpp"
+
+namespace fles::io::flesnet {
+namespace {
+
+/// For the timeslices that wait behind a gap. Those of a plain file take only their descriptors.
+constexpr std::uint64_t kMostWaitingBytes = std::uint64_t{64} << 20;
+constexpr double kLongestLiveWaitSeconds = 1;
+
+/// From the records of one input to its timeslices in order.
+class Sorter {
+ public:
+  explicit Sorter(std::uint64_t most_bytes) : order_(most_bytes) {}
+
+  /// Null ends the input.
+  void add(const Timeslice* record, bool is_microslice, Losses& losses) {
+    finished_ = record == nullptr;
+    finished_ ? cores_.finish() : cores_.add(*record, is_microslice);
+    while (std::optional<Timeslice> timeslice = cores_.take()) order_.add(std::move(*timeslice), losses);
+    if (finished_) order_.finish(losses);
+  }
+  [[nodiscard]] bool finished() const { return finished_; }
+  [[nodiscard]] TimesliceOrder& order() { return order_; }
+
+ private:
+  CoreFinder cores_;
+  TimesliceOrder order_;
+  bool finished_ = false;
+};
+
+bool are_equal(const Component& one, const Component& other) {
+  std::string first;
+  std::string second;
+  return std::ranges::equal(one.microslices, other.microslices, [&](const Microslice& a, const Microslice& b) {
+    return a.descriptor.idx == b.descriptor.idx && a.loaded(first).payload == b.loaded(second).payload;
+  });
+}
+
+/// Adds the links that `timeslice` lacks. False if the two differ in another.
+bool merge_into(Timeslice& timeslice, Timeslice other) {
+  const auto link_of = [](const Component& component) {
+    return std::pair(component.microslices[0].descriptor.sys_id, component.microslices[0].descriptor.eq_id);
+  };
+  std::map<std::pair<std::uint8_t, std::uint16_t>, const Component*> known;
+  for (const Component& component : timeslice.components) {
+    if (!component.microslices.empty()) known.emplace(link_of(component), &component);
+  }
+  bool agree = true;
+  std::erase_if(other.components, [&](const Component& component) {
+    const auto twin = component.microslices.empty() ? known.end() : known.find(link_of(component));
+    agree &= twin == known.end() || are_equal(*twin->second, component);
+    return twin != known.end();
+  });
+  timeslice.unite(std::move(other));
+  return agree;
+}
+
+class ArchivesByTime final : public TimesliceSource {
+ public:
+  explicit ArchivesByTime(const std::vector<std::string>& names) {
+    // Most of many inputs are files that follow each other, of which few are open at a time.
+    constexpr std::size_t kMostShares = 8;
+    for (const std::string& name : names)
+      inputs_.push_back({name, {name, findings_}, Sorter(kMostWaitingBytes / std::min(names.size(), kMostShares))});
+  }
+
+  [[nodiscard]] bool ended() const override { return ended_; }
+  [[nodiscard]] bool of_microslices() const override { return findings_.of_microslices.value_or(false); }
+
+ private:
+  struct Input {
+    std::string name;
+    ArchiveSequence records;
+    Sorter sorter;
+    bool started = false;
+    std::optional<Timeslice> head{};
+  };
+
+  const Timeslice* fetch(Losses& losses) override {
+    current_ = {};
+    Input* const first = earliest(losses);
+    if (first == nullptr) {
+      ended_ = true;
+      findings_.throw_damage();
+      return nullptr;
+    }
+    current_ = std::exchange(first->head, std::nullopt).value();
+    const TimeRange core = current_.core;
+    if (core.begin_ns == core.end_ns) return &current_;
+    if (core.begin_ns < taken_until_ns_ && current_.has_exact_core) refuse(first->name, last_name_);
+    for (Input& other : inputs_) {
+      if (!other.head || other.head->core.begin_ns != core.begin_ns) continue;
+      if (!merge_into(current_, std::exchange(other.head, std::nullopt).value())) refuse(other.name, first->name);
+    }
+    taken_until_ns_ = core.end_ns;
+    last_name_ = first->name;
+    return &current_;
+  }
+
+  [[noreturn]] void refuse(const std::string& one, const std::string& other) {
+    ended_ = true;
+    throw FileError(one, "it has other data than " + other + " for the time around " +
+                             std::to_string(current_.core.begin_ns) +
+                             " ns; give inputs of different runs one at a time");
+  }
+
+  /// Null at the end.
+  Input* earliest(Losses& losses) {
+    Input* best = nullptr;
+    const auto consider = [&](Input& input) {
+      input.started = true;
+      while (!input.head && !(input.head = input.sorter.order().take()) && !input.sorter.finished())
+        input.sorter.add(input.records.next(), of_microslices(), losses);
+      if (input.head && (best == nullptr || input.head->core.begin_ns < best->head.value().core.begin_ns))
+        best = &input;
+    };
+    inputs_.remove_if([&](Input& input) {
+      if (input.started) consider(input);
+      return input.started ? !input.head : !input.records.peek();
+    });
+    // The records of an input stay out of memory until its time is near.
+    for (Input* next = nullptr; (next = next_to_start(best)) != nullptr;) consider(*next);
+    return best;
+  }
+
+  Input* next_to_start(const Input* best) {
+    // The first record of a file may have come early by so many.
+    constexpr std::uint64_t kEarlySteps = 4;
+    Input* next = nullptr;
+    for (Input& input : inputs_) {
+      if (input.started) continue;
+      const RecordStart start = input.records.peek().value();
+      if (best != nullptr && start.index > best->head.value().index + kEarlySteps &&
+          start.time_ns.value_or(kMaxTimeNs) >= best->head.value().core.end_ns)
+        continue;
+      if (next == nullptr || start.index < next->records.peek().value().index) next = &input;
+    }
+    return next;
+  }
+
+  ArchiveFindings findings_;
+  std::list<Input> inputs_;
+  Timeslice current_;
+  std::int64_t taken_until_ns_ = 0;
+  std::string last_name_;
+  bool ended_ = false;
+};
+
+class PublisherInOrder final : public TimesliceSource {
+ public:
+  explicit PublisherInOrder(std::unique_ptr<TimesliceSource> publisher) : publisher_(std::move(publisher)) {}
+
+  [[nodiscard]] bool ended() const override { return ended_; }
+  [[nodiscard]] bool of_microslices() const override { return false; }
+  [[nodiscard]] bool stop() override { return stopped_ = true; }
+
+ private:
+  const Timeslice* fetch(Losses& losses) override {
+    TimesliceOrder& order = sorter_.order();
+    while (!(current_ = order.take()) && !sorter_.finished()) {
+      // Gaps and flags are counted once the timeslices are in order.
+      Losses unordered;
+      const Timeslice* const record = stopped_ ? nullptr : publisher_->next(unordered);
+      losses.messages_undecodable += unordered.messages_undecodable;
+      if (record != nullptr || stopped_ || publisher_->ended()) sorter_.add(record, false, losses);
+      order.limit_waiting(kLongestLiveWaitSeconds, losses);
+      if (record == nullptr && !sorter_.finished()) return nullptr;
+    }
+    ended_ = !current_;
+    return current_ ? &*current_ : nullptr;
+  }
+
+  std::unique_ptr<TimesliceSource> publisher_;
+  Sorter sorter_{kMostWaitingBytes};
+  std::optional<Timeslice> current_;
+  bool stopped_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<TimesliceSource> merge_by_time(const std::vector<std::string>& inputs) {
+  return std::make_unique<ArchivesByTime>(inputs);
+}
+
+std::unique_ptr<TimesliceSource> put_in_order(std::unique_ptr<TimesliceSource> publisher) {
+  return std::make_unique<PublisherInOrder>(std::move(publisher));
+}
+
+}  // namespace fles::io::flesnet
