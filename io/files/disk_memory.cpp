@@ -43,7 +43,7 @@ void DiskMemory::do_deallocate(void* memory, std::size_t bytes, std::size_t alig
 /// The system would take mapped pages back only once memory is short. As cache, they are the first that it reuses.
 void DiskMemory::page_out_until(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::this_thread::sleep_for(std::chrono::milliseconds(4));
     const std::scoped_lock lock(mutex_);
     for (const auto& [memory, bytes] : mappings_) ::madvise(memory, bytes, MADV_DONTNEED);
   }
