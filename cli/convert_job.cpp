@@ -36,9 +36,7 @@ Next<Table> rows_of(io::Feed<Table>& feed) {
 
 class HitTable {
  public:
-  // A slice file does not tell whether it has hits of a TRD.
   HitTable(const std::filesystem::path& path, const Setup& setup) : path_(path), rows_(path) {
-    rows_.write_deposits();
     if (!setup.sensors.empty()) rows_.write_sensors();
   }
   void append(const Hits& hits) { rows_.append(hits, 0, hits.size()); }

@@ -57,6 +57,7 @@ void launch(const JobOptions& job, farm::Config config, bool resume = false) {
   config.input = job.input;
   config.output = {job.out, job.formats};
   config.selection = job.menu;
+  farm::embed_from(job.menu, config.input);
   config.farm.slice_ns = job.slice_ns;
   config.worker.resources = job.resources;
   config.worker.settings = job.settings;

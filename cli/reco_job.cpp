@@ -11,6 +11,7 @@
 #include "reco/tracking/ckf/limits.hpp"
 #include "services/runtime/replay.hpp"
 #include "services/runtime/topology.hpp"
+#include "services/runtime/unit_check.hpp"
 #include "services/store/earlier_runs.hpp"
 #include "services/store/provenance.hpp"
 
@@ -61,6 +62,7 @@ class RecoJob {
         menu_(io::read_menu(options.menu)),
         form_(farm::form_of(options.input, setup_)),
         pipeline_(setup_, menu_.menu, options.settings, scheduler::take_place(options.resources), form_.mapping) {
+    farm::check_units(options.input, setup_);
     if (const auto warning = farm::warning_for(options.input, setup_)) std::cerr << "fles: " << *warning << '\n';
     std::cout << "Back end: " << pipeline_.description() << ", threads: " << pipeline_.threads() << std::endl;
   }
@@ -117,7 +119,8 @@ class RecoJob {
 
 }  // namespace
 
-void run_reco_job(const JobOptions& options) {
+void run_reco_job(JobOptions options) {
+  farm::embed_from(options.menu, options.input);
   RecoJob job(options);
   farm::offer_ctrl_c(options.input);
 

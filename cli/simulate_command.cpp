@@ -95,6 +95,11 @@ void add_simulate_command(CLI::App& program) {
   command.add_flag("--legacy-tsa", job->formats.legacy_tsa, "Write the archive for older versions of flesnet");
   command.add_flag("--zstd-tsa", job->formats.zstd_tsa, "Compress the archive")->excludes("--legacy-tsa");
   command.add_option("--threads", job->options.threads, "CPU threads; 0 or unset: one for each core");
+  command
+      .add_option_function<std::string>(
+          "--menu", [job](const std::string& name) { job->options.collisions.menu = name; },
+          "A menu whose channels --embed may name too")
+      ->type_name("FILE");
   add_simulation_options(command, job->options);
   command.footer(
       "Examples:\n"

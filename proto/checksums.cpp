@@ -51,8 +51,9 @@ class Checksum {
     (*this)(particle, cuts, constrain_mass);
   }
   void add(const Channel& channel) {
-    const auto& [name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas] = channel;
-    (*this)(name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas);
+    const auto& [name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas, ctau, beyond] =
+        channel;
+    (*this)(name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas, ctau, beyond);
   }
   void add(const Line& line) {
     const auto& [name, event_cuts, channels, cuts, min_candidates, prescale] = line;

@@ -40,6 +40,11 @@ constexpr void for_each_member(const Track& track, const Visit& visit) {
   visit("last_covariances", track.last.covariances);
   visit("last_time_fraction", track.last.time_fraction);
   visit("last_time_ns", track.last.time_ns);
+  visit("dedx", track.dedx);
+  visit("sigma_dedx", track.sigma_dedx);
+  visit("mass", track.mass);
+  visit("charge", track.charge);
+  visit("species", track.species);
 }
 
 template <class Visit>

@@ -251,6 +251,7 @@ Frames write_result(const SliceOutput& output, SliceResult& header) {
   header.set_selection_seconds(output.selection_seconds);
   header.set_candidates(output.decays_found);
   header.set_long_tracks(output.quality.long_tracks);
+  header.set_unavailable_lines(output.unavailable_lines);
   header.set_collision_hits(output.quality.collision_hits);
   header.set_rows_not_live(output.rows_not_live);
   header.set_rows_skipped(output.rows_skipped);
@@ -309,6 +310,7 @@ void read_result(const SliceResult& header, std::span<const Bytes> frames, const
   output.decays_found = header.candidates();
   output.rows = header.slice().hits();
   output.quality.long_tracks = header.long_tracks();
+  output.unavailable_lines = header.unavailable_lines();
   output.quality.collision_hits = header.collision_hits();
   output.tracking_seconds = header.tracking_seconds();
   output.selection_seconds = header.selection_seconds();

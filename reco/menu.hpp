@@ -49,6 +49,9 @@ struct Channel {
   /// its mass.
   std::vector<std::string> vetoes{};
   float veto_sigmas = 2.5F;
+  float ctau = 0;  ///< Its mean life in cm, for the `score` and for embedding. Zero: not given.
+  /// So far behind a track's first hit the decay is still looked for, as the finder may have added hits of chance; cm.
+  float beyond_first_hit = 0;
 };
 
 /// One reason to keep an event.

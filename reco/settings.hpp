@@ -22,6 +22,9 @@ struct Pass {
   bool measure_density = false;
   /// Twice the logarithm of the odds that a particle, and not chance, lined up the hits.
   float min_score = 0;
+  float mass = 0;  ///< GeV for each unit of charge, for scattering. Zero: FinderCuts::mass.
+  /// Hits with a deposit take part only if they lose so much; MeV/cm.
+  float min_dedx = 0;
 };
 
 struct FinderCuts {
@@ -44,6 +47,7 @@ struct FinderCuts {
 
   float hit_reward = 1;          ///< Added to the score for each hit, to offset the mean chi2 of its time.
   float hole_penalty = 4;        ///< Off the score for a station that should have a hit.
+  float deposit_reward = 10;     ///< Added once in a pass with `min_dedx` if hits have deposits, as few lose so much.
   float shared_penalty = 6;      ///< Off the score for each cluster that another track has.
   float density_u = 0.05F;       ///< Free hits are counted within this of a hit, in x / z from the target,
   float density_v = 0.015F;      ///< and within this in y / z.
@@ -69,7 +73,8 @@ struct CkfCuts {
 };
 
 struct FitSettings {
-  float mass = 0.13957F;       ///< GeV, for scattering, energy loss and speed.
+  /// GeV, for scattering, energy loss and speed; unless the deposits of a track's hits show a heavier particle.
+  float mass = 0.13957F;
   float assumed_momentum = 1;  ///< GeV, for scattering where there is no field to measure it.
 };
 
@@ -97,10 +102,11 @@ struct SeedOptions {
 
 struct Settings {
   Finder method = Finder::kCa;
-  /// Fast primaries, all primaries, then all tracks.
+  /// Fast primaries, all primaries, slow baryons and nuclei, then all tracks.
   std::vector<Pass> passes{
       {.min_momentum = 0.5F, .min_stations = 5, .min_score = -10},
       {.min_momentum = 0.1F, .min_chain = 3, .measure_density = true},
+      {.min_momentum = 0.2F, .pointing_angle = 0.1F, .min_chain = 3, .min_score = 2, .mass = 1.6F, .min_dedx = 6},
       {.min_momentum = 0.15F, .pointing_angle = 0.5F, .min_chain = 3, .skip_station = true, .min_score = 1},
   };
   FinderCuts finder;

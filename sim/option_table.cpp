@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "io/text/numbers.hpp"
-#include "sim/collisions/model.hpp"
 
 namespace fles::sim {
 namespace {
@@ -117,7 +116,7 @@ NamedOption embed() {
   return {"embed",
           "CHANNEL[:RATE],...",
           kCollisions,
-          "Add so many decays to each collision (1): " + joined(embedding_channels(), ", "),
+          "Add so many decays to each collision (1): any channel of the menu, such as k0s, anti-lambda or jpsi-mumu",
           [](Options& options, const std::string& list) {
             for (const std::string& item : items_of(list)) options.collisions.embed.push_back(parse_embedding(item));
           },

@@ -1,10 +1,8 @@
 #include "sim/options.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "io/text/numbers.hpp"
-#include "sim/collisions/model.hpp"
 
 namespace fles::sim {
 namespace {
@@ -15,15 +13,7 @@ void require_between(const std::string& option, double value, double low, double
                               io::to_text(high));
 }
 
-void validate(const Embedding& embedding) {
-  const std::vector<std::string> known = embedding_channels();
-  if (std::ranges::find(known, embedding.channel) == known.end()) {
-    std::string names;
-    for (const std::string& name : known) names += (names.empty() ? "" : ", ") + name;
-    throw std::invalid_argument("--embed: there is no channel '" + embedding.channel + "'; the channels are " + names);
-  }
-  require_between("--embed " + embedding.channel, embedding.rate, 0, 1000);
-}
+void validate(const Embedding& embedding) { require_between("--embed " + embedding.channel, embedding.rate, 0, 1000); }
 
 void validate(const ResponseOptions& response) {
   require_between("--charge-noise", response.charge_noise, 0, 1e5);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,8 @@ struct CollisionOptions {
   std::string source = "mbias";
   double beam_energy = 25;  ///< Kinetic, in GeV per nucleon; of the model and of embedded decays.
   std::vector<Embedding> embed{};
+  /// Embedded channels are looked up in this menu, and then in the default one.
+  std::optional<std::filesystem::path> menu{};
 
   [[nodiscard]] bool is_built_in() const { return source == "mbias" || source == "central"; }
 };

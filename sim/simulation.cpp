@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "sim/beam.hpp"
+#include "sim/collisions/embedding.hpp"
 #include "sim/collisions/generator_file.hpp"
 #include "sim/collisions/model.hpp"
 #include "sim/draws.hpp"
@@ -53,6 +54,7 @@ class Simulation::Engine {
   Engine(const Setup& setup, const SimulationOptions& options, std::optional<ParticleGun> gun)
       : options_(validated(options)),
         gun_(std::move(gun)),
+        embedder_(options.collisions),
         apparatus_(setup, options.response, options.seed),
         beam_(options.beam, options.beam.start_ns + kQuietNs + std::llround(apparatus_.largest_offset_ns),
               options.seed),
@@ -129,13 +131,13 @@ class Simulation::Engine {
       job.collision = collide_gold(wanted.source == "central" ? Centrality::kCentral : Centrality::kMinimumBias,
                                    wanted.beam_energy, random);
     }
-    for (const Embedding& embedding : wanted.embed) embed(embedding, wanted.beam_energy, random, job.collision);
+    embedder_.add_to(job.collision, random);
     if (gun_) gun_->shoot(random, job.collision);
     job.cascade = transport(job.collision, job.event, apparatus_, options_.processes, random);
     random = random_for(options_.seed, Purpose::kResponse, index);
     for (const Crossing& crossing : job.cascade.crossings) {
-      collect_charge(crossing, species_of(job.cascade.particles[crossing.particle].pdg), apparatus_, options_.response,
-                     random, job.signals);
+      collect_charge(crossing, job.cascade.species[crossing.particle], apparatus_, options_.response, random,
+                     job.signals);
     }
     random = random_for(options_.seed, Purpose::kLayers, index);
     job.pad_signals = pad_signals(job.cascade, apparatus_.setup, options_.response, random);
@@ -185,6 +187,7 @@ class Simulation::Engine {
 
   SimulationOptions options_;
   std::optional<ParticleGun> gun_;
+  Embedder embedder_;
   Apparatus apparatus_;
   Beam beam_;
   Noise noise_;

@@ -28,7 +28,8 @@ endfunction()
 find_package(Python3 3.11)
 add_test(NAME Layers.IncludesPointOneWay COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
 add_test(NAME Manual.LinksAndPathsExist COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual_test.py)
-set_tests_properties(Layers.IncludesPointOneWay Manual.LinksAndPathsExist
+add_test(NAME Sis100.FilesAreCurrent COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/sis100_test.py)
+set_tests_properties(Layers.IncludesPointOneWay Manual.LinksAndPathsExist Sis100.FilesAreCurrent
   PROPERTIES DISABLED $<NOT:$<BOOL:${Python3_FOUND}>>)
 
 foreach(folder benchmarks cli deploy fuzz install io io/flesnet qa reco reco/matching reco/opencl reco/rich reco/selection

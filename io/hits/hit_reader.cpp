@@ -127,7 +127,9 @@ class HitReader::Parser {
             .dt = timed ? table_.get<float>(kDt) : 0,
             .front = optional(kFront, kNoCluster),
             .back = optional(kBack, kNoCluster),
-            .deposit = limits_[station].has_deposit ? table_.get<float>(kDeposit) : 0};
+            .deposit = limits_[station].has_deposit                                  ? table_.get<float>(kDeposit)
+                       : table_.has(kDeposit) && station < geometry_.stations.size() ? table_.get_or(kDeposit, 0.0F)
+                                                                                     : 0};
   }
 
   [[nodiscard]] std::uint8_t parse_station() {

@@ -17,11 +17,6 @@ void HitWriter::write_without_times(const InputEvents& events) {
   name_columns();
 }
 
-void HitWriter::write_deposits() {
-  deposits_ = true;
-  name_columns();
-}
-
 void HitWriter::write_sensors() {
   sensors_ = true;
   name_columns();
@@ -29,7 +24,7 @@ void HitWriter::write_sensors() {
 
 void HitWriter::name_columns() {
   set_header(std::string("hit_id,station,x,y,z,") + (events_ == nullptr ? "t,dx,dy,dxy,dt" : "event,dx,dy,dxy") +
-             ",front,back,unit" + (deposits_ ? ",deposit" : "") + (sensors_ ? ",sensor" : ""));
+             ",front,back,unit,deposit" + (sensors_ ? ",sensor" : ""));
 }
 
 void HitWriter::add_cells(TableRows& rows, const Hit& hit) const {
@@ -42,7 +37,7 @@ void HitWriter::add_cells(TableRows& rows, const Hit& hit) const {
     rows.add(events_->number_at(hit.time.ns), hit.dx, hit.dy, hit.dxy, unmarked.front, unmarked.back);
   }
   rows.add_text("cm");
-  if (deposits_) rows.add(hit.deposit);
+  rows.add(hit.deposit);
   if (sensors_) rows.add(hit.sensor);
 }
 
@@ -87,7 +82,7 @@ void MergingHitWriter::sync() {
 
 void write_hits(const std::filesystem::path& path, const Hits& hits) {
   HitWriter writer(path);
-  if (std::ranges::any_of(hits.deposit, [](float deposit) { return deposit != 0; })) writer.write_deposits();
+
   if (std::ranges::any_of(hits.sensor, [](std::int32_t sensor) { return sensor != kNoSensor; })) writer.write_sensors();
   writer.append(hits, 0, hits.size());
   writer.sync();

@@ -17,8 +17,7 @@ class HitWriter : private TableWriter {
 
   /// Call it before the first hit, if the hits got their times from `events`. Those are then written in their place.
   void write_without_times(const InputEvents& events);
-  /// Call it before the first hit, if any may be of a TRD.
-  void write_deposits();
+
   /// The same if any may name its sensor.
   void write_sensors();
 
@@ -34,7 +33,7 @@ class HitWriter : private TableWriter {
   void add_cells(TableRows& rows, const Hit& hit) const;
 
   const InputEvents* events_ = nullptr;
-  bool deposits_ = false;
+
   bool sensors_ = false;
 };
 
@@ -43,7 +42,7 @@ class MergingHitWriter : private HitWriter {
  public:
   using HitWriter::HitWriter;
   using HitWriter::set_threads;
-  using HitWriter::write_deposits;
+
   using HitWriter::write_sensors;
   using HitWriter::write_without_times;
 

@@ -72,6 +72,8 @@ void add_tracks(TableWriter& file, const WindowGrid& windows, const Tracks& trac
     for (const Parameter p : {kX, kY, kTx, kTy, kQp, kT}) table.add(std::sqrt(track.first.covariance(p, p)));
     table.add(track.chi2, track.ndf, track.momentum_measured);
     add_state(table, track.last);
+    table.add(int{track.charge}, track.mass, track.dedx, track.sigma_dedx);
+    table.add_text(names_of_species(track.species));
     if (input.in_use()) table.add(input.number_at(track.first.time_ns));
     table.end_row();
   });

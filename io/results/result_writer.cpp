@@ -54,6 +54,8 @@ std::vector<std::uint8_t> liveness_of(const Events& events, const WindowGrid& wi
 }
 
 void count(const SliceOutput& slice, Totals& totals) {
+  totals.unavailable_lines =
+      slice.unavailable_lines & (totals.slices == 0 ? ~std::uint64_t{0} : totals.unavailable_lines);
   ++totals.slices;
   totals.windows += slice.tracks.windows;
   totals.windows_flagged += slice.tracks.flagged.size();
@@ -88,7 +90,6 @@ struct ResultWriter::Files {
   void learn(const SliceOutput& slice, bool is_first) {
     for (MergingHitWriter* hits : {&selected_hits, &flagged_hits}) {
       if (is_first && slice.input_events.in_use()) hits->write_without_times(input_events);
-      if (is_first && slice.identities) hits->write_deposits();
     }
     if (!slice.input_events.in_use()) return;
     // The events of a lost slice have no hits here, so their numbers are never asked for.

@@ -18,13 +18,16 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json lines_of(const SelectionCounts& counts, const Legend& legend) {
+Json lines_of(const Totals& totals, const Legend& legend) {
+  const SelectionCounts& counts = totals.found;
   Json lines = Json::object();
   for (std::size_t bit = 0; bit < legend.lines.size(); ++bit) {
     lines[legend.lines[bit].name] = {{"bit", bit},
                                      {"prescale", legend.lines[bit].prescale},
+
                                      {"seen", counts.lines.at(bit).seen},
                                      {"accepted", counts.lines.at(bit).accepted}};
+    if ((totals.unavailable_lines >> bit & 1U) != 0) lines[legend.lines[bit].name]["available"] = false;
   }
   return lines;
 }
@@ -202,7 +205,7 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
                       {"events_stored", totals.events_stored},
                       {"candidates", totals.candidates},
                       {"candidates_stored", totals.candidates_stored},
-                      {"lines", lines_of(totals.found, legend)},
+                      {"lines", lines_of(totals, legend)},
                       {"cut_flows", cut_flows_of(totals.found, legend)}});
   if (totals.collision_hits > 0)
     summary.update(Json{{"collision_hits", totals.collision_hits}, {"long_tracks", totals.long_tracks}});

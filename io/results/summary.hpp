@@ -29,6 +29,7 @@ struct Totals {
   std::uint64_t hits_masked = 0;
   std::uint64_t collision_hits = 0, long_tracks = 0;  ///< See Quality.
   SelectionCounts found{};
+  std::uint64_t unavailable_lines = 0;  ///< In every slice.
   std::uint64_t candidates = 0;
   std::uint64_t tracks_stored = 0;
   std::uint64_t events_stored = 0;

@@ -83,8 +83,8 @@ std::vector<Daughter> read_daughters(const TomlTable& channel) {
 std::vector<Channel> read_channels(const TomlTable& root) {
   std::vector<Channel> channels;
   for (const TomlTable& table :
-       root.tables("channel", {"name", "pdg", "mass", "daughters", "antiparticle", "collinear", "meeting_chi2", "cuts",
-                               "final_cuts", "vetoes", "veto_sigmas"})) {
+       root.tables("channel", {"name", "pdg", "mass", "daughters", "antiparticle", "collinear", "meeting_chi2", "ctau",
+                               "beyond_first_hit", "cuts", "final_cuts", "vetoes", "veto_sigmas"})) {
     Channel& channel = channels.emplace_back(Channel{table.text("name")});
     read(table, "pdg", channel.pdg);
     read(table, "mass", channel.mass);
@@ -92,6 +92,8 @@ std::vector<Channel> read_channels(const TomlTable& root) {
     read_if_given(table, "antiparticle", channel.antiparticle);
     read_if_given(table, "collinear", channel.collinear);
     read_if_given(table, "meeting_chi2", channel.meeting_chi2);
+    read_if_given(table, "ctau", channel.ctau);
+    read_if_given(table, "beyond_first_hit", channel.beyond_first_hit);
     read_if_given(table, "cuts", channel.cuts);
     read_if_given(table, "final_cuts", channel.final_cuts);
     read_if_given(table, "vetoes", channel.vetoes);

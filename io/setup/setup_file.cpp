@@ -60,7 +60,7 @@ Target read_target(const TomlTable& root, Unit length) {
 
 FieldMap read_field(const TomlTable& root, const std::filesystem::path& folder, const Units& units) {
   if (!root.has("field")) return {};
-  const TomlTable table = root.table("field", {"map", "scale"});
+  const TomlTable table = root.table("field", {"map", "scale", "origin", "ends_in_field"});
   const double scale = table.has("scale") ? table.number("scale") : 1;
   if (scale == 0) return {};
   const std::filesystem::path path = folder / table.text("map");
@@ -68,6 +68,10 @@ FieldMap read_field(const TomlTable& root, const std::filesystem::path& folder, 
   if (!std::filesystem::exists(path, error) && !error) table.fail("map", "there is no file " + path.string());
   FieldMap field = read_field_map(path, units.map_length, units.field);
   field.scale = scale;
+  std::array<double, 3> origin{};
+  if (table.has("origin")) origin = table.numbers<3>("origin");
+  for (std::size_t axis = 0; axis < origin.size(); ++axis) field.axes[axis].first += units.length(origin[axis]);
+  field.ends_in_field = table.has("ends_in_field") && table.flag("ends_in_field");
   return field;
 }
 

@@ -142,7 +142,8 @@ std::string setup_text(const Setup& setup, std::string_view map_name) {
     text.append("\n[field]\nmap = ")
         .append(toml_string(map_name))
         .append("\n")
-        .append(line("scale", setup.field.scale));
+        .append(line("scale", setup.field.scale))
+        .append(setup.field.ends_in_field ? "ends_in_field = true\n" : "");
   }
   for (const Station& station : setup.stations) text += station_text(station);
   for (const DownstreamLayer& layer : setup.downstream.layers) text += layer_text(layer);

@@ -20,10 +20,10 @@ struct BasicHitColumns {
   Pointer<std::int64_t> time_ns;
   Pointer<float> time_fraction, dx, dy, dxy, dt;
   Pointer<std::int64_t> front, back;
-  Pointer<float> deposit;        ///< This and the next may be null where only the tracker reads.
-  Pointer<std::int32_t> sensor;  ///< Null: none.
+  Pointer<float> deposit;
+  Pointer<std::int32_t> sensor;  ///< Null: none, or only the tracker reads.
 
-  /// What the tracker reads of a hit.
+  /// Without its deposit and sensor.
   [[nodiscard]] FLES_INLINE Hit operator[](int i) const {
     return {id[i], station[i], x[i],   y[i],  z[i],     {time_ns[i], time_fraction[i]},
             dx[i], dy[i],      dxy[i], dt[i], front[i], back[i]};

@@ -38,6 +38,7 @@ void Hits::append(const Hits& other, std::size_t begin, std::size_t end) {
 
 void Hits::resize(std::size_t rows) {
   sensor.resize(rows, kNoSensor);
+  deposit.resize(rows, 0);
   for_each_column([rows](auto& column) { column.resize(rows); }, *this);
 }
 

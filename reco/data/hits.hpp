@@ -28,7 +28,7 @@ struct Hit {
   /// The strip clusters that cross in this hit. Hits of one station that share one compete.
   std::int64_t front = kNoCluster;
   std::int64_t back = kNoCluster;
-  float deposit = 0;                ///< The energy left in a TRD layer; keV. Other detectors ignore it.
+  float deposit = 0;                ///< The energy left in a strip sensor or a TRD layer; keV. Zero: unknown.
   std::int32_t sensor = kNoSensor;  ///< Its number in the setup's table of sensors.
 
   friend bool operator==(const Hit&, const Hit&) = default;
@@ -50,7 +50,6 @@ struct Hits {
   template <class Visit, class... Tables>
   static void for_each_column(Visit&& visit, Tables&... tables) {
     for_each_tracker_column(visit, tables...);
-    visit(tables.deposit...);
     visit(tables.sensor...);
   }
   /// The same for the columns that the tracker reads.
@@ -69,6 +68,7 @@ struct Hits {
     visit(tables.dt...);
     visit(tables.front...);
     visit(tables.back...);
+    visit(tables.deposit...);
   }
 
   [[nodiscard]] std::size_t size() const { return id.size(); }

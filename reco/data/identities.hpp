@@ -4,23 +4,10 @@
 #include <span>
 
 #include "reco/data/column.hpp"
+#include "reco/data/species.hpp"
 #include "reco/data/time.hpp"
 
 namespace fles {
-
-/// What a track may be, as particle identification has it: any of these, joined with `|`.
-enum Species : std::uint16_t {
-  kElectron = 1 << 0,
-  kMuon = 1 << 1,
-  kPion = 1 << 2,
-  kKaon = 1 << 3,
-  kProton = 1 << 4,
-  kDeuteron = 1 << 5,
-  kTriton = 1 << 6,
-  kHelium3 = 1 << 7,
-  kHelium4 = 1 << 8,
-  kUnidentified = 0xFFFF,
-};
 
 /// A Cherenkov ring, in the coordinates of the RICH's hits. As for a track, `window * kTrackIdsPerWindow + index` names
 /// it. It has no padding.

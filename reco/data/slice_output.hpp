@@ -42,9 +42,10 @@ struct SliceOutput {
   std::optional<Identities> identities{};  ///< Set if the setup has detectors behind the tracker.
   double identification_seconds = 0;
   Quality quality{};
-  std::vector<Loss> losses{};       ///< Those of the input, and the times that met a budget.
-  std::uint64_t rows_not_live = 0;  ///< Those of `rows` that lie in the time of any of them.
-  std::uint64_t rows_skipped = 0;   ///< Those of these that lie in time that is skipped.
+  std::vector<Loss> losses{};           ///< Those of the input, and the times that met a budget.
+  std::uint64_t rows_not_live = 0;      ///< Those of `rows` that lie in the time of any of them.
+  std::uint64_t rows_skipped = 0;       ///< Those of these that lie in time that is skipped.
+  std::uint64_t unavailable_lines = 0;  ///< The bits of the trigger lines that its detectors could not have fired.
 };
 
 }  // namespace fles

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "reco/data/column.hpp"
+#include "reco/data/species.hpp"
 #include "reco/data/time.hpp"
 
 namespace fles {
@@ -44,8 +45,12 @@ struct Track {
   std::uint16_t momentum_measured;  ///< 0 where there is no field along the track: qp is then 0, with a prior's error.
   float chi2;
   std::int32_t ndf;
-  TrackState first;  ///< At the first hit.
-  TrackState last;   ///< At the last hit.
+  TrackState first;        ///< At the first hit.
+  TrackState last;         ///< At the last hit.
+  float dedx, sigma_dedx;  ///< Its energy loss in the strip sensors; MeV/cm. Zero if its hits have no deposits.
+  float mass;              ///< That it was fitted with; GeV.
+  std::int16_t charge;     ///< Likewise, in units of e. `qp` is this over the momentum.
+  std::uint16_t species;   ///< The Species that are not ruled out. Zero counts as kUnidentified.
 
   friend bool operator==(const Track&, const Track&) = default;
 };

@@ -24,12 +24,15 @@ enum Variable : std::uint8_t {
   // Of a track.
   kHits,
   kPixels,
+  kDedx,
+  kCharge,
   // Of a track or a candidate.
   kP,
   kPt,
   kChi2Ndf,
   kChi2Primary,
   kImpact,
+  kOdds,
   // Of a candidate.
   kMass,
   kMassPull,
@@ -38,11 +41,11 @@ enum Variable : std::uint8_t {
   kCtau,
   kDaughtersChi2Primary,
   kHoles,
-  kOdds,
   kOvershoot,
   kStationDistance,
   kQt,
   kCosTheta,
+  kScore,
   // Of an event.
   kTracks,
   kPrimaries,

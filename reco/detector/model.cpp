@@ -5,6 +5,10 @@
 #include <cmath>
 #include <limits>
 
+#include <map>
+#include <utility>
+#include "reco/data/units.hpp"
+#include "reco/detector/field_survey.hpp"
 #include "reco/detector/tabulation.hpp"
 
 namespace fles {
@@ -13,14 +17,14 @@ namespace {
 using Triple = std::array<double, 3>;
 
 Triple mean_field_from_target(const Setup& setup, const Triple& point) {
-  constexpr int kSteps = 16;
+  const int steps = std::max(16, samples_between(setup.field, setup.target.position[2], point[2]) / 2);
   const Triple& from = setup.target.position;
   Triple sum{};
-  for (int step = 0; step < kSteps; ++step) {
-    const double f = (step + 0.5) / kSteps;
+  for (int step = 0; step < steps; ++step) {
+    const double f = (step + 0.5) / steps;
     const Triple field = setup.field.at(from[0] + f * (point[0] - from[0]), from[1] + f * (point[1] - from[1]),
                                         from[2] + f * (point[2] - from[2]));
-    for (std::size_t a = 0; a < 3; ++a) sum[a] += field[a] * 2 * f / kSteps;
+    for (std::size_t a = 0; a < 3; ++a) sum[a] += field[a] * 2 * f / steps;
   }
   return sum;
 }
@@ -66,6 +70,60 @@ FieldPlane<float> tabulate(std::vector<FieldNode<float>>& nodes, double z, const
   return plane;
 }
 
+/// What field_towards() gives at a point of `station`, for each other station.
+std::vector<Triple> fields_towards_all(const Setup& setup, std::size_t station, const Triple& point) {
+  std::vector<Triple> means(setup.stations.size());
+  for (const int step : {-1, 1}) {
+    // The field's integral, and the integral of that.
+    Triple once{}, twice{};
+    for (std::size_t from = station, to = from + step; to < means.size(); from = std::exchange(to, to + step)) {
+      const double from_z = setup.stations[from].z;
+      const int samples = samples_between(setup.field, from_z, setup.stations[to].z);
+      const double dz = (setup.stations[to].z - from_z) / samples;
+      for (int sample = 0; sample < samples; ++sample) {
+        const Triple b = field_on_line(setup, point, from_z + (sample + 0.5) * dz);
+        for (std::size_t a = 0; a < 3; ++a) {
+          twice[a] += (once[a] + b[a] * dz / 2) * dz;
+          once[a] += b[a] * dz;
+        }
+      }
+      for (std::size_t a = 0; a < 3; ++a) means[to][a] = 2 * twice[a] / square(setup.stations[to].z - point[2]);
+    }
+  }
+  return means;
+}
+
+void tabulate_pairs(std::vector<FieldNode<float>>& nodes, const Setup& setup) {
+  for (std::size_t s = 0; s < setup.stations.size(); ++s) {
+    std::map<Triple, std::vector<Triple>> known;
+    for (std::size_t other = 0; other < setup.stations.size(); ++other) {
+      tabulate(nodes, setup.stations[s].z, setup.stations[s].half_size, [&](const Triple& point) {
+        std::vector<Triple>& means = known[point];
+        if (means.empty()) means = fields_towards_all(setup, s, point);
+        return means[other];
+      });
+    }
+  }
+}
+
+/// The most probable loss grows a little faster than the thickness.
+float dedx_per_kev(const Station& station) {
+  constexpr double kUsualThickness = 0.032;
+  constexpr double kLogarithm = 15;
+  const double thickness = station.readout.thickness;
+  if (station.sensor == Sensor::kPixels) return 0;
+  return static_cast<float>(1e-3 / (thickness * (1 + portable_log(thickness / kUsualThickness) / kLogarithm)));
+}
+
+float dedx_ceiling_of(const Station& station) {
+  constexpr double kFullStrips = 0.85;  // A slanted path is longer, and so gives less for each cm.
+  constexpr int kMostCounts = 31;
+  const Readout& readout = station.readout;
+  return static_cast<float>(kFullStrips * (readout.threshold + kMostCounts * readout.electrons_per_count) *
+                            kKevPerElectron) *
+         dedx_per_kev(station);
+}
+
 Vec2<float> to_vec(const std::array<double, 2>& pair) { return converted<float>(Vec2<double>{pair[0], pair[1]}); }
 
 void append_masks(std::vector<MaskedArea>& masks, const Station& station) {
@@ -109,8 +167,14 @@ DetectorModel::DetectorModel(const Setup& setup) : target(setup.target) {
     upstream += scattering * square(distance);
     const auto first_mask = static_cast<int>(masks.size());
     append_masks(masks, station);
+    const int steps = steps_behind(setup, s);
+    std::vector<FieldPlane<float>> behind;
+    for (int plane = 1; plane < 2 * steps; ++plane)
+      behind.push_back(
+          tabulate_field(field, setup.field, station.z + (next.z - station.z) * plane / (2 * steps), between));
+    if (station.sensor == Sensor::kStrips) dedx_ceiling = std::min(dedx_ceiling, dedx_ceiling_of(station));
     stations.push_back({.field = tabulate_field(field, setup.field, station.z, station.half_size),
-                        .field_behind = tabulate_field(field, setup.field, (station.z + next.z) / 2, between),
+                        .field_behind = behind.front(),
                         .field_from_target = tabulate(field, station.z, station.half_size, from_target),
                         .half_size = to_vec(station.half_size),
                         .hole_half_size = to_vec(station.hole_half_size),
@@ -120,8 +184,13 @@ DetectorModel::DetectorModel(const Setup& setup) : target(setup.target) {
                         .max_dt = static_cast<float>(station.largest_dt()),
                         .pixels = station.sensor == Sensor::kPixels,
                         .first_mask = first_mask,
-                        .end_mask = static_cast<int>(masks.size())});
+                        .end_mask = static_cast<int>(masks.size()),
+                        .steps = steps,
+                        .dedx_per_kev = dedx_per_kev(station)});
   }
+  if (is_field_smooth(setup)) return;
+  first_pair_node = static_cast<int>(field.size());
+  tabulate_pairs(field, setup);
 }
 
 DetectorView DetectorModel::view() const {
@@ -131,7 +200,9 @@ DetectorView DetectorModel::view() const {
           .station_count = static_cast<int>(stations.size()),
           .target = converted<float>(Vec3<double>{target.position[0], target.position[1], target.position[2]}),
           .beam_variance = static_cast<float>(square(target.beam_sigma)),
-          .target_variance = static_cast<float>(square(target.thickness) / 12)};
+          .target_variance = static_cast<float>(square(target.thickness) / 12),
+          .dedx_ceiling = dedx_ceiling,
+          .first_pair_node = first_pair_node};
 }
 
 }  // namespace fles

@@ -10,6 +10,7 @@ namespace fles {
 
 /// The field is tabulated on planes of constant z. Each is a square, with this many nodes along x and along y.
 inline constexpr int kFieldNodes = 25;
+inline constexpr int kNodesPerPlane = kFieldNodes * kFieldNodes;
 
 /// The field in the cell around a node, linear in the coordinates (u, v) that count cells from the plane's corner.
 /// A static field has no curl, so eight numbers do, and a look-up is one load of 32 bytes.
@@ -34,7 +35,8 @@ struct MaskedArea {
 
 struct StationModel {
   FieldPlane<float> field;
-  FieldPlane<float> field_behind;  ///< Halfway to the next station.
+  /// The first of the 2 * steps - 1 planes that lie evenly between it and the next station.
+  FieldPlane<float> field_behind;
   /// The mean along the line from the target, weighted by distance from it: what bends a primary off that line.
   FieldPlane<float> field_from_target;
   Vec2<float> half_size, hole_half_size;
@@ -45,8 +47,15 @@ struct StationModel {
   float max_dt;
   bool pixels;
   int first_mask, end_mask;  ///< Its part of DetectorView::masks.
+  int steps;                 ///< Of the integration, to the next station.
+  float dedx_per_kev;        ///< Turns a deposit at normal incidence into MeV/cm. Zero for pixels.
 
   [[nodiscard]] FLES_INLINE float z() const { return field.z; }
+  /// Zero for a deposit that is unknown, or cannot be one.
+  [[nodiscard]] FLES_INLINE float dedx_of(float deposit) const {
+    constexpr float kLeastKev = 1e-3F, kMostKev = 1e6F;
+    return deposit > kLeastKev && deposit < kMostKev ? deposit * dedx_per_kev : 0;
+  }
 };
 
 struct DetectorView {
@@ -57,6 +66,20 @@ struct DetectorView {
   Vec3<float> target;
   float beam_variance;    ///< cm^2
   float target_variance;  ///< Of the collision's z; cm^2.
+  float dedx_ceiling;     ///< Above this, a cluster's strips may be saturated; MeV/cm.
+  /// Where the planes of field_towards() start in `field`. Zero if the field is so smooth that it has none.
+  int first_pair_node;
+
+  [[nodiscard]] FLES_INLINE bool has_smooth_field() const { return first_pair_node == 0; }
+
+  /// The plane so many half steps into the gap behind station `gap`, from its start in that direction.
+  [[nodiscard]] FLES_INLINE FieldPlane<float> plane_in_gap(int gap, int direction, int half_steps) const {
+    const int last = 2 * stations[gap].steps;
+    if (half_steps == last) return stations[direction > 0 ? gap + 1 : gap].field;
+    FieldPlane<float> plane = stations[gap].field_behind;
+    plane.first_node += static_cast<float>(((direction > 0 ? half_steps : last - half_steps) - 1) * kNodesPerPlane);
+    return plane;
+  }
 
   [[nodiscard]] FLES_INLINE bool has_masks() const { return stations[station_count - 1].end_mask > 0; }
 
@@ -113,6 +136,18 @@ FLES_INLINE Vec3<Real> field_at(const DetectorView& detector, const FieldPlane<R
   return FieldLookup<L>(plane, point).read(detector);
 }
 
+/// The mean field between a point on a station and another station, along the line from the target and weighted by the
+/// distance from the other. It turns a track off the chord at that point. Only a field that is not smooth has it.
+template <class L, class Real = typename L::Real>
+FLES_INLINE Vec3<Real> field_towards(const DetectorView& detector, const Real& station, const Real& other,
+                                     const Vec2<Real>& point) {
+  FieldPlane<Real> plane = L::gather(&detector.stations->field, L::to_index(station), sizeof(StationModel));
+  plane.first_node =
+      (station * static_cast<float>(detector.station_count) + other) * static_cast<float>(kNodesPerPlane) +
+      static_cast<float>(detector.first_pair_node);
+  return field_at<L>(detector, plane, point);
+}
+
 /// Owns the tables in host memory.
 struct DetectorModel {
   explicit DetectorModel(const Setup& setup);
@@ -123,6 +158,8 @@ struct DetectorModel {
   std::vector<FieldNode<float>> field;
   std::vector<MaskedArea> masks;
   Target target;
+  float dedx_ceiling = 1e6F;
+  int first_pair_node = 0;
 };
 
 }  // namespace fles

@@ -6,6 +6,7 @@
 #include <map>
 #include <numbers>
 
+#include "reco/data/units.hpp"
 #include "reco/detector/hit_limits.hpp"
 
 namespace fles {
@@ -50,6 +51,7 @@ PlacedModule placed(const Module& design, const Station& station, const ModuleCo
       .most_apart =
           static_cast<float>(design.half_size[1] * abs(slant[1] - slant[0]) + HitCuts::kEdgePitches * station.pitch()),
       .counts_offset = static_cast<float>(readout.threshold / readout.electrons_per_count - 0.5),
+      .kev_per_count = static_cast<float>(readout.electrons_per_count * kKevPerElectron),
       .centre = converted<float>(Vec3<double>{x + constants.shift[0], y + constants.shift[1], z + constants.shift[2]}),
       .axes = converted<float>(Mat2<double>{turn.x, -turn.y, turn.y, turn.x} * axes),
       .z_axes = converted<float>(Vec2<double>{design.u[2], design.v[2]}),

@@ -40,6 +40,7 @@ struct PlacedModule {
   float per_slant;                    ///< One over the difference of the slants.
   float most_apart;                   ///< How far the places of a front and a back cluster may differ if they cross.
   float counts_offset;                ///< Added to a digi's charge, this makes it proportional to the electrons.
+  float kev_per_count;
   Vec3<float> centre;
   Mat2<float> axes;    ///< Takes local coordinates to the laboratory's x and y,
   Vec2<float> z_axes;  ///< and to its z.

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "reco/detector/field_survey.hpp"
 #include "reco/detector/hit_limits.hpp"
+#include "reco/detector/modules.hpp"
 #include "reco/detector/setup_checks.hpp"
 
 namespace fles {
@@ -118,6 +120,35 @@ void validate_sensor(const Setup& setup, const SensorGeometry& sensor) {
   }
 }
 
+/// Sensors may jut out beyond a station's outline, and are not quite where the setup has them.
+std::array<float, 2> reach_of(const Setup& setup, std::size_t station) {
+  constexpr double kShare = 1.25;
+  constexpr double kMargin = 0.5;  // cm
+  const DownstreamLayer* const layer = setup.layer_at(station);
+  if (layer != nullptr && layer->detector == Detector::kRich)
+    return {HitLimits::kLargestCoordinate, HitLimits::kLargestCoordinate};
+  std::array<double, 2> half = layer == nullptr ? setup.stations[station].half_size : layer->half_size;
+  const auto include = [&](const std::array<double, 3>& centre, double radius) {
+    for (std::size_t a = 0; a < 2; ++a) half[a] = std::max(half[a], std::abs(centre[a]) + radius);
+  };
+  const double width = layer == nullptr && setup.stations[station].sensor == Sensor::kStrips
+                           ? kStripsPerSide * setup.stations[station].pitch()
+                           : 0;
+  for (const SensorGeometry& sensor : setup.sensors) {
+    if (sensor.station == station) include(sensor.centre, sensor.half_size[0] + sensor.half_size[1]);
+  }
+  double shift = 0;
+  for (const ModuleConstants& module : setup.modules) {
+    shift = std::max({shift, std::abs(module.shift[0]), std::abs(module.shift[1])});
+    if (module.placement && module.placement->station == station)
+      include(module.placement->centre, width + module.placement->strip_length);
+  }
+  const auto reach = [&](double size) {
+    return static_cast<float>(std::max(kShare * size, size + width) + shift + kMargin);
+  };
+  return {reach(half[0]), reach(half[1])};
+}
+
 void validate_station(const Station& station, const std::string& place, double previous_z, const char* previous) {
   checks::validate_plane(station, place, previous_z, previous);
   for (const double angle : station.strip_angles_deg) require_between(place + ".strip_angles_deg", angle, -180, 180);
@@ -143,6 +174,7 @@ void validate(const Setup& setup) {
                      s == 0 ? setup.target.position[2] : setup.stations[s - 1].z,
                      s == 0 ? "target" : "previous station");
   }
+  check_field_covers_tracker(setup);
   std::set<std::uint32_t> addresses;
   for (std::size_t m = 0; m < setup.modules.size(); ++m) {
     validate_module(setup, setup.modules[m], text("module[", m, "]"));
@@ -168,7 +200,7 @@ HitLimits HitLimits::of(const Setup& setup, std::size_t station) {
   const double before = station == 0 ? setup.target.position[2] : setup.z_of(station - 1);
   const double behind = station + 1 < setup.station_count() ? setup.z_of(station + 1) : 2 * z - before;
   const DownstreamLayer* const layer = setup.layer_at(station);
-  return {static_cast<float>((before + z) / 2), static_cast<float>((z + behind) / 2),
+  return {static_cast<float>((before + z) / 2), static_cast<float>((z + behind) / 2), reach_of(setup, station),
           static_cast<float>(layer == nullptr ? setup.stations[station].largest_dt() : layer->largest_dt()),
           layer != nullptr && layer->detector == Detector::kTrd};
 }
@@ -200,9 +232,13 @@ std::optional<std::string> find_fault(const Setup& setup, const Hit& hit) {
   if (!HitLimits::is_covariance(hit.dxy, hit.dx, hit.dy)) {
     return text("dxy = ", hit.dxy, " is not a covariance: its size must be below dx * dy = ", hit.dx * hit.dy);
   }
+  if (!limits.holds_x_and_y(hit)) {
+    return text("x = ", hit.x, ", y = ", hit.y, " is far outside station ", station,
+                "; check its half_size, and the unit of x and y");
+  }
   if (hit.dt > limits.max_dt) {
     return text("dt = ", hit.dt, " is above the ", limits.max_dt, " ns that station ", station,
-                " allows; raise its max_dt in the setup");
+                " allows; check that t and dt are in ns, or raise its max_dt in the setup");
   }
   if (limits.has_deposit && !HitLimits::is_deposit(hit.deposit)) {
     return text("deposit = ", hit.deposit, " is not an energy between 0 and ", HitLimits::kLargestDeposit, " keV");

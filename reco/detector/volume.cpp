@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include "reco/detector/field_survey.hpp"
 
 namespace fles {
 namespace {
 
-constexpr double kCellsInTracker = 40;
+constexpr int kLeastCellsInTracker = 40;
+constexpr int kCellsPerStep = 8;
+constexpr int kLeastStepsInTracker = 3;
 constexpr double kMostCellsBeyond = 400;
 
 /// The least-squares fit in the cell around `centre`, by Gauss's rule of two points each way.
@@ -47,8 +50,9 @@ Volume::Volume(const Setup& setup) : model_(setup) {
   }
   const double begin = setup.target.position[2];
   const double end = setup.stations.back().z;
-  const Vec3<double> size{2 * half.x / kVolumeCellsAcross, 2 * half.y / kVolumeCellsAcross,
-                          (end - begin) / kCellsInTracker};
+  const int steps = std::max(steps_between(setup, begin, end), kLeastStepsInTracker);
+  const int cells = std::max(kCellsPerStep * steps, kLeastCellsInTracker);
+  const Vec3<double> size{2 * half.x / kVolumeCellsAcross, 2 * half.y / kVolumeCellsAcross, (end - begin) / cells};
   // The last cell on either side lies outside the map, and so has no field.
   const auto cells_beyond = [&](double cm) { return std::clamp(std::ceil(cm / size.z), 0.0, kMostCellsBeyond) + 1; };
   const FieldMap::Axis& axis = setup.field.axes[2];
@@ -56,7 +60,7 @@ Volume::Volume(const Setup& setup) : model_(setup) {
   const double before = cells_beyond(has_field ? begin - axis.first : 0);
   const double behind =
       cells_beyond(has_field ? axis.first + axis.step * static_cast<double>(axis.nodes - 1) - end : 0);
-  const auto along = static_cast<int>(before + kCellsInTracker + behind);
+  const auto along = static_cast<int>(before + cells + behind);
   const Vec3<double> corner{-half.x, -half.y, begin - before * size.z};
 
   double strongest = 0;
@@ -77,6 +81,7 @@ Volume::Volume(const Setup& setup) : model_(setup) {
            .cells_along = static_cast<float>(along),
            .strongest_field = static_cast<float>(strongest),
            .length = static_cast<float>(end - begin),
+           .steps_per_cm = static_cast<float>(steps / (end - begin)),
            .station_reach = static_cast<float>(station_reach(setup))};
 }
 

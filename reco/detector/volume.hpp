@@ -22,6 +22,7 @@ struct VolumeView {
   float cells_along;
   float strongest_field;  ///< On the beam; tesla.
   float length;           ///< From the target to the last station.
+  float steps_per_cm;     ///< That the field asks of the integration.
   /// A station's sensors lie within this of its z, and so does its material.
   float station_reach;
 

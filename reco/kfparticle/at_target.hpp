@@ -25,11 +25,12 @@ struct TracksAtTarget {
 
 /// For each track.
 struct ParametriseTracks {
+  VolumeView volume;
   const Track* tracks;
-  float mass, assumed_momentum;  ///< Those of their fit.
+  FitSettings fit;
   TrackParameters<float>* parameters;
 
-  FLES_INLINE void operator()(int i) const { parameters[i] = parameters_of<float>(tracks[i], mass, assumed_momentum); }
+  FLES_INLINE void operator()(int i) const { parameters[i] = parameters_of<float>(volume, tracks[i], fit); }
 };
 
 /// For each track or mother: propagates it back to the target.

@@ -71,9 +71,10 @@ struct CutFits {
       if (fits.produced[fit].particle.status != kFitted) continue;
       const DaughterSet& set = sets[fits.set[fit]];
       const SearchRow& row = context.searches[daughters.searches[set.search].channel];
-      const Values values =
+      Values values =
           measure_candidate(context.volume, fits.mothers[fit], fits.produced[fit], row.mass, row.slots.size(),
                             [&](int d) { return view_of(daughters.rows[set.members[d]], fit, d); });
+      values[kScore] = score_of(values, row.slots.size(), row.ctau, context.batch.events[fits.events[fit]].primaries);
       const int cuts = cuts_passed(row.cuts, values);
       for (int step = 0; Out::kFirstCall && step <= cuts; ++step) context.count(row, Search::kFits + step);
       if (cuts == row.cuts.size()) out.add(1, [&](int entry) { passed[entry] = {fit, values}; });
@@ -83,9 +84,11 @@ struct CutFits {
  private:
   [[nodiscard]] FLES_INLINE DaughterView view_of(const PossibleDaughter& daughter, int fit, int slot) const {
     const float z = fits.daughters[fit * fits.stride + slot].z;
-    if (daughter.track != kNone) return {z, 0, &context.batch.tracks.paths[daughter.track], daughter.chi2_primary};
+    if (daughter.track != kNone)
+      return {z, 0, &context.batch.tracks.paths[daughter.track], daughter.chi2_primary,
+              is_nucleus(context.batch.species_at(daughter.track))};
     return {z, context.candidates.rows[daughter.candidate].particle.estimate.covariance(2, 2), nullptr,
-            daughter.chi2_primary};
+            daughter.chi2_primary, false};
   }
 };
 

@@ -79,7 +79,7 @@ FLES_INLINE Produced<T> produced_at(const VolumeView& volume, const ParticleStat
   const Matrix<T, 2, 3> with_origin = per_origin * origin.covariance;
   const Sym2<T> covariance =
       corner(symmetric_product(with_particle, per_particle) + symmetric_product(with_origin, per_origin)) +
-      corner(scattering_on_the_way(volume, start.parameters, way, origin.position.z));
+      corner(material_on_the_way(volume, start.parameters, way, origin.position.z).scattering);
 
   // The origin's z joins the state, as the decay length depends on it.
   constexpr int kOrigin = 7;

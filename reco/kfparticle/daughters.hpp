@@ -47,7 +47,7 @@ struct MeasureTracks {
       TrackValues values =
           measure_track(volume, batch.tracks.tracks[track], parameters, batch.tracks.crossings[track], vertices[event]);
       leptons.measure(batch.identities == nullptr ? unseen : batch.identities[track], values);
-      bool is_usable = values[kChi2Primary] >= least_chi2_primary;
+      bool is_usable = values[kChi2Primary] >= least_chi2_primary || is_nucleus(batch.species_at(track));
       for (const Table<Bounds>& cuts : identity_cuts) is_usable = is_usable || passes(cuts, values);
       if (is_usable)
         out.add(1, [&](int entry) { usable[entry] = {track, 2 * event + (parameters.charge < 0 ? 1 : 0), values}; });
@@ -146,16 +146,24 @@ struct ListDaughters {
   FLES_INLINE void add_tracks(int item, const EventSearch& search, const SlotRow& slot, Out& out) const {
     const std::uint64_t group = 2 * static_cast<std::uint64_t>(search.event) + (slot.sign * search.sign < 0 ? 1 : 0);
     const Hypothesis hypothesis = slot.hypothesis;
-    int i = first_row_not(0, usable_by_group.size(), [&](int row) { return usable_by_group[row] >> 32U < group; });
+    const SearchRow& row = context.searches[search.channel];
+    // Two tracks may cross twice, and a cut on the decay length says which crossing is meant.
+    const float last_s =
+        larger(context.batch.events[search.event].z - context.volume.detector.target.z + row.longest, 0.0F) +
+        context.volume.station_reach;
+    int i = first_row_not(0, usable_by_group.size(), [&](int place) { return usable_by_group[place] >> 32U < group; });
     for (; i < usable_by_group.size() && usable_by_group[i] >> 32U == group; ++i) {
       const UsableTrack& one = usable[row_in(usable_by_group[i])];
-      if (context.batch.species != nullptr && (context.batch.species[one.track] & slot.species) == 0) continue;
+      const std::uint16_t species = context.batch.species_at(one.track);
+      if ((species & slot.species) == 0) continue;
       const float widening = hypothesis.widening(context.batch.tracks.parameters[one.track]);
       TrackValues values = one.values;
       values[kP] *= hypothesis.units;
       values[kPt] *= hypothesis.units;
       values[kChi2Primary] /= widening;
       values[kChi2Ndf] /= widening;
+      values[kOdds] =
+          is_nucleus(species) ? kNucleusOdds + odds_of(1 + values[kChi2Primary]) : odds_of(values[kChi2Primary]);
       if (!passes(slot.cuts, values)) continue;
       out.add(1, [&](int entry) {
         daughters.rows[entry] = {one.track, kNone, kNone, values[kP], values[kChi2Primary], item};
@@ -163,6 +171,7 @@ struct ListDaughters {
         path.error = path.error * sqrt(widening);
         path.error_per_s = path.error_per_s * sqrt(widening);
         path.p = values[kP];
+        path.end = smaller(path.end + row.beyond_first_hit, last_s);
         path.energy = sqrt(square(path.p) + square(hypothesis.mass));
         store_in_columns(path, daughters.paths, daughters.stride, entry);
       });

@@ -3,6 +3,7 @@
 #include "reco/data/events.hpp"
 #include "reco/data/identities.hpp"
 #include "reco/kfparticle/at_target.hpp"
+#include "reco/kfparticle/measuring.hpp"
 #include "reco/kfparticle/particle_state.hpp"
 #include "reco/kfparticle/search_tables.hpp"
 #include "reco/menu.hpp"
@@ -17,6 +18,10 @@ struct EventBatch {
   const int* event_of_track;     ///< Or kNone.
   Event* events;
   int event_count;
+
+  [[nodiscard]] FLES_INLINE std::uint16_t species_at(int track) const {
+    return species_of(tracks.tracks[track], species == nullptr ? nullptr : species + track);
+  }
 };
 
 /// One that passes its channel's `cuts`.

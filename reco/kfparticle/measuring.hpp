@@ -10,6 +10,22 @@
 
 namespace fles {
 
+/// The chance that a primary track has a large chi2_primary falls with about this power of it.
+inline constexpr float kTailPower = 2.5F;
+/// What it adds to the odds that a daughter is identified as a nucleus, which few tracks are.
+inline constexpr float kNucleusOdds = 12;
+
+[[nodiscard]] FLES_INLINE float odds_of(float chi2_primary) { return 2 * kTailPower * rough_log(chi2_primary); }
+
+/// The species that a track may have; `found` is from other detectors, or null.
+[[nodiscard]] FLES_INLINE std::uint16_t species_of(const Track& track, const std::uint16_t* found) {
+  const std::uint16_t own = track.species == 0 ? std::uint16_t{kUnidentified} : track.species;
+  if (found == nullptr) return own;
+  return (own & *found) != 0 ? static_cast<std::uint16_t>(own & *found) : *found;
+}
+
+[[nodiscard]] FLES_INLINE bool is_nucleus(std::uint16_t species) { return (species & ~kNuclei) == 0; }
+
 /// For the mass that the track's fit assumed.
 [[nodiscard]] FLES_INLINE TrackValues measure_track(const VolumeView& volume, const Track& track,
                                                     const TrackParameters<float>& parameters,
@@ -28,6 +44,8 @@ namespace fles {
 
   TrackValues values{};
   values[kHits] = track.hit_count;
+  values[kDedx] = track.dedx > 0 ? track.dedx : std::numeric_limits<float>::quiet_NaN();
+  values[kCharge] = static_cast<float>(larger(abs(int{track.charge}), 1));
   values[kPixels] = detector.stations[station].pixels ? 1 : 0;
   values[kP] = 1 / parameters.inverse_p;
   values[kPt] = values[kP] * sqrt(slope2 / (1 + slope2));
@@ -41,6 +59,7 @@ struct DaughterView {
   float z, z_variance;      ///< Of its first hit, or its decay.
   const Path<float>* path;  ///< Null unless it is a track.
   float chi2_primary;
+  bool is_nucleus;
 };
 
 /// The live stations that a track must have crossed between the decay and its first hit.
@@ -92,10 +111,18 @@ template <class DaughterAt>
   // A decay that may lie just behind a station is given the benefit of the doubt.
   const float behind = z + volume.station_reach + 2 * sqrt(z_variance);
   float inverse_sum = 0;
+  // A nucleus hardly leaves the line of its mother, and counts by itself.
+  float of_nuclei = 0, others = 0, others_inverse_sum = 0;
   values[kOvershoot] = std::numeric_limits<float>::lowest();
   for (int d = 0; d < daughters; ++d) {
     const DaughterView daughter = daughter_at(d);
     inverse_sum += 1 / (daughter.chi2_primary + kTiny);
+    if (daughter.is_nucleus) {
+      of_nuclei += kNucleusOdds + odds_of(1 + daughter.chi2_primary);
+    } else {
+      others += 1;
+      others_inverse_sum += 1 / (daughter.chi2_primary + kTiny);
+    }
     values[kOvershoot] = larger((z - daughter.z) / sqrt(z_variance + daughter.z_variance), values[kOvershoot]);
     if (daughter.path != nullptr)
       values[kHoles] += static_cast<float>(holes_before(volume, *daughter.path, behind, daughter.z));
@@ -106,12 +133,27 @@ template <class DaughterAt>
     values[kStationDistance] = smaller(abs(z - volume.detector.stations[s].z()), values[kStationDistance]);
   }
 
-  // The chance that a primary track has a large chi2_primary falls with about this power of it.
-  constexpr float kTailPower = 2.5F;
   constexpr float kHoleCost = 6;  // One hit in twenty is missing.
-  values[kOdds] = 2 * kTailPower * static_cast<float>(daughters) * rough_log(values[kDaughtersChi2Primary]) -
-                  particle.chi2 - produced.chi2 - kHoleCost * values[kHoles];
+  values[kOdds] = of_nuclei + (others > 0 ? others * odds_of(others / others_inverse_sum) : 0) - particle.chi2 -
+                  produced.chi2 - kHoleCost * values[kHoles];
   return values;
+}
+
+/// Like the odds, but with the tails that hard scatters give to each chi2, and with the event's size and the lifetime.
+[[nodiscard]] FLES_INLINE float score_of(const Values& values, int daughters, float ctau, std::uint32_t primaries) {
+  constexpr float kPerDaughter = 2.15F;
+  constexpr float kPerPrimaries = 2;
+  constexpr float kPerVertexChi2 = 2.2F, kVertexCore = 4;
+  constexpr float kPerPointingChi2 = 3.7F, kPointingCore = 6;
+  constexpr float kPerHole = 1.5F;
+  constexpr float kPerLifetime = 2.5F;
+  constexpr float kWrongHitCost = 5, kOvershootSigmas = 3;
+  return kPerDaughter * static_cast<float>(daughters) * rough_log(values[kDaughtersChi2Primary]) -
+         kPerPrimaries * rough_log(static_cast<float>(primaries) + 1) -
+         kPerVertexChi2 * rough_log(1 + values[kChi2Ndf] / kVertexCore) -
+         kPerPointingChi2 * rough_log(1 + values[kChi2Primary] / kPointingCore) - kPerHole * values[kHoles] -
+         (ctau > 0 ? kPerLifetime * abs(values[kCtau]) / ctau : 0) -
+         (values[kOvershoot] > kOvershootSigmas ? kWrongHitCost : 0);
 }
 
 }  // namespace fles

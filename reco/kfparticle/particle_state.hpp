@@ -127,8 +127,8 @@ struct ParametersAtState {
     const Vec2<T> position{state(0), state(1)};
     const Vec2<T> slope = Vec2<T>{p.x, p.y} * per_pz;
     const T inverse_p = 1.0F / sqrt(p.p2());
-    parameters = {state(2),          position, slope, inverse_p, p.mass2(), particle.charge, Symmetric<T, 6>::zero(),
-                  {none, none, none}};
+    parameters = {state(2), position, slope, inverse_p, p.mass2(), particle.charge, Symmetric<T, 6>::zero(),
+                  none,     none,     none};
 
     // An error of the particle's z changes its position and slope on this plane.
     const Vec2<T> back = slope * T(-1.0F);

@@ -30,6 +30,8 @@ struct Search {
   std::vector<Bounds> cuts, final_cuts;
   std::vector<int> vetoes;
   float veto_sigmas;
+  float ctau, beyond_first_hit;
+  float longest;  ///< The decay length that its cuts allow.
   /// The least masses of the daughters, which for a candidate with no constraint is the end of its window.
   std::vector<float> daughter_masses;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include "reco/kfparticle/measuring.hpp"
 
 namespace fles {
 namespace {
@@ -26,6 +27,9 @@ SearchRow row_of(const Search& search, int first_step, TableWriter& writer) {
           .final_cuts = writer.add(search.final_cuts),
           .vetoes = writer.add(search.vetoes),
           .veto_sigmas = search.veto_sigmas,
+          .ctau = search.ctau,
+          .beyond_first_hit = search.beyond_first_hit,
+          .longest = search.longest,
           .rank = 0,
           .first_step = first_step};
 }
@@ -42,8 +46,14 @@ void add_track_cuts(std::span<const Search> searches, TableWriter& writer, Searc
         identity_cuts.push_back(writer.add(on_identity));
         continue;
       }
-      const auto cut = std::ranges::find(slot.cuts, kChi2Primary, &Bounds::variable);
-      tables.least_chi2_primary = std::min(tables.least_chi2_primary, cut == slot.cuts.end() ? 0 : cut->min);
+      float least = 0;
+      for (const Bounds& cut : slot.cuts) {
+        // Less than the inverse of odds_of().
+        if (cut.variable == kOdds)
+          least = std::max(least, square(square(1 + std::max(cut.min, 0.0F) / (8 * kTailPower))));
+        if (cut.variable == kChi2Primary) least = std::max(least, cut.min);
+      }
+      tables.least_chi2_primary = std::min(tables.least_chi2_primary, least);
     }
   }
   tables.identity_cuts = writer.add(identity_cuts);

@@ -28,6 +28,7 @@ struct SearchRow {
   Table<Bounds> cuts, final_cuts;
   Table<int> vetoes;
   float veto_sigmas;
+  float ctau, beyond_first_hit, longest;
   int rank;        ///< Its place in the order of the generations.
   int first_step;  ///< Where its cut flow starts among those of all channels.
 };

@@ -3,6 +3,7 @@
 #include "reco/data/tracks.hpp"
 #include "reco/detector/volume.hpp"
 #include "reco/math/dense.hpp"
+#include "reco/settings.hpp"
 #include "reco/tracking/kalman/material.hpp"
 #include "reco/tracking/kalman/motion.hpp"
 
@@ -16,18 +17,39 @@ struct alignas(kRecordAlignment<T>) TrackParameters {
   T inverse_p, mass2;
   T charge;
   Symmetric<T, 6> covariance;  ///< Of position, slope, inverse_p and mass2.
-  Vec3<T> unused;
+  // Only a track has the next two.
+  T fitted_loss;  ///< What its fit took for momentum_loss(), times the charge.
+  T material;     ///< The radiation lengths from here to where its momentum is measured.
+  T unused;
 };
 
-/// A track with its q/p as the sign of the charge and 1/p. `p` stands in where the momentum was not measured.
+/// A track with its q/p as the sign of the charge and 1/p, and with its mass for each unit of charge. `fit` stands in
+/// for what the track does not say.
 template <class T>
-FLES_INLINE TrackParameters<T> parameters_of(const Track& track, float mass, float p) {
+FLES_INLINE TrackParameters<T> parameters_of(const VolumeView& volume, const Track& track, const FitSettings& fit) {
   constexpr float kLeastInverseP = 1e-4F;
   const TrackState& state = track.first;
   const T sign = state.qp < 0 ? -1 : 1;
-  const T inverse_p = track.momentum_measured != 0 ? larger(kLeastInverseP, abs(state.qp)) : 1 / p;
-  TrackParameters<T> parameters{state.z, {state.x, state.y}, {state.tx, state.ty}, inverse_p, square<T>(mass), sign, {},
-                                {}};
+  const T inverse_p = track.momentum_measured != 0 ? larger(kLeastInverseP, abs(state.qp)) : 1 / fit.assumed_momentum;
+  const auto units = static_cast<float>(larger(abs(int{track.charge}), 1));
+  const T mass = track.mass > 0 ? track.mass / units : fit.mass;
+  // A fit measures the momentum in the middle of the track.
+  float material = 0;
+  for (int s = 0; s < volume.detector.station_count; ++s) {
+    const StationModel& station = volume.detector.stations[s];
+    if (station.z() > state.z - volume.station_reach && station.z() < track.last.z - volume.station_reach)
+      material += 0.5F * station.radiation_lengths;
+  }
+  TrackParameters<T> parameters{state.z,
+                                {state.x, state.y},
+                                {state.tx, state.ty},
+                                inverse_p,
+                                square(mass),
+                                sign,
+                                {},
+                                momentum_loss(inverse_p, mass) * units,
+                                material * path_factor(limited(Vec2<float>{state.tx, state.ty})),
+                                0};
   for (int i = 0; i < Symmetric<T, 6>::place(kT, 0); ++i) parameters.covariance.cells[i] = state.covariances[i];
   for (int i = 0; i < kQp; ++i) parameters.covariance(kQp, i) *= sign;
   return parameters;
@@ -50,6 +72,10 @@ struct Hypothesis {
   [[nodiscard]] FLES_INLINE TrackParameters<T> applied_to(TrackParameters<T> parameters) const {
     const T factor = widening(parameters);
     for (T& cell : parameters.covariance.cells) cell *= factor;
+    // To first order, this is what a fit with its energy loss gives.
+    constexpr float kMostShift = 0.2F;
+    const T more_loss = momentum_loss(parameters.inverse_p, mass / units) * units - parameters.fitted_loss;
+    parameters.inverse_p /= 1 + clamped<T>(more_loss * parameters.material, -kMostShift, kMostShift);
     for (int i = 0; i <= kQp; ++i) parameters.covariance(kQp, i) /= units;
     parameters.covariance(kQp, kQp) /= units;
     parameters.inverse_p /= units;
@@ -84,14 +110,12 @@ struct Transfer {
 template <class L, class Real = typename L::Real>
 FLES_INLINE Transfer<Real> transfer(const VolumeView& volume, const TrackParameters<Real>& parameters, const Real& z) {
   constexpr float kStepsPerRadian = 5;
-  constexpr float kStepsPerTracker = 3;
-  constexpr float kMostSteps = 12;
+  constexpr float kStepsWhenCurling = 9;
   const Real qp = clamped<Real>(parameters.charge * parameters.inverse_p, -kMaxQp, kMaxQp);
-  const Real steps_per_cm =
-      larger<Real>(abs(qp) * (kStepsPerRadian * kCurvaturePerTesla * volume.strongest_field),
-                   select(parameters.charge == 0.0F, Real(0.0F), Real(kStepsPerTracker / volume.length)));
-  const Real steps =
-      L::to_real(L::to_index(clamped<Real>(abs(z - parameters.z) * steps_per_cm + 1.0F, 1.0F, kMostSteps)));
+  const Real steps_per_cm = larger<Real>(abs(qp) * (kStepsPerRadian * kCurvaturePerTesla * volume.strongest_field),
+                                         select(parameters.charge == 0.0F, Real(0.0F), Real(volume.steps_per_cm)));
+  const Real steps = L::to_real(L::to_index(clamped<Real>(abs(z - parameters.z) * steps_per_cm + 1.0F, 1.0F,
+                                                          kStepsWhenCurling + volume.steps_per_cm * volume.length)));
   const Real dz = (z - parameters.z) / steps;
 
   const Vec2<Real> none{0.0F, 0.0F};
@@ -124,14 +148,20 @@ FLES_INLINE Transfer<Real> transfer(const VolumeView& volume, const TrackParamet
   return done;
 }
 
-/// What the stations on the way add to the covariance of position and slope. Their energy loss, a few tenths of an MeV
-/// each, is left out.
+/// What the stations on the way do to a particle.
 template <class T>
-FLES_INLINE Symmetric<T, 4> scattering_on_the_way(const VolumeView& volume, const TrackParameters<T>& parameters,
-                                                  const Transfer<T>& way, const T& z) {
+struct MaterialOnTheWay {
+  Symmetric<T, 4> scattering;  ///< Adds to the covariance of position and slope.
+  T inverse_p;                 ///< At the end.
+};
+
+template <class T>
+FLES_INLINE MaterialOnTheWay<T> material_on_the_way(const VolumeView& volume, const TrackParameters<T>& parameters,
+                                                    const Transfer<T>& way, const T& z) {
   const T low = smaller(parameters.z, z) - volume.station_reach;
   const T high = larger(parameters.z, z) - volume.station_reach;
   std::array<T, 3> moments{0.0F, 0.0F, 0.0F};  // Of the scattering, with the powers of its lever arm.
+  T radiation_lengths = 0.0F;
   for (int s = 0; s < volume.detector.station_count; ++s) {
     const StationModel& station = volume.detector.stations[s];
     const auto between = low < station.z() && high > station.z();
@@ -141,13 +171,25 @@ FLES_INLINE Symmetric<T, 4> scattering_on_the_way(const VolumeView& volume, cons
     const auto crosses = between && abs(at.x) < station.half_size.x && abs(at.y) < station.half_size.y &&
                          (abs(at.x) > station.hole_half_size.x || abs(at.y) > station.hole_half_size.y);
     const T variance = select(crosses, T(station.scattering), T(0.0F));
+    radiation_lengths = select(crosses, radiation_lengths + station.radiation_lengths, radiation_lengths);
     moments = {moments[0] + variance, moments[1] + variance * lever, moments[2] + variance * lever * lever};
   }
   const T inverse_p2 = square(parameters.inverse_p);
   const Heading<T> heading = heading_of((parameters.slope + way.slope) * T(0.5F));
   const Symmetric<T, 2> angles = dense(slope_scattering<T>(
       heading.slope, heading.path, square(parameters.charge) * inverse_p2 * (1.0F + parameters.mass2 * inverse_p2)));
-  return Symmetric<T, 4>::of([&](int i, int j) { return angles(i % 2, j % 2) * moments[2 - i / 2 - j / 2]; });
+  MaterialOnTheWay<T> effects{
+      Symmetric<T, 4>::of([&](int i, int j) { return angles(i % 2, j % 2) * moments[2 - i / 2 - j / 2]; }),
+      parameters.inverse_p};
+  const auto ionises = radiation_lengths > 0.0F && parameters.mass2 >= 0.0F;
+  if (!any(ionises)) return effects;
+  constexpr float kMostLoss = 0.2F;
+  const T loss = smaller<T>(momentum_loss(parameters.inverse_p, sqrt(parameters.mass2)) * square(parameters.charge) *
+                                radiation_lengths * heading.path,
+                            kMostLoss);
+  effects.inverse_p = select(ionises, parameters.inverse_p * (1.0F + select(z < parameters.z, 0.0F - loss, loss)),
+                             parameters.inverse_p);
+  return effects;
 }
 
 /// The parameters at the end of `way`, which is their transfer() to `z`.
@@ -156,15 +198,16 @@ FLES_INLINE TrackParameters<T> moved(const VolumeView& volume, const TrackParame
                                      const Transfer<T>& way, const T& z) {
   const Matrix<T, 4, 3> gain = way.gain();
   const Matrix<T, 4, 6> gained = gain * block<3, 6>(parameters.covariance, kTx, 0);
-  const Symmetric<T, 4> added =
-      symmetric_product(block<4, 3>(gained, 0, kTx), gain) + scattering_on_the_way(volume, parameters, way, z);
+  const MaterialOnTheWay<T> material = material_on_the_way(volume, parameters, way, z);
+  const Symmetric<T, 4> added = symmetric_product(block<4, 3>(gained, 0, kTx), gain) + material.scattering;
   const auto covariance = Symmetric<T, 6>::of([&](int i, int j) {
     if (j >= 4) return parameters.covariance(i, j);
     if (i >= 4) return parameters.covariance(i, j) + gained(j, i);
     return parameters.covariance(i, j) + gained(j, i) + gained(i, j) + added(i, j);
   });
-  return {z,          way.position,     way.slope, parameters.inverse_p, parameters.mass2, parameters.charge,
-          covariance, parameters.unused};
+  return {
+      z,          way.position,           way.slope,           material.inverse_p, parameters.mass2, parameters.charge,
+      covariance, parameters.fitted_loss, parameters.material, parameters.unused};
 }
 
 }  // namespace fles

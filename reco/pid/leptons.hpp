@@ -34,7 +34,7 @@ class LeptonIdentification {
  private:
   SpeciesSettings settings_;
   float much_layers_;  ///< The live ones.
-  bool has_trd_;
+  bool has_trd_, has_absorbers_;
 };
 
 }  // namespace fles

@@ -84,6 +84,7 @@ BatchWorker::BatchWorker(const PipelinePlan& plan, Executor& executor, std::size
       window_stations_(executor),
       flagged_cores_(executor),
       chain_(plan.tracking, executor),
+      refitter_(plan.tracking, executor),
       selection_(executor, plan.selection),
       histograms_(executor, plan.histograms),
       gatherer_(executor),
@@ -112,7 +113,7 @@ BatchResult BatchWorker::run(const SliceInput& slice, TimeRange core) {
   check(given, parts);
   hits_.hits = merged(found, given);
   hits_.ids_in_order = given.count == 0;
-  track(core, output);
+  track(core, !slice.input_events.in_use(), output);
   output.tracking_seconds = lap();
   if (identifier_) {
     identify(core, output);
@@ -189,7 +190,7 @@ ResidentHits BatchWorker::merged(const ResidentHits& found, const ResidentHits& 
   return as_resident(columns, count);
 }
 
-void BatchWorker::track(TimeRange core, SliceOutput& output) {
+void BatchWorker::track(TimeRange core, bool timed, SliceOutput& output) {
   const WindowGrid& grid = plan_.tracking.grid;
   const HitColumns& columns = hits_.hits.columns;
   Counts* const counts = tally_.reset();
@@ -204,7 +205,7 @@ void BatchWorker::track(TimeRange core, SliceOutput& output) {
   chain_.clear();
   for (std::span rest(windows); !rest.empty();) {
     const std::size_t size = chain_.batch_size(rest, tracking_hits_);
-    chain_.add({.resident = columns}, std::exchange(rest, rest.subspan(size)).first(size));
+    chain_.add({.resident = columns, .timed = timed}, std::exchange(rest, rest.subspan(size)).first(size));
   }
 
   output.tracks.flagged = chain_.flagged();
@@ -280,6 +281,9 @@ void BatchWorker::select(const SliceInput& slice, BatchResult& result) {
   known.input_events = slice.input_events.within(hits_.range);
   ResidentEvents events = selection_.run(tracks.tracks, known, output.events.counts);
   output.decays_found = events.decays.size();
+  if (!known.identities.empty())
+    refitter_.run(chain_.detector(), hits_.hits.columns, tracks, known.tracks, selection_.found_species(),
+                  chain_.writable_tracks());
   const std::span<const std::uint64_t> cells = histograms_.run(tracks.tracks, events);
 
   Events of_all_tracks;

@@ -9,6 +9,7 @@
 #include "reco/sts/digi_gatherer.hpp"
 #include "reco/sts/hit_chain.hpp"
 #include "reco/tracking/chain/chain.hpp"
+#include "reco/tracking/chain/refit.hpp"
 #include "reco/tracking/chain/survey.hpp"
 #include "reco/trigger/gathering.hpp"
 #include "reco/trigger/histograms.hpp"
@@ -66,7 +67,7 @@ class BatchWorker {
   [[nodiscard]] std::vector<HitsView> sort_out_given_hits(const SliceInput& slice);
   [[nodiscard]] ResidentHits merged(const ResidentHits& found, const ResidentHits& given);
   void check(const ResidentHits& given, std::span<const HitsView> parts);
-  void track(TimeRange core, SliceOutput& output);
+  void track(TimeRange core, bool timed, SliceOutput& output);
   /// `borders` are in the executor's memory.
   void survey(const Border* borders, SliceOutput& output);
   void identify(TimeRange core, SliceOutput& output);
@@ -88,6 +89,7 @@ class BatchWorker {
   Buffer<unsigned> window_stations_;
   Mirror<TimeRange> flagged_cores_;
   Chain chain_;
+  Refitter refitter_;
   std::optional<WindowIdentifier> identifier_;
   SelectionChain selection_;
   HistogramFiller histograms_;

@@ -218,7 +218,8 @@ Outcome<KfParticle> KfParticleFitter::from_track(const Track& track, double mass
   if (units < 1 || units > kMostUnits) throw std::invalid_argument(std::to_string(units) + " is no number of charges");
   if (track.momentum_measured == 0) return Refusal::kNoMomentum;
   const Hypothesis hypothesis{static_cast<float>(mass), static_cast<float>(units)};
-  TrackParameters<double> parameters = hypothesis.applied_to(parameters_of<double>(track, engine_->fit.mass, 1));
+  TrackParameters<double> parameters =
+      hypothesis.applied_to(parameters_of<double>(engine_->volume.view(), track, engine_->fit));
   parameters.mass2 = mass * mass;
   const ParticleState<double> state = state_of(parameters);
   if (!state.estimate.is_sound()) throw std::invalid_argument("the track is not finite, or has a negative variance");

@@ -14,6 +14,7 @@
 #include "reco/pipeline/joining.hpp"
 #include "reco/pipeline/slice_index.hpp"
 #include "reco/pipeline/slice_losses.hpp"
+#include "reco/trigger/availability.hpp"
 
 namespace fles {
 namespace {
@@ -205,6 +206,8 @@ class Pipeline::Engine {
     book_losses(slice.input, plan.tracking.grid, output);
     slice.input.owner.reset();
     plan.histograms.read(cells, output.quality);
+    output.unavailable_lines =
+        unavailable_lines(plan.selection.program, plan.tracking.setup, output.quality.hits_by_station);
     return output;
   }
 

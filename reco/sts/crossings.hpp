@@ -92,10 +92,21 @@ struct CrossClusters {
   }
 
  private:
+  /// Both sides collect the same charge. One with much more than the other holds a second particle.
+  static constexpr float kMergedCharge = 1.5F;
+
+  /// In counts. Where the strips saturate, the wider cluster has lost less.
+  [[nodiscard]] FLES_INLINE static float charge_of(float front, float back) {
+    constexpr float kFullStrip = 31;
+    const float least = smaller(front, back);
+    const float most = larger(front, back);
+    // An index in place of branches, which could not be predicted.
+    const std::size_t choice = (most > kMergedCharge * least ? 1U : 0U) + (least >= kFullStrip ? 2U : 0U);
+    return std::array{0.5F * (least + most), least, most, most}[choice];
+  }
+
   template <class Out>
   FLES_INLINE void cross(int front_row, int back_row, Out& out) const {
-    // Both sides collect the same charge. One with much more than the other holds a second particle.
-    constexpr float kMergedCharge = 1.5F;
     // Charge that is spread unevenly along the track moves both clusters alike.
     constexpr float kSharedError = 0.25F;
 
@@ -112,6 +123,7 @@ struct CrossClusters {
     const float a =
         std::array{front.variance, front.merged_variance}[front.charge > kMergedCharge * back.charge ? 1 : 0];
     const float b = std::array{back.variance, back.merged_variance}[back.charge > kMergedCharge * front.charge ? 1 : 0];
+
     const float both = kSharedError * smaller(a, b);
     const float back_share =
         clusters.t_variances[front_row] / (clusters.t_variances[front_row] + clusters.t_variances[back_row]);
@@ -125,7 +137,8 @@ struct CrossClusters {
             time_after(context.known.begin_ns + t, clusters.delays[front_row] + back_share * lag - module.time_offset),
         .t_variance = back_share * clusters.t_variances[back_row],
         .front = cluster_id(context, clusters.keys[front_row]),
-        .back = cluster_id(context, clusters.keys[back_row])};
+        .back = cluster_id(context, clusters.keys[back_row]),
+        .deposit = module.kev_per_count * charge_of(front.charge, back.charge)};
 
     // Slanted strips go on from the other edge, so the two may cross at each multiple of the width.
     const float width = module.width();

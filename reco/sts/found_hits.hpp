@@ -20,6 +20,7 @@ struct alignas(kRecordAlignment<T>) HitPoint {
 struct alignas(64) FoundHit {
   HitPoint<float> point;
   std::int64_t front, back;
+  float deposit;
   std::int32_t sensor;
   std::uint8_t station;
 };
@@ -31,6 +32,7 @@ struct LocalHit {
   Time time;
   float t_variance;
   std::int64_t front, back;
+  float deposit;
 };
 
 /// A part of the list of hits.
@@ -48,6 +50,7 @@ struct FoundHits {
                     hit.t_variance},
                    hit.front,
                    hit.back,
+                   hit.deposit,
                    module.design.sensor,
                    static_cast<std::uint8_t>(module.design.station)};
       keys[row] =
@@ -114,6 +117,7 @@ struct StoreHits {
       out.back[row + lane] = hit.back;
       out.station[row + lane] = hit.station;
       out.sensor[row + lane] = hit.sensor;
+      out.deposit[row + lane] = hit.deposit;
     }
     const HitPoint<Real> point = L::gather(&found->point, sources, sizeof(FoundHit));
     const Real dx = sqrt(point.covariance.xx);
@@ -128,7 +132,6 @@ struct StoreHits {
     L::store(out.dy + row, dy);
     L::store(out.dxy + row, clamped<Real>(point.covariance.xy, 0.0F - most_dxy, most_dxy));
     L::store(out.dt + row, sqrt(point.t_variance));
-    L::store(out.deposit + row, Real(0.0F));
   }
 };
 

@@ -106,7 +106,8 @@ struct MeasurePixels {
                                frame / 2 - module.time_offset),
             .t_variance = static_cast<float>(frame * frame / 12),
             .front = kNoCluster,
-            .back = kNoCluster};
+            .back = kNoCluster,
+            .deposit = 0};
   }
 };
 

@@ -152,6 +152,8 @@ Search search_for(const std::string& place, const Channel& channel, std::span<co
   require_between(place + ".mass", channel.mass, 0, kLarge);
   require_between(place + ".meeting_chi2", channel.meeting_chi2, 0, kLarge);
   require_between(place + ".veto_sigmas", channel.veto_sigmas, 0, kLarge);
+  require_between(place + ".ctau", channel.ctau, 0, kLarge);
+  require_between(place + ".beyond_first_hit", channel.beyond_first_hit, 0, kLarge);
   Search search{.pdg = channel.pdg,
                 .mass = channel.mass,
                 .slots = {},
@@ -164,8 +166,14 @@ Search search_for(const std::string& place, const Channel& channel, std::span<co
                 .final_cuts = look_up(place + ".final_cuts", channel.final_cuts, kOfCandidate),
                 .vetoes = look_up(place + ".vetoes", channel.vetoes, earlier, "earlier channel"),
                 .veto_sigmas = channel.veto_sigmas,
+                .ctau = channel.ctau,
+                .beyond_first_hit = channel.beyond_first_hit,
+                .longest = std::numeric_limits<float>::infinity(),
                 .daughter_masses = {}};
   add_slots(search, place, channel, earlier, searches);
+  for (const Bounds& cut : search.cuts) {
+    if (cut.variable == kDecayLength) search.longest = std::min(search.longest, cut.max);
+  }
 
   const auto window = std::ranges::find(search.cuts, kMass, &Bounds::variable);
   if (window == search.cuts.end() || !std::isfinite(window->max)) {

@@ -34,7 +34,8 @@ SelectionPlan::SelectionPlan(const Setup& setup, const Menu& menu, const Setting
       program(menu),
       volume(setup),
       events(event_model(setup, grid, program.events)),
-      leptons(setup.downstream, program.species) {}
+      leptons(setup.downstream, program.species),
+      flight_material(material_of_flight(setup)) {}
 
 SelectionChain::SelectionChain(Executor& executor, const SelectionPlan& plan)
     : executor_(executor),
@@ -50,7 +51,7 @@ SelectionChain::SelectionChain(Executor& executor, const SelectionPlan& plan)
       builder_(executor, plan.events),
       finder_(executor, tables_.volume, plan.program.searches, plan.program.events, plan.leptons),
       cut_flows_(executor),
-      flight_times_(plan.program.species.tof_sigmas),
+      flight_times_(plan.program.species.tof_sigmas, plan.flight_material),
       host_events_(executor),
       host_event_rows_(executor),
       species_(executor),
@@ -66,7 +67,7 @@ ResidentEvents SelectionChain::run(Table<Track> tracks, const TrackKnowledge& kn
   auto* const parameters = arena_.take<TrackParameters<float>>(rows);
   auto* const paths = arena_.take<Path<float>>(rows);
   auto* const crossings = arena_.take<Crossing<float>>(rows);
-  run(ParametriseTracks{tracks.first, plan_.fit.mass, plan_.fit.assumed_momentum, parameters}, rows);
+  run(ParametriseTracks{tables_.volume, tracks.first, plan_.fit, parameters}, rows);
   run(ExtrapolateToTarget{tables_.volume, parameters, paths, crossings}, rows);
   const TracksAtTarget at_target{tracks.first, parameters, paths, crossings, rows};
   const BuiltEvents built = builder_.build(at_target);

@@ -22,6 +22,7 @@ struct SelectionPlan {
   Volume volume;
   EventModel events;
   LeptonIdentification leptons;
+  float flight_material;  ///< See material_of_flight().
 };
 
 /// The arrays of an Events in an executor's memory.
@@ -59,6 +60,9 @@ class SelectionChain {
 
   /// Adds to `counts`. The result lasts until the next call.
   [[nodiscard]] ResidentEvents run(Table<Track> tracks, const TrackKnowledge& known, SelectionCounts& counts);
+
+  /// For each track of the last run() that had identities.
+  [[nodiscard]] std::span<const std::uint16_t> found_species() const { return found_species_; }
 
  private:
   struct Counts {

@@ -23,7 +23,10 @@ BeamSpot beam_spot(const Target& target, const EventSettings& settings) {
 
 }  // namespace
 
-EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSettings& settings) {
+EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSettings& chosen) {
+  EventSettings settings = chosen;
+  // A thickness that is not given says nothing of where the collisions are.
+  settings.target_constraint &= setup.target.thickness > 0;
   constexpr float kMostErrorInClocks = 2;
   // The largest time error of the stations where that is least.
   float best_clock = std::numeric_limits<float>::max();
@@ -31,8 +34,11 @@ EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSe
     if (!station.masked) best_clock = std::min(best_clock, static_cast<float>(station.largest_dt()));
   }
   const HitDelays delays = HitDelays::of_all(setup);
+  BeamSpot spot = beam_spot(setup.target, settings);
+  spot.resolves_charm = std::ranges::any_of(
+      setup.stations, [](const Station& one) { return one.sensor == Sensor::kPixels && !one.masked; });
   return {.settings = settings,
-          .spot = beam_spot(setup.target, settings),
+          .spot = spot,
           .grid = grid,
           .target_z = static_cast<float>(setup.target.position[2]),
           .most_time_error = kMostErrorInClocks * best_clock,

@@ -80,7 +80,7 @@ struct FindBursts {
       const int row = rows.begin + i;
       const TrackStart start = arrays.starts[row] = start_of(arrays.tracks, row, zero_ns);
       arrays.membership[row] = {kNone, false};
-      const bool is_precise = start.error > 0 && start.error < most_time_error;
+      const bool is_precise = start.error > 0 && start.clock_error < most_time_error;
       own[i] = is_precise ? KeyedRow{start.t - kBurstSigmas * start.error, row}
                           : KeyedRow{std::numeric_limits<double>::infinity(), kNone};
     });

@@ -16,7 +16,8 @@ struct VertexTrack {
   Sym2<T> covariance;
   Mat2<T> slope_with_position;
   T t, t_weight;
-  T stray;  ///< Its density as a stray track. Like all densities here, it lacks the factor of its own time error.
+  T misfit;  ///< Its chi2 for a degree of freedom, with the tail cut off.
+  T stray;   ///< Its density as a stray track. Like all densities here, it lacks the factor of its own time error.
 };
 
 struct Collision {
@@ -26,6 +27,9 @@ struct Collision {
   float tracks;
   /// Annealing: variances that are added to every track's residual at first, so that distant tracks count too.
   float blur_xy, blur_z;
+  /// By how much the variances of its tracks exceed what their fits say, as where sensors or clocks are off.
+  float spread_xy = 0, spread_t = 0;
+  float charm_share = 0;  ///< Of its tracks, that come from decays so near that they could pass for primaries.
 };
 
 struct FittedCollision {
@@ -35,6 +39,7 @@ struct FittedCollision {
   float chi2;
   float primaries;  ///< A sum of probabilities.
   float purity;     ///< The mean probability that one of its primaries does belong to it.
+  float misfit;     ///< The mean of its tracks.
 };
 
 /// The density of secondaries around a vertex, times the root of the covariance's determinant. Their misses are about
@@ -55,27 +60,47 @@ struct Match {
 
   Vec2<T> miss;
   Sym2<T> weight;
-  T delay, chi2, time_chi2;
+  T delay, t_weight, chi2, time_chi2;
   T position_kernel, time_kernel;  ///< 1 / (1 + chi2 / freedom)
-  T as_primary, as_any;            ///< Densities, for all the collision's tracks together.
+  T as_primary, as_charm, as_any;  ///< Densities, for all the collision's tracks together.
 
   FLES_INLINE Match(const VertexTrack<T>& track, const Collision& collision) {
     constexpr float kPrimaryPeak = 0.75F / 6.283F;
     miss = track.position + track.slope * T(collision.dz) - converted<T>(collision.position);
-    const Sym2<T> covariance = track.covariance + outer(track.slope) * T(collision.blur_z) +
-                               Sym2<T>{collision.blur_xy, 0.0F, collision.blur_xy};
+    const float added = collision.blur_xy + collision.spread_xy;
+    const Sym2<T> covariance =
+        track.covariance + outer(track.slope) * T(collision.blur_z) + Sym2<T>{added, 0.0F, added};
     const T inverse_determinant = 1.0F / determinant(covariance);
     weight = adjugate(covariance) * inverse_determinant;
     chi2 = dot(miss, weight * miss);
     delay = track.t - collision.t;
-    time_chi2 = delay * delay * track.t_weight;
+    const T kept_weight = 1.0F / (1.0F + track.t_weight * collision.spread_t);
+    t_weight = track.t_weight * kept_weight;
+    time_chi2 = delay * delay * t_weight;
     position_kernel = kPositionFreedom / (kPositionFreedom + chi2);
     time_kernel = kTimeFreedom / (kTimeFreedom + time_chi2);
     // The floors keep the powers clear of denormal numbers, which are slow.
-    const T common =
-        square(square(square(larger<T>(time_kernel, 0.03F)))) * sqrt(inverse_determinant) * collision.tracks;
+    const T common = square(square(square(larger<T>(time_kernel, 0.03F)))) * sqrt(inverse_determinant * kept_weight) *
+                     collision.tracks;
     as_primary = common * (kPrimaryPeak * square(square(larger<T>(position_kernel, 0.003F))));
-    as_any = as_primary + common * secondary_density(chi2);
+    as_charm = 0.0F;
+    if (collision.charm_share > 0) {
+      as_primary = as_primary * (1 - collision.charm_share);
+      as_charm = common * charm_density(track.slope) * collision.charm_share;
+    }
+    as_any = as_primary + as_charm + common * secondary_density(chi2);
+  }
+
+ private:
+  /// Daughters seem to come from behind the vertex, and so would draw it along the beam if they counted as primaries.
+  [[nodiscard]] FLES_INLINE T charm_density(const Vec2<T>& slope) const {
+    constexpr float kCore = 4, kReach = 300;  // In chi2.
+    constexpr float kNorm = 3.2F;
+    constexpr float kTiny = 1e-12F;
+    const Vec2<T> weighted_slope = weight * slope;
+    const T behind = larger<T>(0.0F - dot(miss, weighted_slope), 0.0F);
+    return square(behind) * (kReach / kNorm) /
+           ((dot(slope, weighted_slope) + kTiny) * (chi2 + 1.0F) * (chi2 + kCore) * (chi2 + kReach));
   }
 };
 
@@ -126,7 +151,11 @@ struct alignas(kRecordAlignment<T>) TrackSums {
   T t_weight, weighted_delay;
   T primaries, tracks;
   T own_primaries;  ///< Each counts with the square of its probability, so those that it shares count little.
-  T unused;
+  // For each spread: twice the likelihood's gradient, and twice its curvature.
+  T xy_excess, xy_information, t_excess, t_information;
+  T misfit;
+  T charm;
+  Vec3<T> unused;
 };
 
 /// For each collision and each of kMostLanes slots: sums the tracks `slot`, `slot + kMostLanes`, ... The order of the
@@ -155,7 +184,8 @@ struct SumTracks {
       const Vec2<T> slope = track.slope - track.slope_with_position * pull;
       const T robust_weight = primary * match.position_kernel * kPositionGain;
       const Vec2<T> weighted_slope = match.weight * slope * robust_weight;
-      const T t_weight = belongs * match.time_kernel * kTimeGain * track.t_weight;
+      const T t_weight = belongs * match.time_kernel * kTimeGain * match.t_weight;
+      const Sym2<T>& w = match.weight;
       sums = {.weight = sums.weight + match.weight * robust_weight,
               .weighted_slope = sums.weighted_slope + weighted_slope,
               .z_weight = sums.z_weight + dot(slope, weighted_slope),
@@ -167,7 +197,13 @@ struct SumTracks {
               .primaries = sums.primaries + primary,
               .tracks = sums.tracks + belongs,
               .own_primaries = sums.own_primaries + primary * belongs,
-              .unused = 0.0F};
+              .xy_excess = sums.xy_excess + robust_weight * dot(pull, pull) - primary * (w.xx + w.yy),
+              .xy_information = sums.xy_information + primary * (w.xx * w.xx + 2.0F * w.xy * w.xy + w.yy * w.yy),
+              .t_excess = sums.t_excess + t_weight * match.time_chi2 - belongs * match.t_weight,
+              .t_information = sums.t_information + belongs * square(match.t_weight),
+              .misfit = sums.misfit + belongs * track.misfit,
+              .charm = sums.charm + match.as_charm * L::load(inverse_density + row),
+              .unused = sums.unused};
     }
     store_records<L>(sums, pack, out);
   }

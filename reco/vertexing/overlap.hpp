@@ -59,6 +59,7 @@ class OverlapFit {
       if (seed == kNone) return true;
       if (count_ == settings_.max_overlapping) return false;
       if (!try_collision_at(track(seed))) return true;
+      if (count_ == 1) follow_first_collision();
     }
   }
 
@@ -70,7 +71,9 @@ class OverlapFit {
 
  private:
   using T = typename L::Real;
-  static constexpr float kSeedTracks = 3;  ///< What a collision is assumed to have before it is fitted.
+  static constexpr float kSeedTracks = 3;       ///< What a collision is assumed to have before it is fitted.
+  static constexpr float kSearchedLength2 = 1;  ///< cm^2
+  static constexpr float kFirstCharmShare = 0.2F;
 
   [[nodiscard]] FLES_INLINE VertexTrack<float> track(int row) const { return tracks_.load<OneLane<float>>(row); }
 
@@ -79,8 +82,29 @@ class OverlapFit {
     group_.for_each(tracks_.stride, [&](int row) {
       store_in_columns(track_at(smaller(row, tracks_.size - 1)), memory_.floats, tracks_.stride, row);
     });
-    // A good seed is precise, and may well come from the beam spot.
-    const Collision anywhere{spot_.position, 0, 0, 1, spot_.xy_variance, spot_.z_variance};
+    weigh_seeds();
+  }
+
+  /// Where the beam spot is not as the setup says, further collisions are expected near the first.
+  FLES_INLINE void follow_first_collision() {
+    const Collision& first = memory_.collisions[0].collision;
+    const Vec2<float> off = first.position - spot_.position;
+    const bool is_off_beam = dot(off, off) > kOffSpotChi2 * spot_.xy_variance;
+    const bool is_off_target = square(first.dz) > kOffSpotChi2 * spot_.z_variance;
+    if (is_off_beam) {
+      spot_.position = first.position;
+      spot_.xy_variance *= 2;
+    }
+    if (is_off_target) {
+      spot_.dz = first.dz;
+      spot_.z_variance = 2 * spot_.z_variance + memory_.collisions[0].covariance(2, 2);
+    }
+    if (is_off_beam || is_off_target) weigh_seeds();
+  }
+
+  /// A good seed is precise, and may well come from the beam spot.
+  FLES_INLINE void weigh_seeds() const {
+    const Collision anywhere{spot_.position, spot_.dz, 0, 1, spot_.xy_variance, spot_.z_variance};
     group_.template for_each_pack<L>(tracks_.size, [&](Pack pack) {
       VertexTrack<T> seed = tracks_.load<L>(pack.first);
       seed.t = 0.0F;
@@ -111,7 +135,7 @@ class OverlapFit {
     constexpr int kTracksPerSeed = 32;
     const int most = smaller(kLeastSeeds + tracks_.size / kTracksPerSeed, OverlapShared::kMostSeeds);
     int count = 0;
-    float least_score = 1;
+    float least_score = count_ == 0 ? 0 : 1;
     for (int row = 0; row < tracks_.size; ++row) {
       const float score = seed_weight_[row] * inverse_density_[row];
       if (!(score > least_score)) continue;
@@ -137,10 +161,12 @@ class OverlapFit {
     for (int seed = 0; seed < shared_.seed_count; ++seed) {
       const VertexTrack<float> other = track(shared_.seeds[seed]);
       VertexTrack<T> pair = own;
+      pair.position = own.position + converted<T>(other.slope * spot_.dz);
       pair.slope = own.slope - converted<T>(other.slope);
       pair.covariance = own.covariance + converted<T>(other.covariance);
       pair.t_weight = own.t_weight * other.t_weight / (own.t_weight + other.t_weight);
-      const Match<T> match(pair, {other.position, 0, other.t, kSeedTracks, 0, spot_.z_variance});
+      const Match<T> match(
+          pair, {other.position + other.slope * spot_.dz, spot_.dz, other.t, kSeedTracks, 0, spot_.z_variance});
       const T ratio = 1.0F + match.as_primary * inverse_density_[shared_.seeds[seed]];
       std::array<float, L::kWidth> ratios;
       L::store(ratios.data(), select(L::to_real(L::items(pack)) == static_cast<float>(seed), T(1.0F), ratio));
@@ -158,7 +184,16 @@ class OverlapFit {
       L::store(saved_inverse_density_ + pack.first, L::load(inverse_density_ + pack.first));
     });
     group_.once([&] {
-      memory_.collisions[before] = {{seed.position, 0, seed.t, kSeedTracks, blur, spot_.z_variance}, {}, 0, 0, 0, 0};
+      // The first one does not trust the target to be where the setup has it.
+      const float blur_z = spot_.z_variance + (before == 0 ? kSearchedLength2 : 0);
+      memory_.collisions[before] = {{seed.position + seed.slope * spot_.dz, spot_.dz, seed.t, kSeedTracks, blur, blur_z,
+                                     0, 0, spot_.resolves_charm ? kFirstCharmShare : 0},
+                                    {},
+                                    0,
+                                    0,
+                                    0,
+                                    0,
+                                    0};
     });
     converge();
 
@@ -182,25 +217,43 @@ class OverlapFit {
     return gain;
   }
 
+  /// Tracks through the same sensors share their errors. So what widens a collision can also shift a part of it.
+  [[nodiscard]] FLES_INLINE static float shared_variance(const FittedCollision& a, const FittedCollision& b,
+                                                         float Collision::*spread, float least_error) {
+    return larger(a.collision.*spread, b.collision.*spread) + square(least_error);
+  }
+
   [[nodiscard]] FLES_INLINE bool is_valid(const FittedCollision& fitted) const {
     // Two vertices that share their tracks only model the errors' shape better.
     constexpr float kLeastPurity = 0.25F;
     // A vertex of few tracks at the very time of another collision is rather a decay or an interaction in the target.
     constexpr float kSameTimeChi2 = 9;
-    constexpr int kMostProngs = 4;
+    constexpr float kResolvedChi2 = 16;
+    constexpr float kClockError = 0.3F;    // ns
+    constexpr float kPlaceError = 0.002F;  // cm
+
     bool coincides = false;
-    for (int k = 0; k < count_ && !coincides; ++k) {
+    for (int k = 0; k < count_; ++k) {
       const FittedCollision& other = memory_.collisions[k];
-      const float delay = other.collision.t - fitted.collision.t;
-      coincides =
-          other.primaries > fitted.primaries && delay * delay < kSameTimeChi2 * (fitted.t_variance + other.t_variance);
+      if (!(other.primaries > fitted.primaries)) continue;
+      const float time_chi2 =
+          square(other.collision.t - fitted.collision.t) /
+          (fitted.t_variance + other.t_variance + shared_variance(fitted, other, &Collision::spread_t, kClockError));
+      coincides = coincides || time_chi2 < kSameTimeChi2;
+      // The tracks of one sensor that is out of place would make a vertex of their own.
+      if (time_chi2 < kResolvedChi2 && is_uncalibrated(other)) return false;
+      const float common = shared_variance(fitted, other, &Collision::spread_xy, kPlaceError);
+      const Vec2<float> apart = other.collision.position - fitted.collision.position;
+      const Sym2<float> covariance =
+          corner(fitted.covariance) + corner(other.covariance) + Sym2<float>{common, 0, common};
+      if (time_chi2 + dot(apart, inverse(covariance) * apart) < kResolvedChi2) return false;
     }
     const int least = larger(settings_.min_primaries, coincides ? kMostProngs + 1 : 0);
     return fitted.primaries > static_cast<float>(least) - 0.5F && fitted.purity > kLeastPurity;
   }
 
   FLES_INLINE void converge() const {
-    constexpr int kMostRounds = 16;
+    constexpr int kMostRounds = 20;
     constexpr int kAtOnce = OverlapShared::kCollisionsAtOnce;
     bool moving = true;
     for (int round = 0; round < kMostRounds && moving; ++round) {

@@ -12,6 +12,7 @@
 #include "services/config/access_table.hpp"
 #include "services/config/input_tables.hpp"
 #include "services/config/key.hpp"
+#include "sim/collisions/embedding.hpp"
 
 namespace fles::farm {
 namespace {
@@ -152,6 +153,12 @@ Config read_config(const std::filesystem::path& path) {
   }
   static_cast<void>(root.open_table("output").at("folder"));  // It fails if the key is missing.
   config.access = read_access(root, path);
+  embed_from(config.selection, config.input);
+  try {
+    if (config.input.simulation) static_cast<void>(sim::Embedder(config.input.simulation->collisions));
+  } catch (const std::invalid_argument& error) {
+    root.open_table("simulation").fail("embed", error.what());
+  }
   return config;
 }
 

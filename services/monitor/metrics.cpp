@@ -161,6 +161,8 @@ void add_findings(Metrics& metrics, const Status& status) {
   for (int channel = 0; channel < status.channels_size(); ++channel) {
     metrics.add(entries(masses_of(status.quality(), channel)), {{"channel", status.channels(channel).name()}});
   }
+  metrics.family("line_available", "Whether the input has the detectors that a trigger line needs.");
+  for (const Status::Line& line : status.lines()) metrics.add(line.unavailable() ? 0 : 1, {{"line", line.name()}});
   metrics.family("line_seen_total", "Events that met a trigger line's conditions.");
   for (const Status::Line& line : status.lines()) metrics.add(line.seen(), {{"line", line.name()}});
   metrics.family("line_accepted_total", "Events that a trigger line accepted, after its prescale.");

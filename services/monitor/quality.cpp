@@ -30,6 +30,7 @@ proto::Quality quality_of(const SliceOutput& output) {
   message.mutable_hits_by_station()->Add(quality.hits_by_station.begin(), quality.hits_by_station.end());
   message.set_windows_flagged(output.tracks.flagged.size());
   message.set_long_tracks(quality.long_tracks);
+  message.set_available_lines(~output.unavailable_lines);
   message.set_collision_hits(quality.collision_hits);
   *message.mutable_track_chi2_per_ndf() = message_of(quality.track_chi2_per_ndf);
   *message.mutable_tracks_per_event() = message_of(quality.tracks_per_event);

@@ -136,7 +136,10 @@ std::string status_json(const View& view, const History& history) {
             {"channels", Json::array()}};
   for (const Status::Daemon& daemon : status.daemons()) json["daemons"].push_back(daemon_json(daemon));
   for (const Status::Line& line : status.lines()) {
-    json["lines"].push_back({{"name", line.name()}, {"seen", line.seen()}, {"accepted", line.accepted()}});
+    json["lines"].push_back({{"name", line.name()},
+                             {"available", !line.unavailable()},
+                             {"seen", line.seen()},
+                             {"accepted", line.accepted()}});
   }
   for (int channel = 0; channel < status.channels_size(); ++channel) {
     json["channels"].push_back(channel_json(status.channels(channel), masses_of(status.quality(), channel)));

@@ -68,6 +68,7 @@ void add_quality(proto::Quality& total, const proto::Quality& part) {
   add(*total.mutable_hits_by_station(), part.hits_by_station());
   total.set_windows_flagged(total.windows_flagged() + part.windows_flagged());
   total.set_long_tracks(total.long_tracks() + part.long_tracks());
+  total.set_available_lines(total.available_lines() | part.available_lines());
   total.set_collision_hits(total.collision_hits() + part.collision_hits());
   add(*total.mutable_tracks_per_event(), part.tracks_per_event());
   add(*total.mutable_track_chi2_per_ndf(), part.track_chi2_per_ndf());

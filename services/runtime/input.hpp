@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/results/result_folder.hpp"
+#include "io/setup/menu_file.hpp"
 #include "io/slices/stream.hpp"
 #include "reco/detector/mapping.hpp"
 #include "sim/options.hpp"
@@ -29,6 +30,11 @@ struct InputChoice {
   /// tracker.
   std::filesystem::path downstream{};
 };
+
+/// Lets a simulation embed the channels of the run's menu.
+inline void embed_from(const io::MenuChoice& menu, InputChoice& choice) {
+  if (choice.simulation) choice.simulation->collisions.menu = menu.file;
+}
 
 enum class InputKind { kHitTable, kHitSlices, kDigiSlices, kFlesnet, kSimulation };
 

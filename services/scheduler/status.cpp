@@ -95,6 +95,7 @@ void StatusBoard::fill_totals(Status& status) const {
   for (int bit = 0; bit < std::min(status.lines_size(), counts.lines_size()); ++bit) {
     status.mutable_lines(bit)->set_seen(counts.lines(bit).seen());
     status.mutable_lines(bit)->set_accepted(counts.lines(bit).accepted());
+    status.mutable_lines(bit)->set_unavailable((totals.quality().available_lines() >> bit & 1U) == 0);
   }
 }
 

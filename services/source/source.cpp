@@ -15,6 +15,7 @@
 #include "scheduler/slice.hpp"
 #include "services/runtime/log.hpp"
 #include "services/runtime/signals.hpp"
+#include "services/runtime/unit_check.hpp"
 #include "services/source/buffer.hpp"
 #include "services/store/provenance.hpp"
 #include "services/transport/ledger_messages.hpp"
@@ -282,6 +283,7 @@ std::size_t microslice_rows(const Config& config, std::size_t bytes_per_row) {
 void run_source(const Config& config, std::uint32_t id) {
   const Setup setup = setup_of(config.input);
   const InputForm form = form_of(config.input, setup);
+  if (id == 0) check_units(config.input, setup);
   if (is_endless(config.input)) end_input_on_interrupt();
   Member member(config, proto::ROLE_SOURCE, id);
   SharedMemory memory(config.farm.shared_memory);

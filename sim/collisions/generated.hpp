@@ -1,19 +1,23 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
 #include <vector>
 
+#include "sim/physics/species.hpp"
 #include "sim/vector.hpp"
 
 namespace fles::sim {
+
+/// A particle whose decay is prescribed, or one of its final products. A photon converts in the first material.
+struct ForcedDecay {
+  Species species;
+  std::vector<ForcedDecay> daughters{};
+};
 
 /// A particle as a generator gives it, in the laboratory.
 struct Generated {
   int pdg;
   Vector momentum;
-  /// Of an embedded particle: its index into Species::modes. A photon with one converts in the first material.
-  std::optional<std::size_t> forced_mode{};
+  const ForcedDecay* forced = nullptr;  ///< Of an embedded particle.
 
   // For generators that decay particles themselves.
   int parent = -1;       ///< An earlier particle of the collision.

@@ -6,9 +6,10 @@
 
 #include <charconv>
 #include <limits>
-#include <map>
 #include <sstream>
 
+#include <algorithm>
+#include <set>
 #include "reco/data/units.hpp"
 #include "sim/collisions/formats.hpp"
 #include "sim/physics/species.hpp"
@@ -33,15 +34,18 @@ class EventCheck {
     check_position(4);
   }
 
-  void check_particle() {
+  /// Returns the id of its mother if she is a later particle, and otherwise 0.
+  [[nodiscard]] int check_particle() {
     if (seen_ == particles_) reader_.fail("the event announced only " + std::to_string(particles_) + " particles");
     ++seen_;
     if (reader_.words().size() != 10) reader_.fail("a particle's line is 'P id mother pdg px py pz e m status'");
     (void)reader_.integer(1, "the particle's id", seen_, seen_);
-    (void)reader_.integer(2, "its mother", -vertices_, seen_ - 1);
+    const int mother = reader_.integer(2, "its mother", -vertices_, particles_);
+    if (mother == seen_) reader_.fail("the particle is its own mother");
     (void)reader_.integer(3, "its code", -std::numeric_limits<int>::max(), std::numeric_limits<int>::max());
     for (std::size_t word = 4; word < 9; ++word) (void)reader_.number(word, "its momentum, energy or mass");
     (void)reader_.integer(9, "its status", -10'000, 10'000);
+    return mother > seen_ ? mother : 0;
   }
 
   void check_vertex() {
@@ -88,20 +92,23 @@ class EventCheck {
   int seen_ = 0, vertices_seen_ = 0;
 };
 
-/// The lines of one event that the simulation needs, with single spaces. Weights and attributes stay out.
-std::string event_text(WordReader& reader) {
+/// The lines of one event that the simulation needs, with single spaces. Weights and attributes stay out. The library
+/// writes mothers that come later but does not read them, so `later_mothers` gets those, one for each particle.
+std::string event_text(WordReader& reader, std::vector<int>& later_mothers) {
   const std::uint64_t first = reader.line();
   EventCheck check(reader);
   std::string text;
   const auto keep = [&] {
-    for (const std::string_view word : reader.words()) text.append(word).push_back(' ');
+    std::vector<std::string_view> words = reader.words();
+    if (words.front() == "P" && later_mothers.back() != 0) words[2] = "0";
+    for (const std::string_view word : words) text.append(word).push_back(' ');
     text.back() = '\n';
   };
   keep();
   for (reader.advance(); !reader.ended() && !is_record(reader, "E") && !reader.starts_with("hepmc::");
        reader.advance()) {
     if (is_record(reader, "P")) {
-      check.check_particle();
+      later_mothers.push_back(check.check_particle());
     } else if (is_record(reader, "V")) {
       check.check_vertex();
     } else if (is_record(reader, "U")) {
@@ -115,8 +122,34 @@ std::string event_text(WordReader& reader) {
   return text;
 }
 
+/// For each particle: the row of its first mother, or -1.
+std::vector<int> mothers_of(const HepMC3::GenEvent& event, const std::vector<int>& later_mothers) {
+  std::vector<int> mothers;
+  for (const HepMC3::ConstGenParticlePtr& particle : event.particles()) {
+    const HepMC3::ConstGenVertexPtr vertex = particle->production_vertex();
+    const bool has_mother = vertex && !vertex->particles_in().empty();
+    mothers.push_back((has_mother ? vertex->particles_in().front()->id() : later_mothers.at(mothers.size())) - 1);
+  }
+  return mothers;
+}
+
+/// The rows in the file's order, but for mothers, who move before their daughters. A loop is cut where it is entered.
+std::vector<int> mothers_first(const std::vector<int>& mothers) {
+  std::vector<int> order;
+  std::vector<bool> listed(mothers.size());
+  for (int row = 0; row < std::ssize(mothers); ++row) {
+    const std::ptrdiff_t before = std::ssize(order);
+    for (int one = row; one >= 0 && !listed[one]; one = mothers[one]) {
+      listed[one] = true;
+      order.push_back(one);
+    }
+    std::reverse(order.begin() + before, order.end());
+  }
+  return order;
+}
+
 /// Final particles, and their decayed ancestors as far as find_species() knows them.
-Collision particles_of(const HepMC3::GenEvent& event) {
+Collision particles_of(const HepMC3::GenEvent& event, const std::vector<int>& mothers) {
   struct Descent {
     int row;  ///< Of the particle, or else of its nearest recorded ancestor.
     HepMC3::FourVector start;
@@ -124,19 +157,20 @@ Collision particles_of(const HepMC3::GenEvent& event) {
   const double gev = event.momentum_unit() == HepMC3::Units::MEV ? 1e-3 : 1;
   const double cm = event.length_unit() == HepMC3::Units::MM ? 0.1 : 1;
   Collision collision;
-  std::map<int, Descent> earlier;
+  std::vector<Descent> descents(mothers.size(), {-1, event.event_pos()});
+  const std::set<int> with_products(mothers.begin(), mothers.end());
   std::optional<HepMC3::FourVector> origin;
-  for (const HepMC3::ConstGenParticlePtr& particle : event.particles()) {
+  for (const int row : mothers_first(mothers)) {
+    const HepMC3::ConstGenParticlePtr& particle = event.particles()[row];
     const HepMC3::ConstGenVertexPtr vertex = particle->production_vertex();
-    const bool has_mother = vertex && !vertex->particles_in().empty();
-    const auto mother = has_mother ? earlier.find(vertex->particles_in().front()->id()) : earlier.end();
-    Descent& descent = earlier[particle->id()] =
-        mother == earlier.end() ? Descent{-1, event.event_pos()} : mother->second;
+    const bool has_mother = mothers[row] >= 0;
+    Descent& descent = descents[row];
+    if (has_mother) descent = descents[mothers[row]];
     // GenVertex::position() inherits too, but never returns from a loop of vertices.
-    if (has_mother && vertex->has_set_position()) descent.start = vertex->data().position;
+    if (has_mother && vertex && vertex->has_set_position()) descent.start = vertex->data().position;
     if (!origin && (has_mother || particle->status() == kFinal)) origin = descent.start;
     const bool decayed =
-        particle->status() == kDecayed && has_mother && particle->end_vertex() && find_species(particle->pid());
+        particle->status() == kDecayed && has_mother && with_products.contains(row) && find_species(particle->pid());
     if (particle->status() != kFinal && !decayed) continue;
     const HepMC3::FourVector& p = particle->momentum();
     const HepMC3::FourVector offset = descent.start - origin.value_or(descent.start);
@@ -166,11 +200,12 @@ Collision read_hepmc(WordReader& reader) {
   HepMC3::Setup::set_print_warnings(false);
   HepMC3::Setup::set_debug_level(0);
   const std::uint64_t first = reader.line();
-  std::istringstream text(event_text(reader));
+  std::vector<int> later_mothers;
+  std::istringstream text(event_text(reader, later_mothers));
   HepMC3::GenEvent event;
   if (!HepMC3::ReaderAscii(text).read_event(event))
     reader.fail(first, "the event's particles and vertices do not fit together");
-  Collision collision = particles_of(event);
+  Collision collision = particles_of(event, mothers_of(event, later_mothers));
   for (const Generated& particle : collision) reader.check(particle, first);
   skip_hepmc_header(reader);
   return collision;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <stdexcept>
-#include <string_view>
 
 #include "sim/draws.hpp"
 #include "sim/physics/species.hpp"
@@ -13,7 +11,6 @@ namespace fles::sim {
 namespace {
 
 constexpr double kTunedEnergy = 25;
-constexpr std::string_view kAnti = "anti-";
 
 /// A gamma distribution in the transverse momentum, and a Gaussian in the rapidity.
 struct Shape {
@@ -64,27 +61,14 @@ constexpr std::array kYields{
     Yield{1000010020, 12, kDeuterons, Growth::kNone},
 };
 
-struct Channel {
-  std::string_view name;
-  int pdg;
-  Shape shape;
-  std::size_t mode = 0;
-};
-
-constexpr std::array kChannels{
-    Channel{"k0s", 310, kKaons},
-    Channel{"lambda", 3122, kHyperons},
-    Channel{"xi", 3312, kHyperons},
-    Channel{"omega", 3334, kHyperons},
-    Channel{"photon", kPhoton, kHardPhotons},
-    Channel{"hypertriton", 1010010030, kHeavy},
-    Channel{"d0", 421, kHeavy},
-    Channel{"dplus", 411, kHeavy},
-    Channel{"ds", 431, kHeavy},
-    Channel{"lambda-c", 4122, kHeavy},
-    Channel{"jpsi-mumu", 443, kCharmonium, 0},
-    Channel{"jpsi-ee", 443, kCharmonium, 1},
-};
+Shape shape_of(const Species& signal) {
+  constexpr double kLambdaMass = 1.11;
+  constexpr double kCharmMass = 1.8;
+  if (signal.pdg == kPhoton) return kHardPhotons;
+  if (signal.pdg % 1000 / 10 == 44 && signal.pdg < 1'000'000) return kCharmonium;
+  if (signal.mass < kLambdaMass) return kKaons;
+  return signal.mass < kCharmMass ? kHyperons : kHeavy;
+}
 
 /// Of a pair of nucleons.
 double centre_of_mass_energy(double beam_energy) {
@@ -145,24 +129,8 @@ Collision collide_gold(Centrality centrality, double beam_energy, Random& random
   return collision;
 }
 
-std::vector<std::string> embedding_channels() {
-  std::vector<std::string> names;
-  for (const Channel& channel : kChannels) {
-    names.emplace_back(channel.name);
-    if (conjugate_code(channel.pdg) != channel.pdg) names.push_back(std::string(kAnti).append(channel.name));
-  }
-  return names;
-}
-
-void embed(const Embedding& embedding, double beam_energy, Random& random, Collision& collision) {
-  const bool anti = embedding.channel.starts_with(kAnti);
-  const auto* const channel =
-      std::ranges::find(kChannels, std::string_view(embedding.channel).substr(anti ? kAnti.size() : 0), &Channel::name);
-  if (channel == kChannels.end()) throw std::invalid_argument("there is no channel " + embedding.channel);
-  const int pdg = anti ? conjugate_code(channel->pdg) : channel->pdg;
-  for (int n = static_cast<int>(embedding.rate + random.uniform()); n > 0; --n) {
-    collision.push_back({pdg, draw_momentum(channel->shape, species_of(pdg).mass, beam_energy, random), channel->mode});
-  }
+Vector signal_momentum(const Species& species, double beam_energy, Random& random) {
+  return draw_momentum(shape_of(species), species.mass, beam_energy, random);
 }
 
 }  // namespace fles::sim

@@ -11,11 +11,15 @@ namespace {
 // Columns of a particle's line.
 constexpr std::size_t kEnergy = 4;
 constexpr std::size_t kMomentum = 5;
+constexpr std::size_t kMass = 8;
 constexpr std::size_t kType = 9;
 constexpr std::size_t kCharge = 11;
 
 /// From UrQMD's type and the charge. A negative type is an antiparticle.
-std::optional<int> code_of(int type, int charge) {
+std::optional<int> code_of(int type, int charge, double mass) {
+  constexpr int kLargestOwnType = 1000;  // Beyond it, the type is that plus the code.
+  if (std::abs(type) > kLargestOwnType) return type < 0 ? type + kLargestOwnType : type - kLargestOwnType;
+  // UrQMD's versions differ in which of 136 and 137 is the psi', so the mass decides.
   static const std::map<int, std::vector<int>> kFamilies{{1, {2212, 2112}},
                                                          {17, {2224, 2214, 2114, 1114}},
                                                          {27, {3122}},
@@ -32,14 +36,23 @@ std::optional<int> code_of(int type, int charge) {
                                                          {106, {321, 311}},
                                                          {107, {331}},
                                                          {108, {323, 313}},
-                                                         {109, {333}}};
+                                                         {109, {333}},
+                                                         {133, {411, 421}},
+                                                         {134, {413, 423}},
+                                                         {135, {443}},
+                                                         {136, {10441, 20443, 100443}},
+                                                         {137, {10441, 20443, 100443}},
+                                                         {138, {431}},
+                                                         {139, {433}}};
   const auto family = kFamilies.find(std::abs(type));
   if (family == kFamilies.end()) return std::nullopt;
+  std::optional<Species> nearest;
   for (const int member : family->second) {
-    const int pdg = type < 0 ? conjugate_code(member) : member;
-    if (species_of(pdg).charge == charge) return pdg;
+    const Species species = species_of(type < 0 ? conjugate_code(member) : member);
+    if (species.charge == charge && (!nearest || std::abs(species.mass - mass) < std::abs(nearest->mass - mass)))
+      nearest = species;
   }
-  return std::nullopt;
+  return nearest ? std::optional(nearest->pdg) : std::nullopt;
 }
 
 /// The second of the three numbers that follow "transformation betas (NN,lab,pro)". Counting words from the start of
@@ -86,9 +99,9 @@ Collision read_time_step(WordReader& reader, double beta) {
       reader.fail(first, "the event announces " + std::to_string(count) + " particles but has " + std::to_string(i) +
                              "; is the file cut off?");
     }
-    const int type = reader.integer(kType, "ityp", -100'000, 100'000);
+    const int type = reader.integer(kType, "ityp", -10'000'000, 10'000'000);
     const int charge = reader.integer(kCharge, "chg", -2, 2);
-    const std::optional<int> pdg = code_of(type, charge);
+    const std::optional<int> pdg = code_of(type, charge, reader.number(kMass, "m"));
     if (!pdg) {
       reader.fail("ityp " + std::to_string(type) + " with charge " + std::to_string(charge) +
                   " is not known; let UrQMD decay its resonances");

@@ -77,7 +77,7 @@ class SetWriter {
     const bool has_layers = !setup.downstream.layers.empty();
     const bool as_hits = has_layers && !formats.tsa;
     counts_.has_hits = formats.csv || as_hits;
-    if (formats.csv) hits_.emplace(folder / kHits, folder / kLinks, has_layers);
+    if (formats.csv) hits_.emplace(folder / kHits, folder / kLinks);
     if (formats.csv && !as_hits) linker_.emplace(setup, options.threads);
     if (formats.slices && as_hits) hit_slices_.emplace(folder / kHitSlices);
     if (formats.tsa && has_layers) hit_slices_.emplace(folder / kDownstream);

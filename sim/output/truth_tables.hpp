@@ -38,17 +38,15 @@ struct ParticleTable : io::TableWriter {
 
 /// A hit's id is its row.
 struct HitTables {
-  HitTables(const std::filesystem::path& hit_path, const std::filesystem::path& link_path, bool deposits)
-      : hits(hit_path,
-             std::string("hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,finder_id") + (deposits ? ",deposit" : "")),
-        links(link_path, "hit_id,particle_id"),
-        has_deposits(deposits) {}
+  HitTables(const std::filesystem::path& hit_path, const std::filesystem::path& link_path)
+      : hits(hit_path, "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,finder_id,deposit"),
+        links(link_path, "hit_id,particle_id") {}
 
   void append(const FedHit& fed) {
     const Hit& hit = fed.hit;
     hits.add(rows, hit.station, hit.x, hit.y, hit.z, hit.time, hit.dx, hit.dy, hit.dxy, hit.dt, hit.front, hit.back,
              hit.id);
-    if (has_deposits) hits.add(hit.deposit);
+    hits.add(hit.deposit);
     hits.end_row();
     for (const std::int64_t particle : fed.particles) {
       links.add(rows, particle);
@@ -58,7 +56,7 @@ struct HitTables {
   }
 
   io::TableWriter hits, links;
-  bool has_deposits;
+
   std::uint64_t rows = 0;
 };
 

@@ -27,12 +27,16 @@ constexpr double kSoftestInAbsorber = 0.15;
 constexpr double kSoftestShower = 0.02;
 constexpr int kNeutralPion = 111;
 constexpr int kNeutralKaon = 311;
-constexpr int kLambda = 3122;
+constexpr double kShortCtau = 100;  // Kaons and pions live longer.
+
+/// Whether the truth has it and its products even if none leaves a hit, so that efficiencies can count all decays.
+/// Neutral pions would double its size.
+bool is_always_told(const Species& species) { return species.ctau < kShortCtau && species.pdg != kNeutralPion; }
 
 /// What the truth does not hold of a particle's start.
 struct Birth {
   double time_ns;
-  std::optional<std::size_t> forced_mode;
+  const ForcedDecay* forced;
   bool follow;
   bool keep;  ///< Whether or not it crosses a sensor.
 };
@@ -54,16 +58,16 @@ class Follower {
   Cascade run(const Collision& collision) {
     for (const Generated& particle : collision) {
       const bool primary = particle.parent < 0 && length(particle.offset) < kAtVertex;
+      const bool keep =
+          particle.forced != nullptr || (particle.parent >= 0 && is_always_told(cascade_.species[particle.parent]));
       add({particle.pdg, particle.momentum}, particle.parent, primary ? Origin::kPrimary : Origin::kDecay,
-          sum(event_.vertex, particle.offset),
-          {particle.delay_ns, particle.forced_mode, !particle.decayed, particle.forced_mode.has_value()});
+          sum(event_.vertex, particle.offset), {particle.delay_ns, particle.forced, !particle.decayed, keep});
     }
     // The lists grow meanwhile.
     for (std::size_t id = 0; id < births_.size(); ++id) {
       const TrueParticle& particle = cascade_.particles[id];
       if (!births_[id].follow) continue;
-      follow({particle.id, species_of(particle.pdg), births_[id], particle.vertex, particle.momentum,
-              births_[id].time_ns});
+      follow({particle.id, cascade_.species[id], births_[id], particle.vertex, particle.momentum, births_[id].time_ns});
     }
     forget_unseen();
     return std::move(cascade_);
@@ -72,8 +76,9 @@ class Follower {
  private:
   void add(Product product, std::int64_t parent, Origin origin, const Vector& position, const Birth& birth) {
     if (birth.follow && std::abs(product.pdg) == kNeutralKaon) product.pdg = random_.chance(0.5) ? 310 : 130;
+    cascade_.species.push_back(birth.forced != nullptr ? birth.forced->species : species_of(product.pdg));
     cascade_.particles.push_back({static_cast<std::int64_t>(births_.size()), event_.id, parent, product.pdg,
-                                  species_of(product.pdg).charge, origin, position, product.momentum});
+                                  cascade_.species.back().charge, origin, position, product.momentum});
     births_.push_back(birth);
   }
 
@@ -82,23 +87,38 @@ class Follower {
     for (const Product& product : products) {
       Vector position = moving.position;
       position[2] += std::copysign(kBesidePlane, product.momentum[2]);
-      add(product, moving.id, Origin::kOther, position, {moving.time_ns, std::nullopt, true, keep});
+      add(product, moving.id, Origin::kOther, position, {moving.time_ns, nullptr, true, keep});
     }
   }
 
-  void add_decay(const TransportedParticle& moving) {
-    const bool forced = moving.birth.forced_mode.has_value();
-    for (const Product& product : decay(moving.species, moving.momentum, moving.birth.forced_mode, random_)) {
-      Birth birth{moving.time_ns, std::nullopt, true, forced};
-      if (forced && std::abs(product.pdg) == kLambda) birth.forced_mode = 0;
-      add(product, moving.id, Origin::kDecay, moving.position, birth);
+  /// `inside` says whether its long-lived products are followed.
+  void add_decay(const TransportedParticle& moving, bool inside = true) {
+    const ForcedDecay* const forced = moving.birth.forced;
+    const bool keep = forced != nullptr || is_always_told(moving.species);
+    const std::vector<Product> products =
+        forced != nullptr ? decay(*forced, moving.momentum, random_) : decay(moving.species, moving.momentum, random_);
+    for (std::size_t i = 0; i < products.size(); ++i) {
+      const bool is_forced =
+          forced != nullptr && (!forced->daughters[i].daughters.empty() || products[i].pdg == kPhoton);
+      const ForcedDecay* const next = is_forced ? &forced->daughters[i] : nullptr;
+      const bool follow = inside || is_forced || is_always_told(species_of(products[i].pdg));
+      add(products[i], moving.id, Origin::kDecay, moving.position, {moving.time_ns, next, follow, keep});
     }
+  }
+
+  /// It has left the detector with so much `life`.
+  void leave(TransportedParticle moving, double life) {
+    if (!is_always_told(moving.species) || !(life < HUGE_VAL)) return;
+    moving.position = sum(moving.position, scaled(moving.momentum, life));
+    moving.time_ns = kLongestFlightNs;
+    add_decay(moving, false);
   }
 
   /// The path that it has left over its momentum, which holds however it slows down.
   double draw_life(const TransportedParticle& moving) {
     const Species& species = moving.species;
-    if (species.modes.empty() || !(processes_.decays || moving.birth.forced_mode || species.ctau < kPromptCtau)) {
+    if (std::isinf(species.ctau) ||
+        !(processes_.decays || moving.birth.forced != nullptr || species.ctau < kPromptCtau)) {
       return HUGE_VAL;
     }
     return random_.exponential(species.ctau / species.mass);
@@ -115,7 +135,7 @@ class Follower {
         static_cast<std::size_t>(std::ranges::upper_bound(planes, moving.position[2], {}, &Plane::z) - planes.begin());
     const double front = planes.front().z - apparatus_.target_thickness;
     double turned = 0;
-    while (next < planes.size() && length(moving.momentum) > 0) {
+    while (next < planes.size() && length(moving.momentum) > 0 && moving.time_ns < kLongestFlightNs) {
       const double p = length(moving.momentum);
       const double speed = kLightSpeed * p / species.energy(p);
       const double time_left = (kLongestFlightNs - moving.time_ns) * speed;
@@ -133,14 +153,15 @@ class Follower {
       moving.time_ns += state.path / speed;
       turned = state.turned;
       if (arrival == PropagationEnd::kEndOfPath && life * p < time_left) return add_decay(moving);
+      life -= state.path / p;
       if (arrival == PropagationEnd::kEndOfPath || arrival == PropagationEnd::kLost ||
           (arrival == PropagationEnd::kLow && (next <= 1 || behind)))
-        return;
-      life -= state.path / p;
+        break;
       const std::size_t plane = arrival == PropagationEnd::kHigh ? next : next - 1;
       if (!(plane == 0 ? cross_target(moving) : cross_plane(moving, planes[plane]))) return;
       next = moving.momentum[2] > 0 ? plane + 1 : plane;
     }
+    leave(moving, life);
   }
 
   /// Notes the step that it has just made, if that gave light in a RICH.
@@ -205,7 +226,7 @@ class Follower {
     if (layer.detector != Detector::kRich) return cross_sheet(moving, kSilicon, layer.radiation_lengths);
     if (processes_.interactions && moving.species.is_hadron()) {
       for (const BackgroundElectron& stray : stray_electrons(layer, target, random_)) {
-        add(stray.product, -1, Origin::kOther, stray.position, {moving.time_ns, std::nullopt, true, false});
+        add(stray.product, -1, Origin::kOther, stray.position, {moving.time_ns, nullptr, true, false});
       }
     }
     return true;
@@ -261,7 +282,8 @@ class Follower {
 
   void start_shower(Shower::Kind kind, const TransportedParticle& moving, const Vector& momentum) {
     if (!processes_.interactions || !(momentum[2] > kSoftestShower)) return;
-    leak({kind, moving.position, momentum, time_of(moving)}, apparatus_.setup.downstream, random_, cascade_.passages);
+    leak({kind, moving.position, momentum, time_of(moving)}, apparatus_.setup.downstream,
+         apparatus_.setup.target.position, random_, cascade_.passages);
   }
 
   bool cross_sheet(TransportedParticle& moving, const Element& element, double radiation_lengths) {
@@ -271,7 +293,7 @@ class Follower {
     const Sheet sheet{
         &element, radiation_lengths * element.radiation_length / std::max(std::abs(moving.momentum[2]) / p, kFlattest)};
     if (species.pdg == kPhoton) {
-      const bool forced = moving.birth.forced_mode.has_value();
+      const bool forced = moving.birth.forced != nullptr;
       if (!forced && !(processes_.conversions && random_.chance(conversion_chance(sheet, p)))) return true;
       add_others(moving, convert_photon(moving.momentum, random_), forced);
       return false;
@@ -315,11 +337,13 @@ class Follower {
     std::int64_t kept = 0;
     for (std::size_t id = 0; id < particles.size(); ++id) {
       if (!births_[id].keep) continue;
+      cascade_.species[kept] = cascade_.species[id];
       TrueParticle& particle = particles[kept] = particles[id];
       particle.id = new_id[id] = kept++;
       if (particle.parent >= 0) particle.parent = new_id[particle.parent];
     }
     particles.resize(kept);
+    cascade_.species.resize(kept);
     for (Crossing& crossing : cascade_.crossings) crossing.particle = new_id[crossing.particle];
     for (CherenkovSegment& segment : cascade_.cherenkov_segments) segment.particle = new_id[segment.particle];
     for (Passage& passage : cascade_.passages) {

@@ -17,6 +17,7 @@ inline constexpr double kLongestFlightNs = 500;
 /// All that a collision sets off. Ids are rows of these lists.
 struct Cascade {
   std::vector<TrueParticle> particles;
+  std::vector<Species> species;     ///< Of each of them.
   std::vector<Crossing> crossings;  ///< In order of particle.
   std::vector<Passage> passages;
   std::vector<CherenkovSegment> cherenkov_segments;

@@ -47,12 +47,22 @@ std::size_t draw_mode(std::span<const DecayMode> modes, Random& random) {
 
 }  // namespace
 
-std::vector<Product> decay(const Species& species, const Vector& momentum, std::optional<std::size_t> mode,
-                           Random& random) {
-  std::vector<int> codes = species.modes[mode ? *mode : draw_mode(species.modes, random)].products;
+std::vector<Product> decay(const Species& species, const Vector& momentum, Random& random) {
+  std::vector<int> codes = species.modes.empty() ? hypernuclear_products(species.pdg)
+                                                 : species.modes[draw_mode(species.modes, random)].products;
   if (codes == std::vector{kPhoton, kElectron, -kElectron}) return dalitz_decay(momentum, species.mass, random);
   if (species.pdg < 0) std::ranges::transform(codes, codes.begin(), conjugate_code);
   return share_phase_space(momentum, species.mass, codes, random);
+}
+
+std::vector<Product> decay(const ForcedDecay& forced, const Vector& momentum, Random& random) {
+  std::vector<double> masses;
+  masses.reserve(forced.daughters.size());
+  for (const ForcedDecay& daughter : forced.daughters) masses.push_back(daughter.species.mass);
+  std::vector<Product> products;
+  for (const Vector& own : split(momentum, forced.species.mass, masses, random))
+    products.push_back({forced.daughters[products.size()].species.pdg, own});
+  return products;
 }
 
 std::vector<Product> convert_photon(const Vector& momentum, Random& random) {

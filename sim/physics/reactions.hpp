@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
 #include <vector>
 
+#include "sim/collisions/generated.hpp"
 #include "sim/physics/species.hpp"
 #include "sim/random.hpp"
 #include "sim/vector.hpp"
@@ -16,9 +15,10 @@ struct Product {
   Vector momentum;
 };
 
-/// By the given mode, or else by one drawn with the branching ratios.
-[[nodiscard]] std::vector<Product> decay(const Species& species, const Vector& momentum,
-                                         std::optional<std::size_t> mode, Random& random);
+/// By one of its modes, drawn with the branching ratios.
+[[nodiscard]] std::vector<Product> decay(const Species& species, const Vector& momentum, Random& random);
+/// In the order of its daughters.
+[[nodiscard]] std::vector<Product> decay(const ForcedDecay& forced, const Vector& momentum, Random& random);
 
 /// An electron and a positron from a photon that has the energy for them.
 [[nodiscard]] std::vector<Product> convert_photon(const Vector& momentum, Random& random);

@@ -109,9 +109,34 @@ void leak_neutrals(const Shower& shower, const Downstream& downstream, Random& r
   }
 }
 
+/// A shower beside the absorbers' opening sends particles down it, which fan out behind the last absorber.
+void leak_along_beam(const Shower& shower, const Downstream& downstream, const Vector& target, Random& random,
+                     std::vector<Passage>& passages) {
+  constexpr double kPerGev = 0.03;  // At the very edge. It is tuned to Geant4's hits in a TRD behind CBM's MuCh.
+  constexpr double kReach = 10;     // cm
+  constexpr double kAngle = 0.1;    // rad; its root mean square.
+  const Absorber& last = downstream.absorbers.back();
+  const Vector from_target = difference(shower.position, target);
+  const double radius = std::hypot(from_target[0], from_target[1]);
+  if (!(last.hole_slope > 0) || !(radius > 0)) return;
+  const double depth = std::max(radius - last.hole_slope * from_target[2], 0.0);
+  const Vector edge{last.hole_slope * from_target[0] / radius, last.hole_slope * from_target[1] / radius, 1};
+  const Vector start = at_z(target, edge, last.z + last.thickness);
+  for (int n = poisson(kPerGev * length(shower.momentum) * std::exp(-depth / kReach), random); n > 0; --n) {
+    const double angle = kAngle * std::sqrt(random.exponential(1));
+    const Vector direction = deflected(edge, angle, azimuth(random));
+    for (std::uint32_t layer = 0; layer < downstream.layers.size(); ++layer) {
+      const double z = downstream.layers[layer].z;
+      if (z > start[2]) add_passage(shower, downstream, layer, at_z(start, direction, z), direction, 0, passages);
+    }
+  }
+}
+
 }  // namespace
 
-void leak(const Shower& shower, const Downstream& downstream, Random& random, std::vector<Passage>& passages) {
+void leak(const Shower& shower, const Downstream& downstream, const Vector& target, Random& random,
+          std::vector<Passage>& passages) {
+  leak_along_beam(shower, downstream, target, random, passages);
   if (shower.kind == Shower::Kind::kNuclear) return leak_neutrals(shower, downstream, random, passages);
   leak_electrons(shower, downstream, random, passages);
 }

@@ -23,7 +23,8 @@ struct Shower {
 };
 
 /// Appends what the layers see of it, as passages of kNoParticle.
-void leak(const Shower& shower, const Downstream& downstream, Random& random, std::vector<Passage>& passages);
+void leak(const Shower& shower, const Downstream& downstream, const Vector& target, Random& random,
+          std::vector<Passage>& passages);
 
 /// An electron or positron from the magnet or the frames, which are not simulated, at the entrance of a RICH.
 struct BackgroundElectron {

@@ -24,16 +24,18 @@ struct Species {
   double mass;
   int charge;
   double ctau = std::numeric_limits<double>::infinity();  ///< cm.
-  std::span<const DecayMode> modes{};                     ///< One that the menu searches for is the first.
+  std::span<const DecayMode> modes{};  ///< A heavier hypernucleus has none; see hypernuclear_products().
 
   [[nodiscard]] bool is_hadron() const { return std::abs(pdg) > 100; }
   [[nodiscard]] double energy(double momentum) const { return std::sqrt(momentum * momentum + mass * mass); }
 };
 
-/// By the code of the Particle Data Group. Every nucleus is known, and of the hadrons the common ones.
+/// By the code of the Particle Data Group. Every nucleus and hypernucleus is known, and of the hadrons the common ones.
 [[nodiscard]] std::optional<Species> find_species(int pdg);
 /// The same; throws std::invalid_argument for an unknown code.
 [[nodiscard]] Species species_of(int pdg);
+/// What a hypernucleus, or the antiparticle of this one, becomes when one of its Lambdas decays.
+[[nodiscard]] std::vector<int> hypernuclear_products(int pdg);
 /// The code of the antiparticle, which may be the same.
 [[nodiscard]] int conjugate_code(int pdg);
 

@@ -52,9 +52,8 @@ std::vector<PadSignal> pad_signals(const Cascade& cascade, const Setup& setup, c
     signals.push_back(signal_at(setup.downstream, passage.layer, {passage.position[0], passage.position[1]},
                                 passage.time, passage.particle, options, random));
     if (layer.detector != Detector::kTrd) continue;
-    const int pdg = passage.particle == kNoParticle ? kElectron : cascade.particles[passage.particle].pdg;
-    signals.back().deposit =
-        static_cast<float>(trd_deposit(layer.signal, species_of(pdg), passage.momentum, options, random));
+    const Species species = passage.particle == kNoParticle ? species_of(kElectron) : cascade.species[passage.particle];
+    signals.back().deposit = static_cast<float>(trd_deposit(layer.signal, species, passage.momentum, options, random));
   }
   for (std::uint32_t layer = 0; layer < layers.size(); ++layer) {
     if (layers[layer].masked || layers[layer].detector != Detector::kRich) continue;

@@ -222,7 +222,7 @@ TEST_F(RecoCommand, ABadRowIsOneLineAndLeavesTheEarlierResult) {
   std::ofstream(hits, std::ios::app) << "29337,0,oops\n";
   const Outcome outcome = reco(hits, {"--slice-ns", "1"});
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_EQ(outcome.err, "fles: hits.csv:29339: the row has 3 cells, but the header has 13\n");
+  EXPECT_EQ(outcome.err, "fles: hits.csv:29339: the row has 3 cells, but the header has 14\n");
   EXPECT_EQ(names_in(out), result_files({"field_used.csv"}));
   EXPECT_TRUE(invariant_part(out) == earlier);
 }

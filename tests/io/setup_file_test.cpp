@@ -16,10 +16,10 @@ using testing::ElementsAre;
 using testing::FieldsAre;
 using testing::StartsWith;
 
-const std::string kSetup = R"([target]
-position = [0, 0.5, -1]
-beam_sigma = 0.05
+const std::string kSetup = R"(target.position = [0, 0.5, -1]
+target.beam_sigma = 0.05
 [field]
+ends_in_field = true
 map = "f.csv"
 scale = -2
 [[station]]
@@ -202,16 +202,17 @@ TEST_F(SetupFile, UnitsApplyToEveryLengthAndToNothingElse) {
 TEST_F(SetupFile, NoFieldNeedsNoMap) {
   std::filesystem::remove(scratch / "f.csv");
   EXPECT_TRUE(read(replaced(kSetup, "scale = -2", "scale = 0")).field.values.empty());
-  EXPECT_TRUE(read(replaced(kSetup, "[field]\nmap = \"f.csv\"\nscale = -2\n", "")).field.values.empty());
+  EXPECT_TRUE(
+      read(replaced(kSetup, "[field]\nends_in_field = true\nmap = \"f.csv\"\nscale = -2\n", "")).field.values.empty());
 }
 
 TEST_F(SetupFile, AFaultIsNamedWithItsLine) {
   const std::vector<std::array<std::string, 3>> faults{
       {"z = 40", "z = = 40", "23: not valid TOML"},
-      {"beam_sigma", "beamsigma", "3: target.beamsigma: unknown key; the nearest known one is beam_sigma"},
-      {"[field]", "[Feld]", "4: feld: unknown key; the nearest known one is field"},
-      {"[field]", "units = 1\n[field]", "4: target.units: unknown key"},
-      {"[field]", "[units]\nlength = 'ft'\n[field]", "5: units.length: \"ft\" is not one of cm, mm, m, um"},
+      {"beam_sigma", "beamsigma", "2: target.beamsigma: unknown key; the nearest known one is beam_sigma"},
+      {"[field]", "[Feld]", "3: feld: unknown key; the nearest known one is field"},
+      {"scale = -2", "scale = -2\nunits = 1", "7: field.units: unknown key"},
+      {"[field]", "[units]\nlength = 'ft'\n[field]", "4: units.length: \"ft\" is not one of cm, mm, m, um"},
       {"z = 40", replaced(std::string(50'000, '.'), ".", "a.") + "z = 1", "23: a key may have at most 16 parts"},
       {"z = 40", "z = 4,000", "23: not valid TOML"},
       {"z = 40\n", "", "21: station[2].z: it is missing"},

@@ -94,7 +94,8 @@ TEST_F(UntimedHits, TheyAreWrittenWithTheirEventsAndOwnClusters) {
   writer.sync();
   writer.publish();
   EXPECT_EQ(read_hits(scratch / "again.csv", setup), hits);
-  EXPECT_THAT(test::contents(scratch / "again.csv"), testing::HasSubstr(",18446744073709551615,0.01,0.01,0,0,-1,cm\n"));
+  EXPECT_THAT(test::contents(scratch / "again.csv"),
+              testing::HasSubstr(",18446744073709551615,0.01,0.01,0,0,-1,cm,0\n"));
 }
 
 // Every event has the same straight track, but every second one only its first or last half.

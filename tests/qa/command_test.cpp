@@ -96,7 +96,8 @@ TEST(QaCommand, GivesNoFiguresOfTimeForHitsWithoutTimes) {
   const Scratch scratch;
   const std::string set = scratch / "set";
   const std::string setup = FLES_SOURCE_DIR "/config/setup.toml";
-  output_of({FLES_PROGRAM, "simulate", "--setup", setup, "--events", "2", "--seed", "4", "--out", set}, scratch);
+  output_of({FLES_PROGRAM, "simulate", "--setup", setup, "--events", "1", "--collisions", "central", "--out", set},
+            scratch);
   scratch.write("set/hits.csv", replaced(replaced(contents(set + "/hits.csv"), ",t,", ",other,"), ",dt,", ",more,"));
   output_of({FLES_PROGRAM, "reco", set, "--out", scratch / "out"}, scratch);
   const Json json = Json::parse(output_of({FLES_PROGRAM, "qa", set, scratch / "out", "--json"}, scratch));

@@ -273,7 +273,7 @@ TEST_P(Soundness, StationsMayStandOnAndBeyondTheEdgeOfTheFieldMap) {
   Setup setup = sim::make_setup();
   // The field ends on the sixth station, and at x = +-25 and y = +-25 cm.
   constexpr FieldMap::Axis kAcross{-25, 50, 2};
-  setup.field = {.axes = {kAcross, kAcross, {0, 80, 2}}, .values = {8, {0, 1, 0}}};
+  setup.field = {.axes = {kAcross, kAcross, {0, 80, 2}}, .values = {8, {0, 1, 0}}, .ends_in_field = true};
   sim::Gun gun(setup, 4);
   gun.run_beam(20, 30, 1e5);
   const Shots shots(gun);
@@ -282,7 +282,7 @@ TEST_P(Soundness, StationsMayStandOnAndBeyondTheEdgeOfTheFieldMap) {
   std::vector<double> errors;
   for (const Track& track : tracks.tracks) errors.push_back(track.first.qp / shots.truth[track.index].first.qp - 1);
   std::ranges::sort(errors);
-  // The fit samples the field on and between stations, which blurs so sharp an edge.
+  // The tables of the field blur so sharp an edge.
   EXPECT_NEAR(errors[errors.size() / 2], 0, 0.03);
 
   // These have no field at all.
@@ -330,7 +330,9 @@ TEST_P(Soundness, ASteepLastHitDoesNotSpoilTheMomentum) {
 }
 
 TEST_P(Soundness, HitsOfNoParticleGiveSoundNumbers) {
-  const Setup setup = sim::make_setup({.pixels = 2, .field = 2});
+  Setup setup = sim::make_setup({.pixels = 2, .field = 2});
+  setup.field.ends_in_field = true;
+  for (Station& station : setup.stations) station.half_size = {100, 100};
   sim::Random random(5);
   Hits hits;
   std::vector<HitList> lists(2000);

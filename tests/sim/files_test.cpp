@@ -9,8 +9,8 @@
 #include "io/setup/setup_writer.hpp"
 #include "io/slices/slice_file.hpp"
 #include "reco/hit_finder.hpp"
+#include "sim/collisions/embedding.hpp"
 #include "sim/collisions/generator_file.hpp"
-#include "sim/collisions/model.hpp"
 #include "sim/output/set_folder.hpp"
 #include "tests/cli/process.hpp"
 #include "tests/sim/runs.hpp"
@@ -103,6 +103,35 @@ TEST(GeneratorFile, StrayCharactersInAnUrqmdHeaderChangeNothingOrAreNamed) {
   EXPECT_GT(read, 300);
 }
 
+TEST(GeneratorFile, KnowsCharmAndHypernuclei) {
+  const Scratch scratch;
+  for (const auto& [words, pdg] :
+       {std::pair{"1.865 133 -1 0", 421}, std::pair{"2.010 -134 -1 -1", -413}, std::pair{"3.686 136 0 0", 100443},
+        std::pair{"3.686 137 0 0", 100443}, std::pair{"2.286 5122 0 1", 4122}}) {
+    EXPECT_EQ(read_all(scratch.write("f14", replaced(kUrqmd, "0.494 -106 -1 -1", words))).at(0).at(1).pdg, pdg);
+  }
+  for (const char* const code : {"1010010040", "1010060120", "-1020020060"})
+    EXPECT_EQ(fault_in(replaced(kList, "1000020040", code)), "no error");
+}
+
+TEST(GeneratorFile, FindsAMotherThatHepMCListsAfterHerDaughters) {
+  const Scratch scratch;
+  const auto daughters_of = [](const std::string& mother) {
+    return "P 3 " + mother + " 211 200 0 1000 1030 140 1\nP 4 " + mother + " -211 -200 0 1000 1030 140 1\n";
+  };
+  for (const std::string& middle : {"V -2 0 [5] @ 0 0 50 60\n" + daughters_of("-2"), daughters_of("5")}) {
+    const std::string text =
+        "HepMC::Version 3.02.06\nHepMC::Asciiv3-START_EVENT_LISTING\nE 0 " +
+        std::string(middle.starts_with('V') ? "2" : "1") +
+        " 5\nU MEV MM\nP 1 0 2212 0 0 25000 25018 938 4\nP 2 0 2212 0 0 0 938 938 4\nV -1 0 [1,2]\n" + middle +
+        "P 5 -1 310 0 0 2000 2061 498 2\nHepMC::Asciiv3-END_EVENT_LISTING\n";
+    const Collision collision = read_all(scratch.write("hepmc", text)).at(0);
+    ASSERT_EQ(collision.size(), 3U) << middle;
+    EXPECT_TRUE(collision[0].pdg == 310 && collision[0].decayed);
+    EXPECT_TRUE(collision[1].parent == 0 && collision[2].parent == 0);
+  }
+}
+
 TEST(GeneratorFile, ReadsHepMCWithItsUnitsAndDecays) {
   const Scratch scratch;
   const std::vector<Collision> collisions = read_all(scratch.write("hepmc", kHepMC + replaced(kHepMC, "\n", "\r\n")));
@@ -178,7 +207,7 @@ TEST(Embedding, KnowsEveryChannelOfTheDefaultMenu) {
       if (sign < 0 && !channel.antiparticle) continue;
       Random random(1);
       Collision collision;
-      embed(parse_embedding((sign < 0 ? "anti-" : "") + channel.name), 25, random, collision);
+      Embedder({.embed = {parse_embedding((sign < 0 ? "anti-" : "") + channel.name)}}).add_to(collision, random);
       EXPECT_EQ(collision.at(0).pdg, sign * channel.pdg);
     }
   }
@@ -242,7 +271,7 @@ TEST(SimulateCommand, WritesTheFirstVersionOfItsFormats) {
   EXPECT_EQ(contents(scratch / "set" / "setup.toml"), contents(kept / "setup.toml"));
   const auto first_line = [](const std::string& text) { return text.substr(0, text.find('\n')); };
   for (const std::string& name : names_in(kept)) {
-    EXPECT_EQ(first_line(contents(scratch / "set" / name)), first_line(contents(kept / name)));
+    EXPECT_THAT(contents(scratch / "set" / name), testing::StartsWith(first_line(contents(kept / name))));
   }
   EXPECT_THAT(contents(scratch / "set" / "simulation.json"), HasSubstr(R"("embed": "k0s:0.5,xi:1")"));
   EXPECT_FALSE(io::read_hits(kept / "hits.csv", io::read_setup(kept / "setup.toml")).empty());
@@ -259,7 +288,7 @@ TEST(SimulateCommand, RefusesWhatItCannotDoAndLeavesOtherFilesAlone) {
   };
   EXPECT_THAT(fault({}), HasSubstr("--events is required"));
   EXPECT_THAT(fault({"--events", "-1"}), HasSubstr("'-1' is not a whole number"));
-  EXPECT_THAT(fault({"--events", "1", "--embed", "higgs"}), HasSubstr("no channel 'higgs'; the channels are k0s"));
+  EXPECT_THAT(fault({"--events", "1", "--embed", "higgs"}), HasSubstr("no channel 'higgs'; the channels are photon"));
   EXPECT_THAT(fault({"--events", "1", "--rate", "0"}), HasSubstr("--rate: 0 is not between"));
   EXPECT_THAT(fault({"--events", "1", "--without", "gravity"}), HasSubstr("'gravity' is none of scattering"));
   EXPECT_THAT(fault({"--events", "1", "--format", "tsa"}), HasSubstr("the setup has pixels"));

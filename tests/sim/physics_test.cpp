@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numbers>
 
+#include <set>
+#include "sim/collisions/embedding.hpp"
 #include "sim/collisions/model.hpp"
 #include "sim/draws.hpp"
 #include "sim/physics/cascade.hpp"
@@ -83,16 +85,20 @@ TEST(Matter, ElectronsRadiateAndPhotonsConvertByTheRadiationLength) {
 
 TEST(Reactions, EveryDecayConservesChargeMomentumAndEnergy) {
   Random random(4);
-  std::vector<int> codes{1010010030, -1010010030};
+  std::vector<int> codes{10441,      20443,      100443,     1010010030,  -1010010030, 1010010040,
+                         1010020040, 1010020050, 1010030070, -1020020060, 1010000030};
   for (int pdg = -5000; pdg < 5000; ++pdg) codes.push_back(pdg);
   int modes = 0;
   for (const int pdg : codes) {
     const std::optional<Species> species = find_species(pdg);
-    for (std::size_t mode = 0; species && mode < species->modes.size(); ++mode, ++modes) {
+    if (!species || std::isinf(species->ctau)) continue;
+    for (std::size_t mode = 0; mode < std::max<std::size_t>(species->modes.size(), 1); ++mode, ++modes) {
+      Species one_way = *species;
+      if (!species->modes.empty()) one_way.modes = species->modes.subspan(mode, 1);
       Vector rest{0.3, -0.2, 4};
       double energy = species->energy(length(rest));
       int charge = species->charge;
-      for (const Product& product : decay(*species, {0.3, -0.2, 4}, mode, random)) {
+      for (const Product& product : decay(one_way, {0.3, -0.2, 4}, random)) {
         rest = sum(rest, scaled(product.momentum, -1));
         energy -= species_of(product.pdg).energy(length(product.momentum));
         charge -= species_of(product.pdg).charge;
@@ -145,9 +151,10 @@ TEST(Cascade, WhatTheLastStationTurnsBackCrossesTheTrackerAgain) {
 TEST(Model, EmbedsEveryChannelWithItsChargedProducts) {
   const Apparatus apparatus(make_setup(), {}, 1);
   Random random(7);
-  for (const std::string& channel : embedding_channels()) {
+  for (const std::string channel : {"photon", "k0s", "anti-xi", "omega", "hypertriton", "anti-d0", "ds", "phi-ee"}) {
     Collision collision;
-    embed({channel, 20}, 25, random, collision);
+    const Embedder embedder({.embed = {{channel, 20}}});
+    embedder.add_to(collision, random);
     ASSERT_EQ(collision.size(), 20U);
     const Cascade cascade = transport(collision, {}, apparatus, {.energy_loss = false, .interactions = false}, random);
     int products = 0;
@@ -160,8 +167,26 @@ TEST(Model, EmbedsEveryChannelWithItsChargedProducts) {
     EXPECT_EQ(collision[0].pdg < 0, channel.starts_with("anti-"));
   }
   Collision some;
-  for (int i = 0; i < 2000; ++i) embed({"xi", 0.25}, 25, random, some);
+  const Embedder rarely({.embed = {{"xi", 0.25}}});
+  for (int i = 0; i < 2000; ++i) rarely.add_to(some, random);
   EXPECT_NEAR(static_cast<double>(some.size()), 500, 70);
+}
+
+TEST(Cascade, TellsEveryShortLivedParticleAndItsProductsThoughNoneLeavesAHit) {
+  const Apparatus apparatus(make_setup(), {}, 1);
+  Random random(8);
+  for (const int pdg : {443, 310, 3312}) {
+    // Down the beam's opening and past the last station, and sideways.
+    for (const Vector& momentum : {Vector{0, 0, 300}, Vector{20, 0, -1}}) {
+      const Cascade cascade = transport(Collision(50, {pdg, momentum}), {}, apparatus, {.interactions = false}, random);
+      std::set<std::int64_t> mothers;
+      for (const TrueParticle& particle : cascade.particles) {
+        if (particle.origin == Origin::kDecay && cascade.particles[particle.parent].pdg == pdg)
+          mothers.insert(particle.parent);
+      }
+      EXPECT_EQ(mothers.size(), 50U) << pdg << " at " << momentum[2];
+    }
+  }
 }
 
 TEST(Model, HasTheMultiplicitiesOfTheReferencePools) {

@@ -102,6 +102,11 @@ class SliceTables {
     tracks.add("momentum_measured", &Track::momentum_measured);
     add_state(tracks, "", &Track::first);
     add_state(tracks, "last_", &Track::last);
+    tracks.add("charge", "e", [](const Track& track) { return std::int32_t{track.charge}; });
+    tracks.add("mass", "GeV", &Track::mass);
+    tracks.add("dedx", "MeV/cm", &Track::dedx);
+    tracks.add("sigma_dedx", "MeV/cm", &Track::sigma_dedx);
+    tracks.add("species", &Track::species);
     if (const InputEvents& input = slice_.input_events; input.in_use()) {
       tracks.add("input_event", [&](const Track& track) { return input.number_at(track.first.time_ns); });
     }

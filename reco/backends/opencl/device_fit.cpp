@@ -105,6 +105,8 @@ class Queue final : public DeviceFit {
       }
     }
     fitted_.host.resize(count);
+    hints_.host.assign(stage.hints, stage.hints + count);
+    upload(hints_);
     upload(hits_);
     upload(slots_);
   }
@@ -113,7 +115,7 @@ class Queue final : public DeviceFit {
     const auto count = static_cast<cl_int>(fitted_.host.size());
     cl_uint argument = 0;
     for (cl_mem buffer : {program_->stations.get(), program_->field.get(), hits_.on_device(context()),
-                          slots_.on_device(context()), fitted_.on_device(context())}) {
+                          slots_.on_device(context()), hints_.on_device(context()), fitted_.on_device(context())}) {
       check(FLES_CL(clSetKernelArg)(kernel_.get(), argument++, sizeof(cl_mem), &buffer), "pass an array");
     }
     check(FLES_CL(clSetKernelArg)(kernel_.get(), argument, sizeof(count), &count), "pass a number");
@@ -149,6 +151,7 @@ class Queue final : public DeviceFit {
   std::size_t group_size_ = 0;
   Staged<Measurement<float>> hits_;
   Staged<int> slots_;
+  Staged<FitHints<float>> hints_;
   Staged<FittedTrack<float>> fitted_;
 };
 

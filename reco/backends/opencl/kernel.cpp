@@ -11,7 +11,7 @@ using Fit = TrackFit<PrintedLanes>;
 constexpr const char* kHead = R"(#pragma OPENCL FP_CONTRACT OFF
 kernel void fit(global const float4* restrict stations, global const float4* restrict field,
                 global const float4* restrict hits_from_none, global const int* restrict slots,
-                global float4* restrict out, int tracks) {
+                global const float4* restrict hints, global float4* restrict out, int tracks) {
   const int track = get_global_id(0);
   if (track >= tracks) return;
 )";
@@ -37,19 +37,27 @@ std::string print_fit_kernel(const DetectorModel& model, const FitSettings& sett
   listing.stand_in(std::as_bytes(std::span(model.field)), "field");
   listing.stand_in(std::as_bytes(std::span(hits)), "hits");
   listing.stand_in(std::as_bytes(std::span(slots)), "slots");
+  const std::array<FitHints<float>, 1> hints{};
+  listing.stand_in(std::as_bytes(std::span(hints)), "hints");
   listing.print("global const float4* hits = hits_from_none + " + literal(kFields<Measurement> / 4) + ';');
 
   // This is TrackFit::run() with its loop left to the kernel, which halves both the text and most tracks' work.
-  Fit fit(detector, settings, hits.data(), {slots.data(), static_cast<int>(slots.size())}, Fit::Index::from("track"));
-  const Fit::Real qp = Fit::Real::from(fit.seed_qp().text());
+  const Fit::Index track = Fit::Index::from("track");
+  Fit fit(detector, settings, hits.data(), {slots.data(), static_cast<int>(slots.size())}, track,
+          PrintedLanes::gather(hints.data(), track));
+  const auto variable = [](const Fit::Real& start) { return Fit::Real::from(start.text()); };
+  const Fit::Guess seed = fit.seed();
+  const Fit::Guess guess{variable(seed.qp), variable(seed.middle_qp), variable(seed.hypothesis)};
   listing.print("for (int passes = 1;; ++passes) {");
-  fit.pass(qp);
-  Fit::Real next_qp = qp;
-  const Fit::Mask again = fit.renew(next_qp);
+  fit.pass(guess);
+  Fit::Guess next = guess;
+  const Fit::Mask again = fit.renew(next);
   listing.print("if (passes == " + literal(Fit::kMostPasses) + " || !" + again.text() + ") {");
   print_store(listing, fit.result());
   listing.print("return; }");
-  listing.print(qp.text() + " = " + next_qp.text() + "; }");
+  for (const auto member : {&Fit::Guess::qp, &Fit::Guess::middle_qp, &Fit::Guess::hypothesis})
+    listing.print((guess.*member).text() + " = " + (next.*member).text() + ';');
+  listing.print("}");
   return kHead + listing.text() + "}\n";
 }
 

@@ -51,7 +51,7 @@ Choices::Bid Choices::best_bid(int track) const {
   Bid best{cuts_.min_score, track, kNone};
   for (int number = latest_[track]; number != kNone; number = choices_[number].rival) {
     const Choice& choice = choices_[number];
-    float value = choice.score - (choice.ends_early ? cuts_.hole_penalty : 0);
+    float value = choice.score - static_cast<float>(choice.missed) * cuts_.hole_penalty;
     if (!(value > best.value)) continue;
     float shared = 0;
     for (int c = number; c != kNone; c = choices_[c].before) shared += is_taken(choices_[c].row) ? 1 : 0;

@@ -18,6 +18,7 @@ struct Choice {
   std::uint8_t layer;  ///< In the section.
   std::uint8_t hits, holes;
   bool ends_early = false;  ///< A later layer should have a hit too.
+  std::uint8_t missed = 0;  ///< The holes that count against ending here.
   int rival = kNone;        ///< The previous choice of the same track.
 
   [[nodiscard]] bool is_complete() const { return holes == 0 && !ends_early; }

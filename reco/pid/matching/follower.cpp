@@ -151,7 +151,8 @@ void Follower::cross(const Section& section) {
       next.score = smaller((last.hits > 0 ? last.score : starts_[i].score) - penalty, 0.0F);
     }
     // One that an absorber has stopped would only pick up the hits of others.
-    if (!section.absorbs || missing <= cuts.max_holes_in_a_row) other_starts_.push_back(next);
+    constexpr int kMostMissing = 2;
+    if (!section.absorbs || missing <= std::min(cuts.max_holes_in_a_row, kMostMissing)) other_starts_.push_back(next);
   }
   std::swap(starts_, other_starts_);
 }

@@ -22,8 +22,8 @@ void for_each_follow_cut(Cuts& cuts, const Visit& visit) {
 /// The same for the numbers that all detectors share; and `visit_cuts(name, cuts)` for each detector.
 template <class Settings, class Visit, class VisitCuts>
 void for_each_downstream_key(Settings& settings, const Visit& visit, const VisitCuts& visit_cuts) {
-  auto& [mode, branches, margin, give_up, cost, stray, sigmas, mass, shared, penalty, unseen, much, trd, tof, hits,
-         pairs] = settings;
+  auto& [mode, branches, margin, give_up, cost, stray, sigmas, mass, shared, penalty, unseen, absorber, much, trd, tof,
+         hits, pairs] = settings;
   visit("max_branches", branches, 1, 64);
   visit("score_margin", margin, 0, 1e3);
   visit("give_up", give_up, 0, 1e3);
@@ -34,6 +34,7 @@ void for_each_downstream_key(Settings& settings, const Visit& visit, const Visit
   visit("max_shared", shared, 0, 1);
   visit("shared_penalty", penalty, 0, 1e3);
   visit("unseen_penalty", unseen, 0, 1e3);
+  visit("absorber_penalty", absorber, 0, 1e3);
   visit("hits_per_search", hits, 1, 1 << 24);
   visit("max_pairs", pairs, 1, 1 << 26);
   visit_cuts("much", much);

@@ -141,7 +141,7 @@ class Propagator {
       qp2 = slow_down<Real>(state_, from.absorber, select(inside, heading.path, Real(0.0F)), route_.mass);
       scattering = select(inside, scattering, Real(0.0F));
     }
-    const Particle<Real> particle{scattering_scale(qp2, route_.mass), loss_, 1 / kLightSpeed, 0.0F};
+    const Particle<Real> particle{scattering_scale(qp2, route_.mass), loss_, 1 / kLightSpeed, 0.0F, 0.0F};
     cross_material<Real>(f, heading, scattering, from.radiation_lengths, particle, 0.0F);
 
     const Real dz = larger<Real>(to.z() - f.z, kShortest);

@@ -30,7 +30,7 @@ struct DownstreamSettings {
   float give_up = 14;       ///< So is one that has fallen further below its own highest score.
   float hit_cost = 8;       ///< No hit may take more off the score. This narrows the search where hits are dense.
   /// Chance hits come in rows, as other particles cross several layers. This is the spread of their angles; rad.
-  float stray_angle = 0.5F;
+  float stray_angle = 0.7F;
   float time_sigmas = 4;        ///< How far a hit may lie before the fastest particle, or after the slowest.
   float heaviest_mass = 2.81F;  ///< GeV for each unit of charge, of the slowest particle: a triton.
   float max_shared = 0.25F;  ///< The share of its hits in a detector that a track may have in common with better ones.
@@ -38,8 +38,10 @@ struct DownstreamSettings {
   /// Few particles pass the absorbers. So a track with the score s in the MuCh starts behind it with the score
   /// min(0, s - unseen_penalty).
   float unseen_penalty = 20;
+  /// Off the score for going on behind an absorber within the MuCh, where a hadron would most likely have stopped.
+  float absorber_penalty = 4.5F;
 
-  FollowCuts much{.max_holes = 4, .min_score = 8, .retry_widening = 1};
+  FollowCuts much{.hole_penalty = 3, .max_holes = 4, .max_holes_in_a_row = 3, .min_score = 4, .retry_widening = 1};
   FollowCuts trd{.hole_penalty = 5, .min_score = -3, .retry_widening = 3, .retry_radiation = 0.25F};
   FollowCuts tof{.min_score = -4};
 

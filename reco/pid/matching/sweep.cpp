@@ -51,7 +51,7 @@ void Sweep::cross(std::span<const Start> starts, bool retry) {
     next_.clear();
     const auto count = static_cast<int>(now_.branches.size());
     for (int branch = 0; branch < count; ++branch) {
-      list_options(branch, grid, retry);
+      list_options(branch, layer, retry);
       if (branch + 1 < count && now_.branches[branch + 1].track == now_.branches[branch].track) continue;
       if (options_.size() > 1) keep_best_options();
       for (const Option& option : options_) take(option, layer);
@@ -68,6 +68,8 @@ void Sweep::start_branches(std::span<const Start> starts, float score) {
 }
 
 void Sweep::advance(std::size_t layer, const HitGridView* grid, bool widen) {
+  // What gets through an absorber is a muon. The rest is room for its loss of speed; GeV.
+  constexpr float kHeaviestPassing = 0.2F;
   const std::size_t count = now_.branches.size();
   first_arrival_ = static_cast<int>(track_states_.size());
   track_states_.resize(track_states_.size() + count);
@@ -76,7 +78,8 @@ void Sweep::advance(std::size_t layer, const HitGridView* grid, bool widen) {
                .layer = section_->layers[layer],
                .grid = grid != nullptr ? *grid : HitGridView{},
                .hits = hits_,
-               .heaviest_mass = settings_.heaviest_mass,
+               .heaviest_mass =
+                   section_->absorbs ? std::min(settings_.heaviest_mass, kHeaviestPassing) : settings_.heaviest_mass,
                .time_sigmas = settings_.time_sigmas,
                .widening = widen ? cuts_.retry_widening : 0,
                .radiation = cuts_.retry_radiation,
@@ -132,19 +135,29 @@ void Sweep::weigh_hits(const HitGridView& grid, float z) {
        pairs);
 }
 
-inline void Sweep::list_options(int branch, const HitGridView& grid, bool retry) {
+inline void Sweep::list_options(int branch, std::size_t layer, bool retry) {
   const LayerPrediction<float>& prediction = predictions_[branch];
   if (prediction.alive == 0) return;
   const Branch& from = now_.branches[branch];
   const float least = from.peak - settings_.give_up;
+  const std::vector<LiveLayer>& layers = section_->layers;
+  const bool past_absorber =
+      from.choice != kNone && layers[choices_[from.choice].layer].loss_before < layers[layer].loss_before;
+  const float start = from.score - (past_absorber ? settings_.absorber_penalty : 0);
   for (int pair = pair_offsets_[branch]; pair < pair_offsets_[branch + 1]; ++pair) {
-    const float score = from.score + gains_[pair];
+    const float score = start + gains_[pair];
     if (score < least) continue;
-    const int row = grid.rows[pair_entries_[pair]];
+    const int row = grids_[layer].view().rows[pair_entries_[pair]];
     if (!retry || !choices_.is_taken(row)) options_.push_back({score, chi2s_[pair], branch, row});
   }
   const bool is_hole = prediction.expects != 0;
-  if (is_hole && from.choice != kNone) choices_[from.choice].ends_early = true;
+  if (is_hole && from.choice != kNone) {
+    Choice& last = choices_[from.choice];
+    last.ends_early = true;
+    // Among absorbers, it is in those that a particle stops.
+    last.missed =
+        section_->detector == Detector::kMuch && section_->absorbs ? last.missed + (past_absorber ? 0 : 1) : 1;
+  }
   if (is_hole &&
       (from.score < least || from.holes >= cuts_.max_holes || from.holes_in_a_row >= cuts_.max_holes_in_a_row))
     return;

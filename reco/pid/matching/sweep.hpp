@@ -62,7 +62,7 @@ class Sweep {
   void advance(std::size_t layer, const HitGridView* grid, bool widen);
   void bound_searches(std::size_t layer);
   void weigh_hits(const HitGridView& grid, float z);
-  void list_options(int branch, const HitGridView& grid, bool retry);
+  void list_options(int branch, std::size_t layer, bool retry);
   void keep_best_options();
   void take(const Option& option, std::size_t layer);
 

@@ -1,27 +1,38 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
 #include "reco/data/events.hpp"
 #include "reco/data/identities.hpp"
+#include "reco/data/stable.hpp"
 #include "reco/data/tracks.hpp"
+#include "reco/detector/setup.hpp"
 
 namespace fles {
 
+/// The radiation lengths whose loss of energy separates a track's mean momentum on its way to the TOF from that in the
+/// middle of the tracker. Absorbers do not count, since only muons pass them.
+[[nodiscard]] float material_of_flight(const Setup& setup);
+
 /// Turns TOF hits into velocities and masses. The tracker knows a collision's time only to some tenths of a nanosecond,
-/// so the TOF hits of its tracks fix the start first.
+/// so the TOF hits of its tracks fix the start first, together with the shares of the species among them.
 class FlightTimes {
  public:
-  /// `sigmas` is SpeciesSettings::tof_sigmas.
-  explicit FlightTimes(float sigmas) : sigmas_(sigmas) {}
+  /// `sigmas` is SpeciesSettings::tof_sigmas, and `material` is material_of_flight().
+  FlightTimes(float sigmas, float material) : sigmas_(sigmas), material_(material) {}
 
-  /// Sets beta, mass2 and their errors, and `species` to those that fit the time. A track whose time fits none is left
-  /// unidentified, since its hit is then most likely another's. `event_of_track` has indices into `events`, or kNone.
+  /// Sets beta, mass2 and their errors, and `species` to those that fit both the time and the track's dE/dx. A time
+  /// that fits none of them rules nothing out, since its hit is then most likely another's. `event_of_track` has
+  /// indices into `events`, or kNone.
   void measure(std::span<const Track> tracks, std::span<const int> event_of_track, std::span<const Event> events,
                std::span<Identity> identities);
 
  private:
+  template <class T>
+  using BySpecies = std::array<T, kStable.size()>;
+
   /// A time in ns after the event's, as the tracker gives that.
   struct Estimate {
     double t, variance;
@@ -35,19 +46,24 @@ class FlightTimes {
     int track, event;
     double t, t_variance;  ///< Of its TOF hit.
     double light_time;
-    double inverse_p, inverse_p_variance;  ///< For a unit charge.
+    double inverse_p, inverse_p_variance;  ///< For a unit charge, in the middle of the tracker.
+    float material, units;
     bool positive;
+    std::uint32_t allowed;  ///< Species.
+    BySpecies<Estimate> departures{};
     Sum vote{};  ///< On the start.
 
-    /// When it left, if it has this mass for each unit of charge.
-    [[nodiscard]] Estimate departure(double mass) const;
-    void vote_near(const Estimate& start);
+    /// On the whole way, if it has this mass for each unit of charge.
+    [[nodiscard]] double mean_inverse_p(double mass, float charge) const;
+    [[nodiscard]] Estimate departure(const Stable& kind) const;
+    /// Adds to `counts` the probability that it is of each species.
+    void vote_near(const Estimate& start, const BySpecies<double>& shares, BySpecies<double>& counts);
   };
 
   void measure_event(const Event& event, std::span<Arrival> arrivals, std::span<Identity> identities) const;
   void identify(const Arrival& arrival, const Estimate& start, Identity& identity) const;
 
-  float sigmas_;
+  float sigmas_, material_;
   std::vector<Arrival> arrivals_;
 };
 

@@ -103,18 +103,22 @@ struct CollectChains {
     }
     for_each_bit(heads, [&](int lane) {
       const int own = pack.first + lane;
-      if (best_on(cells.doublets.free.outer[triplets[own].outer]) == own)
-        out.add(1, [&](int entry) { write(entry, own); });
+      if (is_best_on_its_hit(own)) out.add(1, [&](int entry) { write(entry, own); });
     });
   }
 
  private:
-  [[nodiscard]] FLES_INLINE int best_on(int free_hit) const {
+  /// It stops at the first better one, or a hit with very many triplets would cost their square.
+  [[nodiscard]] FLES_INLINE bool is_best_on_its_hit(int own) const {
     const Triplet* const triplets = cells.triplets.entries;
-    int best = cells.first_triplet_of_free_hit(free_hit);
-    const int end = cells.first_triplet_of_free_hit(free_hit + 1);
-    for (int other = best + 1; other < end; ++other) best = triplets[other].value > triplets[best].value ? other : best;
-    return best;
+    const int free_hit = cells.doublets.free.outer[triplets[own].outer];
+    for (int other = own - 1, first = cells.first_triplet_of_free_hit(free_hit); other >= first; --other) {
+      if (triplets[other].value >= triplets[own].value) return false;
+    }
+    for (int other = own + 1, end = cells.first_triplet_of_free_hit(free_hit + 1); other < end; ++other) {
+      if (triplets[other].value > triplets[own].value) return false;
+    }
+    return true;
   }
 
   FLES_INLINE void write(int entry, int first) const {

@@ -28,6 +28,20 @@ struct FinderContext {
   [[nodiscard]] FLES_INLINE LayerShape<typename L::Real> shape_of(const typename L::Index& layer) const {
     return L::gather(&grid.layers->shape, layer, sizeof(Layer));
   }
+  template <class L>
+  [[nodiscard]] FLES_INLINE typename L::Real station_of_layer(const typename L::Index& layer) const {
+    return larger<typename L::Real>(
+        L::to_real(L::gather(&grid.layers->station, layer * static_cast<int>(sizeof(Layer) / sizeof(int)))), 0.0F);
+  }
+
+  /// field_towards(), from one hit to the station of another.
+  template <class L, class Real = typename L::Real>
+  [[nodiscard]] FLES_INLINE Vec3<Real> field_between(const typename L::Index& hit, const Vec2<Real>& position,
+                                                     const typename L::Index& other) const {
+    return field_towards<L>(detector, station_of_layer<L>(L::gather(grid.layer_of, hit)),
+                            station_of_layer<L>(L::gather(grid.layer_of, other)), position);
+  }
+
   /// A layer without any hit is taken as dead.
   [[nodiscard]] FLES_INLINE bool expects_hit(int layer, const Vec2<float>& position) const {
     return grid.layers[layer].hits > 0 && detector.is_sensitive(grid.layers[layer].station, position.x, position.y);

@@ -76,6 +76,22 @@ FLES_INLINE Vec2<T> vertex_variance(const DetectorView& detector, const Vec2<T>&
          (1.0F / square(distance));
 }
 
+/// Where the field is not smooth: the one that stands for it in kink_of() the hits of these indices.
+template <class L, class Real = typename L::Real, class Index = typename L::Index>
+FLES_INLINE Vec3<Real> kink_field(const FinderContext& context, const Index& a, const Index& b, const Index& c,
+                                  const Vec2<Real>& at_b, const Real& inner_share) {
+  return context.field_between<L>(b, at_b, a) * inner_share +
+         context.field_between<L>(b, at_b, c) * (1.0F - inner_share);
+}
+
+/// The same for pointing(), from the inner hit's field_from_target and its field_towards() the outer.
+template <class T>
+FLES_INLINE Vec3<T> pointing_field(const DetectorView& detector, const Vec3<T>& from_target, const Vec3<T>& onward,
+                                   const T& inner_z, const T& outer_z) {
+  const T share = (outer_z - inner_z) / (outer_z - detector.target.z);
+  return from_target * (1.0F - share) + onward * share;
+}
+
 /// The change of direction at `b`.
 template <class T>
 FLES_INLINE Deflection<T> kink_of(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c,

@@ -29,6 +29,7 @@ struct ListFreeHits {
     const Grid& grid = context.grid;
     for (int hit = pack.first; hit < pack.first + pack.count; ++hit) {
       out.begin(hit);
+      if (!loses_enough(hit)) continue;
       const bool is_free = context.used_clusters(hit) == 0;
       if (L::kWidth == 1 && !is_free) continue;
       out.add(is_free ? 1 : 0, [&](int entry) {
@@ -38,6 +39,13 @@ struct ListFreeHits {
         free.places.t[entry] = grid.places.t[hit];
       });
     }
+  }
+
+ private:
+  [[nodiscard]] FLES_INLINE bool loses_enough(int hit) const {
+    if (context.pass.min_dedx == 0) return true;
+    const float loss = context.grid.loss_of(hit);
+    return loss == 0 || loss >= context.pass.min_dedx;
   }
 };
 
@@ -65,6 +73,9 @@ struct MeasureDensity {
     }
   }
 };
+
+/// The share by which a way may be longer or shorter than it looks from the target.
+inline constexpr float kFlightError = 0.1F;
 
 struct Doublets {
   List list;         ///< Its items are the free hits, as outer hits.
@@ -99,7 +110,11 @@ struct FindDoublets {
       layer = L::gather(grid.inner_layer, layer);
       lanes &= L::bits(L::to_real(layer) >= 0.0F);
       if (lanes == 0) break;
-      query.aim(grid, layer, narrowed_region(outer, around, context.shape_of<L>(layer), density), lanes);
+      const LayerShape<Real> shape = context.shape_of<L>(layer);
+      const Vec3<Real> field = context.detector.has_smooth_field()
+                                   ? around.field_from_target
+                                   : field_from_outer<L>(hit, outer, around, layer, shape.z);
+      query.aim(grid, layer, narrowed_region(outer, field, shape, density), lanes);
       if (!context.pass.skip_station) lanes = masked_lanes(query);
       if (lanes == 0) break;
     }
@@ -107,15 +122,27 @@ struct FindDoublets {
   }
 
  private:
+  /// What pointing_field() is for any hit on the inner layer.
+  template <class L, class Real = typename L::Real>
+  [[nodiscard]] FLES_INLINE Vec3<Real> field_from_outer(const typename L::Index& hit, const Measurement<Real>& outer,
+                                                        const Surroundings<Real>& around,
+                                                        const typename L::Index& layer, const Real& layer_z) const {
+    const Real station = context.station_of_layer<L>(L::gather(context.grid.layer_of, hit));
+    const Vec3<Real> back =
+        field_towards<L>(context.detector, station, context.station_of_layer<L>(layer), outer.position);
+    return around.field_from_target +
+           (around.field_from_target - back) * ((outer.z - layer_z) / (layer_z - context.detector.target.z));
+  }
+
   /// Where chance alone would fill the region, no slow or stray track could be told from it.
   template <class T>
-  [[nodiscard]] FLES_INLINE Region<T> narrowed_region(const Measurement<T>& outer, const Surroundings<T>& around,
+  [[nodiscard]] FLES_INLINE Region<T> narrowed_region(const Measurement<T>& outer, const Vec3<T>& field,
                                                       const LayerShape<T>& layer, const T& density) const {
-    Region<T> region = region_for(outer, around, layer, T(1.0F));
+    Region<T> region = region_for(outer, field, layer, T(1.0F));
     const T chance = density * region.area();
     const auto crowded = chance > context.cuts.max_random_partners;
     if (any(crowded)) {
-      assign_where(crowded, region, region_for(outer, around, layer, sqrt(context.cuts.max_random_partners / chance)));
+      assign_where(crowded, region, region_for(outer, field, layer, sqrt(context.cuts.max_random_partners / chance)));
     }
     return region;
   }
@@ -145,7 +172,7 @@ struct FindDoublets {
   /// Where the track through `outer` can have crossed a layer: along a line that q/p runs over, and the wider
   /// the slower the track.
   template <class T>
-  [[nodiscard]] FLES_INLINE Region<T> region_for(const Measurement<T>& outer, const Surroundings<T>& around,
+  [[nodiscard]] FLES_INLINE Region<T> region_for(const Measurement<T>& outer, const Vec3<T>& field,
                                                  const LayerShape<T>& layer, const T& shrink) const {
     const DetectorView& detector = context.detector;
     const T max_qp = context.max_qp() * shrink;
@@ -155,7 +182,7 @@ struct FindDoublets {
     const T dz = outer.z - layer.z + layer.z_spread;
     const T lever = dz / far;  // Turns an angle to the line from the target into a change of (u, v).
     const Vec2<T> direction = detector.direction_to(outer.position, outer.z);
-    const Vec2<T> per_qp = bend(limited(direction), around.field_from_target) * (0.5F * far);
+    const Vec2<T> per_qp = bend(limited(direction), field) * (0.5F * far);
     const Vec2<T> sweep = per_qp * (max_qp * lever);
 
     const T allowed = square(context.pass.pointing_angle * shrink * lever);
@@ -175,8 +202,9 @@ struct FindDoublets {
     const T shear = sweep.x * sweep.y / (square(sweep.x) + fixed.x + scattered.x);
 
     const T flight = dz * path_factor(direction) * (1 / kLightSpeed);
-    const T delay = flight * (0.5F * (sqrt(1.0F + square(context.cuts.mass * max_qp)) - 1.0F));
-    const T t_reach = context.cuts.time_sigmas * sqrt(outer.t_variance + layer.t_variance) + delay;
+    const T delay = flight * (0.5F * (most_inverse_beta(square(max_qp)) - 1.0F));
+    const T t_reach =
+        context.cuts.time_sigmas * sqrt(outer.t_variance + layer.t_variance) + delay + kFlightError * flight;
     return Region<T>::around(direction, {u_reach2, v_reach2}, shear, told_by_u * slow / u_reach2, outer.t,
                              0.0F - flight - delay, t_reach);
   }
@@ -200,8 +228,13 @@ struct DescribeDoublets {
     const Surroundings<Real> at_inner = L::gather(grid.surroundings, a);
     const Surroundings<Real> at_outer = L::gather(grid.surroundings, b);
 
+    const bool is_smooth = context.detector.has_smooth_field();
+    const Vec3<Real> onward =
+        is_smooth ? (at_inner.field + at_outer.field) * Real(0.5F) : context.field_between<L>(a, inner.position, b);
     const Deflection<Real> to_target =
-        pointing(context, inner, outer, (at_inner.field_from_target + at_outer.field_from_target) * Real(0.5F),
+        pointing(context, inner, outer,
+                 is_smooth ? (at_inner.field_from_target + at_outer.field_from_target) * Real(0.5F)
+                           : pointing_field(context.detector, at_inner.field_from_target, onward, inner.z, outer.z),
                  at_inner.scattering_from_target);
     const Real scale = scattering_scale(to_target.scattering_qp2(context.max_qp()), context.cuts.mass);
     MomentumFit<Real> fit(context.max_qp());
@@ -211,8 +244,12 @@ struct DescribeDoublets {
     const Real dz = outer.z - inner.z;
     const Real inverse_dz = 1.0F / dz;
     const Vec2<Real> chord = limited((outer.position - inner.position) * inverse_dz);
-    const Vec2<Real> per_qp = bend(chord, (at_inner.field + at_outer.field) * Real(0.5F)) * (0.5F * dz);
-    const Vec2<Real> turn = per_qp * (fit.weighted_qp * qp_variance);
+    const Vec2<Real> inner_per_qp = bend(chord, onward) * (0.5F * dz);
+    const Vec2<Real> outer_per_qp =
+        is_smooth ? inner_per_qp : bend(chord, context.field_between<L>(b, outer.position, a)) * (0.5F * dz);
+    const Vec2<Real> per_qp{larger(abs(inner_per_qp.x), abs(outer_per_qp.x)),
+                            larger(abs(inner_per_qp.y), abs(outer_per_qp.y))};
+    const Real qp = fit.weighted_qp * qp_variance;
     // Two doublets add their tolerances. The hit that they share counts twice, and its material once.
     const Vec2<Real> tolerance2 =
         ((variances(inner) + variances(outer)) * (1.5F * square(inverse_dz)) +
@@ -224,8 +261,8 @@ struct DescribeDoublets {
       L::store(columns.x + pack.first, value.x);
       L::store(columns.y + pack.first, value.y);
     };
-    store(doublets.inner_slope, chord - turn);
-    store(doublets.outer_slope, chord + turn);
+    store(doublets.inner_slope, chord - inner_per_qp * qp);
+    store(doublets.outer_slope, chord + outer_per_qp * qp);
     store(doublets.tolerance2, tolerance2);
   }
 };

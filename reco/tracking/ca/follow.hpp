@@ -50,6 +50,11 @@ class Follower {
     density_ =
         latest_density<Real>(cuts_.assumed_density, L::gather(context_.density, walk_.slot(walk_.span.second, 0)));
     estimate_.score = opening_score(cuts_, density_, qp) - walk_.filter.chi2;
+    if (context_.pass.min_dedx > 0) {
+      const Real loss =
+          L::gather(context_.grid.losses, L::gather(context_.grid.loaded, walk_.slot(walk_.span.second, 0)));
+      estimate_.score = select(loss > 0.0F, estimate_.score + cuts_.deposit_reward, estimate_.score);
+    }
     estimate_.stations = 2.0F;
     holes_ = 0.0F;
   }

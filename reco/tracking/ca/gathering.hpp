@@ -53,8 +53,14 @@ FLES_INLINE Prediction<T> prediction_beside(const FinderContext& context, const 
                                             const Vec2<T>& slope, const LayerShape<T>& layer, const T& scale) {
   // The slopes are about as uncertain as the direction from the target.
   const T blur = square(2.0F * layer.z_spread) * layer.scattering_from_target * scale;
-  return {hit.position, slope, hit.z,          hit.covariance + Sym2<T>{blur, 0.0F, blur},
-          t_origin,     hit.t, hit.t_variance, context.cuts.overlap_chi2};
+  return {hit.position,
+          slope,
+          hit.z,
+          hit.covariance + Sym2<T>{blur, 0.0F, blur},
+          t_origin,
+          hit.t,
+          hit.t_variance + square(layer.z_spread * (2 / kLightSpeed)),
+          context.cuts.overlap_chi2};
 }
 
 /// Whether `other` is free, and on another sensor than a hit at `z`.

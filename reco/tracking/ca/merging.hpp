@@ -52,6 +52,8 @@ struct FindContinuations {
   }
 
  private:
+  using Scalar = OneLane<float>;
+
   struct Best {
     int track;
     float chi2;
@@ -76,16 +78,23 @@ struct FindContinuations {
     Measurement<float> straight = b;
     straight.z = layer.shape.z;
     straight.position = b.position + (b.position - a.position) * (dz / (b.z - a.z));
-    const Deflection<float> expected =
-        kink_of(a, b, straight, grid.surroundings[end].field, grid.surroundings[end].scattering);
+    Vec3<float> field = grid.surroundings[end].field;
+    if (!context.detector.has_smooth_field()) {
+      const float share = dz / (layer.shape.z - a.z);
+      field =
+          context.field_between<Scalar>(end, b.position, before) * (1 - share) +
+          field_towards<Scalar>(context.detector, static_cast<float>(last), static_cast<float>(s), b.position) * share;
+    }
+    const Deflection<float> expected = kink_of(a, b, straight, field, grid.surroundings[end].scattering);
+    const float flight = dz * (1 / kLightSpeed);
     const Vec2<float> variance = expected.total_variance(scale) * square(dz);
     const Prediction<float> predicted{straight.position + expected.per_qp * (own.qp * dz),
                                       (b.position - a.position) * (1 / (b.z - a.z)),
                                       layer.shape.z,
                                       {variance.x, 0, variance.y},
                                       b.t,
-                                      0,
-                                      b.t_variance,
+                                      flight,
+                                      b.t_variance + square(flight),
                                       best.chi2};
 
     const auto consider = [&](int hit) {
@@ -110,7 +119,12 @@ struct FindContinuations {
   [[nodiscard]] FLES_INLINE float kink_chi2(int a, int b, int c, float qp, float scale) const {
     const Grid& grid = merging.context.grid;
     const Surroundings<float>& middle = grid.surroundings[b];
-    return chi2_of(kink_of(grid.hits[a], grid.hits[b], grid.hits[c], middle.field, middle.scattering), scale, qp);
+    const Measurement<float>* const hits = grid.hits;
+    const Vec3<float> field = merging.context.detector.has_smooth_field()
+                                  ? middle.field
+                                  : kink_field<Scalar>(merging.context, a, b, c, hits[b].position,
+                                                       (hits[b].z - hits[a].z) / (hits[c].z - hits[a].z));
+    return chi2_of(kink_of(hits[a], hits[b], hits[c], field, middle.scattering), scale, qp);
   }
 };
 

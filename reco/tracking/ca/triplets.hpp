@@ -91,11 +91,15 @@ struct FitTriplets {
     const Real length = c.z - a.z;
     const Real outer_share = (c.z - b.z) / length;
     const Real inner_share = 1.0F - outer_share;
+    const bool is_smooth = context.detector.has_smooth_field();
     const Vec3<Real> field =
-        (at_a.field * inner_share + at_c.field * outer_share + at_b.field + at_b.field) * Real(1.0F / 3);
+        is_smooth ? (at_a.field * inner_share + at_c.field * outer_share + at_b.field + at_b.field) * Real(1.0F / 3)
+                  : kink_field<L>(context, ia, ib, ic, b.position, inner_share);
     const Deflection<Real> kink = kink_of(a, b, c, field, at_b.scattering);
     const Vec3<Real> from_target =
-        at_b.field_from_target + (at_c.field_from_target - at_a.field_from_target) * (0.5F - inner_share);
+        is_smooth ? at_b.field_from_target + (at_c.field_from_target - at_a.field_from_target) * (0.5F - inner_share)
+                  : pointing_field(context.detector, at_a.field_from_target,
+                                   context.field_between<L>(ia, a.position, ic), a.z, c.z);
     const Deflection<Real> to_target =
         pointing(context, a, c, from_target, at_a.scattering_from_target + at_b.scattering * square(outer_share));
 
@@ -110,8 +114,9 @@ struct FitTriplets {
 
     // A slow triplet passes any cut more easily, and must pay for the room that it had.
     const Vec2<Real> room = kink.total_variance(scale);
-    const Real penalty = rough_log(room.x * room.y / (kink.variance.x * kink.variance.y));
-    const Real value = context.cuts.chain_reward - chi2 - time_chi2(a, b, c) - penalty;
+    const Real least_room = larger<Real>(kink.variance.x * kink.variance.y, square(square(kFreeKink)));
+    const Real penalty = rough_log(clamped<Real>(room.x * room.y / least_room, 1.0F, kMostRoom));
+    const Real value = context.cuts.chain_reward - chi2 - time_chi2(a, b, c, outer_share) - penalty;
     const Real own_variance = 1.0F / own.weight;
     const Real own_qp = own.weighted_qp * own_variance;
 
@@ -133,10 +138,19 @@ struct FitTriplets {
   }
 
  private:
+  /// A kink of this error costs nothing, however precise the hits are; rad.
+  static constexpr float kFreeKink = 1.2e-3F;
+  /// Keeps the penalty well below the reward of a triplet.
+  static constexpr float kMostRoom = 3e4F;
+
   /// Of the middle hit against the other two, which needs no speed.
   template <class T>
-  FLES_INLINE static T time_chi2(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c) {
-    return square((b.t - a.t) + (b.t - c.t)) / (a.t_variance + 4.0F * b.t_variance + c.t_variance);
+  FLES_INLINE static T time_chi2(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c,
+                                 const T& outer_share) {
+    const T inner_share = 1.0F - outer_share;
+    const T uneven = (c.z - a.z) * (kFlightError / kLightSpeed);
+    return square((b.t - a.t) * outer_share + (b.t - c.t) * inner_share) /
+           (a.t_variance * square(outer_share) + b.t_variance + c.t_variance * square(inner_share) + square(uneven));
   }
 };
 

@@ -50,7 +50,8 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
                        .places = take_places(),
                        .clusters = arena.take<ClusterPair>(hits),
                        .layer_of = arena.take<int>(hits),
-                       .loaded = arena.take<int>(hits)},
+                       .loaded = arena.take<int>(hits),
+                       .losses = arena.take<float>(hits)},
               .cuts = plan.settings.finder,
               .budget = plan.settings.budget,
               .pass = {},
@@ -129,6 +130,7 @@ void Batch::describe_hits() {
 
 void Batch::find_tracks(const Pass& pass) {
   context_.pass = pass;
+  context_.cuts.mass = pass.mass;
   build_cells();
   link_cells();
   run_(CollectChains{candidates_.list, context_, cells_, candidates_, pass.min_chain - 2}, &counts_->triplets,
@@ -215,6 +217,7 @@ void Batch::compete(const Candidates& candidates, int rounds) {
 }
 
 void Batch::merge_clones() {
+  context_.cuts = plan_.settings.finder;
   const int most = tracks_.list.capacity;
   const Merging merging{context_, tracks_, arena_.take<std::uint64_t>(loaded_.hit_count, 0), arena_.take<int>(most),
                         arena_.take<std::uint64_t>(most, 0)};
@@ -241,8 +244,11 @@ void Batch::fit_tracks() {
                   output_.hit_rows,
                   output_.seeds},
        &counts_->own_tracks, most);
+  auto* const hints = arena_.take<FitHints<float>>(most);
+  run_(MeasureDedx{context_.grid, tracks_, own, loaded_.timed, context_.detector.dedx_ceiling, hints},
+       &counts_->own_tracks, most);
   run_(FitOwnTracks{context_.detector, plan_.settings.fit, context_.grid.hits, loaded_.windows, tracks_, own, first_hit,
-                    output_.tracks},
+                    hints, output_.tracks},
        &counts_->own_tracks, most);
 }
 

@@ -44,6 +44,8 @@ class Chain {
   void add(const ChainInput& input, std::span<const WindowRows> windows);
 
   [[nodiscard]] ResidentTracks tracks() const;
+  /// Where those lie, for a stage that changes them.
+  [[nodiscard]] Track* writable_tracks() { return tracks_.data(); }
   [[nodiscard]] const Column<FlaggedWindow>& flagged() const { return flagged_; }
 
   /// All three in one, for an empty `out`. It also counts the hits that the windows own.

@@ -21,6 +21,7 @@ ListFit::ListFit(const Plan& plan, Executor& executor, Precision precision)
       slots_(executor),
       own_(executor),
       first_hit_(executor),
+      hints_(executor),
       candidates_(executor),
       windows_(executor),
       bounds_(executor),
@@ -74,6 +75,7 @@ void ListFit::load(const Hits& hits, std::span<const HitList> lists, std::size_t
   int* const first_hit = first_hit_.reserve_host(count + 1);
   Candidate* const candidates = candidates_.reserve_host(count);
   LoadedWindow* const windows = windows_.reserve_host(count);
+  FitHints<float>* const hints = hints_.reserve_host(count);
   std::fill_n(slots.slots, count * stride, kNone);
   std::iota(own_.reserve_host(count), own_.reserve_host(count) + count, 0);
   measurements[kNone] = {};
@@ -95,6 +97,11 @@ void ListFit::load(const Hits& hits, std::span<const HitList> lists, std::size_t
       measurements[next++] = convert_(hit, origin_ns);
       hit_ids_.push_back(hit.id);
     }
+    hints[track] = hints_of(
+        static_cast<int>(sorted_.size()),
+        [&](int k) -> const Measurement<float>& { return measurements[first_hit[track] + k]; },
+        [&](int k) { return plan_.model.stations[sorted_[k].station].dedx_of(sorted_[k].deposit); }, true,
+        plan_.model.dedx_ceiling);
   }
   first_hit[count] = next;
 
@@ -108,6 +115,7 @@ void ListFit::load(const Hits& hits, std::span<const HitList> lists, std::size_t
             .tracks = {{}, candidates_.upload(count), {slots_.upload(count * stride), stride}},
             .own = own_.upload(count),
             .first_hit = first_hit_.upload(count + 1),
+            .hints = hints_.upload(count),
             .out = tracks_.reserve_device(count)};
 }
 

@@ -53,6 +53,7 @@ class ListFit {
 
   Mirror<Measurement<float>> hits_;
   Mirror<int> slots_, own_, first_hit_;
+  Mirror<FitHints<float>> hints_;
   Mirror<Candidate> candidates_;
   Mirror<LoadedWindow> windows_;
   Mirror<Bounds> bounds_;

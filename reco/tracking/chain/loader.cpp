@@ -97,7 +97,8 @@ LoadedBatch Loader::load(const ChainInput& input, std::span<const WindowRows> wi
           .hit_count = hit_count,
           .window_count = static_cast<int>(windows.size()),
           .slab_count = slab_count,
-          .seed_count = seed_count};
+          .seed_count = seed_count,
+          .timed = input.timed};
 }
 
 HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {

@@ -23,6 +23,7 @@ struct ChainInput {
   const Hits* hits = nullptr;       ///< The host's. Without them, the caller has checked `resident`.
   HitColumns resident{};            ///< In the executor's memory.
   const OwnSeeds* seeds = nullptr;  ///< Null: the finder makes its own.
+  bool timed = true;                ///< False if the times are made up, to keep events apart.
 };
 
 /// What the stages get of a batch of windows, in the executor's memory.
@@ -34,6 +35,7 @@ struct LoadedBatch {
   Layer* layers;  ///< Without what depends on their hits.
   const Seed* seeds;
   int hit_count, window_count, slab_count, seed_count;
+  bool timed;
 };
 
 /// The host's share of the work: it lays out the windows and their time bins, and hands over the hits' columns.

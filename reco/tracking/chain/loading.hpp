@@ -59,6 +59,7 @@ struct LoadHits {
       const int layer = grid.layer_at(hit.station, window);
       const int slab = grid.layers[layer].first_slab + static_cast<int>(grid.layers[layer].bins.bin_at(measurement.t));
       loaded[i] = {measurement, {hit.front, hit.back}, hit.id, layer, slab};
+      grid.losses[i] = detector.stations[hit.station].dedx_of(columns.deposit[row]);
       atomic_add(slab_hits + slab, 1);
     }
   }

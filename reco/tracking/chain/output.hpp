@@ -78,6 +78,43 @@ struct ListHitIds {
   }
 };
 
+/// Of a track's hits in order of z: `hit_at(i)` gives a Measurement, and `loss_at(i)` its deposit as if the particle
+/// had crossed at a right angle, in MeV/cm.
+template <class HitAt, class LossAt>
+FLES_INLINE FitHints<float> hints_of(int count, const HitAt& hit_at, const LossAt& loss_at, bool timed,
+                                     float dedx_ceiling) {
+  DedxMean mean;
+  for (int i = 0; i < count; ++i) {
+    const float loss = loss_at(i);
+    if (!(loss > 0)) continue;
+    // Of three hits in a row, two lie on different stations.
+    const int first = clamped(i - 1, 0, count - 3);
+    const Measurement<float>& a = hit_at(first);
+    const Measurement<float>& b = hit_at(first + 2);
+    mean.add(loss / heading_of((b.position - a.position) * (1 / (b.z - a.z))).path);
+  }
+  return mean.hints(timed, dedx_ceiling);
+}
+
+/// For each own track.
+struct MeasureDedx {
+  Grid grid;
+  Candidates tracks;
+  const int* own;
+  bool timed;
+  float dedx_ceiling;
+  FitHints<float>* hints;
+
+  FLES_INLINE void operator()(int i) const {
+    std::array<int, kSlotsPerStation * kMaxStations> hits;
+    int count = 0;
+    tracks.for_each_hit(own[i], [&](int hit) { hits[count++] = hit; });
+    hints[i] = hints_of(
+        count, [&](int k) -> const Measurement<float>& { return grid.hits[hits[k]]; },
+        [&](int k) { return grid.loss_of(hits[k]); }, timed, dedx_ceiling);
+  }
+};
+
 FLES_INLINE TrackState track_state(const FittedState<float>& state, std::int64_t time_ns) {
   return {state.z, state.x, state.y, state.tx, state.ty, state.qp, state.covariances, state.t, time_ns};
 }
@@ -92,12 +129,15 @@ struct FitOwnTracks {
   Candidates tracks;
   const int* own;
   const int* first_hit;
+  const FitHints<float>* hints;
   Track* out;
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     std::array<FittedTrack<float>, L::kWidth> fitted;
-    L::split(TrackFit<L>::run(detector, settings, hits, tracks.hits, L::gather(own, L::items(pack))), fitted);
+    L::split(TrackFit<L>::run(detector, settings, hits, tracks.hits, L::gather(own, L::items(pack)),
+                              L::gather(hints, L::items(pack))),
+             fitted);
     for (int lane = 0; lane < pack.count; ++lane) write(pack.first + lane, fitted[lane]);
   }
 
@@ -115,7 +155,13 @@ struct FitOwnTracks {
         .chi2 = fit.chi2,
         .ndf = static_cast<std::int32_t>(fit.ndf),
         .first = track_state(fit.first, window.origin_ns + static_cast<std::int64_t>(fit.first_ns)),
-        .last = track_state(fit.last, window.origin_ns + static_cast<std::int64_t>(fit.last_ns))};
+        .last = track_state(fit.last, window.origin_ns + static_cast<std::int64_t>(fit.last_ns)),
+        .dedx = hints[i].dedx,
+        .sigma_dedx = hints[i].dedx * sqrt(dedx_variance(hints[i].samples)),
+        .mass = fit.identity.mass,
+        .charge = static_cast<std::int16_t>(fit.momentum_measured *
+                                            (fit.first.qp < 0 ? -fit.identity.units : fit.identity.units)),
+        .species = static_cast<std::uint16_t>(fit.identity.species)};
   }
 };
 

@@ -40,6 +40,8 @@ void validate(const Settings& settings) {
     require_between("passes.min_chain", pass.min_chain, kMinStations, kMaxStations);
     require_between("passes.min_stations", pass.min_stations, kMinStations, kMaxStations);
     require_between("passes.min_score", pass.min_score, -kLarge, kLarge);
+    require_between("passes.mass", pass.mass, 0, 10);
+    require_between("passes.min_dedx", pass.min_dedx, 0, kLarge);
   }
 
   using Named = std::pair<const char*, double>;
@@ -56,7 +58,7 @@ void validate(const Settings& settings) {
   for (const auto& [name, value] :
        {Named{"finder.gather_chi2", cuts.gather_chi2}, Named{"finder.overlap_chi2", cuts.overlap_chi2},
         Named{"finder.hit_reward", cuts.hit_reward}, Named{"finder.hole_penalty", cuts.hole_penalty},
-        Named{"finder.shared_penalty", cuts.shared_penalty}}) {
+        Named{"finder.shared_penalty", cuts.shared_penalty}, Named{"finder.deposit_reward", cuts.deposit_reward}}) {
     require_between(name, value, 0, kLarge);
   }
   require_between("finder.mass", cuts.mass, 0, 10);
@@ -101,6 +103,7 @@ Plan::Plan(const Setup& detector, const Settings& cuts)
   for (Pass& pass : settings.passes) {
     pass.min_stations = std::min(pass.min_stations, most);
     pass.min_chain = std::min(pass.min_chain, most);
+    if (pass.mass == 0) pass.mass = settings.finder.mass;
   }
 }
 

@@ -55,7 +55,10 @@ struct SeedFromChains {
     const float qp = clamped(estimate.qp, -kMaxQp, kMaxQp);
     const float dz = b.z - a.z;
     const Vec2<float> chord = limited((b.position - a.position) * (1 / dz));
-    const Vec2<float> half_bend = bend(chord, (grid.surroundings[inner].field + around.field) * 0.5F) * (0.5F * dz);
+    const Vec3<float> field = context.detector.has_smooth_field()
+                                  ? (grid.surroundings[inner].field + around.field) * 0.5F
+                                  : context.field_between<OneLane<float>>(outer, b.position, inner);
+    const Vec2<float> half_bend = bend(chord, field) * (0.5F * dz);
     const Vec2<float> slope = limited(chord + half_bend * qp);
     // The slope is the one that leads to the inner hit, so no scattering blurs it: only the rough formula does.
     constexpr float kRoughness = 0.05F;

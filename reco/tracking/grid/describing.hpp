@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reco/data/hash.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/model.hpp"
 #include "reco/tracking/grid/grid.hpp"
@@ -74,7 +75,10 @@ struct NumberClusters {
       const LoadedHit& hit = loaded[grid.loaded[i]];
       const int first = grid.first_hit_of(hit.layer) * kClusterNumbersPerHit;
       const int size = grid.layers[hit.layer].hits * kClusterNumbersPerHit / 2;
-      const auto name = [&](int side) { return hit.clusters[side] == kNoCluster ? -2 - i : hit.clusters[side]; };
+      const auto name = [&](int side) {
+        return hit.clusters[side] == kNoCluster ? name_by_place(hit.measurement)
+                                                : static_cast<std::uint64_t>(hit.clusters[side]);
+      };
       probes[2 * lane] = probe_for(name(0), first, size);
       probes[2 * lane + 1] = probe_for(name(1), first + size, size);
     }
@@ -88,6 +92,12 @@ struct NumberClusters {
     std::uint64_t name;
     int slot, begin, end;
   };
+
+  /// For a hit without a cluster. Repeated rows then compete, and make only one track. It is no given number, nor
+  /// kFree.
+  [[nodiscard]] FLES_INLINE static std::uint64_t name_by_place(const Measurement<float>& hit) {
+    return (mixed(mixed(hit.position.x, hit.position.y)) + mixed(hit.z, hit.t)) >> 2U | std::uint64_t{1} << 63U;
+  }
 
   [[nodiscard]] FLES_INLINE Probe probe_for(std::uint64_t name, int begin, int size) const {
     constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;

@@ -91,6 +91,10 @@ struct Grid {
   int* layer_of;
   int* loaded;  ///< Its index among the loaded hits.
 
+  float* losses;  ///< By loaded hit: its deposit as MeV/cm at normal incidence, or zero.
+
+  [[nodiscard]] FLES_INLINE float loss_of(int hit) const { return losses[loaded[hit]]; }
+
   [[nodiscard]] FLES_INLINE int layer_at(int station, int window) const { return station * windows + window; }
   /// `layer` may be one past the last.
   [[nodiscard]] FLES_INLINE int first_hit_of(int layer) const {

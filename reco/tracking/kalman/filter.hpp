@@ -115,6 +115,12 @@ FLES_INLINE Transition<T> propagate(Filter<T>& f, const Step<T>& step, const T& 
   return {end_per_start, start_per_end};
 }
 
+/// After a way of this length. Clocks that could tell one mass from another must not hold the guess against a track.
+template <class T>
+FLES_INLINE void allow_for_speed(Filter<T>& f, const T& path, const Particle<T>& particle) {
+  f.t_variance = larger<T>(path * path * particle.pace_variance, f.t_variance);
+}
+
 /// The slopes' own covariance before a layer, and what the layer adds to it.
 template <class T>
 struct Kick {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "reco/data/tracks.hpp"
 #include "reco/settings.hpp"
+#include "reco/tracking/kalman/dedx.hpp"
 #include "reco/tracking/kalman/fitted.hpp"
 #include "reco/tracking/kalman/walk.hpp"
 
@@ -17,22 +19,33 @@ class TrackFit {
 
   static constexpr int kMostPasses = 2;
 
+  /// What a pass starts from.
+  struct Guess {
+    Real qp;          ///< Where the equations are linearised, at the last hit.
+    Real middle_qp;   ///< Halfway along the track, for the effects of material.
+    Real hypothesis;  ///< As in FitHints.
+  };
+
   /// Every track needs hits on three stations.
   FLES_INLINE static FittedTrack<Real> run(const DetectorView& detector, const FitSettings& settings,
-                                           const Measurement<float>* hits, const SlotView& tracks, const Index& track) {
-    TrackFit fit(detector, settings, hits, tracks, track);
-    Real qp = fit.seed_qp();
+                                           const Measurement<float>* hits, const SlotView& tracks, const Index& track,
+                                           const FitHints<Real>& hints) {
+    TrackFit fit(detector, settings, hits, tracks, track, hints);
+    Guess guess = fit.seed();
     // Where only some lanes need another pass, the others repeat theirs and get the same bits.
     for (int passes = 1;; ++passes) {
-      fit.pass(qp);
-      if (passes == kMostPasses || !any(fit.renew(qp))) return fit.result();
+      fit.pass(guess);
+      if (passes == kMostPasses || !any(fit.renew(guess))) return fit.result();
     }
   }
 
   /// Finds the seed.
   FLES_INLINE TrackFit(const DetectorView& detector, const FitSettings& settings, const Measurement<float>* hits,
-                       const SlotView& tracks, const Index& track)
-      : detector_(detector), settings_(settings), walk_(detector, hits, tracks, track, Direction::kInward) {
+                       const SlotView& tracks, const Index& track, const FitHints<Real>& hints)
+      : detector_(detector),
+        settings_(settings),
+        hints_(hints),
+        walk_(detector, hits, tracks, track, Direction::kInward) {
     const Span<Real>& span = walk_.span;
     Measurement<Real> inmost = hit_on(span.last);
     Measurement<Real> outmost = hit_on(span.first);
@@ -51,18 +64,13 @@ class TrackFit {
     }
 
     // The kink between the two chords, against the kink that the field gives at q/p = 1.
-    const Real half = 0.5F;
-    const FieldLookup<L> inner(walk_.plane_between(span.last, middle_station),
-                               (inmost.position + middle.position) * half);
-    const FieldLookup<L> outer(walk_.plane_between(middle_station, span.first),
-                               (middle.position + outmost.position) * half);
-    const Vec3<Real> middle_field = field_at<L>(detector_, walk_.plane_on(middle_station), middle.position) * half;
+    const auto [inner_field, outer_field] = fields_beside(inmost, middle, outmost, middle_station);
     const Real inner_dz = middle.z - inmost.z;
     const Real outer_dz = outmost.z - middle.z;
     const Vec2<Real> inner_chord = limited((middle.position - inmost.position) * (1.0F / inner_dz));
     const Vec2<Real> outer_chord = limited((outmost.position - middle.position) * (1.0F / outer_dz));
-    const Vec2<Real> kink_per_qp = bend(inner_chord, inner.read(detector_) + middle_field) * (inner_dz * (1.0F / 3)) +
-                                   bend(outer_chord, outer.read(detector_) + middle_field) * (outer_dz * (1.0F / 3));
+    const Vec2<Real> kink_per_qp =
+        bend(inner_chord, inner_field) * (0.5F * inner_dz) + bend(outer_chord, outer_field) * (0.5F * outer_dz);
     const Real power = dot(kink_per_qp, kink_per_qp);
     // Bending and scattering both grow with q/p, so a field that is weaker than the material measures nothing.
     constexpr float kLeastPower = 1e-12F;
@@ -72,14 +80,18 @@ class TrackFit {
     ndf_ = ndf_ - select(measured_, Real(1.0F), Real(0.0F));
   }
 
-  [[nodiscard]] FLES_INLINE Real seed_qp() const { return seed_qp_; }
+  [[nodiscard]] FLES_INLINE Guess seed() const { return {seed_qp_, seed_qp_, hints_.hypothesis}; }
 
-  /// Runs the filter with the equations linearised at `qp`.
-  FLES_INLINE void pass(const Real& qp) {
+  /// Runs the filter.
+  FLES_INLINE void pass(const Guess& guess) {
+    hints_.hypothesis = guess.hypothesis;
     const Span<Real>& span = walk_.span;
     const float assumed_qp2 = 1 / square(settings_.assumed_momentum);
-    walk_.start(qp, select(measured_, Real(1 / square(2 * kMaxQp)), Real(1 / assumed_qp2)),
-                Particle<Real>::with(qp, select(measured_, qp * qp, Real(assumed_qp2)), settings_.mass),
+    identity_ = identify(hints_, guess.middle_qp, settings_.mass, detector_.dedx_ceiling);
+    assign_where(!measured_, identity_, {settings_.mass, 1.0F, static_cast<float>(kUnidentified)});
+    walk_.start(guess.qp, select(measured_, Real(1 / square(2 * kMaxQp)), Real(1 / assumed_qp2)),
+                Particle<Real>::with(guess.middle_qp, select(measured_, square(guess.middle_qp), Real(assumed_qp2)),
+                                     identity_.mass / identity_.units, identity_.units),
                 [&](Measurement<Real>& hit, const Real& station, const Vec2<Real>& slope) {
                   tame(hit, line_.at(hit.z));
                   const Index second = walk_.slot(station, 1);
@@ -103,14 +115,19 @@ class TrackFit {
     }
   }
 
-  /// Replaces the `qp` of the last pass by its result where the two are far apart, and returns those lanes.
-  FLES_INLINE Mask renew(Real& qp) const {
+  /// Replaces the guess of the last pass by its result where the two are far apart or the mass was wrong, and returns
+  /// those lanes.
+  FLES_INLINE Mask renew(Guess& guess) const {
+    auto& [qp, middle_qp, hypothesis] = guess;
     // The equations are linear well beyond this, but the scattering, and so the errors, would be off by as much.
     constexpr float kShare = 0.08F;
     constexpr float kNegligible = 0.01F;  // 1/GeV
     const Real& shift = walk_.filter.qp_shift;
-    const Mask far = measured_ && abs(shift) > kShare * abs(qp) + kNegligible;
+    const Mask is_heavier = scatters_like_deuteron(hints_, identity_, walk_.filter.chi2 / ndf_, detector_.dedx_ceiling);
+    hypothesis = select(is_heavier, Real(kDeuteronHypothesis), hypothesis);
+    const Mask far = measured_ && (is_heavier || abs(shift) > kShare * abs(qp) + kNegligible);
     qp = select(far, clamped<Real>(qp + shift, -kMaxQp, kMaxQp), qp);
+    middle_qp = select(far, 0.5F * (qp + clamped<Real>(walk_.filter.best_qp(), -kMaxQp, kMaxQp)), middle_qp);
     return far;
   }
 
@@ -123,7 +140,8 @@ class TrackFit {
                             .chi2 = f.chi2,
                             .ndf = ndf_,
                             .momentum_measured = select(measured_, Real(1.0F), Real(0.0F)),
-                            .unused = {0.0F, 0.0F, 0.0F}};
+                            .identity = identity_};
+    take_own_time(track.last);
     track.first_ns = take_whole_ns(track.first.t);
     track.last_ns = take_whole_ns(track.last.t);
     track.first.qp = select(measured_, track.first.qp, Real(0.0F));
@@ -144,6 +162,38 @@ class TrackFit {
 
   [[nodiscard]] FLES_INLINE Measurement<Real> hit_on(const Real& station) const {
     return walk_.measurement(walk_.slot(station, 0));
+  }
+
+  /// What turns the track off the inner and the outer chord at the middle hit.
+  [[nodiscard]] FLES_INLINE std::array<Vec3<Real>, 2> fields_beside(const Measurement<Real>& inmost,
+                                                                    const Measurement<Real>& middle,
+                                                                    const Measurement<Real>& outmost,
+                                                                    const Real& station) const {
+    const Span<Real>& span = walk_.span;
+    if (!detector_.has_smooth_field()) {
+      return {field_towards<L>(detector_, station, span.last, middle.position),
+              field_towards<L>(detector_, station, span.first, middle.position)};
+    }
+    const Real half = 0.5F;
+    const Real two_thirds = 2.0F / 3;
+    const FieldLookup<L> inner(walk_.plane_between(span.last, station), (inmost.position + middle.position) * half);
+    const FieldLookup<L> outer(walk_.plane_between(station, span.first), (middle.position + outmost.position) * half);
+    const Vec3<Real> own = field_at<L>(detector_, walk_.plane_on(station), middle.position) * half;
+    return {(inner.read(detector_) + own) * two_thirds, (outer.read(detector_) + own) * two_thirds};
+  }
+
+  /// A clock that could tell masses apart knows the time at the last hit better than the other hits do.
+  FLES_INLINE void take_own_time(FittedState<Real>& last) const {
+    constexpr float kLagInErrors = 4;
+    const Measurement<Real> hit = hit_on(walk_.span.first);
+    const Mask is_precise =
+        square(kLagInErrors) * hit.t_variance < square(walk_.smoother.path) * walk_.particle.pace_variance;
+    constexpr int kFirstCell = kT * (kT + 1) / 2;
+    last.t = select(is_precise, hit.t, last.t);
+    FLES_UNROLL
+    for (int i = 0; i <= kT; ++i)
+      last.covariances[kFirstCell + i] =
+          select(is_precise, i == kT ? hit.t_variance : Real(0.0F), last.covariances[kFirstCell + i]);
   }
 
   /// Splits a time of the walk into whole nanoseconds from the hits' zero, and the fraction that stays in `t`.
@@ -183,7 +233,7 @@ class TrackFit {
       least_distance = select(nearer, distance, least_distance);
       middle_station = select(nearer, Real(static_cast<float>(s)), middle_station);
     }
-    ndf_ = 2.0F * positions - 4.0F + larger<Real>(positions - frames - 1.0F, 0.0F);
+    ndf_ = 2.0F * positions - 4.0F + larger<Real>(positions - frames - 1.0F, 0.0F) * hints_.timed;
     return middle_station;
   }
 
@@ -270,6 +320,8 @@ class TrackFit {
 
   const DetectorView& detector_;
   const FitSettings& settings_;
+  FitHints<Real> hints_;
+  Identification<Real> identity_;
   Walk<L, true> walk_;
   Real seed_qp_;
   Mask measured_;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "reco/tracking/kalman/dedx.hpp"
 #include "reco/tracking/kalman/smoother.hpp"
 
 // The result of a fit, with the covariance multiplied out.
@@ -20,7 +21,7 @@ struct alignas(kRecordAlignment<T>) FittedTrack {
   T first_ns, last_ns;  ///< Whole nanoseconds from the zero of the hits' times.
   T chi2, ndf;
   T momentum_measured;  ///< 1 or 0.
-  Vec3<T> unused;
+  Identification<T> identity;
 };
 
 /// A state if q/p were `qp`, and how it changes with q/p.

@@ -77,12 +77,19 @@ struct Step {
   Heading<T> end;  ///< Roughly.
 };
 
-/// The variance of the angle by which a step may be wrong. It matters only where a track is about to turn back.
+/// The variance of the angle by which the tables of the field may make a step wrong.
+template <class T>
+FLES_INLINE T table_error_of(const Step<T>& step) {
+  constexpr float kShareOfTurn = 0.001F;
+  return square(kShareOfTurn) * smaller<T>(dot(step.slope_change, step.slope_change), 4.0F);
+}
+
+/// The same with the error of the step itself, which matters only where a track is about to turn back.
 template <class T>
 FLES_INLINE T error_of(const Step<T>& step) {
   constexpr float kPerCubedTurn = 0.1F;
   const T turn2 = smaller<T>(dot(step.slope_change, step.slope_change), 4.0F);
-  return square(kPerCubedTurn * turn2) * turn2;
+  return square(kPerCubedTurn * turn2) * turn2 + table_error_of(step);
 }
 
 /// One third-order Runge-Kutta step.

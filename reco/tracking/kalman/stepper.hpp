@@ -2,6 +2,7 @@
 
 #include "reco/data/tracks.hpp"
 #include "reco/detector/model.hpp"
+#include "reco/tracking/kalman/field_steps.hpp"
 #include "reco/tracking/kalman/smoother.hpp"
 
 namespace fles {
@@ -81,23 +82,23 @@ class Stepper {
 
  private:
   FLES_INLINE void advance(int station, const Real& z) {
-    const StationModel& upstream = detector_.stations[step_ > 0 ? station - 1 : station];
-    const Real dz = z - filter.z;
-    const Vec2<Real> half_way = filter.slope * (0.5F * dz);
-    const Vec2<Real> sag = Vec2<Real>{0.0F - field.y, field.x} * (0.125F * kCurvaturePerTesla * filter.qp * dz * dz);
-    const Vec2<Real> middle = filter.position + half_way + sag;
-    const FieldLookup<L> at_middle(converted<Real>(upstream.field_behind), middle);
-    const FieldLookup<L> at_end(converted<Real>(detector_.stations[station].field),
-                                middle + half_way + sag * Real(3.0F));
-
-    const Heading<Real> heading = heading_of(filter.slope);
-    if (step_ > 0) cross(upstream, heading, 0.0F);
-    const FieldAlong<Real> along{field, at_middle.read(detector_), at_end.read(detector_)};
-    field = along.end;
-    const Step<Real> step = step_through(along, filter.slope, filter.qp, dz);
-    const Transition<Real> transition = propagate(filter, step, z, particle);
-    if constexpr (kSmooths) follow(smoother, step, transition);
-    if (step_ < 0) cross(upstream, step.end, error_of(step));
+    const int gap = step_ > 0 ? station - 1 : station;
+    const StationModel& upstream = detector_.stations[gap];
+    const Real dz = (z - filter.z) * (1.0F / static_cast<float>(upstream.steps));
+    for (int k = 0;; ++k) {
+      const bool is_last = k + 1 == upstream.steps;
+      const GapStep<L> lookup(detector_, gap, step_, k, filter.position, filter.slope, filter.qp, field, dz);
+      if (step_ > 0 && k == 0) cross(upstream, heading_of(filter.slope), 0.0F);
+      const FieldAlong<Real> along = lookup.field(detector_, field);
+      field = along.end;
+      const Step<Real> step = step_through(along, filter.slope, filter.qp, dz);
+      const Transition<Real> transition = propagate(filter, step, is_last ? z : filter.z + dz, particle);
+      if constexpr (kSmooths) follow(smoother, step, transition);
+      if (!is_last) continue;
+      allow_for_speed<Real>(filter, step.path * static_cast<float>(upstream.steps), particle);
+      if (step_ < 0) cross(upstream, step.end, error_of(step));
+      return;
+    }
   }
 
   FLES_INLINE void cross(const StationModel& station, const Heading<Real>& heading, const Real& step_error) {

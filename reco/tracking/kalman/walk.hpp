@@ -69,7 +69,7 @@ class Walk : public Stepper<L, kSmooths> {
   [[nodiscard]] FLES_INLINE FieldPlane<Real> plane_on(const Real& station) const {
     return L::gather(&detector_.stations->field, L::to_index(station), sizeof(StationModel));
   }
-  /// It lies on a station if the two are an even number apart, otherwise behind one.
+  /// For a smooth field. It lies on a station if the two are an even number apart, otherwise behind one.
   [[nodiscard]] FLES_INLINE FieldPlane<Real> plane_between(const Real& station, const Real& other) const {
     constexpr int kPlanesPerStation = sizeof(StationModel) / sizeof(FieldPlane<float>);
     static_assert(offsetof(StationModel, field_behind) == offsetof(StationModel, field) + sizeof(FieldPlane<float>));
@@ -85,18 +85,24 @@ class Walk : public Stepper<L, kSmooths> {
     particle = assumed;
     Measurement<Real> first = measurement(slot(span.first, 0));
     Measurement<Real> second = measurement(slot(span.second, 0));
-    const FieldAlong<Real> along = opening_field(first, second);
-    const Vec2<Real> chord = limited((second.position - first.position) * (1.0F / (second.z - first.z)));
-    const Vec2<Real> half_bend = bend(chord, along.middle) * (0.5F * qp * (second.z - first.z));
-    const Vec2<Real> slope = limited(chord - half_bend);
-    const Real chi2 = adjust(first, span.first, slope) + adjust(second, span.second, limited(chord + half_bend));
-    const Step<Real> step = step_through(along, slope, qp, second.z - first.z);
+    const bool is_smooth = detector_.has_smooth_field();
+    const Real dz = second.z - first.z;
+    const Vec2<Real> chord = limited((second.position - first.position) * (1.0F / dz));
+    FieldAlong<Real> along = is_smooth ? opening_field(first, second) : opening_means(first, second);
+    const Vec2<Real> half_bend = bend(chord, along.middle) * (0.5F * qp * dz);
+    Vec2<Real> slope = limited(chord - half_bend);
+    const Vec2<Real> end_slope = chord + (is_smooth ? half_bend : bend(chord, along.end) * (0.5F * qp * dz));
+    const Real chi2 = adjust(first, span.first, slope) + adjust(second, span.second, limited(end_slope));
+
+    const Step<Real> step =
+        is_smooth ? step_through(along, slope, qp, second.z - first.z) : aim(first, second, qp, slope, along);
     filter = start_filter(first, second, slope, step, qp, qp_weight, particle);
     filter.chi2 = chi2;
+    allow_for_speed(filter, step.path, particle);
     // One step cannot follow a track that is about to turn back, but a circle through the two hits can.
     constexpr float kSharpTurn2 = 0.1F;
     const Mask sharp = dot(half_bend, half_bend) > kSharpTurn2;
-    if (any(sharp)) {
+    if (is_smooth && any(sharp)) {
       const Real stretch = 1.0F / larger<Real>(1.0F - dot(chord, half_bend) / (1.0F + dot(chord, chord)), 0.5F);
       assign_where(sharp, filter.slope, chord + half_bend * stretch);
       assign_where(sharp, filter.slope_per_qp, half_bend * (square(stretch) / qp));
@@ -104,9 +110,9 @@ class Walk : public Stepper<L, kSmooths> {
     field = along.end;
 
     const Opening opening = survey_opening(first.z, step.dz);
-    const Kick<Real> kick =
-        cross_material<Real>(filter, step.end, opening.scattering_at_second,
-                             opening.radiation_lengths * static_cast<float>(step_), particle, error_of(step));
+    const Kick<Real> kick = cross_material<Real>(filter, step.end, opening.scattering_at_second,
+                                                 opening.radiation_lengths * static_cast<float>(step_), particle,
+                                                 is_smooth ? error_of(step) : table_error_of(step));
     take_time(second, span.second >= 0.0F, opening.pixels > 0.0F);
     if constexpr (kSmooths) {
       const Real lost = opening.scattering_at_first * particle.scattering;
@@ -139,6 +145,28 @@ class Walk : public Stepper<L, kSmooths> {
     // That plane need not be halfway, so read the parabola through the three values.
     const Vec3<Real> bulge = on_plane.read(detector_) - (start + (end - start) * share);
     return {start, (start + end) * Real(0.5F) + bulge * (0.25F / (share * (1.0F - share))), end};
+  }
+
+  /// Where the field is not smooth: that at the first hit, and what turns the track off the chord at either hit.
+  [[nodiscard]] FLES_INLINE FieldAlong<Real> opening_means(const Measurement<Real>& from,
+                                                           const Measurement<Real>& to) const {
+    return {field_at<L>(detector_, plane_on(span.first), from.position),
+            field_towards<L>(detector_, span.first, span.second, from.position),
+            field_towards<L>(detector_, span.second, span.first, to.position)};
+  }
+
+  /// Improves `slope` so that it leads to the second hit, and returns that way. It sets the field at the end.
+  [[nodiscard]] FLES_INLINE Step<Real> aim(const Measurement<Real>& from, const Measurement<Real>& to, const Real& qp,
+                                           Vec2<Real>& slope, FieldAlong<Real>& along) const {
+    constexpr int kRounds = 3;
+    for (int round = 1;; ++round) {
+      const Steps<Real> way = steps_across<L>(detector_, step_, span.first, span.second,
+                                              {from.position.x, from.position.y, from.z}, slope, qp, along.start, to.z);
+      along.end = way.field;
+      if (round == kRounds) return way.whole;
+      slope =
+          limited(slope + inverse(way.position_per_slope) * (to.position - from.position - way.whole.position_change));
+    }
   }
 
   [[nodiscard]] FLES_INLINE Opening survey_opening(const Real& first_z, const Real& dz) const {

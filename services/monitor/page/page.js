@@ -149,8 +149,13 @@ function showDaemons(status) {
 }
 
 function showLines({ lines }) {
-  const rows = lines.map(({ name, seen, accepted }) =>
-    row(seen > 0 ? "" : "faint", cell("words", name), cell("number", whole(seen)), cell("number", whole(accepted))),
+  const rows = lines.map(({ name, available, seen, accepted }) =>
+    row(
+      seen > 0 ? "" : "faint",
+      cell("words", name),
+      cell("number", available ? whole(seen) : "unavailable"),
+      cell("number", available ? whole(accepted) : ""),
+    ),
   );
   fill(byId("lines").tBodies[0], rows);
 }

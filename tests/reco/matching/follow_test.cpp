@@ -67,7 +67,12 @@ class Scene {
                              .chi2 = 0,
                              .ndf = 0,
                              .first = state_at(25),
-                             .last = state_at(100)});
+                             .last = state_at(100),
+                             .dedx = 0,
+                             .sigma_dedx = 0,
+                             .mass = 0,
+                             .charge = 0,
+                             .species = 0});
   }
 
   /// Returns its id. `off_x` and `off_z` are from the ray and from the layer's plane.

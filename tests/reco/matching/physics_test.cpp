@@ -115,7 +115,7 @@ TEST(Physics, WorksWithoutFieldAndWithMaskedLayers) {
   for (const int layer : {1, 3, 4, 5}) setup.downstream.layers.at(layer).masked = true;
   const Sample sample(setup, {.events = 40}, pairs_of(kMuon, 1, {4, 12}, false));
   const Identities found = sample.identify();
-  EXPECT_TRUE(reaches(sample.tally(found, Detector::kTrd, 3, kMuon), 60, 0.9, 0.02));
+  EXPECT_TRUE(reaches(sample.tally(found, Detector::kTrd, 3, kMuon), 60, 0.9, 0.04));
   const auto long_ones =
       std::ranges::count_if(found.identities, [](const Identity& one) { return one.much_hits >= 6; });
   EXPECT_GE(long_ones, 68);

@@ -82,7 +82,7 @@ void add_wild_lists(const Setup& setup, Hits& hits, std::vector<HitList>& lists)
 }
 
 TEST_F(OpenCl, GivesTheBytesOfTheCpuToFitterAndReconstructor) {
-  const fles::Setup setup = sim::make_setup({.strips = 4, .pixels = 2, .field = -1.5});
+  fles::Setup setup = sim::make_setup({.strips = 4, .pixels = 2, .field = -1.5});
   const sim::Gun gun = busy_beam(setup, 1, 30);
   const Resources device{Backend::kOpenCl, 2};
   const Resources cpu{Backend::kScalar, 1};
@@ -97,6 +97,8 @@ TEST_F(OpenCl, GivesTheBytesOfTheCpuToFitterAndReconstructor) {
   std::vector<HitList> lists;
   for (const Track& track : found.tracks) lists.push_back(ids_of(found, track));
   add_wild_lists(setup, hits, lists);
+  setup.field.ends_in_field = true;
+  for (Station& station : setup.stations) station.half_size = {320, 320};
   Fitter fitter(setup, {}, device);
   const Tracks fitted = fitter.fit_ids(hits, lists);
   EXPECT_TRUE(fits_are_sound(fitted));

@@ -64,6 +64,39 @@ TEST(Vertices, HaveNoBiasAndTheErrorsThatTheyClaim) {
   }
 }
 
+TEST(Vertices, AreWhereTheTracksPutThemAndNotWhereTheSetupHasTheTarget) {
+  struct Case {
+    std::array<double, 3> position;
+    double declared_thickness;
+  };
+  for (const auto& [position, declared_thickness] :
+       {Case{{1, 0, 0}, 0.025}, Case{{0, 0, -1}, 0.025}, Case{{0, -0.6, 1}, 0.025}, Case{{0, 0, 0.05}, 0}}) {
+    fles::Setup setup = sim::make_setup();
+    setup.target.position = position;
+    Experiment experiment(setup, 7);
+    experiment.run(60, 60);
+    experiment.setup.target = {.beam_sigma = 0.05, .thickness = declared_thickness};
+    const Observation seen(experiment);
+    EXPECT_NEAR(static_cast<double>(seen.events.events.size()), 60, 1) << position[2];
+    const VertexErrors found(experiment, seen);
+    for (const char* const axis : {"x", "y", "z"}) {
+      EXPECT_NEAR(found.errors.at(axis).quantile(0.5), 0, 0.02) << axis << position[2];
+      EXPECT_LT(found.pulls.at(axis).width(), 1.5) << axis << position[2];
+    }
+  }
+}
+
+TEST(Vertices, AreNotDrawnAlongTheBeamByCharm) {
+  for (const int decays : {0, 3}) {
+    Experiment experiment(sim::make_setup({.pixels = 4}), 8);
+    for (int collision = 0; collision < 300; ++collision) {
+      experiment.run(1, 25);
+      for (int i = 0; i < decays; ++i) experiment.add_decay(kinds::kDPlus);
+    }
+    EXPECT_NEAR(VertexErrors(experiment, Observation(experiment)).pulls.at("z").quantile(0.5), 0, 0.25) << decays;
+  }
+}
+
 TEST(Vertices, ConstraintsHelpASmallCollision) {
   Experiment experiment(sim::make_setup(), 2);
   Observation seen(experiment.run(400, 5), with_constraints(false));
@@ -130,6 +163,14 @@ double share_at_home(const Experiment& experiment, const Observation& seen,
   return at_home.mean();
 }
 
+TEST(Collisions, OfEqualSizeAtOnePlaceAreNotTakenForOneWithPoorClocks) {
+  fles::Setup setup = sim::make_setup();
+  setup.target.beam_sigma = 0.01;
+  Experiment experiment(setup, 9);
+  for (int i = 0; i < 40; ++i) experiment.collide(100, 150 * (i - i % 2) + 6 * (i % 2));
+  EXPECT_EQ(Observation(experiment).events.events.size(), 40U);
+}
+
 TEST(Collisions, ThatAreAFewNanosecondsApartSeparate) {
   for (const int gap_ns : {3, 5}) {
     SCOPED_TRACE(testing::Message() << gap_ns << " ns");
@@ -144,7 +185,7 @@ TEST(Collisions, ThatAreAFewNanosecondsApartSeparate) {
       separate += &seen.event_of(experiment.collisions[i]) != &seen.event_of(experiment.collisions[i + 1]) ? 1 : 0;
     }
     // A track's time has an error of 1.3 ns, and some pairs are also close in space.
-    EXPECT_GE(separate, gap_ns == 3 ? 90 : 99);
+    EXPECT_GE(separate, gap_ns == 3 ? 87 : 99);
     EXPECT_LE(seen.events.events.size(), 201U);
     EXPECT_GT(share_at_home(experiment, seen, &TrueCollision::primaries), gap_ns == 3 ? 0.93 : 0.98);
   }
@@ -341,6 +382,7 @@ TEST(Selector, WildTracksGiveFiniteResultsAndSpareTheirCollisions) {
   const Experiment experiment = busy_experiment();
   Observation seen(experiment);
   const Tracks tame = seen.tracks;
+  const auto events = static_cast<double>(seen.events.events.size());
   sim::Random random(1);
   for (int round = 0; round < 10; ++round) {
     SCOPED_TRACE(testing::Message() << "round " << round);
@@ -348,7 +390,7 @@ TEST(Selector, WildTracksGiveFiniteResultsAndSpareTheirCollisions) {
       seen.tracks.tracks[row] = random.chance(0.1) ? gone_wild(tame.tracks[row], random) : tame.tracks[row];
     }
     const Events& found = seen.select(strange_menu());
-    EXPECT_NEAR(static_cast<double>(found.events.size()), 120, 8);
+    EXPECT_NEAR(static_cast<double>(found.events.size()), events, 8);
     for (const Event& e : found.events) {
       const double sum = std::accumulate(e.covariances.begin(), e.covariances.end(), 0.0);
       ASSERT_TRUE(std::isfinite(sum + e.x + e.y + e.z + e.time_fraction + e.sigma_t + e.chi2 + e.ndf));

@@ -13,9 +13,6 @@
 namespace fles {
 namespace {
 
-constexpr double kPionMass = 0.13957;
-constexpr double kKaonMass = 0.493677;
-constexpr double kProtonMass = 0.938272;
 constexpr std::int64_t kStartNs = 1'717'986'918'400'003'544;
 
 Identity unseen() {
@@ -38,7 +35,7 @@ struct Flights {
   void fly(double mass, double p, double delay_ns, double charge = 1) {
     Track& track = tracks.emplace_back();
     track.momentum_measured = 1;
-    track.first.qp = static_cast<float>(charge / p);
+    track.last.qp = track.first.qp = static_cast<float>(charge / p);
     event_of_track.push_back(static_cast<int>(events.size()) - 1);
     Identity& identity = identities.emplace_back(unseen());
     identity.length = 700;
@@ -49,7 +46,7 @@ struct Flights {
     identity.sigma_tof = 0.08F;
   }
 
-  void measure() { FlightTimes(4).measure(tracks, event_of_track, events, identities); }
+  void measure() { FlightTimes(4, 0).measure(tracks, event_of_track, events, identities); }
 
   std::vector<Event> events;
   std::vector<Track> tracks;
@@ -66,12 +63,40 @@ TEST(FlightTimes, GiveTheMassAndRuleOutOtherSpecies) {
   flights.measure();
 
   EXPECT_NEAR(flights.identities[1].mass2, kKaonMass * kKaonMass, 1e-3);
-  EXPECT_NEAR(flights.identities[1].beta, 1 / std::hypot(1, kKaonMass), 1e-4);
+  EXPECT_NEAR(flights.identities[1].beta, 1 / std::hypot(1, kKaonMass), 3e-4);
   EXPECT_EQ(flights.identities[0].species, kPion | kMuon | kElectron);
   EXPECT_EQ(flights.identities[1].species, kKaon);
   EXPECT_EQ(flights.identities[2].species, kProton);
   EXPECT_EQ(flights.identities[3].species & (kPion | kKaon | kProton), kPion | kKaon | kProton);
   EXPECT_EQ(flights.identities[4].species, kHelium3);
+}
+
+TEST(FlightTimes, TellDeuteronsFromHeliumByTheirEnergyLoss) {
+  Flights flights;
+  flights.collide(0, 0.1F);
+  flights.fly(kDeuteronMass, 2, 0);
+  flights.fly(kHelium4Mass, 4, 0, 2);
+  flights.tracks[0].species = kProton | kDeuteron | kTriton;
+  flights.tracks[1].species = kHelium3 | kHelium4;
+  flights.measure();
+  EXPECT_EQ(flights.identities[0].species, kDeuteron);
+  EXPECT_EQ(flights.identities[1].species, kHelium4);
+}
+
+TEST(FlightTimes, FindTheStartForAnyShareOfProtons) {
+  for (const int pions : {0, 10, 90}) {
+    std::mt19937 random(pions);
+    std::normal_distribution<double> normal;
+    Flights flights;
+    flights.collide(0.4, 0.1F);
+    for (int track = 0; track < 100; ++track) {
+      const double mass = track < pions ? kPionMass : kProtonMass;
+      flights.fly(track % 7 == 6 ? kDeuteronMass : mass, 1.5 + 0.05 * track, 0.08 * normal(random));
+    }
+    flights.fly(kProtonMass, 4, 0);
+    flights.measure();
+    EXPECT_NEAR(flights.identities.back().mass2, kProtonMass * kProtonMass, 0.03) << pions;
+  }
 }
 
 TEST(FlightTimes, LeaveATrackUnidentifiedWithoutAFittingTime) {

@@ -187,7 +187,7 @@ TEST_F(FarmTest, AMalformedLastRowLeavesTheEarlierResultWhole) {
   const Hits hits = io::read_hits(hits_file, setup);
   expect_farm_equals_reco({});
   io::write_hits(hits_file = scratch / "hits.csv", hits);
-  std::ofstream(hits_file, std::ios::app) << "999999,0,oops,0,30,9000,0.002,0.02,0,3,1,2,cm\n";
+  std::ofstream(hits_file, std::ios::app) << "999999,0,oops,0,30,9000,0.002,0.02,0,3,1,2,cm,0\n";
   EXPECT_THAT(error_of(job("farm", "farm") + kFullFarm + Arguments{"--slice-ns", "1"}),
               MatchesRegex(fmt::format("fles: hits.csv:{}: [^\n]*oops[^\n]*\n", hits.size() + 2)));
   expect_same_tables("farm", "reco");

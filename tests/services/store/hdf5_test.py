@@ -26,6 +26,7 @@ except ImportError as error:
 
 FLES = sys.argv.pop(1)
 ROOT = Path(__file__).resolve().parents[3]
+SPECIES = ["e", "mu", "pi", "k", "p", "d", "t", "he3", "he4"]
 IDS_PER_WINDOW = 10**7
 LAMBDA_MASS = 1.115683
 
@@ -101,6 +102,7 @@ class Hdf5Test(unittest.TestCase):
             return [event_ids[row] for row in file[table]["event_row"][:]]
 
         tracks = {"track_id": track_ids[:-1], "hit_ids": result.hit_lists("tracks", "track_hits")}
+        tracks["species"] = [names_of_bits(species, SPECIES) for species in file["tracks/species"][:].tolist()]
         self.compare(result, "tracks", tracks | {"event_id": events_of("tracks")} | sigmas("tracks", "x y tx ty qp t"))
         lines = file["lines/name"].asstr()[:]
         fired = [names_of_bits(triggers, lines) for triggers in file["events/triggers"][:].tolist()]
@@ -132,10 +134,9 @@ class Hdf5Test(unittest.TestCase):
         file, ring_ids = result.file, result.ids("rings")
         self.check_columns(result)
         self.compare(result, "rings", {"ring_id": ring_ids[:-1], "hit_ids": result.hit_lists("rings", "ring_hits")})
-        names = ["e", "mu", "pi", "k", "p", "d", "t", "he3", "he4"]
         identities = {
             "track_id": result.ids("tracks")[:-1],
-            "species": [names_of_bits(species, names) for species in file["identities/species"][:].tolist()],
+            "species": [names_of_bits(species, SPECIES) for species in file["identities/species"][:].tolist()],
             "hit_ids": result.hit_lists("identities", "identity_hits"),
             "ring_id": [ring_ids[row] for row in file["identities/ring_row"][:]],
         }
