@@ -6,7 +6,7 @@
 
 namespace fles {
 
-[[nodiscard]] EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSettings& settings);
+[[nodiscard]] EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSettings& chosen);
 
 /// In the executor's memory.
 struct BuiltEvents {

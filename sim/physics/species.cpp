@@ -18,7 +18,7 @@ struct Entry {
 
 // Shares are in per cent. Modes below about 1% are left out. For charm and hypernuclei, the last mode stands for all
 // the others. Resonances have no width. Muons count as stable, as they fly hundreds of metres.
-std::map<int, Entry> make_table() {
+std::map<int, Entry> particles() {
   return {
       {11, {kElectronMass, -1}},
       {12, {0, 0}},
@@ -112,6 +112,11 @@ std::map<int, Entry> make_table() {
          {0.8, {13, -13}},
          {0.8, {11, -11}},
          {45.5, {211, -211, 111}}}}},
+  };
+}
+
+std::map<int, Entry> light_nuclei() {
+  return {
       {1000010020, {1.875613, 1}},
       {1000010030, {2.808921, 1}},
       {1000020030, {2.808391, 2}},
@@ -129,6 +134,12 @@ std::map<int, Entry> make_table() {
       {1010020040, {3.9217, 2, 7.5, {{32, {1000020030, 2212, -211}}, {68, {1000020040, 111}}}}},
       {1010020050, {4.8399, 2, 8.3, {{63, {1000020040, 2212, -211}}, {37, {1000020040, 2112, 111}}}}},
   };
+}
+
+std::map<int, Entry> make_table() {
+  std::map<int, Entry> table = particles();
+  table.merge(light_nuclei());
+  return table;
 }
 
 /// The digits of a code 10LZZZAAAI.

@@ -36,7 +36,8 @@ class Accounting : public FarmTest {
 
   /// Into the folder "set".
   void simulate(const Arguments& options) const {
-    run(Arguments{"simulate", "--setup", FLES_SOURCE_DIR "/config/setup.toml", "--out", scratch / "set"} + options);
+    const std::string setup = FLES_SOURCE_DIR "/config/setup.toml";
+    run(Arguments{"simulate", "--setup", setup, "--out", scratch / "set"} + options);
   }
 
   /// Timeslices that hold a few collisions each.

@@ -432,8 +432,10 @@ TEST_F(Faults, WhatAPublisherSentToADeadSourceIsInTheLedgerAsLost) {
     }
   };
   std::string mapping = contents(io::flesnet::test::kMcbm);
-  for (const std::string unused : {"0x1004", "0x1005", "0x1006"})
-    mapping = io::test::replaced(mapping, "{eq_id = " + unused, "{masked = true, eq_id = " + unused);
+  for (const std::string unused : {"eq_id = 0x1004", "eq_id = 0x1005", "eq_id = 0x1006"}) {
+    const std::string masked = "masked = true, " + unused;
+    mapping = io::test::replaced(mapping, unused, masked);
+  }
   config.input = {.setup = FLES_SOURCE_DIR "/config/setup.toml",
                   .from = {publisher.get(zmq::sockopt::last_endpoint)},
                   .mapping = scratch.write("mapping.toml", mapping)};
