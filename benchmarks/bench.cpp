@@ -11,7 +11,7 @@
 #include "benchmarks/pipeline_bench.hpp"
 #include "benchmarks/ring_bench.hpp"
 #include "benchmarks/selection_bench.hpp"
-#include "reco/tracking/ckf/limits.hpp"
+#include "io/setup/settings_file.hpp"
 
 namespace fles::bench {
 namespace {
@@ -91,7 +91,7 @@ Report run(const Input& input, Options options, const std::function<void(const s
 
   Report report{cores.processor(), cores.count(),
                 input.name,        static_cast<std::int64_t>(input.hits.size()),
-                input.collisions,  describe_finder(options.settings)};
+                input.collisions,  io::describe_finder(options.settings)};
   print(heading_text(report));
   for (const auto& [name, measure] : kSections) {
     if (!options.sections.empty() && std::ranges::count(options.sections, name) == 0) continue;

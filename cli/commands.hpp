@@ -21,7 +21,7 @@ void add_format_option(CLI::App& command, io::ResultFormats& formats);
 void add_overwrite_option(CLI::App& command, bool& overwrite);
 /// Adds `--threads --instruction-set --gpus --opencl-device`.
 void add_resource_options(CLI::App& command, Resources& resources);
-/// Adds `--finder` and the `--ckf-...` limits.
+/// Adds `--finder --settings` and the `--ckf-...` limits.
 void add_finder_options(CLI::App& command, Settings& settings);
 /// Adds `--menu --keep`.
 void add_menu_options(CLI::App& command, io::MenuChoice& menu);
@@ -30,6 +30,7 @@ void add_reco_command(CLI::App& program);
 void add_simulate_command(CLI::App& program);
 void add_convert_command(CLI::App& program);
 void add_menu_command(CLI::App& program);
+void add_settings_command(CLI::App& program);
 void add_unpack_command(CLI::App& program);
 void add_inspect_command(CLI::App& program);
 void add_keygen_command(CLI::App& program);

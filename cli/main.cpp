@@ -36,6 +36,7 @@ int run(int argc, char** argv) {
   fles::cli::add_simulate_command(program);
   fles::cli::add_convert_command(program);
   fles::cli::add_menu_command(program);
+  fles::cli::add_settings_command(program);
   fles::cli::add_unpack_command(program);
   fles::cli::add_inspect_command(program);
   fles::cli::add_keygen_command(program);

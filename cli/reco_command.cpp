@@ -13,8 +13,11 @@
 #include "cli/simulation_options.hpp"
 #include "io/files/file_error.hpp"
 #include "io/setup/menu_file.hpp"
+#include "io/setup/settings_file.hpp"
+#include "io/setup/setup_file.hpp"
 #include "io/text/numbers.hpp"
 #include "reco/data/time.hpp"
+#include "reco/tracking/chain/defaults.hpp"
 #include "reco/tracking/ckf/limits.hpp"
 
 namespace fles::cli {
@@ -37,6 +40,11 @@ std::int64_t parse_slice_ns(const std::string& text) {
 }
 
 std::string refuse_empty_name(const std::string& name) { return name.empty() ? "the name is empty" : ""; }
+
+void print_all(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    throw io::FileError::from_errno("standard output", "write");
+}
 
 void add_limit_option(CLI::App& command, const CkfLimit& limit, Settings& settings) {
   std::string option = "--ckf-" + std::string(limit.name);
@@ -84,6 +92,13 @@ void add_finder_options(CLI::App& command, Settings& settings) {
           "The cellular automaton, or the combinatorial Kalman filter")
       ->check(CLI::IsMember(finder_names()))
       ->default_str(std::string(name_of(settings.method)));
+  command
+      .add_option_function<std::string>(
+          "--settings",
+          [&settings](const std::string& name) { io::read_settings(std::filesystem::path(name), settings); },
+          "The finder's passes and cuts; unset: those that `fles settings` prints")
+      ->check(refuse_empty_name)
+      ->type_name("FILE");
   for (const CkfLimit& limit : kCkfLimits) add_limit_option(command, limit, settings);
 }
 
@@ -212,11 +227,19 @@ void add_convert_command(CLI::App& program) {
 void add_menu_command(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("menu", "Print the default menu of decays and trigger lines");
   command.footer("Example:\n  fles menu > my-menu.toml");
-  command.callback([] {
-    const std::string_view text = io::default_menu_text();
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-      throw io::FileError::from_errno("standard output", "write");
-    }
+  command.callback([] { print_all(io::default_menu_text()); });
+}
+
+void add_settings_command(CLI::App& program) {
+  const auto setup = std::make_shared<std::filesystem::path>();
+  CLI::App& command = *program.add_subcommand("settings", "Print the finder's default passes and cuts");
+  command.add_option("--setup", *setup, "The detector that they are for; unset: any with a target and a field")
+      ->type_name("FILE");
+  command.footer("Example:\n  fles settings --setup setup.toml > my-settings.toml");
+  command.callback([setup] {
+    Settings settings;
+    if (!setup->empty()) settings.passes = default_passes(io::read_setup(*setup));
+    print_all(io::settings_text(settings));
   });
 }
 

@@ -7,8 +7,8 @@
 
 #include "cli/progress_line.hpp"
 #include "io/results/result_writer.hpp"
+#include "io/setup/settings_file.hpp"
 #include "reco/pipeline.hpp"
-#include "reco/tracking/ckf/limits.hpp"
 #include "services/runtime/replay.hpp"
 #include "services/runtime/topology.hpp"
 #include "services/runtime/unit_check.hpp"
@@ -78,13 +78,14 @@ class RecoJob {
     io::ResultWriter writer(options_.out, pipeline_.windows(), legend, form_.digi_halo_ns, options_.formats);
     writer.set_threads(pipeline_.threads());
     if (!setup_.sensors.empty()) writer.write_sensors();
+    if (!setup_.alignment.empty()) writer.write_frames();
     const proto::Provenance provenance = provenance_of(options_, setup_);
     if (!provenance.original_events_file().empty()) writer.keep_originals(provenance.original_events_file());
     io::RunReport report{.backend = std::string(name_of(pipeline_.backend())),
                          .backend_description = pipeline_.description(),
                          .threads = pipeline_.threads(),
                          .finder = std::string(name_of(options_.settings.method)),
-                         .finder_description = describe_finder(options_.settings),
+                         .finder_description = io::describe_finder(options_.settings),
                          .provenance = farm::decode(provenance)};
     report.provenance.program_version = FLES_VERSION;
     report.provenance.field = setup_.field;

@@ -21,7 +21,7 @@ target_link_libraries(fles_io
   PUBLIC fles::reco tomlplusplus::tomlplusplus
   PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::HDF5 PkgConfig::XXHASH ZLIB::ZLIB zstd::libzstd_shared)
 fles_sources(fles_io text files/*.cpp text/cells.cpp text/line_reader.cpp text/numbers.cpp text/table_*.cpp text/units.cpp
-  setup/field_file.cpp)
+  setup/field_file.cpp setup/material_file.cpp setup/regular_grid.cpp)
 fles_sources(fles_io hits hits/*.cpp)
 fles_sources(fles_io slices -O2 slices/*.cpp)
 fles_sources(fles_io results -O2 results/csv_tables.cpp results/ledger.cpp results/originals.cpp results/result_*.cpp

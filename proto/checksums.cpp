@@ -80,13 +80,16 @@ std::uint64_t checksum_of(const Setup& setup) {
   add(position, beam_sigma, thickness, target_material, setup.field.scale);
   for (const auto& [first, step, nodes] : setup.field.axes) add(first, step, nodes);
   for (const Station& station : setup.stations) {
-    const auto& [sensor, z, half_size, hole, material, angles, max_dt, masked, masked_areas, readout] = station;
+    const auto& [sensor, z, half_size, hole, material, angles, max_dt, masked, masked_areas, readout, map] = station;
     add(sensor, z, half_size, hole, material, angles, station.largest_dt(), masked);
     for (const auto& [x, y] : masked_areas) add(x, y);
     const auto& [pitch, frame_ns, sensor_thickness, overlap, stagger, lengths, slopes, time_sigma, threshold, gain,
                  numbering] = readout;
     add(station.pitch(), frame_ns, sensor_thickness, overlap, stagger, lengths, slopes, time_sigma, threshold, gain);
     if (numbering != StripNumbering::kCentre) add(numbering);
+    if (map.values.empty()) continue;
+    add(map.axes);
+    add.add_bytes(bytes_of(map.values));
   }
   for (const DownstreamLayer& layer : setup.downstream.layers) {
     const auto& [detector, z, half_size, hole, material, max_dt, masked, response, signal, optics] = layer;
@@ -97,9 +100,14 @@ std::uint64_t checksum_of(const Setup& setup) {
     add(address, placement.has_value(), shift, rotation, time_offset, masked_channels);
     if (placement) add(placement->station, placement->centre, placement->strip_length);
   }
-  for (const auto& [number, station, centre, half_size, u, v, address, lorentz_shift] : setup.sensors) {
+  for (const auto& [number, station, centre, half_size, u, v, address, lorentz_shift, numbering] : setup.sensors) {
     add(number, station, centre, half_size, u, v, address.has_value(), address.value_or(0), lorentz_shift);
+    if (numbering != StripNumbering::kReadoutEdge) add(numbering);
   }
+  for (const auto& [station, sensor, shift, rotation, time_offset] : setup.alignment)
+    add(station, sensor, shift, rotation, time_offset);
+  if (!setup.has_target) add(setup.has_target);
+  if (setup.momentum) add(*setup.momentum);
   return add.value();
 }
 

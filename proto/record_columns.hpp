@@ -45,6 +45,9 @@ constexpr void for_each_member(const Track& track, const Visit& visit) {
   visit("mass", track.mass);
   visit("charge", track.charge);
   visit("species", track.species);
+  visit("score", track.score);
+  visit("pass", track.pass);
+  visit("stations", track.stations);
 }
 
 template <class Visit>

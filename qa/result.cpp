@@ -258,8 +258,8 @@ class Reader {
   }
 
   void match(FoundTrack& track) {
-    std::uint32_t stations = 0;
-    for (const Index hit : track.hits) stations |= 1U << truth_.hits[hit].station;
+    std::uint64_t stations = 0;
+    for (const Index hit : track.hits) stations |= std::uint64_t{1} << truth_.hits[hit].station;
     track.counts = std::popcount(stations) >= kLeastStations;
     track.particle = owner_of(track.hits, kLeastPurity);
     if (track.counts && track.particle != kNobody) result_.found[track.particle] = true;
@@ -270,7 +270,7 @@ class Reader {
     for (const std::string_view word : words_of(table.text(column))) {
       const auto* const known = std::ranges::find(kSpeciesNames, word, &SpeciesName::name);
       if (known == kSpeciesNames.end()) table.reject(column, "a list of e, mu, pi, k, p, d, t, he3 and he4");
-      species |= 1U << (known - kSpeciesNames.begin());
+      species |= std::uint64_t{1} << (known - kSpeciesNames.begin());
     }
     return species;
   }

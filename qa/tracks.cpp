@@ -50,11 +50,11 @@ void add_hit_figures(const Truth& truth, const Result& result, Section& section)
   for (const FoundTrack& track : result.tracks) {
     if (!track.counts || track.particle == kNobody || !truth.particles[track.particle].findable) continue;
     std::size_t own = 0;
-    std::uint32_t stations = 0;
+    std::uint64_t stations = 0;
     for (const Index hit : track.hits) {
       if (std::ranges::count(truth.owners_of(hit), track.particle) == 0) continue;
       ++own;
-      stations |= 1U << truth.hits[hit].station;
+      stations |= std::uint64_t{1} << truth.hits[hit].station;
     }
     purity.add(own, track.hits.size());
     covered[track.particle] = std::max(covered[track.particle], std::popcount(stations));

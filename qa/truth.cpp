@@ -12,6 +12,7 @@
 #include "io/hits/hit_reader.hpp"
 #include "io/setup/setup_file.hpp"
 #include "io/text/table_reader.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/detector/sensors.hpp"
 
 namespace fles::qa {
@@ -116,10 +117,10 @@ Index RowIndex::find(std::uint64_t id) const {
 
 Truth::Truth(const std::filesystem::path& set) : folder(set) {
   require_tables(set);
-  setup = io::read_setup(set / "setup.toml");
+  setup = with_whole_tracker(io::read_setup(set / "setup.toml"));
   for (std::size_t station = setup.stations.size(); station < setup.station_count(); ++station) {
     const DownstreamLayer& layer = *setup.layer_at(station);
-    if (!layer.masked) layers_[static_cast<std::size_t>(layer.detector)] |= 1U << station;
+    if (!layer.masked) layers_[static_cast<std::size_t>(layer.detector)] |= std::uint64_t{1} << station;
   }
   read_hits();
   for (Index hit = 0; hit < static_cast<Index>(hits.size()); ++hit) tracker_hits += is_in_tracker(hit) ? 1 : 0;
@@ -251,15 +252,15 @@ void Truth::read_owners(const RowIndex& particles_by_id) {
     ++first_owner_[hit + 1];
     owners_.push_back(particle);
     Particle& owner = particles[particle];
-    (is_in_tracker(hit) ? owner.stations : owner.layers) |= 1U << hits[hit].station;
+    (is_in_tracker(hit) ? owner.stations : owner.layers) |= std::uint64_t{1} << hits[hit].station;
     owner.ring_hits += is_in(Detector::kRich, hit) ? 1 : 0;
   }
   std::partial_sum(first_owner_.begin(), first_owner_.end(), first_owner_.begin());
 }
 
 void Truth::mark_findable() {
-  std::uint32_t live = 0;
-  for (const Hit& hit : hits) live |= 1U << hit.station;
+  std::uint64_t live = 0;
+  for (const Hit& hit : hits) live |= std::uint64_t{1} << hit.station;
   for (Particle& particle : particles) {
     // A station without any hit is dead, and does not break a run.
     int run = 0;

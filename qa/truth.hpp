@@ -47,8 +47,8 @@ struct Particle {
   Triple birth{}, momentum{};
   Triple entry{}, entry_momentum{};  ///< At its first sensor.
   double entry_time = 0;
-  std::uint32_t stations = 0;  ///< A bit for each one of the tracker that has a hit of it.
-  std::uint32_t layers = 0;    ///< The same for the stations behind the tracker.
+  std::uint64_t stations = 0;  ///< A bit for each one of the tracker that has a hit of it.
+  std::uint64_t layers = 0;    ///< The same for the stations behind the tracker.
   int ring_hits = 0;
   bool findable = false;  ///< In the tracker.
 
@@ -112,7 +112,7 @@ struct Truth {
   List<Particle> particles;
 
  private:
-  [[nodiscard]] std::uint32_t layers_of(Detector detector) const { return layers_[static_cast<std::size_t>(detector)]; }
+  [[nodiscard]] std::uint64_t layers_of(Detector detector) const { return layers_[static_cast<std::size_t>(detector)]; }
   void read_hits();
   RowIndex read_collisions();
   RowIndex read_particles(const RowIndex& collisions_by_id);
@@ -120,7 +120,7 @@ struct Truth {
   void mark_findable();
   void take_times_from_hits();
 
-  std::array<std::uint32_t, kDetectorNames.size()> layers_{};
+  std::array<std::uint64_t, kDetectorNames.size()> layers_{};
   List<Index> owners_;
   List<std::size_t> first_owner_;
 };

@@ -25,6 +25,8 @@ struct Pass {
   float mass = 0;  ///< GeV for each unit of charge, for scattering. Zero: FinderCuts::mass.
   /// Hits with a deposit take part only if they lose so much; MeV/cm.
   float min_dedx = 0;
+
+  friend bool operator==(const Pass&, const Pass&) = default;
 };
 
 struct FinderCuts {
@@ -54,6 +56,11 @@ struct FinderCuts {
   float assumed_density = 3000;  ///< Hits per unit of those two slopes, until they have been counted.
   float most_gain = 8;           ///< A candidate that lacks more score than this is not followed outward.
 
+  /// The score takes it that tracks are as common as in CBM. Where the earlier passes have used up less than this share
+  /// of a window's hits, they are rarer, and `min_score` rises by twice the logarithm of the ratio.
+  float usual_yield = 0.15F;
+  float most_yield_penalty = 10;
+
   float max_shared = 0.25F;  ///< The share of its clusters that a track may have in common with better ones.
   int bidding_rounds = 3;    ///< Candidates that are still undecided then wait for the next pass.
   float merge_chi2 = 400;    ///< Of the kinks where two tracks are joined.
@@ -75,7 +82,7 @@ struct CkfCuts {
 struct FitSettings {
   /// GeV, for scattering, energy loss and speed; unless the deposits of a track's hits show a heavier particle.
   float mass = 0.13957F;
-  float assumed_momentum = 1;  ///< GeV, for scattering where there is no field to measure it.
+  float assumed_momentum = 1;  ///< GeV, for scattering where no field measures it, unless the setup has one.
 };
 
 /// Bounds on the work and memory that one window may take. A window that meets one is flagged.
@@ -102,7 +109,8 @@ struct SeedOptions {
 
 struct Settings {
   Finder method = Finder::kCa;
-  /// Fast primaries, all primaries, slow baryons and nuclei, then all tracks.
+  /// Fast primaries, all primaries, slow baryons and nuclei, then all tracks. If they are left as they are, a setup
+  /// without a target, or with a momentum, gets passes of its own.
   std::vector<Pass> passes{
       {.min_momentum = 0.5F, .min_stations = 5, .min_score = -10},
       {.min_momentum = 0.1F, .min_chain = 3, .measure_density = true},

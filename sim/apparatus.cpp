@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "reco/detector/alignment.hpp"
 #include "sim/draws.hpp"
 #include "sim/physics/absorption.hpp"
 
@@ -50,6 +51,21 @@ BuiltModule build(const Module& design, const Station& station, ModuleConstants&
   return module;
 }
 
+void displace(BuiltModule& module, const AlignmentView& alignment) {
+  const Hit named{.station = static_cast<std::uint8_t>(module.design.station), .sensor = module.design.sensor};
+  if (!alignment.moves(named)) return;
+  const Displacement& displacement = alignment.displacement_of(named);
+  const auto add_turn = [&](Vector& vector, const Vec3<float>& origin, const Vec3<float>& shift) {
+    const Vec3<float> step =
+        shift + displacement.turn_of(converted<float>(Vec3<double>{vector[0], vector[1], vector[2]}) - origin);
+    vector = sum(vector, {step.x, step.y, step.z});
+  };
+  add_turn(module.centre, displacement.centre, displacement.shift);
+  add_turn(module.u, {}, {});
+  add_turn(module.v, {}, {});
+  module.time_offset += displacement.time_offset;
+}
+
 bool says_something(const ModuleConstants& constants) {
   return constants.placement || constants.shift != Vector{} || constants.rotation != 0 || constants.time_offset != 0 ||
          !constants.masked_channels.empty();
@@ -73,7 +89,8 @@ std::vector<Plane> make_planes(const Apparatus& apparatus) {
   for (std::size_t s = 0; s < setup.stations.size(); ++s) {
     const Station& station = setup.stations[s];
     const double rest = station.radiation_lengths - sensor_radiation_lengths(station);
-    if (rest > 0) planes.push_back({station.z + station.readout.ladder_stagger + kSupportGap, {}, 0, s, rest});
+    if (rest > 0 || !station.material.values.empty())
+      planes.push_back({station.z + station.readout.ladder_stagger + kSupportGap, {}, 0, s, rest});
   }
   std::ranges::stable_sort(planes, {}, &Plane::z);
   const double target = setup.target.position[2] + apparatus.target_thickness / 2;
@@ -135,12 +152,16 @@ Apparatus::Apparatus(const Setup& given, const ResponseOptions& options, std::ui
   std::map<std::uint32_t, const ModuleConstants*> known;
   for (const ModuleConstants& constants : given.modules) known[constants.address] = &constants;
   setup.modules.clear();
-  for (const Module& design : lay_out_modules(given)) {
+  if (!given.has_target) throw SetupError("target", "the simulator needs one");
+  const std::vector<Module> designs = lay_out_modules(given);
+  const AlignmentTable alignment(given);
+  for (const Module& design : designs) {
     const auto found = known.find(design.address);
     ModuleConstants constants = found == known.end() ? ModuleConstants{.address = design.address} : *found->second;
     modules.push_back(build(design, given.stations[design.station], constants, options,
                             random_for(seed, Purpose::kModule, design.address)));
-    largest_offset_ns = std::max(largest_offset_ns, std::abs(constants.time_offset));
+    displace(modules.back(), alignment.view());
+    largest_offset_ns = std::max(largest_offset_ns, std::abs(modules.back().time_offset));
     for (std::size_t a = 0; a < 2; ++a) {
       half_size[a] = std::max(half_size[a], std::abs(modules.back().centre[a]) + modules.back().reach(a));
     }

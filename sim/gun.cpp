@@ -123,7 +123,7 @@ TrueTrack Gun::follow(Particle particle) {
       track.hit_ids.push_back(record(s, particle, random_.gaussian(response_.time_sigma)));
     }
     if (has_material(station, {particle.x, particle.y}) &&
-        !cross_silicon(station.radiation_lengths, random_, particle)) {
+        !cross_silicon(station.radiation_lengths_at(particle.x, particle.y), random_, particle)) {
       break;
     }
   }

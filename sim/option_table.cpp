@@ -192,6 +192,8 @@ const std::vector<NamedOption>& named_options() {
       response("misalignment", "CM", "The standard deviation of the modules' shifts along each axis", &R::misalignment),
       response("rotation", "RAD", "That of their rotations about z", &R::rotation),
       response("clock-offsets-ns", "NS", "That of their clocks", &R::clock_offsets_ns),
+      response("walk-ns", "NS", "With --uncalibrated, a digi comes late by this over its charge in counts",
+               &R::walk_ns),
       uncalibrated()};
   return kAll;
 }

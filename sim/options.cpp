@@ -26,6 +26,7 @@ void validate(const ResponseOptions& response) {
   require_between("--misalignment", response.misalignment, 0, 1);
   require_between("--rotation", response.rotation, 0, 0.05);
   require_between("--clock-offsets-ns", response.clock_offsets_ns, 0, 1e4);
+  require_between("--walk-ns", response.walk_ns, 0, 100);
 }
 
 }  // namespace

@@ -63,6 +63,7 @@ struct ResponseOptions {
   double misalignment = 0;  ///< cm, along each axis.
   double rotation = 0;      ///< rad.
   double clock_offsets_ns = 0;
+  double walk_ns = 0;  ///< A strip's digi of one count comes so much late, and one of n counts by this over n.
   /// Whether Simulation::setup() has the drawn constants and masks the dead and hot channels.
   bool calibrated = true;
 };

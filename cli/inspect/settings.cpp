@@ -32,10 +32,11 @@ void describe_setup(const std::filesystem::path& path, Description& description)
   }
   if (!setup.downstream.absorbers.empty()) description.add("absorbers", setup.downstream.absorbers.size());
   const auto& [x, y, z] = setup.target.position;
-  description.add("target", fmt::format("({:g}, {:g}, {:g}) cm", x, y, z));
+  description.add("target", setup.has_target ? fmt::format("({:g}, {:g}, {:g}) cm", x, y, z) : "none");
   const FieldMap& field = setup.field;
   description.add("field", field.values.empty() ? "none" : fmt::format("{} nodes", field.values.size()));
   description.add("modules with constants", setup.modules.size());
+  if (!setup.alignment.empty()) description.add("aligned parts", setup.alignment.size());
 }
 
 template <class Named>

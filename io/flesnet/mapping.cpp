@@ -120,15 +120,7 @@ Mapping read_mapping(const std::filesystem::path& path) { return parse_mapping(r
 
 Mapping parse_mapping(std::string_view text, const std::filesystem::path& origin) {
   const toml::table document = parse_toml(text, origin);
-  // A newer file may have other keys, so its version comes first.
-  const TomlTable any(document, "");
-  if (any.has("format_version")) {
-    const std::int64_t version = any.integer("format_version", 1, std::numeric_limits<int>::max());
-    if (version > kMappingFormatVersion) {
-      any.fail("format_version", "version " + std::to_string(version) + " is unknown; the newest known one is " +
-                                     std::to_string(kMappingFormatVersion));
-    }
-  }
+  TomlTable(document, "").check_version(kMappingFormatVersion);
 
   const TomlTable root(document, "", with_shared_keys({"format_version", "board"}));
   const Asic of_file = with_shared_settings(root, {});

@@ -12,21 +12,37 @@
 #include "io/hits/unique_ids.hpp"
 #include "io/text/table_reader.hpp"
 #include "io/text/units.hpp"
+#include "reco/data/spelling.hpp"
+#include "reco/detector/alignment.hpp"
 #include "reco/detector/hit_limits.hpp"
+#include "reco/detector/layout.hpp"
 
 namespace fles::io {
+
+namespace {
+
+/// Without its large field map.
+Setup geometry_of(const Setup& setup) {
+  return with_whole_tracker({.target = setup.target,
+                             .field = {},
+                             .stations = setup.stations,
+                             .hit_file_unit = setup.hit_file_unit,
+                             .downstream = setup.downstream,
+                             .sensors = setup.sensors,
+                             .alignment = setup.alignment,
+                             .has_target = setup.has_target});
+}
+
+}  // namespace
 
 class HitReader::Parser {
  public:
   Parser(const std::filesystem::path& path, const Setup& setup, StationMask stations)
       : path_(path),
         table_(path, {"station", "x", "y", "z", "dx", "dy"},
-               {"hit_id", "t", "dt", "dxy", "front", "back", "event", "unit", "deposit", "sensor"}),
-        geometry_{.target = setup.target,
-                  .field = {},
-                  .stations = setup.stations,
-                  .hit_file_unit = setup.hit_file_unit,
-                  .downstream = setup.downstream},
+               {"hit_id", "t", "dt", "dxy", "front", "back", "event", "unit", "deposit", "sensor", "frame"}),
+        geometry_(geometry_of(setup)),
+        alignment_(setup),
         stations_(stations),
         unit_size_(setup.hit_file_unit) {
     check_optional_columns();
@@ -57,7 +73,25 @@ class HitReader::Parser {
   [[nodiscard]] EventPacker* packer() { return packer_ ? &*packer_ : nullptr; }
 
  private:
-  enum Name { kStation, kX, kY, kZ, kDx, kDy, kId, kT, kDt, kDxy, kFront, kBack, kEvent, kUnit, kDeposit, kSensor };
+  enum Name {
+    kStation,
+    kX,
+    kY,
+    kZ,
+    kDx,
+    kDy,
+    kId,
+    kT,
+    kDt,
+    kDxy,
+    kFront,
+    kBack,
+    kEvent,
+    kUnit,
+    kDeposit,
+    kSensor,
+    kFrame
+  };
 
   // A default must never stand in for a column that the file has under another name.
   void check_optional_columns() {
@@ -95,6 +129,9 @@ class HitReader::Parser {
       if (!kPlain) learn_unit();
       Hit hit = parse_hit<kPlain>(id, station);
       if (table_.has(kSensor)) hit.sensor = parse_sensor(station);
+      // The tracker would move it a second time.
+      if (table_.has(kFrame) && lower_case(std::string(table_.text(kFrame))) == kAlignedFrame)
+        hit = alignment_.at_design_place(hit);
       if (!kPlain && packer_) packer_->place(hit, event);
       if (!limits_[station].accepts(hit)) reject(hit);
       hits.push_back(hit);
@@ -194,7 +231,8 @@ class HitReader::Parser {
 
   std::filesystem::path path_;
   TableReader table_;
-  Setup geometry_;  ///< The setup without its large field map.
+  Setup geometry_;
+  AlignmentTable alignment_;
   StationMask stations_;
   std::vector<HitLimits> limits_;
   std::unordered_map<std::int64_t, std::size_t> station_of_sensor_;

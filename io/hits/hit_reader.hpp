@@ -6,14 +6,19 @@
 #include <limits>
 #include <memory>
 
+#include <string_view>
 #include "io/hits/event_packer.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
 
 namespace fles::io {
 
+/// In the column `frame`: whether the positions are those of the design, or have been aligned.
+inline constexpr std::string_view kDesignFrame = "design";
+inline constexpr std::string_view kAlignedFrame = "aligned";
+
 /// Bit `s` stands for station `s`.
-using StationMask = std::uint32_t;
+using StationMask = std::uint64_t;
 inline constexpr StationMask kAllStations = std::numeric_limits<StationMask>::max();
 
 /// Reads a hit file in the order of its rows, in bounded memory, and checks every hit against the setup. Of the rows

@@ -22,9 +22,14 @@ void HitWriter::write_sensors() {
   name_columns();
 }
 
+void HitWriter::write_frame(std::string_view frame) {
+  frame_ = frame;
+  name_columns();
+}
+
 void HitWriter::name_columns() {
   set_header(std::string("hit_id,station,x,y,z,") + (events_ == nullptr ? "t,dx,dy,dxy,dt" : "event,dx,dy,dxy") +
-             ",front,back,unit,deposit" + (sensors_ ? ",sensor" : ""));
+             ",front,back,unit,deposit" + (sensors_ ? ",sensor" : "") + (frame_.empty() ? "" : ",frame"));
 }
 
 void HitWriter::add_cells(TableRows& rows, const Hit& hit) const {
@@ -39,6 +44,7 @@ void HitWriter::add_cells(TableRows& rows, const Hit& hit) const {
   rows.add_text("cm");
   rows.add(hit.deposit);
   if (sensors_) rows.add(hit.sensor);
+  if (!frame_.empty()) rows.add_text(frame_);
 }
 
 void HitWriter::append(const Hit& hit) {

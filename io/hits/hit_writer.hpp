@@ -20,6 +20,8 @@ class HitWriter : private TableWriter {
 
   /// The same if any may name its sensor.
   void write_sensors();
+  /// The same if the setup has an alignment. `frame` is kDesignFrame or kAlignedFrame.
+  void write_frame(std::string_view frame);
 
   void append(const Hit& hit);
   /// The rows [begin, end).
@@ -35,6 +37,7 @@ class HitWriter : private TableWriter {
   const InputEvents* events_ = nullptr;
 
   bool sensors_ = false;
+  std::string_view frame_;
 };
 
 /// Writes the union of overlapping lists of hits, in order of time and id.
@@ -43,6 +46,7 @@ class MergingHitWriter : private HitWriter {
   using HitWriter::HitWriter;
   using HitWriter::set_threads;
 
+  using HitWriter::write_frame;
   using HitWriter::write_sensors;
   using HitWriter::write_without_times;
 

@@ -74,6 +74,7 @@ void add_tracks(TableWriter& file, const WindowGrid& windows, const Tracks& trac
     add_state(table, track.last);
     table.add(int{track.charge}, track.mass, track.dedx, track.sigma_dedx);
     table.add_text(names_of_species(track.species));
+    table.add(track.score, track.pass);
     if (input.in_use()) table.add(input.number_at(track.first.time_ns));
     table.end_row();
   });

@@ -33,7 +33,7 @@ inline constexpr std::string_view kInputEventColumn = ",input_event";
 inline constexpr std::string_view kTrackColumns =
     "track_id,hit_ids,event_id,z,x,y,tx,ty,qp,t,sigma_x,sigma_y,sigma_tx,sigma_ty,sigma_qp,sigma_t,"
     "chi2,ndf,momentum_measured,last_z,last_x,last_y,last_tx,last_ty,last_qp,last_t,"
-    "charge,mass,dedx,sigma_dedx,species";
+    "charge,mass,dedx,sigma_dedx,species,score,pass";
 void add_tracks(TableWriter& file, const WindowGrid& windows, const Tracks& tracks, const Events& events,
                 const InputEvents& input);
 

@@ -7,6 +7,7 @@
 #include "io/files/file_error.hpp"
 #include "io/files/io_threads.hpp"
 #include "io/files/output_file.hpp"
+#include "io/hits/hit_reader.hpp"
 #include "io/hits/hit_writer.hpp"
 #include "io/results/csv_tables.hpp"
 #include "io/results/hdf5/result_tables.hpp"
@@ -185,6 +186,11 @@ void ResultWriter::set_threads(int threads) {
 
 void ResultWriter::write_sensors() {
   for (MergingHitWriter* hits : files_->hit_tables()) hits->write_sensors();
+}
+
+void ResultWriter::write_frames() {
+  for (MergingHitWriter* hits : files_->hit_tables()) hits->write_frame(kDesignFrame);
+  if (files_->of_digis) files_->of_digis->track_hits.write_frame(kAlignedFrame);
 }
 
 void ResultWriter::keep_originals(const std::filesystem::path& events) {

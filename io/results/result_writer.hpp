@@ -30,6 +30,8 @@ class ResultWriter {
 
   /// Call it before the first slice, if the setup has a table of sensors.
   void write_sensors();
+  /// The same if it has an alignment.
+  void write_frames();
   /// The same if the run reprocesses selected events, with their original_events_of().
   void keep_originals(const std::filesystem::path& events);
 

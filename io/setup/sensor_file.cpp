@@ -6,6 +6,7 @@
 
 #include "io/files/file_error.hpp"
 #include "io/text/table_reader.hpp"
+#include "reco/data/spelling.hpp"
 
 namespace fles::io {
 namespace {
@@ -95,18 +96,26 @@ SensorGeometry read_listed_sensor(const TomlTable& table, Unit length) {
   if (table.has("v")) sensor.v = table.numbers<3>("v");
   if (table.has("address")) sensor.address = static_cast<std::uint32_t>(table.integer("address", 0, kLargestAddress));
   if (table.has("lorentz_shift")) sensor.lorentz_shift = in_cm(table.numbers<2>("lorentz_shift"));
+  if (table.has("strip_numbering")) sensor.strip_numbering = read_strip_numbering(table);
   return sensor;
 }
 
 }  // namespace
+
+StripNumbering read_strip_numbering(const TomlTable& table) {
+  const std::string name = lower_case(table.text("strip_numbering"));
+  if (name != "edge" && name != "centre")
+    table.fail("strip_numbering", '"' + name + R"(" is neither "edge" nor "centre")");
+  return name == "edge" ? StripNumbering::kReadoutEdge : StripNumbering::kCentre;
+}
 
 std::vector<SensorGeometry> read_sensors(const TomlTable& root, const std::filesystem::path& folder, Unit length) {
   const TomlTable section = root.table("sensors", {"table", "list"});
   std::vector<SensorGeometry> sensors;
   if (section.has("list")) {
     if (section.has("table")) section.fail("list", "give either table or list");
-    for (const TomlTable& table :
-         section.tables("list", {"sensor", "station", "centre", "half_size", "u", "v", "address", "lorentz_shift"})) {
+    for (const TomlTable& table : section.tables("list", {"sensor", "station", "centre", "half_size", "u", "v",
+                                                          "address", "lorentz_shift", "strip_numbering"})) {
       sensors.push_back(read_listed_sensor(table, length));
     }
     return sensors;

@@ -13,4 +13,7 @@ namespace fles::io {
 [[nodiscard]] std::vector<SensorGeometry> read_sensors(const TomlTable& root, const std::filesystem::path& folder,
                                                        Unit length);
 
+/// The table's key `strip_numbering`.
+[[nodiscard]] StripNumbering read_strip_numbering(const TomlTable& table);
+
 }  // namespace fles::io

@@ -9,11 +9,13 @@
 #include "io/files/file_error.hpp"
 #include "io/setup/downstream_file.hpp"
 #include "io/setup/field_file.hpp"
+#include "io/setup/material_file.hpp"
 #include "io/setup/sensor_file.hpp"
 #include "io/text/toml_table.hpp"
 #include "io/text/typed_toml.hpp"
 #include "io/text/units.hpp"
 #include "reco/data/spelling.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/detector/modules.hpp"
 
 namespace fles::io {
@@ -58,15 +60,19 @@ Target read_target(const TomlTable& root, Unit length) {
   return target;
 }
 
+std::filesystem::path map_file(const TomlTable& table, const std::filesystem::path& folder) {
+  std::filesystem::path path = folder / table.text("map");
+  std::error_code error;
+  if (!std::filesystem::exists(path, error) && !error) table.fail("map", "there is no file " + path.string());
+  return path;
+}
+
 FieldMap read_field(const TomlTable& root, const std::filesystem::path& folder, const Units& units) {
   if (!root.has("field")) return {};
   const TomlTable table = root.table("field", {"map", "scale", "origin", "ends_in_field"});
   const double scale = table.has("scale") ? table.number("scale") : 1;
   if (scale == 0) return {};
-  const std::filesystem::path path = folder / table.text("map");
-  std::error_code error;
-  if (!std::filesystem::exists(path, error) && !error) table.fail("map", "there is no file " + path.string());
-  FieldMap field = read_field_map(path, units.map_length, units.field);
+  FieldMap field = read_field_map(map_file(table, folder), units.map_length, units.field);
   field.scale = scale;
   std::array<double, 3> origin{};
   if (table.has("origin")) origin = table.numbers<3>("origin");
@@ -102,20 +108,39 @@ Readout read_readout(const TomlTable& station, Unit length) {
   if (table.has("time_sigma")) readout.time_sigma = table.number("time_sigma");
   if (table.has("threshold")) readout.threshold = table.number("threshold");
   if (table.has("electrons_per_count")) readout.electrons_per_count = table.number("electrons_per_count");
-  if (table.has("strip_numbering")) {
-    const std::string name = lower_case(table.text("strip_numbering"));
-    if (name != "edge" && name != "centre")
-      table.fail("strip_numbering", '"' + name + R"(" is neither "edge" nor "centre")");
-    readout.strip_numbering = name == "edge" ? StripNumbering::kReadoutEdge : StripNumbering::kCentre;
-  }
+  if (table.has("strip_numbering")) readout.strip_numbering = read_strip_numbering(table);
   return readout;
 }
 
-Station read_station(const TomlTable& table, Unit length) {
-  Station station{.sensor = read_sensor(table),
-                  .z = length(table.number("z")),
-                  .half_size = each(length, table.numbers<2>("half_size")),
-                  .radiation_lengths = table.number("radiation_lengths")};
+MaterialMap read_listed_material(const TomlTable& station, Unit length) {
+  const TomlTable table = station.table("material", {"first", "step", "cells", "values"});
+  const std::vector<std::int64_t> cells = table.integers("cells", 1, kMostMaterialCells);
+  if (cells.size() != 2) table.fail("cells", "expected their numbers in x and in y");
+  MaterialMap map;
+  for (std::size_t a = 0; a < 2; ++a) {
+    map.axes[a] = {length(table.numbers<2>("first")[a]), length(table.numbers<2>("step")[a]),
+                   static_cast<std::size_t>(cells[a])};
+  }
+  for (const double value : table.number_list("values")) map.values.push_back(static_cast<float>(value));
+  return map;
+}
+
+/// The plane of a station that only groups sensors may be left to follow from them.
+Station plane_of(const TomlTable& table, Unit length, std::size_t number, const std::vector<SensorGeometry>& sensors) {
+  Setup own{.target = {}, .field = {}, .stations = std::vector<Station>(number + 1), .sensors = sensors};
+  std::erase_if(own.sensors, [&](const SensorGeometry& sensor) { return sensor.station != number; });
+  const auto is_given = [&](const char* key) { return table.has(key) || own.sensors.empty(); };
+  double sum = 0;
+  for (const SensorGeometry& sensor : own.sensors) sum += sensor.centre[2];
+  return {.sensor = read_sensor(table),
+          .z = is_given("z") ? length(table.number("z")) : sum / static_cast<double>(own.sensors.size()),
+          .half_size = is_given("half_size") ? each(length, table.numbers<2>("half_size")) : extent_of(own, number)};
+}
+
+Station read_station(const TomlTable& table, Unit length, const Setup& setup) {
+  Station station = plane_of(table, length, setup.stations.size(), setup.sensors);
+  station.radiation_lengths = table.number("radiation_lengths");
+  if (table.has("material")) station.material = read_listed_material(table, length);
   for (const char* key : {"response", "signal", "optics"}) {
     if (table.has(key)) table.fail(key, "only a station behind the tracker has it");
   }
@@ -158,6 +183,16 @@ ModuleConstants read_module(const TomlTable& table, Unit length) {
   return module;
 }
 
+Alignment read_alignment(const TomlTable& table, Unit length) {
+  Alignment row{.station = static_cast<std::size_t>(table.integer("station", 0, kMaxStations - 1))};
+  if (table.has("sensor"))
+    row.sensor = static_cast<std::int32_t>(table.integer("sensor", 0, std::numeric_limits<std::int32_t>::max()));
+  if (table.has("shift")) row.shift = each(length, table.numbers<3>("shift"));
+  if (table.has("rotation")) row.rotation = table.numbers<3>("rotation");
+  if (table.has("time_offset")) row.time_offset = table.number("time_offset");
+  return row;
+}
+
 std::string hint_for(const SetupError& error, const Units& units) {
   if (error.place() == "field.map") return "; if the map is in kG or gauss, declare that as field under [units]";
   return units.length.exponent == 0 ? "" : " (lengths in cm)";
@@ -167,19 +202,25 @@ std::string hint_for(const SetupError& error, const Units& units) {
 
 Setup read_setup(const std::filesystem::path& path) {
   const toml::table document = parse_toml(as_strict_toml(read_toml_text(path)), path);
-  const TomlTable root(document, "", {"units", "target", "field", "station", "absorber", "module", "sensors"});
+  const TomlTable root(
+      document, "",
+      {"units", "target", "field", "station", "absorber", "module", "sensors", "material", "particles", "alignment"});
   const Units units = read_units(root);
   Setup setup;
   setup.hit_file_unit = units.hit_length.size();
-  setup.target = read_target(root, units.length);
-  for (const TomlTable& table :
-       root.tables("station", {"detector", "z", "half_size", "hole_half_size", "radiation_lengths", "strip_angles_deg",
-                               "max_dt", "masked", "masked_areas", "readout", "response", "signal", "optics"})) {
+  setup.has_target = root.has("target");
+  if (setup.has_target) setup.target = read_target(root, units.length);
+  if (root.has("particles")) setup.momentum = root.table("particles", {"momentum"}).number("momentum");
+  if (root.has("sensors")) setup.sensors = read_sensors(root, path.parent_path(), units.length);
+  for (const TomlTable& table : root.tables(
+           "station", {"detector", "z", "half_size", "hole_half_size", "radiation_lengths", "strip_angles_deg",
+                       "max_dt", "masked", "masked_areas", "readout", "material", "response", "signal", "optics"})) {
     if (const std::optional<Detector> detector = detector_of(table)) {
+      if (table.has("material")) table.fail("material", "only a station of the tracker has it");
       setup.downstream.layers.push_back(read_layer(table, *detector, units.length));
       continue;
     }
-    setup.stations.push_back(read_station(table, units.length));
+    setup.stations.push_back(read_station(table, units.length, setup));
     if (!setup.downstream.layers.empty()) table.fail("detector", "the tracker's stations must come before all others");
   }
   if (root.has("absorber")) setup.downstream.absorbers = read_absorbers(root, units.length);
@@ -189,7 +230,12 @@ Setup read_setup(const std::filesystem::path& path) {
       setup.modules.push_back(read_module(table, units.length));
     }
   }
-  if (root.has("sensors")) setup.sensors = read_sensors(root, path.parent_path(), units.length);
+  if (root.has("material"))
+    read_material_maps(map_file(root.table("material", {"map"}), path.parent_path()), units.map_length, setup.stations);
+  if (root.has("alignment")) {
+    for (const TomlTable& table : root.tables("alignment", {"station", "sensor", "shift", "rotation", "time_offset"}))
+      setup.alignment.push_back(read_alignment(table, units.length));
+  }
   setup.field = read_field(root, path.parent_path(), units);
   try {
     validate(setup);

@@ -58,6 +58,17 @@ std::string plane_text(std::string_view detector, const Plane& plane) {
   return text;
 }
 
+std::string material_text(const MaterialMap& map) {
+  if (map.values.empty()) return "";
+  const auto& [x, y] = map.axes;
+  std::string text = "[station.material]\n" + line("first", std::array{x.first, y.first}) +
+                     line("step", std::array{x.step, y.step}) + line("cells", std::array{x.nodes, y.nodes}) +
+                     "values = [";
+  for (std::size_t cell = 0; cell < map.values.size(); ++cell)
+    text.append(cell % y.nodes == 0 ? "\n  " : " ").append(toml(map.values[cell])).append(",");
+  return text + "\n]\n";
+}
+
 std::string station_text(const Station& station) {
   std::string text = plane_text(station.sensor == Sensor::kStrips ? "sts" : "mvd", station);
   text += line_unless({}, "strip_angles_deg", station.strip_angles_deg);
@@ -66,7 +77,7 @@ std::string station_text(const Station& station) {
     for (const Area& area : station.masked_areas) text += "  {x = " + toml(area.x) + ", y = " + toml(area.y) + "},\n";
     text += "]\n";
   }
-  return text + readout_text(station.readout);
+  return text + readout_text(station.readout) + material_text(station.material);
 }
 
 std::string layer_text(const DownstreamLayer& layer) {
@@ -122,7 +133,14 @@ std::string sensor_text(const SensorGeometry& sensor) {
   if (sensor.u != usual.u || sensor.v != usual.v) text += ", u = " + toml(sensor.u) + ", v = " + toml(sensor.v);
   if (sensor.address) text += ", address = " + toml(*sensor.address);
   if (sensor.lorentz_shift != usual.lorentz_shift) text += ", lorentz_shift = " + toml(sensor.lorentz_shift);
+  if (sensor.strip_numbering != usual.strip_numbering) text += ", strip_numbering = \"centre\"";
   return text + "},\n";
+}
+
+std::string alignment_text(const Alignment& row) {
+  return "\n[[alignment]]\n" + line("station", row.station) + line_unless(kNoSensor, "sensor", row.sensor) +
+         line_unless({}, "shift", row.shift) + line_unless({}, "rotation", row.rotation) +
+         line_unless({}, "time_offset", row.time_offset);
 }
 
 std::string toml_string(std::string_view text) {
@@ -135,9 +153,12 @@ std::string toml_string(std::string_view text) {
 
 std::string setup_text(const Setup& setup, std::string_view map_name) {
   const Target& target = setup.target;
-  std::string text = "# Units: cm, ns, GeV, tesla.\n\n[target]\n";
-  text += line("position", target.position) + line("beam_sigma", target.beam_sigma) +
-          line("thickness", target.thickness) + line("radiation_lengths", target.radiation_lengths);
+  std::string text = "# Units: cm, ns, GeV, tesla.\n";
+  if (setup.has_target) {
+    text += "\n[target]\n" + line("position", target.position) + line("beam_sigma", target.beam_sigma) +
+            line("thickness", target.thickness) + line("radiation_lengths", target.radiation_lengths);
+  }
+  if (setup.momentum) text += "\n[particles]\n" + line("momentum", *setup.momentum);
   if (!setup.field.values.empty()) {
     text.append("\n[field]\nmap = ")
         .append(toml_string(map_name))
@@ -149,6 +170,7 @@ std::string setup_text(const Setup& setup, std::string_view map_name) {
   for (const DownstreamLayer& layer : setup.downstream.layers) text += layer_text(layer);
   for (const Absorber& absorber : setup.downstream.absorbers) text += absorber_text(absorber);
   for (const ModuleConstants& module : setup.modules) text += module_text(module);
+  for (const Alignment& row : setup.alignment) text += alignment_text(row);
   if (setup.sensors.empty()) return text;
   text += "\n[sensors]\nlist = [\n";
   for (const SensorGeometry& sensor : setup.sensors) text += sensor_text(sensor);

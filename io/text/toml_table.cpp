@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <limits>
 #include "io/files/file_error.hpp"
 #include "io/text/line_reader.hpp"
 #include "io/text/typed_toml.hpp"
@@ -61,7 +62,20 @@ TomlTable::TomlTable(const toml::table& table, std::string place) : table_(&tabl
 
 TomlTable::TomlTable(const toml::table& table, std::string place, const Keys& keys)
     : TomlTable(table, std::move(place)) {
-  for (const auto& entry : table) {
+  allow_only(keys);
+}
+
+void TomlTable::check_version(int newest) const {
+  if (!has("format_version")) return;
+  const std::int64_t version = integer("format_version", 1, std::numeric_limits<int>::max());
+  if (version > newest) {
+    fail("format_version",
+         "version " + std::to_string(version) + " is unknown; the newest known one is " + std::to_string(newest));
+  }
+}
+
+void TomlTable::allow_only(const Keys& keys) const {
+  for (const auto& entry : *table_) {
     const std::string_view key = entry.first.str();
     if (std::ranges::find(keys, key) != keys.end()) continue;
     fail(key, "unknown key; the nearest known one is " + nearest_name(key, keys));

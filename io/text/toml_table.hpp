@@ -33,6 +33,11 @@ class TomlTable {
   /// A table that may have any keys.
   TomlTable(const toml::table& table, std::string place);
 
+  /// The constructor's check of the keys.
+  void allow_only(const Keys& keys) const;
+  /// Refuses a `format_version` above this. A newer file may have other keys, so check it before those.
+  void check_version(int newest) const;
+
   [[nodiscard]] bool has(std::string_view key) const { return table_->contains(key); }
   /// In the order of the file.
   [[nodiscard]] std::vector<std::string> keys() const;

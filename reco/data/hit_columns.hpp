@@ -21,18 +21,17 @@ struct BasicHitColumns {
   Pointer<float> time_fraction, dx, dy, dxy, dt;
   Pointer<std::int64_t> front, back;
   Pointer<float> deposit;
-  Pointer<std::int32_t> sensor;  ///< Null: none, or only the tracker reads.
+  Pointer<std::int32_t> sensor;  ///< Null: none.
 
-  /// Without its deposit and sensor.
+  /// Without its deposit.
   [[nodiscard]] FLES_INLINE Hit operator[](int i) const {
-    return {id[i], station[i], x[i],   y[i],  z[i],     {time_ns[i], time_fraction[i]},
-            dx[i], dy[i],      dxy[i], dt[i], front[i], back[i]};
+    return {id[i],  station[i], x[i],     y[i],    z[i], {time_ns[i], time_fraction[i]},           dx[i], dy[i],
+            dxy[i], dt[i],      front[i], back[i], 0,    sensor == nullptr ? kNoSensor : sensor[i]};
   }
 
   [[nodiscard]] FLES_INLINE Hit whole_hit(int i) const {
     Hit hit = (*this)[i];
     hit.deposit = deposit[i];
-    hit.sensor = sensor == nullptr ? kNoSensor : sensor[i];
     return hit;
   }
 

@@ -52,7 +52,7 @@ struct Hits {
     for_each_tracker_column(visit, tables...);
     visit(tables.sensor...);
   }
-  /// The same for the columns that the tracker reads.
+  /// The same for the columns that are never left empty.
   template <class Visit, class... Tables>
   static void for_each_tracker_column(Visit&& visit, Tables&... tables) {
     visit(tables.id...);

@@ -19,7 +19,7 @@ namespace fles {
 struct DigiOutput {
   DigiCounts counts{};  ///< Of the core.
   double seconds = 0;   ///< Of hit finding.
-  Hits track_hits{};    ///< Those that the kept tracks name, in order of time and id.
+  Hits track_hits{};    ///< Those that the kept tracks name, in order of time and id. Their places are aligned.
   /// All digis on which the raw hits depend, in the order of sorted_by_time().
   Digis flagged_digis{};
   Digis selected_digis{};

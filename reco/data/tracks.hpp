@@ -51,6 +51,10 @@ struct Track {
   float mass;              ///< That it was fitted with; GeV.
   std::int16_t charge;     ///< Likewise, in units of e. `qp` is this over the momentum.
   std::uint16_t species;   ///< The Species that are not ruled out. Zero counts as kUnidentified.
+  /// Twice the logarithm of the odds that a particle, and not chance, lined up its hits. A Fitter gives 0.
+  float score;
+  std::uint32_t pass;      ///< The finder's, from 0.
+  std::uint64_t stations;  ///< A bit for each one on which it has a hit.
 
   friend bool operator==(const Track&, const Track&) = default;
 };

@@ -119,7 +119,7 @@ void checks::validate_downstream(const Setup& setup) {
   for (std::size_t station = setup.stations.size(); station < setup.station_count(); ++station) {
     const DownstreamLayer& layer = *setup.layer_at(station);
     const std::string place = text("station[", station, "]");
-    validate_plane(layer, place, setup.z_of(station - 1), "previous station");
+    validate_plane(layer, place, station == 0 ? -2 * kLargestLength : setup.z_of(station - 1));
     validate_response(layer.response, place + ".response");
     if (layer.detector == Detector::kTrd) validate_signal(layer.signal, place + ".signal");
     if (layer.detector != Detector::kRich) continue;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "reco/detector/layout.hpp"
 #include "reco/detector/setup_checks.hpp"
 #include "reco/math/matrix.hpp"
 
@@ -20,8 +21,7 @@ Vector vector_of(const Triple& b) { return {b[0], b[1], b[2]}; }
 
 double last_of(const FieldMap::Axis& axis) { return axis.first + axis.step * static_cast<double>(axis.nodes - 1); }
 
-Triple on_line(const Setup& setup, const Triple& point, double z) {
-  const Triple& from = setup.target.position;
+Triple on_line(const Triple& from, const Triple& point, double z) {
   const double share = (z - from[2]) / (point[2] - from[2]);
   return {from[0] + share * (point[0] - from[0]), from[1] + share * (point[1] - from[1]), z};
 }
@@ -37,8 +37,9 @@ std::vector<FieldOfZ> typical_lines(const Setup& setup) {
   std::vector<FieldOfZ> lines;
   for (const double x : {-0.5, 0.0, 0.5}) {
     for (const double y : {-0.5, 0.0, 0.5}) {
-      lines.emplace_back([&setup, point = Triple{x * last.half_size[0], y * last.half_size[1], last.z}](double z) {
-        return vector_of(field_on_line(setup, point, z));
+      lines.emplace_back([&setup, from = focus_of(setup),
+                          point = Triple{x * last.half_size[0], y * last.half_size[1], last.z}](double z) {
+        return vector_of(field_on_line(setup.field, from, point, z));
       });
     }
   }
@@ -80,11 +81,11 @@ double scale_of(const Setup& setup, const FieldOfZ& field, const Integrals& exac
 
 }  // namespace
 
-Triple field_on_line(const Setup& setup, const Triple& point, double z) {
-  if (setup.field.values.empty()) return {};
-  const Triple place = on_line(setup, point, z);
-  const auto [x, y, unchanged] = setup.field.ends_in_field ? place : nearest_in(setup.field, place, 2);
-  return setup.field.at(x, y, unchanged);
+Triple field_on_line(const FieldMap& map, const Triple& from, const Triple& point, double z) {
+  if (map.values.empty()) return {};
+  const Triple place = on_line(from, point, z);
+  const auto [x, y, unchanged] = map.ends_in_field ? place : nearest_in(map, place, 2);
+  return map.at(x, y, unchanged);
 }
 
 int samples_between(const FieldMap& map, double from, double to) {
@@ -151,7 +152,9 @@ void check_field_covers_tracker(const Setup& setup) {
   const FieldMap& map = setup.field;
   if (map.values.empty() || map.scale == 0) return;
 
-  const auto [x0, y0, z0] = setup.target.position;
+  const Triple focus = focus_of(setup);
+  const auto [x0, y0, z0] = focus;
+  const double start = std::max(z0, start_z_of(setup));
   std::array<double, 2> widest{};
   for (const Station& station : setup.stations) {
     for (std::size_t a = 0; a < 2; ++a) widest[a] = std::max(widest[a], station.half_size[a] / (station.z - z0));
@@ -163,18 +166,18 @@ void check_field_covers_tracker(const Setup& setup) {
     const Triple point{x0 + widest[0] * across(i % kLinesAcross), y0 + widest[1] * across(i / kLinesAcross), z0 + 1};
     std::vector<double> crossed;
     for (const Station& station : setup.stations) {
-      const Triple at = on_line(setup, point, station.z);
+      const Triple at = on_line(focus, point, station.z);
       const auto covers = [&](const Area& area) {
         return at[0] >= area.x[0] && at[0] <= area.x[1] && at[1] >= area.y[0] && at[1] <= area.y[1];
       };
-      if (std::abs(at[0]) < station.half_size[0] && std::abs(at[1]) < station.half_size[1] && !station.masked &&
-          std::ranges::none_of(station.masked_areas, covers))
+      if (std::abs(at[0]) < station.half_size[0] && std::abs(at[1]) < station.half_size[1] && station.z > z0 &&
+          !station.masked && std::ranges::none_of(station.masked_areas, covers))
         crossed.push_back(station.z);
     }
     if (crossed.size() < std::min(kMinStations + 1, live)) continue;
     double whole = 0, missing = 0;
     for (int sample = 0; sample < kSamples; ++sample) {
-      const Triple at = on_line(setup, point, z0 + (crossed.back() - z0) * (sample + 0.5) / kSamples);
+      const Triple at = on_line(focus, point, start + (crossed.back() - start) * (sample + 0.5) / kSamples);
       const Triple nearest = nearest_in(map, at, 3);
       const double strength = size_of(vector_of(map.at(nearest[0], nearest[1], nearest[2])));
       whole += strength;

@@ -11,8 +11,9 @@ namespace fles {
 /// The share of a step's bend by which it may be wrong; where the field is weak, of the mean bend between two stations.
 inline constexpr double kFieldAccuracy = 0.002;
 
-/// The field at `z` on the line from the target through `point`. Beside the map, it is that at the map's edge.
-[[nodiscard]] std::array<double, 3> field_on_line(const Setup& setup, const std::array<double, 3>& point, double z);
+/// The field at `z` on the line `from` the target through `point`. Beside the map, it is that at the map's edge.
+[[nodiscard]] std::array<double, 3> field_on_line(const FieldMap& map, const std::array<double, 3>& from,
+                                                  const std::array<double, 3>& point, double z);
 
 /// So many samples between two z show all that the map has.
 [[nodiscard]] int samples_between(const FieldMap& map, double from, double to);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "reco/data/units.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/detector/setup.hpp"
 
 namespace fles {
@@ -22,7 +24,9 @@ struct HitDelays {
     for (const Station& station : setup.stations) {
       if (!station.masked) largest_dt = std::max(largest_dt, station.largest_dt());
     }
-    return {kSigmas * largest_dt, flight_to(setup, setup.stations.back().z, kSlowestInTracker)};
+    double largest_offset = 0;
+    for (const Alignment& row : setup.alignment) largest_offset = std::max(largest_offset, std::abs(row.time_offset));
+    return {kSigmas * largest_dt + largest_offset, flight_to(setup, setup.stations.back().z, kSlowestInTracker)};
   }
 
   [[nodiscard]] static HitDelays of_all(const Setup& setup) {
@@ -37,7 +41,7 @@ struct HitDelays {
 
  private:
   static double flight_to(const Setup& setup, double z, double beta) {
-    return (z - setup.target.position[2]) / (beta * kLightSpeed);
+    return (z - start_z_of(setup)) / (beta * kLightSpeed);
   }
 };
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include "reco/data/units.hpp"
 #include "reco/detector/field_survey.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/detector/tabulation.hpp"
 
 namespace fles {
@@ -16,9 +17,8 @@ namespace {
 
 using Triple = std::array<double, 3>;
 
-Triple mean_field_from_target(const Setup& setup, const Triple& point) {
-  const int steps = std::max(16, samples_between(setup.field, setup.target.position[2], point[2]) / 2);
-  const Triple& from = setup.target.position;
+Triple mean_field_from_target(const Setup& setup, const Triple& from, const Triple& point) {
+  const int steps = std::max(16, samples_between(setup.field, from[2], point[2]) / 2);
   Triple sum{};
   for (int step = 0; step < steps; ++step) {
     const double f = (step + 0.5) / steps;
@@ -71,7 +71,8 @@ FieldPlane<float> tabulate(std::vector<FieldNode<float>>& nodes, double z, const
 }
 
 /// What field_towards() gives at a point of `station`, for each other station.
-std::vector<Triple> fields_towards_all(const Setup& setup, std::size_t station, const Triple& point) {
+std::vector<Triple> fields_towards_all(const Setup& setup, const Triple& focus, std::size_t station,
+                                       const Triple& point) {
   std::vector<Triple> means(setup.stations.size());
   for (const int step : {-1, 1}) {
     // The field's integral, and the integral of that.
@@ -81,7 +82,7 @@ std::vector<Triple> fields_towards_all(const Setup& setup, std::size_t station, 
       const int samples = samples_between(setup.field, from_z, setup.stations[to].z);
       const double dz = (setup.stations[to].z - from_z) / samples;
       for (int sample = 0; sample < samples; ++sample) {
-        const Triple b = field_on_line(setup, point, from_z + (sample + 0.5) * dz);
+        const Triple b = field_on_line(setup.field, focus, point, from_z + (sample + 0.5) * dz);
         for (std::size_t a = 0; a < 3; ++a) {
           twice[a] += (once[a] + b[a] * dz / 2) * dz;
           once[a] += b[a] * dz;
@@ -94,12 +95,13 @@ std::vector<Triple> fields_towards_all(const Setup& setup, std::size_t station, 
 }
 
 void tabulate_pairs(std::vector<FieldNode<float>>& nodes, const Setup& setup) {
+  const Triple focus = focus_of(setup);
   for (std::size_t s = 0; s < setup.stations.size(); ++s) {
     std::map<Triple, std::vector<Triple>> known;
     for (std::size_t other = 0; other < setup.stations.size(); ++other) {
-      tabulate(nodes, setup.stations[s].z, setup.stations[s].half_size, [&](const Triple& point) {
+      tabulate(nodes, setup.stations[s].z, extent_of(setup, s), [&](const Triple& point) {
         std::vector<Triple>& means = known[point];
-        if (means.empty()) means = fields_towards_all(setup, s, point);
+        if (means.empty()) means = fields_towards_all(setup, focus, s, point);
         return means[other];
       });
     }
@@ -125,6 +127,31 @@ float dedx_ceiling_of(const Station& station) {
 }
 
 Vec2<float> to_vec(const std::array<double, 2>& pair) { return converted<float>(Vec2<double>{pair[0], pair[1]}); }
+
+MaterialGrid append_material(std::vector<MaterialCell<float>>& cells, const Station& station) {
+  if (station.material.values.empty()) return {};
+  const auto& [x, y] = station.material.axes;
+  const auto first = static_cast<int>(cells.size());
+  for (std::size_t i = 0; i < x.nodes + 2; ++i) {
+    for (std::size_t j = 0; j < y.nodes + 2; ++j) {
+      const double thickness = station.radiation_lengths_at(x.first + (static_cast<double>(i) - 1) * x.step,
+                                                            y.first + (static_cast<double>(j) - 1) * y.step);
+      cells.push_back({static_cast<float>(thickness), static_cast<float>(scattering_variance(thickness)), {}});
+    }
+  }
+  return {to_vec({x.first - 1.5 * x.step, y.first - 1.5 * y.step}), to_vec({1 / x.step, 1 / y.step}),
+          to_vec({static_cast<double>(x.nodes + 2), static_cast<double>(y.nodes + 2)}), first};
+}
+
+/// See StationModel::scattering_from_target.
+double scattering_from(const Setup& setup, double target_z, double z) {
+  double miss = 0;  // The variance of the distance by which the track, drawn back, misses the target.
+  for (const Station& station : setup.stations) {
+    const double share = (station.z - target_z) / (z - target_z);
+    if (share > 0 && share <= 1) miss += scattering_variance(station.radiation_lengths) * square(station.z - target_z);
+  }
+  return miss / square(z - target_z);
+}
 
 void append_masks(std::vector<MaskedArea>& masks, const Station& station) {
   constexpr float kAll = std::numeric_limits<float>::infinity();
@@ -154,17 +181,21 @@ FieldPlane<float> tabulate_field(std::vector<FieldNode<float>>& nodes, const Fie
   return tabulate(nodes, z, half_size, [&](const Triple& p) { return map.at(p[0], p[1], p[2]); });
 }
 
-DetectorModel::DetectorModel(const Setup& setup) : target(setup.target) {
-  const auto from_target = [&](const Triple& p) { return mean_field_from_target(setup, p); };
-  double upstream = 0;  // The variance of the distance by which the track, drawn back, misses the target.
+DetectorModel::DetectorModel(const Setup& setup)
+    : alignment(setup),
+      target(points_at_target(setup) ? setup.target : Target{.position = focus_of(setup), .beam_sigma = 0}),
+      vertex_z(setup.has_target ? setup.target.position[2] : start_z_of(setup)) {
+  const auto from_target = [&, points = points_at_target(setup)](const Triple& p) {
+    return points ? mean_field_from_target(setup, target.position, p) : Triple{};
+  };
   for (std::size_t s = 0; s < setup.stations.size(); ++s) {
     const Station& station = setup.stations[s];
-    const Station& next = setup.stations[std::min(s + 1, setup.stations.size() - 1)];
-    const std::array between{std::max(station.half_size[0], next.half_size[0]),
-                             std::max(station.half_size[1], next.half_size[1])};
-    const double distance = station.z - target.position[2];
-    const double scattering = scattering_variance(station.radiation_lengths);
-    upstream += scattering * square(distance);
+    const std::size_t following = std::min(s + 1, setup.stations.size() - 1);
+    const Station& next = setup.stations[following];
+    const std::array<double, 2> extent = extent_of(setup, s);
+    const std::array<double, 2> next_extent = extent_of(setup, following);
+    const std::array between{std::max(extent[0], next_extent[0]), std::max(extent[1], next_extent[1])};
+    const auto [x, y] = outline_of(setup, s);
     const auto first_mask = static_cast<int>(masks.size());
     append_masks(masks, station);
     const int steps = steps_behind(setup, s);
@@ -173,20 +204,23 @@ DetectorModel::DetectorModel(const Setup& setup) : target(setup.target) {
       behind.push_back(
           tabulate_field(field, setup.field, station.z + (next.z - station.z) * plane / (2 * steps), between));
     if (station.sensor == Sensor::kStrips) dedx_ceiling = std::min(dedx_ceiling, dedx_ceiling_of(station));
-    stations.push_back({.field = tabulate_field(field, setup.field, station.z, station.half_size),
-                        .field_behind = behind.front(),
-                        .field_from_target = tabulate(field, station.z, station.half_size, from_target),
-                        .half_size = to_vec(station.half_size),
-                        .hole_half_size = to_vec(station.hole_half_size),
-                        .radiation_lengths = static_cast<float>(station.radiation_lengths),
-                        .scattering = static_cast<float>(scattering),
-                        .scattering_from_target = static_cast<float>(upstream / square(distance)),
-                        .max_dt = static_cast<float>(station.largest_dt()),
-                        .pixels = station.sensor == Sensor::kPixels,
-                        .first_mask = first_mask,
-                        .end_mask = static_cast<int>(masks.size()),
-                        .steps = steps,
-                        .dedx_per_kev = dedx_per_kev(station)});
+    stations.push_back(
+        {.field = tabulate_field(field, setup.field, station.z, extent),
+         .field_behind = behind.front(),
+         .field_from_target = tabulate(field, station.z, extent, from_target),
+         .centre = to_vec({(x[0] + x[1]) / 2, (y[0] + y[1]) / 2}),
+         .half_size = to_vec({(x[1] - x[0]) / 2, (y[1] - y[0]) / 2}),
+         .hole_half_size = to_vec(station.hole_half_size),
+         .radiation_lengths = static_cast<float>(station.radiation_lengths),
+         .scattering = static_cast<float>(scattering_variance(station.radiation_lengths)),
+         .material = append_material(material, station),
+         .scattering_from_target = static_cast<float>(scattering_from(setup, target.position[2], station.z)),
+         .max_dt = static_cast<float>(station.largest_dt()),
+         .pixels = station.sensor == Sensor::kPixels,
+         .first_mask = first_mask,
+         .end_mask = static_cast<int>(masks.size()),
+         .steps = steps,
+         .dedx_per_kev = dedx_per_kev(station)});
   }
   if (is_field_smooth(setup)) return;
   first_pair_node = static_cast<int>(field.size());
@@ -197,8 +231,11 @@ DetectorView DetectorModel::view() const {
   return {.stations = stations.data(),
           .field = field.data(),
           .masks = masks.data(),
+          .material = material.data(),
+          .alignment = alignment.view(),
           .station_count = static_cast<int>(stations.size()),
           .target = converted<float>(Vec3<double>{target.position[0], target.position[1], target.position[2]}),
+          .vertex_z = static_cast<float>(vertex_z),
           .beam_variance = static_cast<float>(square(target.beam_sigma)),
           .target_variance = static_cast<float>(square(target.thickness) / 12),
           .dedx_ceiling = dedx_ceiling,

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "reco/detector/alignment.hpp"
 #include "reco/detector/setup.hpp"
 #include "reco/math/matrix.hpp"
 
@@ -33,15 +34,30 @@ struct MaskedArea {
   float x_low, x_high, y_low, y_high;
 };
 
+template <class T>
+struct alignas(kRecordAlignment<T>) MaterialCell {
+  T radiation_lengths;
+  T scattering;  ///< The variance of the scattering angle at 1 GeV, normal incidence and the speed of light.
+  Vec2<T> unused;
+};
+
+/// A station's MaterialMap, with a border of cells that stand for all beyond it.
+struct MaterialGrid {
+  Vec2<float> corner, cells_per_cm;
+  Vec2<float> cells;  ///< Zero without a map.
+  int first_cell;     ///< An index into DetectorView::material.
+};
+
 struct StationModel {
   FieldPlane<float> field;
   /// The first of the 2 * steps - 1 planes that lie evenly between it and the next station.
   FieldPlane<float> field_behind;
   /// The mean along the line from the target, weighted by distance from it: what bends a primary off that line.
   FieldPlane<float> field_from_target;
-  Vec2<float> half_size, hole_half_size;
-  float radiation_lengths;
-  float scattering;  ///< The variance of the scattering angle at 1 GeV, normal incidence and the speed of light.
+  Vec2<float> centre, half_size;  ///< Of its outline.
+  Vec2<float> hole_half_size;
+  float radiation_lengths, scattering;  ///< As in MaterialCell, for the station as a whole.
+  MaterialGrid material;
   /// The same for the angle to the line from the target, just behind the station: all upstream material counts.
   float scattering_from_target;
   float max_dt;
@@ -62,8 +78,11 @@ struct DetectorView {
   const StationModel* stations;
   const FieldNode<float>* field;
   const MaskedArea* masks;
+  const MaterialCell<float>* material;
+  AlignmentView alignment;
   int station_count;
-  Vec3<float> target;
+  Vec3<float> target;     ///< For the finder: focus_of() the setup.
+  float vertex_z;         ///< The plane to which tracks are taken back.
   float beam_variance;    ///< cm^2
   float target_variance;  ///< Of the collision's z; cm^2.
   float dedx_ceiling;     ///< Above this, a cluster's strips may be saturated; MeV/cm.
@@ -93,7 +112,7 @@ struct DetectorView {
   /// Whether a particle at this point should leave a hit.
   [[nodiscard]] FLES_INLINE bool is_sensitive(int station, float x, float y) const {
     const StationModel& s = stations[station];
-    return abs(x) < s.half_size.x && abs(y) < s.half_size.y &&
+    return abs(x - s.centre.x) < s.half_size.x && abs(y - s.centre.y) < s.half_size.y &&
            (abs(x) >= s.hole_half_size.x || abs(y) >= s.hole_half_size.y) && !is_masked(station, x, y);
   }
 
@@ -148,6 +167,20 @@ FLES_INLINE Vec3<Real> field_towards(const DetectorView& detector, const Real& s
   return field_at<L>(detector, plane, point);
 }
 
+template <class L, class Real = typename L::Real>
+FLES_INLINE MaterialCell<Real> material_at(const DetectorView& detector, const StationModel& station,
+                                           const Vec2<Real>& point) {
+  const MaterialGrid& grid = station.material;
+  if (grid.cells.x == 0) return {station.radiation_lengths, station.scattering, {0.0F, 0.0F}};
+  const auto cell = [](const Real& place, float cells) {
+    return L::to_index(clamped<Real>(place, 0.0F, cells - 0.5F));
+  };
+  return L::gather(
+      detector.material + grid.first_cell,
+      cell((point.x - grid.corner.x) * grid.cells_per_cm.x, grid.cells.x) * static_cast<int>(grid.cells.y) +
+          cell((point.y - grid.corner.y) * grid.cells_per_cm.y, grid.cells.y));
+}
+
 /// Owns the tables in host memory.
 struct DetectorModel {
   explicit DetectorModel(const Setup& setup);
@@ -157,7 +190,10 @@ struct DetectorModel {
   std::vector<StationModel> stations;
   std::vector<FieldNode<float>> field;
   std::vector<MaskedArea> masks;
-  Target target;
+  std::vector<MaterialCell<float>> material{1};  ///< Never empty, as a device has no buffer of no bytes.
+  AlignmentTable alignment;
+  Target target;  ///< At focus_of() the setup.
+  double vertex_z;
   float dedx_ceiling = 1e6F;
   int first_pair_node = 0;
 };

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <sstream>
+#include "reco/detector/layout.hpp"
 
 namespace fles {
 namespace {
@@ -45,6 +46,7 @@ void add_ladders(const std::string& place, const Setup& setup, std::size_t numbe
   constexpr double kRounding = 1e-3;  // Of a ladder or a sensor: less than that does not call for another.
   const Station& station = setup.stations[number];
   const Readout& readout = station.readout;
+  const double distance = std::abs(station.z - focus_of(setup)[2]);
   const double step = 2 * half_width(station) - readout.ladder_overlap;
   const double ladders = std::max(std::ceil(2 * station.half_size[0] / step - kRounding), 1.0);
   if (ladders > kMostLadders) throw SetupError(place + ".readout.pitch", "the station would need over 512 ladders");
@@ -57,7 +59,7 @@ void add_ladders(const std::string& place, const Setup& setup, std::size_t numbe
       if (module == kMostOnHalfLadder) {
         throw SetupError(place + ".readout.strip_lengths", "a half ladder would need over 32 sensors");
       }
-      const double slope = std::sqrt(inner_edge * inner_edge + low * low) / (station.z - setup.target.position[2]);
+      const double slope = std::sqrt(inner_edge * inner_edge + low * low) / distance;
       const auto size = std::ranges::lower_bound(readout.length_slopes, slope) - readout.length_slopes.begin();
       const double high = std::min(low + readout.strip_lengths[size], station.half_size[1]);
       for (const std::uint32_t half : {0U, 1U}) {
@@ -93,7 +95,7 @@ Module module_of(const SensorGeometry& sensor, const Station& station) {
           .half_size = {half_width(station), sensor.half_size[1]},
           .columns = 0,
           .channels = 2 * kStripsPerSide,
-          .numbered_at = sensor.half_size[1],
+          .numbered_at = sensor.strip_numbering == StripNumbering::kReadoutEdge ? sensor.half_size[1] : 0,
           .u = sensor.u,
           .v = sensor.v,
           .lorentz_shift = sensor.lorentz_shift,

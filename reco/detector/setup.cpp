@@ -4,8 +4,10 @@
 #include <cmath>
 #include <set>
 
+#include "reco/detector/alignment.hpp"
 #include "reco/detector/field_survey.hpp"
 #include "reco/detector/hit_limits.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/detector/modules.hpp"
 #include "reco/detector/setup_checks.hpp"
 
@@ -87,6 +89,39 @@ void validate_module(const Setup& setup, const ModuleConstants& module, const st
   require_between(place + ".strip_length", placement.strip_length, 1e-3, kLargestLength);
 }
 
+/// Halfway to the neighbouring planes, each of which reaches over `depth(station)`, or to the target.
+template <class Depth>
+std::array<double, 2> z_limits(const Setup& setup, std::size_t station, const Depth& depth) {
+  const auto border_behind = [&](std::size_t s) {
+    const double from = depth(s)[1];
+    const double to = depth(s + 1)[0];
+    return from < to ? (from + to) / 2 : (setup.z_of(s) + setup.z_of(s + 1)) / 2;
+  };
+  const double z = setup.z_of(station);
+  const double target = setup.target.position[2];
+  const bool points = points_at_target(setup);
+  const bool is_last = station + 1 == setup.station_count();
+  const auto [front, back] = depth(station);
+  double low = station == 0 ? front - (setup.z_of(1) - z) / 2 : border_behind(station - 1);
+  double high = is_last ? back + (z - setup.z_of(station - 1)) / 2 : border_behind(station);
+  if (points && target < z && (station == 0 || target > setup.z_of(station - 1)))
+    low = (target + std::max(front, target)) / 2;
+  if (points && target > z && target < setup.z_of(station + 1)) high = (target + back) / 2;
+  return {low, high};
+}
+
+void validate_material(const MaterialMap& map, const std::string& place) {
+  if (map.values.empty()) return;
+  for (const FieldMap::Axis& axis : map.axes) {
+    if (!(axis.step > 0) || !std::isfinite(axis.first + axis.step))
+      throw SetupError(place, "each axis needs a positive step");
+  }
+  if (map.axes[0].nodes * map.axes[1].nodes != map.values.size() || map.values.size() > kMostMaterialCells)
+    throw SetupError(place, text("it needs one value for each cell, and at most ", kMostMaterialCells, " cells"));
+  const auto wrong = std::ranges::find_if(map.values, [](float value) { return !(value >= 0 && value <= 100); });
+  if (wrong != map.values.end()) require_between(place, *wrong, 0, 100);
+}
+
 void validate_sensor(const Setup& setup, const SensorGeometry& sensor) {
   constexpr double kTolerance = 1e-3;
   constexpr double kLeastFacing = 0.5;  // The cosine of its tilt.
@@ -99,7 +134,10 @@ void validate_sensor(const Setup& setup, const SensorGeometry& sensor) {
   require(sensor.station < setup.stations.size(), text("the tracker has no station ", sensor.station));
   require(product(sensor.centre, sensor.centre) < kLargestLength * kLargestLength,
           "its centre is not finite, or far away");
-  require(HitLimits::of(setup, sensor.station).holds_z(static_cast<float>(sensor.centre[2])),
+  const auto [low, high] = z_limits(setup, sensor.station, [&](std::size_t s) {
+    return std::array{setup.z_of(s), setup.z_of(s)};
+  });
+  require(sensor.centre[2] > low && sensor.centre[2] < high,
           text("z = ", sensor.centre[2], " is far from station ", sensor.station,
                "; check the units (cm) and that stations count from 0"));
   for (const double half : sensor.half_size)
@@ -149,10 +187,11 @@ std::array<float, 2> reach_of(const Setup& setup, std::size_t station) {
   return {reach(half[0]), reach(half[1])};
 }
 
-void validate_station(const Station& station, const std::string& place, double previous_z, const char* previous) {
-  checks::validate_plane(station, place, previous_z, previous);
+void validate_station(const Station& station, const std::string& place, double previous_z) {
+  checks::validate_plane(station, place, previous_z);
   for (const double angle : station.strip_angles_deg) require_between(place + ".strip_angles_deg", angle, -180, 180);
   validate_readout(station, place + ".readout");
+  validate_material(station.material, place + ".material");
   for (const Area& area : station.masked_areas) {
     if (!(area.x[0] < area.x[1] && area.y[0] < area.y[1])) {
       throw SetupError(place + ".masked_areas", "each of x and y must run from a lower to a higher value");
@@ -160,10 +199,10 @@ void validate_station(const Station& station, const std::string& place, double p
   }
 }
 
-}  // namespace
-
-void validate(const Setup& setup) {
+/// Of a setup that has its whole tracker among the stations.
+void validate_whole(const Setup& setup) {
   validate_target(setup.target);
+  if (setup.momentum) require_between("particles.momentum", *setup.momentum, 0.02, 1e5);
   validate_field(setup.field);
   const std::size_t count = setup.stations.size();
   if (count < kMinStations || count > kMaxStations) {
@@ -171,9 +210,14 @@ void validate(const Setup& setup) {
   }
   for (std::size_t s = 0; s < count; ++s) {
     validate_station(setup.stations[s], text("station[", s, "]"),
-                     s == 0 ? setup.target.position[2] : setup.stations[s - 1].z,
-                     s == 0 ? "target" : "previous station");
+                     s == 0 ? -2 * kLargestLength : setup.stations[s - 1].z);
   }
+  if (setup.has_target && !(setup.target.position[2] < setup.stations.back().z)) {
+    throw SetupError("target.position", text("z = ", setup.target.position[2], " is not before the last station; ",
+                                             "leave the target out if the tracks do not come from it"));
+  }
+  if (!setup.has_target && !setup.downstream.layers.empty())
+    throw SetupError("target", "the detectors behind the tracker need one");
   check_field_covers_tracker(setup);
   std::set<std::uint32_t> addresses;
   for (std::size_t m = 0; m < setup.modules.size(); ++m) {
@@ -193,16 +237,38 @@ void validate(const Setup& setup) {
     if (!numbers.insert(sensor.number).second)
       throw SetupError("sensors.table", text("sensor ", sensor.number, " is listed twice"));
   }
+  validate_alignment(setup);
+}
+
+}  // namespace
+
+double Station::radiation_lengths_at(double x, double y) const {
+  const auto& [along_x, along_y] = material.axes;
+  const double i = std::floor((x - along_x.first) / along_x.step + 0.5);
+  const double j = std::floor((y - along_y.first) / along_y.step + 0.5);
+  const bool is_on_map = !material.values.empty() && i >= 0 && j >= 0 && i < static_cast<double>(along_x.nodes) &&
+                         j < static_cast<double>(along_y.nodes);
+  return is_on_map ? material.values[static_cast<std::size_t>(i) * along_y.nodes + static_cast<std::size_t>(j)]
+                   : radiation_lengths;
+}
+
+void validate(const Setup& setup) {
+  if (!layers_join_tracker(setup)) return validate_whole(setup);
+  if (setup.downstream.has(Detector::kRich) || !setup.downstream.absorbers.empty()) {
+    throw SetupError("station",
+                     text("with fewer than ", kMinStations, " stations of strips or pixels, the other layers ",
+                          "serve for tracking, and so there can be no RICH and no absorber"));
+  }
+  validate_whole(with_whole_tracker(setup));
+  checks::validate_downstream(setup);
 }
 
 HitLimits HitLimits::of(const Setup& setup, std::size_t station) {
-  const double z = setup.z_of(station);
-  const double before = station == 0 ? setup.target.position[2] : setup.z_of(station - 1);
-  const double behind = station + 1 < setup.station_count() ? setup.z_of(station + 1) : 2 * z - before;
+  const auto [low, high] = z_limits(setup, station, [&](std::size_t s) { return depth_of(setup, s); });
   const DownstreamLayer* const layer = setup.layer_at(station);
-  return {static_cast<float>((before + z) / 2), static_cast<float>((z + behind) / 2), reach_of(setup, station),
+  return {static_cast<float>(low), static_cast<float>(high), reach_of(setup, station),
           static_cast<float>(layer == nullptr ? setup.stations[station].largest_dt() : layer->largest_dt()),
-          layer != nullptr && layer->detector == Detector::kTrd};
+          layer != nullptr && layer->detector == Detector::kTrd && !layers_join_tracker(setup)};
 }
 
 std::optional<std::string> find_fault(const Setup& setup, const Hit& hit) {

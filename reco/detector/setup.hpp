@@ -17,7 +17,7 @@
 namespace fles {
 
 inline constexpr std::size_t kMinStations = 3;
-inline constexpr std::size_t kMaxStations = 32;  ///< With the layers behind the tracker.
+inline constexpr std::size_t kMaxStations = 64;  ///< With the layers behind the tracker.
 
 struct Target {
   std::array<double, 3> position{};
@@ -62,7 +62,15 @@ struct Readout {
   StripNumbering strip_numbering = StripNumbering::kCentre;  ///< Of sensors that are not in Setup::sensors.
 };
 
-/// A tracking plane, centred on the z axis.
+inline constexpr std::size_t kMostMaterialCells = 200'000;
+
+/// A station's thickness from place to place.
+struct MaterialMap {
+  std::array<FieldMap::Axis, 2> axes{};  ///< The centres of its cells in x and in y.
+  std::vector<float> values{};           ///< Radiation lengths. Cell (i, j) is at `i * y nodes + j`. Empty: no map.
+};
+
+/// A tracking plane, centred on the z axis. If Setup::sensors has any of its sensors, it only groups them.
 struct Station {
   Sensor sensor = Sensor::kStrips;
   double z = 0;
@@ -75,8 +83,11 @@ struct Station {
   bool masked = false;               ///< Its hits are ignored, and the finder expects none.
   std::vector<Area> masked_areas{};  ///< The same for single sensors.
   Readout readout{};
+  MaterialMap material{};
 
   [[nodiscard]] double pitch() const { return readout.pitch.value_or(sensor == Sensor::kStrips ? 0.0058 : 0.0018); }
+  /// Beyond the map, `radiation_lengths`.
+  [[nodiscard]] double radiation_lengths_at(double x, double y) const;
   [[nodiscard]] double largest_dt() const { return max_dt.value_or(sensor == Sensor::kStrips ? 10.0 : 1500.0); }
 };
 
@@ -97,7 +108,7 @@ struct ModuleConstants {
   std::vector<std::uint32_t> masked_channels{};
 };
 
-/// A row of the table of sensors. Its strips are numbered at the read-out edge. A station that has any has no others.
+/// A row of the table of sensors, as the design has it. A station that has any has no others.
 struct SensorGeometry {
   std::int32_t number = 0;  ///< What Hit::sensor names.
   std::size_t station = 0;
@@ -107,6 +118,18 @@ struct SensorGeometry {
   std::array<double, 3> v{0, 1, 0};        ///< The direction of its local y, towards the read-out edge.
   std::optional<std::uint32_t> address{};  ///< Of its module. Only digis need it.
   std::array<double, 2> lorentz_shift{};   ///< Subtracted from the positions of its front and its back clusters.
+  StripNumbering strip_numbering = StripNumbering::kReadoutEdge;
+};
+
+/// Where a sensor really is. A point r of the design lies at r + shift + rotation x (r - centre), to first order.
+/// Hits stay in the design's coordinates, and the tracker moves them as it loads them.
+struct Alignment {
+  std::size_t station = 0;
+  /// kNoSensor: all hits of the station whose sensor has no row of its own. The centre is then (0, 0, z).
+  std::int32_t sensor = kNoSensor;
+  std::array<double, 3> shift{};
+  std::array<double, 3> rotation{};  ///< About x, y and z; rad.
+  double time_offset = 0;            ///< By how much its clock is ahead.
 };
 
 struct Setup {
@@ -117,6 +140,10 @@ struct Setup {
   double hit_file_unit = 1;  ///< The unit of length in text files of hits, in cm. Only their reader needs it.
   Downstream downstream{};
   std::vector<SensorGeometry> sensors{};
+  std::vector<Alignment> alignment{};
+  bool has_target =
+      true;  ///< Without one, `target` is ignored, tracks may come from anywhere, and there are no events.
+  std::optional<double> momentum{};  ///< Of the particles, for their scattering where no field measures it.
 
   /// How many values Hit::station may have.
   [[nodiscard]] std::size_t station_count() const { return stations.size() + downstream.layers.size(); }

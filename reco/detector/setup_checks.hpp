@@ -24,10 +24,10 @@ inline constexpr auto& require_between = require_within<SetupError>;
 
 /// For a Station or a DownstreamLayer.
 template <class Plane>
-void validate_plane(const Plane& plane, const std::string& place, double previous_z, const char* previous) {
+void validate_plane(const Plane& plane, const std::string& place, double previous_z) {
   require_between(place + ".z", plane.z, -kLargestLength, kLargestLength);
   if (!(static_cast<float>(plane.z) > static_cast<float>(previous_z))) {
-    throw SetupError(place + ".z", text(plane.z, " is not behind the ", previous, " at z = ", previous_z));
+    throw SetupError(place + ".z", text(plane.z, " is not behind the previous station at z = ", previous_z));
   }
   for (std::size_t axis = 0; axis < 2; ++axis) {
     require_between(place + ".half_size", plane.half_size[axis], 1e-3, kLargestLength);

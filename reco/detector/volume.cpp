@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include "reco/detector/field_survey.hpp"
+#include "reco/detector/layout.hpp"
 
 namespace fles {
 namespace {
@@ -35,9 +36,10 @@ FieldCell<float> fit_cell(const FieldMap& map, const Vec3<double>& corner, const
 double station_reach(const Setup& setup) {
   constexpr double kUsualReach = 1;
   double reach = kUsualReach;
-  double before = setup.target.position[2];
-  for (const Station& station : setup.stations)
-    reach = std::min(reach, (station.z - std::exchange(before, station.z)) / 3);
+  for (std::size_t s = 0; s < setup.stations.size(); ++s) {
+    const double gap = setup.z_of(s) - (s == 0 ? start_z_of(setup) : setup.z_of(s - 1));
+    if (gap > 0) reach = std::min(reach, gap / 3);
+  }
   return reach;
 }
 
@@ -45,10 +47,11 @@ double station_reach(const Setup& setup) {
 
 Volume::Volume(const Setup& setup) : model_(setup) {
   Vec2<double> half{};
-  for (const Station& station : setup.stations) {
-    half = {std::max(half.x, station.half_size[0]), std::max(half.y, station.half_size[1])};
+  for (std::size_t s = 0; s < setup.stations.size(); ++s) {
+    const auto [x, y] = extent_of(setup, s);
+    half = {std::max(half.x, x), std::max(half.y, y)};
   }
-  const double begin = setup.target.position[2];
+  const double begin = start_z_of(setup);
   const double end = setup.stations.back().z;
   const int steps = std::max(steps_between(setup, begin, end), kLeastStepsInTracker);
   const int cells = std::max(kCellsPerStep * steps, kLeastCellsInTracker);

@@ -46,7 +46,7 @@ struct ExtrapolateToTarget {
     using T = typename L::Real;
     // Rounding must not make the covariance singular where one error, such as that of q/p, dwarfs the others.
     constexpr float kRounding = 1.0001F;
-    const T z = volume.detector.target.z;
+    const T z = volume.detector.vertex_z;
     const TrackParameters<T> parameters = L::gather(tracks, L::items(pack));
     const Transfer<T> way = transfer<L>(volume, parameters, z);
     const TrackParameters<T> there = moved(volume, parameters, way, z);

@@ -37,7 +37,7 @@ struct QueueFits {
         const SearchRow& row = context.searches[search.channel];
         fits.set[fit] = item;
         fits.topologies[fit] = {row.slots.size(), row.collinear};
-        fits.start_z[fit] = context.volume.detector.target.z + set.approach.s;
+        fits.start_z[fit] = context.volume.detector.vertex_z + set.approach.s;
         fits.events[fit] = search.event;
         for (int d = 0; d < row.slots.size(); ++d) {
           const PossibleDaughter& daughter = daughters.rows[set.members[d]];

@@ -149,7 +149,7 @@ struct ListDaughters {
     const SearchRow& row = context.searches[search.channel];
     // Two tracks may cross twice, and a cut on the decay length says which crossing is meant.
     const float last_s =
-        larger(context.batch.events[search.event].z - context.volume.detector.target.z + row.longest, 0.0F) +
+        larger(context.batch.events[search.event].z - context.volume.detector.vertex_z + row.longest, 0.0F) +
         context.volume.station_reach;
     int i = first_row_not(0, usable_by_group.size(), [&](int place) { return usable_by_group[place] >> 32U < group; });
     for (; i < usable_by_group.size() && usable_by_group[i] >> 32U == group; ++i) {

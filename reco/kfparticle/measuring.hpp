@@ -36,7 +36,7 @@ inline constexpr float kNucleusOdds = 12;
          2 * parameters.z > detector.stations[station].z() + detector.stations[station + 1].z()) {
     ++station;
   }
-  const Vec2<float> miss = crossing.position + crossing.slope * (primary.position.z - detector.target.z) -
+  const Vec2<float> miss = crossing.position + crossing.slope * (primary.position.z - detector.vertex_z) -
                            Vec2<float>{primary.position.x, primary.position.y};
   const Sym2<float> covariance =
       crossing.covariance + corner(transformed(primary.covariance, Point<float>::miss_gradient(crossing.slope)));
@@ -68,7 +68,7 @@ FLES_INLINE int holes_before(const VolumeView& volume, const Path<float>& path, 
   int holes = 0;
   for (int s = 0; s < detector.station_count && detector.stations[s].z() < first_z - volume.station_reach; ++s) {
     const float z = detector.stations[s].z();
-    const Vec2<float> at = path.line.at(z - detector.target.z);
+    const Vec2<float> at = path.line.at(z - detector.vertex_z);
     holes += z > from_z && detector.is_sensitive(s, at.x, at.y) ? 1 : 0;
   }
   return holes;

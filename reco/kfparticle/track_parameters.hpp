@@ -168,7 +168,8 @@ FLES_INLINE MaterialOnTheWay<T> material_on_the_way(const VolumeView& volume, co
     if (!any(between)) continue;
     const T lever = z - station.z();
     const Vec2<T> at = way.position + (parameters.position - way.position) * (lever / (z - parameters.z));
-    const auto crosses = between && abs(at.x) < station.half_size.x && abs(at.y) < station.half_size.y &&
+    const auto crosses = between && abs(at.x - station.centre.x) < station.half_size.x &&
+                         abs(at.y - station.centre.y) < station.half_size.y &&
                          (abs(at.x) > station.hole_half_size.x || abs(at.y) > station.hole_half_size.y);
     const T variance = select(crosses, T(station.scattering), T(0.0F));
     radiation_lengths = select(crosses, radiation_lengths + station.radiation_lengths, radiation_lengths);

@@ -40,7 +40,7 @@ PipelinePlan::PipelinePlan(const Setup& setup, const Menu& menu, const Settings&
       histograms(setup, menu),
       cabling(mapping),
       keep(menu.keep) {
-  if (!setup.downstream.layers.empty()) identification.emplace(setup, menu, settings, resources);
+  if (!tracking.setup.downstream.layers.empty()) identification.emplace(setup, menu, settings, resources);
   try {
     Sensors sensors(setup);
     const std::int64_t span_ns = tracking.grid.length_ns + 2 * (tracking.grid.halo_ns + sensors.halo_ns());
@@ -317,6 +317,11 @@ void BatchWorker::keep_raw_data(const ResidentTracks& kept, SliceOutput& output)
   if (!output.from_digis) return;
   const LoadedInput& input = hit_chain_.value().input();
   output.from_digis->track_hits = gatherer_.hits_of(kept, hits_);
+  if (!plan_.tracking.setup.alignment.empty()) {
+    const Hits designed = std::exchange(output.from_digis->track_hits, {});
+    for (std::size_t row = 0; row < designed.size(); ++row)
+      output.from_digis->track_hits.push_back(plan_.tracking.model.alignment.at_aligned_place(designed[row]));
+  }
   const auto digis_behind = [&](std::vector<TimeRange>& ranges) {
     for (TimeRange& range : ranges) range = plan_.sensors().digis_behind(range);
     return digi_gatherer_.run(input, union_of(ranges));

@@ -4,8 +4,10 @@
 #include <cmath>
 
 #include "reco/backends/choice.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/kfparticle/at_target.hpp"
 #include "reco/kfparticle/fitting.hpp"
+#include "reco/tracking/chain/defaults.hpp"
 
 namespace fles {
 
@@ -195,7 +197,7 @@ struct KfParticleFitter::Engine {
       const Approach<float> other = closest_approach(volume.view(), path(0), path(d));
       if (other.s_weight > best.s_weight) best = other;
     }
-    return volume.view().detector.target.z + best.s;
+    return volume.view().detector.vertex_z + best.s;
   }
 
   Volume volume;
@@ -206,7 +208,8 @@ struct KfParticleFitter::Engine {
 KfParticleFitter::KfParticleFitter(const Setup& setup, const Settings& settings, const Resources& resources) {
   validate(setup);
   validate(settings);
-  engine_ = std::make_unique<Engine>(setup, settings.fit, resources);
+  const Setup tracker = with_whole_tracker(setup);
+  engine_ = std::make_unique<Engine>(tracker, adapted(settings, tracker).fit, resources);
 }
 KfParticleFitter::~KfParticleFitter() = default;
 KfParticleFitter::KfParticleFitter(KfParticleFitter&& other) noexcept = default;

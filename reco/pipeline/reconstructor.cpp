@@ -89,6 +89,8 @@ void copy_tracker_hits(const Setup& setup, const Hits& hits, Column<std::size_t>
           for (std::size_t row = share.begin(); row < share.end(); ++row) to[row] = from[rows[row]];
         },
         copy, hits);
+    for (std::size_t row = share.begin(); row < share.end(); ++row)
+      copy.sensor[row] = hits.sensor.empty() ? kNoSensor : hits.sensor[rows[row]];
   });
 }
 

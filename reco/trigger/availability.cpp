@@ -71,7 +71,8 @@ std::uint64_t unavailable_lines(const Program& program, const Setup& setup,
   std::uint64_t bits = 0;
   for (std::size_t line = 0; line < program.conditions.size(); ++line) {
     const std::vector<int>& channels = program.conditions[line].channels;
-    if (!channels.empty() && std::ranges::none_of(channels, [&](int channel) -> bool { return possible[channel]; }))
+    if (!setup.has_target ||
+        (!channels.empty() && std::ranges::none_of(channels, [&](int channel) -> bool { return possible[channel]; })))
       bits |= std::uint64_t{1} << line;
   }
   return bits;

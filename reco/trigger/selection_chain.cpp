@@ -1,8 +1,10 @@
 #include "reco/trigger/selection_chain.hpp"
 
+#include "reco/detector/layout.hpp"
 #include "reco/exec/stage_queue.hpp"
 #include "reco/exec/timed.hpp"
 #include "reco/reconstructor.hpp"
+#include "reco/tracking/chain/defaults.hpp"
 
 namespace fles {
 namespace {
@@ -12,7 +14,10 @@ VolumeView write_volume(const Volume& volume, TableWriter& writer) {
   view.cells = writer.add(volume.cells()).first;
   view.detector.stations = writer.add(volume.model().stations).first;
   view.detector.masks = writer.add(volume.model().masks).first;
-  view.detector.field = nullptr;  // Decays use the cells.
+  // Decays use the cells, each station's mean material, and no hits.
+  view.detector.field = nullptr;
+  view.detector.material = nullptr;
+  view.detector.alignment = {};
   return view;
 }
 
@@ -29,13 +34,19 @@ Table<ConditionRow> write_conditions(const Program& program, TableWriter& writer
 }  // namespace
 
 SelectionPlan::SelectionPlan(const Setup& setup, const Menu& menu, const Settings& settings)
-    : grid(window_grid(setup, settings)),
-      fit(settings.fit),
+    : SelectionPlan(window_grid(setup, settings), with_whole_tracker(setup), menu, settings) {}
+
+SelectionPlan::SelectionPlan(const WindowGrid& windows, const Setup& setup, const Menu& menu, const Settings& settings)
+    : grid(windows),
+      fit(adapted(settings, setup).fit),
       program(menu),
       volume(setup),
       events(event_model(setup, grid, program.events)),
       leptons(setup.downstream, program.species),
-      flight_material(material_of_flight(setup)) {}
+      flight_material(material_of_flight(setup)) {
+  if (!setup.has_target && menu.keep == Keep::kSelected)
+    throw MenuError("keep", R"(a setup without a target has no events to select, so it must be "all")");
+}
 
 SelectionChain::SelectionChain(Executor& executor, const SelectionPlan& plan)
     : executor_(executor),

@@ -23,6 +23,9 @@ struct SelectionPlan {
   EventModel events;
   LeptonIdentification leptons;
   float flight_material;  ///< See material_of_flight().
+
+ private:
+  SelectionPlan(const WindowGrid& windows, const Setup& setup, const Menu& menu, const Settings& settings);
 };
 
 /// The arrays of an Events in an executor's memory.

@@ -27,11 +27,15 @@ EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSe
   EventSettings settings = chosen;
   // A thickness that is not given says nothing of where the collisions are.
   settings.target_constraint &= setup.target.thickness > 0;
+  if (!setup.has_target) settings.min_primaries = kTrackIdsPerWindow;
   constexpr float kMostErrorInClocks = 2;
-  // The largest time error of the stations where that is least.
+  // The largest time error of the stations where that is least. Tracks need no hit on a faster one behind the strips.
+  const bool has_strips = std::ranges::any_of(
+      setup.stations, [](const Station& one) { return one.sensor == Sensor::kStrips && !one.masked; });
   float best_clock = std::numeric_limits<float>::max();
   for (const Station& station : setup.stations) {
-    if (!station.masked) best_clock = std::min(best_clock, static_cast<float>(station.largest_dt()));
+    if (!station.masked && (station.sensor == Sensor::kStrips || !has_strips))
+      best_clock = std::min(best_clock, static_cast<float>(station.largest_dt()));
   }
   const HitDelays delays = HitDelays::of_all(setup);
   BeamSpot spot = beam_spot(setup.target, settings);

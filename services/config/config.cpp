@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 #include "io/flesnet/inputs.hpp"
+#include "io/setup/settings_file.hpp"
 #include "reco/tracking/ckf/limits.hpp"
 #include "services/config/access_table.hpp"
 #include "services/config/input_tables.hpp"
@@ -62,13 +63,26 @@ Keys keys_of(Config::Room& room) {
           key::text("sub_farm", room.sub_farm)};
 }
 
-Keys keys_of(Config::Worker& worker) {
+/// A file's name, or its tables. They are written out, so that editing the file cannot change a run.
+Key settings_key(Settings& settings, const std::filesystem::path& file) {
+  return {"settings",
+          [&settings, file](const io::TomlTable& table) {
+            if (table.at("settings").is_table()) return io::read_settings(table.open_table("settings"), settings);
+            io::read_settings(read_path(table, "settings", file), settings);
+          },
+          [&settings](toml::table& table) {
+            if (toml::table changed = io::changed_settings(settings); !changed.empty())
+              table.insert("settings", std::move(changed));
+          }};
+}
+
+Keys keys_of(Config::Worker& worker, const std::filesystem::path& file) {
   Resources& resources = worker.resources;
   Finder& finder = worker.settings.method;
   Keys keys = keys_of(worker.room);
   keys.insert(
       keys.end(),
-      {key::flag("reconstruct", worker.reconstruct),
+      {key::flag("reconstruct", worker.reconstruct), settings_key(worker.settings, file),
        key::integer("slice_timeout_s", worker.slice_timeout_s, 1, kMaxSeconds),
        key::choice("finder", finder_names(), std::string(name_of(finder)),
                    [&finder](const std::string& name) { finder = finder_named(name).value(); }),
@@ -131,7 +145,7 @@ std::vector<std::pair<std::string_view, Keys>> tables_of(Config& config, const s
           {"scheduler", keys_of(config.scheduler)},
           {"source", keys_of(config.source)},
           {"builder", keys_of(config.builder)},
-          {"worker", keys_of(config.worker)},
+          {"worker", keys_of(config.worker, file)},
           {"ckf", ckf_keys(config.worker.settings)},
           {"monitor", keys_of(config.monitor)},
           {"selection", keys_of(config.selection, file)}};
@@ -187,7 +201,7 @@ std::string describe_reading(const Config& config) {
 }
 
 std::string describe_finder(const Config::Worker& worker) {
-  return worker.reconstruct ? fles::describe_finder(worker.settings) : "none";
+  return worker.reconstruct ? io::describe_finder(worker.settings) : "none";
 }
 
 void set_address(Config::Scheduler& scheduler, const std::string& address) {

@@ -12,6 +12,7 @@
 #include "io/setup/setup_file.hpp"
 #include "io/slices/slice_file.hpp"
 #include "io/text/toml_table.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/hit_finder.hpp"
 #include "reco/pipeline.hpp"
 #include "services/runtime/signals.hpp"
@@ -238,6 +239,10 @@ std::optional<std::string> warning_for(const InputChoice& choice, const Setup& s
   if (setup.downstream.layers.empty() || choice.simulation || !holds_digis(kind_of(choice)) ||
       !downstream_file_of(choice, setup).empty())
     return std::nullopt;
+  if (layers_join_tracker(setup)) {
+    return "the input is digis, but the strips alone are too few for a track; --downstream or input.downstream names "
+           "the hits of the other stations";
+  }
   return "the input is digis, which the detectors behind the tracker do not have, so no track will be identified; "
          "--downstream or input.downstream names their hits";
 }

@@ -10,6 +10,7 @@
 #include "io/hits/hit_reader.hpp"
 #include "reco/data/time_after.hpp"
 #include "reco/data/units.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles::farm {
@@ -94,11 +95,12 @@ Yield yield_of(const Hits& hits, const Setup& setup, Reconstructor& reconstructo
 
 }  // namespace
 
-void check_units(const InputChoice& choice, const Setup& setup) {
+void check_units(const InputChoice& choice, const Setup& given_setup) {
   constexpr std::size_t kUsualRowsForHit = 8;
   constexpr std::size_t kFarMore = 3;
   constexpr double kFarLarger = 1.6;
   if (kind_of(choice) != InputKind::kHitTable) return;
+  const Setup setup = with_whole_tracker(given_setup);
   const std::string file = input_names(choice, setup).front();
   if (!std::filesystem::is_regular_file(file)) return;
   io::HitReader reader(file, setup);

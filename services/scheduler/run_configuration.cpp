@@ -77,6 +77,7 @@ RunConfiguration::RunConfiguration(const Config& config, const Setup& setup, con
   *opening_.mutable_legend() = encode(io::legend_of(menu));
   *opening_.mutable_provenance() = provenance_of(config, setup);
   opening_.set_sensors(!setup.sensors.empty());
+  opening_.set_aligned(!setup.alignment.empty());
   opening_.set_menu_checksum(proto::checksum_of(menu.menu));
   opening_.set_finder_description(describe_finder(config.worker));
 }

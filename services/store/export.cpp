@@ -203,6 +203,7 @@ void export_results(const std::filesystem::path& stores_folder, const std::files
                           options.formats);
   writer.set_threads(default_threads());
   if (opening.sensors()) writer.write_sensors();
+  if (opening.aligned()) writer.write_frames();
   std::vector<std::string> inputs;
   for (const proto::Provenance::Input& input : opening.provenance().inputs()) {
     if (!input.name().ends_with(io::result_file::kMapping)) inputs.push_back(input.name());

@@ -191,7 +191,9 @@ class Follower {
     const auto [x, y, z] = moving.position;
     double radiation_lengths = 0;
     if (plane.support && covers(apparatus_.setup.stations[*plane.support], moving.position)) {
-      radiation_lengths = plane.support_radiation_lengths;
+      const Station& station = apparatus_.setup.stations[*plane.support];
+      radiation_lengths = std::max(
+          plane.support_radiation_lengths + (station.radiation_lengths_at(x, y) - station.radiation_lengths), 0.0);
     }
     const auto centre_x = [&](std::uint32_t m) { return apparatus_.modules[m].centre[0]; };
     for (auto m = std::ranges::lower_bound(plane.modules, x - plane.reach, {}, centre_x);

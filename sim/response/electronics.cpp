@@ -61,7 +61,8 @@ bool Electronics::discriminate(std::span<const Signal> pulse) {
     const bool smear = options_.time_smearing && first.crossing != kNoise;
     const double jitter =
         smear ? std::clamp(random.gaussian(1), -kJitterSigmas, kJitterSigmas) * readout.time_sigma : 0;
-    digi.time_ns += std::llround(first.time.fraction + jitter);
+    const double walk = options_.calibrated ? 0 : options_.walk_ns / digi.charge;
+    digi.time_ns += std::llround(first.time.fraction + jitter + walk);
   }
   const auto first_link = static_cast<std::uint32_t>(fired_links_.size());
   for (const Signal& signal : pulse) {

@@ -107,6 +107,8 @@ class SliceTables {
     tracks.add("dedx", "MeV/cm", &Track::dedx);
     tracks.add("sigma_dedx", "MeV/cm", &Track::sigma_dedx);
     tracks.add("species", &Track::species);
+    tracks.add("score", &Track::score);
+    tracks.add("pass", &Track::pass);
     if (const InputEvents& input = slice_.input_events; input.in_use()) {
       tracks.add("input_event", [&](const Track& track) { return input.number_at(track.first.time_ns); });
     }

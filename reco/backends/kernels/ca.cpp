@@ -8,6 +8,7 @@ namespace fles {
 
 FLES_KERNEL(ListFreeHits);
 FLES_KERNEL(MeasureDensity);
+FLES_KERNEL(MeasureYield);
 FLES_KERNEL(FindDoublets);
 FLES_KERNEL(DescribeDoublets);
 FLES_KERNEL(PairDoublets);

@@ -41,14 +41,15 @@ struct Program {
                        nullptr, nullptr)),
         code(compile(context.get(), device, print_fit_kernel(model, settings))),
         stations(make_buffer(context.get(), std::span(model.stations).size_bytes(), model.stations.data())),
-        field(make_buffer(context.get(), std::span(model.field).size_bytes(), model.field.data())) {}
+        field(make_buffer(context.get(), std::span(model.field).size_bytes(), model.field.data())),
+        material(make_buffer(context.get(), std::span(model.material).size_bytes(), model.material.data())) {}
 
   std::string name;
   bool is_gpu;
   cl_device_id device;
   Owned<cl_context> context;
   Owned<cl_program> code;
-  Owned<cl_mem> stations, field;
+  Owned<cl_mem> stations, field, material;
 };
 
 /// An array on the host, and room for it on the device that only grows.
@@ -114,8 +115,9 @@ class Queue final : public DeviceFit {
   void run() override {
     const auto count = static_cast<cl_int>(fitted_.host.size());
     cl_uint argument = 0;
-    for (cl_mem buffer : {program_->stations.get(), program_->field.get(), hits_.on_device(context()),
-                          slots_.on_device(context()), hints_.on_device(context()), fitted_.on_device(context())}) {
+    for (cl_mem buffer :
+         {program_->stations.get(), program_->field.get(), program_->material.get(), hits_.on_device(context()),
+          slots_.on_device(context()), hints_.on_device(context()), fitted_.on_device(context())}) {
       check(FLES_CL(clSetKernelArg)(kernel_.get(), argument++, sizeof(cl_mem), &buffer), "pass an array");
     }
     check(FLES_CL(clSetKernelArg)(kernel_.get(), argument, sizeof(count), &count), "pass a number");

@@ -10,6 +10,7 @@ using Fit = TrackFit<PrintedLanes>;
 
 constexpr const char* kHead = R"(#pragma OPENCL FP_CONTRACT OFF
 kernel void fit(global const float4* restrict stations, global const float4* restrict field,
+                global const float4* restrict material,
                 global const float4* restrict hits_from_none, global const int* restrict slots,
                 global const float4* restrict hints, global float4* restrict out, int tracks) {
   const int track = get_global_id(0);
@@ -35,6 +36,7 @@ std::string print_fit_kernel(const DetectorModel& model, const FitSettings& sett
   Listing listing;
   listing.stand_in(std::as_bytes(std::span(model.stations)), "stations");
   listing.stand_in(std::as_bytes(std::span(model.field)), "field");
+  listing.stand_in(std::as_bytes(std::span(model.material)), "material");
   listing.stand_in(std::as_bytes(std::span(hits)), "hits");
   listing.stand_in(std::as_bytes(std::span(slots)), "slots");
   const std::array<FitHints<float>, 1> hints{};

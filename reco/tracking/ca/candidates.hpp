@@ -19,8 +19,8 @@ struct Candidate {
   Estimate<float> estimate;
   int window;
   State state;
-  int seed;    ///< Its number, if the combinatorial filter found the track.
-  int unused;  ///< In place of padding, which copies would read unwritten.
+  int seed;  ///< Its number, if the combinatorial filter found the track.
+  int pass;  ///< That accepted it.
 };
 
 /// Track candidates, or the accepted tracks.

@@ -146,7 +146,7 @@ struct CollectChains {
         .window = window,
         .state = Candidate::kUndecided,
         .seed = 0,
-        .unused = 0};
+        .pass = 0};
   }
 };
 

@@ -45,10 +45,10 @@ struct PlaceBids {
     const Estimate<float>& estimate = candidate.estimate;
     int shared = 0;
     competition.for_each_cluster(i, [&](int cluster) { shared += context.cluster_used[cluster]; });
-    const bool viable =
-        estimate.stations >= static_cast<float>(context.pass.min_stations) &&
-        static_cast<float>(shared) <= context.cuts.max_shared * 2 * estimate.stations &&
-        estimate.score - context.cuts.shared_penalty * static_cast<float>(shared) >= context.pass.min_score;
+    const bool viable = estimate.stations >= static_cast<float>(context.pass.min_stations) &&
+                        static_cast<float>(shared) <= context.cuts.max_shared * 2 * estimate.stations &&
+                        estimate.score - context.cuts.shared_penalty * static_cast<float>(shared) >=
+                            context.pass.min_score + context.yield_penalty[candidate.window];
     if (!viable) {
       candidate.state = Candidate::kRejected;
       return;
@@ -83,6 +83,7 @@ struct KeepWinners {
   Candidates candidates;
   Candidates tracks;
   const int* earlier_tracks;
+  int pass;
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
@@ -91,6 +92,7 @@ struct KeepWinners {
       out.add(1, [&](int entry) {
         const int track = *earlier_tracks + entry;
         tracks.entries[track] = candidates.entries[i];
+        tracks.entries[track].pass = pass;
         for (int slot = 0; slot < tracks.hits.stride; ++slot)
           tracks.hits.row(track)[slot] = candidates.hits.row(i)[slot];
       });

@@ -19,6 +19,7 @@ struct FinderContext {
   std::uint8_t* cluster_used;  ///< 1 once an accepted track has the cluster.
   /// By hit: free hits around it per unit of u and v, when that was last measured; zero if it never was.
   float* density;
+  float* yield_penalty;  ///< By window: what is added to Pass::min_score. See FinderCuts::usual_yield.
 
   [[nodiscard]] FLES_INLINE float max_qp() const { return 1 / pass.min_momentum; }
   [[nodiscard]] FLES_INLINE SearchSpace all_hits() const {
@@ -42,9 +43,10 @@ struct FinderContext {
                             station_of_layer<L>(L::gather(grid.layer_of, other)), position);
   }
 
-  /// A layer without any hit is taken as dead.
+  /// A layer without any hit is taken as dead, and one before the target as beside the way of most tracks.
   [[nodiscard]] FLES_INLINE bool expects_hit(int layer, const Vec2<float>& position) const {
-    return grid.layers[layer].hits > 0 && detector.is_sensitive(grid.layers[layer].station, position.x, position.y);
+    return grid.layers[layer].hits > 0 && grid.layers[layer].shape.z > detector.target.z &&
+           detector.is_sensitive(grid.layers[layer].station, position.x, position.y);
   }
   [[nodiscard]] FLES_INLINE int used_clusters(int hit) const {
     const ClusterPair pair = grid.clusters[hit];

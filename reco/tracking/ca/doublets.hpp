@@ -74,6 +74,26 @@ struct MeasureDensity {
   }
 };
 
+/// For each window, if the free hits are all that the earlier passes have left.
+struct MeasureYield {
+  FinderContext context;
+  FreeHits free;
+
+  FLES_INLINE void operator()(int window) const {
+    int hits = 0;
+    int left = 0;
+    for (int station = 0; station < context.detector.station_count; ++station) {
+      const int layer = context.grid.layer_at(station, window);
+      hits += context.grid.layers[layer].hits;
+      left +=
+          free.list.offsets[context.grid.first_hit_of(layer + 1)] - free.list.offsets[context.grid.first_hit_of(layer)];
+    }
+    const float rarity =
+        (context.cuts.usual_yield * static_cast<float>(hits) + 1) / static_cast<float>(hits - left + 1);
+    context.yield_penalty[window] = rarity > 1 ? smaller(2 * rough_log(rarity), context.cuts.most_yield_penalty) : 0;
+  }
+};
+
 /// The share by which a way may be longer or shorter than it looks from the target.
 inline constexpr float kFlightError = 0.1F;
 

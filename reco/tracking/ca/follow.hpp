@@ -49,7 +49,7 @@ class Follower {
                 });
     density_ =
         latest_density<Real>(cuts_.assumed_density, L::gather(context_.density, walk_.slot(walk_.span.second, 0)));
-    estimate_.score = opening_score(cuts_, density_, qp) - walk_.filter.chi2;
+    estimate_.score = opening_score(cuts_, density_, qp) - walk_.filter.chi2 - cuts_.hole_penalty * opening_holes();
     if (context_.pass.min_dedx > 0) {
       const Real loss =
           L::gather(context_.grid.losses, L::gather(context_.grid.loaded, walk_.slot(walk_.span.second, 0)));
@@ -57,6 +57,26 @@ class Follower {
     }
     estimate_.stations = 2.0F;
     holes_ = 0.0F;
+  }
+
+  /// Between the first two hits, where the walk does not stop.
+  [[nodiscard]] FLES_INLINE Real opening_holes() const {
+    const Span<Real>& span = walk_.span;
+    Index holes = items_ * 0;
+    for_each_bit(L::bits(abs(span.second - span.first) > 1.0F) & lanes_, [&](int lane) {
+      const auto first = static_cast<int>(L::lane(span.first, lane));
+      const auto second = static_cast<int>(L::lane(span.second, lane));
+      const Measurement<float>& a = context_.grid.hits[candidates_.hits.at(L::lane(items_, lane), first)];
+      const Measurement<float>& b = context_.grid.hits[candidates_.hits.at(L::lane(items_, lane), second)];
+      int count = 0;
+      for (int s = first + walk_.step(); s != second; s += walk_.step()) {
+        const float share = (context_.detector.stations[s].z() - a.z) / (b.z - a.z);
+        const int layer = context_.grid.layer_at(s, L::lane(window_, lane));
+        count += context_.expects_hit(layer, a.position + (b.position - a.position) * share) ? 1 : 0;
+      }
+      L::set_lane(holes, lane, count);
+    });
+    return L::to_real(holes);
   }
 
   FLES_INLINE void visit(int s, const Mask& active) {
@@ -132,12 +152,10 @@ class Follower {
     lanes &= L::bits(shape.z_spread > 0.0F);
     if (lanes == 0) return;
     const Index own = L::gather(candidates_.hits.slots, items_ * candidates_.hits.stride + station * kSlotsPerStation);
-    const Index best =
-        best_hits<L>(context_, layers, shape,
-                     prediction_beside(context_, hit, walk_.t_origin, slope, shape, walk_.particle.scattering), lanes,
-                     own, [&](int lane, int other) {
-                       return may_overlap(context_, L::lane(hit.z, lane), other) ? 0 : cuts_.overlap_chi2;
-                     });
+    const Index best = best_hits<L>(
+        context_, layers, shape,
+        prediction_beside(context_, hit, walk_.t_origin, slope, shape, walk_.particle.scattering), lanes, own,
+        [&](int lane, int other) { return may_overlap(context_, L::lane(own, lane), other) ? 0 : cuts_.overlap_chi2; });
     for_each_bit(L::bits(walk_.is_hit(best)), [&](int lane) {
       candidates_.place(context_.grid, L::lane(items_, lane), L::lane(station, lane), L::lane(own, lane),
                         L::lane(best, lane));

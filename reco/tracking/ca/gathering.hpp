@@ -26,7 +26,7 @@ FLES_INLINE Sym2<T> with_typical_hit(const Prediction<T>& p, const LayerShape<T>
 template <class T>
 FLES_INLINE Region<T> region_around(const FinderContext& context, const Prediction<T>& p, const LayerShape<T>& layer,
                                     float time_sigmas) {
-  const T per_cm = 1.0F / (p.z - context.detector.target.z);
+  const T per_cm = 1.0F / abs(p.z - context.detector.target.z);
   const Vec2<T> centre = context.detector.direction_to(p.position, p.z);
   const Vec2<T> stagger = (p.slope - centre) * (abs(p.z - layer.z) + layer.z_spread);
   const T max_chi2 = larger<T>(p.max_chi2, 0.0F);
@@ -63,9 +63,14 @@ FLES_INLINE Prediction<T> prediction_beside(const FinderContext& context, const 
           context.cuts.overlap_chi2};
 }
 
-/// Whether `other` is free, and on another sensor than a hit at `z`.
-FLES_INLINE bool may_overlap(const FinderContext& context, float z, int other) {
-  return context.grid.hits[other].z != z && context.used_clusters(other) == 0;
+/// Whether `other` is free, and on another sensor than `hit`. If either names none, only their z can tell.
+FLES_INLINE bool may_overlap(const FinderContext& context, int hit, int other) {
+  const Grid& grid = context.grid;
+  const std::int32_t sensor = grid.sensor_of(hit);
+  const std::int32_t other_sensor = grid.sensor_of(other);
+  const bool are_named = sensor != kNoSensor && other_sensor != kNoSensor;
+  return (are_named ? sensor != other_sensor : grid.hits[hit].z != grid.hits[other].z) &&
+         context.used_clusters(other) == 0;
 }
 
 /// For each of `lanes`, the hit with the least chi2 + `penalty(lane, hit)`, if that is below the prediction's limit;

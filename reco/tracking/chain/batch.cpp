@@ -51,12 +51,14 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
                        .clusters = arena.take<ClusterPair>(hits),
                        .layer_of = arena.take<int>(hits),
                        .loaded = arena.take<int>(hits),
-                       .losses = arena.take<float>(hits)},
+                       .losses = arena.take<float>(hits),
+                       .sensors = arena.take<std::int32_t>(hits)},
               .cuts = plan.settings.finder,
               .budget = plan.settings.budget,
               .pass = {},
               .cluster_used = arena.take<std::uint8_t>(clusters, 0),
-              .density = arena.take<float>(hits, 0)};
+              .density = arena.take<float>(hits, 0),
+              .yield_penalty = arena.take<float>(loaded.window_count, 0)};
   executor.fill(context_.density + kNone, 0, sizeof(float));
   executor.fill(context_.grid.hits + kNone, 0, sizeof(Measurement<float>));
   executor.fill(context_.grid.inner_layer + kNone, 0xFF, sizeof(int));
@@ -163,7 +165,7 @@ void Batch::follow_own_seeds(const SeedOptions& options) {
 void Batch::keep_winners(const Candidates& candidates) {
   int* const before = &counts_->tracks[passes_ % 2];
   int* const after = &counts_->tracks[++passes_ % 2];
-  run_(KeepWinners{{nullptr, &counts_->winners, tracks_.list.capacity}, candidates, tracks_, before},
+  run_(KeepWinners{{nullptr, &counts_->winners, tracks_.list.capacity}, candidates, tracks_, before, passes_ - 1},
        candidates.list.size, candidates.list.capacity);
   run_(AddCounts{before, &counts_->winners, after, &counts_->passes_done}, &counts_->one, 1);
   tracks_.list.size = after;
@@ -179,6 +181,8 @@ void Batch::build_cells() {
   const auto& [free, doublets, pairs, triplets] = cells_;
   const int hits = loaded_.hit_count;
   list_free_hits();
+  if (passes_ > 0 && context_.pass.min_dedx == 0)
+    run_(MeasureYield{context_, free}, &counts_->windows, loaded_.window_count);
   run_(FindDoublets{doublets.list, context_, free, doublets}, &counts_->free_hits, hits);
   run_(DescribeDoublets{context_, free, doublets}, &counts_->doublets, capacity_);
   run_(PairDoublets{pairs.list, context_, free, doublets, pairs}, &counts_->doublets, capacity_);
@@ -232,7 +236,7 @@ void Batch::fit_tracks() {
   int* const first_hit = arena_.take<int>(most + 1);
   run_(
       ListOwnTracks{
-          {nullptr, &counts_->own_tracks, most}, context_.detector, context_.grid, loaded_.windows, tracks_, own},
+          {nullptr, &counts_->own_tracks, most}, context_.detector, context_.grid, loaded_.sources, tracks_, own},
       tracks_.list.size, most);
   run_(ListHitIds{{first_hit, &counts_->hit_ids, room_.hit_ids},
                   context_.grid,

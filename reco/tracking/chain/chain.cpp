@@ -34,10 +34,17 @@ void count_cores(const Plan& plan, const Hits& ordered, const SliceRows& slice, 
 }
 
 ResidentDetector::ResidentDetector(Executor& executor, const DetectorModel& model)
-    : stations_(executor), field_(executor), masks_(executor), view_(model.view()) {
+    : stations_(executor),
+      field_(executor),
+      masks_(executor),
+      material_(executor),
+      displacements_(executor),
+      view_(model.view()) {
   view_.stations = stations_.upload(model.stations);
   view_.field = field_.upload(model.field);
   view_.masks = masks_.upload(model.masks);
+  view_.material = material_.upload(model.material);
+  view_.alignment.displacements = displacements_.upload(model.alignment.displacements);
 }
 
 Chain::Chain(const Plan& plan, Executor& executor)

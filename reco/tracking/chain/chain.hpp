@@ -20,6 +20,8 @@ class ResidentDetector {
   Mirror<StationModel> stations_;
   Mirror<FieldNode<float>> field_;
   Mirror<MaskedArea> masks_;
+  Mirror<MaterialCell<float>> material_;
+  Mirror<Displacement> displacements_;
   DetectorView view_;
 };
 

@@ -42,7 +42,9 @@ void ListFit::read(const Hits& hits, const HitList& rows, std::size_t list) {
     }
     if (std::find(rows.begin(), row, *row) != row) reject_list(list, name() + " is on it twice");
 
-    const auto place = sorted_.insert(std::ranges::upper_bound(sorted_, hit.z, {}, &Hit::z), hit);
+    const Hit aligned = plan_.model.alignment.view().aligned(hit);
+    const auto order = [](const Hit& one) { return std::pair(one.station, one.z); };
+    const auto place = sorted_.insert(std::ranges::upper_bound(sorted_, order(aligned), {}, order), aligned);
     if (std::ranges::count(sorted_, place->station, &Hit::station) > kSlotsPerStation) {
       reject_list(list, "it has more than " + std::to_string(kSlotsPerStation) + " hits on station " +
                             std::to_string(hit.station));
@@ -88,7 +90,7 @@ void ListFit::load(const Hits& hits, std::span<const HitList> lists, std::size_t
     check_track(begin + track);
     // Each track has a window of its own, so a batch can hold tracks of any times.
     const std::int64_t origin_ns = sorted_.front().time.ns;
-    windows[track] = {.window = 0, .origin_ns = origin_ns, .own_begin = 0, .own_end = 0};
+    windows[track] = {.window = 0, .origin_ns = origin_ns};
     candidates[track] = {};
     candidates[track].window = track;
     first_hit[track] = next;

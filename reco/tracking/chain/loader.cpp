@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <string>
 
+#include <cmath>
 #include "reco/data/column_memory.hpp"
 
 namespace fles {
@@ -17,15 +18,17 @@ Layer empty_layer(const DetectorView& detector, int station) {
   constexpr float kShortestBin = 16;
   const StationModel& model = detector.stations[station];
   const auto bin_ns = std::bit_ceil(static_cast<unsigned>(std::max(kErrorsPerBin * model.max_dt, kShortestBin)));
+  // A station before the target sees it from behind.
   const float distance = model.z() - detector.target.z;
+  const float low_y = model.centre.y - std::copysign(model.half_size.y, distance);
   return {.shape = {.variance = {1, 1},
                     .t_variance = 1,
                     .z_spread = 0,
                     .z = model.z(),
                     .scattering_from_target = model.scattering_from_target,
                     .unused = {}},
-          .bins = {.v_low = (-model.half_size.y - detector.target.y) / distance,
-                   .v_scale = distance / (2 * model.half_size.y),
+          .bins = {.v_low = (low_y - detector.target.y) / distance,
+                   .v_scale = std::abs(distance) / (2 * model.half_size.y),
                    .per_ns = 1 / static_cast<float>(bin_ns),
                    .last = 0},
           .first_slab = 0,
@@ -84,7 +87,7 @@ LoadedBatch Loader::load(const ChainInput& input, std::span<const WindowRows> wi
   const int slab_count = lay_out_layers(windows);
   HitColumns columns = input.resident;
   if (input.hits == nullptr) {
-    Hits::for_each_tracker_column([&](auto& column) { column += windows.front().begin; }, columns);
+    Hits::for_each_column([&](auto& column) { column += column == nullptr ? 0 : windows.front().begin; }, columns);
   } else {
     columns = send(*input.hits, windows.front().begin, windows.back().end);
   }
@@ -104,7 +107,8 @@ LoadedBatch Loader::load(const ChainInput& input, std::span<const WindowRows> wi
 HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
   HitColumns columns{};
   if (executor_.shares_host_memory()) {
-    Hits::for_each_tracker_column([&](const auto& from, auto& to) { to = from.data() + begin; }, hits, columns);
+    Hits::for_each_column([&](const auto& from, auto& to) { to = from.empty() ? nullptr : from.data() + begin; }, hits,
+                          columns);
     return columns;
   }
   // They share one block, each from a word of its own.
@@ -112,11 +116,12 @@ HitColumns Loader::send(const Hits& hits, std::size_t begin, std::size_t end) {
     return (end - begin) * sizeof(column[0]) / sizeof(std::uint64_t) + 1;
   };
   std::size_t words = 0;
-  Hits::for_each_tracker_column([&](const auto& column) { words += words_of(column); }, hits);
+  Hits::for_each_column([&](const auto& column) { words += words_of(column); }, hits);
   std::uint64_t* const sent = columns_.reserve(words);
   std::size_t next = 0;
-  Hits::for_each_tracker_column(
+  Hits::for_each_column(
       [&]<class T>(const Column<T>& from, const T*& to) {
+        if (from.empty()) return;
         const std::size_t bytes = (end - begin) * sizeof(T);
         const void* source = from.data() + begin;
         // The driver could stage unlocked memory itself, but only for one thread at a time.
@@ -156,8 +161,7 @@ int Loader::lay_out_windows(std::span<const WindowRows> windows) {
   for (const WindowRows& rows : windows) {
     const std::int64_t origin = seen_by(rows).begin_ns;
     *source++ = {loaded, relative(rows.begin), relative(rows.own_begin), relative(rows.own_end), origin};
-    *window++ = {rows.window, origin, static_cast<float>(rows.own.begin_ns - origin),
-                 static_cast<float>(rows.own.end_ns - origin)};
+    *window++ = {rows.window, origin};
     loaded += static_cast<int>(rows.size());
   }
   *source = {loaded, 0, 0, 0, 0};

@@ -14,6 +14,9 @@ struct WindowSource {
   int first_loaded;
   int first_row, own_begin, own_end;  ///< Rows of the HitColumns.
   std::int64_t origin_ns;
+
+  [[nodiscard]] FLES_INLINE int row_of(int loaded) const { return first_row + (loaded - first_loaded); }
+  [[nodiscard]] FLES_INLINE bool owns(int row) const { return row >= own_begin && row < own_end; }
 };
 
 /// For each loaded hit: checks it, makes its time relative to its window, and counts it in its slab.
@@ -46,20 +49,21 @@ struct LoadHits {
  private:
   FLES_INLINE void load(int i, int window) const {
     const WindowSource& source = sources[window];
-    const int row = source.first_row + (i - source.first_loaded);
+    const int row = source.row_of(i);
     const Hit hit = columns[row];
     if (hit.station >= detector.station_count || !limits[hit.station].accepts(hit)) [[unlikely]] {
       *faulty = 1;
       loaded[i].slab = kNone;
     } else if (detector.has_masks() && detector.is_masked(hit.station, hit.x, hit.y)) {
-      if (row >= source.own_begin && row < source.own_end) atomic_add(hits_masked, 1);
+      if (source.owns(row)) atomic_add(hits_masked, 1);
       loaded[i].slab = kNone;
     } else {
-      const Measurement<float> measurement = convert(hit, source.origin_ns);
+      const Measurement<float> measurement = convert(detector.alignment.aligned(hit), source.origin_ns);
       const int layer = grid.layer_at(hit.station, window);
       const int slab = grid.layers[layer].first_slab + static_cast<int>(grid.layers[layer].bins.bin_at(measurement.t));
       loaded[i] = {measurement, {hit.front, hit.back}, hit.id, layer, slab};
       grid.losses[i] = detector.stations[hit.station].dedx_of(columns.deposit[row]);
+      grid.sensors[i] = hit.sensor;
       atomic_add(slab_hits + slab, 1);
     }
   }

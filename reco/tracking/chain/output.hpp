@@ -11,8 +11,7 @@ namespace fles {
 
 struct LoadedWindow {
   std::int64_t window;
-  std::int64_t origin_ns;    ///< The zero of its hits' times.
-  float own_begin, own_end;  ///< Its borders, from that origin.
+  std::int64_t origin_ns;  ///< The zero of its hits' times.
 };
 
 /// For each track. A track belongs to the window whose borders hold the time of its anchor: its first hit among the
@@ -21,7 +20,7 @@ struct ListOwnTracks {
   List list;
   DetectorView detector;
   Grid grid;
-  const LoadedWindow* windows;
+  const WindowSource* sources;
   Candidates tracks;
   int* own;
 
@@ -40,10 +39,9 @@ struct ListOwnTracks {
           best_dt = detector.stations[s].max_dt;
         }
       }
-      const LoadedWindow& window = windows[tracks.entries[i].window];
-      const float t = grid.hits[anchor].t;
+      const WindowSource& source = sources[tracks.entries[i].window];
       if (tracks.entries[i].state == Candidate::kAccepted && stations >= static_cast<int>(kMinStations) &&
-          t >= window.own_begin && t < window.own_end) {
+          source.owns(source.row_of(grid.loaded[anchor]))) {
         out.add(1, [&](int entry) { own[entry] = i; });
       }
     }
@@ -71,7 +69,7 @@ struct ListHitIds {
       tracks.for_each_hit(own[i], [&](int hit) {
         out.add(1, [&](int entry) {
           ids[entry] = loaded[grid.loaded[hit]].id;
-          rows[entry] = source.first_row + grid.loaded[hit] - source.first_loaded;
+          rows[entry] = source.row_of(grid.loaded[hit]);
         });
       });
     }
@@ -142,7 +140,11 @@ struct FitOwnTracks {
   }
 
   FLES_INLINE void write(int i, const FittedTrack<float>& fit) const {
-    const int place = tracks.entries[own[i]].window;
+    const Candidate& found = tracks.entries[own[i]];
+    const int place = found.window;
+    std::uint64_t stations = 0;
+    for (int s = 0; s < detector.station_count; ++s)
+      stations |= (tracks.hits.at(own[i], s) == kNone ? 0ULL : 1ULL) << s;
     const LoadedWindow& window = windows[place];
     // Knowing this, a GPU stores 16 bytes at a time.
     static_assert(sizeof(Track) % 16 == 0);
@@ -161,7 +163,10 @@ struct FitOwnTracks {
         .mass = fit.identity.mass,
         .charge = static_cast<std::int16_t>(fit.momentum_measured *
                                             (fit.first.qp < 0 ? -fit.identity.units : fit.identity.units)),
-        .species = static_cast<std::uint16_t>(fit.identity.species)};
+        .species = static_cast<std::uint16_t>(fit.identity.species),
+        .score = found.estimate.score,
+        .pass = static_cast<std::uint32_t>(found.pass),
+        .stations = stations};
   }
 };
 

@@ -18,9 +18,9 @@ struct Plan {
   /// The pass that a user's own seeds make.
   [[nodiscard]] Pass pass_for(const SeedOptions& options) const;
 
-  Setup setup;
+  WindowGrid grid;  ///< First, as it validates.
+  Setup setup;      ///< With its whole tracker among the stations.
   Settings settings;
-  WindowGrid grid;
   DetectorModel model;
 };
 

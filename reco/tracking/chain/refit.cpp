@@ -50,6 +50,7 @@ void Refitter::run(const DetectorView& detector, const HitColumns& columns, cons
   const LoadRefits load{requests_.upload(wanted),
                         tracks,
                         columns,
+                        detector.alignment,
                         HitConverter(plan_.grid),
                         arena_.take<Measurement<float>>(slots),
                         arena_.take<LoadedWindow>(count),

@@ -24,6 +24,7 @@ struct LoadRefits {
   const RefitRequest* requests;
   ResidentTracks tracks;
   HitColumns columns;
+  AlignmentView alignment;
   HitConverter convert;
   Measurement<float>* hits;
   LoadedWindow* windows;
@@ -33,12 +34,12 @@ struct LoadRefits {
 
   FLES_INLINE void operator()(int i) const {
     const Track& track = tracks.tracks[requests[i].track];
-    windows[i] = {track.window, track.first.time_ns, 0, 0};
+    windows[i] = {track.window, track.first.time_ns};
     candidates.entries[i] = {{}, i, Candidate::kAccepted, 0, 0};
     candidates.clear_hits(i);
     own[i] = i;
     for (int k = 0; k < track.hit_count; ++k) {
-      const Hit hit = columns[tracks.hit_rows[track.first_hit + k]];
+      const Hit hit = alignment.aligned(columns[tracks.hit_rows[track.first_hit + k]]);
       const int place = i * candidates.hits.stride + k;
       hits[place] = convert(hit, track.first.time_ns);
       candidates.hits.at(i, hit.station, candidates.hits.at(i, hit.station) == kNone ? 0 : 1) = place;

@@ -36,7 +36,8 @@ struct CheckHits {
 
 /// The unmasked strip hits of a time bin, or of a part of one.
 struct BinHits {
-  unsigned count, stations;
+  unsigned count;
+  unsigned stations;  ///< Bits. Two may share one, as it only matters that there are many.
 };
 
 /// The checked hits of some cores, in shares.
@@ -87,7 +88,7 @@ struct SurveyHits {
       masked += is_masked ? 1 : 0;
       const auto add_to = [&, counts = !is_masked && !detector.stations[station].pixels](BinHits& bin, bool is_in_it) {
         const unsigned one = static_cast<unsigned>(counts) & static_cast<unsigned>(is_in_it);
-        bin = {bin.count + one, bin.stations | one << station};
+        bin = {bin.count + one, bin.stations | one << (station % 32)};
       };
       add_to(ends.head, hits.columns.time_ns[row] < head_until_ns);
       add_to(ends.tail, hits.columns.time_ns[row] >= tail_from_ns);

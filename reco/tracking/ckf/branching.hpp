@@ -114,7 +114,7 @@ struct ListOptions {
     float least = context.cuts.overlap_chi2;
     for (int other = matches.list.offsets[branch]; other < matches.list.offsets[branch + 1]; ++other) {
       const int second = matches.pairs.inner[other];
-      if (matches.gain[other] == kIncompatible || !may_overlap(context, grid.hits[hit].z, second)) continue;
+      if (matches.gain[other] == kIncompatible || !may_overlap(context, hit, second)) continue;
       const BranchState<float>& state = step.branches.states[branch];
       const float scale = scattering_scale(square(state.filter.qp) + state.qp_variance, context.cuts.mass);
       const Prediction<float> beside =

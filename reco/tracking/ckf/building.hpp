@@ -36,7 +36,7 @@ struct BuildTracks {
                                  .window = seed.window,
                                  .state = state,
                                  .seed = seed.number,
-                                 .unused = 0};
+                                 .pass = 0};
   }
 };
 

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "reco/reconstructor.hpp"
-
 namespace fles {
 namespace {
 
@@ -34,17 +32,6 @@ void CkfLimit::set(CkfCuts& cuts, double value) const {
   } else {
     cuts.*std::get<float CkfCuts::*>(member) = static_cast<float>(value);
   }
-}
-
-std::string describe_finder(const Settings& settings) {
-  std::string text(name_of(settings.method));
-  if (settings.method != Finder::kCkf) return text;
-  const char* separator = " (";
-  for (const CkfLimit& limit : kCkfLimits) {
-    text.append(separator).append(limit.name).append(" = ").append(limit.text_in(settings.ckf));
-    separator = ", ";
-  }
-  return text + ')';
 }
 
 }  // namespace fles

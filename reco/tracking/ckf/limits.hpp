@@ -32,7 +32,4 @@ inline constexpr std::array kCkfLimits{
     CkfLimit{"max_holes", &CkfCuts::max_holes, 0, 32, "Live stations without a hit that a branch may cross"},
     CkfLimit{"max_holes_in_a_row", &CkfCuts::max_holes_in_a_row, 0, 32, "Such stations in a row"}};
 
-/// "ca", or "ckf (chi2_max = 20, ...)" with all of those limits.
-[[nodiscard]] std::string describe_finder(const Settings& settings);
-
 }  // namespace fles

@@ -46,8 +46,9 @@ struct DescribeHits {
       const LoadedHit& from = loaded[L::lane(source, lane)];
       const StationModel& model = detector.stations[L::lane(station, lane)];
       grid.hits[i] = from.measurement;
-      grid.surroundings[i] = {L::lane(field, lane), model.scattering, L::lane(from_target, lane),
-                              model.scattering_from_target};
+      grid.surroundings[i] = {L::lane(field, lane),
+                              material_at<OneLane<float>>(detector, model, from.measurement.position).scattering,
+                              L::lane(from_target, lane), model.scattering_from_target};
       grid.layer_of[i] = from.layer;
     }
   }

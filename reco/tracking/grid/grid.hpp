@@ -91,9 +91,11 @@ struct Grid {
   int* layer_of;
   int* loaded;  ///< Its index among the loaded hits.
 
-  float* losses;  ///< By loaded hit: its deposit as MeV/cm at normal incidence, or zero.
+  float* losses;          ///< By loaded hit: its deposit as MeV/cm at normal incidence, or zero.
+  std::int32_t* sensors;  ///< By loaded hit.
 
   [[nodiscard]] FLES_INLINE float loss_of(int hit) const { return losses[loaded[hit]]; }
+  [[nodiscard]] FLES_INLINE std::int32_t sensor_of(int hit) const { return sensors[loaded[hit]]; }
 
   [[nodiscard]] FLES_INLINE int layer_at(int station, int window) const { return station * windows + window; }
   /// `layer` may be one past the last.

@@ -102,9 +102,10 @@ class Stepper {
   }
 
   FLES_INLINE void cross(const StationModel& station, const Heading<Real>& heading, const Real& step_error) {
+    const MaterialCell<Real> material = material_at<L>(detector_, station, filter.position);
     const Kick<Real> kick =
-        cross_material<Real>(filter, heading, station.scattering, station.radiation_lengths * static_cast<float>(step_),
-                             particle, step_error);
+        cross_material<Real>(filter, heading, material.scattering,
+                             material.radiation_lengths * static_cast<float>(step_), particle, step_error);
     if constexpr (kSmooths) follow(smoother, kick);
   }
 };

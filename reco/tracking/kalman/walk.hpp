@@ -109,7 +109,7 @@ class Walk : public Stepper<L, kSmooths> {
     }
     field = along.end;
 
-    const Opening opening = survey_opening(first.z, step.dz);
+    const Opening opening = survey_opening(first, second, step.dz);
     const Kick<Real> kick = cross_material<Real>(filter, step.end, opening.scattering_at_second,
                                                  opening.radiation_lengths * static_cast<float>(step_), particle,
                                                  is_smooth ? error_of(step) : table_error_of(step));
@@ -169,7 +169,8 @@ class Walk : public Stepper<L, kSmooths> {
     }
   }
 
-  [[nodiscard]] FLES_INLINE Opening survey_opening(const Real& first_z, const Real& dz) const {
+  [[nodiscard]] FLES_INLINE Opening survey_opening(const Measurement<Real>& first, const Measurement<Real>& second,
+                                                   const Real& dz) const {
     Opening opening{0.0F, 0.0F, 0.0F, 0.0F};
     for (int s = begin() + step_; s != end(); s += step_) {
       const StationModel& station = detector_.stations[s];
@@ -177,11 +178,13 @@ class Walk : public Stepper<L, kSmooths> {
       const Mask is_second = span.second == static_cast<float>(s);
       const Mask is_hole = is_past(s, span.first) && !is_past(s + step_, span.second);
       const Mask crossed = step_ < 0 ? is_hole || is_second : is_hole;
-      const Real share = select(is_hole, (station.z() - first_z) / dz, Real(1.0F));
-      const Real scattering = select(crossed, Real(station.scattering), Real(0.0F));
+      const Real share = select(is_hole, (station.z() - first.z) / dz, Real(1.0F));
+      const MaterialCell<Real> material =
+          material_at<L>(detector_, station, first.position + (second.position - first.position) * share);
+      const Real scattering = select(crossed, material.scattering, Real(0.0F));
       opening = {opening.scattering_at_first + scattering * square(1.0F - share),
                  opening.scattering_at_second + scattering * square(share),
-                 opening.radiation_lengths + select(crossed, Real(station.radiation_lengths), Real(0.0F)),
+                 opening.radiation_lengths + select(crossed, material.radiation_lengths, Real(0.0F)),
                  station.pixels ? select(is_second, Real(1.0F), opening.pixels) : opening.pixels};
     }
     return opening;
