@@ -30,6 +30,7 @@ fles_read_files(d3 ${FLES_D3})
 
 add_subdirectory(io)
 add_subdirectory(sim)
+add_subdirectory(calib)
 add_subdirectory(qa)
 add_subdirectory(proto)
 add_subdirectory(scheduler)

@@ -20,7 +20,7 @@ std::vector<Profile::Entry> profile_of(const farm::InputChoice& choice, const Se
   Pipeline stages(setup, menu, options.settings, resources, form.mapping);
   const auto replay = [&] {
     io::Stream stream = farm::open_input(choice, setup);
-    farm::replay(stream, form, std::nullopt, stages, [](const SliceOutput& /*output*/) {});
+    farm::replay(stream, form, std::nullopt, stages, [](const SliceInput& /*input*/, const SliceOutput& /*output*/) {});
   };
   return best_profile(replay, profile, options.seconds, "host: reading, steering, collecting");
 }

@@ -8,7 +8,7 @@ target_compile_definitions(fles PRIVATE FLES_SOURCE_SETUP="${PROJECT_SOURCE_DIR}
 
 # Nothing here is hot, and CLI11 takes several times as long to compile when optimised.
 fles_sources(fles commands -O0 main.cpp completion.cpp *_command.cpp *_commands.cpp)
-fles_sources(fles jobs -O0 *_job.cpp progress_line.cpp rings/*.cpp)
+fles_sources(fles jobs -O0 *_job.cpp progress_line.cpp recorded_run.cpp rings/*.cpp)
 fles_sources(fles inspect -O0 inspect/archive.cpp inspect/description.cpp inspect/generator_file.cpp inspect/hdf5_file.cpp
   inspect/inspect.cpp inspect/key_file.cpp inspect/settings.cpp inspect/store_file.cpp inspect/summary.cpp)
 # These look at every row.

@@ -19,6 +19,8 @@ void add_job_options(CLI::App& command, JobOptions& options);
 /// Adds `--format`.
 void add_format_option(CLI::App& command, io::ResultFormats& formats);
 void add_overwrite_option(CLI::App& command, bool& overwrite);
+void add_out_option(CLI::App& command, std::filesystem::path& out, const std::string& help);
+void add_threads_option(CLI::App& command, int& threads);
 /// Adds `--threads --instruction-set --gpus --opencl-device`.
 void add_resource_options(CLI::App& command, Resources& resources);
 /// Adds `--finder --settings` and the `--ckf-...` limits.
@@ -36,6 +38,8 @@ void add_inspect_command(CLI::App& program);
 void add_keygen_command(CLI::App& program);
 void add_rings_command(CLI::App& program);
 void add_qa_command(CLI::App& program);
+void add_explain_command(CLI::App& program);
+void add_align_command(CLI::App& program);
 void add_bench_command(CLI::App& program);
 
 }  // namespace fles::cli

@@ -42,6 +42,8 @@ int run(int argc, char** argv) {
   fles::cli::add_keygen_command(program);
   fles::cli::add_rings_command(program);
   fles::cli::add_qa_command(program);
+  fles::cli::add_explain_command(program);
+  fles::cli::add_align_command(program);
   fles::cli::add_bench_command(program);
   fles::cli::add_config_command(program);
   fles::cli::add_completion_command(program);

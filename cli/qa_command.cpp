@@ -1,65 +1,18 @@
 #include <CLI/CLI.hpp>
-#include <iostream>
 #include <memory>
 
 #include "cli/commands.hpp"
-#include "io/files/disk_memory.hpp"
-#include "io/files/file_error.hpp"
-#include "io/files/output_file.hpp"
-#include "io/files/own_files.hpp"
-#include "qa/assess.hpp"
-#include "qa/json.hpp"
-#include "qa/page.hpp"
-#include "qa/table.hpp"
+#include "cli/qa_job.hpp"
+#include "io/text/numbers.hpp"
 
 namespace fles::cli {
-namespace {
-
-struct QaJob {
-  std::filesystem::path set;
-  std::filesystem::path out;
-  bool json = false;
-  bool no_html = false;
-  std::filesystem::path html;
-  std::optional<qa::DisplayRange> display;
-};
-
-/// Returns what the user should know about it.
-std::string write_page(const QaJob& job, const qa::Truth& truth, const qa::Result& result, const qa::Report& report) {
-  const qa::Display display(truth, result, job.display);
-  const std::filesystem::path path = job.html.empty() ? job.out / "qa.html" : job.html;
-  try {
-    io::check_replaceable(path, "<title>fles qa</title>");
-    io::OutputFile page(path);
-    page.write(qa::to_page(report, truth, display));
-    page.sync();
-    page.publish();
-  } catch (const io::FileError& error) {
-    throw std::runtime_error(std::string(error.what()) + "; choose a place for the report with --html, or --no-html");
-  }
-  return "\nThe plots and the event display are in " + path.string() + "\n" +
-         (display.is_partial() ? qa::limit_of(truth, display) + "\n" : "");
-}
-
-void run_qa(const QaJob& job) {
-  const io::DiskMemory memory("the set and its result");
-  const qa::Truth truth(job.set);
-  const qa::Result result(job.out, truth);
-  const qa::Report report = qa::assess(truth, result);
-  // The page comes first, as a reader of the table, such as head, may end the program.
-  const std::string remark = job.no_html ? "" : write_page(job, truth, result, report);
-  std::cout << (job.json ? qa::to_json(report) : qa::to_table(report)) << std::flush;
-  if (!std::cout) throw std::runtime_error("cannot write to the standard output");
-  std::cerr << remark;
-}
-
-}  // namespace
 
 void add_qa_command(CLI::App& program) {
-  const auto job = std::make_shared<QaJob>();
-  CLI::App& command = *program.add_subcommand("qa", "Compare a result with the truth of its simulated set");
-  command.add_option("SET", job->set, "A folder with setup.toml, hits and truth")->required()->type_name("DIR");
-  command.add_option("OUT", job->out, "The result that was made from it")->required()->type_name("DIR");
+  const auto job = std::make_shared<QaOptions>();
+  CLI::App& command = *program.add_subcommand(
+      "qa", "Judge the detector by a result, or compare a result with the truth of its simulated set");
+  command.add_option("SET", job->set, "A folder with setup.toml, hits and truth; it may be left out")->type_name("DIR");
+  command.add_option("OUT", job->out, "The result")->type_name("DIR");
   command.add_flag("--json", job->json, "Print JSON instead of the table");
   auto* const html = command.add_option("--html", job->html, "Where to write the report; unset: OUT/qa.html");
   const auto choose_range = [job](const std::string& text) {
@@ -75,12 +28,47 @@ void add_qa_command(CLI::App& program) {
           std::to_string(qa::kDefaultDisplayHits) + " hits");
   command.add_flag("--no-html", job->no_html, "Write no report")
       ->excludes(html->type_name("FILE"), display->type_name("BEGIN:END"));
+  const std::array without_truth{
+      command.add_option("--tracks", job->tracks, "Without SET: stop after about so many tracks")
+          ->check(CLI::PositiveNumber)
+          ->capture_default_str(),
+      command.add_option("--residuals", job->residuals, "Without SET: write each hit's residuals as a table")
+          ->type_name("FILE"),
+      command.add_option("--sensors", job->sensors, "Without SET: write each sensor's figures as a table")
+          ->type_name("FILE")};
+  for (CLI::Option* option : without_truth) option->excludes("OUT");
   command.footer(
       "Example:\n"
       "  fles simulate --setup config/setup.toml --events 100 --out set\n"
       "  fles reco set --out out\n"
+      "  fles qa out\n"
       "  fles qa set out");
-  command.callback([job] { run_qa(*job); });
+  command.callback([job] {
+    if (job->set.empty()) throw CLI::RequiredError("OUT");
+    if (job->out.empty()) std::swap(job->set, job->out);
+    run_qa_job(*job);
+  });
+}
+
+void add_explain_command(CLI::App& program) {
+  const auto job = std::make_shared<QaOptions>();
+  const auto names = std::make_shared<std::vector<std::string>>();
+  CLI::App& command = *program.add_subcommand("explain", "Say why a true particle or decay was lost");
+  command.add_option("SET", job->set, "A folder with setup.toml, hits and truth")->required()->type_name("DIR");
+  command.add_option("OUT", job->out, "The result that was made from it")->required()->type_name("DIR");
+  command
+      .add_option("PARTICLE,--particle", *names,
+                  "A particle_id of the truth, for a decay the mother's; unset: list lost ones")
+      ->type_name("ID");
+  command.footer("Example:\n  fles explain set out\n  fles explain set out 1234");
+  command.callback([job, names] {
+    std::vector<std::uint64_t> ids;
+    for (const std::string& name : *names) {
+      if (!io::parse_number(name, ids.emplace_back()))
+        throw CLI::ValidationError("PARTICLE", name + " is not a whole number");
+    }
+    run_explain_job(job->set, job->out, ids);
+  });
 }
 
 }  // namespace fles::cli

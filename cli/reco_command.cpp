@@ -132,9 +132,17 @@ void add_format_option(CLI::App& command, io::ResultFormats& formats) {
       ->default_str("csv");
 }
 
-void add_resource_options(CLI::App& command, Resources& resources) {
-  command.add_option("--threads", resources.threads, "CPU threads; 0 or unset: one for each core")
+void add_out_option(CLI::App& command, std::filesystem::path& out, const std::string& help) {
+  command.add_option("--out", out, help)->required()->check(refuse_empty_name)->type_name("DIR");
+}
+
+void add_threads_option(CLI::App& command, int& threads) {
+  command.add_option("--threads", threads, "CPU threads; 0 or unset: one for each core")
       ->check(CLI::Range(0, kMaxThreads).description(""));
+}
+
+void add_resource_options(CLI::App& command, Resources& resources) {
+  add_threads_option(command, resources.threads);
   command.add_option("--instruction-set", resources.instruction_set,
                      "For simd: sse2, avx2 or avx512; unset: the widest that the CPU has");
   command.add_option("--gpus", resources.gpus, "For cuda: GPU numbers, such as 0,2; unset: all")
@@ -175,10 +183,7 @@ void add_input_options(CLI::App& command, farm::InputChoice& input) {
 
 void add_job_options(CLI::App& command, JobOptions& options) {
   add_input_options(command, options.input);
-  command.add_option("--out", options.out, "The folder for the result")
-      ->required()
-      ->check(refuse_empty_name)
-      ->type_name("DIR");
+  add_out_option(command, options.out, "The folder for the result");
   add_overwrite_option(command, options.overwrite);
   add_format_option(command, options.formats);
   command

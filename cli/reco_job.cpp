@@ -5,6 +5,7 @@
 #include <iomanip>
 #include <iostream>
 
+#include "calib/monitor.hpp"
 #include "cli/progress_line.hpp"
 #include "io/results/result_writer.hpp"
 #include "io/setup/settings_file.hpp"
@@ -18,7 +19,8 @@
 namespace fles::cli {
 namespace {
 
-void print_summary(const io::Totals& totals, const io::RunReport& report, const std::filesystem::path& out) {
+void print_summary(const io::Totals& totals, const io::RunReport& report, const calib::Verdict& verdict,
+                   const std::filesystem::path& out) {
   const SelectionCounts& found = totals.found;
   std::cout << std::fixed << std::setprecision(3);
   if (totals.digis) {
@@ -35,6 +37,7 @@ void print_summary(const io::Totals& totals, const io::RunReport& report, const 
   if (const std::string lost = io::describe_losses(totals, report); !lost.empty()) std::cout << "\nLosses: " << lost;
   if (const std::string live = io::describe_live_time(totals.ledger.beam); !live.empty())
     std::cout << "\nLive time: " << live;
+  if (verdict.tracks >= calib::kLeastTracksToJudge) std::cout << "\nAlignment: " << verdict.text;
   std::cout << "\nThe result is in " << out.string() << std::endl;
 }
 
@@ -92,8 +95,10 @@ class RecoJob {
     report.provenance.mapping = form_.mapping_text;
 
     ProgressLine progress;
-    farm::replay(stream, form_, options_.slice_ns, pipeline_, [&](const SliceOutput& output) {
+    calib::AlignmentMonitor alignment(setup_);
+    farm::replay(stream, form_, options_.slice_ns, pipeline_, [&](const SliceInput& input, const SliceOutput& output) {
       writer.append(output);
+      alignment.add(input, output);
       const io::Totals& totals = writer.totals();
       progress.show(fmt::format("{} slices, {} hits, {} tracks, {} events, {} selected", totals.slices, totals.hits,
                                 totals.found.tracks, totals.found.events, totals.found.events_selected));
@@ -105,7 +110,7 @@ class RecoJob {
     writer.commit(report);
     if (const auto place = farm::clear_earlier_run(options_.out, options_.overwrite))
       std::cout << "The store files of the earlier run are now in " << place->string() << '\n';
-    print_summary(writer.totals(), report, options_.out);
+    print_summary(writer.totals(), report, alignment.verdict(), options_.out);
     io::check_input_was_whole(report.input_fault);
     io::check_hits_made_tracks(writer.totals());
   }

@@ -41,4 +41,4 @@ fles_sources(fles_flesnet digis -O2 flesnet/byte_stream.cpp flesnet/components.c
 # They work once a file or a record, not once a digi.
 fles_sources(fles_flesnet archives -O1 flesnet/archive_*.cpp flesnet/core_finder.cpp flesnet/coverage.cpp flesnet/inputs.cpp flesnet/links.cpp
   flesnet/ordered_sources.cpp flesnet/timeslice_order.cpp)
-fles_sources(fles_flesnet settings -O0 flesnet/mapping.cpp flesnet/subscriber.cpp)
+fles_sources(fles_flesnet settings -O0 flesnet/mapping*.cpp flesnet/subscriber.cpp)

@@ -11,9 +11,11 @@ configure_file(page_template.cpp.in page_template.cpp @ONLY)
 
 add_library(fles_qa STATIC ${CMAKE_CURRENT_BINARY_DIR}/page_template.cpp)
 add_library(fles::qa ALIAS fles_qa)
-target_link_libraries(fles_qa PUBLIC fles::io PRIVATE Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(fles_qa PUBLIC fles::calib fles::io PRIVATE Boost::headers fmt::fmt nlohmann_json::nlohmann_json)
 # Reading the hits takes most of the time, and that lies in fles::io.
-fles_sources(fles_qa rows -O1 display.cpp result.cpp truth.cpp)
+fles_sources(fles_qa rows -O1 display.cpp hit_matching.cpp result.cpp true_scene.cpp truth.cpp)
+fles_sources(fles_qa detector -O0 alignment.cpp inspection.cpp residuals.cpp)
+fles_sources(fles_qa losses -O0 los*.cpp)
 fles_sources(fles_qa statistics -O1 statistics.cpp)
 fles_sources(fles_qa figures -O0 events.cpp following.cpp identification.cpp json.cpp page.cpp plots.cpp ring*.cpp
   selection.cpp summary.cpp table.cpp tracks.cpp true_decays.cpp)

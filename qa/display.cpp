@@ -11,17 +11,6 @@
 namespace fles::qa {
 namespace {
 
-/// In the order in which page/display.js lists them.
-enum PathKind { kMatchedTrack, kGhost, kLostParticle, kShortTrack };
-
-struct Path {
-  PathKind kind;
-  double time;
-  double momentum;  ///< Zero if it is unknown.
-  std::int64_t pdg;
-  List<Index> hits;
-};
-
 /// Small numbers take one byte, and a coordinate two.
 class PackedColumn {
  public:
@@ -54,49 +43,14 @@ class PackedColumn {
 
 std::int64_t steps(double value, double step) { return std::llround(value / step); }
 
-std::vector<double> half_frames_of(const Truth& truth) {
-  std::vector<double> halves(truth.setup.stations.size());
-  for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
-    const std::size_t station = truth.hits[hit].station;
-    if (!truth.is_in_tracker(hit) || truth.setup.stations[station].sensor != Sensor::kPixels) continue;
-    halves[station] = std::max(halves[station], std::sqrt(3.0) * truth.hits[hit].dt);
+std::vector<double> half_frames_of(const Scene& scene) {
+  std::vector<double> halves(scene.setup.stations.size());
+  for (Index hit = 0; hit < static_cast<Index>(scene.hits.size()); ++hit) {
+    const std::size_t station = scene.hits[hit].station;
+    if (!scene.is_in_tracker(hit) || scene.setup.stations[station].sensor != Sensor::kPixels) continue;
+    halves[station] = std::max(halves[station], std::sqrt(3.0) * scene.hits[hit].dt);
   }
   return halves;
-}
-
-List<Path> paths_between(double begin, double end, const Truth& truth, const Result& result) {
-  List<Path> paths;
-  const auto is_inside = [&](double time) { return time >= begin && time < end; };
-  for (const FoundTrack& track : result.tracks) {
-    if (!is_inside(track.state[kT])) continue;
-    const bool matched = track.particle != kNobody;
-    const double momentum = 1 / std::abs(track.state[kQp]);
-    constexpr double kImmeasurable = 1e6;  // GeV
-    paths.push_back({!track.counts ? kShortTrack
-                     : matched     ? kMatchedTrack
-                                   : kGhost,
-                     track.state[kT], momentum < kImmeasurable ? momentum : 0,
-                     matched ? truth.particles[track.particle].pdg : 0, track.hits});
-  }
-
-  const std::size_t tracks = paths.size();
-  List<Index> path_of(truth.particles.size(), kNobody);
-  for (std::size_t i = 0; i < truth.particles.size(); ++i) {
-    const Particle& particle = truth.particles[i];
-    if (!particle.findable || result.found[i] || !is_inside(particle.entry_time)) continue;
-    path_of[i] = static_cast<Index>(paths.size());
-    paths.push_back({kLostParticle, particle.entry_time, particle.p(), particle.pdg, {}});
-  }
-  for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
-    for (const Index owner : truth.owners_of(hit)) {
-      if (path_of[owner] != kNobody && truth.is_in_tracker(hit)) paths[path_of[owner]].hits.push_back(hit);
-    }
-  }
-  for (Path& lost : std::span(paths).subspan(tracks)) {
-    std::ranges::sort(lost.hits, {}, [&](Index hit) { return std::pair(truth.hits[hit].z, hit); });
-  }
-  std::ranges::stable_sort(paths, {}, &Path::time);
-  return paths;
 }
 
 }  // namespace
@@ -119,55 +73,69 @@ DisplayRange parse_display_range(std::string_view text) {
   return range;
 }
 
-Display::Display(const Truth& truth, const Result& result, const std::optional<DisplayRange>& choice)
-    : chosen(choice.has_value()), hits_of_set(truth.tracker_hits), half_frames(half_frames_of(truth)) {
+Display::Display(const Scene& scene, const std::optional<DisplayRange>& choice)
+    : has_truth(scene.has_truth), epoch_ns(scene.epoch_ns), setup(scene.setup), half_frames(half_frames_of(scene)) {
   List<std::pair<double, Index>> by_time;
-  by_time.reserve(hits_of_set);
-  for (Index hit = 0; hit < static_cast<Index>(truth.hits.size()); ++hit) {
-    if (truth.is_in_tracker(hit)) by_time.emplace_back(truth.time_of(hit), hit);
+  by_time.reserve(scene.hits.size());
+  for (Index hit = 0; hit < static_cast<Index>(scene.hits.size()); ++hit) {
+    if (scene.is_in_tracker(hit)) by_time.emplace_back(scene.time_of(hit), hit);
   }
   std::ranges::sort(by_time);
+  double set_begin = scene.since_epoch({std::min(scene.all_times.begin_ns, scene.all_times.end_ns), 0}),
+         set_end = set_begin;
   if (!by_time.empty()) {
     // A fitted or true time lies a little before or after the hits' own.
     const double slack = std::ceil(std::max(2.0 * std::ranges::max(half_frames), 50.0) / 2);
     set_begin = std::floor(by_time.front().first) - slack;
     set_end = std::ceil(by_time.back().first) + slack;
   }
-  begin = choice && choice->begin ? std::max(truth.since_epoch(*choice->begin), set_begin) : set_begin;
-  end = choice && choice->end ? std::min(truth.since_epoch(*choice->end), set_end) : set_end;
+  if (scene.all_times.begin_ns < scene.all_times.end_ns) {
+    set_begin = std::min(set_begin, scene.since_epoch({scene.all_times.begin_ns, 0}));
+    set_end = std::max(set_end, scene.since_epoch({scene.all_times.end_ns, 0}));
+  }
+  begin = choice && choice->begin ? std::max(scene.since_epoch(*choice->begin), set_begin) : set_begin;
+  end = choice && choice->end ? std::min(scene.since_epoch(*choice->end), set_end) : set_end;
   if (!choice && by_time.size() > kDefaultDisplayHits)
     end = std::max(std::floor(by_time[kDefaultDisplayHits].first), begin + 1);
 
   // A path is drawn whole, also where it leaves the range.
-  const List<Path> paths = paths_between(begin, end, truth, result);
-  List<bool> on_path(truth.hits.size());
-  for (const Path& path : paths) {
+  List<Scene::Path> paths = scene.paths_between(begin, end);
+  std::ranges::stable_sort(paths, {}, &Scene::Path::time);
+  List<bool> on_path(scene.hits.size());
+  for (const Scene::Path& path : paths) {
     for (const Index hit : path.hits) on_path[hit] = true;
   }
 
   std::map<std::string, PackedColumn> packed;
   PackedColumn &kind = packed["hitKind"], &t = packed["hitT"], &x = packed["hitX"], &y = packed["hitY"],
                &z = packed["hitZ"];
-  List<Index> place_of(truth.hits.size(), kNobody);
+  std::size_t hits = 0;
+  List<Index> place_of(scene.hits.size(), kNobody);
   for (const auto& [time, hit] : by_time) {
-    const std::uint8_t station = truth.hits[hit].station;
+    const std::uint8_t station = scene.hits[hit].station;
     if (!on_path[hit] && (time + half_frames[station] < begin || time - half_frames[station] >= end)) continue;
     place_of[hit] = static_cast<Index>(hits++);
-    kind.add(2 * station + (truth.owners_of(hit).empty() ? 1 : 0));
+    kind.add(2 * station + (scene.is_fake(hit) ? 1 : 0));
     t.add_change(steps(time, kDisplayTimeStep));
-    x.add(steps(truth.hits[hit].x, kDisplayLengthStep));
-    y.add(steps(truth.hits[hit].y, kDisplayLengthStep));
-    z.add(steps(truth.hits[hit].z - truth.setup.stations[station].z, kDisplayLengthStep));
+    x.add(steps(scene.hits[hit].x, kDisplayLengthStep));
+    y.add(steps(scene.hits[hit].y, kDisplayLengthStep));
+    z.add(steps(scene.hits[hit].z - scene.setup.stations[station].z, kDisplayLengthStep));
   }
-  if (choice && hits_of_set > 0 && (hits == 0 || begin >= end)) {
-    throw std::invalid_argument(fmt::format("no hit lies in the range of --display; the set lasts from {} to {} ns",
-                                            truth.epoch_ns + std::llround(set_begin),
-                                            truth.epoch_ns + std::llround(set_end)));
+  const auto absolute = [&](double time) { return epoch_ns + std::llround(time); };
+  const std::string whole = fmt::format("lasts from {} to {} ns", absolute(set_begin), absolute(set_end));
+  if (choice && scene.all_hits > 0 && (hits == 0 || begin >= end))
+    throw std::invalid_argument("no hit lies in the range of --display; the set " + whole);
+  if (hits < scene.all_hits && (begin > set_begin || end < set_end)) {
+    limit = fmt::format(
+        "The event display holds {} of the set's {} hits, from {} to {} ns, {}. The set {}: "
+        "choose another range with --display BEGIN:END, or --display all. The figures and plots use all hits.",
+        hits, scene.all_hits, absolute(begin), absolute(end),
+        choice ? "as was asked" : fmt::format("as it takes about the first {} by default", kDefaultDisplayHits), whole);
   }
 
   PackedColumn &path_kind = packed["pathKind"], &path_t = packed["pathT"], &path_p = packed["pathP"];
   PackedColumn &path_pdg = packed["pathPdg"], &path_size = packed["pathSize"], &path_hits = packed["pathHits"];
-  for (const Path& path : paths) {
+  for (const Scene::Path& path : paths) {
     path_kind.add(path.kind);
     path_t.add_change(steps(path.time, kDisplayTimeStep));
     path_p.add(steps(path.momentum, kDisplayMomentumStep));
@@ -177,10 +145,10 @@ Display::Display(const Truth& truth, const Result& result, const std::optional<D
   }
 
   PackedColumn &collision_t = packed["collisionT"], &collision_size = packed["collisionSize"];
-  for (const Collision& collision : truth.collisions) {
-    if (collision.vertex[3] < begin || collision.vertex[3] >= end) continue;
-    collision_t.add_change(steps(collision.vertex[3], kDisplayTimeStep));
-    collision_size.add(static_cast<std::int64_t>(collision.findable));
+  for (const Scene::Collision& collision : scene.collisions) {
+    if (collision.time < begin || collision.time >= end) continue;
+    collision_t.add_change(steps(collision.time, kDisplayTimeStep));
+    collision_size.add(static_cast<std::int64_t>(collision.tracks));
   }
   for (const auto& [name, column] : packed) columns[name] = column.base64();
 }

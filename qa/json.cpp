@@ -39,6 +39,8 @@ std::string to_json(const Report& report) {
   OrderedJson decays = OrderedJson::object();
   OrderedJson lines = OrderedJson::object();
   OrderedJson species = OrderedJson::object();
+  OrderedJson losses = OrderedJson::object();
+  if (!report.verdict.empty()) json["verdict"] = report.verdict;
   for (const Section& section : report.sections) {
     if (section.kind == Section::Kind::kGeneral) {
       add_figures(section, json, details);
@@ -50,13 +52,16 @@ std::string to_json(const Report& report) {
     if (!section.reference_name.empty() && !json.contains(section.reference_name)) json[section.reference_name] = own;
     if (section.kind == Section::Kind::kLine) own["before_prescale"] = section.before_prescale;
     own["details"] = own_details;
-    OrderedJson& others = section.kind == Section::Kind::kDecay ? decays : species;
-    (section.kind == Section::Kind::kLine ? lines : others)[section.name] = own;
+    (section.kind == Section::Kind::kLine     ? lines
+     : section.kind == Section::Kind::kDecay  ? decays
+     : section.kind == Section::Kind::kLosses ? losses
+                                              : species)[section.name] = own;
   }
   json["details"] = details;
   json["decays"] = decays;
   json["lines"] = lines;
   if (!species.empty()) json["species"] = species;
+  if (!losses.empty()) json["losses"] = losses;
   json["notes"] = report.notes;
   return json.dump(1) + '\n';
 }

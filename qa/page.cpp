@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "qa/table.hpp"
+#include "reco/detector/layout.hpp"
 
 namespace fles::qa {
 namespace {
@@ -22,7 +23,7 @@ Json json_of(const Section& section) {
     rows.push_back(
         {{"key", figure.key}, {"label", row.label}, {"value", row.value}, {"error", row.error}, {"basis", row.basis}});
   }
-  constexpr std::array kKinds{"general", "decay", "line", "species"};
+  constexpr std::array kKinds{"general", "decay", "line", "species", "losses"};
   return {{"title", section.title}, {"kind", kKinds.at(static_cast<std::size_t>(section.kind))}, {"rows", rows}};
 }
 
@@ -56,17 +57,20 @@ Json json_of(const Picture& picture) {
   return {{"title", picture.title}, {"x", picture.x}, {"y", picture.y}, {"marks", layers}};
 }
 
-Json json_of(const Truth& truth, const Display& display) {
+Json json_of(const Display& display) {
   Json stations = Json::array();
-  for (std::size_t i = 0; i < truth.setup.stations.size(); ++i) {
-    const Station& station = truth.setup.stations[i];
-    stations.push_back({{"z", station.z}, {"halfSize", station.half_size}, {"halfFrame", display.half_frames[i]}});
+  for (std::size_t i = 0; i < display.setup.stations.size(); ++i) {
+    const Station& station = display.setup.stations[i];
+    stations.push_back(
+        {{"z", station.z}, {"halfSize", extent_of(display.setup, i)}, {"halfFrame", display.half_frames[i]}});
   }
-  return {{"epoch", std::to_string(truth.epoch_ns)},
+  return {{"epoch", std::to_string(display.epoch_ns)},
           {"begin", display.begin},
           {"end", display.end},
-          {"limit", limit_of(truth, display)},
-          {"target", truth.setup.target.position},
+          {"limit", display.limit},
+          {"hasTruth", display.has_truth},
+          {"target", display.setup.has_target ? Json(display.setup.target.position) : Json()},
+          {"startZ", start_z_of(display.setup)},
           {"stations", stations},
           {"lengthStep", kDisplayLengthStep},
           {"timeStep", kDisplayTimeStep},
@@ -76,20 +80,11 @@ Json json_of(const Truth& truth, const Display& display) {
 
 }  // namespace
 
-std::string limit_of(const Truth& truth, const Display& display) {
-  if (!display.is_partial()) return "";
-  const auto absolute = [&](double time) { return truth.epoch_ns + std::llround(time); };
-  return fmt::format(
-      "The event display holds {} of the set's {} hits, from {} to {} ns, {}. The set lasts from {} to {} ns: "
-      "choose another range with --display BEGIN:END, or --display all. The figures and plots use all hits.",
-      display.hits, display.hits_of_set, absolute(display.begin), absolute(display.end),
-      display.chosen ? "as was asked" : fmt::format("as it takes about the first {} by default", kDefaultDisplayHits),
-      absolute(display.set_begin), absolute(display.set_end));
-}
-
-std::string to_page(const Report& report, const Truth& truth, const Display& display) {
-  Json data{{"set", report.set},         {"result", report.result},    {"notes", report.notes},
-            {"sections", Json::array()}, {"galleries", Json::array()}, {"display", json_of(truth, display)}};
+std::string to_page(const Report& report, const Display* display) {
+  Json data{{"title", report.title},      {"verdict", report.verdict},
+            {"set", report.set},          {"result", report.result},
+            {"notes", report.notes},      {"sections", Json::array()},
+            {"galleries", Json::array()}, {"display", display == nullptr ? Json() : json_of(*display)}};
   for (const Section& section : report.sections) data["sections"].push_back(json_of(section));
   for (const Gallery& gallery : report.galleries) {
     Json plots = Json::array();

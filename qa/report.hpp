@@ -9,7 +9,7 @@
 
 #include "qa/statistics.hpp"
 
-// What a comparison with the truth gives, apart from how it is shown. docs/reference/qa.md defines each figure.
+// What a check of a result gives, apart from how it is shown. docs/reference/qa.md defines each figure.
 namespace fles::qa {
 
 /// It fixes the unit in which a figure is shown, and its rounding in JSON.
@@ -71,7 +71,7 @@ struct Figure {
 }
 
 struct Section {
-  enum class Kind { kGeneral, kDecay, kLine, kSpecies };
+  enum class Kind { kGeneral, kDecay, kLine, kSpecies, kLosses };
 
   std::string title;
   std::vector<Figure> figures{};
@@ -124,8 +124,10 @@ struct Gallery {
 };
 
 struct Report {
-  std::string set;
+  std::string set;  ///< Empty without truth.
   std::string result;
+  std::string title = "Physics quality";
+  std::string verdict{};  ///< It opens the report.
   std::vector<Section> sections{};
   std::vector<std::string> notes{};
   std::vector<Gallery> galleries{};

@@ -10,6 +10,7 @@
 #include "io/files/file_error.hpp"
 #include "io/setup/menu_file.hpp"
 #include "io/text/table_reader.hpp"
+#include "qa/hit_matching.hpp"
 
 namespace fles::qa {
 namespace {
@@ -92,6 +93,7 @@ class Reader {
          table.next_row();) {
       tracks_.add(table, kId);
       FoundTrack& track = result_.tracks.emplace_back();
+      track.id = table.text(kId);
       track.hits = hits_of(table, kHitIds, hits);
       if (track.hits.empty()) table.reject(kHitIds, "a list of hit ids");
       for (const Index hit : track.hits) {
@@ -324,7 +326,7 @@ Result::Result(const std::filesystem::path& out, const Truth& truth)
   }
   menu = io::read_menu({.file = out / "menu.toml"}).menu;
   reader.read_events();
-  const RowIndex by_finder_id = summary.from_digis ? truth.hits_by_finder_id(out) : RowIndex();
+  const RowIndex by_finder_id = summary.from_digis ? hits_by_result_id(truth, out) : RowIndex();
   const RowIndex& hits = summary.from_digis ? by_finder_id : truth.hits_by_id;
   reader.read_tracks(hits);
   reader.require_tracks_on_hits();

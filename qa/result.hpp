@@ -66,6 +66,7 @@ struct FoundRing {
 };
 
 struct FoundTrack {
+  std::string id{};
   List<Index> hits{};  ///< Each once, in order of z.
   Index event = kNobody;
   double z = 0;

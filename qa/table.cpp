@@ -97,12 +97,14 @@ double rounded(const Figure& figure) {
 }
 
 std::string to_table(const Report& report) {
-  std::string table;
+  std::string table = report.verdict.empty() ? "" : report.verdict + "\n\n";
   for (const Section& section : report.sections) {
     table += section.title + "\n";
     for (const Figure& figure : section.figures) {
       const Row row = row_of(figure);
-      const std::string line = fmt::format("  {:<29}{:>11}  {:<16}{}", row.label, row.value, row.error, row.basis);
+      const std::string line =
+          fmt::format("  {:<{}}{:>11}  {:<16}{}", row.label, section.kind == Section::Kind::kLosses ? 48 : 29,
+                      row.value, row.error, row.basis);
       table.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");
     }
   }

@@ -218,7 +218,8 @@ RowIndex Truth::read_particles(const RowIndex& collisions_by_id) {
     parents.push_back(orphan ? std::nullopt : std::optional(table.get<std::uint64_t>(kParent)));
     const auto origin = table.get<std::int64_t>(kOrigin);
     if (origin < 0 || origin > 2) table.reject(kOrigin, "0 (primary), 1 (decay) or 2 (other)");
-    particles.push_back({.collision = look_up(table, kEvent, collisions_by_id, kCollisionsFile),
+    particles.push_back({.id = ids.back(),
+                         .collision = look_up(table, kEvent, collisions_by_id, kCollisionsFile),
                          .pdg = table.get<std::int64_t>(kPdg),
                          .charge = finite(table, kCharge),
                          .origin = static_cast<Origin>(origin),

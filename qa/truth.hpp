@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include <algorithm>
 #include "qa/list.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
@@ -39,6 +40,7 @@ struct Collision {
 };
 
 struct Particle {
+  std::uint64_t id = 0;
   Index collision = kNobody;
   Index parent = kNobody;
   std::int64_t pdg = 0;
@@ -63,6 +65,8 @@ class RowIndex {
   RowIndex() = default;
   /// Throws FileError if an id is repeated.
   RowIndex(std::span<const std::uint64_t> ids, const std::filesystem::path& file, const char* column);
+  /// From ids and their rows.
+  explicit RowIndex(List<std::pair<std::uint64_t, Index>> rows) : rows_(std::move(rows)) { std::ranges::sort(rows_); }
 
   [[nodiscard]] Index find(std::uint64_t id) const;
 

@@ -19,7 +19,7 @@ configure_file(monitor/page.cpp.in page.cpp @ONLY)
 add_library(fles_farm STATIC ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
 add_library(fles::farm ALIAS fles_farm)
 target_link_libraries(fles_farm
-  PUBLIC fles::io fles::proto fles::scheduler fles::sim fmt::fmt prometheus-cpp::core
+  PUBLIC fles::calib fles::io fles::proto fles::scheduler fles::sim fmt::fmt prometheus-cpp::core
   PRIVATE civetweb::civetweb fles::flesnet nlohmann_json::nlohmann_json PkgConfig::CPPZMQ PkgConfig::HWLOC
     PkgConfig::XXHASH spdlog::spdlog TBB::tbb)
 

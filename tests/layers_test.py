@@ -12,6 +12,7 @@ LAYERS = [
     ["benchmarks"],
     ["services"],
     ["scheduler", "sim", "qa"],
+    ["calib"],
     ["io"],
     ["proto"],
     ["reco/pipeline"],

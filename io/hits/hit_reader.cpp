@@ -70,6 +70,8 @@ class HitReader::Parser {
     return true;
   }
 
+  bool starts_aligned() { return table_.next_row() && is_aligned(); }
+
   [[nodiscard]] EventPacker* packer() { return packer_ ? &*packer_ : nullptr; }
 
  private:
@@ -130,8 +132,7 @@ class HitReader::Parser {
       Hit hit = parse_hit<kPlain>(id, station);
       if (table_.has(kSensor)) hit.sensor = parse_sensor(station);
       // The tracker would move it a second time.
-      if (table_.has(kFrame) && lower_case(std::string(table_.text(kFrame))) == kAlignedFrame)
-        hit = alignment_.at_design_place(hit);
+      if (is_aligned()) hit = alignment_.at_design_place(hit);
       if (!kPlain && packer_) packer_->place(hit, event);
       if (!limits_[station].accepts(hit)) reject(hit);
       hits.push_back(hit);
@@ -185,6 +186,10 @@ class HitReader::Parser {
                   ", but the hit on station " + std::to_string(station));
     }
     return static_cast<std::int32_t>(sensor);
+  }
+
+  [[nodiscard]] bool is_aligned() const {
+    return table_.has(kFrame) && lower_case(std::string(table_.text(kFrame))) == kAlignedFrame;
   }
 
   [[nodiscard]] bool is_wanted(std::uint8_t station) const { return ((stations_ >> station) & 1U) != 0; }
@@ -252,6 +257,8 @@ HitReader::~HitReader() = default;
 std::size_t HitReader::read(Hits& hits, std::size_t rows) { return parser_->read(hits, rows); }
 
 bool HitReader::skim_order() { return parser_->skim_order(); }
+
+bool HitReader::starts_aligned() { return parser_->starts_aligned(); }
 
 EventPacker* HitReader::packer() const { return parser_->packer(); }
 

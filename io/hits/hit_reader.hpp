@@ -38,6 +38,9 @@ class HitReader {
   /// quicker than reading them, and finds few faults.
   [[nodiscard]] bool skim_order();
 
+  /// In place of read(): whether the first row says that it is aligned.
+  [[nodiscard]] bool starts_aligned();
+
   /// What gives the hits their times; null if the file has its own.
   [[nodiscard]] EventPacker* packer() const;
 

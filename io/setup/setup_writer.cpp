@@ -1,10 +1,12 @@
 #include "io/setup/setup_writer.hpp"
 
 #include <toml++/toml.h>
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <sstream>
 #include <type_traits>
+#include "io/text/units.hpp"
 
 namespace fles::io {
 namespace {
@@ -154,6 +156,9 @@ std::string toml_string(std::string_view text) {
 std::string setup_text(const Setup& setup, std::string_view map_name) {
   const Target& target = setup.target;
   std::string text = "# Units: cm, ns, GeV, tesla.\n";
+  const auto unit = std::ranges::find(kLengthUnits, setup.hit_file_unit, &Unit::size);
+  if (setup.hit_file_unit != 1 && unit != kLengthUnits.end())
+    text.append("\n[units]\nhit_length = \"").append(unit->name).append("\"\n");
   if (setup.has_target) {
     text += "\n[target]\n" + line("position", target.position) + line("beam_sigma", target.beam_sigma) +
             line("thickness", target.thickness) + line("radiation_lengths", target.radiation_lengths);

@@ -1,11 +1,11 @@
 // The event display: a time line that chooses a range, and three views of that range.
 
-/** In the order of drawing. `kind` is a PathKind of display.cpp. */
+/** In the order of drawing. `kind` is a PathKind of display.hpp. Without truth, only those with a `plainName` show. */
 const LAYERS = [
-  { name: "fake hits", isFake: 1, colour: COLOURS.orange, size: 3 },
-  { name: "tracks", one: "Track", kind: 0, colour: COLOURS.blue, width: 0.9, dash: [], common: true },
+  { name: "fake hits", plainName: "other hits", isFake: 1, colour: COLOURS.orange, size: 3 },
+  { name: "tracks", plainName: "tracks", one: "Track", kind: 0, colour: COLOURS.blue, width: 0.9, dash: [], common: true },
   { name: "short tracks", one: "Short track", kind: 3, colour: COLOURS.muted, width: 1, dash: [1.5, 2.5] },
-  { name: "true hits", isFake: 0, colour: COLOURS.ink, size: 2 },
+  { name: "true hits", plainName: "hits of tracks", isFake: 0, colour: COLOURS.ink, size: 2 },
   { name: "lost particles", one: "Lost particle", kind: 2, colour: COLOURS.green, width: 2, dash: [6, 3] },
   { name: "ghosts", one: "Ghost", kind: 1, colour: COLOURS.vermilion, width: 2, dash: [] },
 ];
@@ -20,8 +20,10 @@ class EventDisplay {
     this.scene = new Scene(data);
     this.timeLabel = data.epoch === "0" ? "t (ns)" : `t − ${data.epoch} (ns)`;
     this.views = ["x", "y", "t"].map((coordinate) => new View(this, coordinate));
-    this.layers = LAYERS.map((layer) => ({ layer, items: [], ...this.legendEntry(layer) }));
-    byId("layers").append(...LEGEND_ORDER.map((i) => this.layers[i].label), element("span", "", "▶ target, collisions"));
+    const shown = data.hasTruth ? LAYERS : LAYERS.map((layer) => ({ ...layer, name: layer.plainName }));
+    this.layers = shown.map((layer) => ({ layer, items: [], ...this.legendEntry(layer) }));
+    const legend = LEGEND_ORDER.map((i) => this.layers[i]).filter(({ layer }) => layer.name);
+    byId("layers").append(...legend.map(({ label }) => label), element("span", "", "▶ target, collisions"));
     byId("limit").textContent = data.limit;
     byId("limit").hidden = data.limit === "";
     if (this.scene.halfFrame > 0) {

@@ -30,7 +30,7 @@ function showTables({ sections, notes }) {
   const rowOf = (row) => element("tr", "", element("th", "", row.label), ...cellsOf(row));
   const cardOf = ({ title, rows }) =>
     element("div", "card", element("h3", "", title), element("table", "", ...rows.map(rowOf)));
-  for (const kind of ["general", "species", "decay", "line"]) {
+  for (const kind of ["general", "species", "decay", "line", "losses"]) {
     byId("sections").append(element("div", "tables", ...sections.filter((section) => section.kind === kind).map(cardOf)));
   }
 }
@@ -60,6 +60,11 @@ function showGalleries(galleries) {
 function showReport(report) {
   document.title = `fles qa: ${report.result}`;
   byId("set").textContent = report.set;
+  byId("against").hidden = report.set === "";
+  byId("title").textContent = report.title;
+  byId("verdict").textContent = report.verdict;
+  byId("verdict").hidden = report.verdict === "";
+  if (report.display === null) byId("display").remove();
   byId("result").textContent = report.result;
   showHeadlines(report.sections);
   showTables(report);
@@ -69,10 +74,10 @@ function showReport(report) {
     byId("contents").append(Object.assign(link, { href: `#${section.id}` }));
   }
   drawPlots();
-  const display = new EventDisplay(report.display);
+  const display = report.display && new EventDisplay(report.display);
   window.addEventListener("resize", () => {
     drawPlots();
-    display.draw();
+    display?.draw();
   });
 }
 

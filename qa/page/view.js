@@ -53,7 +53,7 @@ class View {
 
   wholeArea() {
     const { data, from, to } = this.display;
-    const [first, last] = [data.target[2], data.stations.at(-1).z];
+    const [first, last] = [data.startZ, data.stations.at(-1).z];
     const z = [first - 0.02 * (last - first), last + 0.04 * (last - first)];
     if (this.coordinate === "t") return [z, [from, to]];
     const half = 1.04 * Math.max(...data.stations.flatMap((station) => station.halfSize));
@@ -95,8 +95,8 @@ class View {
       strokeLine(pen, ...ends.map((end) => [x.pixel(station.z), y.pixel(end)]));
     }
     pen.fillStyle = COLOURS.ink;
-    for (const mark of axis < 0 ? collisions.map(({ t }) => t) : [data.target[axis]]) {
-      const [left, middle] = [x.pixel(data.target[2]), y.pixel(mark)];
+    for (const mark of axis < 0 ? collisions.map(({ t }) => t) : data.target?.slice(axis, axis + 1) ?? []) {
+      const [left, middle] = [x.pixel(data.target?.[2] ?? data.startZ), y.pixel(mark)];
       pen.beginPath();
       for (const [right, down] of [[4, 0], [-3, 4], [-3, -4]]) pen.lineTo(left + right, middle + down);
       pen.fill();

@@ -176,6 +176,18 @@ Config read_config(const std::filesystem::path& path) {
   return config;
 }
 
+void read_job(std::string_view text, const std::filesystem::path& origin, InputChoice& input, Settings& settings) {
+  const toml::table document = io::parse_toml(text, origin);
+  const io::TomlTable root(document, "");
+  Config config;
+  for (const auto& [name, keys] : tables_of(config, origin)) {
+    if (root.has(name)) read_keys(root.open_table(name), keys);
+  }
+  input = read_input(root, origin);
+  embed_from(config.selection, input);
+  settings = config.worker.settings;
+}
+
 std::string to_toml(Config config) {
   toml::table document{{"access", table_of(config.access)}};
   write_input(config.input, document);

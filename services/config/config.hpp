@@ -111,4 +111,7 @@ void set_address(Config::Scheduler& scheduler, const std::string& address);
 /// input.
 void check_source_count(const Config& config, const Setup& setup);
 
+/// The input and the finder's settings of a text from to_toml(). It opens none of the files that it names.
+void read_job(std::string_view text, const std::filesystem::path& origin, InputChoice& input, Settings& settings);
+
 }  // namespace fles::farm

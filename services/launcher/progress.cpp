@@ -66,6 +66,8 @@ void Progress::show(const proto::Status& status) {
     line_open_ = on_terminal_;
     fmt::print("{}{}{}", on_terminal_ ? "\r\x1b[K" : "", line_of(status), on_terminal_ ? "" : "\n");
   }
+  if (const std::string& verdict = alignment_of(status).text(); ended_ && !verdict.empty())
+    fmt::print("{}Alignment: {}\n", std::exchange(line_open_, false) ? "\n" : "", printable(verdict));
   std::fflush(stdout);
 }
 

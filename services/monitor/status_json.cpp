@@ -93,6 +93,7 @@ Json quality_of(const Status& status) {
         {{"hits", count_at(quality.hits_by_station(), station)}, {"masked", status.stations_masked(station)}});
   }
   return {{"stations", stations},
+          {"alignment", alignment_of(status).text()},
           {"tracks_per_event", spread_of(quality.tracks_per_event())},
           {"track_chi2_per_ndf", spread_of(quality.track_chi2_per_ndf())},
           {"vertex_x_cm", spread_of(quality.vertex_x())},

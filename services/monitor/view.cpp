@@ -184,6 +184,15 @@ std::string fault_of(const View& view) {
   return {};
 }
 
+const proto::Verdict& alignment_of(const Status& status) {
+  const proto::Verdict* best = &proto::Verdict::default_instance();
+  for (const Status::Daemon& daemon : status.daemons()) {
+    const proto::Verdict& own = daemon.report().alignment();
+    if (own.tracks() > best->tracks()) best = &own;
+  }
+  return *best;
+}
+
 std::vector<std::string> notices_of(const View& view) {
   const Status& status = view.status;
   Notices notices;
@@ -195,6 +204,8 @@ std::vector<std::string> notices_of(const View& view) {
   note_slices(status, notices);
   note_input(status, notices);
   note_stations(status, notices);
+  if (const proto::Verdict& verdict = alignment_of(status); verdict.finds_fault())
+    notices.push_back("Alignment: " + printable(verdict.text()) + ".");
   return notices;
 }
 

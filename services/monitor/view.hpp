@@ -61,4 +61,7 @@ struct Queue {
 /// That, and all else that an operator should know of, a sentence each.
 [[nodiscard]] std::vector<std::string> notices_of(const View& view);
 
+/// That of the worker which has seen the most tracks. Its text is empty if none has seen enough.
+[[nodiscard]] const proto::Verdict& alignment_of(const proto::Status& status);
+
 }  // namespace fles::farm

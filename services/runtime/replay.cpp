@@ -10,22 +10,23 @@
 namespace fles::farm {
 
 void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_t> slice_ns, Pipeline& pipeline,
-            const std::function<void(const SliceOutput&)>& take) {
+            const std::function<void(const SliceInput&, const SliceOutput&)>& take) {
   // Two keep the pipeline busy while one is written. Short ones, of a length that the user has fixed, need more.
   const int most_slices = slice_ns ? 2 + pipeline.threads() : 3;
   const WindowGrid& grid = pipeline.windows();
   SliceReader reader(stream, {.grid = grid, .slice_ns = slice_ns, .digi_halo_ns = form.digi_halo_ns.value_or(0)},
                      slice_rows(pipeline.preferred_hits(), form.bytes_per_row()));
   // One that is not valid ends them.
-  tbb::concurrent_bounded_queue<std::future<SliceOutput>> submitted;
+  using Submitted = std::pair<SliceInput, std::future<SliceOutput>>;
+  tbb::concurrent_bounded_queue<Submitted> submitted;
   submitted.set_capacity(most_slices - 1);
   std::atomic<bool> has_failed = false;
   std::future<void> taking = std::async(std::launch::async, [&] {
     std::exception_ptr error;
-    std::future<SliceOutput> slice;
-    for (submitted.pop(slice); slice.valid(); submitted.pop(slice)) {
+    Submitted slice;
+    for (submitted.pop(slice); slice.second.valid(); submitted.pop(slice)) {
       try {
-        if (!error) take(slice.get());
+        if (!error) take(std::exchange(slice.first, {}), slice.second.get());
       } catch (...) {
         error = std::current_exception();
         has_failed = true;
@@ -38,12 +39,13 @@ void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_
   try {
     for (std::optional<SliceInput> slice; !has_failed && (slice = reader.next());) {
       slice->input_events = stream.input_events(grid.with_halo(slice->core));
-      submitted.push(pipeline.submit(std::move(*slice)));
+      SliceInput kept = form.digi_halo_ns ? SliceInput() : *slice;
+      submitted.push({std::move(kept), pipeline.submit(std::move(*slice))});
     }
   } catch (...) {
     error = std::current_exception();
   }
-  submitted.push(std::future<SliceOutput>());
+  submitted.push(Submitted());
   taking.get();
   if (error) std::rethrow_exception(error);
 }

@@ -9,8 +9,8 @@
 namespace fles::farm {
 
 /// Takes a whole stream through a pipeline. Reading, computing and `take` overlap: that gets the slices in order, on a
-/// thread of its own. Throws the first error of any of the three.
+/// thread of its own, with the input of those that have no digis. Throws the first error of any of the three.
 void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_t> slice_ns, Pipeline& pipeline,
-            const std::function<void(const SliceOutput&)>& take);
+            const std::function<void(const SliceInput&, const SliceOutput&)>& take);
 
 }  // namespace fles::farm

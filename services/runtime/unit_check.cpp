@@ -116,6 +116,9 @@ void check_units(const InputChoice& choice, const Setup& given_setup) {
     throw io::FileError(file, "its tracks are far faster than light, so t is in a larger unit; it must be in ns");
   if (given.is_sound(0.75, 1.5) && given.hits * kUsualRowsForHit > sample.size()) return;
 
+  // Scattering that is taken for too large lowers the chi2 too.
+  constexpr double kFarTooGood = 0.1;
+  const bool knows_momenta = setup.momentum || !setup.field.values.empty();
   std::string_view cause;
   std::size_t most_hits = 0;
   for (const Mistake& mistake : kMistakes) {
@@ -123,8 +126,8 @@ void check_units(const InputChoice& choice, const Setup& given_setup) {
     const Yield tried = yield_of(mended(sample, mistake, setup), setup, reconstructor);
     const bool finds_more = tried.is_sound(mistake.errors > 1 ? 0.6 : 0.1, 2) && tried.hits > kFarMore * given.hits;
     const double chi2_gain = mistake.errors < 1 ? tried.chi2 / given.chi2 : given.chi2 / tried.chi2;
-    const bool fits_better =
-        mistake.errors != 1 && tried.is_sound(0.6, 1.4) && chi2_gain > kFarLarger && 5 * tried.hits > 4 * given.hits;
+    const bool fits_better = mistake.errors != 1 && (knows_momenta || mistake.errors > 1 || given.chi2 < kFarTooGood) &&
+                             tried.is_sound(0.6, 1.4) && chi2_gain > kFarLarger && 5 * tried.hits > 4 * given.hits;
     if (!(finds_more || fits_better) || tried.hits <= most_hits) continue;
     cause = mistake.cause;
     most_hits = tried.hits;

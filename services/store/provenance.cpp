@@ -30,9 +30,10 @@ using InputName = proto::Provenance::Input;
 /// It leaves room for the rest of a message that starts a store.
 constexpr std::size_t kMostFieldBytes = std::size_t{12} << 20;
 
+constexpr std::uint64_t kSampledBlocks = 256;
+
 /// A recording may have terabytes, so beyond 16 MiB the checksum is of a sample.
 InputName identify(const std::string& name, Scrutiny scrutiny) {
-  constexpr std::uint64_t kSampledBlocks = 256;
   constexpr std::uint64_t kMostWholeBlocks = 4096;
   InputName input;
   input.set_name(io::flesnet::is_publisher(name) ? name : fs::absolute(name).lexically_normal().string());
@@ -95,6 +96,10 @@ FieldMap field_of(const proto::Provenance& provenance) {
 }
 
 }  // namespace
+
+std::uint64_t checksum_of_input(const std::string& name) {
+  return io::sampled_checksum(name, kSampledBlocks).value_or(0);
+}
 
 proto::Provenance inputs_of(const InputChoice& input, const Setup& setup, Scrutiny scrutiny) {
   proto::Provenance provenance;

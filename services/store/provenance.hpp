@@ -27,4 +27,7 @@ enum class Scrutiny { kSample, kClose };
 
 [[nodiscard]] io::Provenance decode(const proto::Provenance& message);
 
+/// As a provenance has it.
+[[nodiscard]] std::uint64_t checksum_of_input(const std::string& name);
+
 }  // namespace fles::farm

@@ -252,6 +252,7 @@ proto::Message Member::report() const {
   report.set_bytes_sent(figures_.bytes_sent);
   report.set_busy_seconds(figures_.busy_seconds);
   report.set_input_silent_seconds(figures_.input_silent_seconds);
+  if (const auto verdict = figures_.alignment.load()) *report.mutable_alignment() = *verdict;
   report.set_messages_refused(figures_.messages_refused + handshakes_refused_);
   return result;
 }

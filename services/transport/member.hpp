@@ -28,6 +28,7 @@ struct Figures {
   std::atomic<std::uint64_t> messages_refused;
   std::atomic<double> busy_seconds;
   std::atomic<double> input_silent_seconds;
+  std::atomic<std::shared_ptr<const proto::Verdict>> alignment;
 };
 
 /// What a role does in a run. A Member calls it, from one thread.

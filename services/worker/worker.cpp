@@ -26,6 +26,7 @@
 #include "services/transport/connections.hpp"
 #include "services/transport/member.hpp"
 #include "services/transport/shared_memory.hpp"
+#include "services/worker/alignment_watch.hpp"
 #include "services/worker/fault_injection.hpp"
 #include "services/worker/stage.hpp"
 
@@ -71,10 +72,12 @@ using MakePipeline = std::function<std::unique_ptr<Pipeline>(const Mapping&)>;
 
 class Worker final : public RoleHandler {
  public:
-  Worker(const Config& config, Member& member, MakePipeline make_pipeline, std::unique_ptr<Pipeline> pipeline)
+  Worker(const Config& config, const Setup& setup, Member& member, MakePipeline make_pipeline,
+         std::unique_ptr<Pipeline> pipeline)
       : settings_(config.worker),
         member_(member),
         make_pipeline_(std::move(make_pipeline)),
+        alignment_(setup),
         memory_(config.farm.shared_memory),
         builders_(Socket::Intake::kBulk, config.access.bulk),
         stores_(Socket::Intake::kControl, config.access.bulk),
@@ -232,7 +235,8 @@ class Worker final : public RoleHandler {
 
   void submit(std::unique_ptr<Job> job) {
     faults_.inject(job->slice.number(), job->task->order.attempt());
-    SliceInput input = std::move(job->input);
+    // The watch on the alignment needs the hits that tracks name.
+    SliceInput input = member_.carries_digis() ? std::exchange(job->input, {}) : job->input;
     pipeline_->submit(std::move(input),
                       [this, waiting = std::shared_ptr(std::move(job))](std::future<SliceOutput> output) {
                         waiting->output = std::move(output);
@@ -263,6 +267,7 @@ class Worker final : public RoleHandler {
     const SelectionCounts& counts = output->events.counts;
     Figures& figures = member_.figures();
     ++figures.slices;
+    alignment_.add(std::exchange(job->input, {}), *output, figures);
     figures.hits += settings_.reconstruct ? output->tracks.hits : slice.hits();
     figures.tracks += counts.tracks;
     figures.bytes_sent += payload.bytes();
@@ -283,6 +288,7 @@ class Worker final : public RoleHandler {
   Member& member_;
   MakePipeline make_pipeline_;
   bool has_begun_ = false;
+  AlignmentWatch alignment_;  ///< Only the sending thread uses it.
   FaultInjection faults_;
   SharedMemory memory_;
   Connections builders_;
@@ -336,7 +342,7 @@ void run_worker(const Config& config, std::optional<std::uint32_t> id) {
   member.hello().set_setup_checksum(proto::checksum_of(setup));
   member.hello().set_menu_checksum(proto::checksum_of(menu));
   member.hello().set_keep_selected(menu.keep == Keep::kSelected);
-  Worker worker(config, member, make_pipeline, std::move(pipeline));
+  Worker worker(config, setup, member, make_pipeline, std::move(pipeline));
   member.take_part(worker);
   if (worker.is_busy()) {
     // Another worker has done that slice, and this one may take long or hang.

@@ -72,7 +72,9 @@ class SetWriter {
         setup_(folder / kSetup),
         events_(folder / kEvents),
         particles_(folder / kParticles) {
-    setup_.write(io::setup_text(setup, kField));
+    Setup in_cm = setup;
+    in_cm.hit_file_unit = 1;
+    setup_.write(io::setup_text(in_cm, kField));
     if (!setup.field.values.empty()) field_.emplace(folder / kField, setup.field);
     const bool has_layers = !setup.downstream.layers.empty();
     const bool as_hits = has_layers && !formats.tsa;

@@ -75,8 +75,10 @@ Settings adapted(Settings settings, const Setup& setup) {
   const double usual_width = 2 * kUsualSlope * (setup.z_of(0) - focus_of(setup)[2]);
   const auto share_x = static_cast<float>((x[1] - x[0]) / usual_width);
   const auto share_y = static_cast<float>((y[1] - y[0]) / usual_width);
-  settings.finder.density_u *= share_x;
-  settings.finder.density_v *= share_y;
+  // Without a target there is no pointing to reject chance, and an empty box must tell of a low density.
+  constexpr float kWiderInU = 3, kWiderInV = 10;
+  settings.finder.density_u *= kWiderInU * share_x;
+  settings.finder.density_v *= kWiderInV * share_y;
   settings.finder.assumed_density /= share_x * share_y;
   return settings;
 }

@@ -166,6 +166,7 @@ function showQuality({ quality }) {
     return row("", cell("", label), cell("", mean === null ? "–" : `${text(mean)} ± ${text(deviation)}`));
   };
   drawStations(byId("stations"), quality.stations);
+  byId("alignment").textContent = `Alignment: ${quality.alignment || "too few tracks to judge it yet"}.`;
   fill(byId("quality"), [
     spread("Tracks a collision", quality.tracks_per_event, 0),
     spread("Track χ²/ndf", quality.track_chi2_per_ndf, 2),
