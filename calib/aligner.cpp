@@ -7,6 +7,7 @@
 #include "calib/median.hpp"
 #include "calib/millepede.hpp"
 #include "calib/new_setup.hpp"
+#include "calib/station_clocks.hpp"
 #include "calib/verdict.hpp"
 #include "io/setup/menu_file.hpp"
 #include "reco/exec/cpu_quota.hpp"
@@ -64,6 +65,7 @@ class Aligner {
     result_.before = assess(input_);
     job_.report(fmt::format("Before: {} tracks; {}", result_.before->tracks, verdict_of(result_.before->survey).text));
     if (job_.has_digis) calibrate_digis();
+    if (is_timed_) set_station_clocks();
     surveyed_ = result_.setup;
     choose_first_widening();
     for (int iteration = 1, calm = 0; calm < kCalmFits && iteration <= kMostIterations; ++iteration)
@@ -135,6 +137,18 @@ class Aligner {
     }
   }
 
+  void set_station_clocks() {
+    const Geometry geometry(result_.setup);
+    const std::vector<double>& offsets = result_.station_clocks = station_clocks(hits(), geometry);
+    if (std::ranges::count(offsets, 0) == std::ssize(offsets)) return;
+    Constants motions = unknown_motions(), clocks = unknown_clocks();
+    motions.values.resize(static_cast<std::size_t>(kMotions) * geometry.parts.size());
+    for (int part = 0; part < geometry.parts.size(); ++part)
+      clocks.values.push_back(offsets[geometry.parts[part].station]);
+    result_.setup.alignment = corrected_alignment(result_.setup, geometry.parts, motions, clocks);
+    job_.report(fmt::format("Clocks: by coincidences, the stations are ahead by {} ns", fmt::join(offsets, ", ")));
+  }
+
   /// The tracks' scores are a likelihood, so their sum is largest where the errors are about right.
   [[nodiscard]] double trial_score(const Geometry& geometry, const Widening& widening) const {
     double sum = 0;
@@ -144,6 +158,7 @@ class Aligner {
   }
 
   void choose_first_widening() {
+    constexpr double kLeastGain = 1.005;
     const Geometry geometry(result_.setup);
     double best = trial_score(geometry, widening_);
     const auto scan = [&](double Widening::*member, std::span<const double> values) {
@@ -153,7 +168,7 @@ class Aligner {
         tried.*member = value;
         const double score = trial_score(geometry, tried);
         if (score < best / 2 && value > widening_.*member) break;
-        if (score > best) std::tie(best, widening_) = std::pair(score, tried);
+        if (score > kLeastGain * best) std::tie(best, widening_) = std::pair(score, tried);
       }
     };
     // Either fault may hide the other.
@@ -311,7 +326,7 @@ class Aligner {
 }  // namespace
 
 void check_size(const Setup& setup, bool has_digis) {
-  const int parts = Geometry(has_digis ? with_sensor_table(setup) : setup).parts.size();
+  const int parts = Geometry(setup, has_digis).parts.size();
   if (parts > kMostParts)
     throw std::invalid_argument(fmt::format(
         "the setup has {} sensors, ladders and stations, and at most {} can be aligned", parts, kMostParts));

@@ -48,6 +48,7 @@ struct Calibration {
   std::optional<ChannelCounts> channels{};
   std::vector<BadChannel> bad_channels{};
   std::optional<DigiClocks> digi_clocks{};
+  std::vector<double> station_clocks{};  ///< What was taken off before the fits; ns. It may be empty.
 };
 
 /// Throws std::invalid_argument if the setup has too many parts.

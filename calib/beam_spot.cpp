@@ -23,6 +23,7 @@ BeamSpot VertexList::beam_spot() const {
       variances.push_back(event.covariances.at(cell));
     }
     spot.centre.at(axis) = median_of(places);
+    spot.error.at(axis) = 1.25 * spread_of(places) / std::sqrt(std::max<std::size_t>(best.size(), 1));
     spot.width.at(axis) = std::sqrt(std::max(std::pow(spread_of(places), 2) - median_of(variances), 0.0));
   }
   return spot;

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
-#include <algorithm>
 #include "calib/parts.hpp"
 
 namespace fles::calib {
@@ -19,8 +19,10 @@ struct Constants {
   Tolerances first_tolerances{};
   std::vector<double> values{};
   std::vector<double> errors{};
-  /// For each constant's own share: its error over its tolerance. It is 1 if the data say nothing.
+  /// For each constant's own share: its error over its tolerance. It is 1 if the data add nothing.
   std::vector<double> ignorance{};
+  /// Whether the data alone would give it a larger error than the first tolerance, even if all others were known.
+  std::vector<bool> is_undetermined{};
   /// Draws of all constants' errors, with their correlations: after the fit, and from the survey alone.
   std::vector<std::vector<double>> draws{}, survey_draws{};
 

@@ -89,9 +89,11 @@ std::vector<std::vector<double>> lists_of(const MatrixXd& columns) {
 }
 
 /// The stations' constants of one kind, less their mean and their trend along z. Those two are weak modes, in which
-/// the least fault of the model shows as a large motion; so they stay in only if the data leave no doubt.
+/// the least fault of the model shows as a large motion; so they stay in only if they are larger still, and the data
+/// leave no doubt.
 VectorXd without_weak_modes(const Parts& parts, int kind, const Constants& constants, const MatrixXd& draws) {
   constexpr double kSureSigmas = 5;
+  constexpr double kBeyondModel = 3;  // Times the first tolerance.
   int stations = 0;
   while (stations < parts.size() && parts[stations].level == Level::kStation) ++stations;
   const auto own = Eigen::seqN(kind, stations, constants.kinds);
@@ -101,7 +103,8 @@ VectorXd without_weak_modes(const Parts& parts, int kind, const Constants& const
   for (const VectorXd& mode :
        {VectorXd::Ones(stations).normalized().eval(), (z.array() - z.mean()).matrix().normalized().eval()}) {
     const double error = (mode.transpose() * MatrixXd(draws(own, Eigen::all))).norm() / std::sqrt(kDraws);
-    if (const double amplitude = mode.dot(values); std::abs(amplitude) < kSureSigmas * error)
+    if (const double amplitude = mode.dot(values);
+        std::abs(amplitude) < std::max(kSureSigmas * error, kBeyondModel * constants.first_tolerances[0][kind]))
       values -= amplitude * mode;
   }
   return values;
@@ -112,7 +115,7 @@ VectorXd without_weak_modes(const Parts& parts, int kind, const Constants& const
 void renew_tolerances(const Parts& parts, const VectorXd& own, const MatrixXd& draws, Constants& constants) {
   constexpr double kWeightOfOld = 0.3;  // In constants.
   constexpr double kLeastShare = 0.01;  // Of the first tolerance.
-  if (constants.first_tolerances[0].empty()) constants.first_tolerances = constants.tolerances;
+
   for (std::size_t level = 0; level < kLevelNames.size(); ++level) {
     const bool of_stations = level == static_cast<std::size_t>(Level::kStation);
     for (int kind = 0; kind < constants.kinds; ++kind) {
@@ -139,6 +142,12 @@ double solve(NormalEquations equations, const Parts& parts, Constants& constants
   const int kinds = constants.kinds;
   constants.values.resize(equations.vector.size());
   Eigen::Map<VectorXd> values(constants.values.data(), equations.vector.size());
+  if (constants.first_tolerances[0].empty()) constants.first_tolerances = constants.tolerances;
+  constants.is_undetermined.clear();
+  for (int i = 0; i < values.size(); ++i) {
+    const double tolerance = constants.first_tolerances[static_cast<std::size_t>(parts[i / kinds].level)][i % kinds];
+    constants.is_undetermined.push_back(equations.matrix()(i, i) * square(tolerance) < 1);
+  }
   add_survey(parts, constants, values, equations);
   if (!factorise(equations.matrix())) throw std::runtime_error("the equations of the alignment have no solution");
   const Eigen::Map<MatrixXd> factor = equations.matrix();

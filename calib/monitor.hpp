@@ -13,7 +13,8 @@ class AlignmentMonitor {
  public:
   static constexpr std::uint64_t kTracks = 3000;
 
-  explicit AlignmentMonitor(const Setup& setup) : geometry_(setup), survey_(std::in_place, geometry_) {}
+  AlignmentMonitor(const Setup& setup, bool has_digis)
+      : geometry_(setup, has_digis), survey_(std::in_place, geometry_) {}
 
   [[nodiscard]] std::uint64_t tracks() const { return survey_->tracks; }
   [[nodiscard]] bool has_enough() const { return survey_->tracks >= kTracks; }

@@ -56,6 +56,16 @@ int Parts::of(const Hit& hit) const {
   return found == by_number_.end() ? hit.station : found->second;
 }
 
+int Parts::nearest_to(const Hit& hit) const {
+  return std::ranges::min(leaves_[hit.station], {}, [&](int leaf) {
+    const SensorGeometry* const sensor = parts_[leaf].sensor;
+    if (sensor == nullptr) return 0.0;
+    return std::max(std::abs(hit.x - sensor->centre[0]) - sensor->half_size[0], 0.0) +
+           std::max(std::abs(hit.y - sensor->centre[1]) - sensor->half_size[1], 0.0) +
+           std::abs(hit.z - sensor->centre[2]);
+  });
+}
+
 bool Parts::is_crossed(int leaf, const std::array<double, 3>& point, const std::array<double, 2>& slope) const {
   constexpr double kEdge = 0.2;  // cm
   const Part& part = parts_[leaf];

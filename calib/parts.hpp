@@ -44,6 +44,8 @@ class Parts {
   [[nodiscard]] const Part& operator[](int part) const { return parts_[part]; }
   /// Its sensor, or its station if it names none.
   [[nodiscard]] int of(const Hit& hit) const;
+  /// Of the leaves of its station, if those face the beam.
+  [[nodiscard]] int nearest_to(const Hit& hit) const;
   /// The sensors of a station, or the station itself if it has none.
   [[nodiscard]] const std::vector<int>& leaves_of(std::size_t station) const { return leaves_[station]; }
   /// Whether a line through `point` crosses the inside of such a part, clear of its edges, the hole and the masks.

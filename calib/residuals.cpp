@@ -111,7 +111,7 @@ std::vector<Residual> ResidualSurvey::add(const Track& found, std::span<const Hi
 
 void ResidualSurvey::count(const Hits& hits, TimeRange core) {
   for (std::size_t row = 0; row < hits.size(); ++row) {
-    if (core.contains(hits.time_ns[row]) && hits.station[row] < kept.size()) ++parts[geometry.parts.of(hits[row])].hits;
+    if (core.contains(hits.time_ns[row]) && hits.station[row] < kept.size()) ++parts[geometry.part_of(hits[row])].hits;
   }
 }
 

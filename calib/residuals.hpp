@@ -56,15 +56,15 @@ class ResidualSurvey {
   /// So many residuals of each station, and chi2 of tracks, are kept.
   static constexpr std::size_t kMostKept = 30'000;
 
-  /// `geometry` must outlive it.
-  explicit ResidualSurvey(const Geometry& geometry);
+  /// The geometry must outlive it.
+  explicit ResidualSurvey(const Geometry& given);
   ~ResidualSurvey();
   ResidualSurvey(ResidualSurvey&& other) noexcept;
 
   /// Whether a track is fast and long enough to judge sensors by.
   [[nodiscard]] bool suits(const Track& track) const;
   /// Of such a track, whose `hits` are as in the input. Returns their residuals.
-  std::vector<Residual> add(const Track& track, std::span<const Hit> hits, bool timed);
+  std::vector<Residual> add(const Track& found, std::span<const Hit> hits, bool timed);
   /// Counts the tracker's hits in `core`.
   void count(const Hits& hits, TimeRange core);
   /// The same from Quality::hits_by_station.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+
 #include "calib/new_setup.hpp"
 
 namespace fles::calib {
@@ -30,7 +31,8 @@ std::vector<std::string> constant_cells(const Calibration& calibration) {
   for (int part = 0; part < parts.size(); ++part) {
     Motion motion = calibration.motions.motion_of(part);
     for (std::size_t kind = 0; kind < motion.size(); ++kind) motion[kind] += given[part].first[kind];
-    const double clock = given[part].second + calibration.clocks.values[part] + of_digis[sensor_of(parts[part])];
+    double clock = given[part].second + calibration.clocks.values[part] + of_digis[sensor_of(parts[part])];
+    if (!calibration.station_clocks.empty()) clock += calibration.station_clocks[parts[part].station];
     const auto errors = calibration.motions.errors.begin() + part * kMotions;
     cells.push_back(fmt::format("{:.7f},{:.3f},{:.2g},{:.2g}", fmt::join(motion, ","), clock,
                                 fmt::join(errors, errors + kMotions, ","), calibration.clocks.errors[part]));

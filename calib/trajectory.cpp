@@ -10,7 +10,12 @@
 namespace fles::calib {
 namespace {
 
-using Jacobian = Eigen::Matrix<double, 5, 5>;
+/// By the start, and then by the logarithm of the energy loss.
+using Jacobian = Eigen::Matrix<double, 5, 6>;
+constexpr int kLoss = 5;
+/// A wrong loss is alike for all slow tracks, and would pull the weak modes. So it is given far more room than one
+/// track needs.
+constexpr double kLossError = 10;
 
 Eigen::Matrix2d matrix_of(const Mat2<double>& a) { return Eigen::Matrix2d{{a.xx, a.xy}, {a.yx, a.yy}}; }
 
@@ -55,8 +60,8 @@ struct Propagation {
     const Eigen::Matrix2d turn = matrix_of(made.turn);
     jacobian.topRows<2>() += dz * turn * jacobian.middleRows<2>(kTx);
     jacobian.middleRows<2>(kTx) = turn * turn * jacobian.middleRows<2>(kTx);
-    jacobian.col(kQp) +=
-        State(made.position_per_qp.x, made.position_per_qp.y, made.slope_per_qp.x, made.slope_per_qp.y, 0);
+    jacobian += State(made.position_per_qp.x, made.position_per_qp.y, made.slope_per_qp.x, made.slope_per_qp.y, 0) *
+                jacobian.row(kQp).eval();
     state += State(made.position_change.x, made.position_change.y, made.slope_change.x, made.slope_change.y, 0);
     path += made.path;
     z += dz;
@@ -69,8 +74,10 @@ struct Propagation {
     const double thickness = station.radiation_lengths_at(state[kX], state[kY]);
     const Heading<double> heading = heading_of(slope());
     const Particle<double> assumed = particle();
-    state[kQp] *= 1 + direction * std::min(assumed.loss * thickness * heading.path, 0.2);
+    const double loss = state[kQp] * std::min(assumed.loss * thickness * heading.path, 0.2);
+    state[kQp] += direction * loss;
     if (direction < 0) return;
+    jacobian(kQp, kLoss) += loss;
     const Sym2<double> kink =
         slope_scattering(heading.slope, heading.path, scattering_variance(thickness) * assumed.scattering);
     const Eigen::Matrix<double, 4, 2> back = Eigen::Matrix4d(jacobian.topLeftCorner<4, 4>()).inverse().rightCols<2>();
@@ -104,7 +111,7 @@ Trajectory::Trajectory(const Geometry& geometry, const Track& track, std::span<c
   const auto rows = static_cast<Eigen::Index>(2 * hits.size());
   residuals.resize(rows);
   covariance.resize(rows, rows);
-  Eigen::Matrix<double, Eigen::Dynamic, 5> by_start(rows, 5);
+  Eigen::Matrix<double, Eigen::Dynamic, 6> by_start(rows, 6);
   Eigen::Matrix<double, 4, Eigen::Dynamic> scattered(4, rows);
 
   Propagation way{geometry, track, z, start};
@@ -114,7 +121,7 @@ Trajectory::Trajectory(const Geometry& geometry, const Track& track, std::span<c
     const bool has_hit = next != hits.end() && next->station == s;
     if (!has_hit) way.go_to(stations[s].z);
     for (; next != hits.end() && next->station == s; ++next) {
-      const int part = geometry.parts.of(*next);
+      const int part = geometry.part_of(*next);
       const Hit hit = widening.of(geometry.alignment.view().aligned(*next), part);
       const auto row = static_cast<Eigen::Index>(2 * points.size());
       const auto [x, y, at] = geometry.parts[part].centre;
@@ -136,6 +143,7 @@ Trajectory::Trajectory(const Geometry& geometry, const Track& track, std::span<c
     way.cross(stations[s], has_hit, 1);
   }
   covariance.triangularView<Eigen::StrictlyUpper>() = covariance.transpose();
+  covariance.noalias() += square(kLossError) * by_start.col(kLoss) * by_start.col(kLoss).transpose();
   const Particle<double> particle = way.particle();
   pace = particle.pace;
   pace_variance = particle.pace_variance;

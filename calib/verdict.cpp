@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "calib/median.hpp"
 
 namespace fles::calib {
@@ -65,25 +67,26 @@ class Judge {
 
   void find_missing_hits() {
     constexpr std::uint64_t kLeastCrossings = 100;
-    std::vector<std::size_t> lacking;
+
     std::uint64_t found = 0, crossings = 0;
     for (std::size_t s = 0; s < stations_.size(); ++s) {
       const PartSums& sums = stations_[s];
       if (sums.crossings < kLeastCrossings || 2 * sums.found > sums.crossings || 2 * sums.hits < sums.crossings)
         continue;
-      lacking.push_back(s);
+      lacking_.push_back(s);
       found += sums.found;
       crossings += sums.crossings;
     }
-    if (lacking.empty()) return;
+    if (lacking_.empty()) return;
     findings_.push_back(
         fmt::format("only {}% of the tracks through {} find a hit there, so sensors or clocks are far off",
-                    100 * found / crossings, stations_text(lacking)));
+                    100 * found / crossings, stations_text(lacking_)));
   }
 
   void find_offsets() {
     for (const auto& [station, distance] : survey_.station_offsets(dispersion_[0])) {
-      if (distance > std::min(harmless(0), harmless(1)))
+      // The few hits that tracks find on a station that is far off do not tell how far.
+      if (distance > std::min(harmless(0), harmless(1)) && std::ranges::count(lacking_, station) == 0)
         findings_.push_back(fmt::format("station {} is off by about {}", station, length_text(distance)));
     }
   }
@@ -105,6 +108,28 @@ class Judge {
     }
   }
 
+  /// The finder drops a hit that is far off a precise track, so only the others show a large offset in full. The mean
+  /// product of two residuals of one sensor is the square of its offset.
+  [[nodiscard]] double size_by_slow_tracks(std::size_t station, std::size_t axis) const {
+    std::vector<double> errors;
+    for (const Residual& residual : survey_.kept[station]) errors.push_back(residual.error[axis]);
+    const double least_error = median_of(errors);
+    std::map<int, std::array<double, 3>> by_sensor;
+    for (const auto& [part, value, error] : survey_.kept[station]) {
+      if (error[axis] <= least_error) continue;
+      auto& [count, sum, squares] = by_sensor[part];
+      const double offset = value[axis] - stations_[station].residuals[axis].mean();
+      std::tie(count, sum, squares) = std::tuple(count + 1, sum + offset, squares + offset * offset);
+    }
+    double products = 0, hits = 0;
+    for (const auto& [part, sums] : by_sensor) {
+      if (sums[0] < 2) continue;
+      products += (square(sums[1]) - sums[2]) / (sums[0] - 1);
+      hits += sums[0];
+    }
+    return products > 0 ? std::sqrt(products / hits) : 0;
+  }
+
   /// From how much more the sensors' means scatter than their errors explain.
   void find_scatter(std::size_t axis, const char* sentence, std::string (*text_of)(double)) {
     std::vector<std::size_t> scattered;
@@ -123,8 +148,9 @@ class Judge {
       const double noise = within / (all.count - sensors);
       const double excess = between - noise * (sensors - 1);
       dispersion_[axis] = std::max(dispersion_[axis], between / (sensors - 1));
-      const double size = std::sqrt(std::max(excess, 0.0) / all.weight);
-      if (excess < kLeastSignificance * noise * std::sqrt(2 * sensors) || size < harmless(axis)) continue;
+      const double size = std::max(std::sqrt(std::max(excess, 0.0) / all.weight), size_by_slow_tracks(s, axis));
+      if (excess < kLeastSignificance * noise * std::sqrt(2 * sensors) || excess < square(harmless(axis)) * all.weight)
+        continue;
       scattered.push_back(s);
       sizes.push_back(size);
     }
@@ -136,6 +162,7 @@ class Judge {
   const Parts& parts_;
   std::vector<PartSums> stations_;
   std::vector<std::string> findings_;
+  std::vector<std::size_t> lacking_;  ///< The stations on which tracks find few hits.
   /// By which factor the scatter of the sensors raises the variance of a station's mean.
   std::array<double, kAxes> dispersion_{1, 1, 1};
 };
@@ -163,15 +190,13 @@ Verdict verdict_of(const ResidualSurvey& survey) {
   }
   std::vector<std::string> findings = Judge(survey).findings();
   findings.resize(std::min(findings.size(), kMostFindings));
+  const double chi2 = median_of(survey.chi2s);
+  const std::string of_chi2 = fmt::format("the tracks have a chi2 of {:.1f} for a degree of freedom", chi2);
+  // Sensors that the hits do not name can be seen only by that.
+  if (chi2 > kMostChi2 && !findings.empty() && survey.geometry.setup.sensors.empty()) findings.push_back(of_chi2);
   if (!findings.empty()) return {fmt::format("{}: run fles align", fmt::join(findings, "; ")), true, survey.tracks};
-  if (const double chi2 = median_of(survey.chi2s); chi2 > kMostChi2) {
-    return {
-        fmt::format(
-            "the tracks have a chi2 of {:.1f} for a degree of freedom: check the hits' errors, the material and the "
-            "field, and run fles align",
-            chi2),
-        true, survey.tracks};
-  }
+  if (chi2 > kMostChi2)
+    return {of_chi2 + ": check the hits' errors, the material and the field, and run fles align", true, survey.tracks};
   return {"the sensors and their clocks are in place", false, survey.tracks};
 }
 

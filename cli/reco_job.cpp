@@ -95,7 +95,7 @@ class RecoJob {
     report.provenance.mapping = form_.mapping_text;
 
     ProgressLine progress;
-    calib::AlignmentMonitor alignment(setup_);
+    calib::AlignmentMonitor alignment(setup_, form_.digi_halo_ns.has_value());
     farm::replay(stream, form_, options_.slice_ns, pipeline_, [&](const SliceInput& input, const SliceOutput& output) {
       writer.append(output);
       alignment.add(input, output);

@@ -26,7 +26,6 @@ std::string weak_mode_note(const calib::Calibration& calibration) {
 }
 
 std::string ignorance_note(const calib::Calibration& calibration) {
-  constexpr double kUndetermined = 0.7;  // The data have not halved the variance.
   const calib::Geometry& geometry = calibration.after->geometry;
   std::array<int, calib::kMotions> counts{};
   int sensors = 0;
@@ -34,16 +33,17 @@ std::string ignorance_note(const calib::Calibration& calibration) {
     if (geometry.parts[part].sensor == nullptr && !geometry.setup.sensors.empty()) continue;
     ++sensors;
     for (int kind = 0; kind < calib::kMotions; ++kind)
-      counts[kind] += calibration.motions.ignorance[part * calib::kMotions + kind] > kUndetermined ? 1 : 0;
+      counts[kind] += calibration.motions.is_undetermined[part * calib::kMotions + kind] ? 1 : 0;
   }
   std::vector<std::string> kinds;
   for (int kind = 0; kind < calib::kMotions; ++kind) {
     if (counts[kind] > 0) kinds.push_back(fmt::format("{} for {}", kMotionNames[kind], counts[kind]));
   }
   const char* const what = geometry.setup.sensors.empty() ? "stations" : "sensors";
-  return kinds.empty() ? fmt::format("The data determine all constants of the {} {}.", sensors, what)
-                       : fmt::format("Of the {} {}, these constants rest more on the survey than on the data: {}.",
-                                     sensors, what, fmt::join(kinds, ", "));
+  return kinds.empty()
+             ? fmt::format("Apart from such motions, they determine all constants of the {} {}.", sensors, what)
+             : fmt::format("Of the {} {}, these constants are undetermined too, and follow the survey: {}.", sensors,
+                           what, fmt::join(kinds, ", "));
 }
 
 Gallery constants_gallery(const calib::Calibration& calibration) {

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <functional>
-#include <span>
 #include "qa/truth.hpp"
 
 namespace fles::qa {

@@ -1,33 +1,31 @@
 #include "qa/hit_matching.hpp"
 
 #include <algorithm>
-
 #include <cmath>
 #include <numeric>
+
 #include "io/files/file_error.hpp"
 #include "io/hits/hit_reader.hpp"
 #include "io/results/result_folder.hpp"
 #include "io/setup/setup_file.hpp"
 
 namespace fles::qa {
-namespace {
 
-bool is_calibrated_anew(const Truth& truth, const Setup& used) {
+bool is_calibrated_anew(const Truth& truth, const std::filesystem::path& result) {
+  // The results of the first release have no field map to read their setup with.
+  if (!std::filesystem::exists(result / io::result_file::kField) && !truth.setup.field.values.empty()) return false;
+  const Setup used = io::read_setup(result / io::result_file::kSetup);
   const auto is_same = [](const ModuleConstants& a, const ModuleConstants& b) {
     return a.time_offset == b.time_offset;
   };
   return !used.alignment.empty() || !std::ranges::equal(used.modules, truth.setup.modules, is_same);
 }
 
-}  // namespace
-
-RowIndex hits_by_result_id(const Truth& truth, const std::filesystem::path& result) {
+RowIndex nearest_hits(const Truth& truth, const std::filesystem::path& result) {
   constexpr float kReachCm = 0.1F;
   constexpr double kReachNs = 100;
-  if (!std::filesystem::exists(result / io::result_file::kField) && !truth.setup.field.values.empty())
-    return truth.hits_by_finder_id(result);
+
   const Setup used = io::read_setup(result / io::result_file::kSetup);
-  if (!is_calibrated_anew(truth, used)) return truth.hits_by_finder_id(result);
 
   // By station, bin of time, and x.
   const auto key_of = [&](const Hit& hit, int bins_later, float further) {

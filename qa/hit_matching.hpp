@@ -4,8 +4,10 @@
 
 namespace fles::qa {
 
-/// The set's hits by the ids that they have in a result from digis. If that was made with another calibration, its hit
-/// finder has given other ids, and each hit goes to the nearest. Throws FileError.
-[[nodiscard]] RowIndex hits_by_result_id(const Truth& truth, const std::filesystem::path& result);
+/// Whether a result was made with other clocks or an alignment. From digis it then has other hits than the set.
+[[nodiscard]] bool is_calibrated_anew(const Truth& truth, const std::filesystem::path& result);
+
+/// For the ids of such a result's hits, the nearest of the set's. Throws FileError.
+[[nodiscard]] RowIndex nearest_hits(const Truth& truth, const std::filesystem::path& result);
 
 }  // namespace fles::qa

@@ -9,7 +9,7 @@
 namespace fles::qa {
 
 Inspection::Inspection(const Setup& setup, const Menu& menu, bool has_digis, const std::optional<DisplayRange>& range)
-    : geometry_(setup), menu_(menu), survey_(geometry_), masses_(menu.channels.size()), range_(range) {
+    : geometry_(setup, has_digis), menu_(menu), survey_(geometry_), masses_(menu.channels.size()), range_(range) {
   if (has_digis) channels_.emplace(setup);
 }
 
@@ -114,7 +114,7 @@ void Inspection::add_events(Report& report) const {
                                              {count_of("candidates", "Candidates", masses_[number].size())},
                                              Section::Kind::kDecay,
                                              channel.name});
-    const Peak peak = peak_of(masses_[number]);
+    const Peak peak = peak_on_background(masses_[number], window.least, window.most);
     section.figures.push_back(
         {"mass", "Peak", Quantity::kMass, peak.position, {}, masses_[number].size(), "candidates"});
     section.figures.push_back(

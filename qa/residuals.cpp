@@ -223,7 +223,7 @@ void add_beam_spot(const calib::BeamSpot& spot, Report& report) {
   Section& section = report.sections.emplace_back(Section{"Beam spot and target"});
   for (std::size_t axis = 0; axis < 3; ++axis) {
     const char name = "xyz"[axis];
-    const double error = 1.25 * spot.width[axis] / std::sqrt(spot.vertices);
+    const double error = spot.error[axis];
     const double centre = spot.centre[axis];
     section.figures.push_back({fmt::format("beam_{}", name),
                                fmt::format("Centre, {}", name),

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <string>
 
-#include <map>
 #include "io/files/file_error.hpp"
 #include "io/setup/menu_file.hpp"
 #include "io/text/table_reader.hpp"
@@ -319,14 +319,17 @@ Result::Result(const std::filesystem::path& out, const Truth& truth)
                         "make it again with --keep all");
   }
   Reader reader(*this, truth);
-  if (summary.hits != truth.hits.size() && (identified || summary.hits != truth.tracker_hits)) {
+  const bool has_other_hits = summary.from_digis && is_calibrated_anew(truth, out);
+  if (!has_other_hits && summary.hits != truth.hits.size() && (identified || summary.hits != truth.tracker_hits)) {
     throw io::FileError(out, reader.foreign() + "it counts " + std::to_string(summary.hits) +
                                  " hits, and the set has " + std::to_string(truth.hits.size()) +
                                  (summary.from_digis ? "; digis give the set's hits only with the set's setup" : ""));
   }
   menu = io::read_menu({.file = out / "menu.toml"}).menu;
   reader.read_events();
-  const RowIndex by_finder_id = summary.from_digis ? hits_by_result_id(truth, out) : RowIndex();
+  const RowIndex by_finder_id = has_other_hits       ? nearest_hits(truth, out)
+                                : summary.from_digis ? truth.hits_by_finder_id(out)
+                                                     : RowIndex();
   const RowIndex& hits = summary.from_digis ? by_finder_id : truth.hits_by_id;
   reader.read_tracks(hits);
   reader.require_tracks_on_hits();

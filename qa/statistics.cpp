@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/math/distributions/binomial.hpp>
+#include <boost/math/distributions/normal.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 #include <random>
@@ -102,6 +103,48 @@ Peak peak_of(const List<double>& values) {
   };
   const auto [mean, sigma] = fit_core(values);
   return {around(mean, means), around(sigma, sigmas)};
+}
+
+Peak peak_on_background(List<double> values, double least, double most) {
+  constexpr std::size_t kFewest = 10;
+  constexpr int kRounds = 200;
+  constexpr double kLeastSignificance = 5;
+  if (values.size() < kFewest) return {};
+  std::ranges::sort(values);
+  const std::size_t densest = std::max(kFewest - 1, values.size() / 20);
+  const double range = most - least, narrowest = 1e-3 * range;
+  double mean = 0, sigma = range;
+  for (std::size_t i = densest; i < values.size(); ++i) {
+    if (const double span = std::max(values[i] - values[i - densest], narrowest); span < sigma)
+      std::tie(mean, sigma) = std::pair(values[i - densest / 2], span);
+  }
+
+  // Expectation and maximisation for the counts of the Gaussian, and of a rising and a falling background.
+  std::array<double, 3> counts{1, 1, 1};
+  for (int round = 0; round < kRounds; ++round) {
+    std::array<double, 3> sums{};
+    double first = 0, second = 0;
+    for (const double value : values) {
+      const double distance = value - mean, along = std::clamp((value - least) / range, 1e-3, 1 - 1e-3);
+      const std::array densities{counts[0] * boost::math::pdf(boost::math::normal(0, sigma), distance),
+                                 counts[1] * 2 * along / range, counts[2] * 2 * (1 - along) / range};
+      const double density = densities[0] + densities[1] + densities[2];
+      if (!(density > 0)) continue;
+      for (std::size_t k = 0; k < sums.size(); ++k) sums[k] += densities[k] / density;
+      first += densities[0] / density * distance;
+      second += densities[0] / density * distance * distance;
+    }
+    counts = sums;
+    if (counts[0] < 1) return {};
+    const double step = first / counts[0];
+    mean += step;
+    sigma = std::sqrt(std::max(second / counts[0] - step * step, narrowest * narrowest));
+  }
+  const double along = std::clamp((mean - least) / range, 0.0, 1.0);
+  const double background = 2 * std::lerp(counts[2], counts[1], along) * 4 * sigma / range;
+  if (counts[0] < kLeastSignificance * std::sqrt(background + 1) || sigma > range / 6) return {};
+  const double error = sigma * std::sqrt(counts[0] + background) / counts[0];
+  return {{mean, mean - error, mean + error}, {sigma, sigma - error, sigma + error}};
 }
 
 Sample::Sample(List<double> values) : sorted_(std::move(values)) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <limits>
+
 #include "qa/list.hpp"
 
 namespace fles::qa {
@@ -51,6 +52,9 @@ struct Peak {
 /// The Gaussian that fits the values from 1.5 sigma below its mean to 2.5 sigma above it, so that a tail towards low
 /// values hardly moves it. It takes ten values. The intervals come from resampling.
 [[nodiscard]] Peak peak_of(const List<double>& values);
+
+/// A Gaussian on a straight background between `least` and `most`. It is unknown unless it stands out.
+[[nodiscard]] Peak peak_on_background(List<double> values, double least, double most);
 
 /// Figures of a distribution that its tails do not move. Their intervals follow from the order of the values alone.
 class Sample {

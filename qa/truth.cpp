@@ -6,8 +6,8 @@
 #include <limits>
 #include <numeric>
 #include <string>
-
 #include <utility>
+
 #include "io/files/file_error.hpp"
 #include "io/hits/hit_reader.hpp"
 #include "io/setup/setup_file.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -8,7 +9,6 @@
 #include <span>
 #include <utility>
 
-#include <algorithm>
 #include "qa/list.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
-#include <map>
-#include <set>
 #include "scheduler/ledger.hpp"
 #include "scheduler/plan.hpp"
 #include "scheduler/range_set.hpp"

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/mman.h>
 #include <cstdlib>
 #include <filesystem>
 
-#include <sys/mman.h>
 #include "io/files/file_error.hpp"
 
 namespace fles::io {

@@ -1,7 +1,7 @@
+#include <algorithm>
 #include <charconv>
 #include <map>
 
-#include <algorithm>
 #include "io/files/file_error.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "io/text/numbers.hpp"

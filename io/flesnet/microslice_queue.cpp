@@ -1,6 +1,7 @@
 #include "io/flesnet/microslice_queue.hpp"
 
 #include <algorithm>
+
 #include "io/flesnet/components.hpp"
 
 namespace fles::io::flesnet {

@@ -1,15 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <algorithm>
-#include <optional>
 #include "io/flesnet/seekable.hpp"
 #include "reco/data/time.hpp"
 

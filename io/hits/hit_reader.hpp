@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <limits>
 #include <memory>
-
 #include <string_view>
+
 #include "io/hits/event_packer.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <stdexcept>
+
 #include "io/files/file_error.hpp"
 #include "io/results/result_folder.hpp"
 #include "io/results/result_rows.hpp"

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include <filesystem>
 #include "io/results/ledger.hpp"
 #include "io/results/legend.hpp"
 #include "io/results/provenance.hpp"

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <vector>
 
-#include <cmath>
 #include "io/text/table_reader.hpp"
 #include "io/text/units.hpp"
 #include "reco/detector/field_map.hpp"

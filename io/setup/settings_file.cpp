@@ -1,6 +1,8 @@
 #include "io/setup/settings_file.hpp"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <sstream>
 
 #include "io/text/numbers.hpp"

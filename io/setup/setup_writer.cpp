@@ -6,6 +6,7 @@
 #include <charconv>
 #include <sstream>
 #include <type_traits>
+
 #include "io/text/units.hpp"
 
 namespace fles::io {

@@ -3,13 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-
-#include <map>
 #include <utility>
 #include <vector>
+
 #include "io/hits/hit_stream.hpp"
 #include "io/slices/source.hpp"
 

@@ -1,8 +1,8 @@
 #include "io/slices/loss_text.hpp"
 
+#include <fstream>
 #include <sstream>
 
-#include <fstream>
 #include "io/files/file_error.hpp"
 #include "io/files/output_file.hpp"
 #include "io/files/own_files.hpp"

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <filesystem>
 #include "reco/data/losses.hpp"
 
 // Losses as text, a line for each: in a record of a slice file, or in a file beside a table of hits.

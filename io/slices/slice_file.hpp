@@ -3,14 +3,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <map>
-#include <span>
-#include <utility>
 #include "io/files/input_file.hpp"
 #include "io/files/output_file.hpp"
 #include "io/hits/hit_stream.hpp"

@@ -1,10 +1,10 @@
 #include "io/text/toml_table.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <utility>
 
-#include <limits>
 #include "io/files/file_error.hpp"
 #include "io/text/line_reader.hpp"
 #include "io/text/typed_toml.hpp"

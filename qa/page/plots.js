@@ -109,7 +109,10 @@ function drawPlot(canvas, plot) {
   const spans = plot.edges.slice(1).map((edge, bin) => [frame.x.pixel(plot.edges[bin]), frame.x.pixel(edge)]);
   const heights = spans.map(() => 0);
   frame.pen.lineWidth = 1.3;
-  plot.series.forEach((series, order) => STYLES[series.style].draw(frame.pen, frame, spans, series, order, heights));
+  const entries = [...plot.series.entries()];
+  // Among sets of points, the first is the one to be seen.
+  if (plot.series.every((series) => series.style === "points")) entries.reverse();
+  for (const [order, series] of entries) STYLES[series.style].draw(frame.pen, frame, spans, series, order, heights);
   if (hasLegend) drawLegend(frame, plot);
   const isFilled = (series) => series.bins.some(([value]) => (series.style === "points" ? value !== null : value > 0));
   if (plot.series.some(isFilled)) return;

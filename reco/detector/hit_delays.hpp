@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "reco/data/units.hpp"
 #include "reco/detector/layout.hpp"
 #include "reco/detector/setup.hpp"

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstddef>
 
-#include <array>
 #include "reco/data/hits.hpp"
 #include "reco/detector/setup.hpp"
 #include "reco/math/lanes.hpp"

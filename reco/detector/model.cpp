@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 #include <limits>
-
 #include <map>
 #include <utility>
+
 #include "reco/data/units.hpp"
 #include "reco/detector/field_survey.hpp"
 #include "reco/detector/layout.hpp"

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <sstream>
+
 #include "reco/detector/layout.hpp"
 
 namespace fles {

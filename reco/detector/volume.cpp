@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "reco/detector/field_survey.hpp"
 #include "reco/detector/layout.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+
 #include "reco/kfparticle/measuring.hpp"
 
 namespace fles {

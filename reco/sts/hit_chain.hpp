@@ -1,8 +1,8 @@
 #pragma once
 
 #include <span>
-
 #include <vector>
+
 #include "reco/exec/arena.hpp"
 #include "reco/exec/hit_store.hpp"
 #include "reco/exec/transfers.hpp"

@@ -175,6 +175,29 @@ class OverlapFit {
     for (int lane = 0; lane < pack.count; ++lane) shared_.seed_odds[pack.first + lane] = odds[lane];
   }
 
+  /// Where the search for the seed's collision begins.
+  [[nodiscard]] FLES_INLINE Collision start_at(const VertexTrack<float>& seed, float blur, bool is_first) const {
+    constexpr float kLongTarget2 = 6;  // cm^2
+    float dz = spot_.dz;
+    // In a long target, the seed tells of the vertex only that it is near where the seed passes the beam.
+    if (spot_.z_variance > kLongTarget2) {
+      blur += spot_.xy_variance;
+      const Vec2<float> to_beam = spot_.position - (seed.position + seed.slope * dz);
+      dz += dot(seed.slope, to_beam) / (dot(seed.slope, seed.slope) + blur / spot_.z_variance);
+    }
+    // The first one does not trust the target to be where the setup has it.
+    const float blur_z = spot_.z_variance + (is_first ? kSearchedLength2 : 0);
+    return {seed.position + seed.slope * dz,
+            dz,
+            seed.t,
+            kSeedTracks,
+            blur,
+            blur_z,
+            0,
+            0,
+            spot_.resolves_charm ? kFirstCharmShare : 0};
+  }
+
   [[nodiscard]] FLES_INLINE bool try_collision_at(const VertexTrack<float>& seed) {
     const int before = count_++;
     const float blur = 0.5F * (seed.covariance.xx + seed.covariance.yy);
@@ -183,18 +206,7 @@ class OverlapFit {
     group_.template for_each_pack<L>(tracks_.size, [&](Pack pack) {
       L::store(saved_inverse_density_ + pack.first, L::load(inverse_density_ + pack.first));
     });
-    group_.once([&] {
-      // The first one does not trust the target to be where the setup has it.
-      const float blur_z = spot_.z_variance + (before == 0 ? kSearchedLength2 : 0);
-      memory_.collisions[before] = {{seed.position + seed.slope * spot_.dz, spot_.dz, seed.t, kSeedTracks, blur, blur_z,
-                                     0, 0, spot_.resolves_charm ? kFirstCharmShare : 0},
-                                    {},
-                                    0,
-                                    0,
-                                    0,
-                                    0,
-                                    0};
-    });
+    group_.once([&] { memory_.collisions[before] = {start_at(seed, blur, before == 0), {}, 0, 0, 0, 0, 0}; });
     converge();
 
     bool accepted = before == 0 || gain_over_saved() > settings_.split_gain;

@@ -1,13 +1,13 @@
 #include "services/builder/builder.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include <bit>
 #include "io/flesnet/links.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "io/flesnet/unpacker.hpp"

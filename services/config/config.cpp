@@ -1,12 +1,12 @@
 #include "services/config/config.hpp"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <charconv>
 #include <sstream>
 #include <utility>
 #include <vector>
 
-#include <fmt/format.h>
 #include "io/flesnet/inputs.hpp"
 #include "io/setup/settings_file.hpp"
 #include "reco/tracking/ckf/limits.hpp"

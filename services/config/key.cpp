@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <utility>
+
 #include "services/runtime/text.hpp"
 
 namespace fles::farm {

@@ -2,11 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <map>
 #include "proto/status.pb.h"
 
 // How a status reads, alike in the metrics, on the page and in a terminal.

@@ -3,12 +3,12 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include <algorithm>
-#include <vector>
-
 #include <fmt/format.h>
+#include <algorithm>
 #include <climits>
 #include <cstring>
+#include <vector>
+
 #include "io/files/checksum.hpp"
 #include "io/files/file_error.hpp"
 #include "io/flesnet/inputs.hpp"

@@ -4,12 +4,12 @@
 #include <HepMC3/ReaderAscii.h>
 #include <HepMC3/Setup.h>
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
+#include <set>
 #include <sstream>
 
-#include <algorithm>
-#include <set>
 #include "reco/data/units.hpp"
 #include "sim/collisions/formats.hpp"
 #include "sim/physics/species.hpp"

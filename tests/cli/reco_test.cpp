@@ -233,10 +233,10 @@ TEST_F(RecoCommand, AMissingFileOrAnImpossibleSetupIsOneLine) {
   EXPECT_EQ(missing.err, "fles: none.csv: cannot open: No such file or directory\n");
 
   const std::string setup = replaced(contents(setup_file), "scale = 1.0", "scale = 0");
-  setup_file = scratch.write("setup.toml", replaced(setup, "z = 30.0", "z = -30.0"));
+  setup_file = scratch.write("setup.toml", replaced(setup, "z = 40.0", "z = 20.0"));
   const Outcome impossible = reco(sample_file);
   EXPECT_EQ(impossible.status, 1);
-  EXPECT_EQ(impossible.err, "fles: setup.toml:15: station[0].z: -30 is not behind the target at z = 0\n");
+  EXPECT_EQ(impossible.err, "fles: setup.toml:23: station[1].z: 20 is not behind the previous station at z = 30\n");
   EXPECT_FALSE(std::filesystem::exists(out));
 }
 

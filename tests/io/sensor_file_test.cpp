@@ -36,9 +36,9 @@ TEST_F(SensorFile, GivesEachSensorItsTransformAndSurvivesBeingWritten) {
   const fles::Setup setup = read(turned);
   ASSERT_EQ(setup.sensors.size(), 3U);
   using testing::ElementsAre;
-  EXPECT_THAT(setup.sensors[0],
-              testing::FieldsAre(4, 0, ElementsAre(1, 2, 10.1), ElementsAre(2.9696, 2.1), ElementsAre(-1, 0, 0),
-                                 ElementsAre(0, -1, 0), 0x10000002, ElementsAre(0, 0.001)));
+  EXPECT_THAT(setup.sensors[0], testing::FieldsAre(4, 0, ElementsAre(1, 2, 10.1), ElementsAre(2.9696, 2.1),
+                                                   ElementsAre(-1, 0, 0), ElementsAre(0, -1, 0), 0x10000002,
+                                                   ElementsAre(0, 0.001), StripNumbering::kReadoutEdge));
   EXPECT_EQ(setup.sensors[1].address, 0x10000012);
   EXPECT_EQ(proto::checksum_of(read_setup(scratch.write("copy.toml", setup_text(setup, "")))),
             proto::checksum_of(setup));

@@ -182,9 +182,10 @@ TEST_F(SetupFile, UnitsApplyToEveryLengthAndToNothingElse) {
            "strip_length = 13.2\nshift = [0, 0, 1]\nrotation = 0.1\n[units]\nlength = \"MM\"\nfield = \"kg\"\n");
   EXPECT_THAT(setup.target, FieldsAre(ElementsAre(0, 0.05, -0.1), 0.005, 0, 0));
   const Station& strips = setup.stations[1];
-  EXPECT_THAT(strips,
-              FieldsAre(Sensor::kStrips, 3, ElementsAre(1.7, 1.4), ElementsAre(0.1, 0.15), 0.01, ElementsAre(0, 7.5),
-                        20, false, ElementsAre(FieldsAre(ElementsAre(0.1, 0.2), ElementsAre(0.3, 0.4))), testing::_));
+  EXPECT_THAT(
+      strips,
+      FieldsAre(Sensor::kStrips, 3, ElementsAre(1.7, 1.4), ElementsAre(0.1, 0.15), 0.01, ElementsAre(0, 7.5), 20, false,
+                ElementsAre(FieldsAre(ElementsAre(0.1, 0.2), ElementsAre(0.3, 0.4))), testing::_, testing::_));
   EXPECT_EQ(strips.readout.thickness, Readout{}.thickness);
   EXPECT_THAT(setup.stations[3].readout, FieldsAre(0.0058, 5000, 0.03, 0.2, 0.3, ElementsAre(6.2), ElementsAre(), 5,
                                                    4000, 2400, StripNumbering::kCentre));
@@ -232,7 +233,7 @@ TEST_F(SetupFile, AFaultIsNamedWithItsLine) {
     EXPECT_THAT(scratch.error_of([&] { return read(replaced(kSetup, fault[0], fault[1])); }),
                 StartsWith("s.toml:" + fault[2]));
   }
-  EXPECT_EQ(scratch.error_of([&] { return read("# nothing\n"); }), "s.toml:1: target: it is missing");
+  EXPECT_EQ(scratch.error_of([&] { return read("# nothing\n"); }), "s.toml:1: station: it is missing");
 }
 
 TEST_F(SetupFile, FieldRowsMayComeInAnyOrder) {

@@ -31,7 +31,7 @@ inline void add_collision(SliceOutput& slice, std::int64_t window, std::uint64_t
   for (const std::uint32_t index : {7, 8, 9}) {
     const std::uint64_t first = tracks.hit_ids.size();
     tracks.tracks.push_back({window, first, index, 3, 1, 2.5F, 3, state_at(10, {ns, 0.42F}), state_at(30, {ns + 1, 0}),
-                             3.25F, 0.5F, 0.9375F, 1, kProton | kKaon});
+                             3.25F, 0.5F, 0.9375F, 1, kProton | kKaon, 21.5F, 1, 7});
     tracks.hit_ids.insert(tracks.hit_ids.end(), {first, first + 1, UINT64_MAX - first});
     events.event_of_track.push_back(index == 9 ? kNoEvent : 2);
   }

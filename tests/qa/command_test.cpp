@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "qa/page.hpp"
+#include "qa/true_scene.hpp"
 #include "tests/qa/made_set.hpp"
 
 namespace fles::qa::test {
@@ -143,8 +144,8 @@ TEST(QaCommand, LimitsTheDisplayOfALongSetAndSaysSo) {
   made.write();
   const Truth truth(made.set());
   const Result result(made.out(), truth);
-  EXPECT_THAT(limit_of(truth, Display(truth, result, std::nullopt)), HasSubstr("holds 1000 of the set's 250001 hits"));
-  EXPECT_EQ(limit_of(truth, Display(truth, result, parse_display_range("all"))), "");
+  EXPECT_THAT(Display(scene_of(truth, result), std::nullopt).limit, HasSubstr("holds 1000 of the set's 250001 hits"));
+  EXPECT_EQ(Display(scene_of(truth, result), parse_display_range("all")).limit, "");
 }
 
 TEST(QaPage, WorksInABrowser) {

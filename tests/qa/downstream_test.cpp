@@ -6,6 +6,7 @@
 #include <random>
 
 #include "qa/display.hpp"
+#include "qa/true_scene.hpp"
 #include "tests/qa/made_set.hpp"
 
 namespace fles::qa::test {
@@ -69,7 +70,7 @@ TEST(QaDownstream, LeavesTheTrackersFiguresAndDisplayAsTheyAre) {
   add_mixed_tracks(made);
   const auto display = [&] {
     const Truth truth(made.set());
-    return Display(truth, Result(made.out(), truth), std::nullopt);
+    return Display(scene_of(truth, Result(made.out(), truth)), std::nullopt);
   };
   const Json alone = made.figures();
   const Display before = display();
@@ -85,7 +86,7 @@ TEST(QaDownstream, LeavesTheTrackersFiguresAndDisplayAsTheyAre) {
     EXPECT_TRUE(key.starts_with("/notes") || together.at(key) == value) << key;
   }
   EXPECT_EQ(display().columns, before.columns);
-  EXPECT_FALSE(display().is_partial());
+  EXPECT_EQ(display().limit, "");
   EXPECT_FALSE(alone.contains("much_efficiency"));
 
   std::filesystem::remove(made.out() / "identities.csv");
@@ -317,6 +318,21 @@ TEST(QaStatistics, ARadiativeTailHardlyMovesThePeak) {
   EXPECT_NEAR(radiating.position.value, 3.1, 0.012);
   EXPECT_NEAR(radiating.sigma.value, 0.03, 0.009);
   EXPECT_GT(Sample(masses).width().value, 0.15);
+}
+
+TEST(QaPeaks, AreFoundOnABackgroundAndNotInIt) {
+  for (const unsigned seed : {1U, 2U, 3U, 4U}) {
+    std::mt19937_64 random(seed);
+    std::uniform_real_distribution<double> flat;
+    std::normal_distribution<double> gauss(0.5, 0.003);
+    qa::List<double> masses(1000);
+    for (double& mass : masses) mass = 0.55 - 0.1 * std::sqrt(flat(random));
+    EXPECT_TRUE(std::isnan(peak_on_background(masses, 0.45, 0.55).position.value)) << seed;
+    for (int i = 0; i < 300; ++i) masses.push_back(gauss(random));
+    const Peak peak = peak_on_background(masses, 0.45, 0.55);
+    EXPECT_NEAR(peak.position.value, 0.5, 0.001) << seed;
+    EXPECT_NEAR(peak.sigma.value, 0.003, 0.001) << seed;
+  }
 }
 
 TEST(QaDownstream, NamesWhatIsWrong) {

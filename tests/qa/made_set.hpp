@@ -163,6 +163,7 @@ class MadeSet {
       text += "optics = {mirror_centre = [50, 100], camera_centre = [50, 260], camera_half_size = [40, 20]}\n";
     }
     scratch.write("set/setup.toml", text);
+    scratch.write("out/setup_used.toml", text);
 
     text = "hit_id,station,x,y,z,t,dx,dy,dxy,dt,front,back,finder_id,deposit\n";
     for (int hit = 0; const auto& [station, collision] : hits_) {

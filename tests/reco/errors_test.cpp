@@ -21,10 +21,9 @@ struct Fault {
 TEST(BadSetups, AreRefusedWithThePlace) {
   using S = fles::Setup;
   const std::vector<Fault<S>> faults{
-      {"station: a setup has 3 to 32 stations, not 2", [](S& s) { s.stations.resize(2); }},
-      {"station: a setup has 3 to 32 stations, not 33", [](S& s) { s.stations.resize(33); }},
+      {"station: a setup has 3 to 64 stations, not 2", [](S& s) { s.stations.resize(2); }},
+      {"station: a setup has 3 to 64 stations, not 65", [](S& s) { s.stations.resize(65); }},
       {"station: only 2 stations are not masked", [](S& s) { s.stations[0].masked = s.stations[3].masked = true; }},
-      {"station[0].z: 30 is not behind the target", [](S& s) { s.target.position[2] = 30; }},
       {"station[2].z: 40 is not behind the previous station", [](S& s) { s.stations[2].z = 40; }},
       {"station[1].half_size: 0 is not", [](S& s) { s.stations[1].half_size[1] = 0; }},
       {"station[1].hole_half_size: the hole covers", [](S& s) { s.stations[1].hole_half_size.fill(99); }},

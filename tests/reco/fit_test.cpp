@@ -225,10 +225,15 @@ TEST_P(Soundness, AnUnmeasuredCoordinateLetsNoOutlierIn) {
 TEST_P(Soundness, ARefitGivesTheSameStateAndErrors) {
   const Setup setup = sim::make_setup({.pixels = 2});
   const Hits hits = busy_beam(setup, 3, 5).hits();
-  const auto found = by_hits(reconstruct(setup, hits));
+  auto found = by_hits(reconstruct(setup, hits));
   std::vector<HitList> lists;
   lists.reserve(found.size());
-  for (const auto& [list, track] : found) lists.push_back(list);
+  for (auto& [list, track] : found) {
+    lists.push_back(list);
+    // These two are the finder's alone.
+    track.score = 0;
+    track.pass = 0;
+  }
   EXPECT_TRUE(by_hits(fit(resources(), setup, hits, lists)) == found);
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <numbers>
-
 #include <set>
+
 #include "sim/collisions/embedding.hpp"
 #include "sim/collisions/model.hpp"
 #include "sim/draws.hpp"

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <numeric>
 #include <utility>
+
 #include "reco/data/units.hpp"
 #include "reco/math/lanes.hpp"
 #include "reco/tracking/kalman/material.hpp"

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <stdexcept>
 #include <string>
 
-#include <cmath>
 #include "reco/data/column_memory.hpp"
 
 namespace fles {

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <cstdint>
-
 #include <limits>
+
 #include "reco/data/species.hpp"
 #include "reco/data/units.hpp"
 #include "reco/math/lanes.hpp"

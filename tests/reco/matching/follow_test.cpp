@@ -72,7 +72,10 @@ class Scene {
                              .sigma_dedx = 0,
                              .mass = 0,
                              .charge = 0,
-                             .species = 0});
+                             .species = 0,
+                             .score = 0,
+                             .pass = 0,
+                             .stations = 0});
   }
 
   /// Returns its id. `off_x` and `off_z` are from the ray and from the layer's plane.

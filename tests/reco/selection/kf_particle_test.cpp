@@ -371,7 +371,7 @@ Track exact_track(const Setup& setup, sim::Particle particle, std::uint32_t inde
       f(particle.z), f(particle.x), f(particle.y), f(particle.tx), f(particle.ty), f(particle.qp), {}, 0, 0};
   const std::array variances{4e-6F, 1e-4F, 2e-7F, 5e-7F, 1e-4F * state.qp * state.qp, 2.0F};
   for (int i = 0; i < kParameters; ++i) state.covariances[i * (i + 3) / 2] = variances[i];
-  return {7, 0, index, 8, 1, 10, 17, state, state, 0, 0, 0, 0, 0};
+  return {7, 0, index, 8, 1, 10, 17, state, state, 0, 0, 0, 0, 0, 0, 0, 0};
 }
 
 class KfExact : public testing::Test {

@@ -36,8 +36,8 @@ class Accounting : public FarmTest {
 
   /// Into the folder "set".
   void simulate(const Arguments& options) const {
-    const std::string setup = FLES_SOURCE_DIR "/config/setup.toml";
-    run(Arguments{"simulate", "--setup", setup, "--out", scratch / "set"} + options);
+    const std::string shipped = FLES_SOURCE_DIR "/config/setup.toml";
+    run(Arguments{"simulate", "--setup", shipped, "--out", scratch / "set"} + options);
   }
 
   /// Timeslices that hold a few collisions each.

@@ -295,8 +295,8 @@ TEST(Config, NamesTheLineOfAMistake) {
   };
   EXPECT_THAT(error("[wroker]"), StartsWith("farm.toml:6: wroker: unknown key"));
   EXPECT_THAT(error("[farm]\nworker = 2"), StartsWith("farm.toml:7: farm.worker: unknown key"));
-  for (const std::string value : {"0", "33", "2.5", "'2'", "true", "nan", "1e30"}) {
-    EXPECT_EQ(error("[farm]\nsources = " + value), "farm.toml:7: farm.sources: expected a whole number from 1 to 32");
+  for (const std::string value : {"0", "65", "2.5", "'2'", "true", "nan", "1e30"}) {
+    EXPECT_EQ(error("[farm]\nsources = " + value), "farm.toml:7: farm.sources: expected a whole number from 1 to 64");
   }
   EXPECT_EQ(error("[farm]\nslice_ns = 1e6"), "no error");
   EXPECT_THAT(error("[farm]\ninterface = '0.0.0.0'"), StartsWith("farm.toml:7: farm.interface: "));
