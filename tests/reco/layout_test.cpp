@@ -5,6 +5,7 @@
 #include "reco/detector/alignment.hpp"
 #include "reco/fitter.hpp"
 #include "reco/selector.hpp"
+#include "tests/hit_tables.hpp"
 #include "tests/reco/backends.hpp"
 #include "tests/reco/scenes.hpp"
 #include "tests/reco/score.hpp"
