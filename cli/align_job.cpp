@@ -11,6 +11,7 @@
 #include "io/files/own_files.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "io/hits/hit_reader.hpp"
+#include "io/results/summary.hpp"
 #include "io/setup/setup_writer.hpp"
 #include "qa/alignment.hpp"
 #include "qa/page.hpp"
@@ -127,6 +128,7 @@ void run_align_job(const AlignOptions& options) {
   for (const std::string& note : report.notes) std::cout << note << '\n';
   std::cout << "The aligned setup is " << (options.out / "setup.toml").string() << ", and the report "
             << (options.out / "report.html").string() << std::endl;
+  io::check_input_was_whole(fault);
 }
 
 }  // namespace fles::cli

@@ -11,6 +11,7 @@
 #include "io/files/file_error.hpp"
 #include "io/files/own_files.hpp"
 #include "io/results/result_rows.hpp"
+#include "io/results/summary.hpp"
 #include "qa/assess.hpp"
 #include "qa/inspection.hpp"
 #include "qa/json.hpp"
@@ -138,6 +139,7 @@ void inspect_without_truth(const QaOptions& options) {
         fmt::format("All figures are of the run's first {} tracks; --tracks takes more.", inspection.tracks()));
   if (!fault.empty()) report.notes.push_back("The input has ended early: " + fault);
   show(options, report, [&] { return inspection.display(); });
+  io::check_input_was_whole(fault);
 }
 
 }  // namespace

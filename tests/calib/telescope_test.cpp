@@ -120,6 +120,21 @@ TEST_F(Telescope, TooFewTracksOrOnlyChanceGiveNoConstants) {
   }
 }
 
+TEST_F(Telescope, AnInputThatIsCutOffIsUsedButIsNoSuccess) {
+  record({}, 40'000);
+  const std::filesystem::path slices = scratch / "hits.fles";
+  fles({"convert", "--setup", setup, hits, "--out", slices});
+  std::filesystem::resize_file(slices, std::filesystem::file_size(slices) * 3 / 4);
+  for (const Words& words : {Words{"align", "--setup", setup, slices, "--out", aligned},
+                             Words{"reco", "--setup", setup, slices, "--out", out}, Words{"qa", out}}) {
+    const Outcome outcome = attempt(words);
+    EXPECT_EQ(outcome.status, 1) << words[0];
+    EXPECT_THAT(outcome.err, HasSubstr("cut off")) << words[0];
+  }
+  EXPECT_TRUE(std::filesystem::exists(aligned / "setup.toml"));
+  EXPECT_TRUE(std::filesystem::exists(out / "qa.html"));
+}
+
 TEST_F(Telescope, NoInputAndNoFileOfTheUserIsReplaced) {
   record({}, 300);
   const std::string given = contents(setup);
