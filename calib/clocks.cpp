@@ -19,7 +19,7 @@ class DigiClocks::Correlation {
         sides_apart_(sides_apart),
         scores_(2 * clocks.offsets.size()),
         counts_(scores_.size()) {
-    const std::array<double, 3> from = setup.has_target ? setup.target.position : std::array{0.0, 0.0, setup.z_of(0)};
+    const std::array<double, 3> from = flight_origin_of(setup);
     for (const PlacedModule& module : clocks.sensors.modules) {
       const auto [x, y, z] = module.design.centre;
       delays_.push_back(

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "reco/data/units.hpp"
+#include "reco/detector/layout.hpp"
 #include "reco/reconstructor.hpp"
 
 namespace fles::io {
@@ -21,7 +22,7 @@ float time_error(const Setup& setup) {
 
 EventPacker::EventPacker(const Setup& setup)
     : events_{.slot_ns = window_grid(setup).length_ns / kEventsPerWindow},
-      target_(setup.has_target ? setup.target.position : std::array{0.0, 0.0, setup.z_of(0)}),
+      target_(flight_origin_of(setup)),
       dt_(time_error(setup)) {}
 
 std::int64_t EventPacker::index_of(std::uint64_t number) {

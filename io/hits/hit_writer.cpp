@@ -88,7 +88,6 @@ void MergingHitWriter::sync() {
 
 void write_hits(const std::filesystem::path& path, const Hits& hits) {
   HitWriter writer(path);
-
   if (std::ranges::any_of(hits.sensor, [](std::int32_t sensor) { return sensor != kNoSensor; })) writer.write_sensors();
   writer.append(hits, 0, hits.size());
   writer.sync();

@@ -17,7 +17,6 @@ class HitWriter : private TableWriter {
 
   /// Call it before the first hit, if the hits got their times from `events`. Those are then written in their place.
   void write_without_times(const InputEvents& events);
-
   /// The same if any may name its sensor.
   void write_sensors();
   /// The same if the setup has an alignment. `frame` is kDesignFrame or kAlignedFrame.
@@ -35,7 +34,6 @@ class HitWriter : private TableWriter {
   void add_cells(TableRows& rows, const Hit& hit) const;
 
   const InputEvents* events_ = nullptr;
-
   bool sensors_ = false;
   std::string_view frame_;
 };
@@ -45,7 +43,6 @@ class MergingHitWriter : private HitWriter {
  public:
   using HitWriter::HitWriter;
   using HitWriter::set_threads;
-
   using HitWriter::write_frame;
   using HitWriter::write_sensors;
   using HitWriter::write_without_times;

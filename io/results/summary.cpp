@@ -25,7 +25,6 @@ Json lines_of(const Totals& totals, const Legend& legend) {
   for (std::size_t bit = 0; bit < legend.lines.size(); ++bit) {
     lines[legend.lines[bit].name] = {{"bit", bit},
                                      {"prescale", legend.lines[bit].prescale},
-
                                      {"seen", counts.lines.at(bit).seen},
                                      {"accepted", counts.lines.at(bit).accepted}};
     if ((totals.unavailable_lines >> bit & 1U) != 0) lines[legend.lines[bit].name]["available"] = false;

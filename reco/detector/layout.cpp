@@ -91,6 +91,10 @@ std::array<double, 3> focus_of(const Setup& setup) {
   return {0, 0, setup.stations.front().z - kSizesAway * size};
 }
 
+std::array<double, 3> flight_origin_of(const Setup& setup) {
+  return setup.has_target ? setup.target.position : std::array{0.0, 0.0, setup.z_of(0)};
+}
+
 double start_z_of(const Setup& setup) {
   return setup.has_target ? std::min(setup.target.position[2], setup.z_of(0)) : setup.z_of(0);
 }

@@ -29,6 +29,9 @@ namespace fles {
 /// parallel to the z axis.
 [[nodiscard]] std::array<double, 3> focus_of(const Setup& setup);
 
+/// From where times of flight count: the target, or else the centre of the first station.
+[[nodiscard]] std::array<double, 3> flight_origin_of(const Setup& setup);
+
 /// Where tracks begin: at the target, or at the first station if that is earlier.
 [[nodiscard]] double start_z_of(const Setup& setup);
 

@@ -184,7 +184,7 @@ FieldPlane<float> tabulate_field(std::vector<FieldNode<float>>& nodes, const Fie
 DetectorModel::DetectorModel(const Setup& setup)
     : alignment(setup),
       target(points_at_target(setup) ? setup.target : Target{.position = focus_of(setup), .beam_sigma = 0}),
-      vertex_z(setup.has_target ? setup.target.position[2] : start_z_of(setup)) {
+      vertex_z(flight_origin_of(setup)[2]) {
   const auto from_target = [&, points = points_at_target(setup)](const Triple& p) {
     return points ? mean_field_from_target(setup, target.position, p) : Triple{};
   };
