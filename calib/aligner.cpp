@@ -72,6 +72,7 @@ class Aligner {
       calm = iterate(iteration, calm);
     result_.after = assess(hits());
     check_improved();
+    check_no_station_is_lost();
     if (job_.millepede) write_millepede();
     result_.weak_modes = weak_modes(result_.after->geometry.setup, result_.after->geometry.parts, result_.motions);
     take_beam_spot(result_.after->spot, true, result_.setup);
@@ -297,6 +298,16 @@ class Aligner {
         "the fit has not converged: its constants give {} tracks, against {} before and {} with widened errors; "
         "check the setup and the hits' errors",
         after.tracks, result_.before->tracks, result_.tracks));
+  }
+
+  /// Its constants would rest on hits of chance.
+  void check_no_station_is_lost() const {
+    const std::string lost = verdict_of(result_.after->survey).lost_stations;
+    if (lost.empty()) return;
+    throw std::runtime_error(fmt::format(
+        "{} cannot be aligned: under half of the tracks find a hit there, even after the fits; check the place, the "
+        "orientation and the clock in the setup, or set masked = true",
+        lost));
   }
 
   void write_millepede() const {

@@ -47,6 +47,9 @@ class Judge {
     return findings_;
   }
 
+  /// After findings().
+  [[nodiscard]] std::string lost_stations() const { return lacking_.empty() ? "" : stations_text(lacking_); }
+
  private:
   static std::string time_text(double ns) { return fmt::format("{:g} ns", in_two_digits(ns)); }
 
@@ -188,13 +191,15 @@ Verdict verdict_of(const ResidualSurvey& survey) {
                 : fmt::format("; if the {} hits are not noise, sensors or clocks are far off: run fles align", hits)),
         false, survey.tracks};
   }
-  std::vector<std::string> findings = Judge(survey).findings();
+  Judge judge(survey);
+  std::vector<std::string> findings = judge.findings();
   findings.resize(std::min(findings.size(), kMostFindings));
   const double chi2 = median_of(survey.chi2s);
   const std::string of_chi2 = fmt::format("the tracks have a chi2 of {:.1f} for a degree of freedom", chi2);
   // Sensors that the hits do not name can be seen only by that.
   if (chi2 > kMostChi2 && !findings.empty() && survey.geometry.setup.sensors.empty()) findings.push_back(of_chi2);
-  if (!findings.empty()) return {fmt::format("{}: run fles align", fmt::join(findings, "; ")), true, survey.tracks};
+  if (!findings.empty())
+    return {fmt::format("{}: run fles align", fmt::join(findings, "; ")), true, survey.tracks, judge.lost_stations()};
   if (chi2 > kMostChi2)
     return {of_chi2 + ": check the hits' errors, the material and the field, and run fles align", true, survey.tracks};
   return {"the sensors and their clocks are in place", false, survey.tracks};

@@ -120,6 +120,14 @@ TEST_F(Telescope, TooFewTracksOrOnlyChanceGiveNoConstants) {
   }
 }
 
+TEST_F(Telescope, AStationThatStaysLostGivesNoConstants) {
+  record({{{}, {}, {.rotation = 0.9}}}, 1000);
+  const Outcome outcome = attempt(align());
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("station 2 cannot be aligned"));
+  EXPECT_FALSE(std::filesystem::exists(aligned / "setup.toml"));
+}
+
 TEST_F(Telescope, AnInputThatIsCutOffIsUsedButIsNoSuccess) {
   record({}, 40'000);
   const std::filesystem::path slices = scratch / "hits.fles";
