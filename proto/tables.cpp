@@ -1,6 +1,7 @@
 #include "proto/tables.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 #include <utility>
 
@@ -34,7 +35,7 @@ void FrameTables::read(std::string_view table, std::string_view columns, std::sp
                        Bytes missing) const {
   const auto& [count, parts] = tables_.at(table);
   if (const auto same = std::ranges::find(parts, columns, &Part::columns); same != parts.end()) {
-    std::ranges::copy(same->frame, rows.begin());
+    std::memcpy(rows.data(), same->frame.data(), rows.size());
     return;
   }
   const RowLayout wanted(columns);

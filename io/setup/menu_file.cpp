@@ -145,15 +145,6 @@ void read_downstream(const TomlTable& root, DownstreamSettings& settings) {
   });
 }
 
-void check_version(const TomlTable& root) {
-  if (!root.has("format_version")) return;
-  const std::int64_t version = root.integer("format_version", 1, std::numeric_limits<int>::max());
-  if (version > kMenuFormatVersion) {
-    root.fail("format_version", "the menu has version " + std::to_string(version) +
-                                    ", and this program knows version " + std::to_string(kMenuFormatVersion));
-  }
-}
-
 }  // namespace
 
 std::optional<Keep> keep_named(std::string_view name) {
@@ -175,7 +166,7 @@ Menu parse_menu(std::string_view text, const std::filesystem::path& origin) {
   if (text.size() > kMaxMenuBytes) throw FileError(origin, "a menu may have at most 1 MiB");
   const toml::table document = parse_toml(text, origin);
   // Ahead of the keys, of which a newer version may have more.
-  check_version(TomlTable(document, ""));
+  TomlTable(document, "").check_version(kMenuFormatVersion);
   const TomlTable root(document, "",
                        {"format_version", "keep", "species", "events", "downstream", "rings", "channel", "line"});
   Menu menu;

@@ -145,7 +145,7 @@ bool may_be_grouped(std::string_view text, char point) {
          take_digit_text(text).size() == kGroup && text.empty();
 }
 
-char* format_time(char* out, Time time) {
+[[gnu::flatten]] char* format_time(char* out, Time time) {
   char* const limit = out + kMaxNumberLength;
   if (time.fraction == 0) return std::to_chars(out, limit, time.ns).ptr;
   if (!(time.fraction > 0 && time.fraction < 1)) {

@@ -1,14 +1,60 @@
 #include "io/text/table_writer.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <charconv>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 #include <utility>
 
 namespace fles::io {
+namespace {
 
-void TableRows::add_text(std::string_view text) {
+template <class Number>
+char* format_number(char* out, Number number) {
+  return std::to_chars(out, out + kMaxNumberLength, number).ptr;
+}
+
+/// Standard C++ has no std::to_chars for this type.
+char* format_wide(char* out, Int128 number) {
+  if (number == static_cast<std::int64_t>(number)) return format_number(out, static_cast<std::int64_t>(number));
+  out = format_wide(out, number / 10);
+  *out = static_cast<char>('0' + std::abs(static_cast<int>(number % 10)));
+  return out + 1;
+}
+
+}  // namespace
+
+[[gnu::flatten]] void TableRows::put(float number, char separator) {
+  constexpr unsigned kHashBits = 12;
+  if (recent_floats_.empty()) recent_floats_.resize(1U << kHashBits);
+  const auto bits = std::bit_cast<std::uint32_t>(number);
+  FloatText& recent = recent_floats_[bits * 0x9E3779B1U >> (32 - kHashBits)];
+  if (recent.bits != bits) {
+    const char* const end = std::to_chars(recent.text.data(), recent.text.data() + recent.text.size(), number).ptr;
+    recent.bits = bits;
+    recent.length = static_cast<std::uint32_t>(end - recent.text.data());
+  }
+  char* const out = make_room();
+  std::memcpy(out, recent.text.data(), recent.text.size());
+  end_cell(out + recent.length, separator);
+}
+
+void TableRows::put(double number, char separator) { end_cell(format_number(make_room(), number), separator); }
+void TableRows::put(Int128 number, char separator) { end_cell(format_wide(make_room(), number), separator); }
+[[gnu::flatten]] void TableRows::put(Time time, char separator) { end_cell(format_time(make_room(), time), separator); }
+
+[[gnu::flatten]] void TableRows::put(std::int64_t number, char separator) {
+  end_cell(format_number(make_room(), number), separator);
+}
+
+[[gnu::flatten]] void TableRows::put(std::uint64_t number, char separator) {
+  end_cell(format_number(make_room(), number), separator);
+}
+
+[[gnu::flatten]] void TableRows::add_text(std::string_view text) {
   const bool quoted = text.find_first_of(",\"\r\n") != std::string_view::npos;
   const auto put_character = [this](char character) { end_cell(make_room(), character); };
   if (quoted) put_character('"');
@@ -48,14 +94,6 @@ void TableWriter::add_rows(std::size_t count, const std::function<void(TableRows
                           format(rows, row);
                       },
                       [&](std::size_t /*part*/, int thread) { file_.write(parts_.at(thread).rows.text()); });
-}
-
-// Standard C++ has no std::to_chars for this type.
-char* TableRows::format(char* out, Int128 number) {
-  if (number == static_cast<std::int64_t>(number)) return format(out, static_cast<std::int64_t>(number));
-  out = format(out, number / 10);
-  *out = static_cast<char>('0' + std::abs(static_cast<int>(number % 10)));
-  return out + 1;
 }
 
 }  // namespace fles::io

@@ -1,7 +1,9 @@
 #pragma once
 
-#include <charconv>
+#include <array>
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <span>
@@ -23,19 +25,16 @@ class TableRows {
  public:
   /// Adds a cell for each of the integers, floats and Times.
   template <class... Numbers>
-  void add(Numbers... numbers) {
+  [[gnu::always_inline]] void add(Numbers... numbers) {
     (put(numbers, ','), ...);
   }
 
   /// Adds one cell that lists the numbers with spaces between them.
   template <class Number>
   void add_list(std::span<const Number> numbers) {
-    for (const Number number : numbers.first(numbers.empty() ? 0 : numbers.size() - 1)) put(number, ' ');
-    if (numbers.empty()) {
-      end_cell(make_room(), ',');
-    } else {
-      put(numbers.back(), ',');
-    }
+    for (const Number number : numbers) put(number, ' ');
+    if (numbers.empty()) end_cell(make_room(), ' ');
+    buffer_[used_ - 1] = ',';
   }
 
   /// Adds a cell of text, in quotes if it needs them.
@@ -48,17 +47,25 @@ class TableRows {
   void clear() { used_ = 0; }
 
  private:
-  static char* format(char* out, Time time) { return format_time(out, time); }
-  static char* format(char* out, Int128 number);
-  template <class Number>
-  static char* format(char* out, Number number) {
-    return std::to_chars(out, out + kMaxNumberLength, number).ptr;
+  /// Hits repeat their places, errors and deposits, and finding a float's shortest form takes far longer than a copy.
+  struct FloatText {
+    std::uint32_t bits = 0;
+    std::uint32_t length = 1;
+    std::array<char, 16> text{'0'};
+  };
+
+  // Not inline, or else the linker might take them from a file that is not optimised.
+  void put(float number, char separator);
+  void put(double number, char separator);
+  void put(Time time, char separator);
+  void put(Int128 number, char separator);
+  void put(std::int64_t number, char separator);
+  void put(std::uint64_t number, char separator);
+  template <std::integral Integer>
+  [[gnu::always_inline]] void put(Integer number, char separator) {
+    put(static_cast<std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>>(number), separator);
   }
 
-  template <class Number>
-  void put(Number number, char separator) {
-    end_cell(format(make_room(), number), separator);
-  }
   char* make_room() {
     if (buffer_.size() - used_ <= kMaxNumberLength) buffer_.resize(2 * buffer_.size() + kMaxNumberLength + 1);
     return buffer_.data() + used_;
@@ -69,6 +76,7 @@ class TableRows {
   }
   std::vector<char> buffer_;
   std::size_t used_ = 0;
+  std::vector<FloatText> recent_floats_;  ///< By a hash of their bits.
 };
 
 /// Writes such rows to a file.

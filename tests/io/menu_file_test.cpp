@@ -62,7 +62,7 @@ TEST(MenuFile, NamesTheLineOfAMistake) {
   const test::Scratch scratch;
   const std::string good = test::contents(kVersion1);
   const std::vector<std::array<std::string, 3>> mistakes{
-      {"format_version = 1", "future = 0\nformat_version = 2", "3: format_version: the menu has version 2, and"},
+      {"format_version = 1", "future = 0\nformat_version = 2", "3: format_version: version 2 is unknown"},
       {"\"selected\"", "'some'", R"(3: keep: "some" is neither "all" nor "selected")"},
       {"[events]", "[event]", "5: event: unknown key; the nearest known one is events"},
       {"min_primaries = 3", "min_primaries = 2.5", "8: events.min_primaries: expected a whole number"},
