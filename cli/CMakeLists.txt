@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(fles)
 target_link_libraries(fles
-  PRIVATE fles::bench fles::farm fles::flesnet fles::model fles::qa CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE fles::bench fles::farm fles::model fles::qa CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(fles PRIVATE FLES_SOURCE_SETUP="${PROJECT_SOURCE_DIR}/config/setup.toml")
 
 # Nothing here is hot, and CLI11 takes several times as long to compile when optimised.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/job_options.hpp"
+#include "cli/reco_job.hpp"
 
 // CLI11 is slow to compile, so only the files that declare options include it.
 namespace CLI {  // NOLINT(readability-identifier-naming)

@@ -28,6 +28,12 @@ void add_qa_command(CLI::App& program) {
           std::to_string(qa::kDefaultDisplayHits) + " hits");
   command.add_flag("--no-html", job->no_html, "Write no report")
       ->excludes(html->type_name("FILE"), display->type_name("BEGIN:END"));
+  command
+      .add_option(
+          "--tables", job->tables,
+          "With SET: the folder for the matches and efficiency maps; unset: OUT, unless --html names another place")
+      ->type_name("DIR")
+      ->needs("OUT");
   const std::array without_truth{
       command.add_option("--tracks", job->tracks, "Without SET: stop after about so many tracks")
           ->check(CLI::PositiveNumber)

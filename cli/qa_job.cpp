@@ -1,6 +1,7 @@
 #include "cli/qa_job.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <iostream>
 
@@ -16,6 +17,7 @@
 #include "qa/inspection.hpp"
 #include "qa/json.hpp"
 #include "qa/losses.hpp"
+#include "qa/matches.hpp"
 #include "qa/page.hpp"
 #include "qa/table.hpp"
 #include "qa/true_scene.hpp"
@@ -62,6 +64,12 @@ void compare_with_truth(const QaOptions& options) {
   } catch (const std::exception& error) {
     // The other figures need only the tables, which another program may have written.
     report.notes.push_back(std::string("The losses cannot be given by cause: ") + error.what());
+  }
+  if (!options.tables.empty()) {
+    std::filesystem::create_directories(options.tables);
+    qa::write_matches(truth, result, options.tables);
+  } else if (options.html.empty() && ::access(options.out.c_str(), W_OK) == 0) {
+    qa::write_matches(truth, result, options.out);
   }
   show(options, report, [&] { return qa::Display(qa::scene_of(truth, result), options.display); });
 }

@@ -14,6 +14,7 @@ struct QaOptions {
   bool no_html = false;
   std::filesystem::path html;
   std::optional<qa::DisplayRange> display;
+  std::filesystem::path tables;  ///< Only with truth.
 
   // Only without truth.
   std::uint64_t tracks = 1'000'000;

@@ -8,6 +8,12 @@ HERE = Path(__file__).parent
 TARGET_Z = -44.0  # cm
 # By GeV a nucleon: the share of the full field, and the primaries of the 3% most central collisions.
 BEAMS = {2: (0.5, 120), 4: (0.6, 190), 10: (1.0, 340)}
+# The menu's multiplicity_classes and subevent_eta.
+EVENTS = {
+    2: ([107, 73, 53, 39, 27, 17, 11, 6, 4], 1.7),
+    4: ([180, 120, 82, 59, 41, 26, 15, 9, 4], 1.9),
+    10: ([285, 190, 135, 95, 64, 38, 21, 12, 6], 2.2),
+}
 NAMES = ("photon", "lambda", "k0s", "xi", "omega", "hypertriton", "minimum-bias", "high-multiplicity", "strange")
 
 
@@ -29,6 +35,8 @@ def setup(energy: int, scale: float) -> str:
 def menu(energy: int, primaries: int) -> str:
     head, *tables = blocks("menu.toml")
     head = head[head.index("\n") : head.index("# How tracks")]
+    for key, value in zip(("multiplicity_classes", "subevent_eta"), EVENTS[energy], strict=True):
+        head = re.sub(rf"{key} = .*", f"{key} = {value}", head)
     text = "".join(table for table in tables if any(f'name = "{name}"' in table for name in NAMES))
     title = f"# The menu for sis100-{energy}gev.toml. docs/reference/menu.md explains every key. Units: cm, GeV."
     return title + head + re.sub(r"primaries.min = \d+", f"primaries.min = {primaries}", text)

@@ -19,26 +19,31 @@ add_library(fles_io STATIC ${CMAKE_CURRENT_BINARY_DIR}/default_menu.cpp)
 add_library(fles::io ALIAS fles_io)
 target_link_libraries(fles_io
   PUBLIC fles::reco tomlplusplus::tomlplusplus
-  PRIVATE LibArchive::LibArchive nlohmann_json::nlohmann_json PkgConfig::HDF5 PkgConfig::XXHASH ZLIB::ZLIB zstd::libzstd_shared)
+  PRIVATE LibArchive::LibArchive $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::CPPZMQ PkgConfig::HDF5 PkgConfig::ISAL
+    PkgConfig::XXHASH ZLIB::ZLIB zstd::libzstd_shared ${CMAKE_DL_LIBS})
 fles_sources(fles_io text files/*.cpp text/cells.cpp text/line_reader.cpp text/numbers.cpp text/table_*.cpp text/units.cpp
   setup/field_file.cpp setup/material_file.cpp setup/regular_grid.cpp)
 fles_sources(fles_io hits hits/*.cpp)
 fles_sources(fles_io slices -O2 slices/*.cpp)
-fles_sources(fles_io results -O2 results/csv_tables.cpp results/ledger.cpp results/originals.cpp results/result_*.cpp
+fles_sources(fles_io results -O2 results/csv_*.cpp results/ledger.cpp results/measured_columns.cpp results/originals.cpp results/result_*.cpp
   results/set_aside.cpp)
 # Their time goes into the library's compression.
 fles_sources(fles_io hdf5 -O1 results/hdf5/*.cpp)
 # These run once, and their libraries are slow to optimise.
-fles_sources(fles_io setup -O0 setup/downstream_file.cpp setup/menu_file.cpp setup/se*.cpp text/toml_table.cpp
+fles_sources(fles_io setup -O0 setup/downstream_file.cpp setup/menu_*.cpp setup/analysis_library.cpp setup/se*.cpp text/toml_table.cpp
   text/typed_toml.cpp)
+fles_sources(fles_io model -O1 setup/model_file.cpp)
 fles_sources(fles_io summary -O0 results/summary.cpp)
 
-add_library(fles_flesnet STATIC)
-add_library(fles::flesnet ALIAS fles_flesnet)
-target_link_libraries(fles_flesnet PUBLIC fles::io PRIVATE PkgConfig::CPPZMQ PkgConfig::ISAL zstd::libzstd_shared)
-fles_sources(fles_flesnet digis -O2 flesnet/byte_stream.cpp flesnet/components.cpp flesnet/digi_*.cpp flesnet/microslice_queue.cpp
+fles_sources(fles_io digis -O2 flesnet/byte_stream.cpp flesnet/components.cpp flesnet/digi_*.cpp flesnet/microslice_queue.cpp
              flesnet/r*.cpp flesnet/seekable.cpp flesnet/unpacker.cpp)
 # They work once a file or a record, not once a digi.
-fles_sources(fles_flesnet archives -O1 flesnet/archive_*.cpp flesnet/core_finder.cpp flesnet/coverage.cpp flesnet/inputs.cpp flesnet/links.cpp
-  flesnet/ordered_sources.cpp flesnet/timeslice_order.cpp)
-fles_sources(fles_flesnet settings -O0 flesnet/mapping*.cpp flesnet/subscriber.cpp)
+fles_sources(fles_io archives -O1 flesnet/archive_*.cpp flesnet/core_finder.cpp flesnet/coverage.cpp flesnet/inputs.cpp flesnet/links.cpp
+  inputs/*.cpp flesnet/ordered_sources.cpp flesnet/timeslice_order.cpp)
+fles_sources(fles_io settings -O0 flesnet/mapping*.cpp flesnet/subscriber.cpp)
+
+set_target_properties(fles_io PROPERTIES EXPORT_NAME io)
+install(TARGETS fles_io EXPORT fles_io)
+install(EXPORT fles_io NAMESPACE fles:: FILE fles-io-targets.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/fles)
+fles_install_headers(io/flesnet/mapping.hpp io/input_reader.hpp io/result_reader.hpp io/setup/menu_file.hpp
+  io/setup/settings_file.hpp io/setup/setup_file.hpp)

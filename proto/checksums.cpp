@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -40,6 +41,11 @@ class Checksum {
     add(values.size());
     for (const Value& value : values) add(value);
   }
+  template <class Value>
+  void add(const std::optional<Value>& value) {
+    add(value.has_value());
+    if (value) add(*value);
+  }
   void add(const std::string& text) { add_bytes(bytes_of(text)); }
 
   void add(const Cut& cut) {
@@ -51,13 +57,24 @@ class Checksum {
     (*this)(particle, cuts, constrain_mass);
   }
   void add(const Channel& channel) {
-    const auto& [name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas, ctau, beyond] =
-        channel;
-    (*this)(name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas, ctau, beyond);
+    const auto& [name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas, ctau, beyond,
+                 model, mother_cuts, rotated] = channel;
+    (*this)(name, pdg, mass, daughters, anti, collinear, meeting, cuts, final_cuts, vetoes, sigmas, ctau, beyond, model,
+            mother_cuts, rotated);
   }
   void add(const Line& line) {
-    const auto& [name, event_cuts, channels, cuts, min_candidates, prescale] = line;
-    (*this)(name, event_cuts, channels, cuts, min_candidates, prescale);
+    const auto& [name, event_cuts, channels, cuts, min_candidates, prescale, analysis] = line;
+    (*this)(name, event_cuts, channels, cuts, min_candidates, prescale, analysis);
+  }
+  void add(const TreeModel& model) {
+    const auto& [features, nodes, roots, base, is_logistic] = model;
+    (*this)(features, nodes, roots, base, is_logistic);
+  }
+  void add(const AnalysisSettings& analysis) {
+    const auto& [make, checksum, event_columns, track_columns, candidate_columns, histograms, parameters] = analysis;
+    (*this)(checksum, event_columns, track_columns, candidate_columns);
+    for (const auto& [name, bins, min, max] : histograms) (*this)(name, bins, min, max);
+    for (const auto& [name, value] : parameters) (*this)(name, value);
   }
   void add(const EventSettings& settings) { for_each_event_key(settings, KeyAdder{*this}); }
   void add(const DownstreamSettings& settings) {
@@ -113,8 +130,8 @@ std::uint64_t checksum_of(const Setup& setup) {
 
 std::uint64_t checksum_of(const Menu& menu) {
   Checksum add;
-  const auto& [events, channels, lines, keep, downstream, rings, species] = menu;
-  add(species, events, channels, lines, downstream, rings);
+  const auto& [events, channels, lines, keep, downstream, rings, species, classes, analysis] = menu;
+  add(species, events, channels, lines, downstream, rings, classes, analysis);
   return add.value();
 }
 

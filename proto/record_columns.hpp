@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <map>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include "proto/columns.hpp"
 #include "reco/data/events.hpp"
@@ -12,6 +14,13 @@
 // The columns of a result's records. for_each_member() calls `visit(name, member)` for each of them. A new member needs
 // a line here and nothing else; without that line, layout_of_record() does not compile.
 namespace fles::proto {
+
+struct ColumnName {
+  constexpr ColumnName(const char* whole) : prefix(whole) {}
+  constexpr ColumnName(std::string_view first, std::string_view second) : prefix(first), rest(second) {}
+
+  std::string_view prefix, rest;
+};
 
 template <class Visit>
 constexpr void for_each_member(const Track& track, const Visit& visit) {
@@ -75,6 +84,43 @@ constexpr void for_each_member(const Event& event, const Visit& visit) {
   visit("tracks", event.tracks);
   visit("primaries", event.primaries);
   visit("candidates", event.decays);
+  visit("multiplicity_class", event.multiplicity_class);
+  for (const auto& [sums, side] : {std::pair{&event.backward, "backward_"}, {&event.forward, "forward_"}}) {
+    visit(ColumnName{side, "tracks"}, sums->tracks);
+    visit(ColumnName{side, "q1x"}, sums->q1x);
+    visit(ColumnName{side, "q1y"}, sums->q1y);
+    visit(ColumnName{side, "q2x"}, sums->q2x);
+    visit(ColumnName{side, "q2y"}, sums->q2y);
+  }
+}
+
+template <class Visit>
+constexpr void for_each_member(const TrackAtVertex& track, const Visit& visit) {
+  visit("px", track.px);
+  visit("py", track.py);
+  visit("pz", track.pz);
+  visit("impact_x", track.impact_x);
+  visit("impact_y", track.impact_y);
+  visit("vertex_covariances", track.covariances);
+  visit("impact", track.impact);
+  visit("chi2_primary", track.chi2_primary);
+  visit("primary", track.primary);
+}
+
+template <class Visit>
+constexpr void for_each_value(const Values& values, const Visit& visit) {
+  for (std::size_t variable = 0; variable < values.size(); ++variable)
+    visit(ColumnName{"value_", kVariableNames[variable]}, values[variable]);
+}
+
+template <class Visit>
+constexpr void for_each_member(const DecayDaughter& daughter, const Visit& visit) {
+  visit("track", daughter.track);
+  visit("pdg", daughter.pdg);
+  visit("px", daughter.px);
+  visit("py", daughter.py);
+  visit("pz", daughter.pz);
+  for_each_value(daughter.values, visit);
 }
 
 template <class Visit>
@@ -100,6 +146,15 @@ constexpr void for_each_member(const Decay& decay, const Visit& visit) {
   visit("sigma_decay_length", decay.sigma_decay_length);
   visit("ctau", decay.ctau);
   visit("sigma_ctau", decay.sigma_ctau);
+  visit("first_daughter", decay.first_daughter);
+  visit("daughter_count", decay.daughter_count);
+  visit("index", decay.index);
+  visit("energy", decay.energy);
+  visit("primary_px", decay.primary_px);
+  visit("primary_py", decay.primary_py);
+  visit("primary_pz", decay.primary_pz);
+  visit("covariances", decay.covariances);
+  for_each_value(decay.values, visit);
 }
 
 template <class Visit>
@@ -151,6 +206,19 @@ template <class Record>
   if constexpr (std::is_same_v<Record, Identity>) {
     record.ring = kNoRing;
     record.species = kUnidentified;
+  } else if constexpr (std::is_same_v<Record, TrackAtVertex>) {
+    record.px = record.py = record.pz = record.chi2_primary = kUnmeasured;
+    record.impact_x = record.impact_y = record.impact = kUnmeasured;
+    record.covariances.fill(kUnmeasured);
+  } else if constexpr (std::is_same_v<Record, Event>) {
+    record.multiplicity_class = -1;
+    record.backward = record.forward = {0, kUnmeasured, kUnmeasured, kUnmeasured, kUnmeasured};
+  } else if constexpr (std::is_same_v<Record, Decay>) {
+    record.energy = record.primary_px = record.primary_py = record.primary_pz = kUnmeasured;
+    record.covariances.fill(kUnmeasured);
+    record.values.fill(kUnmeasured);
+  } else if constexpr (std::is_same_v<Record, DecayDaughter>) {
+    record.values.fill(kUnmeasured);
   }
   return record;
 }
@@ -158,7 +226,7 @@ template <class Record>
 template <class Record>
 [[nodiscard]] constexpr std::size_t named_bytes() {
   std::size_t bytes = 0;
-  for_each_member(Record{}, [&](const char* /*name*/, const auto& member) { bytes += sizeof member; });
+  for_each_member(Record{}, [&](ColumnName /*name*/, const auto& member) { bytes += sizeof member; });
   return bytes;
 }
 
@@ -169,8 +237,9 @@ template <class Record>
   static const std::string layout = [] {
     const Record record{};
     std::map<const void*, std::string> by_address;
-    for_each_member(record,
-                    [&]<class T>(const char* name, const T& member) { add_column<T>(by_address[&member], name); });
+    for_each_member(record, [&]<class T>(ColumnName name, const T& member) {
+      add_column<T>(by_address[&member], std::string(name.prefix).append(name.rest));
+    });
     std::string text;
     for (const auto& [address, column] : by_address) text.append(text.empty() ? "" : " ").append(column);
     return text;

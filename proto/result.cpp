@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "proto/record_columns.hpp"
+#include "proto/status.pb.h"
 #include "proto/tables.hpp"
 #include "proto/time.hpp"
 
@@ -40,11 +41,16 @@ template <class Visit, class Output>
 void visit_reconstructed(Visit& visit, Output& output) {
   visit_records(visit, "tracks", output.tracks.tracks);
   visit_values(visit, "tracks", "event", output.events.event_of_track, kNoEvent);
+  visit_records(visit, "tracks", output.events.at_vertex);
   visit_values(visit, "track_hits", "hit_id", output.tracks.hit_ids);
   visit_records(visit, "flagged_windows", output.tracks.flagged);
   visit_records(visit, "events", output.events.events);
   visit_records(visit, "candidates", output.events.decays);
   visit_values(visit, "candidate_tracks", "track", output.events.decay_tracks);
+  visit_records(visit, "daughters", output.events.daughters);
+  visit_values(visit, "user_event_cells", "value", output.user.of_events);
+  visit_values(visit, "user_track_cells", "value", output.user.of_tracks);
+  visit_values(visit, "user_candidate_cells", "value", output.user.of_decays);
   if (auto& all = output.identities) {
     visit_records(visit, "identities", all->identities);
     visit_values(visit, "identity_hits", "hit_id", all->hit_ids);
@@ -146,11 +152,39 @@ void check_indices(const SliceOutput& output, const Legend& legend) {
 
   const auto is_sound = [&](const Decay& decay) {
     return lies_within(decay.first_track, decay.track_count, events.decay_tracks.size()) &&
+           lies_within(decay.first_daughter, decay.daughter_count, events.daughters.size()) &&
            decay.channel < legend.channels_size();
   };
   demand(std::ranges::all_of(events.decays, is_sound),
          "a candidate's tracks or channel lie outside its result or menu");
+  const Legend::Analysis& analysis = legend.analysis();
+  demand(output.user.of_events.size() == events.events.size() * analysis.event_columns().size() &&
+             output.user.of_tracks.size() == tracks.tracks.size() * analysis.track_columns().size() &&
+             output.user.of_decays.size() == events.decays.size() * analysis.candidate_columns().size(),
+         "a result's own columns are of another menu");
   if (output.identities) check_identities(*output.identities, tracks.tracks.size());
+}
+
+/// Earlier versions stored neither daughters nor the candidates' numbers.
+void number_candidates(Column<Decay>& decays) {
+  for (std::size_t row = 1; row < decays.size(); ++row) {
+    if (decays[row].daughter_count == 0 && decays[row].window == decays[row - 1].window)
+      decays[row].index = decays[row - 1].index + 1;
+  }
+}
+
+std::vector<fles::Histogram> user_histograms_of(const SliceResult& header, const Legend& legend) {
+  Quality quality;
+  const auto& binnings = legend.analysis().histograms();
+  demand(quality.ParseFromString(header.quality()) && quality.user_size() <= binnings.size(),
+         "a result's histograms are damaged, or of another menu");
+  std::vector<fles::Histogram> histograms;
+  for (int h = 0; h < quality.user_size(); ++h) {
+    const auto& counts = quality.user(h).counts();
+    demand(counts.size() - 2 <= binnings[h].bins(), "a result's histogram has too many bins");
+    histograms.push_back({{counts.begin(), counts.end()}});
+  }
+  return histograms;
 }
 
 /// Reads and checks all but the hits and digis, of which it only checks the numbers.
@@ -160,6 +194,8 @@ void read_reconstructed(const SliceResult& header, const FrameTables& tables, co
   output.identities = header.has_identification_seconds() ? std::optional(Identities{}) : std::nullopt;
   visit_reconstructed(tables, output);
   check_indices(output, legend);
+  number_candidates(output.events.decays);
+  output.quality.user = user_histograms_of(header, legend);
 
   const auto has = [&](const char* table) { return tables.rows(table) > 0; };
   demand(has("hits") == (header.has_hit_finding() && has("track_hits")), "a result's tracks and their hits disagree");

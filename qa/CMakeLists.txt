@@ -17,5 +17,5 @@ fles_sources(fles_qa rows -O1 display.cpp hit_matching.cpp result.cpp true_scene
 fles_sources(fles_qa detector -O0 alignment.cpp inspection.cpp residuals.cpp)
 fles_sources(fles_qa losses -O0 los*.cpp)
 fles_sources(fles_qa statistics -O1 statistics.cpp)
-fles_sources(fles_qa figures -O0 events.cpp following.cpp identification.cpp json.cpp page.cpp plots.cpp ring*.cpp
+fles_sources(fles_qa figures -O0 efficiency_maps.cpp events.cpp following.cpp identification.cpp json.cpp matches.cpp page.cpp plots.cpp ring*.cpp
   selection.cpp summary.cpp table.cpp tracks.cpp true_decays.cpp)

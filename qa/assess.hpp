@@ -11,6 +11,7 @@ void assess_finding(const Truth& truth, const Result& result, Report& report);
 void assess_fit(const Truth& truth, const Result& result, Report& report);
 void assess_events(const Truth& truth, const Result& result, Report& report);
 void assess_selection(const Truth& truth, const Result& result, Report& report);
+void draw_efficiency_maps(const Truth& truth, const Result& result, Report& report);
 /// The same for the detectors behind the tracker.
 void assess_occupancy(const Truth& truth, const Result& result, Report& report);
 void assess_following(const Truth& truth, const Result& result, Report& report);
@@ -33,6 +34,7 @@ void assess_identification(const Truth& truth, const Result& result, Report& rep
     assess_identification(truth, result, report);
   }
   assess_selection(truth, result, report);
+  draw_efficiency_maps(truth, result, report);
   return report;
 }
 

@@ -32,19 +32,6 @@ std::vector<DecayOfChannel> lost_decays(const Replay& replay, const TrueChannel&
   return lost;
 }
 
-/// The latest particle that all of them come from.
-Index mother_of(const Truth& truth, const List<Index>& particles) {
-  const auto descends = [&](Index particle, Index from) {
-    for (std::size_t steps = 0; particle != kNobody && particle != from && steps < truth.particles.size(); ++steps)
-      particle = truth.particles[particle].parent;
-    return particle == from;
-  };
-  Index mother = truth.particles[particles[0]].parent;
-  while (mother != kNobody && !std::ranges::all_of(particles, [&](Index one) { return descends(one, mother); }))
-    mother = truth.particles[mother].parent;
-  return mother;
-}
-
 void add_section(const std::string& name, const std::vector<Cause>& causes, const std::string& counted,
                  Report& report) {
   if (causes.empty()) return;
@@ -87,8 +74,8 @@ std::string explain(const Replay& replay, std::uint64_t particle_id) {
   const std::vector<TrueChannel> channels = true_decays(truth, Program(replay.result.menu));
   for (std::size_t c = 0; c < channels.size(); ++c) {
     for (const bool anti : {false, true}) {
-      for (const auto& [particles, unused] : channels[c].of(anti)) {
-        if (mother_of(truth, particles) != index) continue;
+      for (const auto& [particles, own] : channels[c].of(anti)) {
+        if (own.mother != index) continue;
         is_decay = true;
         const DecayOfChannel decay{particles, anti};
         const bool is_found = is_candidate(replay.result, c, decay);
@@ -120,7 +107,7 @@ std::string list_losses(const Replay& replay, std::size_t most) {
     const std::vector<DecayOfChannel> decays = lost_decays(replay, channels[c], c, most);
     const std::vector<Cause> own = why_no_candidate(replay, c, decays, false);
     for (std::size_t i = 0; i < own.size(); ++i) {
-      const Index mother = mother_of(replay.truth, decays[i].particles);
+      const Index mother = channels[c].of(decays[i].anti).at(decays[i].particles).mother;
       if (mother != kNobody)
         text += fmt::format("{},{},{},{}\n", replay.truth.particles[mother].id, replay.result.menu.channels[c].name,
                             own[i].stage, own[i].cut);

@@ -28,6 +28,7 @@ bool is_of_identification(const Cut& cut) {
 Menu menu_for(const Menu& whole, std::size_t channel) {
   Menu menu = whole;
   menu.lines.clear();
+  menu.analysis.reset();
   menu.keep = Keep::kAll;
   menu.channels.resize(channel + 1);
   for (std::size_t c = channel; c-- > 0;) {
@@ -43,6 +44,7 @@ Menu menu_for(const Menu& whole, std::size_t channel) {
   }
   for (Channel& one : menu.channels) {
     for (Daughter& daughter : one.daughters) std::erase_if(daughter.cuts, is_of_identification);
+    std::erase_if(one.mother_cuts, is_of_identification);
   }
   return menu;
 }
@@ -77,6 +79,9 @@ std::vector<MenuCut> cuts_of(const Menu& menu) {
           "daughters", channel.name + "." + channel.daughters[d].particle, menu,
           [c, d](Menu& one) -> std::vector<Cut>& { return one.channels[c].daughters[d].cuts; }, all);
     }
+    add_bounds(
+        "daughters", channel.name + ".mother", menu,
+        [c](Menu& one) -> std::vector<Cut>& { return one.channels[c].mother_cuts; }, all);
     all.push_back({"combinations", channel.name + ".beyond_first_hit", channel.beyond_first_hit, 100,
                    [c](Menu& one, double value) { one.channels[c].beyond_first_hit = static_cast<float>(value); }});
     all.push_back({"combinations", channel.name + ".meeting_chi2", channel.meeting_chi2, 1e5,
@@ -114,6 +119,10 @@ class DecayDiagnosis {
         tracks_of_event_(replay.result.events.size()) {
     for (const auto& [particle, track] : tracked_particles(replay.truth, replay.result))
       track_of_[static_cast<Index>(particle - replay.truth.particles.data())] = track;
+    // That of a mother may be shorter than the others.
+    for (const FoundTrack& track : replay.result.tracks) {
+      if (track.particle != kNobody) track_of_.try_emplace(track.particle, &track);
+    }
     for (const FoundTrack& track : replay.result.tracks) {
       if (track.event != kNobody) tracks_of_event_[track.event].push_back(&track);
     }
@@ -221,11 +230,15 @@ class DecayDiagnosis {
     }
     std::vector<bool> found(trials.size());
     const Channel& own = menu.channels.back();
-    for (const Decay& decay :
-         Selector(replay_.setup, menu, replay_.settings, {.backend = Backend::kSimd}).run(tracks, species).decays) {
+    const Events events =
+        Selector(replay_.setup, menu, replay_.settings, {.backend = Backend::kSimd}).run(tracks, species);
+    const auto only_daughters = [](std::span<const std::uint32_t> indices, const Trial& trial) {
+      return std::ranges::max(indices) < trial.daughters;
+    };
+    for (const Decay& decay : events.decays) {
       const Trial& trial = trials[decay.window];
       if (decay.channel + 1U == menu.channels.size() && decay.track_count == trial.daughters &&
-          (decay.pdg != own.pdg) == trial.anti)
+          only_daughters(events.tracks_of(decay), trial) && (decay.pdg != own.pdg) == trial.anti)
         found[decay.window] = true;
     }
     return found;

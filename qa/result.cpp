@@ -17,9 +17,6 @@ namespace {
 
 constexpr const char* kIdentitiesFile = "identities.csv";
 
-constexpr std::array kStoredVariables{kP,        kPt,          kChi2Ndf,           kChi2Primary, kMass,
-                                      kMassPull, kDecayLength, kDecaySignificance, kCtau};
-
 /// The commonest of some indices, and how often it occurs. Of equally common ones, the lowest.
 std::pair<Index, std::size_t> commonest(List<Index> votes) {
   std::ranges::sort(votes);
@@ -73,6 +70,7 @@ class Reader {
          table.next_row();) {
       events_.add(table, kId);
       FoundEvent& event = result_.events.emplace_back();
+      event.id = table.text(kId);
       for (std::size_t i = 0; i < event.vertex.size(); ++i) {
         event.vertex[i] = coordinate(table, kVertex + i, kTime);
         if (!std::isfinite(event.vertex[i])) table.reject(kVertex + i, "a finite number");
@@ -116,11 +114,18 @@ class Reader {
   }
 
   void read_candidates() {
-    enum Name : std::size_t { kEvent, kChannel, kPdg, kTrackIds, kNumbers };
+    enum Name : std::size_t { kEvent, kChannel, kPdg, kTrackIds, kNumbers, kId = kNumbers + 11, kFirstOptional };
+    std::vector<std::string> optional{"candidate_id"};
+    std::vector<Variable> variables;
+    for (int variable = kOfCandidate.first; variable < kOfCandidate.end; ++variable) {
+      if (variable == kMass || variable == kChi2Primary || variable == kDecayLength || variable == kCtau) continue;
+      optional.emplace_back(name_of(variables.emplace_back(static_cast<Variable>(variable))));
+    }
     const std::vector<Channel>& channels = result_.menu.channels;
     for (io::TableReader table(path_of("candidates.csv"),
                                {"event_id", "channel", "pdg", "track_ids", "mass", "sigma_mass", "px", "py", "pz",
-                                "chi2", "ndf", "chi2_primary", "decay_length", "sigma_decay_length", "ctau"});
+                                "chi2", "ndf", "chi2_primary", "decay_length", "sigma_decay_length", "ctau"},
+                               optional);
          table.next_row();) {
       const auto channel = std::ranges::find(channels, table.text(kChannel), &Channel::name);
       if (channel == channels.end()) table.reject(kChannel, "in menu.toml");
@@ -135,6 +140,12 @@ class Reader {
       }
       std::ranges::sort(decay.particles);
       decay.values = values_of(table, kNumbers, channel->mass);
+      decay.id = table.has(kId) ? std::string(table.text(kId)) : std::to_string(result_.candidates.size() - 1);
+      for (std::size_t column = kFirstOptional; const Variable variable : variables) {
+        if (table.has(column) && !std::isnan(table.get<float>(column)))
+          decay.values[variable] = table.get<float>(column);
+        ++column;
+      }
     }
     require_rows("candidates.csv", result_.candidates.size(), result_.summary.candidates);
   }
@@ -277,7 +288,7 @@ class Reader {
     return species;
   }
 
-  /// In single precision, as the selection has them.
+  /// Those that follow from the columns which every release has. In single precision, as the selection has them.
   static Values values_of(const io::TableReader& table, std::size_t first, float nominal_mass) {
     std::array<float, 11> cells{};
     for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = table.get<float>(first + i);
@@ -304,8 +315,6 @@ class Reader {
 };
 
 }  // namespace
-
-bool is_stored(Variable variable) { return std::ranges::count(kStoredVariables, variable) > 0; }
 
 Result::Result(const std::filesystem::path& out, const Truth& truth)
     : folder(out),

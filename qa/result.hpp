@@ -80,6 +80,7 @@ struct FoundTrack {
 };
 
 struct FoundEvent {
+  std::string id{};
   std::array<double, 4> vertex{}, sigma{};  ///< x, y, z, t
   std::uint64_t triggers = 0;
   Values values{};
@@ -94,6 +95,7 @@ struct FoundEvent {
 };
 
 struct FoundDecay {
+  std::string id{};  ///< In a result of release 0.1.0, its row.
   Index event = kNobody;
   Index channel = kNobody;
   bool anti = false;
@@ -133,8 +135,5 @@ struct Tracked {
 
 /// All particles that have such a track.
 [[nodiscard]] List<Tracked> tracked_particles(const Truth& truth, const Result& result);
-
-/// Whether FoundDecay::values has this variable.
-[[nodiscard]] bool is_stored(Variable variable);
 
 }  // namespace fles::qa

@@ -194,7 +194,6 @@ class LineCheck {
              std::cmp_equal(std::count(events.begin(), events.end(), true), seen->second);
     };
     if (is_seen(fired)) return true;
-    if (!std::ranges::all_of(condition_.cuts, is_stored, &Bounds::variable)) return false;
     List<int> candidates(fired.size());
     for (const FoundDecay& candidate : result_.candidates) {
       candidates[candidate.event] += takes(candidate) && passes(condition_.cuts, candidate.values) ? 1 : 0;

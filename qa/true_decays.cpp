@@ -11,12 +11,6 @@ namespace {
 
 constexpr std::int64_t kPhotonCode = 22;
 
-/// The code of the one with positive charge.
-std::int64_t code_of(std::uint16_t species) {
-  const std::int64_t code = kSpeciesNames.at(std::countr_zero(species)).code;
-  return species == kElectron || species == kMuon ? -code : code;
-}
-
 bool is_lepton_pair(const Search& search) {
   const auto are = [&](Species species) {
     return std::ranges::all_of(search.slots,
@@ -40,7 +34,7 @@ struct Chain {
     for (const Slot& slot : search.slots) {
       const int conjugate = slot.sign == 0 ? 1 : sign * slot.sign;
       if (slot.channel == kNone) {
-        ends.push_back(conjugate * code_of(slot.species));
+        ends.push_back(sign > 0 ? slot.pdg : slot.anti_pdg);
       } else {
         links.push_back(conjugate * program.searches[slot.channel].pdg);
         add(program, program.searches[slot.channel], conjugate);
@@ -71,12 +65,13 @@ class Family {
     Chain chain;
     chain.add(program, search, sign);
     TrueDecays found;
+    if (std::ranges::count(search.slots, kRotated, &Slot::use) > 0) return found;
     if (search.pdg == kPhotonCode) {
-      for (const List<Index>& pair : conversions_) add_if_whole(pair, chain, found);
+      for (const List<Index>& pair : conversions_) add_if_whole(particles_[pair[0]].parent, pair, chain, found);
       return found;
     }
     for (Index i = 0; i < std::ssize(particles_); ++i) {
-      if (particles_[i].pdg == sign * search.pdg) add_if_whole(ends_of(i, chain), chain, found);
+      if (particles_[i].pdg == sign * search.pdg) add_if_whole(i, ends_of(i, chain), chain, found);
     }
     return found;
   }
@@ -95,14 +90,22 @@ class Family {
     return ends;
   }
 
-  void add_if_whole(List<Index> ends, const Chain& chain, TrueDecays& found) const {
+  void add_if_whole(Index mother, List<Index> ends, const Chain& chain, TrueDecays& found) const {
     std::vector<std::int64_t> codes;
     codes.reserve(ends.size());
     for (const Index i : ends) codes.push_back(particles_[i].pdg);
     if (!std::ranges::is_permutation(codes, chain.ends)) return;
+    bool findable = true;
+    for (Index& end : ends) {
+      // The mother's own track stands for a neutral daughter.
+      constexpr int kLeastMotherStations = 3;
+      const bool is_missing = particles_[end].charge == 0;
+      if (is_missing) end = particles_[end].parent;
+      findable &=
+          is_missing ? std::popcount(particles_[end].stations) >= kLeastMotherStations : particles_[end].findable;
+    }
     std::ranges::sort(ends);
-    const bool findable = std::ranges::all_of(ends, [&](Index i) { return particles_[i].findable; });
-    found[ends] = {particles_[ends.front()].collision, findable, findable};
+    found[ends] = {particles_[ends.front()].collision, findable, findable, mother};
   }
 
   const List<Particle>& particles_;

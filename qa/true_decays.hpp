@@ -13,6 +13,7 @@ struct TrueDecay {
   Index collision;
   bool in_tracker;  ///< Whether all its final particles are findable there.
   bool findable;    ///< The same, and the leptons of a pair also in the detectors that identify them.
+  Index mother;     ///< kNobody for a photon that the truth leaves out.
 };
 
 /// The decays of one particle in one channel, by their final particles in order.

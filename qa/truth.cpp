@@ -200,18 +200,20 @@ RowIndex Truth::read_collisions() {
   for (io::TableReader table(file, {"event_id", "t", "x", "y", "z"}); table.next_row();) {
     ids.push_back(table.get<std::uint64_t>(kId));
     const auto [x, y, z] = triple(table, kPosition);
-    collisions.push_back({.vertex = {x, y, z, since_epoch(table.get<Time>(kTime))}});
+    collisions.push_back({.vertex = {x, y, z, since_epoch(table.get<Time>(kTime))}, .id = ids.back()});
   }
   return {ids, file, "event_id"};
 }
 
 RowIndex Truth::read_particles(const RowIndex& collisions_by_id) {
-  enum Name : std::size_t { kId, kEvent, kParent, kPdg, kCharge, kOrigin, kTime, kTriples };
+  enum Name : std::size_t { kId, kEvent, kParent, kPdg, kCharge, kOrigin, kTime, kTriples, kEmbedded = kTriples + 12 };
   const std::filesystem::path file = *find_table(folder, kParticlesFile);
   List<std::uint64_t> ids;
   List<std::optional<std::uint64_t>> parents;
-  for (io::TableReader table(file, {"particle_id", "event_id", "parent_id", "pdg", "charge", "origin", "t1", "vx", "vy",
-                                    "vz", "px", "py", "pz", "x1", "y1", "z1", "px1", "py1", "pz1"});
+  for (io::TableReader table(file,
+                             {"particle_id", "event_id", "parent_id", "pdg", "charge", "origin", "t1", "vx", "vy", "vz",
+                              "px", "py", "pz", "x1", "y1", "z1", "px1", "py1", "pz1"},
+                             {"embedded"});
        table.next_row();) {
     ids.push_back(table.get<std::uint64_t>(kId));
     const bool orphan = table.text(kParent).starts_with('-') && table.get<std::int64_t>(kParent) < 0;
@@ -227,7 +229,8 @@ RowIndex Truth::read_particles(const RowIndex& collisions_by_id) {
                          .momentum = triple(table, kTriples + 3),
                          .entry = triple(table, kTriples + 6),
                          .entry_momentum = triple(table, kTriples + 9),
-                         .entry_time = since_epoch(table.get<Time>(kTime))});
+                         .entry_time = since_epoch(table.get<Time>(kTime)),
+                         .embedded = table.has(kEmbedded) && table.get<std::int64_t>(kEmbedded) != 0});
   }
   RowIndex rows(ids, file, "particle_id");
   for (std::size_t row = 0; row < particles.size(); ++row) {

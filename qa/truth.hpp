@@ -37,6 +37,7 @@ struct Collision {
   std::array<double, 4> vertex{};  ///< x, y, z, t
   std::size_t findable = 0;
   std::size_t findable_primaries = 0;
+  std::uint64_t id = 0;
 };
 
 struct Particle {
@@ -53,6 +54,7 @@ struct Particle {
   std::uint64_t layers = 0;    ///< The same for the stations behind the tracker.
   int ring_hits = 0;
   bool findable = false;  ///< In the tracker.
+  bool embedded = false;
 
   [[nodiscard]] double p() const;
   /// Whether it is this particle or its antiparticle.

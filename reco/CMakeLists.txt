@@ -13,7 +13,7 @@ fles_sources(fles_reco tracking tracking/*/*.cpp)
 fles_sources(fles_reco matching pid/matching/*.cpp)
 fles_sources(fles_reco pid pid/*.cpp pid/rich/*.cpp pid/tof/*.cpp)
 fles_sources(fles_reco selection kfparticle/*.cpp trigger/*.cpp vertexing/*.cpp)
-fles_sources(fles_reco pipeline pipeline/batch_worker.cpp pipeline/joining.cpp pipeline/pipeline.cpp
+fles_sources(fles_reco pipeline pipeline/analysis_runner.cpp pipeline/batch_worker.cpp pipeline/joining.cpp pipeline/pipeline.cpp
              pipeline/slice_*.cpp)
 fles_sources(fles_reco tracker pipeline/assembler.cpp pipeline/fitter.cpp pipeline/hit_finder.cpp pipeline/names.cpp
              pipeline/reconstructor.cpp)

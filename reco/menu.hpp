@@ -2,7 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -14,6 +19,9 @@
 // Everything that changes events, candidates and decisions. It mirrors the menu file; docs/reference/menu.md lists the
 // particles and variables.
 namespace fles {
+
+class Analysis;
+class Booking;
 
 inline constexpr std::size_t kMaxLines = 64;
 inline constexpr std::size_t kMaxDaughters = 8;
@@ -27,9 +35,26 @@ struct Cut {
 
 struct Daughter {
   /// A charged track, such as "pi-" or "he3++"; or an earlier channel, such as "lambda" or "anti-lambda".
+  /// The second of two may be "n", "pi0" or "nu". It then has the momentum that the first lacks of the mother's track.
   std::string particle;
   std::vector<Cut> cuts{};
   bool constrain_mass = true;  ///< For a channel's candidate: whether it takes that channel's mass.
+};
+
+/// Boosted decision trees, whose score is the variable `bdt`.
+struct TreeModel {
+  struct Node {
+    std::int32_t feature;  ///< Negative for a leaf.
+    float value;           ///< A leaf's, or the threshold.
+    /// Later nodes: for a feature that is below the threshold, for one that is not, and for a NaN.
+    std::int32_t below, above, missing;
+  };
+
+  std::vector<std::string> features{};  ///< Variables, such as "pt", "primaries" or "daughter0_chi2_primary".
+  std::vector<Node> nodes{};
+  std::vector<std::int32_t> roots{};
+  float base = 0;            ///< To which the trees' leaves are added, in order.
+  bool is_logistic = false;  ///< Whether the score is 1 / (1 + exp(-sum)).
 };
 
 struct Channel {
@@ -52,7 +77,18 @@ struct Channel {
   float ctau = 0;  ///< Its mean life in cm, for the `score` and for embedding. Zero: not given.
   /// So far behind a track's first hit the decay is still looked for, as the finder may have added hits of chance; cm.
   float beyond_first_hit = 0;
+  std::optional<TreeModel> model{};
+  std::vector<Cut> mother_cuts{};  ///< With a neutral daughter: on the mother's own track.
+  /// Whether its last track is turned by 180 degrees around the beam, which leaves only combinations of chance.
+  bool rotated = false;
 };
+
+enum class Background { kLikeSign, kRotated };
+
+/// A channel that gives the combinations of chance of `signal`. Its name ends in ".like_sign" or ".rotated".
+/// `earlier` are those that will stand before it. Throws std::invalid_argument if `signal` has no charged track to
+/// change.
+[[nodiscard]] Channel background_of(const Channel& signal, Background kind, std::span<const Channel> earlier);
 
 /// One reason to keep an event.
 struct Line {
@@ -62,6 +98,7 @@ struct Line {
   std::vector<Cut> cuts{};              ///< On those candidates.
   int min_candidates = 1;
   std::uint32_t prescale = 1;  ///< On average one in so many events that fire the line is accepted. Zero: none.
+  bool analysis = false;       ///< Whether it also needs the word of the menu's analysis.
 };
 
 struct EventSettings {
@@ -75,6 +112,7 @@ struct EventSettings {
   int max_overlapping = 64;        ///< Collisions with no pause between them.
   int max_combinations = 1 << 24;  ///< Of daughters that are looked at, for one channel in one event.
   int max_fits = 1 << 14;          ///< Those of them that meet.
+  float subevent_eta = 2.5F;       ///< The pseudorapidity between the backward and the forward Q-vectors.
 };
 
 /// When the detectors behind the tracker rule a species out.
@@ -91,6 +129,23 @@ struct SpeciesSettings {
   float trd_hadron = 0.02F;  ///< With a smaller Identity::trd_electron, it is no electron.
 };
 
+/// A user's own code, which a Pipeline calls for each event. reco/analysis.hpp is its interface.
+struct AnalysisSettings {
+  static constexpr int kMostBins = 1000;
+
+  struct Histogram {
+    std::string name;
+    int bins = 0;
+    double min = 0, max = 0;
+  };
+
+  std::function<std::unique_ptr<Analysis>(const Booking&)> make{};  ///< Called once for each thread.
+  std::uint64_t checksum = 0;                                       ///< Of the code.
+  std::vector<std::string> event_columns{}, track_columns{}, candidate_columns{};
+  std::vector<Histogram> histograms{};
+  std::map<std::string, double> parameters{};
+};
+
 enum class Keep {
   kAll,
   kSelected,  ///< Only the selected events, with their tracks and candidates.
@@ -104,6 +159,8 @@ struct Menu {
   DownstreamSettings downstream{};
   RingSettings rings{};
   SpeciesSettings species{};
+  std::vector<std::int64_t> multiplicity_classes{};  ///< The least `primaries` of each but the last, falling.
+  std::optional<AnalysisSettings> analysis{};        ///< A Selector leaves it out, and its lines never fire.
 };
 
 /// An impossible menu. It names the place as the menu file does, so that a reader can add the line.

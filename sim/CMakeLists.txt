@@ -4,7 +4,7 @@ find_package(HepMC3 REQUIRED)
 
 add_library(fles_sim STATIC)
 add_library(fles::sim ALIAS fles_sim)
-target_link_libraries(fles_sim PUBLIC fles::io PRIVATE fles::flesnet ${HEPMC3_LIB} nlohmann_json::nlohmann_json TBB::tbb)
+target_link_libraries(fles_sim PUBLIC fles::io PRIVATE ${HEPMC3_LIB} nlohmann_json::nlohmann_json TBB::tbb)
 target_include_directories(fles_sim SYSTEM PRIVATE ${HEPMC3_INCLUDE_DIR})
 
 fles_sources(fles_sim stream -O2 apparatus.cpp decay.cpp gun.cpp hit_simulation.cpp simulation.cpp telescope.cpp

@@ -9,7 +9,17 @@
 namespace fles::sim {
 
 /// Each has its own random numbers, so that switching one part leaves the others as they were.
-enum class Purpose : std::uint64_t { kBeam, kCollision, kResponse, kModule, kNoiseTimes, kPulse, kLayers, kLayerNoise };
+enum class Purpose : std::uint64_t {
+  kBeam,
+  kCollision,
+  kResponse,
+  kModule,
+  kNoiseTimes,
+  kPulse,
+  kLayers,
+  kLayerNoise,
+  kReactionPlane
+};
 
 /// Random numbers for one thing, whichever thread comes to it, and when.
 [[nodiscard]] inline Random random_for(std::uint64_t seed, Purpose purpose, std::uint64_t index = 0,

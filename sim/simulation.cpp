@@ -4,7 +4,9 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <cmath>
 #include <exception>
+#include <numbers>
 #include <utility>
 
 #include "sim/beam.hpp"
@@ -40,6 +42,7 @@ const SimulationOptions& validated(const SimulationOptions& options) {
 void rotate_about_beam(Collision& collision, double angle) {
   const double cosine = std::cos(angle);
   const double sine = std::sin(angle);
+  collision.reaction_plane += angle;
   for (Generated& particle : collision) {
     for (Vector* const v : {&particle.momentum, &particle.offset}) {
       *v = {cosine * (*v)[0] - sine * (*v)[1], sine * (*v)[0] + cosine * (*v)[1], (*v)[2]};
@@ -124,13 +127,17 @@ class Simulation::Engine {
                                              target.thickness * random.uniform(-0.5, 0.5)});
     const CollisionOptions& wanted = options_.collisions;
     if (gun_ && !gun_->with_collisions) {
-      job.collision.clear();
+      job.collision = {};
     } else if (file_) {
       rotate_about_beam(job.collision, azimuth(random));
     } else {
       job.collision = collide_gold(wanted.source == "central" ? Centrality::kCentral : Centrality::kMinimumBias,
                                    wanted.beam_energy, random);
+      Random own = random_for(options_.seed, Purpose::kReactionPlane, index);
+      job.collision.reaction_plane = azimuth(own);
     }
+    job.event.impact_parameter = job.collision.impact_parameter;
+    job.event.reaction_plane = std::remainder(job.collision.reaction_plane, 2 * std::numbers::pi);
     embedder_.add_to(job.collision, random);
     if (gun_) gun_->shoot(random, job.collision);
     job.cascade = transport(job.collision, job.event, apparatus_, options_.processes, random);

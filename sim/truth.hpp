@@ -14,6 +14,8 @@ struct TrueEvent {
   std::int64_t id;
   Time time;
   Vector vertex;
+  double impact_parameter = 0;  ///< In fm, or NaN if the generator does not tell.
+  double reaction_plane = 0;    ///< Its azimuth, from -pi to pi.
 };
 
 enum class Origin { kPrimary, kDecay, kOther };
@@ -28,7 +30,7 @@ struct Crossing {
   Time time;             ///< By the true clock.
 };
 
-/// A particle that crossed a sensor or was embedded, or an ancestor of one. It comes after its parent.
+/// A particle that was generated, was embedded or crossed a sensor, or an ancestor of one. It comes after its parent.
 struct TrueParticle {
   std::int64_t id;
   std::int64_t event;
@@ -38,6 +40,7 @@ struct TrueParticle {
   Origin origin;
   Vector vertex, momentum;  ///< At birth.
   std::optional<Crossing> first{};
+  bool embedded = false;  ///< Whether it or an ancestor was added to the collision.
 };
 
 /// A crossing gave charge to a digi. Noise has no link.

@@ -32,7 +32,7 @@ add_test(NAME Sis100.FilesAreCurrent COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CU
 set_tests_properties(Layers.IncludesPointOneWay Manual.LinksAndPathsExist Sis100.FilesAreCurrent
   PROPERTIES DISABLED $<NOT:$<BOOL:${Python3_FOUND}>>)
 
-foreach(folder benchmarks calib cli deploy fuzz install io io/flesnet qa reco reco/matching reco/opencl reco/rich reco/selection
+foreach(folder benchmarks calib cli deploy fuzz install io io/flesnet python qa reco reco/matching reco/opencl reco/rich reco/selection
                scheduler services/farm services/monitor services/runtime services/store sim)
   add_subdirectory(${folder})
 endforeach()

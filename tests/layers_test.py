@@ -8,7 +8,7 @@ ROOT = Path(__file__).resolve().parents[1]
 
 # From the top down. A folder may include itself and the rows below it.
 LAYERS = [
-    ["cli"],
+    ["cli", "python"],
     ["benchmarks"],
     ["services"],
     ["scheduler", "sim", "qa"],

@@ -6,7 +6,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").rglob("*.md")]
-FOLDERS = "benchmarks cli cmake config deploy docs examples io proto qa reco scheduler services sim tests".split()
+FOLDERS = (
+    "benchmarks cli cmake config deploy docs examples io proto python qa reco scheduler services sim tests".split()
+)
 
 
 def prose_of(page: Path) -> str:

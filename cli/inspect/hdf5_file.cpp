@@ -1,5 +1,5 @@
 #include "cli/inspect/formats.hpp"
-#include "io/results/hdf5/result_tables.hpp"
+#include "io/results/hdf5/result_file.hpp"
 
 namespace fles::inspect {
 

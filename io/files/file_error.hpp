@@ -12,6 +12,8 @@ namespace fles::io {
 /// A file that cannot be read, understood or written. `what()` is one line: "file:line: cause" or "file: cause".
 class FileError : public std::runtime_error {
  public:
+  /// From the message of another.
+  explicit FileError(const std::string& message) : std::runtime_error(message) {}
   FileError(const std::filesystem::path& file, const std::string& cause)
       : std::runtime_error(file.string() + ": " + cause) {}
   FileError(const std::filesystem::path& file, std::uint64_t line, const std::string& cause)

@@ -26,6 +26,8 @@ class CsvTables {
   }
   void append(const SliceOutput& slice, const EventNotes& notes);
   void append(const LedgerRow& row);
+  /// Those of the analysis, if there is one.
+  void add_histograms(const std::vector<Histogram>& histograms);
 
   void sync();
   void publish();
@@ -38,14 +40,16 @@ class CsvTables {
   WindowGrid windows_;
   const Legend& legend_;
   bool has_slices_ = false;
-  std::string event_columns_{kEventColumns};
+  std::string event_columns_;
   TableWriter tracks_;
   TableWriter events_;
   TableWriter candidates_;
+  TableWriter daughters_;
   TableWriter flagged_windows_;
   TableWriter ledger_;
   std::optional<TableWriter> identities_;
   std::optional<TableWriter> rings_;
+  std::optional<TableWriter> histograms_;
 };
 
 }  // namespace fles::io

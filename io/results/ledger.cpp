@@ -77,6 +77,28 @@ std::vector<LedgerPart> parts_of(const LedgerEntry& entry, std::int64_t begin_ns
   return parts;
 }
 
+LedgerEntry entry_of(const SliceOutput& slice) {
+  return {.core = slice.core,
+          .rows = slice.rows,
+          .losses = slice.losses,
+          .rows_not_live = slice.rows_not_live,
+          .rows_skipped = slice.rows_skipped};
+}
+
+/// An event belongs to its window, even if its time lies just beside the core.
+std::vector<std::uint8_t> liveness_of(const Events& events, const WindowGrid& windows,
+                                      const std::vector<LedgerRow>& rows) {
+  std::vector<std::uint8_t> live;
+  for (const Event& event : events.events) {
+    const TimeRange core = windows.core(event.window);
+    const std::int64_t ns = std::clamp(event.time_ns, core.begin_ns, core.end_ns - 1);
+    const auto row =
+        std::ranges::upper_bound(rows, ns, {}, [](const LedgerRow& each) { return each.part.time.end_ns; });
+    live.push_back(row != rows.end() && row->part.time.contains(ns) && row->part.outcome == Outcome::kDone ? 1 : 0);
+  }
+  return live;
+}
+
 void BeamAccount::add(const LedgerEntry& entry, const std::vector<LedgerPart>& parts) {
   for (const LedgerPart& part : parts) {
     const std::uint64_t ns = duration_of(part.time);
@@ -111,7 +133,7 @@ double BeamAccount::live_beam_fraction() const {
   return rows_offered == 0 ? live_fraction() : rows_live / rows_offered;
 }
 
-std::vector<LedgerRow> LedgerTotals::enter(const LedgerEntry& entry) {
+std::vector<LedgerRow> LedgerTotals::enter(const LedgerEntry& entry, const SelectionCounts* counts) {
   const std::uint64_t slice = slices();
   std::vector<LedgerPart> parts = parts_of(entry, slice == 0 ? entry.core.begin_ns : end_ns);
   end_ns = entry.core.end_ns;
@@ -130,7 +152,7 @@ std::vector<LedgerRow> LedgerTotals::enter(const LedgerEntry& entry) {
     const TimeRange idle{last_row_ns.value_or(part.time.begin_ns), part.time.begin_ns};
     if (idle.begin_ns < idle.end_ns) rows.push_back({slice, {idle, Outcome::kIdle, kNoInput}, 0, entry});
     last_row_ns = part.time.end_ns;
-    rows.push_back({slice, std::move(part), std::exchange(data_rows, 0), entry});
+    rows.push_back({slice, std::move(part), std::exchange(data_rows, 0), entry, std::exchange(counts, nullptr)});
   }
   return rows;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "reco/data/losses.hpp"
+#include "reco/data/slice_output.hpp"
 #include "reco/data/time.hpp"
 
 namespace fles::io {
@@ -51,11 +52,19 @@ struct LedgerRow {
   LedgerPart part;
   std::uint64_t rows;  ///< The slice's, in the first of its parts.
   const LedgerEntry& entry;
+  const SelectionCounts* counts = nullptr;  ///< The slice's, in that part too, if it is done.
 
   [[nodiscard]] std::int64_t core_begin_ns() const {
     return std::clamp(entry.core.begin_ns, part.time.begin_ns, part.time.end_ns);
   }
 };
+
+/// Of a slice that was done in this process, at the first attempt.
+[[nodiscard]] LedgerEntry entry_of(const SliceOutput& slice);
+
+/// For each event: 1 if the rows call its time live.
+[[nodiscard]] std::vector<std::uint8_t> liveness_of(const Events& events, const WindowGrid& windows,
+                                                    const std::vector<LedgerRow>& rows);
 
 /// How much of the beam some slices have seen.
 struct BeamAccount {
@@ -86,7 +95,7 @@ struct LedgerTotals {
   [[nodiscard]] std::uint64_t slices() const { return done + dropped + failed; }
 
   /// Counts the next slice in order of time. Idle time gets a row only between others.
-  std::vector<LedgerRow> enter(const LedgerEntry& entry);
+  std::vector<LedgerRow> enter(const LedgerEntry& entry, const SelectionCounts* counts = nullptr);
 };
 
 }  // namespace fles::io

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "io/setup/menu_file.hpp"
+#include "reco/data/events.hpp"
 
 namespace fles::io {
 
@@ -24,13 +26,23 @@ struct Legend {
   Keep keep = Keep::kAll;
   std::vector<Line> lines{};
   std::vector<Channel> channels{};
+  std::optional<AnalysisSettings> analysis{};  ///< Its code and parameters may be missing.
 };
 
 [[nodiscard]] inline Legend legend_of(const MenuFile& file) {
   Legend legend{file.text, file.menu.keep};
   for (const Line& line : file.menu.lines) legend.lines.push_back({line.name, line.prescale});
   for (const Channel& channel : file.menu.channels) legend.channels.push_back({channel.name, cut_flow_steps(channel)});
+  legend.analysis = file.menu.analysis;
   return legend;
+}
+
+/// Zeros in the menu's shape, which a run without slices must report too.
+[[nodiscard]] inline SelectionCounts no_counts(const Legend& legend) {
+  SelectionCounts counts;
+  counts.lines.resize(legend.lines.size());
+  for (const Legend::Channel& channel : legend.channels) counts.cut_flows.emplace_back(channel.steps.size());
+  return counts;
 }
 
 }  // namespace fles::io

@@ -21,11 +21,13 @@ constexpr std::array kCsvTables{file::kTracks, file::kEvents,     file::kCandida
 constexpr std::array kFromDigis{file::kTrackHits, file::kFlaggedDigis, file::kSelectedDigis};
 /// Only results with a list have these.
 constexpr std::array kListedOnly{file::kField, file::kMapping, file::kOriginalEvents, file::kSelectedEvents};
+constexpr std::array kListedCsvTables{file::kDaughters, file::kHistograms};
 
 std::vector<std::string> names_for(ResultFormats formats, bool from_digis) {
   std::vector<std::string> names(kInAnyResult.begin(), kInAnyResult.end());
   names.insert(names.end(), kListedOnly.begin(), kListedOnly.end());
   if (formats.csv) names.insert(names.end(), kCsvTables.begin(), kCsvTables.end());
+  if (formats.csv) names.insert(names.end(), kListedCsvTables.begin(), kListedCsvTables.end());
   if (formats.hdf5) names.emplace_back(file::kHdf5);
   if (from_digis) names.insert(names.end(), kFromDigis.begin(), kFromDigis.end());
   return names;
@@ -63,7 +65,9 @@ ResultFolder::ResultFolder(const fs::path& folder, ResultFormats formats, bool f
 bool ResultFolder::is_own(const std::string& name) const {
   if (own_.has_list()) return own_.holds(name);
   // A result without a list has only its names to go by, and the times of the files that people edit.
-  if (!is_taken(path_ / name) || !holds_result(path_) || std::ranges::count(kListedOnly, name) > 0) return false;
+  if (!is_taken(path_ / name) || !holds_result(path_) ||
+      std::ranges::count(kListedOnly, name) + std::ranges::count(kListedCsvTables, name) > 0)
+    return false;
   if (name == file::kTrackHits) return holds_result_from_digis(path_);
   if (name != file::kMenu && name != file::kSetup) return true;
   std::error_code ignored;

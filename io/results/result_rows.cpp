@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "io/results/measured_columns.hpp"
+
 namespace fles::io {
 namespace {
 
@@ -23,6 +25,28 @@ std::string names_of_species(std::uint32_t species) {
     if ((species >> bit & 1U) != 0) names.append(names.empty() ? "" : " ").append(kNames[bit]);
   }
   return names;
+}
+
+std::string joined(const std::vector<std::string>& names) {
+  std::string cells;
+  for (const std::string& name : names) cells.append(",").append(name);
+  return cells;
+}
+
+template <class Row>
+std::string joined(const MeasuredColumns<Row>& columns) {
+  std::string cells;
+  for (const MeasuredColumn<Row>& column : columns) cells.append(",").append(column.name);
+  return cells;
+}
+
+template <class Row>
+void add_measured(TableRows& table, const MeasuredColumns<Row>& columns, const Row& row) {
+  for (const MeasuredColumn<Row>& column : columns) table.add(column.value(row));
+}
+
+void add_all(TableRows& table, std::span<const double> cells) {
+  for (const double cell : cells) table.add(cell);
 }
 
 }  // namespace
@@ -60,8 +84,17 @@ std::string name_of_link(std::uint32_t link) {
   return {name.data(), static_cast<std::size_t>(std::snprintf(name.data(), name.size(), "0x%04x", link))};
 }
 
-void add_tracks(TableWriter& file, const WindowGrid& windows, const Tracks& tracks, const Events& events,
-                const InputEvents& input) {
+std::string track_header(const Legend& legend) {
+  return "track_id,hit_ids,event_id,z,x,y,tx,ty,qp,t,sigma_x,sigma_y,sigma_tx,sigma_ty,sigma_qp,sigma_t,"
+         "chi2,ndf,momentum_measured,last_z,last_x,last_y,last_tx,last_ty,last_qp,last_t,"
+         "charge,mass,dedx,sigma_dedx,species,score,pass,primary" +
+         joined(vertex_columns(false)) + joined(kUserTracks.names(legend));
+}
+
+void add_tracks(TableWriter& file, const WindowGrid& windows, const SliceOutput& slice, const Legend& legend) {
+  const Tracks& tracks = slice.tracks;
+  const Events& events = slice.events;
+  const InputEvents& input = slice.input_events;
   file.add_rows(tracks.tracks.size(), [&](TableRows& table, std::size_t row) {
     const Track& track = tracks.tracks[row];
     const std::int32_t event = events.event_of_track.at(row);
@@ -74,10 +107,18 @@ void add_tracks(TableWriter& file, const WindowGrid& windows, const Tracks& trac
     add_state(table, track.last);
     table.add(int{track.charge}, track.mass, track.dedx, track.sigma_dedx);
     table.add_text(names_of_species(track.species));
-    table.add(track.score, track.pass);
+    table.add(track.score, track.pass, events.at_vertex.at(row).primary);
+    add_measured(table, vertex_columns(false), events.at_vertex[row]);
+    add_all(table, kUserTracks.row(legend, slice, row));
     if (input.in_use()) table.add(input.number_at(track.first.time_ns));
     table.end_row();
   });
+}
+
+std::string event_header(const Legend& legend) {
+  return "event_id,x,y,z,t,sigma_x,sigma_y,sigma_z,sigma_t,cov_xy,cov_xz,cov_yz,chi2,ndf,tracks,primaries,candidates,"
+         "selected,flagged,triggers,lines,hits_begin_ns,hits_end_ns,live,multiplicity_class" +
+         joined(q_vector_columns()) + joined(kUserEvents.names(legend));
 }
 
 void add_events(TableWriter& table, const WindowGrid& windows, const SliceOutput& slice, const Legend& legend,
@@ -90,7 +131,9 @@ void add_events(TableWriter& table, const WindowGrid& windows, const SliceOutput
     table.add(std::sqrt(xx), std::sqrt(yy), std::sqrt(zz), event.sigma_t, xy, xz, yz, event.chi2, event.ndf);
     table.add(event.tracks, event.primaries, event.decays, event.selected() ? 1 : 0, event.flagged, event.triggers);
     table.add_text(names_of_lines(event.triggers, legend));
-    table.add(event.hit_times.begin_ns, event.hit_times.end_ns, notes.live.at(row));
+    table.add(event.hit_times.begin_ns, event.hit_times.end_ns, notes.live.at(row), event.multiplicity_class);
+    add_measured(table, q_vector_columns(), event);
+    add_all(table, kUserEvents.row(legend, slice, row));
     if (notes.originals) {
       const SelectedEvent& original = notes.originals->at(row);
       table.add_text(original.id);
@@ -102,7 +145,14 @@ void add_events(TableWriter& table, const WindowGrid& windows, const SliceOutput
   }
 }
 
-void add_candidates(TableWriter& table, const WindowGrid& windows, const Events& events, const Legend& legend) {
+std::string candidate_header(const Legend& legend) {
+  return "event_id,channel,pdg,mass,track_ids,sigma_mass,x,y,z,px,py,pz,chi2,ndf,chi2_primary,"
+         "decay_length,sigma_decay_length,ctau,sigma_ctau,candidate_id" +
+         joined(candidate_columns()) + joined(kUserCandidates.names(legend));
+}
+
+void add_candidates(TableWriter& table, const WindowGrid& windows, const SliceOutput& slice, const Legend& legend) {
+  const Events& events = slice.events;
   std::vector<std::int64_t> track_ids;
   for (const Decay& decay : events.decays) {
     track_ids.clear();
@@ -113,7 +163,24 @@ void add_candidates(TableWriter& table, const WindowGrid& windows, const Events&
     table.add_list<std::int64_t>(track_ids);
     table.add(decay.sigma_mass, decay.x, decay.y, decay.z, decay.px, decay.py, decay.pz, decay.chi2, decay.ndf);
     table.add(decay.chi2_primary, decay.decay_length, decay.sigma_decay_length, decay.ctau, decay.sigma_ctau);
+    table.add(id_of(windows, decay.window, decay.index));
+    add_measured(table, candidate_columns(), decay);
+    add_all(table, kUserCandidates.row(legend, slice, &decay - events.decays.data()));
     table.end_row();
+  }
+}
+
+std::string daughter_header() { return "candidate_id,daughter,pdg,track_id" + joined(daughter_columns()); }
+
+void add_daughters(TableWriter& table, const WindowGrid& windows, const Events& events) {
+  for (const Decay& decay : events.decays) {
+    int number = 0;
+    for (const DecayDaughter& daughter : events.daughters_of(decay)) {
+      table.add(id_of(windows, decay.window, decay.index), number++, daughter.pdg,
+                daughter.track == kNoTrack ? kNoTrack : id_of(windows, decay.window, daughter.track));
+      add_measured(table, daughter_columns(), daughter);
+      table.end_row();
+    }
   }
 }
 
@@ -142,7 +209,12 @@ void add_rings(TableWriter& table, const WindowGrid& windows, const Rings& rings
   }
 }
 
-void add_ledger_row(TableWriter& table, const LedgerRow& row) {
+std::string ledger_header(const Legend& legend) {
+  return "slice,outcome,begin_ns,end_ns,core_begin_ns,rows,reason,worker,attempts,missing_sources,detail,links" +
+         joined(counter_names(legend));
+}
+
+void add_ledger_row(TableWriter& table, const LedgerRow& row, const Legend& legend) {
   const LedgerEntry& entry = row.entry;
   table.add(row.slice);
   table.add_text(name_of(row.part.outcome));
@@ -154,6 +226,7 @@ void add_ledger_row(TableWriter& table, const LedgerRow& row) {
   std::string links;
   for (const std::uint32_t link : row.part.links) links += (links.empty() ? "" : " ") + name_of_link(link);
   table.add_text(links);
+  for (const std::uint64_t counter : counters_of(legend, row.counts)) table.add(counter);
   table.end_row();
 }
 

@@ -10,7 +10,7 @@
 #include "io/hits/hit_reader.hpp"
 #include "io/hits/hit_writer.hpp"
 #include "io/results/csv_tables.hpp"
-#include "io/results/hdf5/result_tables.hpp"
+#include "io/results/hdf5/result_file.hpp"
 #include "io/results/merging_digi_writer.hpp"
 #include "io/results/originals.hpp"
 #include "io/setup/setup_writer.hpp"
@@ -31,51 +31,6 @@ struct DigiFiles {
   MergingDigiWriter selected;
   std::int64_t halo_ns;
 };
-
-/// Zeros in the menu's shape, which a run without slices must report too.
-SelectionCounts no_counts(const Legend& legend) {
-  SelectionCounts counts;
-  counts.lines.resize(legend.lines.size());
-  for (const Legend::Channel& channel : legend.channels) counts.cut_flows.emplace_back(channel.steps.size());
-  return counts;
-}
-
-/// An event belongs to its window, even if its time lies just beside the core.
-std::vector<std::uint8_t> liveness_of(const Events& events, const WindowGrid& windows,
-                                      const std::vector<LedgerRow>& rows) {
-  std::vector<std::uint8_t> live;
-  for (const Event& event : events.events) {
-    const TimeRange core = windows.core(event.window);
-    const std::int64_t ns = std::clamp(event.time_ns, core.begin_ns, core.end_ns - 1);
-    const auto row =
-        std::ranges::upper_bound(rows, ns, {}, [](const LedgerRow& each) { return each.part.time.end_ns; });
-    live.push_back(row != rows.end() && row->part.time.contains(ns) && row->part.outcome == Outcome::kDone ? 1 : 0);
-  }
-  return live;
-}
-
-void count(const SliceOutput& slice, Totals& totals) {
-  totals.unavailable_lines =
-      slice.unavailable_lines & (totals.slices == 0 ? ~std::uint64_t{0} : totals.unavailable_lines);
-  ++totals.slices;
-  totals.windows += slice.tracks.windows;
-  totals.windows_flagged += slice.tracks.flagged.size();
-  totals.hits += slice.tracks.hits;
-  totals.long_tracks += slice.quality.long_tracks;
-  totals.collision_hits += slice.quality.collision_hits;
-  totals.hits_masked += slice.tracks.hits_masked;
-  totals.found += slice.events.counts;
-  totals.candidates += slice.decays_found;
-  totals.tracks_stored += slice.tracks.tracks.size();
-  totals.events_stored += slice.events.events.size();
-  totals.candidates_stored += slice.events.decays.size();
-  totals.tracking_seconds += slice.tracking_seconds;
-  totals.selection_seconds += slice.selection_seconds;
-  totals.identification_seconds += slice.identification_seconds;
-  if (!slice.from_digis) return;
-  totals.digis.value() += slice.from_digis->counts;
-  totals.hit_finding_seconds += slice.from_digis->seconds;
-}
 
 }  // namespace
 
@@ -147,7 +102,7 @@ struct ResultWriter::Files {
   MergingHitWriter flagged_hits;
   SetAsideFolder set_aside;
   std::optional<CsvTables> csv;
-  std::optional<hdf5::ResultTables> hdf5;
+  std::optional<hdf5::ResultFile> hdf5;
   std::optional<DigiFiles> of_digis;
 };
 
@@ -166,7 +121,7 @@ ResultWriter::ResultWriter(const std::filesystem::path& folder, const WindowGrid
   } else {
     files_->selected_events.emplace(folder / result_file::kSelectedEvents);
   }
-  if (folder_.formats().hdf5) files_->hdf5.emplace(folder / result_file::kHdf5, windows);
+  if (folder_.formats().hdf5) files_->hdf5.emplace(folder / result_file::kHdf5, windows, legend_);
   if (!digi_halo_ns) return;
   files_->of_digis.emplace(folder, *digi_halo_ns);
   totals_.digis.emplace();
@@ -198,18 +153,12 @@ void ResultWriter::keep_originals(const std::filesystem::path& events) {
   if (files_->csv) files_->csv->write_originals();
 }
 
-void ResultWriter::append(const SliceOutput& slice) {
-  append(slice, {.core = slice.core,
-                 .rows = slice.rows,
-                 .losses = slice.losses,
-                 .rows_not_live = slice.rows_not_live,
-                 .rows_skipped = slice.rows_skipped});
-}
+void ResultWriter::append(const SliceOutput& slice) { append(slice, entry_of(slice)); }
 
 void ResultWriter::append(const SliceOutput& slice, const LedgerEntry& entry) {
   Files& files = *files_;
   files.learn(slice, totals_.slices == 0);
-  EventNotes notes{liveness_of(slice.events, windows_, enter(entry))};
+  EventNotes notes{liveness_of(slice.events, windows_, enter(entry, &slice.events.counts))};
   if (files.originals) notes.originals = files.originals->match(slice);
   if (files.selected_events) files.selected_events->append(slice, windows_, legend_);
   const std::int64_t next_halo_ns = slice.core.end_ns - windows_.halo_ns;
@@ -226,18 +175,18 @@ void ResultWriter::append(const SliceOutput& slice, const LedgerEntry& entry) {
   const int threads =
       slice.selected_hits.size() + slice.tracks.hit_ids.size() < kLeastHitsForThreads ? 1 : files.threads;
   for_each_on_threads(jobs.size(), threads, [&](std::size_t job, int /*thread*/) { jobs[job](); });
-  count(slice, totals_);
+  totals_.add(slice);
 }
 
 void ResultWriter::append_lost(const LedgerEntry& entry) {
   if (entry.outcome == Outcome::kDone) throw std::invalid_argument("a slice that is done needs a result");
-  enter(entry);
+  enter(entry, nullptr);
 }
 
 SetAsideFolder& ResultWriter::set_aside() { return files_->set_aside; }
 
-std::vector<LedgerRow> ResultWriter::enter(const LedgerEntry& entry) {
-  std::vector<LedgerRow> rows = totals_.ledger.enter(entry);
+std::vector<LedgerRow> ResultWriter::enter(const LedgerEntry& entry, const SelectionCounts* counts) {
+  std::vector<LedgerRow> rows = totals_.ledger.enter(entry, counts);
   for (const LedgerRow& row : rows) files_->for_each_format([&](auto& tables) { tables.append(row); });
   return rows;
 }
@@ -253,7 +202,8 @@ void ResultWriter::commit(const RunReport& report) {
   files.setup.write(report.provenance.setup.empty() ? "# The run did not record its setup.\n"
                                                     : report.provenance.setup);
   files.summary.write(summary);
-  if (files.hdf5) files.hdf5->describe(legend_, report.provenance, summary);
+  files.for_each_format([&](auto& tables) { tables.add_histograms(totals_.quality.user); });
+  if (files.hdf5) files.hdf5->describe(report.provenance, summary);
   using Names = std::vector<std::string>;
   Names all;
   files.for_each([&](auto& file, const Names& names) {

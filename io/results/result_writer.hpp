@@ -49,7 +49,7 @@ class ResultWriter {
 
  private:
   struct Files;
-  std::vector<LedgerRow> enter(const LedgerEntry& entry);
+  std::vector<LedgerRow> enter(const LedgerEntry& entry, const SelectionCounts* counts);
 
   WindowGrid windows_;
   Legend legend_;

@@ -2,6 +2,10 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
+
+#include "reco/data/digis.hpp"
+#include "reco/data/hits.hpp"
 
 namespace fles::io {
 
@@ -17,6 +21,13 @@ class SetAsideFolder {
   /// Of Hits or Digis. The qualifier follows the number in the name. It is on the disk on return.
   template <class Table>
   void add(std::uint64_t slice, const Table& rows, const std::string& qualifier = "");
+
+  /// With the digis of a run that has such. Its hits then came beside them.
+  void add_slice(std::uint64_t slice, const Hits& hits, const Digis* digis) {
+    if (digis == nullptr) return add(slice, hits);
+    add(slice, *digis);
+    if (!hits.empty()) add(slice, hits, "-downstream");
+  }
 
   /// Replaces the slice files of an earlier result, and leaves other files alone.
   void publish() const;

@@ -1,5 +1,4 @@
 #include "io/results/summary.hpp"
-#include "reco/data/quality.hpp"
 
 #include <chrono>
 #include <cmath>
@@ -112,6 +111,29 @@ Json read_summary(const std::filesystem::path& path) {
 
 }  // namespace
 
+void Totals::add(const SliceOutput& slice) {
+  unavailable_lines = slice.unavailable_lines & (slices == 0 ? ~std::uint64_t{0} : unavailable_lines);
+  ++slices;
+  windows += slice.tracks.windows;
+  windows_flagged += slice.tracks.flagged.size();
+  hits += slice.tracks.hits;
+  long_tracks += slice.quality.long_tracks;
+  collision_hits += slice.quality.collision_hits;
+  hits_masked += slice.tracks.hits_masked;
+  quality += Quality{.user = slice.quality.user};
+  found += slice.events.counts;
+  candidates += slice.decays_found;
+  tracks_stored += slice.tracks.tracks.size();
+  events_stored += slice.events.events.size();
+  candidates_stored += slice.events.decays.size();
+  tracking_seconds += slice.tracking_seconds;
+  selection_seconds += slice.selection_seconds;
+  identification_seconds += slice.identification_seconds;
+  if (!slice.from_digis) return;
+  digis.value() += slice.from_digis->counts;
+  hit_finding_seconds += slice.from_digis->seconds;
+}
+
 std::string original_summary_of(const std::filesystem::path& folder) {
   const Json summary = read_summary(folder / result_file::kSummary);
   if (summary.contains("original")) return summary["original"].dump();
@@ -122,6 +144,13 @@ std::string original_summary_of(const std::filesystem::path& folder) {
     if (summary.contains(key)) kept[key] = summary[key];
   }
   return kept.dump();
+}
+
+void check_result_version(const std::filesystem::path& folder) {
+  const Json version = read_summary(folder / result_file::kSummary).value("format_version", Json(kResultFormatVersion));
+  if (!version.is_number_integer() || version > kResultFormatVersion)
+    throw FileError(folder, "the result has version " + version.dump() + ", and the newest known one is " +
+                                std::to_string(kResultFormatVersion));
 }
 
 std::optional<ResultOrigin> origin_of_result(const std::filesystem::path& folder) {
@@ -160,7 +189,7 @@ void check_input_was_whole(const std::string& input_fault) {
   if (!input_fault.empty()) throw std::runtime_error(input_fault + "; what came before that has been written");
 }
 
-void check_hits_made_tracks(const Totals& totals) {
+void check_hits_made_tracks(const Totals& totals, bool is_written) {
   const std::uint64_t tracks = totals.digis ? totals.long_tracks : totals.found.tracks;
   if (!lacks_tracks(totals.collision_hits, tracks)) return;
   const std::string causes = totals.digis
@@ -170,7 +199,7 @@ void check_hits_made_tracks(const Totals& totals) {
   throw std::runtime_error("collisions have left " + std::to_string(totals.collision_hits) + " hits but only " +
                            std::to_string(tracks) + (totals.digis ? " long" : "") +
                            " tracks, so the setup does not fit the data; check " + causes +
-                           "; the result has been written");
+                           (is_written ? "; the result has been written" : ""));
 }
 
 std::string summary_json(const Totals& totals, const Legend& legend, const RunReport& report) {
@@ -190,6 +219,7 @@ std::string summary_json(const Totals& totals, const Legend& legend, const RunRe
     summary[key] = std::visit([](const auto& held) { return Json(held); }, value);
   }
   if (!report.provenance.setup.empty()) summary["provenance"] = json_of(report.provenance);
+  if (legend.analysis) summary["analysis_checksum"] = hexadecimal(legend.analysis->checksum);
   summary.update(json_of(totals.ledger));
   summary.update(Json{{"slices", totals.slices},
                       {"windows", totals.windows},

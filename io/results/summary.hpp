@@ -13,6 +13,7 @@
 #include "io/results/provenance.hpp"
 #include "io/slices/source.hpp"
 #include "reco/data/events.hpp"
+#include "reco/data/quality.hpp"
 #include "reco/hit_finder.hpp"
 
 namespace fles::io {
@@ -29,6 +30,7 @@ struct Totals {
   std::uint64_t hits_masked = 0;
   std::uint64_t collision_hits = 0, long_tracks = 0;  ///< See Quality.
   SelectionCounts found{};
+  Quality quality{};                    ///< Only the histograms of the analysis.
   std::uint64_t unavailable_lines = 0;  ///< In every slice.
   std::uint64_t candidates = 0;
   std::uint64_t tracks_stored = 0;
@@ -40,6 +42,9 @@ struct Totals {
   double identification_seconds = 0;
   std::optional<DigiCounts> digis{};  ///< Set if the input is digis.
   LedgerTotals ledger{};
+
+  /// All but the ledger.
+  void add(const SliceOutput& slice);
 };
 
 /// How a run went: the part of summary.json that its slices do not tell.
@@ -64,6 +69,9 @@ struct RunReport {
 /// FileError.
 [[nodiscard]] std::string original_summary_of(const std::filesystem::path& folder);
 
+/// Throws FileError if the result is of a later version.
+void check_result_version(const std::filesystem::path& folder);
+
 /// Which run a result is of.
 struct ResultOrigin {
   std::string run;       ///< Empty unless it is a farm's.
@@ -84,6 +92,6 @@ struct ResultOrigin {
 void check_input_was_whole(const std::string& input_fault);
 
 /// The same if collisions have left many hits and almost no tracks.
-void check_hits_made_tracks(const Totals& totals);
+void check_hits_made_tracks(const Totals& totals, bool is_written = true);
 
 }  // namespace fles::io

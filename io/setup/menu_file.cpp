@@ -5,10 +5,12 @@
 #include <cmath>
 #include <concepts>
 #include <limits>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include "io/files/file_error.hpp"
+#include "io/setup/menu_attachments.hpp"
 #include "io/text/toml_table.hpp"
 #include "reco/pid/matching/keys.hpp"
 #include "reco/pid/rich/keys.hpp"
@@ -19,7 +21,7 @@ namespace {
 
 constexpr const char* kDefaultOrigin = "the default menu";
 /// A farm sends the text in one control message.
-constexpr std::size_t kMaxMenuBytes = std::size_t{1} << 20;
+constexpr std::size_t kMaxMenuBytes = std::size_t{3} << 20;
 
 void read(const TomlTable& table, std::string_view key, bool& value) { value = table.flag(key); }
 
@@ -80,11 +82,32 @@ std::vector<Daughter> read_daughters(const TomlTable& channel) {
   return daughters;
 }
 
-std::vector<Channel> read_channels(const TomlTable& root) {
+/// Those that the table of the last of the `channels` asks for.
+void add_backgrounds(const TomlTable& table, const std::vector<Channel>& channels, std::vector<Channel>& backgrounds) {
+  std::vector<Channel> earlier = channels;
+  earlier.insert(earlier.end(), backgrounds.begin(), backgrounds.end());
+  const std::vector<std::string> kinds =
+      table.at("background").is_string() ? std::vector{table.text("background")} : table.texts("background");
+  for (const std::string& kind : kinds) {
+    if (kind != "like_sign" && kind != "rotated")
+      table.fail("background", '"' + kind + R"(" is neither "like_sign" nor "rotated")");
+    if (std::ranges::count(kinds, kind) > 1) table.fail("background", '"' + kind + "\" is given twice");
+    try {
+      backgrounds.push_back(
+          background_of(channels.back(), kind == "rotated" ? Background::kRotated : Background::kLikeSign, earlier));
+    } catch (const std::invalid_argument& error) {
+      table.fail("background", error.what());
+    }
+  }
+}
+
+std::vector<Channel> read_channels(const TomlTable& root, MenuAttachments& attachments) {
   std::vector<Channel> channels;
+  std::vector<Channel> backgrounds;
   for (const TomlTable& table :
        root.tables("channel", {"name", "pdg", "mass", "daughters", "antiparticle", "collinear", "meeting_chi2", "ctau",
-                               "beyond_first_hit", "cuts", "final_cuts", "vetoes", "veto_sigmas"})) {
+                               "beyond_first_hit", "cuts", "final_cuts", "vetoes", "veto_sigmas", "model",
+                               "mother_cuts", "background"})) {
     Channel& channel = channels.emplace_back(Channel{table.text("name")});
     read(table, "pdg", channel.pdg);
     read(table, "mass", channel.mass);
@@ -98,20 +121,26 @@ std::vector<Channel> read_channels(const TomlTable& root) {
     read_if_given(table, "final_cuts", channel.final_cuts);
     read_if_given(table, "vetoes", channel.vetoes);
     read_if_given(table, "veto_sigmas", channel.veto_sigmas);
+    read_if_given(table, "mother_cuts", channel.mother_cuts);
+    if (table.has("model")) channel.model = attachments.model_of(table);
+    if (table.has("background")) add_backgrounds(table, channels, backgrounds);
   }
+  // Last, so that the others keep the numbers that the file gives them.
+  channels.insert(channels.end(), backgrounds.begin(), backgrounds.end());
   return channels;
 }
 
 std::vector<Line> read_lines(const TomlTable& root) {
   std::vector<Line> lines;
   for (const TomlTable& table :
-       root.tables("line", {"name", "event_cuts", "channels", "cuts", "min_candidates", "prescale"})) {
+       root.tables("line", {"name", "event_cuts", "channels", "cuts", "min_candidates", "prescale", "analysis"})) {
     Line& line = lines.emplace_back(Line{table.text("name")});
     read_if_given(table, "event_cuts", line.event_cuts);
     read_if_given(table, "channels", line.channels);
     read_if_given(table, "cuts", line.cuts);
     read_if_given(table, "min_candidates", line.min_candidates);
     read_if_given(table, "prescale", line.prescale);
+    read_if_given(table, "analysis", line.analysis);
   }
   return lines;
 }
@@ -145,6 +174,41 @@ void read_downstream(const TomlTable& root, DownstreamSettings& settings) {
   });
 }
 
+MenuFile menu_in(std::string_view text, const std::filesystem::path& origin) {
+  if (text.size() > kMaxMenuBytes) throw FileError(origin, "a menu may have at most 3 MiB");
+  const toml::table document = parse_toml(text, origin);
+  // Ahead of the keys, of which a newer version may have more.
+  TomlTable(document, "").check_version(kMenuFormatVersion);
+  const TomlTable root(
+      document, "",
+      {"format_version", "keep", "species", "events", "downstream", "rings", "channel", "line", "analysis"});
+  Menu menu;
+  MenuAttachments attachments(origin);
+  if (root.has("keep")) menu.keep = read_keep(root);
+  if (root.has("events")) {
+    const TomlTable events = read_keys(
+        root, "events", [&](const auto& visit) { for_each_event_key(menu.events, visit); }, {"multiplicity_classes"});
+    if (events.has("multiplicity_classes"))
+      menu.multiplicity_classes = events.integers("multiplicity_classes", 1, std::numeric_limits<int>::max());
+  }
+  if (root.has("analysis")) menu.analysis = attachments.analysis_of(root);
+  if (root.has("downstream")) read_downstream(root, menu.downstream);
+  if (root.has("species"))
+    read_keys(root, "species", [&](const auto& visit) { for_each_species_key(menu.species, visit); });
+  if (root.has("rings")) read_keys(root, "rings", [&](const auto& visit) { for_each_ring_key(menu.rings, visit); });
+  if (root.has("channel")) menu.channels = read_channels(root, attachments);
+  if (root.has("line")) menu.lines = read_lines(root);
+  try {
+    validate(menu);
+  } catch (const MenuError& error) {
+    throw FileError(origin, line_of(document, error.place()), error.what());
+  }
+  std::string portable = attachments.portable(text);
+  if (portable.size() > kMaxMenuBytes)
+    throw FileError(origin, "with its models, a menu may have at most 3 MiB, or about 130,000 nodes");
+  return {std::move(menu), std::move(portable)};
+}
+
 }  // namespace
 
 std::optional<Keep> keep_named(std::string_view name) {
@@ -162,37 +226,15 @@ Keep read_keep(const TomlTable& table) {
   return *keep;
 }
 
-Menu parse_menu(std::string_view text, const std::filesystem::path& origin) {
-  if (text.size() > kMaxMenuBytes) throw FileError(origin, "a menu may have at most 1 MiB");
-  const toml::table document = parse_toml(text, origin);
-  // Ahead of the keys, of which a newer version may have more.
-  TomlTable(document, "").check_version(kMenuFormatVersion);
-  const TomlTable root(document, "",
-                       {"format_version", "keep", "species", "events", "downstream", "rings", "channel", "line"});
-  Menu menu;
-  if (root.has("keep")) menu.keep = read_keep(root);
-  if (root.has("events")) read_keys(root, "events", [&](const auto& visit) { for_each_event_key(menu.events, visit); });
-  if (root.has("downstream")) read_downstream(root, menu.downstream);
-  if (root.has("species"))
-    read_keys(root, "species", [&](const auto& visit) { for_each_species_key(menu.species, visit); });
-  if (root.has("rings")) read_keys(root, "rings", [&](const auto& visit) { for_each_ring_key(menu.rings, visit); });
-  if (root.has("channel")) menu.channels = read_channels(root);
-  if (root.has("line")) menu.lines = read_lines(root);
-  try {
-    validate(menu);
-  } catch (const MenuError& error) {
-    throw FileError(origin, line_of(document, error.place()), error.what());
-  }
-  return menu;
-}
+Menu parse_menu(std::string_view text, const std::filesystem::path& origin) { return menu_in(text, origin).menu; }
 
 Menu default_menu() { return parse_menu(default_menu_text(), kDefaultOrigin); }
 
 MenuFile read_menu(const MenuChoice& choice) {
-  std::string text = choice.file ? read_toml_text(*choice.file) : std::string(default_menu_text());
-  Menu menu = parse_menu(text, choice.file.value_or(kDefaultOrigin));
-  if (choice.keep) menu.keep = *choice.keep;
-  return {std::move(menu), std::move(text)};
+  const std::string text = choice.file ? read_toml_text(*choice.file) : std::string(default_menu_text());
+  MenuFile file = menu_in(text, choice.file.value_or(kDefaultOrigin));
+  if (choice.keep) file.menu.keep = *choice.keep;
+  return file;
 }
 
 }  // namespace fles::io

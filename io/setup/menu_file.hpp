@@ -39,7 +39,7 @@ struct MenuChoice {
 
 struct MenuFile {
   Menu menu;
-  std::string text;  ///< As in the file, whatever overrides its `keep`.
+  std::string text;  ///< The file's, whatever overrides its `keep`, but with its models written out.
 };
 
 /// Throws FileError.

@@ -106,6 +106,13 @@ TableReader::TableReader(const std::filesystem::path& path, std::vector<std::str
   if (!header_.repeated.empty()) fail("the header has the column " + header_.repeated + " twice");
 }
 
+const std::vector<std::string>& TableReader::take_all_columns() {
+  names_.assign(header_.cells.begin(), header_.cells.begin() + static_cast<std::ptrdiff_t>(header_.named_width));
+  header_.places.resize(names_.size());
+  std::iota(header_.places.begin(), header_.places.end(), 0);
+  return names_;
+}
+
 void TableReader::require(std::size_t column, const std::string& reason) const {
   if (!has(column)) fail_for_missing({names_[column]}, reason);
 }
@@ -184,6 +191,7 @@ TableReader::Header TableReader::as_header(std::string_view text, char separator
     } else {
       header.repeated = *name;
     }
+    header.cells.emplace_back(trimmed(cells_[cell]));
     double number = 0;
     if (parse_number(cells_[cell], number) || parse_number(cells_[cell], number, ',')) ++header.numbers;
     if (!trimmed(cells_[cell]).empty()) header.named_width = cell + 1;

@@ -33,6 +33,9 @@ class TableReader {
   /// Fails if it is missing but the header has something like its name or one of the `synonyms`.
   void refuse_misspelt(std::size_t column, std::initializer_list<std::string_view> synonyms) const;
 
+  /// Makes each named cell of the header a column, in place of the given ones, and returns their names.
+  const std::vector<std::string>& take_all_columns();
+
   /// Moves to the next row; false at the end of the file.
   [[nodiscard]] bool next_row();
 
@@ -71,10 +74,11 @@ class TableReader {
     std::size_t found = 0;               ///< How many columns it has.
     std::vector<std::string> missing{};  ///< The required names that it lacks.
     std::vector<std::string> others{};   ///< Its cells that are none of the names.
-    std::string repeated{};              ///< A name that was found twice.
-    std::size_t width = 0;               ///< The number of cells.
-    std::size_t named_width = 0;         ///< The same without the blank ones at the end.
-    std::size_t numbers = 0;             ///< How many cells are numbers, as in a row of data.
+    std::vector<std::string> cells{};
+    std::string repeated{};       ///< A name that was found twice.
+    std::size_t width = 0;        ///< The number of cells.
+    std::size_t named_width = 0;  ///< The same without the blank ones at the end.
+    std::size_t numbers = 0;      ///< How many cells are numbers, as in a row of data.
   };
 
   template <class Number>

@@ -72,7 +72,7 @@ const STYLES = {
     },
   },
   density: {
-    draw(pen, frame, spans, series) {
+    draw(pen, frame, spans, series, order, heights, plot) {
       const rows = series.bins.length / spans.length;
       const most = Math.max(...series.bins.flat());
       const edge = (row) => Math.round(frame.bottom + ((frame.top - frame.bottom) * row) / rows);
@@ -80,7 +80,8 @@ const STYLES = {
         if (count === 0) return;
         const [left, right] = spans[Math.floor(cell / rows)].map(Math.round);
         const row = cell % rows;
-        pen.fillStyle = `hsl(205 85% ${75 - (63 * Math.log(count)) / Math.log(most + 1)}%)`;
+        const depth = plot.isPercentage ? count / 100 : Math.log(count) / Math.log(most + 1);
+        pen.fillStyle = `hsl(205 85% ${(plot.isPercentage ? 92 : 75) * (1 - depth) + 12 * depth}%)`;
         pen.fillRect(left, edge(row), right - left, edge(row + 1) - edge(row));
       });
     },
@@ -112,7 +113,7 @@ function drawPlot(canvas, plot) {
   const entries = [...plot.series.entries()];
   // Among sets of points, the first is the one to be seen.
   if (plot.series.every((series) => series.style === "points")) entries.reverse();
-  for (const [order, series] of entries) STYLES[series.style].draw(frame.pen, frame, spans, series, order, heights);
+  for (const [order, series] of entries) STYLES[series.style].draw(frame.pen, frame, spans, series, order, heights, plot);
   if (hasLegend) drawLegend(frame, plot);
   const isFilled = (series) => series.bins.some(([value]) => (series.style === "points" ? value !== null : value > 0));
   if (plot.series.some(isFilled)) return;

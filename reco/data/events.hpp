@@ -2,13 +2,24 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
 #include "reco/data/column.hpp"
 #include "reco/data/time.hpp"
+#include "reco/data/variables.hpp"
 
 namespace fles {
+
+/// Sums over some of an event's primary tracks, whose azimuths at the vertex are phi.
+struct QVectors {
+  float tracks;
+  float q1x, q1y;  ///< Of cos(phi) and sin(phi).
+  float q2x, q2y;  ///< Of cos(2 phi) and sin(2 phi).
+
+  friend bool operator==(const QVectors&, const QVectors&) = default;
+};
 
 /// A collision. As for a track, `window * kTrackIdsPerWindow + index` names it. It has no padding.
 struct Event {
@@ -26,10 +37,41 @@ struct Event {
   std::uint32_t tracks;
   std::uint32_t primaries;  ///< Those of them that more likely than not come from the vertex.
   std::uint32_t decays;
+  std::int64_t multiplicity_class = 0;  ///< How many of Menu::multiplicity_classes lie above its `primaries`.
+  QVectors backward{}, forward{};       ///< Below and above EventSettings::subevent_eta.
 
   [[nodiscard]] Time time() const { return {time_ns, time_fraction}; }
   [[nodiscard]] constexpr bool selected() const { return triggers != 0 || flagged != 0; }
   friend bool operator==(const Event&, const Event&) = default;
+};
+
+/// A track where it passes its event's vertex, or without an event the target's centre. The vertex is no constraint.
+struct TrackAtVertex {
+  float px, py, pz;          ///< For the charge and mass of its fit; GeV. Zero without a field.
+  float impact_x, impact_y;  ///< By how much it misses the vertex, at the vertex's z.
+  /// Of those five, with the vertex's error: the lower triangle, row by row.
+  std::array<float, 15> covariances;
+  float impact;  ///< The shortest distance.
+  float chi2_primary;
+  std::uint32_t primary;  ///< 1 if it is one of Event::primaries.
+
+  friend bool operator==(const TrackAtVertex&, const TrackAtVertex&) = default;
+};
+
+inline constexpr std::int32_t kNoTrack = -1;
+
+/// One of a decay's own daughters.
+struct DecayDaughter {
+  /// Track::index in the decay's window, or kNoTrack for a candidate. A neutral daughter has the mother's track.
+  std::int32_t track;
+  std::int32_t pdg;
+  float px, py, pz;  ///< At the decay, as fitted.
+  Values values;     ///< What the daughter's cuts saw. Those of other kinds are kUnmeasured.
+
+  /// By bytes, as a NaN equals nothing.
+  friend bool operator==(const DecayDaughter& a, const DecayDaughter& b) {
+    return std::memcmp(&a, &b, sizeof a) == 0;  // NOLINT(bugprone-suspicious-memory-comparison)
+  }
 };
 
 /// A candidate for a decay, fitted with no constraint on its own mass. It has no padding.
@@ -47,6 +89,14 @@ struct Decay {
   float chi2_primary;         ///< Of its coming from the primary vertex; two degrees of freedom.
   /// From the primary vertex, with that as a constraint; cm.
   float decay_length, sigma_decay_length, ctau, sigma_ctau;
+  std::uint64_t first_daughter = 0;  ///< Where they start in Events::daughters.
+  std::uint32_t daughter_count = 0;
+  std::uint32_t index = 0;  ///< Its number inside the window.
+  float energy = 0;
+  float primary_px = 0, primary_py = 0, primary_pz = 0;  ///< At the primary vertex's z.
+  /// Of x, y, z, px, py, pz and energy: the lower triangle, row by row.
+  std::array<float, 28> covariances{};
+  Values values{};  ///< What the cuts saw, of the candidate and of its event.
 
   friend bool operator==(const Decay&, const Decay&) = default;
 };
@@ -82,7 +132,12 @@ struct Events {
   /// Each decay's final charged tracks in the order of its daughters, as Track::index in its window.
   Column<std::uint32_t> decay_tracks;
   SelectionCounts counts;
+  Column<TrackAtVertex> at_vertex{};  ///< For each track.
+  Column<DecayDaughter> daughters{};
 
+  [[nodiscard]] std::span<const DecayDaughter> daughters_of(const Decay& decay) const {
+    return {daughters.data() + decay.first_daughter, decay.daughter_count};
+  }
   [[nodiscard]] std::span<const std::uint32_t> tracks_of(const Decay& decay) const {
     return {decay_tracks.data() + decay.first_track, decay.track_count};
   }

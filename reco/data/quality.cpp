@@ -48,6 +48,7 @@ std::vector<double> mass_bounds(MassWindow window) {
 Quality& Quality::operator+=(const Quality& other) {
   add_to(hits_by_station, other.hits_by_station);
   add_to(masses, other.masses);
+  add_to(user, other.user);
   add_to(collision_hits, other.collision_hits);
   add_to(long_tracks, other.long_tracks);
   for (Histogram Quality::*member : {&Quality::track_chi2_per_ndf, &Quality::tracks_per_event, &Quality::vertex_x,

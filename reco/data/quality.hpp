@@ -46,6 +46,8 @@ struct Quality {
   std::uint64_t collision_hits = 0;
   /// With six hits, or with hits on three quarters of the stations that the collisions of their window have reached.
   std::uint64_t long_tracks = 0;
+  /// Those of a user's analysis, without sums. Bin 0 has what lies below the range, and a bin includes its lower edge.
+  std::vector<Histogram> user{};
 
   Quality& operator+=(const Quality& other);
   friend bool operator==(const Quality&, const Quality&) = default;

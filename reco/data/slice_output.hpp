@@ -25,6 +25,11 @@ struct DigiOutput {
   Digis selected_digis{};
 };
 
+/// The columns that a user's analysis has added, row by row.
+struct UserColumns {
+  Column<double> of_events{}, of_tracks{}, of_decays{};
+};
+
 /// All that is kept of a time slice.
 struct SliceOutput {
   TimeRange core{};
@@ -46,6 +51,7 @@ struct SliceOutput {
   std::uint64_t rows_not_live = 0;      ///< Those of `rows` that lie in the time of any of them.
   std::uint64_t rows_skipped = 0;       ///< Those of these that lie in time that is skipped.
   std::uint64_t unavailable_lines = 0;  ///< The bits of the trigger lines that its detectors could not have fired.
+  UserColumns user{};
 };
 
 }  // namespace fles

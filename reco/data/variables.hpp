@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,8 @@ enum Variable : std::uint8_t {
   kQt,
   kCosTheta,
   kScore,
+  kRapidity,
+  kBdt,
   // Of an event.
   kTracks,
   kPrimaries,
@@ -61,7 +64,49 @@ inline constexpr VariableRange kOfTrack{kMuchHits, kMass, "a track"};
 inline constexpr VariableRange kOfCandidate{kP, kTracks, "a candidate"};
 inline constexpr VariableRange kOfEvent{kTracks, kVariables, "an event"};
 
-[[nodiscard]] std::string_view name_of(Variable variable);
+inline constexpr std::array<std::string_view, kVariables> kVariableNames{"much_hits",
+                                                                         "much_share",
+                                                                         "much_chi2",
+                                                                         "trd_hits",
+                                                                         "trd_electron",
+                                                                         "tof_hits",
+                                                                         "mass2",
+                                                                         "ring_electron",
+                                                                         "hits",
+                                                                         "pixels",
+                                                                         "dedx",
+                                                                         "charge",
+                                                                         "p",
+                                                                         "pt",
+                                                                         "chi2_ndf",
+                                                                         "chi2_primary",
+                                                                         "impact",
+                                                                         "odds",
+                                                                         "mass",
+                                                                         "mass_pull",
+                                                                         "decay_length",
+                                                                         "decay_significance",
+                                                                         "ctau",
+                                                                         "daughters_chi2_primary",
+                                                                         "holes",
+                                                                         "overshoot",
+                                                                         "station_distance",
+                                                                         "qt",
+                                                                         "cos_theta",
+                                                                         "score",
+                                                                         "rapidity",
+                                                                         "bdt",
+                                                                         "tracks",
+                                                                         "primaries"};
+static_assert(!kVariableNames.back().empty());
+
+[[nodiscard]] constexpr std::string_view name_of(Variable variable) { return kVariableNames[variable]; }
+
+/// The variables of a daughter, be it a track or a candidate.
+inline constexpr VariableRange kOfDaughter{kOfTrack.first, kOfCandidate.end, "a daughter"};
+
+/// A value that was not measured, or does not apply. It fails any cut.
+inline constexpr float kUnmeasured = std::numeric_limits<float>::quiet_NaN();
 
 using TrackValues = std::array<float, kOfTrack.end>;
 using Values = std::array<float, kVariables>;

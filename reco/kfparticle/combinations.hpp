@@ -92,14 +92,21 @@ struct CombineDaughters {
       const Approach<T> approach = approach_of(collinear, before, first, next);
       const auto near = approach.chi2 < most_chi2;
       if (!any(near)) continue;
-      const Vec3<T> p =
-          (kFirstPair ? first.momentum_at(approach.s) : converted<T>(before.momentum)) + next.momentum_at(approach.s);
-      const T energy = next.energy + before.energy;
+      const Vec3<T> so_far_p = kFirstPair ? first.momentum_at(approach.s) : converted<T>(before.momentum);
+      const Vec3<T> own = next.momentum_at(approach.s);
+      Vec3<T> p = so_far_p + own;
+      T energy = next.energy + before.energy;
+      if (kFirstPair && row.missing_mass >= 0) {
+        p = own;
+        energy = sqrt(square(own.x - so_far_p.x) + square(own.y - so_far_p.y) + square(own.z - so_far_p.z) +
+                      square(row.missing_mass)) +
+                 before.energy;
+      }
       const T mass2 = (energy - p.z) * (energy + p.z) - p.x * p.x - p.y * p.y;
       for_each_bit(L::bits(near && mass2 > least_mass2 && mass2 < most_mass2) & first_lanes<L>(rows.end - begin),
                    [&](int lane) {
                      ++met;
-                     if (!is_allowed(before, daughters.rows[begin + lane], row.slots[slot].twin)) return;
+                     if (!is_allowed(before, daughters.rows[begin + lane], row.slots[slot])) return;
                      ++kept;
                      out.add(1, [&](int entry) {
                        sets[entry] = {before.members, L::lane(approach, lane), L::lane(p, lane), L::lane(energy, lane),
@@ -113,15 +120,20 @@ struct CombineDaughters {
     atomic_count(&search.kept, kept);
   }
 
-  /// No track may be used twice, and twins must be in order of falling momentum.
-  [[nodiscard]] FLES_INLINE bool is_allowed(const DaughterSet& before, const PossibleDaughter& next, int twin) const {
+  /// No track may be used twice, twins must be in order of falling momentum, and a mother must end before her
+  /// daughter starts.
+  [[nodiscard]] FLES_INLINE bool is_allowed(const DaughterSet& before, const PossibleDaughter& next,
+                                            const SlotRow& own) const {
     for (int d = 0; d < slot; ++d) {
       for (const int used : daughters.rows[before.members[d]].tracks(context.candidates)) {
         if (next.tracks(context.candidates).contains(used)) return false;
       }
     }
-    if (twin == kNone) return true;
-    const PossibleDaughter& other = daughters.rows[before.members[twin]];
+    const Track* const tracks = context.batch.tracks.tracks;
+    if (own.use == kAsMother)
+      return tracks[next.track].last.z < tracks[daughters.rows[before.members[0]].track].first.z;
+    if (own.twin == kNone) return true;
+    const PossibleDaughter& other = daughters.rows[before.members[own.twin]];
     if (other.p != next.p) return other.p > next.p;
     return other.track != next.track ? other.track > next.track : other.candidate > next.candidate;
   }

@@ -63,7 +63,7 @@ struct alignas(kRecordAlignment<T>) Produced {
   T chi2;    ///< What the constraint adds.
   T impact;  ///< How far the particle missed the point before.
   T length, length_error, ctau, ctau_error;
-  Vec2<T> unused;
+  Vec2<T> slope;  ///< At the point's z, before the constraint.
 };
 
 /// The production vertex constraint. The state stays at the decay, and is made to have come from `origin`.
@@ -120,7 +120,7 @@ FLES_INLINE Produced<T> produced_at(const VolumeView& volume, const ParticleStat
                                         m(0, 2) - fall * p.z, m(0, 3), per_origin_z * ratio}});
   made.length_error = sqrt(larger<T>(errors(0, 0), 0.0F));
   made.ctau_error = sqrt(larger<T>(errors(1, 1), 0.0F));
-  made.unused = {none, none};
+  made.slope = way.slope;
   made.particle.require(way.arrived() && is_positive(covariance) && made.ctau_error + abs(made.ctau) < 1e30F,
                         kUnreachable);
   made.particle.require_soundness(kUnreachable);

@@ -19,12 +19,6 @@ struct ListPrimaryVertices {
   }
 };
 
-struct UsableTrack {
-  int track;
-  int group;  ///< Twice its event, plus one if it is negative.
-  TrackValues values;
-};
-
 /// For each track: lists it if any search may use it.
 struct MeasureTracks {
   List list;
@@ -52,6 +46,57 @@ struct MeasureTracks {
       if (is_usable)
         out.add(1, [&](int entry) { usable[entry] = {track, 2 * event + (parameters.charge < 0 ? 1 : 0), values}; });
     }
+  }
+};
+
+/// For each usable track: gives it the form that a use other than kAsFitted needs.
+struct RecastTracks {
+  DecayContext context;
+  FitSettings fit;
+  TrackUse use;
+  TrackParameters<float>* parameters;
+  Path<float>* paths;
+
+  FLES_INLINE void operator()(int i) const {
+    const int track = context.usable[i].track;
+    parameters[track] = use == kRotated ? rotated(context.batch.tracks.parameters[track],
+                                                  context.batch.events[context.usable[i].group / 2])
+                                        : at_last_hit(context.batch.tracks.tracks[track]);
+    const TrackParameters<float> end = use == kRotated ? parameters[track] : at(next_z(parameters[track].z), track);
+    paths[track] = path_of<L>(context.volume, end, at(context.volume.detector.vertex_z, track));
+  }
+
+ private:
+  using L = OneLane<float>;
+
+  [[nodiscard]] FLES_INLINE TrackParameters<float> at(float z, int track) const {
+    return moved(context.volume, parameters[track], transfer<L>(context.volume, parameters[track], z), z);
+  }
+
+  /// It keeps its errors, since the field bends it the same way as before.
+  [[nodiscard]] FLES_INLINE TrackParameters<float> rotated(TrackParameters<float> own, const Event& event) const {
+    const Transfer<float> back = transfer<L>(context.volume, own, event.z);
+    TrackParameters<float> turned = own;
+    turned.z = event.z;
+    turned.position = Vec2<float>{2 * event.x, 2 * event.y} - back.position;
+    turned.slope = limited(back.slope) * -1.0F;
+    const Transfer<float> out = transfer<L>(context.volume, turned, own.z);
+    own.position = out.position;
+    own.slope = limited(out.slope);
+    return own;
+  }
+
+  [[nodiscard]] FLES_INLINE TrackParameters<float> at_last_hit(Track track) const {
+    track.first = track.last;
+    return parameters_of<float>(context.volume, track, fit);
+  }
+
+  /// Of the first station behind this z, or else of the last.
+  [[nodiscard]] FLES_INLINE float next_z(float z) const {
+    const DetectorView& detector = context.volume.detector;
+    int s = 0;
+    while (s + 1 < detector.station_count && detector.stations[s].z() < z + context.volume.station_reach) ++s;
+    return detector.stations[s].z();
   }
 };
 
@@ -85,7 +130,7 @@ struct ListMothers {
       const DecayCandidate& candidate = context.candidates.rows[row];
       for (const SlotName name : slots) {
         const SlotRow& slot = context.searches[name.channel].slots[name.daughter];
-        if (slot.channel != candidate.decay.channel || !passes(slot.cuts, candidate.values)) continue;
+        if (slot.channel != candidate.decay.channel || !passes(slot.cuts, candidate.decay.values)) continue;
         out.add(1, [&](int entry) {
           mothers.rows[entry] = {row, name, false};
           mothers.particles[entry] = candidate.particle;
@@ -116,7 +161,6 @@ struct ListDaughters {
   List list;
   DecayContext context;
   Table<int> channels;
-  const UsableTrack* usable;
   Table<std::uint64_t> usable_by_group;
   MothersAsDaughters mothers;
   Daughters daughters;
@@ -142,6 +186,14 @@ struct ListDaughters {
   }
 
  private:
+  /// Whether it ends early enough for a daughter to leave a track.
+  [[nodiscard]] FLES_INLINE bool may_have_decayed(int track) const {
+    constexpr int kLeastStations = 3;
+    const DetectorView& detector = context.volume.detector;
+    return context.batch.tracks.tracks[track].last.z + context.volume.station_reach <
+           detector.stations[larger(detector.station_count - kLeastStations, 0)].z();
+  }
+
   template <class Out>
   FLES_INLINE void add_tracks(int item, const EventSearch& search, const SlotRow& slot, Out& out) const {
     const std::uint64_t group = 2 * static_cast<std::uint64_t>(search.event) + (slot.sign * search.sign < 0 ? 1 : 0);
@@ -153,9 +205,9 @@ struct ListDaughters {
         context.volume.station_reach;
     int i = first_row_not(0, usable_by_group.size(), [&](int place) { return usable_by_group[place] >> 32U < group; });
     for (; i < usable_by_group.size() && usable_by_group[i] >> 32U == group; ++i) {
-      const UsableTrack& one = usable[row_in(usable_by_group[i])];
+      const UsableTrack& one = context.usable[row_in(usable_by_group[i])];
       const std::uint16_t species = context.batch.species_at(one.track);
-      if ((species & slot.species) == 0) continue;
+      if (slot.use == kAsMother ? !may_have_decayed(one.track) : (species & slot.species) == 0) continue;
       const float widening = hypothesis.widening(context.batch.tracks.parameters[one.track]);
       TrackValues values = one.values;
       values[kP] *= hypothesis.units;
@@ -166,8 +218,8 @@ struct ListDaughters {
           is_nucleus(species) ? kNucleusOdds + odds_of(1 + values[kChi2Primary]) : odds_of(values[kChi2Primary]);
       if (!passes(slot.cuts, values)) continue;
       out.add(1, [&](int entry) {
-        daughters.rows[entry] = {one.track, kNone, kNone, values[kP], values[kChi2Primary], item};
-        Path<float> path = context.batch.tracks.paths[one.track];
+        daughters.rows[entry] = PossibleDaughter::of(one.track, kNone, row_in(usable_by_group[i]), values, item);
+        Path<float> path = context.used[slot.use].paths[one.track];
         path.error = path.error * sqrt(widening);
         path.error_per_s = path.error_per_s * sqrt(widening);
         path.p = values[kP];
@@ -191,8 +243,7 @@ struct ListDaughters {
         continue;
       }
       out.add(1, [&](int entry) {
-        daughters.rows[entry] = {kNone, mother.candidate, i, candidate.values[kP], candidate.values[kChi2Primary],
-                                 item};
+        daughters.rows[entry] = PossibleDaughter::of(kNone, mother.candidate, i, candidate.decay.values, item);
         Path<float> path = mothers.paths[i];
         path.end += kDecaySigmas * sqrt(candidate.particle.estimate.covariance(2, 2));
         store_in_columns(path, daughters.paths, daughters.stride, entry);

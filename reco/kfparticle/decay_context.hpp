@@ -27,8 +27,7 @@ struct EventBatch {
 /// One that passes its channel's `cuts`.
 struct DecayCandidate {
   ParticleState<float> particle;
-  Decay decay;  ///< Its tracks are in Candidates::tracks.
-  Values values;
+  Decay decay;  ///< Its tracks and daughters are in DecayCandidates, and name tracks by their rows.
   int event;
   int sign;  ///< Against its channel's particle.
 };
@@ -37,12 +36,25 @@ struct DecayCandidate {
 struct DecayCandidates {
   DecayCandidate* rows;
   int* tracks;
+  DecayDaughter* daughters;
   int count;
-  std::size_t track_room;  ///< The length of `tracks`, which has gaps.
+  std::size_t track_room, daughter_room;  ///< The lengths of those lists, which have gaps.
 
   [[nodiscard]] FLES_INLINE Table<int> tracks_of(int candidate) const {
     return {tracks + rows[candidate].decay.first_track, rows[candidate].decay.track_count};
   }
+};
+
+struct UsableTrack {
+  int track;
+  int group;  ///< Twice its event, plus one if it is negative.
+  TrackValues values;
+};
+
+/// By track, for one TrackUse.
+struct UsedTracks {
+  const TrackParameters<float>* parameters;
+  const Path<float>* paths;
 };
 
 struct DecayContext {
@@ -52,6 +64,8 @@ struct DecayContext {
   EventBatch batch;
   DecayCandidates candidates;
   std::uint64_t* cut_flows;
+  const UsableTrack* usable;
+  std::array<UsedTracks, kTrackUses> used;
 
   [[nodiscard]] FLES_INLINE RowRange candidates_of(int channel, int event) const {
     const int rank = searches[channel].rank;
@@ -90,9 +104,35 @@ struct EventSearch {
 struct PossibleDaughter {
   int track;      ///< Or kNone.
   int candidate;  ///< Or kNone.
-  int mother;     ///< A candidate's row of MothersAsDaughters.
-  float p, chi2_primary;
-  int search;  ///< Its EventSearch.
+  int row;        ///< A track's of DecayContext::usable, and a candidate's of MothersAsDaughters.
+  float p, pt, chi2_ndf, chi2_primary, odds;  ///< A track's are for the slot's hypothesis.
+  int search;                                 ///< Its EventSearch.
+
+  template <class Floats>
+  [[nodiscard]] FLES_INLINE static PossibleDaughter of(int track, int candidate, int row, const Floats& values,
+                                                       int search) {
+    return {track,         candidate, row, values[kP], values[kPt], values[kChi2Ndf], values[kChi2Primary],
+            values[kOdds], search};
+  }
+
+  /// As the slot's cuts saw it.
+  [[nodiscard]] FLES_INLINE float value(const DecayContext& context, Variable variable) const {
+    switch (variable) {
+      case kP:
+        return p;
+      case kPt:
+        return pt;
+      case kChi2Ndf:
+        return chi2_ndf;
+      case kChi2Primary:
+        return chi2_primary;
+      case kOdds:
+        return odds;
+      default:
+        if (track != kNone) return variable < kOfTrack.end ? context.usable[row].values[variable] : kUnmeasured;
+        return variable >= kOfCandidate.first ? context.candidates.rows[candidate].decay.values[variable] : kUnmeasured;
+    }
+  }
 
   [[nodiscard]] FLES_INLINE Table<int> tracks(const DecayCandidates& candidates) const {
     return track != kNone ? Table<int>{&track, 1} : candidates.tracks_of(candidate);

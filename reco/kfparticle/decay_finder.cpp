@@ -10,11 +10,12 @@
 namespace fles {
 
 DecayFinder::DecayFinder(Executor& executor, const VolumeView& volume, std::span<const Search> searches,
-                         const EventSettings& settings, const LeptonIdentification& leptons)
+                         const EventSettings& settings, const FitSettings& fit, const LeptonIdentification& leptons)
     : executor_(executor),
       table_block_(executor),
       tables_(TableWriter::fill(executor, table_block_,
                                 [&](TableWriter& writer) { return write_tables(searches, writer); })),
+      fit_(fit),
       leptons_(leptons),
       tally_(executor),
       counts_(tally_.reset()),
@@ -26,7 +27,8 @@ DecayFinder::DecayFinder(Executor& executor, const VolumeView& volume, std::span
       sets_{Buffer<DaughterSet>(executor), Buffer<DaughterSet>(executor)},
       candidates_(executor),
       candidate_tracks_(executor),
-      context_{volume, tables_.searches, settings, {}, {}, nullptr} {}
+      candidate_daughters_(executor),
+      context_{volume, tables_.searches, settings, {}, {}, nullptr, nullptr, {}} {}
 
 FoundDecays DecayFinder::find(const EventBatch& batch, std::uint64_t* cut_flows) {
   context_.batch = batch;
@@ -34,6 +36,7 @@ FoundDecays DecayFinder::find(const EventBatch& batch, std::uint64_t* cut_flows)
   context_.cut_flows = cut_flows;
   candidates_.clear();
   candidate_tracks_.clear();
+  candidate_daughters_.clear();
   if (batch.event_count == 0 || tables_.generations.empty()) return {};
   if (std::int64_t{batch.event_count} * tables_.searches.size() >= 1 << 27) {
     throw std::length_error("a batch has too many events for a menu of so many channels");
@@ -89,9 +92,18 @@ void DecayFinder::measure_tracks() {
                     tables_.least_chi2_primary, tables_.identity_cuts, usable},
       batch.tracks.count);
   const int count = tally_.fetch().listed;
-  usable_ = usable;
+  context_.usable = usable;
+  context_.used[kAsFitted] = {batch.tracks.parameters, batch.tracks.paths};
+  for (const TrackUse use : {kRotated, kAsMother}) {
+    if (!tables_.uses[use]) continue;
+    const RecastTracks recast{context_, fit_, use, batch_arena_.take<TrackParameters<float>>(batch.tracks.count),
+                              batch_arena_.take<Path<float>>(batch.tracks.count)};
+    run(recast, count);
+    context_.used[use] = {recast.parameters, recast.paths};
+  }
   usable_by_group_ = {
-      sorter_.sort(nullptr, count, {SortField::of(usable_, &UsableTrack::group, bits_for(2LL * batch.event_count))}),
+      sorter_.sort(nullptr, count,
+                   {SortField::of(context_.usable, &UsableTrack::group, bits_for(2LL * batch.event_count))}),
       count};
 }
 
@@ -125,7 +137,7 @@ int DecayFinder::list_daughters(const Generation& generation, int searches) {
     daughters_ = {daughter_arena_.take<EventSearch>(searches), daughter_arena_.take<PossibleDaughter>(list.capacity),
                   daughter_arena_.take<float>(std::size_t{kFields<Path>} * stride), stride};
     StageQueue{executor_, &counts_->stop}(
-        ListDaughters{list, context_, generation.channels, usable_, usable_by_group_, mothers_, daughters_}, searches);
+        ListDaughters{list, context_, generation.channels, usable_by_group_, mothers_, daughters_}, searches);
   });
 }
 
@@ -172,9 +184,11 @@ void DecayFinder::fit(const Generation& generation, Table<DaughterSet> sets) {
   const auto first_candidate = static_cast<int>(candidates_.extend(count));
   const auto tracks_each = static_cast<std::size_t>(generation.most_tracks);
   const std::size_t first_track = candidate_tracks_.extend(count * tracks_each);
-  context_.candidates = {candidates_.data(), candidate_tracks_.data(), first_candidate + count,
-                         candidate_tracks_.size()};
-  run(StoreCandidates{context_, daughters_, sets.first, fits, passed, first_candidate, first_track, tracks_each},
+  const std::size_t first_daughter = candidate_daughters_.extend(static_cast<std::size_t>(count) * fits.stride);
+  context_.candidates = {candidates_.data(),      candidate_tracks_.data(), candidate_daughters_.data(),
+                         first_candidate + count, candidate_tracks_.size(), candidate_daughters_.size()};
+  run(StoreCandidates{context_, daughters_, sets.first, fits, passed, first_candidate, first_track, tracks_each,
+                      first_daughter},
       count);
 }
 

@@ -20,7 +20,7 @@ class DecayFinder {
  public:
   /// The volume is in the executor's memory.
   DecayFinder(Executor& executor, const VolumeView& volume, std::span<const Search> searches,
-              const EventSettings& settings, const LeptonIdentification& leptons);
+              const EventSettings& settings, const FitSettings& fit, const LeptonIdentification& leptons);
 
   /// Flags the events that meet a budget, and adds to the cut flows. The result lasts until the next call.
   [[nodiscard]] FoundDecays find(const EventBatch& batch, std::uint64_t* cut_flows);
@@ -48,6 +48,7 @@ class DecayFinder {
   Executor& executor_;
   Buffer<std::byte> table_block_;
   SearchTables tables_;
+  FitSettings fit_;
   LeptonIdentification leptons_;
   Tally<Counts> tally_;
   Counts* counts_;
@@ -56,12 +57,12 @@ class DecayFinder {
   std::array<Buffer<DaughterSet>, 2> sets_;
   GrowingBuffer<DecayCandidate> candidates_;
   GrowingBuffer<int> candidate_tracks_;
+  GrowingBuffer<DecayDaughter> candidate_daughters_;
   int mother_room_ = 0, daughter_room_ = 0, set_room_ = 0;  ///< The most that any batch has needed.
 
   // Of the current batch.
   DecayContext context_;
   Point<float>* vertices_ = nullptr;
-  const UsableTrack* usable_ = nullptr;
   Table<std::uint64_t> usable_by_group_{};
   MothersAsDaughters mothers_{};
   Daughters daughters_{};

@@ -8,11 +8,6 @@
 // The stages of KF Particle, with a candidate in each lane.
 namespace fles {
 
-struct Topology {
-  int daughters;
-  bool collinear;
-};
-
 /// For each combination of daughters.
 struct FitMothers {
   static constexpr bool kInLanes = true;
@@ -29,7 +24,8 @@ struct FitMothers {
     for (int first = pack.first, end = first; first < pack.first + pack.count; first = end) {
       const Topology topology = topologies[first];
       const auto is_alike = [&](const Topology& other) {
-        return other.daughters == topology.daughters && other.collinear == topology.collinear;
+        return other.daughters == topology.daughters && other.collinear == topology.collinear &&
+               other.missing_mass == topology.missing_mass;
       };
       ++end;
       while (end < pack.first + pack.count && is_alike(topologies[end])) ++end;
@@ -43,9 +39,8 @@ struct FitMothers {
     const auto items = L::items(pack);
     const auto daughter = [&](int i) { return L::gather(daughters, items * stride + i); };
     std::array<DaughterOnPlane<typename L::Real>, kMaxDaughters> on_plane;
-    store_records<L>(VertexFit<L>::run(volume, topology.daughters, daughter, L::gather(start_z, items),
-                                       topology.collinear, on_plane.data()),
-                     pack, out);
+    store_records<L>(VertexFit<L>::run(volume, topology, daughter, L::gather(start_z, items), on_plane.data()), pack,
+                     out);
   }
 };
 

@@ -5,6 +5,7 @@
 #include "reco/data/variables.hpp"
 #include "reco/kfparticle/at_target.hpp"
 #include "reco/kfparticle/fitting.hpp"
+#include "reco/math/functions.hpp"
 
 // Works out the variables.
 
@@ -44,7 +45,7 @@ inline constexpr float kNucleusOdds = 12;
 
   TrackValues values{};
   values[kHits] = track.hit_count;
-  values[kDedx] = track.dedx > 0 ? track.dedx : std::numeric_limits<float>::quiet_NaN();
+  values[kDedx] = track.dedx > 0 ? track.dedx : kUnmeasured;
   values[kCharge] = static_cast<float>(larger(abs(int{track.charge}), 1));
   values[kPixels] = detector.stations[station].pixels ? 1 : 0;
   values[kP] = 1 / parameters.inverse_p;
@@ -77,13 +78,21 @@ FLES_INLINE int holes_before(const VolumeView& volume, const Path<float>& path, 
 /// The first daughter across the mother's direction, and along it in the mother's rest frame.
 FLES_INLINE void measure_angle(const Mother<float>& mother, Values& values) {
   const auto p = converted<double>(mother.particle.momentum());
-  const auto q = converted<double>(same_bytes<FourMomentum<float>>(mother.first_daughter));
+  const auto q = converted<double>(same_bytes<FourMomentum<float>>(mother.daughters[0]));
   const double along = (p.x * q.x + p.y * q.y + p.z * q.z) / sqrt(p.p2());
   const double across2 = larger(0.0, q.p2() - along * along);
   const double mass_times_along = p.energy() * along - sqrt(p.p2()) * q.energy();
   values[kQt] = static_cast<float>(sqrt(across2));
   values[kCosTheta] =
       static_cast<float>(mass_times_along / sqrt(square(mass_times_along) + abs(p.mass2()) * across2 + 1e-30));
+}
+
+/// The field has turned a charged mother on her way from the primary vertex.
+[[nodiscard]] FLES_INLINE Vec3<float> momentum_at_origin(const ParticleState<float>& particle,
+                                                         const Produced<float>& produced) {
+  const FourMomentum<float> p = particle.momentum();
+  if (particle.charge == 0) return {p.x, p.y, p.z};
+  return Vec3<float>{produced.slope.x, produced.slope.y, 1} * sqrt(p.p2() / (1 + dot(produced.slope, produced.slope)));
 }
 
 /// `daughter_at(d)` gives a DaughterView.
@@ -95,7 +104,12 @@ template <class DaughterAt>
   const ParticleState<float>& particle = mother.particle;
   Values values{};
   values[kP] = sqrt(particle.momentum().p2());
-  values[kPt] = sqrt(particle.momentum().pt2());
+  const Vec3<float> born = momentum_at_origin(particle, produced);
+  const float pt2 = square(born.x) + square(born.y);
+  const double transverse_mass2 = double{pt2} + larger(particle.momentum().mass2(), 0.0F) + kTiny;
+  values[kPt] = sqrt(pt2);
+  values[kRapidity] = static_cast<float>(
+      logarithm((sqrt(transverse_mass2 + square<double>(born.z)) + born.z) / sqrt(transverse_mass2)));
   values[kChi2Ndf] = particle.chi2 / particle.ndf;
   values[kChi2Primary] = produced.chi2;
   values[kImpact] = produced.impact;

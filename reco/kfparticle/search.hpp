@@ -5,9 +5,18 @@
 
 #include "reco/data/variables.hpp"
 #include "reco/kfparticle/track_parameters.hpp"
+#include "reco/kfparticle/trees.hpp"
 
 // A menu's channel, with its names looked up.
 namespace fles {
+
+/// How a track fills a slot.
+enum TrackUse : int {
+  kAsFitted,
+  kRotated,   ///< By 180 degrees around the beam, at its event's vertex.
+  kAsMother,  ///< It decays behind its last hit, and so stands in for a neutral daughter.
+  kTrackUses
+};
 
 struct Slot {
   int channel;  ///< Whose candidates fill it, or kNone for tracks.
@@ -18,6 +27,8 @@ struct Slot {
   std::uint16_t species;
   std::vector<Bounds> cuts;
   int twin;  ///< The last slot before this with the same particle, or kNone. Twins are in order of falling momentum.
+  std::int32_t pdg, anti_pdg;  ///< Of the daughter, in the channel's particle and in its antiparticle.
+  TrackUse use = kAsFitted;
 };
 
 struct Search {
@@ -34,6 +45,11 @@ struct Search {
   float longest;  ///< The decay length that its cuts allow.
   /// The least masses of the daughters, which for a candidate with no constraint is the end of its window.
   std::vector<float> daughter_masses;
+  float missing_mass = -1;  ///< Of its neutral daughter. Negative if it has none.
+  std::vector<TreeNode> nodes{};
+  std::vector<int> roots{};
+  float base = 0;
+  bool is_logistic = false;
 
   /// The entries of its cut flow.
   enum Step : int { kCombinations, kMeetings, kFits, kFirstCut };

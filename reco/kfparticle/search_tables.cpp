@@ -14,7 +14,8 @@ SearchRow row_of(const Search& search, int first_step, TableWriter& writer) {
   auto later_masses = search.daughter_masses.begin();
   for (const Slot& slot : search.slots) {
     slots.push_back({slot.channel, slot.sign, slot.hypothesis, slot.species, writer.add(slot.cuts), slot.twin,
-                     std::accumulate(++later_masses, search.daughter_masses.end(), 0.0F)});
+                     std::accumulate(++later_masses, search.daughter_masses.end(), 0.0F), slot.pdg, slot.anti_pdg,
+                     slot.use});
   }
   return {.pdg = search.pdg,
           .mass = search.mass,
@@ -31,6 +32,8 @@ SearchRow row_of(const Search& search, int first_step, TableWriter& writer) {
           .ctau = search.ctau,
           .beyond_first_hit = search.beyond_first_hit,
           .longest = search.longest,
+          .missing_mass = search.missing_mass,
+          .trees = {writer.add(search.nodes), writer.add(search.roots), search.base, search.is_logistic},
           .rank = 0,
           .first_step = first_step};
 }
@@ -73,6 +76,7 @@ SearchTables write_tables(std::span<const Search> searches, TableWriter& writer)
     std::size_t generation = 0;
     int tracks = 0;
     for (const Slot& slot : search.slots) {
+      tables.uses.at(slot.use) = true;
       tracks += slot.channel == kNone ? 1 : tracks_of[slot.channel];
       if (slot.channel != kNone) generation = std::max(generation, generation_of[slot.channel] + 1);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct SlotRow {
   Table<Bounds> cuts;
   int twin;
   float mass_to_come;  ///< The least of all later daughters together.
+  std::int32_t pdg, anti_pdg;
+  TrackUse use;
 };
 
 struct SearchRow {
@@ -29,6 +32,8 @@ struct SearchRow {
   Table<int> vetoes;
   float veto_sigmas;
   float ctau, beyond_first_hit, longest;
+  float missing_mass;
+  Trees trees;
   int rank;        ///< Its place in the order of the generations.
   int first_step;  ///< Where its cut flow starts among those of all channels.
 };
@@ -49,6 +54,7 @@ struct SearchTables {
   Table<SearchRow> searches;
   std::vector<Generation> generations;
   int steps = 0;  ///< Of all cut flows.
+  std::array<bool, kTrackUses> uses{};
 
   /// A track is a daughter in no search unless it reaches this, or passes one of the lists of cuts on its identity.
   float least_chi2_primary;

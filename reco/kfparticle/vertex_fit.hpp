@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reco/kfparticle/particle_state.hpp"
+#include "reco/menu.hpp"
 
 // The mother of any number of daughters. They are moved to one plane near the decay, where each is a line. The vertex
 // is the weighted mean of those lines, at the z where they agree best, so it needs no huge prior. Each daughter's
@@ -10,7 +11,15 @@ namespace fles {
 template <class T>
 struct alignas(kRecordAlignment<T>) Mother {
   ParticleState<T> particle;
-  Tuple<T, 4> first_daughter;  ///< Its fitted momentum.
+  std::array<Tuple<T, 4>, kMaxDaughters> daughters;  ///< The fitted momenta of the first ones.
+};
+
+struct Topology {
+  int daughters;
+  bool collinear;  ///< They must then be two.
+  /// Unless it is negative, the second of two daughters is the mother itself, and what the first lacks of that is a
+  /// neutral particle with this mass.
+  float missing_mass = -1;
 };
 
 /// A daughter on the plane. Its kinematic_part() depends on where its position truly is.
@@ -30,22 +39,21 @@ class VertexFit {
   using T = typename L::Real;
   using Mask = typename L::Mask;
 
-  /// `daughter(i)` gives a TrackParameters. The search starts at `z`. Collinear daughters must be two. `on_plane` is
-  /// room for `count`.
+  /// `daughter(i)` gives a TrackParameters. The search starts at `z`. `on_plane` is room for all.
   template <class DaughterAt>
-  FLES_INLINE static Mother<T> run(const VolumeView& volume, int count, const DaughterAt& daughter, T z, bool collinear,
+  FLES_INLINE static Mother<T> run(const VolumeView& volume, Topology topology, const DaughterAt& daughter, T z,
                                    DaughterOnPlane<T>* on_plane) {
     constexpr int kMostRounds = 8;
     // Over this share of the tracker's length, or this share of the vertex's error, daughters are straight enough.
     constexpr float kNear = 0.003F;
     constexpr float kNearInErrors = 0.3F;
     constexpr float kLongestStep = 0.15F;
-    VertexFit fit(count, collinear, on_plane);
+    VertexFit fit(topology, on_plane);
     // Where only some lanes need another round, the others repeat theirs and get the same bits.
     for (int round = 1;; ++round) {
       fit.charge_ = 0.0F;
       fit.usable_ = Mask(true);
-      for (int i = 0; i < count; ++i) fit.place(i, volume, daughter(i), z);
+      for (int i = 0; i < topology.daughters; ++i) fit.place(i, volume, daughter(i), z);
       fit.solve(volume);
       const T& dz = fit.shift_(2);
       const Mask usable = fit.usable_ && fit.errors_(2, 2) < square(0.5F * volume.length);
@@ -57,8 +65,11 @@ class VertexFit {
   }
 
  private:
-  FLES_INLINE VertexFit(int count, bool collinear, DaughterOnPlane<T>* on_plane)
-      : count_(count), collinear_(collinear), daughters_(on_plane) {}
+  FLES_INLINE VertexFit(Topology topology, DaughterOnPlane<T>* on_plane)
+      : count_(topology.daughters),
+        collinear_(topology.collinear),
+        missing_mass_(topology.missing_mass),
+        daughters_(on_plane) {}
 
   FLES_INLINE void place(int i, const VolumeView& volume, const TrackParameters<T>& daughter, const T& z) {
     const Transfer<T> way = transfer<L>(volume, daughter, z);
@@ -74,7 +85,7 @@ class VertexFit {
     placed.rest = Symmetric<T, 4>::of([&](int a, int b) { return parameters.covariance(kTx + a, kTx + b); }) -
                   symmetric_product(placed.per_position, with_position);
     usable_ = usable_ && way.arrived() && is_positive(corner(parameters.covariance));
-    charge_ = charge_ + parameters.charge;
+    if (i == 0 || missing_mass_ < 0) charge_ = charge_ + parameters.charge;
   }
 
   /// The vertex is `mean_ + (shift x, shift y) + mean_slope_ * shift z`. So chosen, the shifts are independent.
@@ -144,6 +155,28 @@ class VertexFit {
     return block<4, 2>(daughters_[i].rest, 0, 0) * T(i == 0 ? 1.0F : -1.0F);
   }
 
+  [[nodiscard]] FLES_INLINE Kinematics<T> at_vertex(int i) const {
+    return Kinematics<T>(daughters_[i].kinematics + daughters_[i].per_shift * shift_);
+  }
+
+  /// Gives the mother's own track the momentum of the neutral daughter, and both tracks the gradient of what they add
+  /// to the mother. Her three-momentum is her track's, and her energy that of the daughters.
+  FLES_INLINE void turn_into_missing(int i, Kinematics<T>& fitted) const {
+    const auto charged = same_bytes<FourMomentum<T>>(at_vertex(0).momentum);
+    const auto whole = same_bytes<FourMomentum<T>>(at_vertex(1).momentum);
+    FourMomentum<T> neutral{whole.x - charged.x, whole.y - charged.y, whole.z - charged.z, 0.0F};
+    const T energy = sqrt(neutral.p2() + square(missing_mass_));
+    neutral.minus =
+        select(neutral.z > 0.0F, (neutral.pt2() + square(missing_mass_)) / (energy + neutral.z), energy - neutral.z);
+    const Matrix<T, 1, 4> minus_gradient =
+        Matrix<T, 1, 4>{{neutral.x, neutral.y, 0.0F - neutral.minus, 0.0F}} * (1.0F / energy) * fitted.gradient;
+    fitted.gradient = Matrix<T, 4, 4>::of([&](int a, int b) {
+      if (a < 3) return i == 0 ? T(0.0F) : fitted.gradient(a, b);
+      return i == 0 ? fitted.gradient(a, b) - minus_gradient(0, b) : minus_gradient(0, b);
+    });
+    if (i == 1) fitted.momentum = same_bytes<Tuple<T, 4>>(neutral);
+  }
+
   [[nodiscard]] FLES_INLINE Mother<T> mother(const T& z, Mask found) const {
     Mother<T> made{};
     auto momentum = Tuple<T, 4>::zero();
@@ -152,13 +185,14 @@ class VertexFit {
     auto rest = Symmetric<T, 4>::zero();
     for (int i = 0; i < count_; ++i) {
       const DaughterOnPlane<T>& placed = daughters_[i];
-      const Kinematics<T> fitted(placed.kinematics + placed.per_shift * shift_);
+      Kinematics<T> fitted = at_vertex(i);
       found = found && fitted.momentum(2) > 0.0F;
+      if (missing_mass_ >= 0) turn_into_missing(i, fitted);
       momentum = momentum + fitted.momentum;
       momentum_per_shift = momentum_per_shift + fitted.gradient * placed.per_shift;
       rest = rest + transformed(placed.rest, fitted.gradient);
       if (collinear_) momentum_with_opening = momentum_with_opening + fitted.gradient * with_opening(i);
-      if (i == 0) made.first_daughter = fitted.momentum;
+      if (i < static_cast<int>(kMaxDaughters)) made.daughters[i] = fitted.momentum;
     }
 
     const auto per_shift = Matrix<T, 7, 3>::of([&](int i, int j) {
@@ -186,6 +220,7 @@ class VertexFit {
 
   int count_;
   bool collinear_;
+  float missing_mass_;
   DaughterOnPlane<T>* daughters_;
   Mask usable_;
   T charge_, chi2_;

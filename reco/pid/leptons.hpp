@@ -1,7 +1,5 @@
 #pragma once
 
-#include <limits>
-
 #include "reco/data/identities.hpp"
 #include "reco/data/variables.hpp"
 #include "reco/detector/downstream.hpp"
@@ -19,7 +17,6 @@ class LeptonIdentification {
   void narrow_species(Identity& identity) const;
   /// Sets the variables before kHits. One that was not measured is NaN, which fails any cut.
   FLES_INLINE void measure(const Identity& identity, TrackValues& values) const {
-    constexpr float kUnmeasured = std::numeric_limits<float>::quiet_NaN();
     const auto much_hits = static_cast<float>(identity.much_hits);
     values[kMuchHits] = much_hits;
     values[kMuchShare] = much_hits > 0 ? much_hits / much_layers_ : 0;

@@ -33,13 +33,15 @@ void append_stations(Hits& to, const HitsView& from, const IsWanted& is_wanted) 
 
 }  // namespace
 
-PipelinePlan::PipelinePlan(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources,
+PipelinePlan::PipelinePlan(const Setup& setup, const Menu& chosen, const Settings& settings, const Resources& resources,
                            const Mapping& mapping)
     : tracking(setup, settings),
-      selection(setup, menu, settings),
-      histograms(setup, menu),
+      selection(setup, chosen, settings),
+      histograms(setup, chosen),
       cabling(mapping),
-      keep(menu.keep) {
+      menu(chosen) {
+  // So that one which refuses its menu fails the run at once, and not each slice.
+  if (menu.analysis) const AnalysisRunner trial(tracking.setup, menu);
   if (!tracking.setup.downstream.layers.empty()) identification.emplace(setup, menu, settings, resources);
   try {
     Sensors sensors(setup);
@@ -91,6 +93,7 @@ BatchWorker::BatchWorker(const PipelinePlan& plan, Executor& executor, std::size
       digi_gatherer_(executor),
       downloads_(executor) {
   if (plan.identification) identifier_.emplace(&*plan.identification);
+  if (plan.menu.analysis) analysis_.emplace(plan.tracking.setup, plan.menu);
 }
 
 BatchResult BatchWorker::run(const SliceInput& slice, TimeRange core) {
@@ -284,10 +287,12 @@ void BatchWorker::select(const SliceInput& slice, BatchResult& result) {
   if (!known.identities.empty())
     refitter_.run(chain_.detector(), hits_.hits.columns, tracks, known.tracks, selection_.found_species(),
                   chain_.writable_tracks());
+  selection_.place_at_vertices(tracks.tracks, analysis_ ? Keep::kAll : plan_.menu.keep, events);
+  const Events analysed = analysis_ ? analyse(tracks, events, output) : Events();
   const std::span<const std::uint64_t> cells = histograms_.run(tracks.tracks, events);
 
   Events of_all_tracks;
-  if (plan_.keep == Keep::kSelected) {
+  if (plan_.menu.keep == Keep::kSelected) {
     if (output.identities) downloads_.append(events.event_of_track, of_all_tracks.event_of_track);
     gatherer_.keep_selected(tracks, events);
   }
@@ -295,12 +300,25 @@ void BatchWorker::select(const SliceInput& slice, BatchResult& result) {
   downloads_.append(tracks.hit_ids, output.tracks.hit_ids);
   download(events, downloads_, output.events);
   result.histogram_cells.assign(cells.begin(), cells.end());
-  if (plan_.keep == Keep::kSelected) {
+  if (plan_.menu.keep == Keep::kSelected) {
     std::erase_if(output.events.events, std::not_fn(&Event::selected));
     of_all_tracks.events = output.events.events;
     if (output.identities) keep_identities(all_tracks_, of_all_tracks, *output.identities);
+    if (analysis_) analysis_->keep_selected(all_tracks_.tracks, analysed, output.events.events, output.user);
   }
   keep_raw_data(tracks, output);
+}
+
+Events BatchWorker::analyse(const ResidentTracks& tracks, const ResidentEvents& events, SliceOutput& output) {
+  Events all;
+  all_tracks_.tracks.clear();
+  downloads_.append(tracks.tracks, all_tracks_.tracks);
+  download(events, downloads_, all);
+  const std::span<const Identity> identities =
+      output.identities ? output.identities->identities : std::span<const Identity>();
+  selection_.decide_by_analysis(analysis_.value().run(all_tracks_.tracks, all, identities, output),
+                                output.events.counts);
+  return all;
 }
 
 void BatchWorker::keep_raw_data(const ResidentTracks& kept, SliceOutput& output) {

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "reco/data/slice_output.hpp"
+#include "reco/pipeline/analysis_runner.hpp"
 #include "reco/pipeline/identification.hpp"
 #include "reco/sts/digi_gatherer.hpp"
 #include "reco/sts/hit_chain.hpp"
@@ -18,7 +19,7 @@ namespace fles {
 
 /// What all workers of a Pipeline share.
 struct PipelinePlan {
-  PipelinePlan(const Setup& setup, const Menu& menu, const Settings& settings, const Resources& resources,
+  PipelinePlan(const Setup& setup, const Menu& chosen, const Settings& settings, const Resources& resources,
                const Mapping& mapping);
 
   /// Throws SetupError if the setup cannot take digis.
@@ -34,7 +35,7 @@ struct PipelinePlan {
   std::optional<IdentificationPlan> identification;
   HistogramLayout histograms;
   Cabling cabling;
-  Keep keep;
+  Menu menu;
 
  private:
   std::optional<Sensors> sensors_;
@@ -73,6 +74,8 @@ class BatchWorker {
   void identify(TimeRange core, SliceOutput& output);
   void flag_crowded_windows(SliceOutput& output);
   void select(const SliceInput& slice, BatchResult& result);
+  /// Returns all events, as the analysis has seen them.
+  [[nodiscard]] Events analyse(const ResidentTracks& tracks, const ResidentEvents& events, SliceOutput& output);
   void keep_raw_data(const ResidentTracks& kept, SliceOutput& output);
   [[nodiscard]] Hits hits_within(const std::vector<TimeRange>& ranges);
 
@@ -92,6 +95,7 @@ class BatchWorker {
   Refitter refitter_;
   std::optional<WindowIdentifier> identifier_;
   SelectionChain selection_;
+  std::optional<AnalysisRunner> analysis_;
   HistogramFiller histograms_;
   Gatherer gatherer_;
   DigiGatherer digi_gatherer_;
@@ -102,7 +106,7 @@ class BatchWorker {
   bool given_in_order_ = false;  ///< Whether the components of hits follow each other in time.
   std::span<const Border> borders_;
   Hits given_in_tracker_, behind_;  ///< The given hits, if the setup has detectors behind the tracker.
-  Tracks all_tracks_;               ///< Only for the identification.
+  Tracks all_tracks_;               ///< Only for the identification and the analysis.
   Identities window_identities_;
 };
 

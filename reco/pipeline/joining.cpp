@@ -69,6 +69,9 @@ void append(Events& all, const Events& later) {
   append_all(all.events, later.events);
   append_all(all.event_of_track, later.event_of_track);
   append_with_list(all.decays, all.decay_tracks, later.decays, later.decay_tracks, &Decay::first_track);
+  for (Decay& decay : std::span(all.decays).last(later.decays.size())) decay.first_daughter += all.daughters.size();
+  append_all(all.daughters, later.daughters);
+  append_all(all.at_vertex, later.at_vertex);
   all.counts += later.counts;
 }
 
@@ -94,6 +97,8 @@ SliceOutput joined(std::span<SliceOutput* const> parts) {
       all.from_digis->counts += part->from_digis->counts;
       all.from_digis->seconds += part->from_digis->seconds;
     }
+    for (const auto table : {&UserColumns::of_events, &UserColumns::of_tracks, &UserColumns::of_decays})
+      append_all(all.user.*table, part->user.*table);
     all.decays_found += part->decays_found;
     all.tracking_seconds += part->tracking_seconds;
     all.identification_seconds += part->identification_seconds;

@@ -241,8 +241,8 @@ Outcome<KfParticle> KfParticleFitter::combine(std::span<const KfParticle> daught
   const std::vector<Path<float>> paths = engine_->paths(parameters);
   std::vector<DaughterOnPlane<double>> on_plane(parameters.size());
   const Mother<double> mother = VertexFit<Exact>::run(
-      engine_->volume.view(), static_cast<int>(parameters.size()), [&](int d) { return parameters[d]; },
-      engine_->start_z(paths.size(), [&](std::size_t d) { return paths[d]; }), opening == Opening::kCollinear,
+      engine_->volume.view(), {static_cast<int>(parameters.size()), opening == Opening::kCollinear},
+      [&](int d) { return parameters[d]; }, engine_->start_z(paths.size(), [&](std::size_t d) { return paths[d]; }),
       on_plane.data());
   return Access::particle(mother.particle, *tracks);
 }

@@ -50,7 +50,9 @@ class SelectorWorker {
     }
     Events events;
     const Table<Track> resident{for_stages(slot_.executor, tracks, tracks_), static_cast<int>(tracks.size())};
-    download(chain_.run(resident, known, events.counts), downloads_, events);
+    ResidentEvents found = chain_.run(resident, known, events.counts);
+    chain_.place_at_vertices(resident, Keep::kAll, found);
+    download(found, downloads_, events);
     return events;
   }
 

@@ -18,6 +18,8 @@ void Gatherer::keep_selected(ResidentTracks& tracks, ResidentEvents& events) {
                                track_rows,
                                tracks,
                                events.event_of_track.first,
+                               events.at_vertex.first,
+                               arena_.take<TrackAtVertex>(track_count),
                                arena_.take<Track>(track_count),
                                arena_.take<std::int32_t>(track_count),
                                arena_.take<std::uint64_t>(hit_count),
@@ -38,6 +40,13 @@ void Gatherer::keep_selected(ResidentTracks& tracks, ResidentEvents& events) {
           {nullptr, &counts->decays, decay_count}, events.events.first, events.event_row_of_decay, decay_rows},
       decay_count);
   run(kept_decays, &counts->decays, decay_count);
+  auto* const daughters = arena_.take<DecayDaughter>(events.daughters.size());
+  run(CopyDaughters{{nullptr, &counts->daughters, events.daughters.size()},
+                    events.daughters.first,
+                    nullptr,
+                    kept_decays.decays,
+                    daughters},
+      &counts->decays, decay_count);
   const Counts kept = tally_.fetch();
   tracks = {{kept_tracks.tracks, kept.tracks}, {kept_tracks.hit_ids, kept.hits}, kept_tracks.hit_rows, {}};
   events = {events.events,
@@ -45,7 +54,9 @@ void Gatherer::keep_selected(ResidentTracks& tracks, ResidentEvents& events) {
             {kept_decays.decays, kept.decays},
             {kept_decays.tracks, kept.decay_tracks},
             nullptr,
-            nullptr};
+            nullptr,
+            {daughters, kept.daughters},
+            {kept_tracks.at_vertex, kept.tracks}};
 }
 
 Hits Gatherer::hits_of(const ResidentTracks& tracks, const BatchHits& hits) {

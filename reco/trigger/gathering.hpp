@@ -30,6 +30,8 @@ struct CopyTracks {
   const int* rows;
   ResidentTracks all;
   const std::int32_t* all_events;
+  const TrackAtVertex* all_at_vertex;
+  TrackAtVertex* at_vertex;
   Track* tracks;
   std::int32_t* events;
   std::uint64_t* hit_ids;
@@ -43,6 +45,7 @@ struct CopyTracks {
         tracks[i] = track;
         tracks[i].first_hit = first;
         events[i] = all_events[rows[i]];
+        at_vertex[i] = all_at_vertex[rows[i]];
         for (int hit = 0; hit < track.hit_count; ++hit) {
           hit_ids[first + hit] = all.hit_ids.first[track.first_hit + hit];
           hit_rows[first + hit] = all.hit_rows[track.first_hit + hit];
@@ -141,7 +144,7 @@ class Gatherer {
 
  private:
   struct Counts {
-    int stop, tracks, hits, decays, decay_tracks;
+    int stop, tracks, hits, decays, decay_tracks, daughters;
   };
 
   [[nodiscard]] Hits listed_hits(const BatchHits& hits);

@@ -43,18 +43,25 @@ void keep_tracks(Tracks& tracks, Events& events) {
     Track& track = tracks.tracks[kept] = tracks.tracks[row];
     track.first_hit = carry_over(tracks.hits_of(track), hit_ids);
     if (!tracks.seeds.empty()) tracks.seeds[kept] = tracks.seeds[row];
+    if (!events.at_vertex.empty()) events.at_vertex[kept] = events.at_vertex[row];
     events.event_of_track[kept++] = events.event_of_track[row];
   }
   tracks.tracks.resize(kept);
   tracks.hit_ids = std::move(hit_ids);
   if (!tracks.seeds.empty()) tracks.seeds.resize(kept);
   events.event_of_track.resize(kept);
+  if (!events.at_vertex.empty()) events.at_vertex.resize(kept);
 }
 
 void keep_decays(Events& events) {
   std::erase_if(events.decays, [&](const Decay& decay) { return !holds(events.events, decay.window, decay.event); });
   Column<std::uint32_t> decay_tracks;
-  for (Decay& decay : events.decays) decay.first_track = carry_over(events.tracks_of(decay), decay_tracks);
+  Column<DecayDaughter> daughters;
+  for (Decay& decay : events.decays) {
+    decay.first_track = carry_over(events.tracks_of(decay), decay_tracks);
+    decay.first_daughter = carry_over(events.daughters_of(decay), daughters);
+  }
+  events.daughters = std::move(daughters);
   events.decay_tracks = std::move(decay_tracks);
 }
 

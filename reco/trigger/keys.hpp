@@ -7,7 +7,7 @@ namespace fles {
 
 template <class Settings, class Visit>
 void for_each_event_key(Settings& settings, const Visit& visit) {
-  auto& [beam_spot, target, primaries, split_gain, time_sigmas, overlapping, combinations, fits] = settings;
+  auto& [beam_spot, target, primaries, split_gain, time_sigmas, overlapping, combinations, fits, eta] = settings;
   visit("beam_spot_constraint", beam_spot, 0, 1);
   visit("target_constraint", target, 0, 1);
   visit("min_primaries", primaries, 2, 1 << 20);
@@ -16,6 +16,7 @@ void for_each_event_key(Settings& settings, const Visit& visit) {
   visit("max_overlapping", overlapping, 1, 1 << 10);
   visit("max_combinations", combinations, 1, 1 << 30);
   visit("max_fits", fits, 1, 1 << 20);
+  visit("subevent_eta", eta, -10, 10);
 }
 
 template <class Settings, class Visit>

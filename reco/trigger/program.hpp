@@ -16,6 +16,7 @@ struct Condition {
   int min_candidates;
   std::uint32_t prescale;
   std::uint64_t salt;  ///< From its name, so that lines draw independently, and alike in any menu.
+  bool analysis;
 };
 
 /// A menu, checked and ready to run.
@@ -29,6 +30,7 @@ struct Program {
   SpeciesSettings species;
   std::vector<Search> searches;
   std::vector<Condition> conditions;
+  std::vector<std::int64_t> multiplicity_classes;
 };
 
 }  // namespace fles

@@ -26,7 +26,7 @@ Table<ConditionRow> write_conditions(const Program& program, TableWriter& writer
   rows.reserve(program.conditions.size());
   for (const Condition& line : program.conditions) {
     rows.push_back({writer.add(line.event_cuts), writer.add(line.cuts), writer.add(line.channels), line.min_candidates,
-                    line.prescale, line.salt});
+                    line.prescale, line.salt, line.analysis});
   }
   return writer.add(rows);
 }
@@ -42,6 +42,7 @@ SelectionPlan::SelectionPlan(const WindowGrid& windows, const Setup& setup, cons
       program(menu),
       volume(setup),
       events(event_model(setup, grid, program.events)),
+      vertices(vertex_model(setup, program.events)),
       leptons(setup.downstream, program.species),
       flight_material(material_of_flight(setup)) {
   if (!setup.has_target && menu.keep == Keep::kSelected)
@@ -52,25 +53,28 @@ SelectionChain::SelectionChain(Executor& executor, const SelectionPlan& plan)
     : executor_(executor),
       plan_(plan),
       table_block_(executor),
-      tables_(
-          TableWriter::fill(executor, table_block_,
-                            [&](TableWriter& writer) {
-                              return Tables{write_volume(plan.volume, writer), write_conditions(plan.program, writer)};
-                            })),
+      tables_(TableWriter::fill(executor, table_block_,
+                                [&](TableWriter& writer) {
+                                  return Tables{write_volume(plan.volume, writer),
+                                                write_conditions(plan.program, writer),
+                                                writer.add(plan.program.multiplicity_classes)};
+                                })),
       arena_(executor),
       tally_(executor),
       builder_(executor, plan.events),
-      finder_(executor, tables_.volume, plan.program.searches, plan.program.events, plan.leptons),
+      finder_(executor, tables_.volume, plan.program.searches, plan.program.events, plan.fit, plan.leptons),
       cut_flows_(executor),
       flight_times_(plan.program.species.tof_sigmas, plan.flight_material),
       host_events_(executor),
       host_event_rows_(executor),
       species_(executor),
       identities_(executor),
-      event_numbers_(executor) {}
+      event_numbers_(executor),
+      analysis_bits_(executor) {}
 
 ResidentEvents SelectionChain::run(Table<Track> tracks, const TrackKnowledge& known, SelectionCounts& counts) {
   const int rows = tracks.size();
+  built_ = {};
   if (rows == 0) return {};
   Counts* const tally = tally_.reset();
   const StageQueue run{executor_, &tally->stop};
@@ -81,7 +85,7 @@ ResidentEvents SelectionChain::run(Table<Track> tracks, const TrackKnowledge& kn
   run(ParametriseTracks{tables_.volume, tracks.first, plan_.fit, parameters}, rows);
   run(ExtrapolateToTarget{tables_.volume, parameters, paths, crossings}, rows);
   const TracksAtTarget at_target{tracks.first, parameters, paths, crossings, rows};
-  const BuiltEvents built = builder_.build(at_target);
+  const BuiltEvents& built = built_ = builder_.build(at_target);
 
   const std::span<const std::uint16_t> species = known.identities.empty() ? known.species : identify(built, known);
   const int steps = finder_.tables().steps;
@@ -93,8 +97,11 @@ ResidentEvents SelectionChain::run(Table<Track> tracks, const TrackKnowledge& kn
                                          cut_flows);
 
   const int decays = found.stored.size();
-  const auto most_tracks =
-      static_cast<int>(std::min<std::size_t>(found.candidates.track_room, std::numeric_limits<int>::max()));
+  const auto as_int = [](std::size_t room) {
+    return static_cast<int>(std::min<std::size_t>(room, std::numeric_limits<int>::max()));
+  };
+  const int most_tracks = as_int(found.candidates.track_room);
+  const int most_daughters = as_int(found.candidates.daughter_room);
   const WriteDecays written{{nullptr, &tally->decay_tracks, most_tracks},
                             found,
                             tracks.first,
@@ -102,11 +109,20 @@ ResidentEvents SelectionChain::run(Table<Track> tracks, const TrackKnowledge& kn
                             arena_.take<int>(decays),
                             arena_.take<std::uint32_t>(most_tracks)};
   run(written, decays);
+  auto* const daughters = arena_.take<DecayDaughter>(most_daughters);
+  run(CopyDaughters{{nullptr, &tally->daughters, most_daughters},
+                    found.candidates.daughters,
+                    tracks.first,
+                    written.decays,
+                    daughters},
+      decays);
   const auto& [slot_ns, first_index, numbers] = known.input_events;
   const Table<std::uint64_t> event_numbers{for_stages<std::uint64_t>(executor_, numbers, event_numbers_),
                                            static_cast<int>(numbers.size())};
   const EventHashes hashes{built.signatures, tracks.first, event_numbers, slot_ns, first_index};
-  run(DecideEvents{tables_.conditions, found, built.events, hashes, &tally->decisions}, built.count);
+  decision_ = {tables_.conditions,           found,  built.events, hashes, &tally->decisions,
+               tables_.multiplicity_classes, nullptr};
+  run(decision_, built.count);
   const std::span<const std::uint64_t> flows = cut_flows_.download(steps);
   const Counts totals = tally_.fetch();
   add_counts(totals, flows, counts);
@@ -117,7 +133,43 @@ ResidentEvents SelectionChain::run(Table<Track> tracks, const TrackKnowledge& kn
           .decays = {written.decays, decays},
           .decay_tracks = {written.decay_tracks, totals.decay_tracks},
           .event_row_of_track = built.event_row_of_track,
-          .event_row_of_decay = written.event_of_decay};
+          .event_row_of_decay = written.event_of_decay,
+          .daughters = {daughters, totals.daughters},
+          .at_vertex = {}};
+}
+
+void SelectionChain::place_at_vertices(Table<Track> tracks, Keep keep, ResidentEvents& events) {
+  const int rows = tracks.size();
+  if (rows == 0) return;
+  Counts* const tally = tally_.reset();
+  const StageQueue run{executor_, &tally->stop};
+  const ListTracksToPlace listed{.list = {nullptr, &tally->placed, rows},
+                                 .volume = tables_.volume,
+                                 .fit = plan_.fit,
+                                 .model = plan_.vertices,
+                                 .tracks = tracks.first,
+                                 .events = built_.events,
+                                 .event_rows = built_.event_row_of_track,
+                                 .only_selected = keep == Keep::kSelected,
+                                 .rows = arena_.take<int>(rows),
+                                 .parameters = arena_.take<TrackParameters<float>>(rows),
+                                 .vertices = arena_.take<Point<float>>(rows)};
+  auto* const placed = arena_.take<TrackAtVertex>(rows);
+  run(listed, rows);
+  run(PlaceAtVertex{tables_.volume, plan_.vertices.target_scattering, listed.rows, listed.parameters, listed.vertices,
+                    tracks.first, built_.membership, placed},
+      &tally->placed, rows);
+  run(SumQVectors{tracks, listed.event_rows, placed, plan_.vertices.subevent_slope, listed.only_selected,
+                  built_.events},
+      built_.count);
+  events.at_vertex = {placed, rows};
+}
+
+void SelectionChain::decide_by_analysis(std::span<const std::uint64_t> bits, SelectionCounts& counts) {
+  if (built_.count == 0) return;
+  decision_.by_analysis = analysis_bits_.upload(bits);
+  StageQueue{executor_, &tally_.reset()->stop}(decision_, built_.count);
+  add_counts(tally_.fetch(), std::vector<std::uint64_t>(finder_.tables().steps), counts);
 }
 
 /// On the host, like the rest of the identification.

@@ -21,6 +21,7 @@ struct SelectionPlan {
   Program program;
   Volume volume;
   EventModel events;
+  VertexModel vertices;
   LeptonIdentification leptons;
   float flight_material;  ///< See material_of_flight().
 
@@ -36,6 +37,8 @@ struct ResidentEvents {
   Table<std::uint32_t> decay_tracks;
   const int* event_row_of_track;  ///< Or kNone.
   const int* event_row_of_decay;
+  Table<DecayDaughter> daughters;
+  Table<TrackAtVertex> at_vertex;  ///< Empty until SelectionChain::place_at_vertices().
 };
 
 /// Appends them to `to`, and finishes the downloads.
@@ -44,6 +47,8 @@ inline void download(const ResidentEvents& from, Downloads& downloads, Events& t
   downloads.append(from.event_of_track, to.event_of_track);
   downloads.append(from.decays, to.decays);
   downloads.append(from.decay_tracks, to.decay_tracks);
+  downloads.append(from.daughters, to.daughters);
+  downloads.append(from.at_vertex, to.at_vertex);
   downloads.finish();
 }
 
@@ -64,18 +69,25 @@ class SelectionChain {
   /// Adds to `counts`. The result lasts until the next call.
   [[nodiscard]] ResidentEvents run(Table<Track> tracks, const TrackKnowledge& known, SelectionCounts& counts);
 
+  /// After run(): adds the tracks at their vertices and the Q-vectors, for all events or for the selected ones.
+  void place_at_vertices(Table<Track> tracks, Keep keep, ResidentEvents& events);
+
+  /// After run(): decides the lines that need an analysis, from the bits that it has given each event.
+  void decide_by_analysis(std::span<const std::uint64_t> bits, SelectionCounts& counts);
+
   /// For each track of the last run() that had identities.
   [[nodiscard]] std::span<const std::uint16_t> found_species() const { return found_species_; }
 
  private:
   struct Counts {
-    int stop, decay_tracks;
+    int stop, decay_tracks, daughters, placed;
     DecisionCounts decisions;
   };
 
   struct Tables {
     VolumeView volume;
     Table<ConditionRow> conditions;
+    Table<std::int64_t> multiplicity_classes;
   };
 
   [[nodiscard]] std::span<const std::uint16_t> identify(const BuiltEvents& built, const TrackKnowledge& known);
@@ -98,6 +110,11 @@ class SelectionChain {
   Mirror<std::uint16_t> species_;
   Mirror<Identity> identities_;
   Mirror<std::uint64_t> event_numbers_;
+  Mirror<std::uint64_t> analysis_bits_;
+
+  // Of the last run().
+  BuiltEvents built_{};
+  DecideEvents decision_{};
 };
 
 }  // namespace fles

@@ -25,8 +25,35 @@ struct WriteDecays {
       out.add(own.size(), [&](int first) {
         decays[i] = found.candidates.rows[row].decay;
         decays[i].first_track = first;
+        decays[i].index = i - first_row_not(0, i, [&](int other) {
+                            return found.candidates.rows[row_in(found.stored[other])].decay.window < decays[i].window;
+                          });
         event_of_decay[i] = found.candidates.rows[row].event;
         for (const int track : own) decay_tracks[first++] = tracks[track].index;
+      });
+    }
+  }
+};
+
+/// For each decay whose `first_daughter` is still a row of `from`. The list's entries are the daughters.
+struct CopyDaughters {
+  List list;
+  const DecayDaughter* from;
+  const Track* tracks;  ///< Null unless `from` names tracks by their rows.
+  Decay* decays;
+  DecayDaughter* daughters;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      Decay& decay = decays[i];
+      out.add(static_cast<int>(decay.daughter_count), [&](int first) {
+        for (std::uint32_t d = 0; d < decay.daughter_count; ++d) {
+          DecayDaughter& daughter = daughters[first + d] = from[decay.first_daughter + d];
+          if (tracks != nullptr && daughter.track != kNone)
+            daughter.track = static_cast<int>(tracks[daughter.track].index);
+        }
+        decay.first_daughter = first;
       });
     }
   }
@@ -39,6 +66,7 @@ struct ConditionRow {
   int min_candidates;
   std::uint32_t prescale;
   std::uint64_t salt;
+  bool analysis;
 };
 
 struct DecisionCounts {
@@ -69,13 +97,16 @@ struct EventHashes {
   }
 };
 
-/// For each event: sets its trigger bits and its number of decays, and counts it.
+/// For each event: sets its trigger bits, its class and its number of decays, and counts it.
 struct DecideEvents {
   Table<ConditionRow> conditions;
   FoundDecays found;
   Event* events;
   EventHashes hashes;
   DecisionCounts* counts;
+  Table<std::int64_t> multiplicity_classes;
+  /// Null at first, which leaves out the lines that need an analysis. A second call adds those whose bits it has.
+  const std::uint64_t* by_analysis;
 
   FLES_INLINE void operator()(int item) const {
     const auto first_from = [&](std::uint64_t event) {
@@ -84,18 +115,23 @@ struct DecideEvents {
     const RowRange stored{first_from(item), first_from(item + 1)};
     Event& event = events[item];
     event.decays = stored.size();
+    event.multiplicity_class =
+        first_row_not(0, multiplicity_classes.size(), [&](int i) { return event.primaries < multiplicity_classes[i]; });
+    const bool was_counted = by_analysis != nullptr && event.selected();
     const std::uint64_t hash = hashes.of(item, event);
     Values values{};
     values[kTracks] = static_cast<float>(event.tracks);
     values[kPrimaries] = static_cast<float>(event.primaries);
     for (int line = 0; line < conditions.size(); ++line) {
       const ConditionRow& condition = conditions[line];
+      if (by_analysis == nullptr ? condition.analysis : (by_analysis[item] >> line & 1U) == 0) continue;
       if (!passes(condition.event_cuts, values) || !has_candidates(condition, stored)) continue;
       atomic_count(&counts->lines[line].seen);
       if (condition.prescale == 0 || mixed(condition.salt + hash) % condition.prescale != 0) continue;
       atomic_count(&counts->lines[line].accepted);
       event.triggers |= std::uint64_t{1} << line;
     }
+    if (was_counted) return;
     if (event.selected()) atomic_count(&counts->selected);
     if (event.flagged != 0) atomic_count(&counts->flagged);
   }
@@ -105,7 +141,9 @@ struct DecideEvents {
     int count = 0;
     for (int i = stored.begin; i < stored.end; ++i) {
       const DecayCandidate& candidate = found.candidates.rows[row_in(found.stored[i])];
-      count += condition.channels.contains(candidate.decay.channel) && passes(condition.cuts, candidate.values) ? 1 : 0;
+      count += condition.channels.contains(candidate.decay.channel) && passes(condition.cuts, candidate.decay.values)
+                   ? 1
+                   : 0;
     }
     return condition.channels.size() == 0 || count >= condition.min_candidates;
   }

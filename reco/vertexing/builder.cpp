@@ -5,7 +5,9 @@
 #include <limits>
 
 #include "reco/detector/hit_delays.hpp"
+#include "reco/detector/tabulation.hpp"
 #include "reco/exec/stage_queue.hpp"
+#include "reco/math/functions.hpp"
 
 namespace fles {
 namespace {
@@ -50,6 +52,19 @@ EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSe
           .hits_after = delays.error + delays.flight};
 }
 
+VertexModel vertex_model(const Setup& setup, const EventSettings& settings) {
+  const auto& [position, beam_sigma, thickness, radiation_lengths] = setup.target;
+  const auto across = static_cast<float>(square(beam_sigma));
+  const double growth = exponential(settings.subevent_eta);
+  return {.has_target = setup.has_target,
+          .target = {converted<float>(Vec3<double>{position[0], position[1], position[2]}),
+                     {{across, 0, across, 0, 0, static_cast<float>(square(thickness) / 12)}},
+                     {}},
+          .target_scattering = static_cast<float>(
+              setup.has_target && radiation_lengths > 0 ? scattering_variance(radiation_lengths / 2) : 0),
+          .subevent_slope = static_cast<float>((growth - 1 / growth) / 2)};
+}
+
 BuiltEvents EventBuilder::build(const TracksAtTarget& tracks) {
   const int rows = tracks.count;
   Counts* const counts = counts_.reset();
@@ -89,7 +104,8 @@ BuiltEvents EventBuilder::build(const TracksAtTarget& tracks) {
                              .event_row_of_track = arena_.take<int>(rows),
                              .signatures = arena_.take<std::uint64_t>(found.events)};
   run(ordering, found.windows);
-  return {ordering.events, found.events, ordering.event_of_track, ordering.event_row_of_track, ordering.signatures};
+  return {ordering.events,     found.events,     ordering.event_of_track, ordering.event_row_of_track,
+          ordering.signatures, arrays.membership};
 }
 
 }  // namespace fles

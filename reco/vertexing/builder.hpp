@@ -2,11 +2,13 @@
 
 #include "reco/exec/arena.hpp"
 #include "reco/exec/transfers.hpp"
+#include "reco/vertexing/at_vertex.hpp"
 #include "reco/vertexing/event_order.hpp"
 
 namespace fles {
 
 [[nodiscard]] EventModel event_model(const Setup& setup, const WindowGrid& grid, const EventSettings& chosen);
+[[nodiscard]] VertexModel vertex_model(const Setup& setup, const EventSettings& settings);
 
 /// In the executor's memory.
 struct BuiltEvents {
@@ -15,6 +17,7 @@ struct BuiltEvents {
   const std::int32_t* event_of_track;  ///< Event::index, or kNoEvent.
   const int* event_row_of_track;       ///< Or kNone.
   const std::uint64_t* signatures;     ///< For each event. The lower half is the row of one of its tracks plus one.
+  const TrackInCollision* membership;
 };
 
 /// Groups the tracks of whole windows into events.

@@ -10,11 +10,11 @@
 
 #include "io/flesnet/links.hpp"
 #include "io/flesnet/mapping.hpp"
-#include "io/flesnet/unpacker.hpp"
 #include "proto/components.hpp"
 #include "proto/losses.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
+#include "services/runtime/slice_tables.hpp"
 #include "services/transport/connections.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/member.hpp"
@@ -29,26 +29,11 @@ struct SliceData {
   Payload payload;
 };
 
-/// What a store keeps of a slice that has failed.
-struct SliceTables {
-  Hits hits;
-  Digis digis;
-
-  SliceTables(const SliceData& data, const proto::Opening& opening) {
-    proto::ComponentMemory memory;
-    const SliceInput slice = proto::read_components(data.components, data.payload.frames, memory);
-    for (const HitsView& part : slice.hits) append_rows(hits, part);
-    for (const DigisView& part : slice.digis) append_rows(digis, part);
-    if (slice.raw.empty()) return;
-    const Cabling cabling(io::flesnet::parse_mapping(opening.mapping(), "the run's mapping"));
-    std::vector<Digi> unpacked;
-    io::flesnet::Losses ignored;
-    for (const std::span<const EpochWords> epochs : slice.raw) {
-      for (const EpochWords& epoch : epochs) io::flesnet::unpack(epoch, cabling, unpacked, ignored);
-    }
-    for (const Digi& digi : unpacked) digis.push_back(digi);
-  }
-};
+SliceTables tables_of(const SliceData& data, const proto::Opening& opening) {
+  proto::ComponentMemory memory;
+  const SliceInput slice = proto::read_components(data.components, data.payload.frames, memory);
+  return {slice, slice.raw.empty() ? Mapping() : io::flesnet::parse_mapping(opening.mapping(), "the run's mapping")};
+}
 
 class Builder final : public RoleHandler {
  public:
@@ -251,7 +236,7 @@ class Builder final : public RoleHandler {
     proto::Message message = member_.message();
     *message.mutable_lost() = order.lost();
     *message.mutable_lost()->mutable_slice() = assembly->slice;
-    const auto tables = std::make_shared<const SliceTables>(assembly->built.value(), member_.opening());
+    const auto tables = std::make_shared<const SliceTables>(tables_of(assembly->built.value(), member_.opening()));
     const Payload payload{proto::write_raw_data(tables->hits, tables->digis, *message.mutable_lost()), tables};
     stores_.to(slice % member_.opening().stores(), order.store_endpoint()).send(message, payload);
   }

@@ -38,6 +38,7 @@ proto::Quality quality_of(const SliceOutput& output) {
   *message.mutable_vertex_y() = message_of(quality.vertex_y);
   *message.mutable_vertex_z() = message_of(quality.vertex_z);
   for (const Histogram& masses : quality.masses) *message.add_masses() = message_of(masses);
+  for (const Histogram& histogram : quality.user) *message.add_user() = message_of(histogram);
   return message;
 }
 

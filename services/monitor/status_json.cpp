@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "reco/menu.hpp"
 #include "services/monitor/histogram.hpp"
 #include "services/transport/roles.hpp"
 
@@ -113,6 +114,24 @@ Json channel_json(const Status::Channel& channel, const proto::Histogram& masses
           {"counts", counts}};
 }
 
+Json user_histograms_json(const Status& status) {
+  Json all = Json::array();
+  for (int h = 0; h < status.user_histograms_size(); ++h) {
+    const proto::Legend::Analysis::Histogram& binning = status.user_histograms(h);
+    const proto::Histogram& filled =
+        h < status.quality().user_size() ? status.quality().user(h) : proto::Histogram::default_instance();
+    std::vector<std::uint64_t> counts;
+    for (int bin = 1; bin <= std::min(binning.bins(), AnalysisSettings::kMostBins); ++bin)
+      counts.push_back(count_in(filled, bin));
+    all.push_back({{"name", binning.name()},
+                   {"min", binning.min()},
+                   {"max", binning.max()},
+                   {"entries", entries(filled)},
+                   {"counts", counts}});
+  }
+  return all;
+}
+
 /// In ASCII alone, so that a peer's words cannot steer a terminal.
 std::string text_of(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
 
@@ -134,7 +153,8 @@ std::string status_json(const View& view, const History& history) {
             {"quality", quality_of(status)},
             {"daemons", Json::array()},
             {"lines", Json::array()},
-            {"channels", Json::array()}};
+            {"channels", Json::array()},
+            {"histograms", user_histograms_json(status)}};
   for (const Status::Daemon& daemon : status.daemons()) json["daemons"].push_back(daemon_json(daemon));
   for (const Status::Line& line : status.lines()) {
     json["lines"].push_back({{"name", line.name()},

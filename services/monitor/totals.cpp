@@ -64,6 +64,11 @@ void add_times(proto::Times& total, const proto::Times& part) {
   add(*total.mutable_selection(), part.selection());
 }
 
+template <class Histograms>
+void add_each(Histograms& total, const Histograms& part) {
+  for (int i = 0; i < part.size(); ++i) add(i < total.size() ? total[i] : *total.Add(), part[i]);
+}
+
 void add_quality(proto::Quality& total, const proto::Quality& part) {
   add(*total.mutable_hits_by_station(), part.hits_by_station());
   total.set_windows_flagged(total.windows_flagged() + part.windows_flagged());
@@ -75,9 +80,8 @@ void add_quality(proto::Quality& total, const proto::Quality& part) {
   add(*total.mutable_vertex_x(), part.vertex_x());
   add(*total.mutable_vertex_y(), part.vertex_y());
   add(*total.mutable_vertex_z(), part.vertex_z());
-  for (int channel = 0; channel < part.masses_size(); ++channel) {
-    add(channel < total.masses_size() ? *total.mutable_masses(channel) : *total.add_masses(), part.masses(channel));
-  }
+  add_each(*total.mutable_masses(), part.masses());
+  add_each(*total.mutable_user(), part.user());
 }
 
 proto::Totals totals_of(const proto::SliceResult& result) {

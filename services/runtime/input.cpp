@@ -1,7 +1,6 @@
 #include "services/runtime/input.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdio>
 #include <functional>
 #include <stdexcept>
@@ -9,6 +8,7 @@
 #include "io/flesnet/digi_reader.hpp"
 #include "io/flesnet/inputs.hpp"
 #include "io/flesnet/links.hpp"
+#include "io/inputs/files.hpp"
 #include "io/setup/setup_file.hpp"
 #include "io/slices/slice_file.hpp"
 #include "io/text/toml_table.hpp"
@@ -24,59 +24,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The first of these that a folder has is its input.
-constexpr std::array kInFolder{"hits.csv", "hits.csv.zst", "hits.csv.gz", "hits.slices", "digis.slices", "digis.tsa"};
-
-bool is_folder(const std::string& name) {
-  std::error_code ignored;
-  return fs::is_directory(name, ignored);
-}
-
-std::string file_of(const std::string& name) {
-  if (!is_folder(name)) return name;
-  std::string expected;
-  for (const std::string_view file : kInFolder) {
-    if (file == "hits.csv" && io::holds_result_from_digis(name)) continue;
-    if (fs::exists(fs::path(name) / file)) return fs::path(name) / file;
-    expected.append(expected.empty() ? "" : ", ").append(file);
-  }
-  throw io::FileError(name, "the folder has none of " + expected);
-}
-
-std::vector<std::string> files_of(const InputChoice& choice) {
-  std::vector<std::string> files(choice.from.size());
-  std::ranges::transform(choice.from, files.begin(), file_of);
-  return files;
-}
-
-InputKind kind_of_file(const std::string& name) {
-  if (io::flesnet::is_flesnet_input(name)) return InputKind::kFlesnet;
-  // A pipe cannot be looked into without using it up.
-  if (std::error_code ignored; fs::is_other(name, ignored)) return InputKind::kHitTable;
-  const std::optional<io::Content> content = io::slice_content(name);
-  if (!content) return InputKind::kHitTable;
-  return content == io::Content::kDigis ? InputKind::kDigiSlices : InputKind::kHitSlices;
-}
-
 InputKind recognise(const InputChoice& choice) {
   if (choice.simulation.has_value() == !choice.from.empty()) {
     throw std::invalid_argument("name either an input or a simulation");
   }
-  if (choice.simulation) return InputKind::kSimulation;
-  if (choice.from.size() == 1) return kind_of_file(file_of(choice.from.front()));
-  for (const std::string& file : files_of(choice)) {
-    if (kind_of_file(file) == InputKind::kFlesnet) continue;
-    throw io::FileError(file, "only flesnet's archives can be one of several inputs");
-  }
-  return InputKind::kFlesnet;
+  return choice.simulation ? InputKind::kSimulation : io::kind_of_input(choice.from);
 }
 
+std::vector<std::string> files_of(const InputChoice& choice) { return io::files_of_input(choice.from); }
+
 fs::path mapping_file_of(const InputChoice& choice) {
-  if (!choice.mapping.empty()) return choice.mapping;
-  const std::string first = file_of(choice.from.front());
-  fs::path beside = fs::path(first).parent_path() / "mapping.toml";
-  if (!io::flesnet::is_publisher(first) && fs::exists(beside)) return beside;
-  throw io::FileError(first, "flesnet's data need a mapping; name one with --mapping, or with input.mapping");
+  return choice.mapping.empty() ? io::mapping_beside(choice.from.front()) : choice.mapping;
 }
 
 /// Says when Ctrl-C has come, or the duration has passed since the first question.
@@ -149,15 +107,7 @@ fs::path downstream_file_of(const InputChoice& choice, const Setup& setup) {
   if (!choice.downstream.empty() || choice.simulation || setup.downstream.layers.empty() ||
       !holds_digis(kind_of(choice)))
     return choice.downstream;
-  const std::string first = file_of(choice.from.front());
-  const fs::path beside = fs::path(first).parent_path() / "downstream.slices";
-  return !io::flesnet::is_publisher(first) && fs::exists(beside) ? beside : fs::path();
-}
-
-io::Feed<Hits> open_hits(const std::string& file, const Setup& setup, io::Ordering order, const Reading& reading) {
-  if (kind_of_file(file) == InputKind::kHitTable)
-    return io::Feed<Hits>(std::make_unique<io::TextHits>(file, setup, order, stations_of(reading)));
-  return io::Feed<Hits>(std::make_unique<io::SliceReader<Hits>>(file, stations_of(reading), reading.threads), kSalvage);
+  return io::downstream_beside(choice.from.front());
 }
 
 }  // namespace
@@ -190,7 +140,7 @@ void offer_ctrl_c(const InputChoice& choice) {
 }
 
 fs::path setup_file_of(const InputChoice& choice) {
-  if (!choice.setup.empty() || choice.from.empty() || !is_folder(choice.from.front())) return choice.setup;
+  if (!choice.setup.empty() || choice.from.empty() || !io::is_folder(choice.from.front())) return choice.setup;
   return fs::path(choice.from.front()) / "setup.toml";
 }
 
@@ -275,15 +225,13 @@ void check_result_folder(const InputChoice& choice, const Setup& setup, const io
 io::Stream open_input(const InputChoice& choice, const Setup& setup, const Reading& reading) {
   const InputKind kind = kind_of(choice);
   if (kind == InputKind::kSimulation) return open_simulation(choice, kSalvage, stations_of(reading));
-  const std::string file = file_of(choice.from.front());
-  if (!holds_digis(kind)) return io::Stream(open_hits(file, setup, choice.order, reading));
+  const std::string file = files_of(choice).front();
+  if (!holds_digis(kind))
+    return io::Stream(io::open_hits(file, setup, choice.order, stations_of(reading), reading.threads));
 
   std::optional<io::Feed<Hits>> beside;
-  if (const fs::path hits = downstream_file_of(choice, setup); !hits.empty() && !reading.unpack) {
-    beside.emplace(open_hits(hits, setup, io::Ordering::kCheckFirst, reading));
-    if (beside->input_events({}).in_use())
-      throw io::FileError(hits, "hits beside digis need times, in the columns t and dt");
-  }
+  if (const fs::path hits = downstream_file_of(choice, setup); !hits.empty() && !reading.unpack)
+    beside.emplace(io::open_hits_beside(hits, setup, stations_of(reading), reading.threads));
   if (kind == InputKind::kFlesnet) return io::Stream(open_flesnet(choice, setup, reading), std::move(beside));
   return io::Stream(
       io::Feed<Digis>(std::make_unique<io::SliceReader<Digis>>(file, stations_of(reading), reading.threads), kSalvage),

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "io/inputs/files.hpp"
 #include "io/results/result_folder.hpp"
 #include "io/setup/menu_file.hpp"
 #include "io/slices/stream.hpp"
@@ -36,7 +37,7 @@ inline void embed_from(const io::MenuChoice& menu, InputChoice& choice) {
   if (choice.simulation) choice.simulation->collisions.menu = menu.file;
 }
 
-enum class InputKind { kHitTable, kHitSlices, kDigiSlices, kFlesnet, kSimulation };
+using io::InputKind;
 
 /// A file is recognised by its content, and a pipe by its suffix. Also checks that the choice's parts fit together.
 [[nodiscard]] InputKind kind_of(const InputChoice& choice);

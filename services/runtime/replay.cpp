@@ -5,12 +5,14 @@
 #include <atomic>
 #include <future>
 
+#include "reco/analysis.hpp"
 #include "services/runtime/slice_reader.hpp"
 
 namespace fles::farm {
 
 void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_t> slice_ns, Pipeline& pipeline,
-            const std::function<void(const SliceInput&, const SliceOutput&)>& take) {
+            const std::function<void(const SliceInput&, const SliceOutput&)>& take,
+            const std::function<void(const SliceInput&, const std::string&)>& set_aside) {
   // Two keep the pipeline busy while one is written. Short ones, of a length that the user has fixed, need more.
   const int most_slices = slice_ns ? 2 + pipeline.threads() : 3;
   const WindowGrid& grid = pipeline.windows();
@@ -21,12 +23,20 @@ void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_
   tbb::concurrent_bounded_queue<Submitted> submitted;
   submitted.set_capacity(most_slices - 1);
   std::atomic<bool> has_failed = false;
+  const auto hand_over = [&](const SliceInput& input, std::future<SliceOutput>& output) {
+    try {
+      take(input, output.get());
+    } catch (const AnalysisError& error) {
+      if (!set_aside) throw;
+      set_aside(input, error.what());
+    }
+  };
   std::future<void> taking = std::async(std::launch::async, [&] {
     std::exception_ptr error;
     Submitted slice;
     for (submitted.pop(slice); slice.second.valid(); submitted.pop(slice)) {
       try {
-        if (!error) take(std::exchange(slice.first, {}), slice.second.get());
+        if (!error) hand_over(std::exchange(slice.first, {}), slice.second);
       } catch (...) {
         error = std::current_exception();
         has_failed = true;
@@ -39,7 +49,7 @@ void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_
   try {
     for (std::optional<SliceInput> slice; !has_failed && (slice = reader.next());) {
       slice->input_events = stream.input_events(grid.with_halo(slice->core));
-      SliceInput kept = form.digi_halo_ns ? SliceInput() : *slice;
+      SliceInput kept = form.digi_halo_ns && !set_aside ? SliceInput() : *slice;
       submitted.push({std::move(kept), pipeline.submit(std::move(*slice))});
     }
   } catch (...) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "reco/pipeline.hpp"
 #include "services/runtime/input.hpp"
@@ -9,8 +10,10 @@
 namespace fles::farm {
 
 /// Takes a whole stream through a pipeline. Reading, computing and `take` overlap: that gets the slices in order, on a
-/// thread of its own, with the input of those that have no digis. Throws the first error of any of the three.
+/// thread of its own, with the input of those that have no digis. Throws the first error of any of the three. But
+/// if there is a `set_aside`, that gets a slice whose analysis has failed, with the cause.
 void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_t> slice_ns, Pipeline& pipeline,
-            const std::function<void(const SliceInput&, const SliceOutput&)>& take);
+            const std::function<void(const SliceInput&, const SliceOutput&)>& take,
+            const std::function<void(const SliceInput&, const std::string&)>& set_aside = {});
 
 }  // namespace fles::farm

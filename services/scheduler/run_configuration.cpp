@@ -11,6 +11,7 @@
 #include "io/text/toml_table.hpp"
 #include "proto/checksums.hpp"
 #include "proto/time.hpp"
+#include "services/store/legend.hpp"
 #include "services/store/provenance.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/member.hpp"
@@ -18,23 +19,6 @@
 
 namespace fles::farm {
 namespace {
-
-proto::Legend encode(const io::Legend& legend) {
-  proto::Legend message;
-  message.set_menu_text(legend.menu_text);
-  message.set_keep_selected(legend.keep == Keep::kSelected);
-  for (const auto& [name, prescale] : legend.lines) {
-    proto::Legend::Line& line = *message.add_lines();
-    line.set_name(name);
-    line.set_prescale(prescale);
-  }
-  for (const auto& [name, steps] : legend.channels) {
-    proto::Legend::Channel& channel = *message.add_channels();
-    channel.set_name(name);
-    channel.mutable_steps()->Add(steps.begin(), steps.end());
-  }
-  return message;
-}
 
 /// Of a Hello or an Opening. Negative for hits.
 template <class Message>

@@ -7,6 +7,7 @@
 #include "services/monitor/totals.hpp"
 #include "services/runtime/log.hpp"
 #include "services/runtime/ticker.hpp"
+#include "services/store/legend.hpp"
 
 namespace fles::farm {
 namespace {
@@ -57,6 +58,7 @@ void fill_credit(Status::Daemon& daemon, const proto::Hello& hello, const Policy
 StatusBoard::StatusBoard(const Setup& setup, const Menu& menu) {
   for (const Line& line : menu.lines) names_.add_lines()->set_name(line.name);
   for (const Channel& channel : menu.channels) *names_.add_channels() = describe(channel);
+  *names_.mutable_user_histograms() = encode(io::legend_of({menu, ""})).analysis().histograms();
   for (const Station& station : setup.stations) names_.add_stations_masked(station.masked);
   for (const DownstreamLayer& layer : setup.downstream.layers) names_.add_stations_masked(layer.masked);
 }

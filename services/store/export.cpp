@@ -17,6 +17,7 @@
 #include "reco/exec/cpu_quota.hpp"
 #include "reco/pipeline/slice_losses.hpp"
 #include "services/store/ledger_entry.hpp"
+#include "services/store/legend.hpp"
 #include "services/store/provenance.hpp"
 #include "services/store/stored_run.hpp"
 
@@ -28,9 +29,7 @@ void set_aside(const proto::LostSlice& lost, std::span<const proto::Bytes> frame
   Hits hits;
   Digis digis;
   proto::read_raw_data(lost, frames, hits, digis);
-  if (!of_digis) return folder.add(lost.slice().number(), hits);
-  folder.add(lost.slice().number(), digis);
-  if (!hits.empty()) folder.add(lost.slice().number(), hits, "-downstream");
+  folder.add_slice(lost.slice().number(), hits, of_digis ? &digis : nullptr);
 }
 
 /// Calls `work`, and names the slice if it finds a fault.
@@ -77,15 +76,6 @@ void write_slices(StoredRun& run, io::ResultWriter& writer) {
     });
   }
   finish_writing();
-}
-
-io::Legend decode(const proto::Legend& message) {
-  io::Legend legend{message.menu_text(), message.keep_selected() ? Keep::kSelected : Keep::kAll};
-  for (const proto::Legend::Line& line : message.lines()) legend.lines.push_back({line.name(), line.prescale()});
-  for (const proto::Legend::Channel& channel : message.channels()) {
-    legend.channels.push_back({channel.name(), {channel.steps().begin(), channel.steps().end()}});
-  }
-  return legend;
 }
 
 io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end) {

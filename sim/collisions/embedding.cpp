@@ -1,28 +1,18 @@
 #include "sim/collisions/embedding.hpp"
 
 #include <algorithm>
-#include <map>
 #include <stdexcept>
 #include <string>
 
 #include "io/setup/menu_file.hpp"
-#include "reco/data/species.hpp"
+#include "reco/trigger/names.hpp"
 #include "reco/trigger/program.hpp"
 #include "sim/collisions/model.hpp"
 
 namespace fles::sim {
 namespace {
 
-constexpr std::string_view kAnti = "anti-";
 constexpr int kLambda = 3122;
-
-/// Of the one with positive charge.
-int code_of(std::uint16_t species) {
-  static const std::map<std::uint16_t, int> kCodes{
-      {fles::kElectron, -11},  {kMuon, -13},          {kPion, 211},           {kKaon, 321},          {kProton, 2212},
-      {kDeuteron, 1000010020}, {kTriton, 1000010030}, {kHelium3, 1000020030}, {kHelium4, 1000020040}};
-  return kCodes.at(species);
-}
 
 /// Where neither the menu nor the simulator knows it, a mother lives as long as a Lambda if its channel looks for a
 /// decay away from the collision.
@@ -46,7 +36,7 @@ ForcedDecay decay_of(const Program& program, const Search& search, int sign) {
   for (const Slot& slot : search.slots) {
     const int conjugate = slot.sign == 0 ? 1 : sign * slot.sign;
     const ForcedDecay& daughter = decay.daughters.emplace_back(
-        slot.channel == kNone ? ForcedDecay{species_of(conjugate * code_of(slot.species))}
+        slot.channel == kNone ? ForcedDecay{species_of(sign > 0 ? slot.pdg : slot.anti_pdg)}
                               : decay_of(program, program.searches[slot.channel], conjugate));
     decay.species.charge += daughter.species.charge;
     lightest += daughter.species.mass;

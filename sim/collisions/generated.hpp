@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <vector>
 
 #include "sim/physics/species.hpp"
@@ -26,6 +27,12 @@ struct Generated {
   double delay_ns = 0;
 };
 
-using Collision = std::vector<Generated>;
+/// Its particles, and what the generator knows of its geometry.
+struct Collision : std::vector<Generated> {
+  using vector::vector;
+
+  double impact_parameter = std::numeric_limits<double>::quiet_NaN();  ///< fm
+  double reaction_plane = 0;                                           ///< The azimuth of the impact parameter.
+};
 
 }  // namespace fles::sim

@@ -92,9 +92,21 @@ class EventCheck {
   int seen_ = 0, vertices_seen_ = 0;
 };
 
+/// From a line "A 0 GenHeavyIon ...". Counts of nucleons and their collisions come first, and -1 stands for unknown.
+void read_heavy_ion(const WordReader& reader, Collision& collision) {
+  const std::vector<std::string_view>& words = reader.words();
+  if (words.size() < 4 || words[2] != "GenHeavyIon") return;
+  // Version 0 has two counts more than later ones, and so has the form without a version.
+  std::size_t place = 12;
+  if (words[3].starts_with('v')) place = words[3] == "v0" ? 13 : 11;
+  if (const double fm = reader.number(place, "the impact parameter"); fm >= 0) collision.impact_parameter = fm;
+  if (const double angle = reader.number(place + 1, "the event plane's angle"); angle != -1)
+    collision.reaction_plane = angle;
+}
+
 /// The lines of one event that the simulation needs, with single spaces. Weights and attributes stay out. The library
 /// writes mothers that come later but does not read them, so `later_mothers` gets those, one for each particle.
-std::string event_text(WordReader& reader, std::vector<int>& later_mothers) {
+std::string event_text(WordReader& reader, std::vector<int>& later_mothers, Collision& collision) {
   const std::uint64_t first = reader.line();
   EventCheck check(reader);
   std::string text;
@@ -114,6 +126,7 @@ std::string event_text(WordReader& reader, std::vector<int>& later_mothers) {
     } else if (is_record(reader, "U")) {
       check.check_units();
     } else {
+      if (is_record(reader, "A")) read_heavy_ion(reader, collision);
       continue;
     }
     keep();
@@ -149,14 +162,13 @@ std::vector<int> mothers_first(const std::vector<int>& mothers) {
 }
 
 /// Final particles, and their decayed ancestors as far as find_species() knows them.
-Collision particles_of(const HepMC3::GenEvent& event, const std::vector<int>& mothers) {
+void add_particles(const HepMC3::GenEvent& event, const std::vector<int>& mothers, Collision& collision) {
   struct Descent {
     int row;  ///< Of the particle, or else of its nearest recorded ancestor.
     HepMC3::FourVector start;
   };
   const double gev = event.momentum_unit() == HepMC3::Units::MEV ? 1e-3 : 1;
   const double cm = event.length_unit() == HepMC3::Units::MM ? 0.1 : 1;
-  Collision collision;
   std::vector<Descent> descents(mothers.size(), {-1, event.event_pos()});
   const std::set<int> with_products(mothers.begin(), mothers.end());
   std::optional<HepMC3::FourVector> origin;
@@ -182,7 +194,6 @@ Collision particles_of(const HepMC3::GenEvent& event, const std::vector<int>& mo
                          .delay_ns = std::max(offset.t(), 0.0) * cm / kLightSpeed});
     descent.row = static_cast<int>(collision.size()) - 1;
   }
-  return collision;
 }
 
 }  // namespace
@@ -201,11 +212,12 @@ Collision read_hepmc(WordReader& reader) {
   HepMC3::Setup::set_debug_level(0);
   const std::uint64_t first = reader.line();
   std::vector<int> later_mothers;
-  std::istringstream text(event_text(reader, later_mothers));
+  Collision collision;
+  std::istringstream text(event_text(reader, later_mothers, collision));
   HepMC3::GenEvent event;
   if (!HepMC3::ReaderAscii(text).read_event(event))
     reader.fail(first, "the event's particles and vertices do not fit together");
-  Collision collision = particles_of(event, mothers_of(event, later_mothers));
+  add_particles(event, mothers_of(event, later_mothers), collision);
   for (const Generated& particle : collision) reader.check(particle, first);
   skip_hepmc_header(reader);
   return collision;

@@ -116,9 +116,11 @@ Vector draw_momentum(const Shape& shape, double mass, double beam_energy, Random
 }  // namespace
 
 Collision collide_gold(Centrality centrality, double beam_energy, Random& random) {
-  constexpr double kCentralShare = 0.018;  // Impact parameters below 2 fm.
-  const double size = participation(random.uniform(0, centrality == Centrality::kCentral ? kCentralShare : 1));
+  constexpr double kCentralShare = 0.018, kCentralFm = 2;
+  const double percentile = random.uniform(0, centrality == Centrality::kCentral ? kCentralShare : 1);
+  const double size = participation(percentile);
   Collision collision;
+  collision.impact_parameter = kCentralFm * std::sqrt(percentile / kCentralShare);
   for (const Yield& yield : kYields) {
     const double mass = species_of(yield.pdg).mass;
     const double mean = yield.central * size * growth_of(yield, beam_energy) / growth_of(yield, kTunedEnergy);

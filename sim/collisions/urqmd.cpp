@@ -67,14 +67,20 @@ double laboratory_beta(const WordReader& reader) {
   return reader.number(words.size() - 2, "the laboratory's beta");
 }
 
-/// Reads the header, and returns the speed of the file's frame in the laboratory.
-double read_header(WordReader& reader) {
+struct Header {
+  double beta;  ///< Of the file's frame in the laboratory.
+  double impact_parameter;
+};
+
+Header read_header(WordReader& reader) {
   const std::uint64_t first = reader.line();
   std::optional<double> beta;
+  double impact_parameter = Collision().impact_parameter;
   for (; !reader.starts_with("pvec"); reader.advance()) {
     if (reader.ended()) reader.fail(first, "the event's header does not end in a line 'pvec:'; is the file cut off?");
     if (reader.line() > first && reader.starts_with("uqmd"))
       reader.fail(first, "the event's header does not end in a line 'pvec:'");
+    if (reader.starts_with("impact_parameter")) impact_parameter = reader.number(1, "the impact parameter");
     if (!reader.starts_with("transformation")) continue;
     if (beta) reader.fail(first, "the event's header has two lines 'transformation betas'");
     beta = laboratory_beta(reader);
@@ -82,7 +88,7 @@ double read_header(WordReader& reader) {
   }
   if (!beta) reader.fail(first, "the event's header has no line 'transformation betas'");
   reader.advance();
-  return *beta;
+  return {*beta, impact_parameter};
 }
 
 /// The particles at one moment of the collision.
@@ -118,10 +124,11 @@ Collision read_time_step(WordReader& reader, double beta) {
 }  // namespace
 
 Collision read_urqmd(WordReader& reader) {
-  const double beta = read_header(reader);
+  const auto [beta, impact_parameter] = read_header(reader);
   // Of several time steps, the last is the final state.
   Collision collision = read_time_step(reader, beta);
   while (!reader.ended() && !reader.starts_with("uqmd")) collision = read_time_step(reader, beta);
+  collision.impact_parameter = impact_parameter;
   return collision;
 }
 

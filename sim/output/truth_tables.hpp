@@ -12,18 +12,21 @@
 namespace fles::sim {
 
 struct EventTable : io::TableWriter {
-  explicit EventTable(const std::filesystem::path& path) : TableWriter(path, "event_id,t,x,y,z") {}
+  explicit EventTable(const std::filesystem::path& path)
+      : TableWriter(path, "event_id,t,x,y,z,impact_parameter,reaction_plane") {}
 
   void append(const TrueEvent& event) {
     add(event.id, event.time, event.vertex[0], event.vertex[1], event.vertex[2]);
+    add(static_cast<float>(event.impact_parameter), static_cast<float>(event.reaction_plane));
     end_row();
   }
 };
 
 struct ParticleTable : io::TableWriter {
   explicit ParticleTable(const std::filesystem::path& path)
-      : TableWriter(path,
-                    "particle_id,event_id,parent_id,pdg,charge,origin,vx,vy,vz,px,py,pz,x1,y1,z1,px1,py1,pz1,t1") {}
+      : TableWriter(
+            path,
+            "particle_id,event_id,parent_id,pdg,charge,origin,vx,vy,vz,px,py,pz,x1,y1,z1,px1,py1,pz1,t1,embedded") {}
 
   void append(const TrueParticle& particle) {
     add(particle.id, particle.event, particle.parent, particle.pdg, particle.charge, static_cast<int>(particle.origin));
@@ -31,7 +34,7 @@ struct ParticleTable : io::TableWriter {
     for (const Vector& vector : {particle.vertex, particle.momentum, first.position, first.momentum}) {
       for (const double value : vector) add(static_cast<float>(value));
     }
-    add(first.time);
+    add(first.time, particle.embedded ? 1 : 0);
     end_row();
   }
 };

@@ -58,10 +58,8 @@ class Follower {
   Cascade run(const Collision& collision) {
     for (const Generated& particle : collision) {
       const bool primary = particle.parent < 0 && length(particle.offset) < kAtVertex;
-      const bool keep =
-          particle.forced != nullptr || (particle.parent >= 0 && is_always_told(cascade_.species[particle.parent]));
       add({particle.pdg, particle.momentum}, particle.parent, primary ? Origin::kPrimary : Origin::kDecay,
-          sum(event_.vertex, particle.offset), {particle.delay_ns, particle.forced, !particle.decayed, keep});
+          sum(event_.vertex, particle.offset), {particle.delay_ns, particle.forced, !particle.decayed, true});
     }
     // The lists grow meanwhile.
     for (std::size_t id = 0; id < births_.size(); ++id) {
@@ -79,6 +77,8 @@ class Follower {
     cascade_.species.push_back(birth.forced != nullptr ? birth.forced->species : species_of(product.pdg));
     cascade_.particles.push_back({static_cast<std::int64_t>(births_.size()), event_.id, parent, product.pdg,
                                   cascade_.species.back().charge, origin, position, product.momentum});
+    cascade_.particles.back().embedded =
+        birth.forced != nullptr || (parent >= 0 && cascade_.particles[parent].embedded);
     births_.push_back(birth);
   }
 

@@ -1,6 +1,6 @@
 find_package(zstd REQUIRED)
 
-set(libraries fles::farm fles::flesnet zstd::libzstd_shared -Wl,--wrap=XXH3_64bits_withSeed)
+set(libraries fles::farm zstd::libzstd_shared -Wl,--wrap=XXH3_64bits_withSeed)
 fles_add_test(fuzz_test SOURCES mutation_test.cpp targets.cpp LIBRARIES ${libraries})
 
 # Only `./dev build fuzzer` builds this. Clang compiles the readers again with its sanitizers, and the linker takes the

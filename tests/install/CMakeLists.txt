@@ -12,5 +12,5 @@ fles_add_script_test(Install.SubprojectIsOnlyTheLibrary subproject_test.sh confi
 fles_add_script_test(Install.SubprojectFitsTracks subproject_test.sh build ${CMAKE_CXX_COMPILER})
 
 # Never built here; it only gives clang-tidy the flags.
-add_library(downstream_for_lint OBJECT EXCLUDE_FROM_ALL downstream/main.cpp)
+add_library(downstream_for_lint OBJECT EXCLUDE_FROM_ALL downstream/main.cpp downstream/readers.cpp)
 target_link_libraries(downstream_for_lint PRIVATE fles::reco)

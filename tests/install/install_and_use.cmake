@@ -23,6 +23,13 @@ run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/downstream -B downstream -G ${
 run(${CMAKE_COMMAND} --build downstream)
 run(downstream/downstream)
 
+run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/../../examples/analysis -B analysis -G ${GENERATOR}
+  -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS} -DCMAKE_PREFIX_PATH=${SCRATCH}/moved)
+run(${CMAKE_COMMAND} --build analysis)
+run(moved/bin/fles simulate --setup moved/share/fles/setup.toml --events 4 --out set)
+run(moved/bin/fles reco set --menu analysis/menu.toml --out out)
+run(downstream/readers)
+
 run(moved/bin/fles demo --events 8)
 if(NOT output MATCHES "/moved/share/fles/setup.toml")
   message(FATAL_ERROR "the demo did not use the installed setup:\n${output}")

@@ -25,9 +25,9 @@ inline const std::filesystem::path kSample = FLES_SOURCE_DIR "/tests/sample";
 inline const std::filesystem::path kSampleMenu = FLES_SOURCE_DIR "/tests/io/sample-menu.toml";
 /// The files that every result in CSV has, and `more`, in the order of names_in().
 inline std::vector<std::string> result_files(std::vector<std::string> more = {}) {
-  more.insert(more.end(),
-              {".fles-result", "candidates.csv", "events.csv", "flagged_hits.csv", "flagged_windows.csv", "ledger.csv",
-               "menu.toml", "selected_hits.csv", "setup_used.toml", "summary.json", "tracks.csv"});
+  more.insert(more.end(), {".fles-result", "candidates.csv", "daughters.csv", "events.csv", "flagged_hits.csv",
+                           "flagged_windows.csv", "ledger.csv", "menu.toml", "selected_hits.csv", "setup_used.toml",
+                           "summary.json", "tracks.csv"});
   std::ranges::sort(more);
   return more;
 }
@@ -49,9 +49,10 @@ inline std::vector<std::string> names_in(const std::filesystem::path& folder) {
 
 /// All of a result that must not depend on how the work was done: the tables but the ledger, the menu, and the
 /// summary from `windows` on.
-inline std::string invariant_part(const std::filesystem::path& folder) {
+inline std::string invariant_part(const std::filesystem::path& folder,
+                                  const std::vector<std::string>& names = result_files()) {
   std::string all;
-  for (const std::string& name : result_files()) {
+  for (const std::string& name : names) {
     if (name == ".fles-result" || name == "ledger.csv" || name == "setup_used.toml") continue;
     const std::string text = contents(folder / name);
     all += name == "summary.json" ? text.substr(text.find("\"windows\"")) : text;
@@ -67,11 +68,13 @@ inline std::string replaced(std::string text, std::string_view from, std::string
 }
 
 /// The first line of a stored result that the invariant_part() of `folder` does not have in its place, or nothing.
-/// Columns may be added at the end.
+/// Tables may be added, and columns at the end.
 inline std::string first_line_lost(const std::filesystem::path& stored, const std::filesystem::path& folder) {
+  std::vector<std::string> names = result_files();
+  std::erase_if(names, [&](const std::string& name) { return !std::filesystem::exists(stored / name); });
   // Ids that passed 64 bits have other values now.
-  std::istringstream old_lines(replaced(invariant_part(stored), "1717986918400003000000", "506920888320614400"));
-  std::istringstream new_lines(invariant_part(folder));
+  std::istringstream old_lines(replaced(invariant_part(stored, names), "1717986918400003000000", "506920888320614400"));
+  std::istringstream new_lines(invariant_part(folder, names));
   for (std::string old_line, new_line; std::getline(old_lines, old_line);) {
     if (!std::getline(new_lines, new_line) || !(new_line + ',').starts_with(old_line + ',')) return old_line;
   }

@@ -24,7 +24,7 @@ TEST(MenuFile, ReadsEveryKeyOfVersion1) {
   const auto [menu, text] = read_menu({kVersion1});
   EXPECT_EQ(text, test::contents(kVersion1));
   EXPECT_EQ(menu.keep, Keep::kSelected);
-  const auto [beam_spot, target, primaries, gain, sigmas, overlapping, combinations, fits] = menu.events;
+  const auto [beam_spot, target, primaries, gain, sigmas, overlapping, combinations, fits, eta] = menu.events;
   EXPECT_EQ(std::tuple(beam_spot, target, primaries, gain, sigmas, overlapping, combinations, fits),
             std::tuple(false, false, 3, 7.5F, 4.0F, 32, 1'000'000, 5000));
 
@@ -80,7 +80,7 @@ TEST(MenuFile, NamesTheLineOfAMistake) {
       {"chi2_ndf.max = 6", "chi2_ndf.maks = 6", "36: channel[1].cuts.chi2_ndf.maks: unknown key"},
       {"pt.max = 5", "pt.min = 5", "37: not valid TOML"},
       {"prescale = 10", "prescale = -1", "58: line[1].prescale: expected a whole number from 0 to 4294967295"},
-      {"prescale = 10", "prescale = 10\n" + std::string(1 << 20, '\n'), " a menu may have at most 1 MiB"},
+      {"prescale = 10", "prescale = 10\n" + std::string(3 << 20, '\n'), " a menu may have at most 3 MiB"},
       // These are validate()'s to find.
       {"time_sigmas = 4", "time_sigmas = -4", "10: events.time_sigmas: "},
       {"\"p+\"", "'proton'", "29: channel[1].daughters[0]"},

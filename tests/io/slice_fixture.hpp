@@ -34,6 +34,7 @@ inline void add_collision(SliceOutput& slice, std::int64_t window, std::uint64_t
                              3.25F, 0.5F, 0.9375F, 1, kProton | kKaon, 21.5F, 1, 7});
     tracks.hit_ids.insert(tracks.hit_ids.end(), {first, first + 1, UINT64_MAX - first});
     events.event_of_track.push_back(index == 9 ? kNoEvent : 2);
+    events.at_vertex.push_back({0.25F, -0.5F, 3, 0.01F, 0.02F, {}, 0.03F, 4.5F, 0});
   }
   // clang-format off
   events.events.push_back({window, 2, flagged ? 1U : 0U, triggers, {ns - 20, ns + 30}, ns - 1, 0.75F, 1.25F,
@@ -43,6 +44,9 @@ inline void add_collision(SliceOutput& slice, std::int64_t window, std::uint64_t
                            0.003F, 1, 2, 3, 4, 5, 6, 7.5F, 3.7F, 0.04F, 0.2F, 0.002F});
   // clang-format on
   events.decay_tracks.insert(events.decay_tracks.end(), {8, 7});
+  events.decays.back().first_daughter = events.daughters.size();
+  events.decays.back().daughter_count = 2;
+  events.daughters.insert(events.daughters.end(), {{8, 211, 1, 2, 2, {}}, {7, -211, 3, 3, 4, {}}});
 }
 
 /// A collision that is not selected in window -3, a flagged one in the flagged window 0, and a triggered one at a

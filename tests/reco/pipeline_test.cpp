@@ -5,10 +5,13 @@
 #include <numbers>
 #include <numeric>
 
+#include "reco/analysis.hpp"
 #include "reco/detector/modules.hpp"
 #include "reco/hit_finder.hpp"
+#include "reco/math/functions.hpp"
 #include "reco/selector.hpp"
 #include "reco/sts/words.hpp"
+#include "sim/random.hpp"
 #include "sim/simulation.hpp"
 #include "tests/reco/backends.hpp"
 
@@ -128,6 +131,83 @@ TEST_P(Pipelines, GiveWhatTheirPartsGiveOneAfterTheOther) {
   EXPECT_NEAR(quality.vertex_z.sum, z_sum, 1e-3);
   EXPECT_GT(quality.collision_hits, hits.size() / 2);
   EXPECT_GT(quality.long_tracks, tracks.tracks.size() / 2);
+}
+
+/// Gives each row a value that can be checked, and accepts the events with an even number of tracks.
+class Echo final : public Analysis {
+ public:
+  explicit Echo(const Booking& booking) : line_(booking.line("even")) {}
+
+  void process(AnalysedEvent& found) override {
+    found.set(EventColumn{0}, static_cast<double>(found.tracks.size()));
+    for (const EventTrack& track : found.tracks) track.set(TrackColumn{0}, track.at_vertex.px);
+    for (const EventCandidate& one : found.candidates) one.set(CandidateColumn{0}, one.tracks.front()->fit.index);
+    found.fill(HistogramId{0}, static_cast<double>(found.tracks.size()));
+    if (found.tracks.size() % 2 == 0) found.accept(line_);
+  }
+
+ private:
+  LineId line_;
+};
+
+Menu menu_of_an_analyst(Keep keep) {
+  Menu menu = pairs_menu(keep);
+  menu.channels[0].model = {
+      {"pt", "daughter1_much_chi2"},
+      {{0, 0.3F, 1, 2, 1}, {-1, -1, 0, 0, 0}, {1, 0, 3, 4, 4}, {-1, 9, 0, 0, 0}, {-1, 1, 0, 0, 0}},
+      {0},
+      0.5F,
+      true};
+  menu.channels.push_back(background_of(menu.channels[0], Background::kRotated, menu.channels));
+  menu.channels.push_back({.name = "kink",
+                           .pdg = 3112,
+                           .mass = 1.2F,
+                           .daughters = {{"pi-"}, {"n"}},
+                           .meeting_chi2 = 1e4F,
+                           .cuts = {{"mass", 1, 3}}});
+  menu.lines.push_back({.name = "even", .analysis = true});
+  menu.analysis = {.make = [](const Booking& booking) { return std::make_unique<Echo>(booking); },
+                   .event_columns = {"tracks"},
+                   .track_columns = {"px"},
+                   .candidate_columns = {"first"},
+                   .histograms = {{"tracks", 4, 0, 200}}};
+  return menu;
+}
+
+TEST_P(Pipelines, ModelsBackgroundsKinksAndAnAnalysisGiveTheBytesOfOneScalarThread) {
+  const RawBeam& beam = raw_beam();
+  for (const Keep keep : {Keep::kAll, Keep::kSelected}) {
+    const Menu menu = menu_of_an_analyst(keep);
+    const SliceOutput found = Pipeline(beam.setup, menu, {}, resources(3)).submit(beam.as_digis()).get();
+    expect_same_output(found, Pipeline(beam.setup, menu, {}, {Backend::kScalar, 1}).submit(beam.as_digis()).get());
+
+    const Events& events = found.events;
+    for (const int channel : {0, 1, 2})
+      EXPECT_GT(std::ranges::count(events.decays, channel, &Decay::channel), 0) << channel;
+    for (std::size_t row = 0; const Decay& decay : events.decays) {
+      EXPECT_EQ(found.user.of_decays.at(row++), events.tracks_of(decay)[0]);
+      if (decay.channel == 2) continue;
+      EXPECT_FLOAT_EQ(decay.values[kBdt], 1 / (1 + std::exp(decay.values[kPt] < 0.3F ? 0.5F : -1.5F)));
+    }
+    for (std::size_t row = 0; const Event& event : events.events) {
+      EXPECT_EQ(found.user.of_events.at(row++), event.tracks);
+      EXPECT_EQ(event.triggers >> 1U, 1 - event.tracks % 2);
+    }
+    for (std::size_t row = 0; row < found.tracks.tracks.size(); ++row)
+      EXPECT_TRUE(events.event_of_track[row] == kNoEvent || found.user.of_tracks.at(row) == events.at_vertex[row].px);
+    const std::vector<std::uint64_t>& bins = found.quality.user.at(0).counts;
+    EXPECT_EQ(std::accumulate(bins.begin(), bins.end(), std::uint64_t{0}), events.counts.events);
+    EXPECT_EQ(events.counts.events_selected, std::ranges::count_if(events.events, &Event::selected));
+  }
+}
+
+TEST(Functions, AgreeWithTheLibrarys) {
+  sim::Random random(1);
+  for (int i = 0; i < 1000; ++i) {
+    const double value = random.uniform(-80, 80);
+    EXPECT_NEAR(exponential(value) / std::exp(value), 1, 1e-12);
+    EXPECT_NEAR(logarithm(std::exp(value)), value, 1e-12);
+  }
 }
 
 TEST_P(Pipelines, CountRepeatedDigisAndDropThem) {

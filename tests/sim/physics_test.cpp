@@ -125,7 +125,7 @@ TEST(Cascade, LambdasDecayWithTheirLifetimeAndBranchingRatio) {
   }
   EXPECT_NEAR(static_cast<double>(paths.size()) / kCount, 0.641, 0.03);
   EXPECT_NEAR(mean_of(paths), 7.845 * length(lambdas[0].momentum) / 1.115683, 0.5);
-  EXPECT_TRUE(transport(lambdas, {}, apparatus, {.decays = false}, random).particles.empty());
+  EXPECT_EQ(transport(lambdas, {}, apparatus, {.decays = false}, random).particles.size(), lambdas.size());
 }
 
 TEST(Cascade, WithoutProcessesAParticleKeepsItsMomentumAndMakesNoOther) {

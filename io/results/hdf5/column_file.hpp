@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -10,6 +11,8 @@
 #include <type_traits>
 #include <utility>
 #include <vector>
+
+#include "io/result_reader.hpp"
 
 // HDF5 files of flat columns. A table is a group, and a column a compressed and checksummed dataset of one dimension,
 // named like "tracks/x". Failures throw FileError.
@@ -28,20 +31,26 @@ struct Type {
   }
 };
 
+/// Takes columns piece by piece.
+class ColumnSink {
+ public:
+  virtual ~ColumnSink() = default;
+
+  /// The first call for a name makes the column, even without values. Numbers get the attribute `unit`.
+  virtual void append(const std::string& name, std::string_view unit, Type type, std::span<const std::byte> values) = 0;
+};
+
 /// Like an OutputFile, it has a temporary name until publish().
-class ColumnWriter {
+class ColumnWriter final : public ColumnSink {
  public:
   explicit ColumnWriter(const std::filesystem::path& path);
-  ~ColumnWriter();
+  ~ColumnWriter() override;
   ColumnWriter(const ColumnWriter&) = delete;
   ColumnWriter& operator=(const ColumnWriter&) = delete;
 
-  /// The first call for a name makes the column, even without values. Numbers get the attribute `unit`.
-  void append(const std::string& name, std::string_view unit, Type type, std::span<const std::byte> values);
+  void append(const std::string& name, std::string_view unit, Type type, std::span<const std::byte> values) override;
   /// Throws std::length_error for a text of more than `width` bytes.
   void append_text(const std::string& name, std::size_t width, std::string_view text);
-  /// A whole column, as wide as its longest text.
-  void write_texts(const std::string& name, const std::vector<std::string>& texts);
   /// Of the whole file.
   void set_attribute(const char* name, std::string_view text);
   void set_attribute(const char* name, std::int32_t number);
@@ -64,5 +73,13 @@ struct Outline {
 
 /// If the file has a `format`, it reads all columns, which checks them.
 [[nodiscard]] Outline read_outline(const std::filesystem::path& path);
+/// The same without its tables.
+[[nodiscard]] Outline read_attributes(const std::filesystem::path& path);
+
+/// Of each table's columns.
+[[nodiscard]] std::map<std::string, std::vector<std::string>> read_names(const std::filesystem::path& path);
+/// So many rows from `first` on, or fewer at the table's end.
+[[nodiscard]] ResultRows read_rows(const std::filesystem::path& path, const std::string& table,
+                                   const std::vector<std::string>& columns, std::size_t first, std::size_t rows);
 
 }  // namespace fles::io::hdf5

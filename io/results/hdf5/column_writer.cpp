@@ -115,13 +115,6 @@ void ColumnWriter::append_text(const std::string& name, std::size_t width, std::
   append(name, {}, {Type::kText, width}, std::as_bytes(std::span(padded)));
 }
 
-void ColumnWriter::write_texts(const std::string& name, const std::vector<std::string>& texts) {
-  std::size_t width = 1;
-  for (const std::string& text : texts) width = std::max(width, text.size());
-  append(name, {}, {Type::kText, width}, {});
-  for (const std::string& text : texts) append_text(name, width, text);
-}
-
 void ColumnWriter::set_attribute(const char* name, std::string_view text) {
   state_->set_attribute(*state_->file, name, text);
 }

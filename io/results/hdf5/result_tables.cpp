@@ -6,47 +6,11 @@
 #include <stdexcept>
 #include <unordered_map>
 
+#include "io/results/hdf5/table.hpp"
+#include "io/results/result_rows.hpp"
+
 namespace fles::io::hdf5 {
 namespace {
-
-constexpr std::string_view kNoUnit = "1";
-constexpr std::int64_t kNoRow = -1;
-constexpr std::size_t kWordBytes = 64;
-
-/// Appends some rows to a table, a column at a time.
-template <class Row>
-class Table {
- public:
-  Table(ColumnWriter& file, const std::string& name, std::span<const Row> rows)
-      : file_(file), prefix_(name + '/'), rows_(rows) {}
-
-  template <class Value>
-  void add(const std::string& name, std::string_view unit, const Value& value) const {
-    using Number = std::remove_cvref_t<std::invoke_result_t<Value, const Row&>>;
-    Column<Number> values(rows_.size());
-    std::ranges::transform(rows_, values.begin(), value);
-    file_.append(prefix_ + name, unit, Type::of<Number>(), std::as_bytes(std::span(values)));
-  }
-  template <class Value>
-  void add(const std::string& name, const Value& value) const {
-    add(name, kNoUnit, value);
-  }
-
-  /// Where each row's hits start in another table, which had `before` rows.
-  void add_first_hit(std::int64_t before) const {
-    add("first_hit", [&](const Row& row) { return before + static_cast<std::int64_t>(row.first_hit); });
-  }
-
-  [[nodiscard]] std::size_t place_of(const Row& row) const { return static_cast<std::size_t>(&row - rows_.data()); }
-
- private:
-  ColumnWriter& file_;
-  std::string prefix_;
-  std::span<const Row> rows_;
-};
-
-template <class Rows>
-Table(ColumnWriter&, const std::string&, const Rows&) -> Table<typename Rows::value_type>;
 
 /// The row in the file of the track, event or ring with this name. An index below zero names none.
 template <class Record>
@@ -54,14 +18,6 @@ std::int64_t row_of(const Column<Record>& records, std::int64_t before, std::int
   if (index < 0) return kNoRow;
   const auto name_of = [](const Record& record) { return std::pair(record.window, std::int64_t{record.index}); };
   return before + (std::ranges::lower_bound(records, std::pair(window, index), {}, name_of) - records.begin());
-}
-
-/// "cm" and "1/GeV" give "cm/GeV".
-std::string product_of(std::string_view a, std::string_view b) {
-  if (a == kNoUnit || b == kNoUnit) return std::string(a == kNoUnit ? b : a);
-  if (a == b) return std::string(a) + "^2";
-  if (a.starts_with(kNoUnit)) std::swap(a, b);
-  return std::string(a) + (b.starts_with(kNoUnit) ? std::string(b.substr(1)) : ' ' + std::string(b));
 }
 
 void add_state(const Table<Track>& tracks, const std::string& prefix, TrackState Track::*state) {
@@ -85,13 +41,16 @@ void add_state(const Table<Track>& tracks, const std::string& prefix, TrackState
 /// Writes one slice.
 class SliceTables {
  public:
-  SliceTables(ColumnWriter& file, const SliceOutput& slice, const ResultTables::Rows& before)
-      : file_(file), slice_(slice), before_(before) {}
+  SliceTables(ColumnSink& file, const WindowGrid& windows, const Legend& legend, const SliceOutput& slice,
+              const ResultTables::Rows& before)
+      : file_(file), windows_(windows), legend_(legend), slice_(slice), before_(before) {}
 
   void add_tracks() const {
     const Table tracks(file_, "tracks", slice_.tracks.tracks);
-    tracks.add("window", &Track::window);
-    tracks.add("index", &Track::index);
+    add_ids(tracks, "track_id");
+    tracks.add("event_id", [&](const Track& track) {
+      return id(track.window, slice_.events.event_of_track.at(tracks.place_of(track)));
+    });
     tracks.add("event_row", [&](const Track& track) {
       return event_row(track.window, slice_.events.event_of_track.at(tracks.place_of(track)));
     });
@@ -109,6 +68,10 @@ class SliceTables {
     tracks.add("species", &Track::species);
     tracks.add("score", &Track::score);
     tracks.add("pass", &Track::pass);
+    const Table at_vertex(file_, "tracks", slice_.events.at_vertex);
+    at_vertex.add("primary", [](const TrackAtVertex& track) { return static_cast<std::uint8_t>(track.primary); });
+    at_vertex.add(vertex_columns(true));
+    add_user_columns(tracks, kUserTracks);
     if (const InputEvents& input = slice_.input_events; input.in_use()) {
       tracks.add("input_event", [&](const Track& track) { return input.number_at(track.first.time_ns); });
     }
@@ -118,8 +81,7 @@ class SliceTables {
 
   void add_events(const EventNotes& notes) const {
     const Table events(file_, "events", slice_.events.events);
-    events.add("window", &Event::window);
-    events.add("index", &Event::index);
+    add_ids(events, "event_id");
     events.add("x", "cm", &Event::x);
     events.add("y", "cm", &Event::y);
     events.add("z", "cm", &Event::z);
@@ -140,6 +102,9 @@ class SliceTables {
     events.add("triggers", &Event::triggers);
     events.add("hits_begin_ns", "ns", [](const Event& event) { return event.hit_times.begin_ns; });
     events.add("hits_end_ns", "ns", [](const Event& event) { return event.hit_times.end_ns; });
+    events.add("multiplicity_class", &Event::multiplicity_class);
+    events.add(q_vector_columns());
+    add_user_columns(events, kUserEvents);
     Table(file_, "events", notes.live).add("live", std::identity());
     if (notes.originals) {
       const Table originals(file_, "events", *notes.originals);
@@ -154,17 +119,21 @@ class SliceTables {
   /// Returns the rows of candidate_tracks.
   [[nodiscard]] std::int64_t add_candidates() const {
     std::vector<std::int64_t> firsts;
-    std::vector<std::int64_t> track_rows;
+    std::vector<std::int64_t> track_rows, track_ids;
     for (const Decay& decay : slice_.events.decays) {
       firsts.push_back(before_.candidate_tracks + std::ssize(track_rows));
       for (const std::uint32_t index : slice_.events.tracks_of(decay)) {
         track_rows.push_back(row_of(slice_.tracks.tracks, before_.tracks, decay.window, index));
+        track_ids.push_back(id(decay.window, index));
       }
     }
     Table(file_, "candidate_tracks", track_rows).add("track_row", std::identity());
+    Table(file_, "candidate_tracks", track_ids).add("track_id", std::identity());
     Table(file_, "candidates", firsts).add("first_track", std::identity());
 
     const Table candidates(file_, "candidates", slice_.events.decays);
+    add_ids(candidates, "candidate_id");
+    candidates.add("event_id", [&](const Decay& decay) { return id(decay.window, decay.event); });
     candidates.add("event_row", [&](const Decay& decay) { return event_row(decay.window, decay.event); });
     candidates.add("channel_row", &Decay::channel);
     candidates.add("track_count", &Decay::track_count);
@@ -184,11 +153,37 @@ class SliceTables {
     candidates.add("sigma_decay_length", "cm", &Decay::sigma_decay_length);
     candidates.add("ctau", "cm", &Decay::ctau);
     candidates.add("sigma_ctau", "cm", &Decay::sigma_ctau);
+    candidates.add(candidate_columns());
+    add_user_columns(candidates, kUserCandidates);
     return std::ssize(track_rows);
+  }
+
+  void add_daughters() const {
+    std::vector<DecayDaughter> rows;
+    std::vector<std::int64_t> candidate_ids, track_ids;
+    std::vector<std::uint8_t> numbers;
+    for (const Decay& decay : slice_.events.decays) {
+      for (std::uint8_t number = 0; const DecayDaughter& daughter : slice_.events.daughters_of(decay)) {
+        rows.push_back(daughter);
+        candidate_ids.push_back(id(decay.window, decay.index));
+        track_ids.push_back(id(decay.window, daughter.track));
+        numbers.push_back(number++);
+      }
+    }
+    Table(file_, "daughters", candidate_ids).add("candidate_id", std::identity());
+    Table(file_, "daughters", numbers).add("daughter", std::identity());
+    Table(file_, "daughters", track_ids).add("track_id", std::identity());
+    const Table daughters(file_, "daughters", rows);
+    daughters.add("pdg", &DecayDaughter::pdg);
+    daughters.add(daughter_columns());
   }
 
   void add_identities(const Identities& all) const {
     const Table identities(file_, "identities", all.identities);
+    const Table tracks(file_, "identities", slice_.tracks.tracks);
+    tracks.add("track_id", [&](const Track& track) { return id(track.window, track.index); });
+    tracks.add("ring_id",
+               [&](const Track& track) { return id(track.window, all.identities.at(tracks.place_of(track)).ring); });
     identities.add("species", &Identity::species);
     identities.add_first_hit(before_.identity_hits);
     identities.add("hit_count", [](const Identity& seen) { return static_cast<std::uint16_t>(seen.hit_count()); });
@@ -219,8 +214,7 @@ class SliceTables {
 
   void add_rings(const Rings& all) const {
     const Table rings(file_, "rings", all.rings);
-    rings.add("window", &Ring::window);
-    rings.add("index", &Ring::index);
+    add_ids(rings, "ring_id");
     rings.add_first_hit(before_.ring_hits);
     rings.add("hit_count", &Ring::hit_count);
     rings.add("x", "cm", &Ring::x);
@@ -236,6 +230,25 @@ class SliceTables {
   }
 
  private:
+  [[nodiscard]] std::int64_t id(std::int64_t window, std::int64_t index) const {
+    return index < 0 ? kNoRow : id_of(windows_, window, static_cast<std::uint32_t>(index));
+  }
+
+  template <class Row>
+  void add_ids(const Table<Row>& table, const char* name) const {
+    table.add(name, [&](const Row& row) { return id(row.window, row.index); });
+    table.add("window", &Row::window);
+    table.add("index", &Row::index);
+  }
+
+  template <class Row>
+  void add_user_columns(const Table<Row>& table, const UserTable& user) const {
+    for (std::size_t column = 0; const std::string& name : user.names(legend_)) {
+      table.add(name, [&](const Row& row) { return user.row(legend_, slice_, table.place_of(row))[column]; });
+      ++column;
+    }
+  }
+
   [[nodiscard]] std::int64_t event_row(std::int64_t window, std::int64_t index) const {
     return row_of(slice_.events.events, before_.events, window, index);
   }
@@ -270,65 +283,44 @@ class SliceTables {
     add("dt", "ns", hits.dt);
   }
 
-  ColumnWriter& file_;
+  ColumnSink& file_;
+  const WindowGrid& windows_;
+  const Legend& legend_;
   const SliceOutput& slice_;
   const ResultTables::Rows& before_;
 };
 
-void add_ledger(ColumnWriter& file, std::span<const LedgerRow> rows) {
-  const Table ledger(file, "ledger", rows);
-  ledger.add("slice", &LedgerRow::slice);
-  ledger.add("begin_ns", "ns", [](const LedgerRow& row) { return row.part.time.begin_ns; });
-  ledger.add("end_ns", "ns", [](const LedgerRow& row) { return row.part.time.end_ns; });
-  ledger.add("core_begin_ns", "ns", &LedgerRow::core_begin_ns);
-  ledger.add("rows", &LedgerRow::rows);
-  ledger.add("worker", [](const LedgerRow& row) { return row.entry.worker ? *row.entry.worker : kNoRow; });
-  ledger.add("attempts", [](const LedgerRow& row) { return row.entry.attempts; });
-  ledger.add("missing_sources", [](const LedgerRow& row) {
-    std::uint64_t mask = 0;
-    for (const std::uint32_t source : row.entry.missing_sources) {
-      if (source >= 64) throw std::invalid_argument("there is no source " + std::to_string(source));
-      mask |= std::uint64_t{1} << source;
-    }
-    return mask;
-  });
-  for (const char* name : {"ledger/outcome", "ledger/reason"}) file.append(name, {}, {Type::kText, kWordBytes}, {});
-  for (const LedgerRow& row : rows) {
-    file.append_text("ledger/outcome", kWordBytes, name_of(row.part.outcome));
-    file.append_text("ledger/reason", kWordBytes, row.part.reason);
-  }
-}
-
-void add_lost_links(ColumnWriter& file, std::int64_t ledger_row, const std::vector<std::uint32_t>& links) {
-  const Table table(file, "ledger_links", links);
-  table.add("ledger_row", [ledger_row](std::uint32_t /*link*/) { return ledger_row; });
-  table.add("link", std::identity());
-}
-
-template <class Named>
-std::vector<std::string> names_of(const std::vector<Named>& items) {
-  std::vector<std::string> names(items.size());
-  std::ranges::transform(items, names.begin(), &Named::name);
-  return names;
-}
-
 }  // namespace
 
-ResultTables::ResultTables(const std::filesystem::path& path, const WindowGrid& windows)
-    : file_(path), windows_(windows) {
-  file_.set_attribute("format", kResultFormat);
-  file_.set_attribute("format_version", kResultVersion);
+ResultTables::ResultTables(ColumnSink& file, const WindowGrid& windows, const Legend& legend)
+    : file_(file), windows_(windows), legend_(legend) {
   // A run without slices has the same columns as any other.
   append(SliceOutput{}, {});
-  add_ledger(file_, {});
-  add_lost_links(file_, 0, {});
+}
+
+void ResultTables::add_histograms(const std::vector<Histogram>& histograms) {
+  const std::vector<HistogramBin> bins = bins_of(legend_, histograms);
+  if (bins.empty()) return;
+  const Table table(file_, "histograms", bins);
+  table.add_texts("name", &HistogramBin::name);
+  table.add("low", &HistogramBin::low);
+  table.add("high", &HistogramBin::high);
+  table.add("count", &HistogramBin::count);
+}
+
+void ResultTables::add_names() {
+  Table(file_, "channels", legend_.channels).add_texts("name", &Legend::Channel::name);
+  const Table lines(file_, "lines", legend_.lines);
+  lines.add_texts("name", &Legend::Line::name);
+  lines.add("prescale", &Legend::Line::prescale);
 }
 
 void ResultTables::append(const SliceOutput& slice, const EventNotes& notes) {
-  const SliceTables tables(file_, slice, before_);
+  const SliceTables tables(file_, windows_, legend_, slice, before_);
   tables.add_tracks();
   tables.add_events(notes);
   before_.candidate_tracks += tables.add_candidates();
+  tables.add_daughters();
   const Table flagged(file_, "flagged_windows", slice.tracks.flagged);
   flagged.add("window", &FlaggedWindow::window);
   flagged.add("begin_ns", "ns", [&](FlaggedWindow row) { return windows_.core(row.window).begin_ns; });
@@ -343,27 +335,6 @@ void ResultTables::append(const SliceOutput& slice, const EventNotes& notes) {
   before_.tracks += std::ssize(slice.tracks.tracks);
   before_.track_hits += std::ssize(slice.tracks.hit_ids);
   before_.events += std::ssize(slice.events.events);
-}
-
-void ResultTables::append(const LedgerRow& row) {
-  add_ledger(file_, {&row, 1});
-  add_lost_links(file_, ledger_rows_++, row.part.links);
-  if (row.entry.detail.empty() || (!failed_slices_.empty() && failed_slices_.back() == row.slice)) return;
-  failed_slices_.push_back(row.slice);
-  failure_details_.push_back(row.entry.detail);
-}
-
-void ResultTables::describe(const Legend& legend, const Provenance& provenance, const std::string& summary) {
-  Table(file_, "ledger_details", failed_slices_).add("slice", std::identity());
-  file_.write_texts("ledger_details/detail", failure_details_);
-  file_.write_texts("channels/name", names_of(legend.channels));
-  file_.write_texts("lines/name", names_of(legend.lines));
-  Table(file_, "lines", legend.lines).add("prescale", &Legend::Line::prescale);
-  file_.set_attribute("program_version", provenance.program_version);
-  file_.write_texts("provenance/setup", {provenance.setup});
-  file_.write_texts("provenance/configuration", {provenance.configuration});
-  file_.write_texts("provenance/menu", {legend.menu_text});
-  file_.write_texts("provenance/summary", {summary});
 }
 
 }  // namespace fles::io::hdf5

@@ -1,35 +1,27 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "io/results/event_notes.hpp"
 #include "io/results/hdf5/column_file.hpp"
-#include "io/results/ledger.hpp"
 #include "io/results/legend.hpp"
-#include "io/results/provenance.hpp"
 #include "reco/data/slice_output.hpp"
 
 namespace fles::io::hdf5 {
 
-inline constexpr std::string_view kResultFormat = "fles result";
-/// Adding a column or a table does not change it.
-inline constexpr std::int32_t kResultVersion = 1;
-
-/// A result's tables in one HDF5 file; docs/reference/results.md lists them. They refer to each other by row.
+/// What was reconstructed, as flat columns; docs/reference/results.md lists them. They refer to each other by id and by
+/// row.
 class ResultTables {
  public:
-  ResultTables(const std::filesystem::path& path, const WindowGrid& windows);
+  /// The sink and the legend must outlive it.
+  ResultTables(ColumnSink& file, const WindowGrid& windows, const Legend& legend);
 
   void append(const SliceOutput& slice, const EventNotes& notes);
-  void append(const LedgerRow& row);
-  void describe(const Legend& legend, const Provenance& provenance, const std::string& summary);
-
-  void sync() { file_.sync(); }
-  void publish() { file_.publish(); }
+  /// Those of the analysis, if there is one.
+  void add_histograms(const std::vector<Histogram>& histograms);
+  /// Of channels and lines.
+  void add_names();
 
   /// How many rows the earlier slices have in each table that others refer to.
   struct Rows {
@@ -37,12 +29,10 @@ class ResultTables {
   };
 
  private:
-  ColumnWriter file_;
+  ColumnSink& file_;
   WindowGrid windows_;
+  const Legend& legend_;
   Rows before_{};
-  std::int64_t ledger_rows_ = 0;
-  std::vector<std::uint64_t> failed_slices_;
-  std::vector<std::string> failure_details_;
 };
 
 }  // namespace fles::io::hdf5

@@ -6,6 +6,7 @@ namespace fles {
 
 FLES_KERNEL(ListPrimaryVertices);
 FLES_KERNEL(MeasureTracks);
+FLES_KERNEL(RecastTracks);
 FLES_KERNEL(ListMothers);
 FLES_KERNEL(ParametriseMothers);
 FLES_KERNEL(ListDaughters);

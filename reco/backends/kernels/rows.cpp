@@ -16,6 +16,7 @@ FLES_KERNEL(CountLongTracks);
 FLES_KERNEL(CountCollisionHits);
 FLES_KERNEL(PlaceTracks);
 FLES_KERNEL(WriteDecays);
+FLES_KERNEL(CopyDaughters);
 FLES_KERNEL(DecideEvents);
 FLES_KERNEL(FillHistograms);
 FLES_KERNEL(ListSelectedRows);

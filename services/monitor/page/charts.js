@@ -66,13 +66,18 @@ function drawRate(svg, seconds, totals) {
   fill(svg, chart.shapes);
 }
 
-function drawMasses(svg, { least_gev: from, most_gev: to, mass_gev: mass, counts }) {
-  if (!(to > from)) return fill(svg, []);
+function histogramChart(svg, from, to, counts) {
   const chart = new Chart(svg, from, to, Math.max(...counts), true);
   const format = chart.x.tickFormat(chart.room(72));
   for (const value of chart.x.ticks(chart.room(72))) chart.label(value, format(value));
   const edge = (bin) => from + ((to - from) * bin) / counts.length;
   chart.curve(counts.flatMap((count, bin) => [[edge(bin), count], [edge(bin + 1), count]]));
+  return chart;
+}
+
+function drawMasses(svg, { least_gev: from, most_gev: to, mass_gev: mass, counts }) {
+  if (!(to > from)) return fill(svg, []);
+  const chart = histogramChart(svg, from, to, counts);
   const x = chart.x(Math.min(Math.max(mass, from), to));
   if (mass >= from && mass <= to) {
     chart.shapes.push(shape("line", { class: "mark", x1: x, x2: x, y1: chart.top, y2: chart.bottom }));

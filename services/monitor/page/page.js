@@ -75,6 +75,15 @@ function showChannels({ channels }) {
   showPeaks(byId("other-peaks"), others);
 }
 
+function showHistograms({ histograms }) {
+  cardsIn(byId("histograms"), histograms.length, () => [element("h2"), shape("svg", { role: "img" })]).forEach((card, i) => {
+    const { name, min, max, entries, counts } = histograms[i];
+    card.firstChild.replaceChildren(name, element("span", "", `${counted(entries, "value")} from the analysis`));
+    card.lastChild.setAttribute("aria-label", `The histogram ${name}`);
+    fill(card.lastChild, max > min ? histogramChart(card.lastChild, min, max, counts).shapes : []);
+  });
+}
+
 function showLedger({ ledger, slices }) {
   const beam = ledger.live_seconds + ledger.lost_seconds;
   // Rounded down, so that only a run without loss reads 100%.
@@ -185,6 +194,7 @@ function show() {
   showLines(status);
   showRates(status, history);
   showChannels(status);
+  showHistograms(status);
   showQuality(status);
 }
 

@@ -287,8 +287,11 @@ TEST(Collisions, AreListedInOrderWithTheirTracksDecaysAndHits) {
 void append(Events& all, const Events& part) {
   for (Decay decay : part.decays) {
     decay.first_track += all.decay_tracks.size();
+    decay.first_daughter += all.daughters.size();
     all.decays.push_back(decay);
   }
+  std::ranges::copy(part.daughters, std::back_inserter(all.daughters));
+  std::ranges::copy(part.at_vertex, std::back_inserter(all.at_vertex));
   std::ranges::copy(part.events, std::back_inserter(all.events));
   std::ranges::copy(part.event_of_track, std::back_inserter(all.event_of_track));
   std::ranges::copy(part.decay_tracks, std::back_inserter(all.decay_tracks));

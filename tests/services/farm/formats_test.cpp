@@ -195,6 +195,8 @@ TEST(Frames, TrustNoIndex) {
       {[](Output& o) { o.events.decays[0].channel = 2; }, "a candidate's tracks or channel"},
       {[](Output& o) { o.events.decays[0].event = 1; }, "a candidate's event is missing"},
       {[](Output& o) { o.events.decay_tracks[0] = 10; }, "a candidate's track is missing"},
+      {[](Output& o) { ++o.events.decays.back().daughter_count; }, "a candidate's"},
+      {[](Output& o) { o.events.at_vertex.pop_back(); }, "the columns of a table differ in length"},
       {[](Output& o) { o.events.counts.lines.pop_back(); }, "of another menu"},
       {[](Output& o) { o.events.counts.cut_flows[0].push_back(0); }, "of another menu"},
       {[](Output& o) { --o.selected_hits.time_ns[1]; }, "raw hits are out of order"}};

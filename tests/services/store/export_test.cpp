@@ -150,13 +150,14 @@ TEST_F(ExportTest, TheLedgerAccountsForEveryNanosecond) {
   // It has died ahead of its closing.
   Store(folder, 1, 2).failed(3, raw, " =1+1,\"a\"\nb").dropped(1);
   ASSERT_EQ(export_error({{.hdf5 = true}}), "no error");
-  EXPECT_EQ(contents(out / "ledger.csv"),
-            "slice,outcome,begin_ns,end_ns,core_begin_ns,rows,reason,worker,attempts,missing_sources,detail,links\n"
-            "0,done,0,1000,0,7,,5,1,,,\n"
-            "1,dropped,1000,3000,2000,7,overload,-1,0,,,\n"
-            "2,incomplete,3000,5000,4000,7,source_missing,5,2,1 3,,\n"
-            "3,failed,5000,7000,6000,7,worker_error,0,3,,\"' =1+1,\"\"a\"\" b\",\n"
-            "4,done,7000,9000,8000,7,,5,1,,,\n");
+  EXPECT_EQ(
+      contents(out / "ledger.csv"),
+      "slice,outcome,begin_ns,end_ns,core_begin_ns,rows,reason,worker,attempts,missing_sources,detail,links,events\n"
+      "0,done,0,1000,0,7,,5,1,,,,0\n"
+      "1,dropped,1000,3000,2000,7,overload,-1,0,,,,0\n"
+      "2,incomplete,3000,5000,4000,7,source_missing,5,2,1 3,,,0\n"
+      "3,failed,5000,7000,6000,7,worker_error,0,3,,\"' =1+1,\"\"a\"\" b\",,0\n"
+      "4,done,7000,9000,8000,7,,5,1,,,,0\n");
   expect_in_summary({"slices_done\": 3", "slices_dropped\": 1", "slices_failed\": 1", "slices_retried\": 2",
                      "slices_incomplete\": 1", "live_time_ns\": 3000", "dead_time_ns\": 4000",
                      "incomplete_time_ns\": 2000"});

@@ -103,7 +103,11 @@ class Hdf5Test(unittest.TestCase):
 
         tracks = {"track_id": track_ids[:-1], "hit_ids": result.hit_lists("tracks", "track_hits")}
         tracks["species"] = [names_of_bits(species, SPECIES) for species in file["tracks/species"][:].tolist()]
-        self.compare(result, "tracks", tracks | {"event_id": events_of("tracks")} | sigmas("tracks", "x y tx ty qp t"))
+        self.compare(
+            result,
+            "tracks",
+            tracks | {"event_id": events_of("tracks")} | sigmas("tracks", "x y tx ty qp t px py pz impact_x impact_y"),
+        )
         lines = file["lines/name"].asstr()[:]
         fired = [names_of_bits(triggers, lines) for triggers in file["events/triggers"][:].tolist()]
         covariances = {f"cov_{a}{b}": file[f"events/cov_{a}_{b}"] for a, b in ("xy", "xz", "yz")}
@@ -116,6 +120,7 @@ class Hdf5Test(unittest.TestCase):
             "track_ids": result.lists("candidates", "track", daughters),
         }
         self.compare(result, "candidates", candidates)
+        self.compare(result, "daughters", {})
         self.compare(result, "ledger", {}, ignored=("missing_sources", "detail", "links"))
 
         x_of_hit = {int(hit["hit_id"]): np.float32(hit["x"]) for hit in result.rows("hits")}
