@@ -1,4 +1,4 @@
-"""Measures the Λ yield in rapidity and pt with a farm that prescales and drops slices, and compares it with the truth."""
+"""Measures the Λ yield in rapidity and pt with a farm that prescales and drops slices, and checks it."""
 
 import argparse
 import json
@@ -34,7 +34,7 @@ def command(*words: object) -> None:
     subprocess.run([fles.PROGRAM, *map(str, words)], check=True, stdout=subprocess.DEVNULL)
 
 
-def binned(rows: pd.DataFrame, weights: object = None) -> pd.Series:
+def binned(rows: pd.DataFrame, weights: np.ndarray | None = None) -> pd.Series:
     return pd.Series(np.histogram2d(rows["rapidity"], rows["pt"], BINS, weights=weights)[0].ravel())
 
 
@@ -52,7 +52,7 @@ def generated(folder: Path) -> pd.Series:
     return binned(pd.DataFrame({"pt": pt, "rapidity": np.arcsinh(particles["pz"] / np.hypot(pt, MASS))}))
 
 
-def measure(work: Path, collisions: str, events: int) -> pd.DataFrame:
+def measure(work: Path, collisions: str, events: int, backlog: float) -> pd.DataFrame:
     work.mkdir(parents=True, exist_ok=True)
     menu = work / "lambda.toml"
     menu.write_text(MENU)
@@ -60,8 +60,9 @@ def measure(work: Path, collisions: str, events: int) -> pd.DataFrame:
     command("simulate", *common, "--seed", 1, "--format", "slices", "--out", work / "data")
     command("simulate", *common, "--seed", 2, "--out", work / "simulation")
 
-    # The source holds only two thirds of the digis, at 18 bytes each, and does not wait for the farm.
-    buffer_mb = 1 + 12 * json.loads((work / "data/simulation.json").read_text())["counts"]["digis"] // 2**20
+    # The source does not wait for the farm, which drops slices while a quarter of its buffer is full.
+    digis_mb = 18 * json.loads((work / "data/simulation.json").read_text())["counts"]["digis"] / 2**20
+    buffer_mb = 1 + int(4 * backlog * digis_mb)
     live = ("--live", "--buffer-mb", buffer_mb, "--threads", 1, "--slice-ns", 20_000)
     command("farm", work / "data", *live, "--menu", menu, "--out", work / "run", "--overwrite")
     run = fles.open(work / "run")
@@ -88,8 +89,9 @@ if __name__ == "__main__":
     parser.add_argument("work", type=Path, help="a folder for the sets and results")
     parser.add_argument("--collisions", default="mbias", help="mbias, central or a generator's file")
     parser.add_argument("--events", type=int, default=2000)
+    parser.add_argument("--backlog", type=float, default=0.17, help="the share of the data that may wait for the farm")
     given = parser.parse_args()
-    result = measure(given.work, given.collisions, given.events)
+    result = measure(given.work, given.collisions, given.events, given.backlog)
     result.to_csv(given.work / "yield.csv")
     print(result.round(4))
     total, error = (

@@ -1,4 +1,4 @@
-"""Trains boosted decision trees on simulated K0S candidates, and runs them as a trigger line beside the default cuts."""
+"""Trains boosted decision trees on simulated K0s, and runs them as a trigger line beside the default cuts."""
 
 import argparse
 import re

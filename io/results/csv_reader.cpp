@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <set>
 #include <string_view>
 #include <utility>
+
+#include "io/results/result_rows.hpp"
+#include "reco/data/spelling.hpp"
 
 namespace fles::io {
 namespace {
@@ -20,6 +24,26 @@ bool parse_id(std::string_view text, std::int64_t& id) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
+/// The names that a menu gives keep their case.
+std::string spelt_as_written(const std::string& cell) {
+  std::string name = lower_case(cell);
+  std::ranges::replace(name, ' ', '_');
+  for (const std::string prefix : {"user_", "seen_", "accepted_"}) {
+    if (name.starts_with(prefix)) return prefix + cell.substr(prefix.size());
+  }
+  return name;
+}
+
+/// Whether someone has added this column to one of the large tables.
+bool is_foreign(const std::string& table, const std::string& name) {
+  static const std::map<std::string, std::string> kHeaders{{"tracks", track_header({})},
+                                                           {"events", event_header({})},
+                                                           {"candidates", candidate_header({})},
+                                                           {"daughters", daughter_header()}};
+  const auto header = kHeaders.find(table);
+  return header != kHeaders.end() && (',' + header->second + ',').find(',' + name + ',') == std::string::npos;
+}
+
 template <class Value>
 std::vector<Value>& values_of(ResultColumn& column) {
   return std::get<std::vector<Value>>(column.values);
@@ -29,7 +53,8 @@ std::vector<Value>& values_of(ResultColumn& column) {
 
 CsvResultReader::CsvResultReader(const std::filesystem::path& file, std::string table, const std::string& key)
     : reader_(file, {key}), table_(std::move(table)) {
-  for (std::size_t cell = 0; const std::string& name : reader_.take_all_columns()) {
+  for (std::size_t cell = 0; const std::string& given : reader_.take_all_columns()) {
+    const std::string name = spelt_as_written(given);
     const Kind kind = kind_of(name);
     if (kind == Kind::kTimeNs) {
       sources_.insert(sources_.end(), {{name + "_ns", cell, kind}, {name + "_fraction", cell, Kind::kTimeFraction}});
@@ -69,7 +94,7 @@ CsvResultReader::Kind CsvResultReader::kind_of(const std::string& name) const {
   if (name.ends_with("_ids") || name == "missing_sources") return Kind::kIds;
   if (name.ends_with("_id")) return Kind::kId;
   if (name.ends_with("triggers") || name == "input_event" || name == "event") return Kind::kBits;
-  if (kTexts.contains(name)) return Kind::kText;
+  if (kTexts.contains(name) || is_foreign(table_, name)) return Kind::kText;
   // The variables of daughters may be NaN, and the tracks of a vertex have weights.
   const bool is_real =
       (table_ == "daughters" && name != "pdg" && name != "daughter") || (table_ == "events" && name == "ndf");

@@ -74,7 +74,7 @@ nb::dict read_result(GuardedResult& result, const std::string& table, const std:
 }  // namespace
 
 void bind_files(nb::module_& core) {
-  using namespace nb::literals;
+  using nb::literals::operator""_a;
   nb::class_<Setup>(core, "Setup", "A detector. read_setup() makes one.")
       .def_prop_ro(
           "target",

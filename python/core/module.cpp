@@ -50,7 +50,7 @@ void make_options(Options* place, const std::optional<std::filesystem::path>& se
 }
 
 void bind_all(nb::module_& core) {
-  using namespace nb::literals;
+  using nb::literals::operator""_a;
   core.attr("version") = FLES_VERSION;
   for (const auto& [name, range] : {std::pair{"track_variables", kOfTrack}, {"candidate_variables", kOfCandidate}})
     core.attr(name) =

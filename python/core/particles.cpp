@@ -31,7 +31,7 @@ KfParticle from_track(const KfParticleFitter& fitter, std::int64_t id, const std
 }
 
 void bind_particle(nb::module_& core) {
-  using namespace nb::literals;
+  using nb::literals::operator""_a;
   using Component = KfParticle::Component;
   nb::class_<Measured>(core, "Measured")
       .def_ro("value", &Measured::value)
@@ -78,7 +78,7 @@ void bind_particle(nb::module_& core) {
 }  // namespace
 
 void bind_particles(nb::module_& core) {
-  using namespace nb::literals;
+  using nb::literals::operator""_a;
   using Fitter = KfParticleFitter;
   const nb::exception<Refused> refused(core, "Refused", PyExc_ArithmeticError);
   bind_particle(core);

@@ -147,7 +147,7 @@ std::vector<std::string> reconstruct(const std::vector<std::filesystem::path>& f
 }  // namespace
 
 void bind_pipeline(nb::module_& core) {
-  using namespace nb::literals;
+  using nb::literals::operator""_a;
   nb::class_<BoundPipeline>(core, "Pipeline")
       .def(nb::init<const Setup&, const io::MenuFile&, const Options&>())
       .def("description", [](const BoundPipeline& bound) { return bound.pipeline.description(); })

@@ -70,7 +70,7 @@ def typed(name: str, values: ArrayLike, kind: DTypeLike) -> Array:
     if given.ndim != 1 or given.dtype.kind not in "iuf":
         raise ValueError(f"the column {name} must be a flat array of numbers")
     with np.errstate(invalid="ignore", over="ignore"):
-        column = np.require(given, kind, "CA")
+        column = np.require(given, kind, ["C", "A"])
     if column.dtype != given.dtype and column.dtype.kind != "f" and not np.array_equal(column, given):
         raise ValueError(f"the column {name} has a value that is no {column.dtype}")
     return column

@@ -20,7 +20,7 @@ def vertex_of(events: Table, row: int) -> _core.Vertex:
 
 
 class ParticleFitter(_core.ParticleFitter):
-    """Builds particles, and moves them through the setup's field and material. A fit that cannot be done raises `Refused`."""
+    """Builds particles, and moves them through the setup's field and material. A failed fit raises `Refused`."""
 
     def __init__(self, setup: _core.Setup, options: _core.Options | None = None) -> None:
         super().__init__(setup, options or _core.Options(backend="simd"))

@@ -14,8 +14,8 @@ from .inputs import AnyPath
 from .tables import Array, Lists, Table
 
 if TYPE_CHECKING:
-    import awkward
-    import pandas
+    import awkward as ak
+    import pandas as pd
 
 
 def as_column(cells: Array | list[str] | tuple[Array, Array]) -> Array | Lists:
@@ -95,14 +95,14 @@ class Result:
             yield chunk
             first += chunk.rows
 
-    def pandas(self, name: str, columns: Sequence[str] | None = None) -> "pandas.DataFrame":
+    def pandas(self, name: str, columns: Sequence[str] | None = None) -> "pd.DataFrame":
         return self.table(name, columns).to_pandas()
 
-    def awkward(self, name: str, columns: Sequence[str] | None = None) -> "awkward.Array":
+    def awkward(self, name: str, columns: Sequence[str] | None = None) -> "ak.Array":
         return self.table(name, columns).to_awkward()
 
-    def nested(self) -> "awkward.Array":
-        """The events, with lists in place of their counts `tracks` and `candidates`, and those with their `daughters`."""
+    def nested(self) -> "ak.Array":
+        """The events, with lists in place of the counts `tracks` and `candidates`. Those have their `daughters`."""
         candidates = self.awkward("candidates")
         candidates["daughters"] = grouped(self.awkward("daughters"), candidates, "candidate_id")
         events = self.awkward("events")
@@ -110,7 +110,7 @@ class Result:
         events["candidates"] = grouped(candidates, events, "event_id")
         return events
 
-    def features(self, channel: str) -> "pandas.DataFrame":
+    def features(self, channel: str) -> "pd.DataFrame":
         """A channel's candidates by `candidate_id`, with all variables that a model of that channel may take."""
         candidates = self.pandas("candidates").set_index("candidate_id")
         if channel not in self.summary["cut_flows"]:
@@ -127,7 +127,7 @@ class Result:
         return frame
 
 
-def grouped(children: "awkward.Array", parents: "awkward.Array", key: str) -> "awkward.Array":
+def grouped(children: "ak.Array", parents: "ak.Array", key: str) -> "ak.Array":
     """For each parent, the children with its key."""
     import awkward
     import pandas
@@ -138,7 +138,7 @@ def grouped(children: "awkward.Array", parents: "awkward.Array", key: str) -> "a
 
 
 def open(folder: AnyPath) -> Result:
-    """Open a result of any release and format, or the truth of a simulated set. Tables are read when they are asked for."""
+    """Open a result of any release and format, or the truth of a simulated set. Tables are read on demand."""
     stored = InFolder(folder)
     summary = Path(folder) / "summary.json"
     return Result(stored, json.loads(summary.read_bytes()) if summary.exists() else {})

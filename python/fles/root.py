@@ -40,7 +40,7 @@ def write_root(
     tables: Sequence[str] | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Each table becomes a TTree or an RNTuple, the summary a TObjString, and an analysis's histograms TH1Ds in `user/`."""
+    """Tables become TTrees or RNTuples, the summary a TObjString, and histograms TH1Ds in `user/`."""
     if kind not in ("ttree", "rntuple"):
         raise ValueError(f"kind is 'ttree' or 'rntuple', and not {kind!r}")
     path = Path(path)

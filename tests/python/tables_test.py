@@ -120,7 +120,8 @@ class Physics(Case):
 
     def test_generators_give_the_geometry_and_it_turns_with_the_particles(self):
         for ion in ("1 2 3 4 5 6 7 8 9 7.5 0.25 0 0 0", "v0 1 2 3 4 5 6 7 8 9 7.5 0.25 0", "v1 1 2 3 4 7 8 9 7.5 0.25"):
-            text = f"HepMC::Asciiv3-START_EVENT_LISTING\nE 0 0 1\nU GEV MM\nA 0 GenHeavyIon {ion}\nP 1 0 211 1 0 3 3.17 0.14 1\n"
+            text = f"HepMC::Asciiv3-START_EVENT_LISTING\nE 0 0 1\nU GEV MM\nA 0 GenHeavyIon {ion}\n"
+            text += "P 1 0 211 1 0 3 3.17 0.14 1\n"
             command("simulate", "--setup", SETUP, "--collisions", written("ion.hepmc", text), "--out", "ion")
             event, pion = (fles.open("ion").pandas(name).iloc[0] for name in ("truth_events", "truth_particles"))
             self.assertEqual(event["impact_parameter"], 7.5)
@@ -140,7 +141,8 @@ class Physics(Case):
             pdg = 310
             mass = 0.4976
             background = ["like_sign", "rotated"]
-            daughters = [{ particle = "pi+", cuts.chi2_primary.min = 6 }, { particle = "pi-", cuts.chi2_primary.min = 6 }]
+            daughters = [{ particle = "pi+", cuts.chi2_primary.min = 6 },
+                         { particle = "pi-", cuts.chi2_primary.min = 6 }]
             cuts = { mass = { min = 0.4, max = 0.6 }, chi2_ndf.max = 5 }"""
         candidates = fles.reconstruct("set", "backgrounds", menu=written("backgrounds.toml", menu)).pandas("candidates")
         in_peak = (abs(candidates["mass"] - 0.4976) < 0.01).groupby(candidates["channel"])
@@ -214,6 +216,14 @@ class Formats(Case):
         command("export", ROOT / "tests/services/farm/store-v2", "--out", "exported", "--format", "csv,hdf5")
         tracks = fles.open("exported").table("tracks")
         self.assertTrue(tracks.rows > 0 and np.isnan(tracks["px"]).all() and np.isfinite(tracks["qp"]).all())
+
+    def test_a_table_that_was_edited_by_hand_opens(self):
+        edited = Path(shutil.copytree("csv", "edited")) / "candidates.csv"
+        header, *rows = edited.read_text().splitlines()
+        edited.write_text("\r\n".join([header.upper() + ",Remarks", *(row + ",seen" for row in rows)]))
+        table, original = fles.open("edited").pandas("candidates"), fles.open("csv").pandas("candidates")
+        self.assertEqual(set(table.pop("remarks")), {"seen"})
+        self.assertTrue(table.drop(columns="track_ids").equals(original.drop(columns="track_ids")))
 
     def test_faults_are_named(self):
         with self.assertRaisesRegex(fles.FileError, "no column 'chi_primary'; the nearest is chi2_primary"):
