@@ -104,7 +104,8 @@ class Result:
     def nested(self) -> "ak.Array":
         """The events, with lists in place of the counts `tracks` and `candidates`. Those have their `daughters`."""
         candidates = self.awkward("candidates")
-        candidates["daughters"] = grouped(self.awkward("daughters"), candidates, "candidate_id")
+        if "daughters" in self.tables:
+            candidates["daughters"] = grouped(self.awkward("daughters"), candidates, "candidate_id")
         events = self.awkward("events")
         events["tracks"] = grouped(self.awkward("tracks"), events, "event_id")
         events["candidates"] = grouped(candidates, events, "event_id")
@@ -132,7 +133,11 @@ def grouped(children: "ak.Array", parents: "ak.Array", key: str) -> "ak.Array":
     import awkward
     import pandas
 
-    rows = pandas.Index(parents[key].to_numpy()).get_indexer(children[key].to_numpy())
+    # HDF5 of release 0.1.0 has rows in place of ids.
+    if key in children.fields:
+        rows = pandas.Index(parents[key].to_numpy()).get_indexer(children[key].to_numpy())
+    else:
+        rows = children["event_row"].to_numpy()
     order = np.argsort(rows, kind="stable")[np.count_nonzero(rows < 0) :]
     return awkward.unflatten(children[order], np.bincount(rows[order], minlength=len(parents)))
 

@@ -213,6 +213,10 @@ class Formats(Case):
     def test_results_of_the_first_release_open(self):
         old = fles.open(ROOT / "tests/io/result-v1")
         self.assertEqual(old.table("tracks").rows, old.summary["tracks_stored"])
+        for folder in ("result-v1", "result-hdf5-v1"):
+            events = fles.open(ROOT / "tests/io" / folder).nested()
+            self.assertEqual(events.tracks.qp.to_list(), [[np.float32(1 / 3)] * 2] * 3)
+            self.assertEqual(events.candidates.channel.to_list(), [["k0s"], ["xi-"], ["k0s"]])
         command("export", ROOT / "tests/services/farm/store-v2", "--out", "exported", "--format", "csv,hdf5")
         tracks = fles.open("exported").table("tracks")
         self.assertTrue(tracks.rows > 0 and np.isnan(tracks["px"]).all() and np.isfinite(tracks["qp"]).all())
