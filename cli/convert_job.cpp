@@ -107,7 +107,7 @@ DigiCounts write_found_hits(const std::filesystem::path& out, io::Stream& stream
 void run_convert_job(const ConvertOptions& options) {
   if (is_table(options.out.stem())) throw io::FileError(options.out, "tables are written plain; end the name in .csv");
   const farm::InputKind kind = farm::kind_of(options.input);
-  const bool finds_hits = farm::holds_digis(kind) && (options.find_hits || is_table(options.out));
+  const bool finds_hits = io::holds_digis(kind) && (options.find_hits || is_table(options.out));
   const bool needs_setup = finds_hits || kind == farm::InputKind::kHitTable ||
                            (is_table(options.out) && !farm::setup_file_of(options.input).empty());
   const Setup setup = needs_setup ? farm::setup_of(options.input) : Setup{};

@@ -134,7 +134,7 @@ RingSurvey run_rings(const RingsJob& job) {
   const auto rich = std::ranges::find(layers, Detector::kRich, &DownstreamLayer::detector);
   if (rich == layers.end()) throw io::FileError(setup_file, "the setup has no RICH");
   if (rich->masked) throw io::FileError(setup_file, "the setup masks its RICH");
-  if (farm::holds_digis(farm::kind_of(job.input))) {
+  if (io::holds_digis(farm::kind_of(job.input))) {
     throw io::FileError(job.input.from.front(), "it holds digis, which the RICH has not; give a file of hits");
   }
   const auto station = static_cast<std::uint32_t>(setup.stations.size() + (rich - layers.begin()));

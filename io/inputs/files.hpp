@@ -10,6 +10,7 @@
 namespace fles::io {
 
 enum class InputKind { kHitTable, kHitSlices, kDigiSlices, kFlesnet, kSimulation };
+[[nodiscard]] inline bool holds_digis(InputKind kind) { return kind >= InputKind::kDigiSlices; }
 
 [[nodiscard]] bool is_folder(const std::string& name);
 

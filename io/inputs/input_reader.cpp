@@ -16,7 +16,7 @@ Stream open_stream(const InputFiles& input, const Setup& setup) {
   if (input.from.empty()) throw std::invalid_argument("name an input");
   const InputKind kind = kind_of_input(input.from);
   const std::vector<std::string> files = files_of_input(input.from);
-  if (kind < InputKind::kDigiSlices) return Stream(open_hits(files[0], setup, Ordering::kCheckFirst, kAllStations, 1));
+  if (!holds_digis(kind)) return Stream(open_hits(files[0], setup, Ordering::kCheckFirst, kAllStations, 1));
   const bool looks_beside = input.downstream.empty() && !setup.downstream.layers.empty();
   std::optional<Feed<Hits>> beside;
   if (const std::filesystem::path hits = looks_beside ? downstream_beside(files[0]) : input.downstream; !hits.empty())

@@ -4,7 +4,6 @@
 
 #include "io/hits/event_packer.hpp"
 #include "io/results/hdf5/result_tables.hpp"
-#include "io/setup/settings_file.hpp"
 #include "python/core/bindings.hpp"
 #include "reco/fitter.hpp"
 #include "services/replay/job.hpp"
@@ -21,7 +20,7 @@ class BoundPipeline {
       : pipeline(setup, menu.menu, options.settings, options.resources),
         packer_(setup),
         legend_(io::legend_of(menu)),
-        settings_(options.settings) {}
+        report_(farm::report_of(pipeline, options.settings)) {}
 
   /// Returns the columns and the summary. Hits without times come in order of their `events`.
   nb::tuple run(const std::optional<nb::dict>& hits, const std::optional<nb::dict>& digis,
@@ -86,17 +85,12 @@ class BoundPipeline {
     tables.append(output, {io::liveness_of(output.events, pipeline.windows(), totals.ledger.enter(entry))});
     tables.add_histograms(output.quality.user);
     tables.add_names();
-    return io::summary_json(totals, legend_,
-                            {.backend = std::string(name_of(pipeline.backend())),
-                             .backend_description = pipeline.description(),
-                             .threads = pipeline.threads(),
-                             .finder = std::string(name_of(settings_.method)),
-                             .finder_description = io::describe_finder(settings_)});
+    return io::summary_json(totals, legend_, report_);
   }
 
   io::EventPacker packer_;
   io::Legend legend_;
-  Settings settings_;
+  io::RunReport report_;
 };
 
 nb::dict fit(Guarded<Fitter>& guarded, const nb::dict& hit_columns, const std::vector<HitList>& lists) {

@@ -5,7 +5,6 @@
 #include "calib/monitor.hpp"
 #include "io/results/result_writer.hpp"
 #include "io/setup/settings_file.hpp"
-#include "reco/pipeline.hpp"
 #include "services/runtime/replay.hpp"
 #include "services/runtime/slice_tables.hpp"
 #include "services/runtime/topology.hpp"
@@ -60,12 +59,8 @@ class RecoJob {
     if (!setup_.alignment.empty()) writer.write_frames();
     const proto::Provenance provenance = provenance_of_job(options_, setup_);
     if (!provenance.original_events_file().empty()) writer.keep_originals(provenance.original_events_file());
-    io::RunReport report{.backend = std::string(name_of(pipeline_.backend())),
-                         .backend_description = pipeline_.description(),
-                         .threads = pipeline_.threads(),
-                         .finder = std::string(name_of(options_.settings.method)),
-                         .finder_description = io::describe_finder(options_.settings),
-                         .provenance = decode(provenance)};
+    io::RunReport report = report_of(pipeline_, options_.settings);
+    report.provenance = decode(provenance);
     report.provenance.program_version = FLES_VERSION;
     report.provenance.field = setup_.field;
     report.provenance.mapping = form_.mapping_text;
@@ -118,6 +113,14 @@ class RecoJob {
 };
 
 }  // namespace
+
+io::RunReport report_of(const Pipeline& pipeline, const Settings& settings) {
+  return {.backend = std::string(name_of(pipeline.backend())),
+          .backend_description = pipeline.description(),
+          .threads = pipeline.threads(),
+          .finder = std::string(name_of(settings.method)),
+          .finder_description = io::describe_finder(settings)};
+}
 
 void run_job(JobOptions options, const JobListener& listener) {
   embed_from(options.menu, options.input);

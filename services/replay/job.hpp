@@ -10,7 +10,7 @@
 #include "io/results/result_formats.hpp"
 #include "io/results/summary.hpp"
 #include "io/setup/menu_file.hpp"
-#include "reco/reconstructor.hpp"
+#include "reco/pipeline.hpp"
 #include "services/runtime/input.hpp"
 
 namespace fles::farm {
@@ -33,6 +33,9 @@ struct JobListener {
   std::function<void(const io::Totals&)> progress;  ///< After each slice, and on another thread.
   std::function<void(const io::Totals&, const io::RunReport&, const calib::Verdict&)> written;
 };
+
+/// With what does the work, and without the provenance.
+[[nodiscard]] io::RunReport report_of(const Pipeline& pipeline, const Settings& settings);
 
 /// Takes an input to a result folder in this process. After `written`, it still throws if the input was cut off, if it
 /// did not fit the setup, or if an analysis has cost slices.

@@ -42,7 +42,6 @@ using io::InputKind;
 /// A file is recognised by its content, and a pipe by its suffix. Also checks that the choice's parts fit together.
 [[nodiscard]] InputKind kind_of(const InputChoice& choice);
 /// A simulation gives hits all the same if its setup has layers behind the tracker; form_of() tells.
-[[nodiscard]] inline bool holds_digis(InputKind kind) { return kind >= InputKind::kDigiSlices; }
 /// A publisher, or a simulation without a number of events. It ends at its limit, or once input_should_end().
 [[nodiscard]] bool is_endless(const InputChoice& choice);
 
