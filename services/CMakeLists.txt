@@ -24,14 +24,12 @@ target_link_libraries(fles_farm
     PkgConfig::XXHASH spdlog::spdlog TBB::tbb)
 
 # The daemons work once a message, not once a hit, and their libraries are slow to optimise.
-fles_sources(fles_farm rows -O2 store/packing.cpp store/result_file.cpp runtime/slice_*.cpp
+fles_sources(fles_farm rows -O2 store/packing.cpp store/r*.cpp runtime/slice_*.cpp
   monitor/histogram.cpp monitor/quality.cpp monitor/totals.cpp)
 fles_sources(fles_farm transport -O1 transport/*.cpp)
 fles_sources(fles_farm data_flow -O1 builder/builder.cpp source/*.cpp worker/*.cpp)
 fles_sources(fles_farm scheduler -O1 scheduler/*.cpp)
-fles_sources(fles_farm store -O1 store/store*.cpp store/e*.cpp store/le*.cpp store/provenance.cpp
-             store/unnamed_frames.cpp)
+fles_sources(fles_farm store -O1 store/[a-o]*.cpp store/pr*.cpp store/[s-z]*.cpp)
 fles_sources(fles_farm runtime -O0 runtime/[a-r]*.cpp runtime/signals.cpp runtime/[t-z]*.cpp)
 fles_sources(fles_farm launcher -O0 config/*.cpp launcher/*.cpp replay/*.cpp)
-fles_sources(fles_farm monitor -O0 monitor/console.cpp monitor/history.cpp monitor/metrics.cpp monitor/monitor.cpp
-  monitor/site.cpp monitor/status_*.cpp monitor/view.cpp monitor/web_server.cpp)
+fles_sources(fles_farm monitor -O0 monitor/[a-g]*.cpp monitor/history.cpp monitor/[i-p]*.cpp monitor/s*.cpp monitor/[u-z]*.cpp)

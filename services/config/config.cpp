@@ -116,7 +116,19 @@ Keys ckf_keys(Settings& settings) {
   return keys;
 }
 
-Keys keys_of(Config::Monitor& monitor) {
+Keys keys_of(Config::Store& store) {
+  return {key::integer("file_mb", store.file_mb, 1, kMaxAmount),
+          key::integer("least_free_mb", store.least_free_mb, 0, kMaxAmount)};
+}
+
+Key optional_path_key(const char* name, std::optional<std::filesystem::path>& path, const std::filesystem::path& file) {
+  return {name, [name, &path, file](const io::TomlTable& table) { path = read_path(table, name, file); },
+          [name, &path](toml::table& table) {
+            if (path) table.insert(name, absolute_name(*path));
+          }};
+}
+
+Keys keys_of(Config::Monitor& monitor, const std::filesystem::path& file) {
   const Key names{"names", [&monitor](const io::TomlTable& table) { monitor.names = table.texts("names"); },
                   [&monitor](toml::table& table) {
                     toml::array list;
@@ -124,14 +136,12 @@ Keys keys_of(Config::Monitor& monitor) {
                     table.insert("names", std::move(list));
                   }};
   return {names, key::host("host", monitor.host), key::integer("port", monitor.port, 0, kMaxPort),
-          key::integer("linger_s", monitor.linger_s, 0, kMaxSeconds)};
+          key::integer("linger_s", monitor.linger_s, 0, kMaxSeconds),
+          optional_path_key("reference", monitor.reference, file)};
 }
 
 Keys keys_of(io::MenuChoice& choice, const std::filesystem::path& file) {
-  return {{"menu", [&choice, file](const io::TomlTable& table) { choice.file = read_path(table, "menu", file); },
-           [&choice](toml::table& table) {
-             if (choice.file) table.insert("menu", absolute_name(*choice.file));
-           }},
+  return {optional_path_key("menu", choice.file, file),
           {"keep", [&choice](const io::TomlTable& table) { choice.keep = io::read_keep(table); },
            [&choice](toml::table& table) {
              if (choice.keep) table.insert("keep", io::name_of(*choice.keep));
@@ -147,7 +157,8 @@ std::vector<std::pair<std::string_view, Keys>> tables_of(Config& config, const s
           {"builder", keys_of(config.builder)},
           {"worker", keys_of(config.worker, file)},
           {"ckf", ckf_keys(config.worker.settings)},
-          {"monitor", keys_of(config.monitor)},
+          {"store", keys_of(config.store)},
+          {"monitor", keys_of(config.monitor, file)},
           {"selection", keys_of(config.selection, file)}};
 }
 

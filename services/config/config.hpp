@@ -78,11 +78,17 @@ struct Config {
     int slice_timeout_s = 600;
   } worker;
 
+  struct Store {
+    std::uint64_t file_mb = 4096;         ///< A file is closed at this size.
+    std::uint64_t least_free_mb = 10000;  ///< Less free space raises an alert.
+  } store;
+
   struct Monitor {
     std::string host = "127.0.0.1";
     int port = 9464;
     int linger_s = 5;
-    std::vector<std::string> names{};  ///< Further names under which browsers and Prometheus know it.
+    std::vector<std::string> names{};                  ///< Further names under which browsers and Prometheus know it.
+    std::optional<std::filesystem::path> reference{};  ///< A result with which the modules' occupancy is compared.
   } monitor;
 
   io::MenuChoice selection{};

@@ -243,6 +243,7 @@ proto::Message Member::report() const {
   const std::scoped_lock lock(identity_);
   proto::Message result = message();
   proto::Report& report = *result.mutable_report();
+  if (const auto own = figures_.of_role.load()) report = *own;
   report.set_role(hello_.role());
   report.set_id(hello_.id());
   report.set_draining(drain_requests() > 0);

@@ -29,6 +29,7 @@ struct Figures {
   std::atomic<double> busy_seconds;
   std::atomic<double> input_silent_seconds;
   std::atomic<std::shared_ptr<const proto::Verdict>> alignment;
+  std::atomic<std::shared_ptr<const proto::Report>> of_role;  ///< Further fields of its heartbeats.
 };
 
 /// What a role does in a run. A Member calls it, from one thread.
