@@ -50,6 +50,7 @@ void describe_store_file(const File& file, Description& description) {
   description.add("events selected", selected);
   description.add("store", fmt::format("number {} of {} stores", opening.store(), opening.stores()));
   description.add("run", fmt::format("{:016x}, {}", opening.run(), closed ? "finished" : "not finished"));
+  if (opening.has_number()) description.add("run number", opening.number());
   description.add("written by", "fles " + opening.program_version());
   description.add("format version", reader.version());
   if (opening.has_provenance()) {

@@ -34,13 +34,13 @@ void set_aside(const proto::LostSlice& lost, std::span<const proto::Bytes> frame
 
 /// Calls `work`, and names the slice if it finds a fault.
 template <class Work>
-void with_slice(StoredRun& run, std::uint64_t slice, const Work& work) {
+void with_slice(const SlicePlace& place, const Work& work) {
   try {
     work();
   } catch (const proto::FormatError& error) {
-    run.fail(slice, error.what());
+    place.fail(error.what());
   } catch (const std::invalid_argument& error) {
-    run.fail(slice, error.what());
+    place.fail(error.what());
   }
 }
 
@@ -53,8 +53,8 @@ void write_slices(StoredRun& run, io::ResultWriter& writer) {
     if (writing.valid()) writing.get();
   };
   while (const proto::Record* const record = run.next()) {
-    const std::uint64_t slice = slice_of(*record).number();
-    with_slice(run, slice, [&] {
+    const SlicePlace place = run.place();
+    with_slice(place, [&] {
       if (!record->has_result()) {
         finish_writing();
         writer.append_lost(entry_of(*record));
@@ -63,15 +63,15 @@ void write_slices(StoredRun& run, io::ResultWriter& writer) {
         return;
       }
       if (record->result().has_hit_finding() != opening.has_digi_halo_ns())
-        run.fail(slice, "the input is of another kind than the run's");
-      SliceOutput& output = outputs.at(slice % 2);
+        place.fail("the input is of another kind than the run's");
+      SliceOutput& output = outputs.at(place.slice % 2);
       proto::read_result(record->result(), run.frames(), opening.legend(), output);
       io::LedgerEntry entry = entry_of(*record);
       // Store files 1 and 2 have these only in their tables.
       add_budget_losses(output, proto::decode(opening.windows()), entry.losses);
       finish_writing();
-      writing = std::async(std::launch::async, [&run, &writer, &output, slice, entry = std::move(entry)] {
-        with_slice(run, slice, [&] { writer.append(output, entry); });
+      writing = std::async(std::launch::async, [&writer, &output, place, entry = std::move(entry)] {
+        with_slice(place, [&] { writer.append(output, entry); });
       });
     });
   }
@@ -107,6 +107,7 @@ io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end
       .provenance = farm::decode(opening.provenance())};
   report.provenance.mapping = opening.mapping();
   report.provenance.program_version = opening.program_version();
+  if (opening.has_number()) report.more.emplace_back("run_number", std::uint64_t{opening.number()});
   if (opening.started_unix_ns() > 0) {
     report.more.emplace_back("started_unix_ns", static_cast<std::uint64_t>(opening.started_unix_ns()));
   }

@@ -117,8 +117,7 @@ class Store final : public RoleHandler {
       return true;
     }
     const std::uint64_t slice = (message.has_lost() ? message.lost().slice() : message.result().slice()).number();
-    if (!(message.has_result() || message.has_lost()) || slice % member_.opening().stores() != member_.id())
-      return false;
+    if (!message.has_result() && !message.has_lost()) return false;
 
     proto::Record record;
     if (message.has_result()) {

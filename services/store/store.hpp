@@ -6,7 +6,7 @@
 
 namespace fles::farm {
 
-/// Writes each of its slices' results once, and acknowledges it when it is on the disk.
+/// Writes the result of each slice that it is sent once, and acknowledges it when it is on the disk.
 void run_store(const Config& config, std::uint32_t id);
 
 }  // namespace fles::farm

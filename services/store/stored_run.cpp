@@ -2,12 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "io/files/file_error.hpp"
 #include "scheduler/slice.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/store/ledger_entry.hpp"
 
 namespace fles::farm {
+
+void SlicePlace::fail(const std::string& cause) const {
+  throw io::FileError(file, fmt::format("in slice {}, {}", slice, cause));
+}
 
 StoredRun::Store::Store(const std::filesystem::path& path)
     : file(path), opening(file.read().opening()), unread(file.position()) {
@@ -30,83 +36,99 @@ StoredRun::StoredRun(const std::filesystem::path& folder, bool salvage, std::fun
 
 const proto::Record* StoredRun::next() {
   check_stop_signals();
-  const proto::Record* const record = find(store_of(taken_), taken_);
+  const proto::Record* const record = find_next();
   if (record == nullptr) return nullptr;
   ++taken_;
   const proto::Slice& slice = slice_of(*record);
   const proto::Range& core = slice.core();
   if (slice.since_ns() != covered_until_ns_ || core.begin_ns() < slice.since_ns() || core.end_ns() < core.begin_ns()) {
-    fail(taken_ - 1, "it does not begin where the one before it ends");
+    place().fail("it does not begin where the one before it ends");
   }
   covered_until_ns_ = core.end_ns();
   return record;
 }
 
-void StoredRun::fail(std::uint64_t slice, const std::string& cause) {
-  throw io::FileError(store_of(slice).file.path(), fmt::format("in slice {}, {}", slice, cause));
-}
-
 StoredRun::End StoredRun::finish() {
-  End end;
-  for (Store& store : stores_) {
-    // It reads to the end, or finds a slice that belongs to another store.
-    const bool has_stray = find(store, taken_) != nullptr;
-    if (has_stray || (!store.early.empty() && store.early.begin()->first < taken_)) {
-      throw io::FileError(store.file.path(), "the file holds a slice twice, or one that is not of the run");
-    }
-    end.slices_left_out += store.early.size();
+  End end{.slices_left_out = early_.size(), .damage = damage_};
+  for (const Store& store : stores_) {
     // A store may have died ahead of its closing, or have had nothing to add since the run was resumed.
     if (store.closing && (!end.closing || store.closing->slices() > end.closing->slices())) end.closing = store.closing;
   }
-  end.damage = damage_;
   if (end.closing && end.closing->slices() == taken_ && end.slices_left_out == 0) return end;
   const bool has_hole = end.closing && end.closing->slices() > taken_;
   end.fault = has_hole ? fmt::format("slice {} of the run is missing", taken_) : "the run was not finished";
-  end.lacking = store_of(taken_).file.path();
+  const auto open =
+      std::ranges::find_if(stores_, [&](const Store& store) { return !store.closing || stores_.size() == 1; });
+  end.lacking = open != stores_.end() ? open->file.path() : stores_.front().file.path().parent_path();
   end.closing.reset();
   return end;
 }
 
-bool StoredRun::await_record(ResultFileReader& file) const {
-  for (bool is_growing = may_grow_ != nullptr; is_growing && file.at_end();) {
-    // In this order, so that the last measure is of the finished file.
-    is_growing = may_grow_();
-    check_stop_signals();
-    file.measure();
+/// The one that lags most. So a store that was away for a while is neither read ahead nor waited for.
+StoredRun::Store* StoredRun::store_to_read() {
+  Store* best = nullptr;
+  for (Store& store : stores_) {
+    if (!store.unread || (best != nullptr && best->reached <= store.reached)) continue;
+    store.file.seek(*store.unread);
+    try {
+      if (!store.file.at_end()) best = &store;
+    } catch (const io::FileError& error) {
+      meet_damage(store, error);
+    }
   }
-  return !file.at_end();
+  return best;
+}
+
+/// Returns whether the files are worth another look.
+bool StoredRun::await_records() {
+  if (!may_grow_) return false;
+  // In this order, so that the last measure is of the finished files.
+  if (!may_grow_()) may_grow_ = nullptr;
+  for (Store& store : stores_) store.file.measure();
+  return true;
 }
 
 const proto::Record* StoredRun::read_on(Store& store) {
-  if (!store.unread) return nullptr;
-  store.file.seek(*std::exchange(store.unread, std::nullopt));
   try {
-    if (!await_record(store.file)) return nullptr;
     const proto::Record& record = store.file.read();
     store.unread = store.file.position();
+    if (record.has_closing()) store.closing = record.closing();
+    if (!record.has_result() && !record.has_lost()) return nullptr;
+    store.closing.reset();
+    store.reached = slice_of(record).number() + 1;
     return &record;
   } catch (const io::FileError& error) {
-    if (!salvage_) throw;
-    if (damage_.empty()) damage_ = error.what();
+    meet_damage(store, error);
     return nullptr;
   }
 }
 
-const proto::Record* StoredRun::find(Store& store, std::uint64_t slice) {
-  if (const auto place = store.early.extract(slice)) {
-    store.file.seek(place.mapped());
-    return &store.file.read();
+void StoredRun::meet_damage(Store& store, const std::exception& error) {
+  if (!salvage_) throw;
+  if (damage_.empty()) damage_ = error.what();
+  store.unread.reset();
+}
+
+const proto::Record* StoredRun::find_next() {
+  if (const auto early = early_.extract(taken_)) {
+    current_ = early.mapped().store;
+    current_->file.seek(early.mapped().position);
+    return &current_->file.read();
   }
   while (true) {
     check_stop_signals();
-    const std::uint64_t place = store.unread.value_or(0);
-    const proto::Record* const record = read_on(store);
-    if (record == nullptr) return nullptr;
-    if (record->has_closing()) store.closing = record->closing();
-    if (!record->has_result() && !record->has_lost()) continue;
-    store.closing.reset();
-    if (slice_of(*record).number() == slice) return record;
-    store.early.emplace(slice_of(*record).number(), place);
+    current_ = store_to_read();
+    if (current_ == nullptr) {
+      if (await_records()) continue;
+      return nullptr;
+    }
+    const std::uint64_t position = current_->file.position();
+    const proto::Record* const record = read_on(*current_);
+    if (record == nullptr) continue;
+    const std::uint64_t slice = slice_of(*record).number();
+    if (slice == taken_) return record;
+    if (slice < taken_ || !early_.emplace(slice, Early{current_, position}).second)
+      throw io::FileError(current_->file.path(), fmt::format("the run has a slice twice, number {}", slice));
   }
 }
 

@@ -3,7 +3,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <deque>
 #include <fstream>
+#include <numeric>
+#include <random>
 
 #include "io/results/hdf5/column_file.hpp"
 #include "io/setup/setup_file.hpp"
@@ -51,6 +54,7 @@ class Store {
     proto::Record record;
     record.mutable_opening()->set_store(id);
     record.mutable_opening()->set_stores(stores);
+    record.mutable_opening()->set_number(1234);
     *record.mutable_opening()->mutable_windows() = proto::encode(kWindows);
     file_.append(record);
   }
@@ -174,6 +178,40 @@ TEST_F(ExportTest, TheLedgerAccountsForEveryNanosecond) {
   EXPECT_THAT(export_error(), HasSubstr("the folder has more of this run"));
   ASSERT_EQ(export_error({.overwrite = true}), "no error");
   EXPECT_FALSE(fs::exists(out / "set_aside"));
+}
+
+TEST_F(ExportTest, FindsEachSliceInWhicheverStoreHasIt) {
+  constexpr int kSlices = 40;
+  std::vector<int> order(kSlices);
+  std::iota(order.begin(), order.end(), 0);
+  Store(folder).done(order).close(kSlices);
+  ASSERT_EQ(export_error(), "no error");
+  expect_in_summary({"run_number\": 1234"});
+  const std::string expected = contents(out / "tracks.csv") + contents(out / "ledger.csv");
+
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    std::mt19937 random(seed);
+    for (int at = 0; at + 1 < kSlices; ++at) {
+      if (random() % 4 == 0) std::swap(order[at], order[at + 1]);
+    }
+    std::deque<Store> stores;
+    for (std::uint32_t id = 0; id < 3; ++id) stores.emplace_back(folder, id, 3);
+    int written = 0;
+    // Store 0 dies early, and stays away.
+    const auto write_one = [&] {
+      stores[written < 5 ? random() % 3 : 1 + random() % 2].done({order[written]});
+      if (++written == kSlices) stores[2].close(kSlices);
+      return written < kSlices;
+    };
+    const bool follows = seed % 2 == 0;
+    while (!follows && write_one()) {
+    }
+    ASSERT_EQ(export_error(follows ? ExportOptions{.may_grow = write_one} : ExportOptions{}), "no error") << seed;
+    EXPECT_EQ(contents(out / "tracks.csv") + contents(out / "ledger.csv"), expected) << seed;
+
+    stores[0].done({static_cast<int>(random() % kSlices)});
+    EXPECT_THAT(export_error(kPartial), HasSubstr("a slice twice")) << seed;
+  }
 }
 
 TEST_F(ExportTest, RefusesARunThatIsNotWhole) {
