@@ -40,6 +40,7 @@ Keys keys_of(Config::Farm& farm) {
           key::integer("stores", farm.stores, 1, kMaxDaemons),
           key::integer("slice_ns", farm.slice_ns, 1, kMaxTimeNs / 2),
           interface_key(farm.interface),
+          key::flag("service", farm.service),
           key::flag("shared_memory", farm.shared_memory),
           key::integer("timeout_s", farm.timeout_s, 1, kMaxSeconds),
           key::integer("give_up_s", farm.give_up_s, 1, kMaxSeconds),

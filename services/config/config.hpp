@@ -36,6 +36,7 @@ struct Config {
     int timeout_s = 30;
     int give_up_s = 300;
     bool shared_memory = true;
+    bool service = false;  ///< The daemons stay up between runs.
     std::string log_level = "info";
     std::string log_format = "text";
   } farm;
