@@ -2,12 +2,15 @@
 #include <algorithm>
 #include <iostream>
 #include <memory>
+#include <optional>
 
 #include "cli/progress_line.hpp"
 #include "cli/simulation_options.hpp"
 #include "io/files/own_files.hpp"
+#include "io/flesnet/replay.hpp"
 #include "io/setup/setup_file.hpp"
 #include "io/setup/setup_writer.hpp"
+#include "services/runtime/signals.hpp"
 #include "sim/option_table.hpp"
 #include "sim/output/set_folder.hpp"
 #include "sim/simulation.hpp"
@@ -20,22 +23,62 @@ struct SimulateJob {
   std::vector<std::string> format_names{"csv"};
   sim::SetFormats formats;
   sim::SimulationOptions options;
+  std::optional<std::string> publish;
+  std::optional<double> publish_hz;
 };
+
+void publish_set(io::flesnet::Replay& replay, const SimulateJob& job) {
+  farm::end_input_on_interrupt();
+  std::cout << "Publishing, once each address has a consumer:";
+  for (const std::string& address : replay.addresses()) std::cout << ' ' << address;
+  std::cout << '\n' << std::flush;
+  const std::uint64_t records = replay.run(sim::archives_of_set(job.out, job.formats),
+                                           {.rate_hz = job.publish_hz, .stop = farm::input_should_end});
+  std::cout << "Published " << records << " timeslices\n";
+}
+
+void add_archive_options(CLI::App& command, SimulateJob& job) {
+  using Into = io::flesnet::Split::Into;
+  const auto add_split = [&](const char* name, Into into, const char* meaning) {
+    const auto set = [&job, into](std::uint32_t parts) { job.formats.split_tsa = {into, parts}; };
+    return command.add_option_function<std::uint32_t>(name, set, meaning)
+        ->type_name("N")
+        ->check(CLI::Range(1U, io::flesnet::kMaxArchiveParts));
+  };
+  command.add_flag("--legacy-tsa", job.formats.legacy_tsa, "Write the form of archive that CbmRoot reads");
+  command.add_flag("--zstd-tsa", job.formats.zstd_tsa, "Compress the archive")->excludes("--legacy-tsa");
+  add_split("--link-groups", Into::kLinkGroups, "Write N archives, each with every N-th link");
+  add_split("--build-nodes", Into::kBuildNodes, "Write N archives, each with every N-th timeslice")
+      ->excludes("--link-groups");
+  command
+      .add_option("--publish", job.publish, "Then offer the archives live, on consecutive ports from tcp://HOST:PORT")
+      ->type_name("ADDRESS");
+  command.add_option("--publish-hz", job.publish_hz, "Timeslices a second; unset: as fast as they are taken")
+      ->type_name("RATE")
+      ->needs("--publish");
+}
 
 void run_simulate(SimulateJob& job) {
   const auto wants = [&](const char* format) { return std::ranges::count(job.format_names, format) > 0; };
   job.formats.csv = wants("csv");
   job.formats.slices = wants("slices");
   job.formats.tsa = wants("tsa");
+  const bool is_split = job.formats.split_tsa.into != io::flesnet::Split::Into::kOneArchive;
   if (!job.formats.tsa && (job.formats.legacy_tsa || job.formats.zstd_tsa)) {
     throw CLI::ValidationError("--legacy-tsa and --zstd-tsa need --format tsa");
   }
+  if (!job.formats.tsa && (is_split || job.publish))
+    throw CLI::ValidationError("--link-groups, --build-nodes and --publish need --format tsa");
+  if (job.publish_hz && !(*job.publish_hz > 0)) throw CLI::ValidationError("--publish-hz must be above 0");
   if (!job.options.events && job.options.collisions.is_built_in()) throw CLI::RequiredError("--events");
   const Setup setup = io::read_setup(job.setup);
   // A set can be made again from its own setup, unless that adds constants to it.
   if (std::filesystem::exists(job.out / "setup.toml") &&
       io::setup_text(sim::Simulation(setup, job.options).setup(), "") != io::setup_text(setup, ""))
     io::check_spares(job.out / "setup.toml", std::array{job.setup.string()});
+  // A bad address is found before the work.
+  std::optional<io::flesnet::Replay> replay;
+  if (job.publish) replay.emplace(*job.publish, job.formats.split_tsa.parts);
   ProgressLine progress;
   const std::string of_all = job.options.events ? " of " + std::to_string(*job.options.events) : "";
   const auto show = [&](const sim::SetCounts& so_far) {
@@ -51,6 +94,7 @@ void run_simulate(SimulateJob& job) {
     if (hits > 0) std::cout << "; " << hits << ' ' << kDetectorNames[detector] << " hits";
   }
   std::cout << '\n';
+  if (replay) publish_set(*replay, job);
 }
 
 }  // namespace
@@ -92,8 +136,7 @@ void add_simulate_command(CLI::App& program) {
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"csv", "slices", "tsa"}))
       ->capture_default_str();
-  command.add_flag("--legacy-tsa", job->formats.legacy_tsa, "Write the archive for older versions of flesnet");
-  command.add_flag("--zstd-tsa", job->formats.zstd_tsa, "Compress the archive")->excludes("--legacy-tsa");
+  add_archive_options(command, *job);
   command.add_option("--threads", job->options.threads, "CPU threads; 0 or unset: one for each core");
   command
       .add_option_function<std::string>(

@@ -33,15 +33,64 @@ std::uint64_t block_size(const Component& component) {
   return size;
 }
 
+std::string stream_header() {
+  std::string bytes(kSignature);
+  put(bytes, kBoostVersion);
+  return bytes += kPlatform;
+}
+
 }  // namespace
 
-ArchiveWriter::ArchiveWriter(const std::filesystem::path& path, ArchiveForm form) : form_(form), file_(path) {
+void append_block(const Component& component, std::string& bytes) {
+  std::uint64_t offset = 0;
+  for (const Microslice& microslice : component.microslices) {
+    MicrosliceDescriptor descriptor = microslice.descriptor;
+    descriptor.size = static_cast<std::uint32_t>(microslice.payload.size());
+    descriptor.offset = std::exchange(offset, offset + microslice.payload.size());
+    put(bytes, descriptor);
+  }
+  for (const Microslice& microslice : component.microslices) bytes += microslice.payload;
+}
+
+void RecordEncoder::append(const Timeslice& timeslice, std::string& bytes) {
+  const std::uint64_t count = timeslice.components.size();
+  const bool first = !std::exchange(timeslice_tagged_, true);
+  const auto tag = [&](std::uint32_t version) {
+    if (first) put_tag(bytes, version);
+  };
+  const std::uint32_t component_version = legacy_ ? 0 : 1;
+
+  tag(0);
+  tag(legacy_ ? 1 : 2);
+  put(bytes, timeslice.index);
+  if (!legacy_) put(bytes, timeslice.start_time, timeslice.duration, timeslice.flags);
+  put(bytes, kPlaceInBuilder, timeslice.num_core, static_cast<std::uint32_t>(count));
+  tag(0);
+  put(bytes, count, std::uint32_t{0});
+  for (const Component& component : timeslice.components) {
+    put(bytes, block_size(component));
+    append_block(component, bytes);
+  }
+  tag(0);
+  put(bytes, count, component_version);
+  for (const Component& component : timeslice.components) {
+    if (!std::exchange(component_tagged_, true)) put_tag(bytes, component_version);
+    put(bytes, timeslice.index, kPlaceInBuilder, block_size(component), std::uint64_t{component.microslices.size()});
+    if (!legacy_) put(bytes, component.flags);
+  }
+}
+
+std::string message_of(const Timeslice& timeslice) {
+  std::string bytes = stream_header();
+  RecordEncoder(timeslice.duration == 0).append(timeslice, bytes);
+  return bytes;
+}
+
+ArchiveWriter::ArchiveWriter(const std::filesystem::path& path, ArchiveForm form) : encoder_(form.legacy), file_(path) {
   if (form.legacy && form.zstd) throw FileError(path, "the legacy form of an archive cannot be compressed");
   constexpr std::int32_t kTimeslices = 0;
   constexpr std::int64_t kNoDate = 0;
-  std::string head(kSignature);
-  put(head, kBoostVersion);
-  head += kPlatform;
+  std::string head = stream_header();
   put_tag(head, form.legacy ? 1 : 2);
   put(head, kTimeslices);
   if (!form.legacy) put(head, std::int32_t{form.zstd ? 1 : 0});
@@ -65,40 +114,8 @@ void ArchiveWriter::write(const Timeslice& timeslice) {
   if (count > kMaxComponents || bytes > kMaxRecordBytes) {
     throw FileError(path(), "timeslice " + std::to_string(timeslice.index) + " is too large to be read again");
   }
-  const bool first = !std::exchange(timeslice_tagged_, true);
-  const auto tag = [&](std::uint32_t version) {
-    if (first) put_tag(plain_, version);
-  };
-  const std::uint32_t component_version = form_.legacy ? 0 : 1;
-
-  tag(0);
-  tag(form_.legacy ? 1 : 2);
-  put(plain_, timeslice.index);
-  if (!form_.legacy) put(plain_, timeslice.start_time, timeslice.duration, timeslice.flags);
-  put(plain_, kPlaceInBuilder, timeslice.num_core, static_cast<std::uint32_t>(count));
-  tag(0);
-  put(plain_, count, std::uint32_t{0});
-  for (const Component& component : timeslice.components) put_block(component);
-  tag(0);
-  put(plain_, count, component_version);
-  for (const Component& component : timeslice.components) {
-    if (!std::exchange(component_tagged_, true)) put_tag(plain_, component_version);
-    put(plain_, timeslice.index, kPlaceInBuilder, block_size(component), std::uint64_t{component.microslices.size()});
-    if (!form_.legacy) put(plain_, component.flags);
-  }
+  encoder_.append(timeslice, plain_);
   emit(false);
-}
-
-void ArchiveWriter::put_block(const Component& component) {
-  put(plain_, block_size(component));
-  std::uint64_t offset = 0;
-  for (const Microslice& microslice : component.microslices) {
-    MicrosliceDescriptor descriptor = microslice.descriptor;
-    descriptor.size = static_cast<std::uint32_t>(microslice.payload.size());
-    descriptor.offset = std::exchange(offset, offset + microslice.payload.size());
-    put(plain_, descriptor);
-  }
-  for (const Microslice& microslice : component.microslices) plain_ += microslice.payload;
 }
 
 void ArchiveWriter::emit(bool last) {

@@ -14,9 +14,28 @@ namespace fles::io::flesnet {
 
 struct ArchiveForm {
   bool zstd = false;
-  /// The form of 2015 to 2023, for older builds of CbmRoot. It has no compression, start time, duration or flags.
+  /// The form of 2015 to 2023, which CbmRoot of 2025 still needs. It has no compression, start time, duration or flags.
   bool legacy = false;
 };
+
+/// Spells out the timeslices of one stream. The `size` and `offset` of the microslices follow from their payloads.
+class RecordEncoder {
+ public:
+  explicit RecordEncoder(bool legacy) : legacy_(legacy) {}
+
+  void append(const Timeslice& timeslice, std::string& bytes);
+
+ private:
+  bool legacy_;
+  bool timeslice_tagged_ = false;
+  bool component_tagged_ = false;
+};
+
+/// What flesnet's publisher sends; in the legacy form if the timeslice has no duration.
+[[nodiscard]] std::string message_of(const Timeslice& timeslice);
+
+/// A component's descriptors, and then its payloads.
+void append_block(const Component& component, std::string& bytes);
 
 /// Writes a .tsa file. It names no date, host or user, so the same timeslices give the same bytes.
 /// Failures throw FileError.
@@ -26,7 +45,6 @@ class ArchiveWriter {
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_.path(); }
 
-  /// The `size` and `offset` of the microslices follow from their payloads.
   void write(const Timeslice& timeslice);
   /// Ends the file, and puts it on the disk.
   void sync();
@@ -34,15 +52,12 @@ class ArchiveWriter {
   void publish() { file_.publish(); }
 
  private:
-  void put_block(const Component& component);
   void emit(bool last);
 
-  ArchiveForm form_;
+  RecordEncoder encoder_;
   OutputFile file_;
   std::shared_ptr<ZSTD_CCtx_s> packer_;
   std::string plain_;
-  bool timeslice_tagged_ = false;
-  bool component_tagged_ = false;
 };
 
 }  // namespace fles::io::flesnet

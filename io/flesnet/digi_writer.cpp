@@ -34,6 +34,18 @@ std::string mapping_text(const std::vector<std::uint32_t>& addresses) {
   return text + "]\n";
 }
 
+std::size_t equipment_for(const std::vector<std::uint32_t>& addresses) {
+  return (addresses.size() + kModulesPerEquipment - 1) / kModulesPerEquipment;
+}
+
+/// The mapping's eq_ids, without their boards.
+Mapping links_of(const std::vector<std::uint32_t>& addresses) {
+  Mapping mapping;
+  for (std::size_t equipment = 0; equipment < equipment_for(addresses); ++equipment)
+    mapping.equipment.try_emplace(static_cast<std::uint16_t>(kFirstEqId + equipment));
+  return mapping;
+}
+
 Word epoch_word(Word::Kind kind, std::int64_t epoch) {
   return Word::of(kind, static_cast<std::uint32_t>(epoch % kCycleEpochs));
 }
@@ -41,12 +53,12 @@ Word epoch_word(Word::Kind kind, std::int64_t epoch) {
 }  // namespace
 
 DigiWriter::DigiWriter(const std::filesystem::path& archive, const std::filesystem::path& mapping,
-                       const std::vector<std::uint32_t>& addresses, ArchiveForm form, Cutting cutting)
+                       const std::vector<std::uint32_t>& addresses, ArchiveForm form, Cutting cutting, Split split)
     : form_(form),
       cutting_(cutting),
-      archive_(archive, form),
+      archive_(archive, form, split, links_of(addresses)),
       mapping_(mapping),
-      equipment_((addresses.size() + kModulesPerEquipment - 1) / kModulesPerEquipment) {
+      equipment_(equipment_for(addresses)) {
   if (cutting.microslice_epochs == 0 || cutting.core_microslices == 0) {
     throw FileError(archive, "microslices and timeslices need a length");
   }
@@ -159,7 +171,7 @@ void DigiWriter::write_timeslice(std::int64_t number, std::int64_t cores) {
                                        bytes});
     }
   }
-  archive_.write(timeslice);
+  archive_.write(std::move(timeslice));
   microslices_.erase(microslices_.begin(), microslices_.lower_bound(first_microslice(number + 1)));
 }
 

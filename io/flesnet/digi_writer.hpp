@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "io/files/output_file.hpp"
-#include "io/flesnet/archive_writer.hpp"
+#include "io/flesnet/archive_set.hpp"
 #include "io/flesnet/sts_words.hpp"
 #include "reco/data/digis.hpp"
 
@@ -26,18 +26,19 @@ struct Cutting {
   std::uint16_t core_microslices = 16;
 };
 
-/// Writes STS digis as a .tsa file, with a mapping that reads them back. Times come back as on_tick() of them, and all
-/// else unchanged. Failures throw FileError, and so does a digi that the format cannot hold: a pixel's, or one with a
-/// negative time or a charge above 31.
+/// Writes STS digis as a .tsa file or several, with a mapping that reads them back. Times come back as on_tick() of
+/// them, and all else unchanged. Failures throw FileError, and so does a digi that the format cannot hold: a pixel's,
+/// or one with a negative time or a charge above 31.
 class DigiWriter {
  public:
   /// `addresses` are those of all strip modules that may have digis.
   DigiWriter(const std::filesystem::path& archive, const std::filesystem::path& mapping,
-             const std::vector<std::uint32_t>& addresses, ArchiveForm form = {}, Cutting cutting = {});
+             const std::vector<std::uint32_t>& addresses, ArchiveForm form = {}, Cutting cutting = {},
+             Split split = {});
 
   /// Takes the next piece. Times must not decrease, within a piece or from one to the next.
   void write(const Digis& digis);
-  /// Ends both files, and puts them on the disk.
+  /// Ends all files, and puts them on the disk.
   void sync();
   /// Gives them their names. Without this, they are removed.
   void publish();
@@ -59,7 +60,7 @@ class DigiWriter {
 
   ArchiveForm form_;
   Cutting cutting_;
-  ArchiveWriter archive_;
+  ArchiveSet archive_;
   OutputFile mapping_;
   std::unordered_map<std::uint32_t, std::uint32_t> modules_;  ///< Their numbers, by address.
   std::size_t equipment_ = 0;

@@ -19,6 +19,9 @@ std::string describe_set(const SimulationOptions& options, const SetFormats& for
                      {"tsa", formats.tsa},
                      {"legacy_tsa", formats.legacy_tsa},
                      {"zstd_tsa", formats.zstd_tsa}};
+  using Into = io::flesnet::Split::Into;
+  if (const auto [into, parts] = formats.split_tsa; into != Into::kOneArchive)
+    json["formats"][into == Into::kLinkGroups ? "link_groups" : "build_nodes"] = parts;
   json["counts"] = {{"collisions", counts.collisions},
                     {"particles", counts.particles},
                     {"crossings", counts.crossings},

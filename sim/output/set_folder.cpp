@@ -38,35 +38,44 @@ constexpr std::array kContents{kSetup,  kField,     kEvents,  kParticles, kHits,
 constexpr const char* kOwnFilesList = ".fles-set";
 
 /// Those of an earlier simulation. Any other file that has one of their names is refused.
-std::vector<std::string> earlier_files(const fs::path& folder) {
+std::vector<std::string> earlier_files(const fs::path& folder, const SetFormats& formats) {
   const io::OwnFiles own(folder, kOwnFilesList);
   const bool is_unlisted_set = !own.has_list() && fs::exists(folder / kDescription);
+  const auto refuse = [&](const std::string& name) {
+    throw io::FileError(
+        folder / name, "it would be replaced, and is not from a simulation, or has been edited; choose another folder");
+  };
   std::vector<std::string> names;
   for (const char* const name : kContents) {
     if (!io::is_taken(folder / name)) continue;
-    if (!is_unlisted_set && !own.holds(name)) {
-      throw io::FileError(
-          folder / name,
-          "it would be replaced, and is not from a simulation, or has been edited; choose another folder");
-    }
+    if (!is_unlisted_set && !own.holds(name)) refuse(name);
     names.emplace_back(name);
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::string name = entry.path().filename();
+    if (!io::flesnet::is_name_of_part(name, kArchive)) continue;
+    if (own.holds(name)) {
+      names.push_back(name);
+    } else if (formats.split_tsa.into != io::flesnet::Split::Into::kOneArchive) {
+      refuse(name);
+    }
   }
   return names;
 }
 
 /// Creates it.
-const fs::path& prepared(const fs::path& folder) {
+const fs::path& prepared(const fs::path& folder, const SetFormats& formats) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw io::FileError::from_errno(folder, "create the folder", error.value());
-  static_cast<void>(earlier_files(folder));
+  static_cast<void>(earlier_files(folder, formats));
   return folder;
 }
 
 class SetWriter {
  public:
   SetWriter(const fs::path& folder, const Setup& setup, const SimulationOptions& options, const SetFormats& formats)
-      : folder_(prepared(folder)),
+      : folder_(prepared(folder, formats)),
         detector_(setup),
         description_(folder / kDescription),
         setup_(folder / kSetup),
@@ -88,7 +97,8 @@ class SetWriter {
       std::vector<std::uint32_t> addresses;
       for (const Module& module : lay_out_modules(setup)) addresses.push_back(module.address);
       archive_.emplace(folder / kArchive, folder / kMapping, addresses,
-                       io::flesnet::ArchiveForm{.zstd = formats.zstd_tsa, .legacy = formats.legacy_tsa});
+                       io::flesnet::ArchiveForm{.zstd = formats.zstd_tsa, .legacy = formats.legacy_tsa},
+                       io::flesnet::Cutting{}, formats.split_tsa);
     }
   }
 
@@ -137,8 +147,10 @@ class SetWriter {
     description_.write(describe_set(options, formats, counts_));
     for_each_file([](auto& file) { file.sync(); });
     if (archive_) archive_->sync();
-    const std::vector<std::string> earlier = earlier_files(folder_);
-    io::OwnFiles(folder_, kOwnFilesList).enter(std::vector<std::string>(kContents.begin(), kContents.end()), earlier);
+    const std::vector<std::string> earlier = earlier_files(folder_, formats);
+    std::vector<std::string> names(kContents.begin(), kContents.end());
+    for (const fs::path& archive : archives_of_set(folder_, formats)) names.push_back(archive.filename());
+    io::OwnFiles(folder_, kOwnFilesList).enter(names, earlier);
     // An earlier run's hits must not stay beside this run's digis.
     for (const std::string& name : earlier) fs::remove(folder_ / name);
     if (archive_) archive_->publish();
@@ -226,6 +238,10 @@ class SetWriter {
 };
 
 }  // namespace
+
+std::vector<fs::path> archives_of_set(const fs::path& folder, const SetFormats& formats) {
+  return io::flesnet::names_of_parts(folder / kArchive, formats.split_tsa);
+}
 
 SetCounts write_set(const fs::path& folder, const Setup& setup, const SimulationOptions& options,
                     const SetFormats& formats, const std::function<void(const SetCounts&)>& progress) {

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <vector>
 
+#include "io/flesnet/archive_set.hpp"
 #include "reco/detector/setup.hpp"
 #include "sim/options.hpp"
 
@@ -18,6 +20,7 @@ struct SetFormats {
   bool tsa = false;     ///< With it, the digis of all formats have their times on the ticks of its clock.
   bool legacy_tsa = false;
   bool zstd_tsa = false;
+  io::flesnet::Split split_tsa{};
 };
 
 struct SetCounts {
@@ -28,6 +31,10 @@ struct SetCounts {
   std::array<std::uint64_t, kDetectorNames.size()> layer_hits{};  ///< For each Detector.
   bool has_hits = false;
 };
+
+/// Those that write_set() makes with the format `tsa`.
+[[nodiscard]] std::vector<std::filesystem::path> archives_of_set(const std::filesystem::path& folder,
+                                                                 const SetFormats& formats);
 
 /// Simulates into a folder, as docs/reference/simulation.md describes it. The files get their names when all are whole,
 /// and replace an earlier simulation's. `progress` is called after each piece. Throws as Simulation does, and

@@ -277,6 +277,47 @@ TEST(SimulateCommand, WritesTheFirstVersionOfItsFormats) {
   EXPECT_FALSE(io::read_hits(kept / "hits.csv", io::read_setup(kept / "setup.toml")).empty());
 }
 
+TEST(SimulateCommand, SplitArchivesGiveTheTablesOfTheWholeOne) {
+  const Scratch scratch;
+  const std::string setup = scratch.write("setup.toml", io::setup_text(make_setup({.field = 0}), ""));
+  const std::filesystem::path set = scratch / "set";
+  const auto simulate = [&](io::test::Words words) {
+    words.insert(words.begin(), {FLES_PROGRAM, "simulate", "--setup", setup, "--out", set, "--format", "tsa",
+                                 "--events", "6", "--rate", "8e3", "--noise-hz", "1"});
+    return io::test::run_process(words, scratch);
+  };
+  const auto tables_of = [&](const io::test::Words& split, std::size_t archives) {
+    EXPECT_EQ(simulate(split).err, "");
+    io::test::Words words;
+    for (const std::string& name : names_in(set)) {
+      if (name.ends_with(".tsa")) words.push_back(set / name);
+    }
+    EXPECT_EQ(words.size(), archives);
+    words.insert(words.begin(), {FLES_PROGRAM, "reco", "--setup", set / "setup.toml", "--out", scratch / "out"});
+    const auto outcome = io::test::run_process(words, scratch);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    std::string tables;
+    for (const std::string& name : names_in(scratch / "out")) {
+      if (name.ends_with(".csv")) tables += contents(scratch / "out" / name);
+    }
+    return tables;
+  };
+  const std::string whole = tables_of({}, 1);
+  EXPECT_GT(std::ranges::count(whole, '\n'), 1000);
+  EXPECT_TRUE(tables_of({"--link-groups", "32"}, 32) == whole);
+  EXPECT_TRUE(tables_of({"--build-nodes", "3"}, 3) == whole);
+  EXPECT_THAT(contents(set / "simulation.json"), HasSubstr(R"("build_nodes": 3)"));
+
+  EXPECT_THAT(simulate({"--build-nodes", "2", "--link-groups", "2"}).err, HasSubstr("excludes"));
+  EXPECT_THAT(simulate({"--link-groups", "512"}).err, HasSubstr("too few for 512 link groups"));
+  EXPECT_THAT(simulate({"--publish", "5556"}).err, HasSubstr("expected tcp://HOST:PORT"));
+  const std::filesystem::path foreign = scratch.write("set/digis-7.tsa", "mine");
+  EXPECT_THAT(simulate({"--build-nodes", "2"}).err, HasSubstr("digis-7.tsa: it would be replaced"));
+  EXPECT_EQ(simulate({}).status, 0);
+  EXPECT_EQ(contents(foreign), "mine");
+  EXPECT_FALSE(std::filesystem::exists(set / "digis-0.tsa"));
+}
+
 TEST(SimulateCommand, RefusesWhatItCannotDoAndLeavesOtherFilesAlone) {
   const Scratch scratch;
   const std::string setup = scratch.write("setup.toml", io::setup_text(make_setup({.pixels = 1, .field = 0}), ""));
