@@ -35,12 +35,7 @@ fles_sources(fles_io setup -O0 setup/downstream_file.cpp setup/menu_*.cpp setup/
 fles_sources(fles_io model -O1 setup/model_file.cpp)
 fles_sources(fles_io summary -O0 results/summary.cpp)
 
-fles_sources(fles_io digis -O2 flesnet/byte_stream.cpp flesnet/components.cpp flesnet/digi_*.cpp flesnet/microslice_queue.cpp
-             flesnet/r*.cpp flesnet/seekable.cpp flesnet/unpacker.cpp)
-# They work once a file or a record, not once a digi.
-fles_sources(fles_io archives -O1 flesnet/archive_*.cpp flesnet/core_finder.cpp flesnet/coverage.cpp flesnet/inputs.cpp flesnet/links.cpp
-  inputs/*.cpp flesnet/ordered_sources.cpp flesnet/timeslice_order.cpp)
-fles_sources(fles_io settings -O0 flesnet/mapping*.cpp flesnet/subscriber.cpp)
+include(flesnet/sources.cmake)
 
 set_target_properties(fles_io PROPERTIES EXPORT_NAME io)
 install(TARGETS fles_io EXPORT fles_io)
