@@ -134,16 +134,19 @@ double BeamAccount::live_beam_fraction() const {
 }
 
 std::vector<LedgerRow> LedgerTotals::enter(const LedgerEntry& entry, const SelectionCounts* counts) {
-  const std::uint64_t slice = slices();
-  std::vector<LedgerPart> parts = parts_of(entry, slice == 0 ? entry.core.begin_ns : end_ns);
+  const auto [slice, since_ns] =
+      entry.place.value_or(LedgerEntry::Place{slices(), last_slice ? end_ns : entry.core.begin_ns});
+  std::vector<LedgerPart> parts = parts_of(entry, since_ns);
   end_ns = entry.core.end_ns;
   beam.add(entry, parts);
-  retried += entry.attempts > 1 ? 1 : 0;
-  if (entry.outcome == Outcome::kDone) {
-    ++done;
-    incomplete += entry.missing_sources.empty() ? 0 : 1;
-  } else {
-    ++(entry.outcome == Outcome::kDropped ? dropped : failed);
+  if (std::exchange(last_slice, slice) != slice) {
+    retried += entry.attempts > 1 ? 1 : 0;
+    if (entry.outcome == Outcome::kDone) {
+      ++done;
+      incomplete += entry.missing_sources.empty() ? 0 : 1;
+    } else {
+      ++(entry.outcome == Outcome::kDropped ? dropped : failed);
+    }
   }
 
   std::vector<LedgerRow> rows;

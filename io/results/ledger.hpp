@@ -33,6 +33,13 @@ struct LedgerEntry {
   std::vector<Loss> losses{};
   std::uint64_t rows_not_live = 0;
   std::uint64_t rows_skipped = 0;
+
+  /// Entries with the same `slice` are pieces of it. Time that none answers for is idle.
+  struct Place {
+    std::uint64_t slice;
+    std::int64_t since_ns;
+  };
+  std::optional<Place> place{};  ///< Unset: it is the next slice, and begins where the last one has ended.
 };
 
 /// A part of a slice's time that has had one fate.
@@ -91,6 +98,7 @@ struct LedgerTotals {
   BeamAccount beam{};
   std::int64_t end_ns = 0;                    ///< Of the last slice.
   std::optional<std::int64_t> last_row_ns{};  ///< The end of the last row.
+  std::optional<std::uint64_t> last_slice{};
 
   [[nodiscard]] std::uint64_t slices() const { return done + dropped + failed; }
 

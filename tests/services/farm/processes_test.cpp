@@ -32,6 +32,8 @@ TEST_F(FarmTest, EqualsRecoWithTheShortestSlicesAndWithOneLongOne) {
     EXPECT_GT(rows_in(scratch / "farm" / table), 5U) << table;
   }
   EXPECT_TRUE(std::filesystem::remove(scratch / "farm/store-0.fles"));
+  for (const char* name : {"store-0.checkpoint", "store-0.manifest.json"})
+    std::filesystem::remove(scratch / "farm" / name);
   EXPECT_EQ(names_in(scratch / "farm"), io::test::result_files({"earlier", "field_used.csv"}));
 }
 
