@@ -24,7 +24,7 @@ proto::Status::Channel describe(const Channel& channel) {
   return description;
 }
 
-proto::Quality quality_of(const SliceOutput& output) {
+proto::Quality quality_of(const SliceOutput& output, const proto::Occupancy& occupancy) {
   const Quality& quality = output.quality;
   proto::Quality message;
   message.mutable_hits_by_station()->Add(quality.hits_by_station.begin(), quality.hits_by_station.end());
@@ -39,6 +39,7 @@ proto::Quality quality_of(const SliceOutput& output) {
   *message.mutable_vertex_z() = message_of(quality.vertex_z);
   for (const Histogram& masses : quality.masses) *message.add_masses() = message_of(masses);
   for (const Histogram& histogram : quality.user) *message.add_user() = message_of(histogram);
+  if (!occupancy.digis().empty()) *message.mutable_occupancy() = occupancy;
   return message;
 }
 

@@ -9,6 +9,6 @@ namespace fles::farm {
 /// With the mass window of its cuts.
 [[nodiscard]] proto::Status::Channel describe(const Channel& channel);
 
-[[nodiscard]] proto::Quality quality_of(const SliceOutput& output);
+[[nodiscard]] proto::Quality quality_of(const SliceOutput& output, const proto::Occupancy& occupancy = {});
 
 }  // namespace fles::farm

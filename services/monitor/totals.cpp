@@ -82,6 +82,9 @@ void add_quality(proto::Quality& total, const proto::Quality& part) {
   add(*total.mutable_vertex_z(), part.vertex_z());
   add_each(*total.mutable_masses(), part.masses());
   add_each(*total.mutable_user(), part.user());
+  if (!part.has_occupancy()) return;
+  total.mutable_occupancy()->set_layout(part.occupancy().layout());
+  add(*total.mutable_occupancy()->mutable_digis(), part.occupancy().digis());
 }
 
 proto::Totals totals_of(const proto::SliceResult& result) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "services/monitor/histogram.hpp"
+#include "services/monitor/module_list.hpp"
 #include "services/monitor/quality.hpp"
 #include "services/monitor/totals.hpp"
 #include "services/runtime/log.hpp"
@@ -61,16 +62,18 @@ StatusBoard::StatusBoard(const Setup& setup, const Menu& menu) {
   *names_.mutable_user_histograms() = encode(io::legend_of({menu, ""})).analysis().histograms();
   for (const Station& station : setup.stations) names_.add_stations_masked(station.masked);
   for (const DownstreamLayer& layer : setup.downstream.layers) names_.add_stations_masked(layer.masked);
+  *names_.mutable_modules() = list_modules(setup);
 }
 
 void StatusBoard::latency(double seconds) { observe(latency_, kSecondsBounds, seconds); }
 
-void StatusBoard::fill(Status& status, const Roster& roster, const Policy* policy) const {
+void StatusBoard::fill(Status& status, const Roster& roster, const Policy* policy) {
   status.MergeFrom(names_);
   *status.mutable_latency() = latency_;
   if (policy != nullptr) fill_slices(status, *policy);
   fill_totals(status);
   fill_daemons(status, roster, policy);
+  links_.fill(status, clock_.seconds());
 }
 
 void StatusBoard::fill_totals(Status& status) const {
@@ -92,6 +95,8 @@ void StatusBoard::fill_totals(Status& status) const {
   status.set_windows_flagged(totals.quality().windows_flagged());
   status.set_slices_incomplete(totals.slices_incomplete());
   if (totals.has_hit_finding()) *status.mutable_hit_finding() = totals.hit_finding();
+  status.set_links_incomplete(static_cast<std::uint32_t>(totals.times().incomplete_seconds_by_link_size()));
+  keep_worst_links(*totals.mutable_times());
   *status.mutable_times() = totals.times();
   *status.mutable_quality() = totals.quality();
   for (int bit = 0; bit < std::min(status.lines_size(), counts.lines_size()); ++bit) {
