@@ -28,12 +28,18 @@ struct SimulateJob {
 };
 
 void publish_set(io::flesnet::Replay& replay, const SimulateJob& job) {
+  // A buffer in shared memory must be removed, whatever the signal.
+  farm::defer_stop_signals();
   farm::end_input_on_interrupt();
+  const auto stop = [] {
+    farm::check_stop_signals();
+    return farm::input_should_end();
+  };
   std::cout << "Publishing, once each address has a consumer:";
   for (const std::string& address : replay.addresses()) std::cout << ' ' << address;
   std::cout << '\n' << std::flush;
-  const std::uint64_t records = replay.run(sim::archives_of_set(job.out, job.formats),
-                                           {.rate_hz = job.publish_hz, .stop = farm::input_should_end});
+  const std::uint64_t records =
+      replay.run(sim::archives_of_set(job.out, job.formats), {.rate_hz = job.publish_hz, .stop = stop});
   std::cout << "Published " << records << " timeslices\n";
 }
 
@@ -50,8 +56,7 @@ void add_archive_options(CLI::App& command, SimulateJob& job) {
   add_split("--link-groups", Into::kLinkGroups, "Write N archives, each with every N-th link");
   add_split("--build-nodes", Into::kBuildNodes, "Write N archives, each with every N-th timeslice")
       ->excludes("--link-groups");
-  command
-      .add_option("--publish", job.publish, "Then offer the archives live, on consecutive ports from tcp://HOST:PORT")
+  command.add_option("--publish", job.publish, "Then offer the archives live, at tcp://HOST:PORT or shm://NAME")
       ->type_name("ADDRESS");
   command.add_option("--publish-hz", job.publish_hz, "Timeslices a second; unset: as fast as they are taken")
       ->type_name("RATE")

@@ -11,26 +11,9 @@ namespace {
 
 using std::to_string;
 
-constexpr std::uint16_t kOldestBoostVersion = 10;
 constexpr std::uint32_t kNewestArchiveDescriptor = 2;
-constexpr std::uint32_t kNewestTimesliceDescriptor = 2;
-constexpr std::uint32_t kNewestComponentDescriptor = 1;
-constexpr std::uint64_t kMaxNameBytes = 4096;
 constexpr std::uint64_t kMostMicroslices = std::uint64_t{1} << 24;  // Of a component.
 constexpr std::size_t kTagBytes = 5;
-
-std::uint32_t known_version(std::uint32_t version, const char* type, std::uint32_t newest) {
-  if (version > newest) {
-    throw Damage(std::string(type) + " version " + to_string(version) + " is unknown; the newest known one is " +
-                 to_string(newest));
-  }
-  return version;
-}
-
-std::uint64_t within_limit(std::uint64_t value, const char* what, std::uint64_t limit) {
-  if (value > limit) throw Damage("it claims " + to_string(value) + " " + what + "; the limit is " + to_string(limit));
-  return value;
-}
 
 bool is_plain_file(const std::filesystem::path& path) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
@@ -67,30 +50,16 @@ ArchiveReader::ArchiveReader(std::unique_ptr<InputFile> input, std::filesystem::
 
 void ArchiveReader::read_head() {
   try {
-    read_stream_header();
+    info_.boost_version = read_stream_header(stream_);
     read_archive_descriptor();
   } catch (const Damage& damage) {
     throw FileError(name_, damage.what());
   }
 }
 
-void ArchiveReader::read_stream_header() {
-  if (stream_.at_end()) throw Damage("it is empty");
-  for (const char expected : kSignature) {
-    if (stream_.get<char>() != expected) throw Damage("this is not a flesnet archive (.tsa or .msa)");
-  }
-  info_.boost_version = stream_.get<std::uint16_t>();
-  if (info_.boost_version < kOldestBoostVersion) {
-    throw Damage("Boost archive version " + to_string(info_.boost_version) + " is unknown; the oldest known one is " +
-                 to_string(kOldestBoostVersion));
-  }
-  if (stream_.get<std::uint64_t>() != load<std::uint64_t>(kPlatform)) {
-    throw Damage("it was not written on a 64-bit little-endian Linux machine");
-  }
-}
-
 void ArchiveReader::read_archive_descriptor() {
-  const std::uint32_t version = read_tag(info_.archive_version, "archive descriptor", kNewestArchiveDescriptor);
+  const std::uint32_t version =
+      read_tag(stream_, info_.archive_version, "archive descriptor", kNewestArchiveDescriptor);
   if (version >= 1) info_.kind = kind_numbered(stream_.get<std::int32_t>());
   const std::int32_t compression = version >= 2 ? stream_.get<std::int32_t>() : 0;
   if (compression != 0 && compression != 1) throw Damage("compression " + to_string(compression) + " is unknown");
@@ -107,25 +76,10 @@ void ArchiveReader::read_archive_descriptor() {
   }
   stream_.read(std::span(created).subspan(kTagBytes));
   info_.created = std::bit_cast<std::int64_t>(created);
-  info_.host = read_name();
-  info_.user = read_name();
+  info_.host = read_name(stream_);
+  info_.user = read_name(stream_);
   info_.zstd = compression == 1;
   if (info_.zstd) stream_.start_zstd();
-}
-
-std::string ArchiveReader::read_name() {
-  std::string name(within_limit(stream_.get<std::uint64_t>(), "bytes for a name", kMaxNameBytes), '\0');
-  stream_.read(name);
-  return name;
-}
-
-/// Only the first occurrence of a type has a tag.
-std::uint32_t ArchiveReader::read_tag(Version& version, const char* type, std::uint32_t newest) {
-  if (!version) {
-    if (stream_.get<std::uint8_t>() != 0) throw Damage(std::string("the tag of the ") + type + " is damaged");
-    version = known_version(stream_.get<std::uint32_t>(), type, newest);
-  }
-  return *version;
 }
 
 std::optional<std::uint64_t> ArchiveReader::next_index() {
@@ -176,8 +130,8 @@ void ArchiveReader::start_record() {
 }
 
 void ArchiveReader::read_microslice() {
-  read_tag(record_version_, "microslice", 0);
-  read_tag(microslice_version_, "microslice descriptor", 0);
+  read_tag(stream_, record_version_, "microslice", 0);
+  read_tag(stream_, microslice_version_, "microslice descriptor", 0);
   const auto descriptor = stream_.get<MicrosliceDescriptor>();
   if (read_block() == descriptor.size && has_valid_header(descriptor)) {
     timeslice_.index = descriptor.idx;
@@ -189,23 +143,14 @@ void ArchiveReader::read_microslice() {
 }
 
 void ArchiveReader::read_timeslice_descriptor() {
-  read_tag(record_version_, "timeslice", 0);
-  const std::uint32_t version = read_tag(info_.timeslice_version, "timeslice descriptor", kNewestTimesliceDescriptor);
-  if (version >= 1) timeslice_.index = stream_.get<std::uint64_t>();
-  if (version >= 2) {
-    timeslice_.start_time = stream_.get<std::uint64_t>();
-    timeslice_.duration = stream_.get<std::uint64_t>();
-    timeslice_.flags = stream_.get<std::uint32_t>();
-  }
-  [[maybe_unused]] const auto place_in_builder = stream_.get<std::uint64_t>();
-  timeslice_.num_core = stream_.get<std::uint32_t>();
-  listed_components_ = within_limit(stream_.get<std::uint32_t>(), "components", kMaxComponents);
+  read_tag(stream_, record_version_, "timeslice", 0);
+  listed_components_ = read_timeslice_fields(stream_, info_.timeslice_version, timeslice_);
   progress_ = Progress::kIndexRead;
 }
 
 /// Returns the version of the list's elements.
-std::uint32_t ArchiveReader::read_list_head(Version& version, const char* type) {
-  read_tag(version, type, 0);
+std::uint32_t ArchiveReader::read_list_head(TypeVersion& version, const char* type) {
+  read_tag(stream_, version, type, 0);
   if (const auto count = stream_.get<std::uint64_t>(); count != listed_components_) {
     throw Damage("a timeslice of " + to_string(listed_components_) + " components has a " + type + " of " +
                  to_string(count));
@@ -225,9 +170,7 @@ void ArchiveReader::read_components() {
                 kNewestComponentDescriptor);
   std::string descriptors;
   for (Block& block : blocks) {
-    const std::uint32_t version = read_tag(info_.component_version, "component descriptor", kNewestComponentDescriptor);
-    const auto [index, place_in_builder, size, count] = stream_.get<std::array<std::uint64_t, 4>>();
-    const std::uint32_t flags = version >= 1 ? stream_.get<std::uint32_t>() : 0;
+    const auto [index, size, count, flags] = read_component_descriptor(stream_, info_.component_version);
     if (info_.timeslice_version == 0 && timeslice_.components.empty()) timeslice_.index = index;
     if (file != nullptr) {
       const bool is_possible = count <= std::min(kMostMicroslices, block.size / sizeof(MicrosliceDescriptor));

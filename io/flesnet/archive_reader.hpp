@@ -7,14 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "io/flesnet/archive_fields.hpp"
 #include "io/flesnet/byte_stream.hpp"
 #include "io/flesnet/components.hpp"
 #include "io/flesnet/records.hpp"
 
 namespace fles::io::flesnet {
-
-inline constexpr std::uint64_t kMaxRecordBytes = std::uint64_t{1} << 36;
-inline constexpr std::uint64_t kMaxComponents = std::uint64_t{1} << 16;
 
 /// What the archives of fles give as their origin. Those whose user is kOwnHost too leave out empty components.
 inline constexpr std::string_view kOwnHost = "fles";
@@ -61,18 +59,14 @@ class ArchiveReader {
 
  private:
   enum class Progress { kBetweenRecords, kIndexRead, kRecordRead };
-  using Version = std::optional<std::uint32_t>;
 
   void read_head();
-  void read_stream_header();
   void read_archive_descriptor();
-  [[nodiscard]] std::string read_name();
-  std::uint32_t read_tag(Version& version, const char* type, std::uint32_t newest);
   void advance_to(Progress goal);
   void start_record();
   void read_microslice();
   void read_timeslice_descriptor();
-  std::uint32_t read_list_head(Version& version, const char* type);
+  std::uint32_t read_list_head(TypeVersion& version, const char* type);
   void read_components();
   std::uint64_t read_block();
   [[nodiscard]] Block pass_block(std::uint64_t bytes_before);
@@ -81,7 +75,7 @@ class ArchiveReader {
   ByteStream stream_;
   std::uint64_t max_record_bytes_;
   ArchiveInfo info_;
-  Version record_version_, microslice_version_, block_list_version_, component_list_version_;
+  TypeVersion record_version_, microslice_version_, block_list_version_, component_list_version_;
   Progress progress_ = Progress::kBetweenRecords;
   std::uint64_t records_ = 0;
   std::uint64_t record_start_ = 0;

@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <new>
-#include <utility>
 
 #include "io/files/file_error.hpp"
 #include "io/flesnet/archive_reader.hpp"
@@ -12,77 +11,13 @@
 namespace fles::io::flesnet {
 namespace {
 
-/// That of Boost 1.68. A reader refuses any above its own.
-constexpr std::uint16_t kBoostVersion = 17;
 constexpr int kZstdLevel = 1;
-
-constexpr std::uint64_t kPlaceInBuilder = 0;
-
-template <class... Values>
-void put(std::string& bytes, const Values&... values) {
-  (bytes.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
-}
-
-void put_tag(std::string& bytes, std::uint32_t version) { put(bytes, std::uint8_t{0}, version); }
-
-std::uint64_t block_size(const Component& component) {
-  std::uint64_t size = 0;
-  for (const Microslice& microslice : component.microslices) {
-    size += sizeof(MicrosliceDescriptor) + microslice.payload.size();
-  }
-  return size;
-}
-
-std::string stream_header() {
-  std::string bytes(kSignature);
-  put(bytes, kBoostVersion);
-  return bytes += kPlatform;
-}
 
 }  // namespace
 
-void append_block(const Component& component, std::string& bytes) {
-  std::uint64_t offset = 0;
-  for (const Microslice& microslice : component.microslices) {
-    MicrosliceDescriptor descriptor = microslice.descriptor;
-    descriptor.size = static_cast<std::uint32_t>(microslice.payload.size());
-    descriptor.offset = std::exchange(offset, offset + microslice.payload.size());
-    put(bytes, descriptor);
-  }
-  for (const Microslice& microslice : component.microslices) bytes += microslice.payload;
-}
-
-void RecordEncoder::append(const Timeslice& timeslice, std::string& bytes) {
-  const std::uint64_t count = timeslice.components.size();
-  const bool first = !std::exchange(timeslice_tagged_, true);
-  const auto tag = [&](std::uint32_t version) {
-    if (first) put_tag(bytes, version);
-  };
-  const std::uint32_t component_version = legacy_ ? 0 : 1;
-
-  tag(0);
-  tag(legacy_ ? 1 : 2);
-  put(bytes, timeslice.index);
-  if (!legacy_) put(bytes, timeslice.start_time, timeslice.duration, timeslice.flags);
-  put(bytes, kPlaceInBuilder, timeslice.num_core, static_cast<std::uint32_t>(count));
-  tag(0);
-  put(bytes, count, std::uint32_t{0});
-  for (const Component& component : timeslice.components) {
-    put(bytes, block_size(component));
-    append_block(component, bytes);
-  }
-  tag(0);
-  put(bytes, count, component_version);
-  for (const Component& component : timeslice.components) {
-    if (!std::exchange(component_tagged_, true)) put_tag(bytes, component_version);
-    put(bytes, timeslice.index, kPlaceInBuilder, block_size(component), std::uint64_t{component.microslices.size()});
-    if (!legacy_) put(bytes, component.flags);
-  }
-}
-
 std::string message_of(const Timeslice& timeslice) {
   std::string bytes = stream_header();
-  RecordEncoder(timeslice.duration == 0).append(timeslice, bytes);
+  RecordEncoder(timeslice.duration == 0).put_record(bytes, timeslice);
   return bytes;
 }
 
@@ -114,7 +49,7 @@ void ArchiveWriter::write(const Timeslice& timeslice) {
   if (count > kMaxComponents || bytes > kMaxRecordBytes) {
     throw FileError(path(), "timeslice " + std::to_string(timeslice.index) + " is too large to be read again");
   }
-  encoder_.append(timeslice, plain_);
+  encoder_.put_record(plain_, timeslice);
   emit(false);
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "io/files/output_file.hpp"
+#include "io/flesnet/archive_fields.hpp"
 #include "io/flesnet/records.hpp"
 
 struct ZSTD_CCtx_s;  // NOLINT(readability-identifier-naming)
@@ -18,24 +19,8 @@ struct ArchiveForm {
   bool legacy = false;
 };
 
-/// Spells out the timeslices of one stream. The `size` and `offset` of the microslices follow from their payloads.
-class RecordEncoder {
- public:
-  explicit RecordEncoder(bool legacy) : legacy_(legacy) {}
-
-  void append(const Timeslice& timeslice, std::string& bytes);
-
- private:
-  bool legacy_;
-  bool timeslice_tagged_ = false;
-  bool component_tagged_ = false;
-};
-
 /// What flesnet's publisher sends; in the legacy form if the timeslice has no duration.
 [[nodiscard]] std::string message_of(const Timeslice& timeslice);
-
-/// A component's descriptors, and then its payloads.
-void append_block(const Component& component, std::string& bytes);
 
 /// Writes a .tsa file. It names no date, host or user, so the same timeslices give the same bytes.
 /// Failures throw FileError.

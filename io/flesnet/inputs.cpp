@@ -9,6 +9,8 @@
 #include "io/files/file_error.hpp"
 #include "io/flesnet/archive_sequence.hpp"
 #include "io/flesnet/ordered_sources.hpp"
+#include "io/flesnet/shm/protocol.hpp"
+#include "io/flesnet/shm/receiver.hpp"
 #include "io/flesnet/subscriber.hpp"
 
 namespace fles::io::flesnet {
@@ -66,7 +68,9 @@ class ArchivesByIndex final : public TimesliceSource {
 
 }  // namespace
 
-bool is_publisher(const std::string& input) { return input.starts_with("tcp://"); }
+bool is_publisher(const std::string& input) {
+  return input.starts_with("tcp://") || input.starts_with(protocol::kScheme);
+}
 
 bool is_sequence(const std::string& input) {
   std::error_code ignored;
@@ -102,7 +106,13 @@ std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>&
   if (publisher == inputs.end())
     return order == Order::kByTime ? merge_by_time(inputs) : std::make_unique<ArchivesByIndex>(inputs);
   if (inputs.size() > 1) throw FileError(*publisher, "a publisher cannot be merged with other inputs");
-  return order == Order::kByTime ? put_in_order(subscribe(*publisher)) : subscribe(*publisher);
+  // Putting them in order holds up to five, besides those that wait behind a gap.
+  constexpr std::size_t kHeldForOrder = 8;
+  std::unique_ptr<TimesliceSource> live =
+      publisher->starts_with(protocol::kScheme)
+          ? attach_to_buffer(*publisher, order == Order::kByTime ? kHeldForOrder : 1)
+          : subscribe(*publisher);
+  return order == Order::kByTime ? put_in_order(std::move(live)) : std::move(live);
 }
 
 }  // namespace fles::io::flesnet

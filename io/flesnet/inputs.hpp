@@ -10,6 +10,7 @@
 // An input is a file, a sequence of files in whose name `%n` stands for their number, or a publisher's address.
 namespace fles::io::flesnet {
 
+/// Any live input: "tcp://HOST:PORT" or "shm://NAME".
 [[nodiscard]] bool is_publisher(const std::string& input);
 [[nodiscard]] bool is_sequence(const std::string& input);
 /// A publisher, a sequence, or a regular file that starts like an archive. A pipe is judged by its suffix.

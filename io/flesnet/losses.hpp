@@ -12,6 +12,7 @@ namespace fles::io::flesnet {
 /// What was left out, or was lost before it reached us. docs/reference/flesnet.md explains each count.
 struct Losses {
   std::uint64_t messages_undecodable = 0;
+  std::uint64_t producers_lost = 0;
   std::uint64_t timeslices_missing = 0;
   std::uint64_t timeslices_flagged = 0;
   std::uint64_t timeslices_repeated = 0;
@@ -33,6 +34,7 @@ struct Losses {
   [[nodiscard]] static constexpr auto counts() {
     return std::to_array<std::pair<const char*, std::uint64_t Losses::*>>({
         {"messages_undecodable", &Losses::messages_undecodable},
+        {"producers_lost", &Losses::producers_lost},
         {"timeslices_missing", &Losses::timeslices_missing},
         {"timeslices_flagged", &Losses::timeslices_flagged},
         {"timeslices_repeated", &Losses::timeslices_repeated},

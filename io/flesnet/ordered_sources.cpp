@@ -171,9 +171,13 @@ class PublisherInOrder final : public TimesliceSource {
       Losses unordered;
       const Timeslice* const record = stopped_ ? nullptr : publisher_->next(unordered);
       losses.messages_undecodable += unordered.messages_undecodable;
+      losses.producers_lost += unordered.producers_lost;
       if (record != nullptr || stopped_ || publisher_->ended()) sorter_.add(record, false, losses);
       order.limit_waiting(kLongestLiveWaitSeconds, losses);
-      if (record == nullptr && !sorter_.finished()) return nullptr;
+      if (record != nullptr || sorter_.finished()) continue;
+      // The timeslice that the others wait for cannot come while they are held.
+      current_ = order.take(publisher_->is_full());
+      return current_ ? &*current_ : nullptr;
     }
     ended_ = !current_;
     return current_ ? &*current_ : nullptr;

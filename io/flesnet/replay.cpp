@@ -7,8 +7,10 @@
 #include <thread>
 
 #include "io/files/file_error.hpp"
-#include "io/flesnet/archive_publisher.hpp"
 #include "io/flesnet/archive_reader.hpp"
+#include "io/flesnet/publisher.hpp"
+#include "io/flesnet/shm/producer.hpp"
+#include "io/flesnet/shm/protocol.hpp"
 #include "io/text/numbers.hpp"
 #include "reco/exec/stopwatch.hpp"
 
@@ -20,7 +22,8 @@ std::vector<std::string> consecutive_addresses(const std::string& first, std::ui
   const std::size_t port_at = first.rfind(':') + 1;
   std::int64_t port = 0;
   if (!first.starts_with("tcp://") || !parse_number(std::string_view(first).substr(port_at), port))
-    throw FileError(first, "cannot publish there; expected tcp://HOST:PORT, such as tcp://127.0.0.1:5556");
+    throw FileError(first,
+                    "cannot publish there; expected tcp://HOST:PORT, such as tcp://127.0.0.1:5556, or shm://NAME");
   if (port < 0 || port > kLastPort + 1 - count)
     throw FileError(first, "the port must be from 0 to " + std::to_string(kLastPort + 1 - count));
   std::vector<std::string> addresses;
@@ -48,8 +51,11 @@ bool has_reached(const Stopwatch& watch, double seconds) {
 
 }  // namespace
 
-Replay::Replay(const std::string& address, std::uint32_t count)
-    : outlets_(open_publishers(consecutive_addresses(address, count))) {}
+Replay::Replay(const std::string& address, std::uint32_t count) {
+  if (!address.starts_with(protocol::kScheme)) outlets_ = open_publishers(consecutive_addresses(address, count));
+  while (outlets_.size() < count)
+    outlets_.push_back(open_producer(count == 1 ? address : address + '-' + std::to_string(outlets_.size())));
+}
 
 std::vector<std::string> Replay::addresses() const {
   std::vector<std::string> addresses(outlets_.size());

@@ -21,7 +21,8 @@ struct ReplayOptions {
 /// Stands in for flesnet: offers each of several archives to live consumers at an address of its own.
 class Replay {
  public:
-  /// Takes the addresses: consecutive ports from "tcp://HOST:PORT", or any free ones for port 0. Throws FileError.
+  /// Takes the addresses: consecutive ports from "tcp://HOST:PORT", or any free ones for port 0; or "shm://NAME", with
+  /// "-0", "-1" and so on for several. Throws FileError.
   Replay(const std::string& address, std::uint32_t count);
 
   [[nodiscard]] std::vector<std::string> addresses() const;

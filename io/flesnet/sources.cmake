@@ -3,4 +3,5 @@ fles_sources(fles_io digis -O2 flesnet/byte_stream.cpp flesnet/components.cpp fl
 # They work once a file or a record, not once a digi.
 fles_sources(fles_io archives -O1 flesnet/archive_*.cpp flesnet/core_finder.cpp flesnet/coverage.cpp flesnet/inputs.cpp flesnet/links.cpp
   inputs/*.cpp flesnet/ordered_sources.cpp flesnet/timeslice_order.cpp)
-fles_sources(fles_io settings -O0 flesnet/mapping*.cpp flesnet/subscriber.cpp)
+fles_sources(fles_io settings -O0 flesnet/live_address.cpp flesnet/mapping*.cpp flesnet/publisher.cpp flesnet/subscriber.cpp)
+fles_sources(fles_io shm -O1 flesnet/shm/*.cpp)

@@ -204,7 +204,7 @@ void TimesliceOrder::finish(Losses& losses) {
   while (!suspects_.empty()) decide(losses);
 }
 
-std::optional<Timeslice> TimesliceOrder::take() {
+std::optional<Timeslice> TimesliceOrder::take(bool ends_gap) {
   if (!timeless_.empty()) {
     Timeslice first = std::move(timeless_.front());
     timeless_.pop_front();
@@ -218,7 +218,7 @@ std::optional<Timeslice> TimesliceOrder::take() {
   // However large the timeslices are, two neighbours may come in the wrong order.
   const bool is_full = bytes_ > most_bytes_ && held_.size() > 1;
   const bool is_overdue = longest_wait_s_ && first.since.seconds() >= *longest_wait_s_;
-  if (!is_next && !is_full && !is_overdue && !finished_) return std::nullopt;
+  if (!is_next && !is_full && !is_overdue && !finished_ && !ends_gap) return std::nullopt;
   last_taken_ = {timeslice.index, timeslice.core};
   bytes_ -= first.bytes;
   return std::move(held_.extract(held_.begin()).mapped().timeslice);

@@ -28,8 +28,8 @@ class TimesliceOrder {
   void limit_waiting(double seconds, Losses& losses);
   /// No more will come.
   void finish(Losses& losses);
-  /// The next one, if it is known which that is.
-  [[nodiscard]] std::optional<Timeslice> take();
+  /// The next one, if it is known which that is, or if the gap before it is to be final.
+  [[nodiscard]] std::optional<Timeslice> take(bool ends_gap = false);
 
  private:
   struct Waiting {

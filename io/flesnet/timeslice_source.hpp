@@ -22,6 +22,8 @@ class TimesliceSource {
   [[nodiscard]] virtual bool of_microslices() const = 0;
   /// Takes no more in. True if next() then still gives those that it holds, and ends.
   [[nodiscard]] virtual bool stop() { return false; }
+  /// After a next() that gave none: whether that stays so until a copy of an earlier timeslice is let go.
+  [[nodiscard]] virtual bool is_full() const { return false; }
 
  private:
   [[nodiscard]] virtual const Timeslice* fetch(Losses& losses) = 0;

@@ -1,4 +1,4 @@
-#include "io/flesnet/archive_publisher.hpp"
+#include "io/flesnet/publisher.hpp"
 
 #include <cerrno>
 #include <utility>
@@ -6,6 +6,7 @@
 
 #include "io/files/file_error.hpp"
 #include "io/flesnet/archive_writer.hpp"
+#include "io/flesnet/live_address.hpp"
 
 namespace fles::io::flesnet {
 namespace {
@@ -17,8 +18,8 @@ class Publisher final : public Outlet {
     socket_.set(zmq::sockopt::linger, 0);
     socket_.set(zmq::sockopt::sndhwm, kQueuedTimeslices);
     socket_.set(zmq::sockopt::xpub_nodrop, 1);
-    socket_.set(zmq::sockopt::rcvtimeo, kTimeoutMs);
-    socket_.set(zmq::sockopt::sndtimeo, kTimeoutMs);
+    socket_.set(zmq::sockopt::rcvtimeo, kLiveWaitMs);
+    socket_.set(zmq::sockopt::sndtimeo, kLiveWaitMs);
     socket_.set(zmq::sockopt::maxmsgsize, kMaxSubscriptionBytes);
     try {
       socket_.bind(address_);
@@ -58,7 +59,6 @@ class Publisher final : public Outlet {
 
  private:
   static constexpr int kQueuedTimeslices = 2;
-  static constexpr int kTimeoutMs = 100;
   /// For the last bytes, which ZeroMQ has copied.
   static constexpr int kLingerMs = 10'000;
   static constexpr std::int64_t kMaxSubscriptionBytes = 1024;
