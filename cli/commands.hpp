@@ -35,6 +35,8 @@ void add_menu_command(CLI::App& program);
 void add_settings_command(CLI::App& program);
 void add_unpack_command(CLI::App& program);
 void add_inspect_command(CLI::App& program);
+void add_verify_command(CLI::App& program);
+void add_repair_command(CLI::App& program);
 void add_keygen_command(CLI::App& program);
 void add_rings_command(CLI::App& program);
 void add_qa_command(CLI::App& program);

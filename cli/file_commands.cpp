@@ -11,6 +11,7 @@
 #include "io/flesnet/inputs.hpp"
 #include "io/text/numbers.hpp"
 #include "services/runtime/signals.hpp"
+#include "services/store/verification.hpp"
 #include "services/transport/keys.hpp"
 
 namespace fles::cli {
@@ -80,6 +81,22 @@ void inspect_all(const std::vector<std::string>& inputs) {
   if (faulty) throw CLI::RuntimeError(1);
 }
 
+void verify_all(const std::vector<std::filesystem::path>& paths) {
+  bool faulty = false;
+  for (const std::filesystem::path& path : paths) {
+    farm::verify_files(path, [&](const farm::Verified& one) {
+      const std::string line = one.file.string() + ": " + one.text + "\n";
+      if (one.state == farm::Verified::State::kBad) {
+        faulty = true;
+        std::fprintf(stderr, "fles: %s", line.c_str());
+      } else {
+        print((one.state == farm::Verified::State::kGood ? "good  " : "open  ") + line);
+      }
+    });
+  }
+  if (faulty) throw CLI::RuntimeError(1);
+}
+
 }  // namespace
 
 void add_unpack_command(CLI::App& program) {
@@ -118,6 +135,16 @@ void add_inspect_command(CLI::App& program) {
   command.add_option("FILE", *inputs, "Files, folders, or sequences such as run_%n.tsa")->required()->type_name("");
   command.footer("Example:\n  fles inspect config/setup.toml run.tsa out");
   command.callback([inputs] { inspect_all(*inputs); });
+}
+
+void add_verify_command(CLI::App& program) {
+  const auto paths = std::make_shared<std::vector<std::filesystem::path>>();
+  CLI::App& command = *program.add_subcommand("verify", "Check the files of a farm's stores against their manifests");
+  command.add_option("FILE", *paths, "Folders of runs, manifests, or single files beside their manifest")
+      ->required()
+      ->type_name("");
+  command.footer("Example:\n  fles verify out");
+  command.callback([paths] { verify_all(*paths); });
 }
 
 void add_keygen_command(CLI::App& program) {

@@ -32,6 +32,7 @@ int run(int argc, char** argv) {
 
   fles::cli::add_reco_command(program);
   fles::cli::add_farm_commands(program);
+  fles::cli::add_repair_command(program);
   fles::cli::add_console_commands(program);
   fles::cli::add_simulate_command(program);
   fles::cli::add_convert_command(program);
@@ -39,6 +40,7 @@ int run(int argc, char** argv) {
   fles::cli::add_settings_command(program);
   fles::cli::add_unpack_command(program);
   fles::cli::add_inspect_command(program);
+  fles::cli::add_verify_command(program);
   fles::cli::add_keygen_command(program);
   fles::cli::add_rings_command(program);
   fles::cli::add_qa_command(program);

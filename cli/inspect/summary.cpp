@@ -50,6 +50,8 @@ void describe_json(const File& file, Description& description) {
   if (document.contains("tracking_seconds")) description.set_kind("summary of a result");
   if (document.contains("options") && document.contains("counts")) description.set_kind("summary of a simulation");
   if (document.contains("details") && document.contains("decays")) description.set_kind("figures of fles qa");
+  if (document.contains("format") && document["format"] == "fles store manifest")
+    description.set_kind("manifest of a store's files");
   add_entries(document, "", description);
 }
 

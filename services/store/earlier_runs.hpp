@@ -14,7 +14,7 @@ namespace fles::farm {
 void check_no_farm_writes(const std::filesystem::path& folder);
 
 /// Moves them aside, and returns where to; or with `overwrite` removes them. Of several stores that share a folder,
-/// each clears the files whose number is its own modulo `stores`.
+/// each clears the files whose number is its own modulo `stores`, and the first those of repairs.
 std::optional<std::filesystem::path> clear_earlier_run(const std::filesystem::path& folder, bool overwrite,
                                                        std::uint32_t store = 0, std::uint32_t stores = 1);
 

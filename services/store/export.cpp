@@ -7,6 +7,7 @@
 #include <cctype>
 #include <cmath>
 #include <future>
+#include <memory>
 #include <optional>
 #include <set>
 
@@ -19,6 +20,7 @@
 #include "services/store/ledger_entry.hpp"
 #include "services/store/legend.hpp"
 #include "services/store/provenance.hpp"
+#include "services/store/stored_file.hpp"
 #include "services/store/stored_run.hpp"
 
 namespace fles::farm {
@@ -44,10 +46,12 @@ void with_slice(const SlicePlace& place, const Work& work) {
   }
 }
 
-/// One slice is written while the next is unpacked.
-void write_slices(StoredRun& run, io::ResultWriter& writer) {
+/// One slice is written while the next is unpacked. Returns how many are repaired.
+std::uint64_t write_slices(StoredSlices& run, io::ResultWriter& writer) {
   const proto::Opening& opening = run.opening();
   std::array<SliceOutput, 2> outputs;
+  std::size_t results = 0;
+  std::uint64_t repaired = 0;
   std::future<void> writing;
   const auto finish_writing = [&] {
     if (writing.valid()) writing.get();
@@ -64,7 +68,8 @@ void write_slices(StoredRun& run, io::ResultWriter& writer) {
       }
       if (record->result().has_hit_finding() != opening.has_digi_halo_ns())
         place.fail("the input is of another kind than the run's");
-      SliceOutput& output = outputs.at(place.slice % 2);
+      SliceOutput& output = outputs.at(results++ % 2);
+      if (record->result().has_repair() && !record->result().repair().is_continued()) ++repaired;
       proto::read_result(record->result(), run.frames(), opening.legend(), output);
       io::LedgerEntry entry = entry_of(*record);
       // Store files 1 and 2 have these only in their tables.
@@ -76,9 +81,10 @@ void write_slices(StoredRun& run, io::ResultWriter& writer) {
     });
   }
   finish_writing();
+  return repaired;
 }
 
-io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end) {
+io::RunReport report_of(const proto::Opening& opening, const StoredSlices::End& end) {
   const proto::Closing closing = end.closing.value_or(proto::Closing());
   std::set<std::string> backends;
   std::set<std::string> descriptions;
@@ -89,6 +95,7 @@ io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end
     threads += static_cast<int>(worker.threads());
   }
   const proto::Engine& any = closing.workers().empty() ? proto::Engine::default_instance() : closing.workers(0);
+  const char* const other_ending = end.fault.empty() ? "one_file" : "unfinished";
   io::RunReport report{
       .backend = fmt::to_string(fmt::join(backends, "+")),
       .backend_description = fmt::to_string(fmt::join(descriptions, " + ")),
@@ -96,7 +103,7 @@ io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end
       .finder = any.finder(),
       .finder_description = closing.workers().empty() ? opening.finder_description() : any.finder_description(),
       .more = {{"run", fmt::format("{:016x}", opening.run())},
-               {"ending", end.closing ? word_of(proto::Closing::Ending_Name(closing.ending())) : "unfinished"},
+               {"ending", end.closing ? word_of(proto::Closing::Ending_Name(closing.ending())) : other_ending},
                {"run_seconds", closing.run_seconds()},
                {"sources", std::uint64_t{closing.sources()}},
                {"builders", std::uint64_t{closing.builders()}},
@@ -114,7 +121,7 @@ io::RunReport report_of(const proto::Opening& opening, const StoredRun::End& end
   if (!closing.missing_sources().empty()) {
     report.more.emplace_back("sources_missing", fmt::to_string(fmt::join(closing.missing_sources(), " ")));
   }
-  if (!end.closing) report.more.emplace_back("slices_left_out", end.slices_left_out);
+  if (!end.fault.empty()) report.more.emplace_back("slices_left_out", end.slices_left_out);
   return report;
 }
 
@@ -129,6 +136,28 @@ void check_is_not_older(const proto::Opening& opening, const std::filesystem::pa
   throw io::FileError(
       out, fmt::format("the folder has {}; give another --out, or --overwrite",
                        is_same_run ? "more of this run than the stores' files" : "the result of a later run"));
+}
+
+/// One file has other slices than another, so it is never more of the same.
+void check_has_no_result(const std::filesystem::path& out) {
+  if (io::origin_of_result(out))
+    throw io::FileError(out, "the folder has a result; give another --out, or --overwrite");
+}
+
+std::unique_ptr<StoredSlices> open_slices(const std::filesystem::path& stored, const std::filesystem::path& out,
+                                          const ExportOptions& options) {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(stored, ignored)) {
+    if (out == stored) throw io::FileError(stored, "the export of one file needs --out");
+    if (!options.overwrite) check_has_no_result(out);
+    return std::make_unique<StoredFile>(stored, options.partial);
+  }
+  if (series_in(stored).empty() && std::filesystem::exists(stored / "summary.json", ignored)) {
+    throw io::FileError(
+        stored,
+        "the folder has a result, but no store-0.fles; for other formats, give --format to fles reco or fles farm");
+  }
+  return std::make_unique<StoredRun>(stored, options.partial, options.may_grow);
 }
 
 void keep_originals(const proto::Provenance& provenance, io::ResultWriter& writer) {
@@ -177,17 +206,10 @@ void print_summary(const io::Totals& totals, const io::RunReport& report, double
 
 }  // namespace
 
-void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out,
+void export_results(const std::filesystem::path& stored, const std::filesystem::path& out,
                     const ExportOptions& options) {
-  if (std::error_code ignored; !std::filesystem::exists(result_file_path(stores_folder, 0), ignored) &&
-                               std::filesystem::exists(stores_folder / "summary.json", ignored)) {
-    throw io::FileError(
-        stores_folder,
-        "the folder has a result, but no store-0.fles; for other formats, give --format to fles reco or "
-        "fles farm");
-  }
-  StoredRun run(stores_folder, options.partial, options.may_grow);
-  const proto::Opening& opening = run.opening();
+  const std::unique_ptr<StoredSlices> run = open_slices(stored, out, options);
+  const proto::Opening& opening = run->opening();
   if (!options.overwrite) check_is_not_older(opening, out, std::nullopt);
   io::ResultWriter writer(out, proto::decode(opening.windows()), decode(opening.legend()),
                           opening.has_digi_halo_ns() ? std::optional(opening.digi_halo_ns()) : std::nullopt,
@@ -201,18 +223,24 @@ void export_results(const std::filesystem::path& stores_folder, const std::files
   }
   writer.folder().check_spares(inputs);
   keep_originals(opening.provenance(), writer);
-  write_slices(run, writer);
-  const StoredRun::End end = run.finish();
+  const std::uint64_t repaired = write_slices(*run, writer);
+  const StoredSlices::End end = run->finish();
   const std::uint64_t slices = writer.totals().ledger.slices();
-  if (!end.closing && !options.partial) {
+  if (!end.fault.empty() && !options.partial) {
     throw io::FileError(end.lacking,
                         fmt::format("{}; fles export --partial writes its first {} slices", end.fault, slices));
   }
 
   if (!options.overwrite) check_is_not_older(opening, out, slices);
-  const io::RunReport report = report_of(opening, end);
+  io::RunReport report = report_of(opening, end);
+  if (repaired > 0) report.more.emplace_back("slices_repaired", repaired);
   writer.commit(report);
-  if (!end.closing) fmt::print("Partial:    {}; {} later slices are left out\n", end.fault, end.slices_left_out);
+  if (!end.fault.empty()) {
+    fmt::print("Partial:    {}; {} later slices are left out\n", end.fault, end.slices_left_out);
+  } else if (!end.closing) {
+    fmt::print("Partial:    this is one file of a run; the ledger has its time, and calls that of other files idle\n");
+  }
+  if (repaired > 0) fmt::print("Repaired:   {} slices\n", repaired);
   print_summary(writer.totals(), report, end.closing ? end.closing->run_seconds() : 0, out);
   io::check_input_was_whole(report.input_fault);
   io::check_hits_made_tracks(writer.totals());

@@ -18,9 +18,10 @@ struct ExportOptions {
 };
 
 /// Merges the stores' files, in order of time, into the result that `fles reco` writes, and reports on standard output.
+/// `stored` is their folder, or one of them.
 /// Throws FileError, or Interrupted, and then leaves `out` as it was. If the run's input was cut off, or a partial
 /// export has met damage, it throws after writing the result.
-void export_results(const std::filesystem::path& stores_folder, const std::filesystem::path& out,
+void export_results(const std::filesystem::path& stored, const std::filesystem::path& out,
                     const ExportOptions& options = {});
 
 }  // namespace fles::farm

@@ -67,10 +67,6 @@ Descriptor open_to_write(const std::filesystem::path& path) {
 
 }  // namespace
 
-std::filesystem::path result_file_path(const std::filesystem::path& folder, std::uint32_t store) {
-  return folder / ("store-" + std::to_string(store) + ".fles");
-}
-
 ResultFileWriter::ResultFileWriter(const std::filesystem::path& path) : path_(path), file_(open_to_write(path)) {
   begin();
 }
@@ -86,11 +82,12 @@ ResultFileWriter::ResultFileWriter(const std::filesystem::path& path, const Reco
   if (earlier.position() <= kPreambleBytes) {
     begin();
   } else {
-    end_ = durable_end_ = earlier.position();
+    written_.bytes = durable_.bytes = earlier.position();
     // Version 2 differs only in its records, whose frames have no names.
     if (earlier.version() != kResultFileVersion && ::pwrite(file_.number(), preamble().data(), kPreambleBytes, 0) < 0)
-      give_up_from(end_);
+      give_up_behind(written_);
     sync();
+    written_ = durable_ = io::tape_checksums_of(path);
   }
 }
 
@@ -110,7 +107,7 @@ void ResultFileWriter::append(const proto::Record& record, std::span<const proto
   buffer_.push_back(kEndMark);
   head.body_bytes = buffer_.size() - sizeof head;
   head.body_checksum = XXH3_64bits(&buffer_[sizeof head], head.body_bytes);
-  head.checksum = head.checksum_at(end_);
+  head.checksum = head.checksum_at(size());
   std::ranges::copy(room_of(head), buffer_.begin());
   write(buffer_);
 }
@@ -118,29 +115,30 @@ void ResultFileWriter::append(const proto::Record& record, std::span<const proto
 void ResultFileWriter::sync() {
   cut_remains();
   // After a failure the system takes the pages for written, so a second try would prove nothing.
-  if (::fdatasync(file_.number()) != 0) give_up_from(durable_end_);
-  durable_end_ = end_;
+  if (::fdatasync(file_.number()) != 0) give_up_behind(durable_);
+  durable_ = written_;
 }
 
 void ResultFileWriter::write(proto::Bytes bytes) {
   cut_remains();
   for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count = ::pwrite(file_.number(), &bytes[done], bytes.size() - done, static_cast<off_t>(end_ + done));
-    if (count < 0 && errno != EINTR) give_up_from(end_);
+    const ssize_t count =
+        ::pwrite(file_.number(), &bytes[done], bytes.size() - done, static_cast<off_t>(size() + done));
+    if (count < 0 && errno != EINTR) give_up_behind(written_);
     done += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
   }
-  end_ += bytes.size();
+  written_.add(bytes);
 }
 
-void ResultFileWriter::give_up_from(std::uint64_t position) {
+void ResultFileWriter::give_up_behind(io::TapeChecksums kept) {
   const int cause = errno;
-  end_ = position;
-  has_remains_ = ::ftruncate(file_.number(), static_cast<off_t>(end_)) != 0;
+  written_ = kept;
+  has_remains_ = ::ftruncate(file_.number(), static_cast<off_t>(size())) != 0;
   throw io::FileError::from_errno(path_, "write", cause);
 }
 
 void ResultFileWriter::cut_remains() {
-  if (has_remains_ && ::ftruncate(file_.number(), static_cast<off_t>(end_)) != 0) give_up_from(durable_end_);
+  if (has_remains_ && ::ftruncate(file_.number(), static_cast<off_t>(size())) != 0) give_up_behind(durable_);
   has_remains_ = false;
 }
 

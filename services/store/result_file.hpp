@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "io/files/tape_checksums.hpp"
 #include "proto/bytes.hpp"
 #include "proto/results.pb.h"
 #include "reco/data/column.hpp"
@@ -20,8 +21,6 @@
 namespace fles::farm {
 
 inline constexpr std::uint64_t kResultFileVersion = 3;
-
-[[nodiscard]] std::filesystem::path result_file_path(const std::filesystem::path& folder, std::uint32_t store);
 
 struct RecordHead;
 using RecordVisitor = std::function<void(const proto::Record&)>;
@@ -40,22 +39,24 @@ class ResultFileWriter {
   /// Returns when all records are on the disk. If it throws, those since the last sync() are gone.
   void sync();
 
-  [[nodiscard]] std::uint64_t size() const { return end_; }
+  [[nodiscard]] std::uint64_t size() const { return written_.bytes; }
+  /// Of the whole file.
+  [[nodiscard]] const io::TapeChecksums& checksums() const { return written_; }
   /// Of the torn tail that was cut.
   [[nodiscard]] std::uint64_t torn_bytes() const { return torn_bytes_; }
 
  private:
   void begin();
   void write(proto::Bytes bytes);
-  [[noreturn]] void give_up_from(std::uint64_t position);
+  [[noreturn]] void give_up_behind(io::TapeChecksums kept);
   void cut_remains();
 
   std::filesystem::path path_;
   Descriptor file_;
-  std::uint64_t end_ = 0;
-  std::uint64_t durable_end_ = 0;
+  io::TapeChecksums written_;
+  io::TapeChecksums durable_;
   std::uint64_t torn_bytes_ = 0;
-  bool has_remains_ = true;  ///< Whether anything may lie beyond `end_`.
+  bool has_remains_ = true;  ///< Whether anything may lie beyond what is written.
   FramePacker packer_;
   Column<std::byte> buffer_;
 };

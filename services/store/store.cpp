@@ -1,110 +1,58 @@
 #include "services/store/store.hpp"
 
-#include <fcntl.h>
-
 #include <csignal>
 #include <optional>
 #include <vector>
 
-#include "io/files/file_error.hpp"
 #include "proto/result.hpp"
-#include "services/monitor/totals.hpp"
 #include "services/runtime/log.hpp"
+#include "services/store/disk_watch.hpp"
 #include "services/store/earlier_runs.hpp"
-#include "services/store/result_file.hpp"
+#include "services/store/series_writer.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/member.hpp"
 
 namespace fles::farm {
 namespace {
 
-/// What a file's records say of the ledger.
-struct Contents {
-  std::optional<proto::Opening> opening;
-  scheduler::Holdings holdings;
-  proto::Totals totals;
-  bool closed = false;
-  proto::Handover handover;
-
-  void add(const proto::Record& record) {
-    farm::add(totals, record);
-    if (record.has_opening()) opening = record.opening();
-    if (record.has_result()) add(record.result(), scheduler::Reason::kNone);
-    if (record.has_lost()) add(record.lost(), decode(record.lost().reason()));
-    if (record.has_handover()) {
-      handover = record.handover();
-    } else {
-      closed = record.has_closing();
-    }
-  }
-
-  template <class Body>
-  void add(const Body& body, scheduler::Reason reason) {
-    const proto::Slice& slice = body.slice();
-    holdings.add({slice.number(), {slice.since_ns(), slice.core().end_ns()}, reason, body.attempt()},
-                 decode(body.settled()));
-  }
-};
-
-/// Of the file that an earlier process has left, as far as it can be read.
-Contents contents_of(const std::filesystem::path& path) {
-  Contents contents;
-  const int file = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return contents;
-  // That process may have died between writing and flushing, and the scheduler will rely on every record.
-  ::fdatasync(Descriptor(file, path.string()).number());
-  try {
-    scan_result_file(path, [&](const proto::Record& record) { contents.add(record); });
-  } catch (const std::runtime_error& error) {
-    // A new run moves it aside, and its own run meets the fault again when it opens the file.
-    log::info("The earlier file cannot be read to its end: {}", error.what());
-  }
-  return contents;
-}
+constexpr std::uint64_t kBytesPerMb = 1'000'000;
 
 class Store final : public RoleHandler {
  public:
   Store(const Config& config, Member& member)
       : member_(member),
         workers_(Socket::listen(config.farm.interface, 0, Socket::Intake::kBulk, std::nullopt, config.access.bulk)),
-        path_(result_file_path(config.output.folder, member.id())),
-        contents_(contents_of(path_)) {
+        series_{config.output.folder, member.id()},
+        file_bytes_(config.store.file_mb * kBytesPerMb),
+        earlier_(read_earlier_files(series_)),
+        disk_(config.store.least_free_mb * kBytesPerMb) {
+    // A new run moves them aside, and their own run fails with this when it begins.
+    if (!earlier_.fault.empty()) log::info("The earlier files cannot be read to their end: {}", earlier_.fault);
     member.hello().set_endpoint(workers_.endpoint());
   }
 
   void prepare(proto::Hello& hello) override {
     commit();
-    if (!contents_.opening) return;
-    proto::Holdings& holdings = *hello.mutable_holdings() = encode(contents_.holdings);
-    *holdings.mutable_opening() = *contents_.opening;
-    if (contents_.opening->has_provenance()) holdings.mutable_opening()->mutable_provenance()->clear_field();
-    *holdings.mutable_handover() = contents_.handover;
-    holdings.set_summary(contents_.totals.SerializeAsString());
-    holdings.set_closed(contents_.closed);
+    if (!contents().opening) return;
+    *hello.mutable_holdings() = contents().state();
+    *hello.mutable_holdings()->mutable_opening() = contents().short_opening();
   }
 
   void begin() override {
-    if (file_) return;
-    if (contents_.opening && contents_.opening->run() == member_.opening().run()) {
-      std::uint64_t slices = 0;
-      file_.emplace(path_,
-                    [&](const proto::Record& record) { slices += record.has_result() || record.has_lost() ? 1 : 0; });
-      if (slices != contents_.holdings.tally().slices())
-        throw io::FileError(path_, "another farm has written this file");
-      log::info("Going on after {} slices", slices);
-      return;
+    if (files_) return;
+    if (contents().opening && contents().opening->run() == member_.opening().run()) {
+      log::info("Going on after {} slices", contents().holdings.tally().slices());
+    } else {
+      earlier_ = {};
+      if (const auto place =
+              clear_earlier_run(series_.folder, member_.start().overwrite(), member_.id(), member_.opening().stores()))
+        log::info("The store files of the earlier run are now in {}", place->string());
     }
-    if (const auto place = clear_earlier_run(path_.parent_path(), member_.start().overwrite(), member_.id(),
-                                             member_.opening().stores()))
-      log::info("The store files of the earlier run are now in {}", place->string());
-    file_.emplace(path_);
-    contents_ = {};
-    proto::Record record;
-    proto::Opening& opening = *record.mutable_opening() = member_.opening();
+    proto::Opening opening = member_.opening();
     opening.set_store(member_.id());
     opening.set_program_version(FLES_VERSION);
-    append(record);
-    file_->sync();
+    files_.emplace(series_, earlier_, std::move(opening), file_bytes_);
+    earlier_ = {};
   }
 
   void list(std::vector<Socket*>& sockets) override { sockets.push_back(&workers_); }
@@ -127,14 +75,14 @@ class Store final : public RoleHandler {
       check(*record.mutable_lost() = message.lost(), received.payload.frames);
     }
     // The first record of a slice counts. A later one may mean that its acknowledgement was lost.
-    if (!contents_.holdings.has(slice)) {
-      append(record, received.payload.frames);
+    if (!contents().holdings.has(slice)) {
+      files_.value().append(record, received.payload.frames);
       ++member_.figures().slices;
       member_.figures().hits += proto::count_hits(message.result());
       if (message.has_result())
         member_.figures().tracks += proto::count_tracks(message.result(), received.payload.frames);
     }
-    if (const auto entry = contents_.holdings.entries().find(slice); entry != contents_.holdings.entries().end()) {
+    if (const auto entry = contents().holdings.entries().find(slice); entry != contents().holdings.entries().end()) {
       *unsynced_.emplace_back(member_.message()).mutable_committed() = acknowledgement_of(entry->second);
     }
     member_.figures().busy_seconds += watch.seconds();
@@ -144,14 +92,15 @@ class Store final : public RoleHandler {
   /// All records that were waiting share one flush of the disk.
   std::chrono::milliseconds work() override {
     commit();
+    watch_disk();
     return kTick;
   }
 
   void close(const proto::Closing& closing) override {
     proto::Record record;
     *record.mutable_closing() = closing;
-    append(record);
-    file_.value().sync();
+    files_.value().append(record);
+    files_.value().close();
   }
 
  private:
@@ -170,24 +119,39 @@ class Store final : public RoleHandler {
   }
 
   void keep(const proto::Handover& handover) {
-    if (handover.epoch() == contents_.handover.epoch() && handover.version() <= contents_.handover.version()) return;
+    if (handover.epoch() == contents().handover.epoch() && handover.version() <= contents().handover.version()) return;
     proto::Record record;
     *record.mutable_handover() = handover;
-    append(record);
-    file_.value().sync();
+    files_.value().append(record);
+    files_.value().sync();
   }
 
-  void append(const proto::Record& record, std::span<const proto::Bytes> frames = {}) {
-    // In this order, because the first may refuse the record, and a failure of the second ends the store.
-    contents_.add(record);
-    file_.value().append(record, frames);
+  [[nodiscard]] const Contents& contents() const { return files_ ? files_->contents() : earlier_.all; }
+
+  void watch_disk() {
+    constexpr double kSecondsPerLook = 1;
+    const double seconds = age_.seconds();
+    if (seconds < next_look_s_) return;
+    std::error_code absent;
+    const std::uint64_t free_bytes = std::filesystem::space(series_.folder, absent).available;
+    if (absent) return;
+    next_look_s_ = seconds + kSecondsPerLook;
+    const DiskWatch::Verdict verdict = disk_.judge({seconds, free_bytes, files_ ? files_->bytes_written() : 0});
+    const auto report = std::make_shared<proto::Report>();
+    report->set_disk_free_bytes(free_bytes);
+    report->set_disk_is_low(verdict.is_low);
+    member_.figures().of_role = report;
+    if (!verdict.is_worth_a_warning || seconds < next_warning_s_) return;
+    next_warning_s_ = seconds + DiskWatch::kRateSeconds;
+    log::warning("The disk of {} is low: {} MB are free{}", series_.folder.string(), free_bytes / kBytesPerMb,
+                 verdict.seconds_left ? fmt::format(", which last {:.0f} s at this rate", *verdict.seconds_left) : "");
   }
 
   void commit() {
     if (unsynced_.empty()) return;
     const Stopwatch watch;
-    file_.value().sync();
-    unsynced_.back().mutable_committed()->set_summary(contents_.totals.SerializeAsString());
+    files_.value().sync();
+    unsynced_.back().mutable_committed()->set_summary(contents().totals.SerializeAsString());
     for (const proto::Message& acknowledgement : unsynced_) member_.tell_scheduler(acknowledgement);
     unsynced_.clear();
     member_.figures().busy_seconds += watch.seconds();
@@ -195,9 +159,14 @@ class Store final : public RoleHandler {
 
   Member& member_;
   Socket workers_;
-  std::filesystem::path path_;
-  Contents contents_;
-  std::optional<ResultFileWriter> file_;
+  Series series_;
+  std::uint64_t file_bytes_;
+  EarlierFiles earlier_;  ///< Until the run begins.
+  std::optional<SeriesWriter> files_;
+  DiskWatch disk_;
+  Stopwatch age_;
+  double next_look_s_ = 0;
+  double next_warning_s_ = 0;
   std::vector<proto::Message> unsynced_;
 };
 

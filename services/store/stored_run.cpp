@@ -15,37 +15,51 @@ void SlicePlace::fail(const std::string& cause) const {
   throw io::FileError(file, fmt::format("in slice {}, {}", slice, cause));
 }
 
-StoredRun::Store::Store(const std::filesystem::path& path)
-    : file(path), opening(file.read().opening()), unread(file.position()) {
-  if (opening.stores() == 0 || opening.windows().length_ns() <= 0) {
-    throw io::FileError(path, "the file has no valid opening record");
-  }
-}
-
 StoredRun::StoredRun(const std::filesystem::path& folder, bool salvage, std::function<bool()> may_grow)
     : salvage_(salvage), may_grow_(std::move(may_grow)), covered_until_ns_(scheduler::kStartOfTime) {
   do {
     const auto id = static_cast<std::uint32_t>(stores_.size());
-    const Store& store = stores_.emplace_back(result_file_path(folder, id));
-    if (store.opening.store() != id || store.opening.run() != opening().run() ||
-        store.opening.legend().SerializeAsString() != opening().legend().SerializeAsString()) {
-      throw io::FileError(store.file.path(), "the file is of another store or another run");
+    const SeriesReader& files = stores_.emplace_back(Series{folder, id}).files;
+    if (files.opening().store() != id || files.opening().run() != opening().run() ||
+        files.opening().legend().SerializeAsString() != opening().legend().SerializeAsString()) {
+      throw io::FileError(files.path(), "the file is of another store or another run");
     }
   } while (stores_.size() < opening().stores());
+  try {
+    repairs_.emplace(folder, opening().run());
+  } catch (const io::FileError& error) {
+    meet_damage(error);
+  }
 }
 
 const proto::Record* StoredRun::next() {
   check_stop_signals();
+  const proto::Record* const record = is_within_slice_ ? &current_->read() : next_slice();
+  if (record == nullptr) return nullptr;
+  const proto::Slice& slice = slice_of(*record);
+  is_within_slice_ = record->result().repair().is_continued();
+  if (slice.since_ns() != covered_until_ns_ || !has_valid_times(slice))
+    place().fail("it does not begin where the one before it ends");
+  covered_until_ns_ = slice.core().end_ns();
+  if (!is_within_slice_ && covered_until_ns_ != slice_end_ns_) place().fail("the repair does not end where it did");
+  return record;
+}
+
+const proto::Record* StoredRun::next_slice() {
   const proto::Record* const record = find_next();
   if (record == nullptr) return nullptr;
   ++taken_;
-  const proto::Slice& slice = slice_of(*record);
-  const proto::Range& core = slice.core();
-  if (slice.since_ns() != covered_until_ns_ || core.begin_ns() < slice.since_ns() || core.end_ns() < core.begin_ns()) {
-    place().fail("it does not begin where the one before it ends");
+  slice_end_ns_ = slice_of(*record).core().end_ns();
+  SeriesReader* repair = nullptr;
+  try {
+    if (repairs_) repair = repairs_->find(taken_ - 1);
+  } catch (const io::FileError& error) {
+    meet_damage(error);
+    repairs_.reset();
   }
-  covered_until_ns_ = core.end_ns();
-  return record;
+  if (repair == nullptr) return record;
+  current_ = repair;
+  return &repair->read();
 }
 
 StoredRun::End StoredRun::finish() {
@@ -59,7 +73,10 @@ StoredRun::End StoredRun::finish() {
   end.fault = has_hole ? fmt::format("slice {} of the run is missing", taken_) : "the run was not finished";
   const auto open =
       std::ranges::find_if(stores_, [&](const Store& store) { return !store.closing || stores_.size() == 1; });
-  end.lacking = open != stores_.end() ? open->file.path() : stores_.front().file.path().parent_path();
+  end.lacking = open != stores_.end() ? open->files.path() : stores_.front().files.path().parent_path();
+  for (const Store& store : stores_) {
+    if (!store.files.cut_file().empty()) end.lacking = store.files.cut_file();
+  }
   end.closing.reset();
   return end;
 }
@@ -69,11 +86,13 @@ StoredRun::Store* StoredRun::store_to_read() {
   Store* best = nullptr;
   for (Store& store : stores_) {
     if (!store.unread || (best != nullptr && best->reached <= store.reached)) continue;
-    store.file.seek(*store.unread);
     try {
-      if (!store.file.at_end()) best = &store;
+      store.files.seek(*store.unread);
+      if (store.files.has_record()) best = &store;
+      store.unread = store.files.position();
     } catch (const io::FileError& error) {
-      meet_damage(store, error);
+      meet_damage(error);
+      store.unread.reset();
     }
   }
   return best;
@@ -84,51 +103,52 @@ bool StoredRun::await_records() {
   if (!may_grow_) return false;
   // In this order, so that the last measure is of the finished files.
   if (!may_grow_()) may_grow_ = nullptr;
-  for (Store& store : stores_) store.file.measure();
+  for (Store& store : stores_) store.files.measure();
   return true;
 }
 
 const proto::Record* StoredRun::read_on(Store& store) {
   try {
-    const proto::Record& record = store.file.read();
-    store.unread = store.file.position();
+    const proto::Record& record = store.files.read();
+    store.unread = store.files.position();
     if (record.has_closing()) store.closing = record.closing();
     if (!record.has_result() && !record.has_lost()) return nullptr;
     store.closing.reset();
     store.reached = slice_of(record).number() + 1;
     return &record;
   } catch (const io::FileError& error) {
-    meet_damage(store, error);
+    meet_damage(error);
+    store.unread.reset();
     return nullptr;
   }
 }
 
-void StoredRun::meet_damage(Store& store, const std::exception& error) {
+void StoredRun::meet_damage(const std::exception& error) {
   if (!salvage_) throw;
   if (damage_.empty()) damage_ = error.what();
-  store.unread.reset();
 }
 
 const proto::Record* StoredRun::find_next() {
   if (const auto early = early_.extract(taken_)) {
-    current_ = early.mapped().store;
-    current_->file.seek(early.mapped().position);
-    return &current_->file.read();
+    current_ = early.mapped().files;
+    current_->seek(early.mapped().position);
+    return &current_->read();
   }
   while (true) {
     check_stop_signals();
-    current_ = store_to_read();
-    if (current_ == nullptr) {
+    Store* const store = store_to_read();
+    if (store == nullptr) {
       if (await_records()) continue;
       return nullptr;
     }
-    const std::uint64_t position = current_->file.position();
-    const proto::Record* const record = read_on(*current_);
+    current_ = &store->files;
+    const SeriesReader::Position position = current_->position();
+    const proto::Record* const record = read_on(*store);
     if (record == nullptr) continue;
     const std::uint64_t slice = slice_of(*record).number();
     if (slice == taken_) return record;
     if (slice < taken_ || !early_.emplace(slice, Early{current_, position}).second)
-      throw io::FileError(current_->file.path(), fmt::format("the run has a slice twice, number {}", slice));
+      throw io::FileError(current_->path(), fmt::format("the run has a slice twice, number {}", slice));
   }
 }
 

@@ -239,11 +239,22 @@ TEST(Config, SurvivesBeingWrittenAndRead) {
   const Config config{
       {"/a \"b\"\n'c'\\", {"/h\u00e4", "tcp://a:1"}, io::Ordering::kSort, "/m.toml", 16, 0.5, {}, "/d.slices"},
       {"/out"},
-      {2, 3, 4, 5, (std::int64_t{1} << 60) + 1, "eth0", 6, 17, false, "debug", "json"},
+      {.sources = 2,
+       .builders = 3,
+       .workers = 4,
+       .stores = 5,
+       .slice_ns = (std::int64_t{1} << 60) + 1,
+       .interface = "eth0",
+       .timeout_s = 6,
+       .give_up_s = 17,
+       .shared_memory = false,
+       .log_level = "debug",
+       .log_format = "json"},
       {"node-1", 7},
       {8, true, 1e-5, 18, 0.25},
       {9, 10, "rack \"1\""},
       {{11, 12}, {Backend::kCuda, 13, "avx2", {0, 2}}},
+      {19, 20},
       {"0.0.0.0", 14, 15},
       {"/menu.toml", Keep::kSelected}};
   const Scratch scratch;
@@ -259,6 +270,7 @@ TEST(Config, SurvivesBeingWrittenAndRead) {
   EXPECT_EQ(copy.farm.slice_ns, config.farm.slice_ns);
   EXPECT_EQ(copy.worker.resources.gpus, config.worker.resources.gpus);
   EXPECT_EQ(copy.farm.give_up_s, config.farm.give_up_s);
+  EXPECT_EQ(copy.store.file_mb, config.store.file_mb);
   EXPECT_EQ(copy.source.pace, config.source.pace);
   EXPECT_EQ(copy.builder.sub_farm, config.builder.sub_farm);
 }

@@ -14,11 +14,12 @@
 #include "proto/checksums.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
-#include "scheduler/slice.hpp"
 #include "services/store/provenance.hpp"
 #include "services/store/result_file.hpp"
+#include "services/store/series.hpp"
 #include "tests/io/fixtures.hpp"
 #include "tests/services/store/full_disk.hpp"
+#include "tests/services/store/records.hpp"
 
 namespace fles::farm {
 namespace {
@@ -27,35 +28,23 @@ namespace fs = std::filesystem;
 using io::test::contents;
 using io::test::names_in;
 using io::test::random_hits;
+using test::kWindows;
+using test::slice_numbered;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
 using testing::StartsWith;
 
-constexpr WindowGrid kWindows{1000, 10};
 const ExportOptions kPartial{.partial = true};
 const ExportOptions kHdf5{{.csv = false, .hdf5 = true}};
-
-/// Slice n has window 2n as its core, and answers for the empty window ahead of it.
-proto::Slice slice_numbered(std::int64_t number) {
-  proto::Slice slice;
-  slice.set_number(number);
-  slice.set_since_ns(number == 0 ? scheduler::kStartOfTime : kWindows.core(2 * number - 1).begin_ns);
-  *slice.mutable_core() = proto::encode(kWindows.core(2 * number));
-  slice.set_hits(7);
-  return slice;
-}
 
 class Store {
  public:
   explicit Store(const fs::path& folder, std::uint32_t id = 0, std::uint32_t stores = 1)
-      : file_(result_file_path(folder, id)) {
+      : file_(Series{folder, id}.file(0)) {
     proto::Record record;
-    record.mutable_opening()->set_store(id);
-    record.mutable_opening()->set_stores(stores);
-    record.mutable_opening()->set_number(1234);
-    *record.mutable_opening()->mutable_windows() = proto::encode(kWindows);
+    *record.mutable_opening() = test::opening_of(id, stores);
     file_.append(record);
   }
 
@@ -235,18 +224,18 @@ TEST_F(ExportTest, RefusesARunThatIsNotWhole) {
 
 TEST_F(ExportTest, FollowsAFileHoweverItGrows) {
   Store(folder).done({1, 0, 3}).failed(4, random_hits(20, 1, 8000), "").done({2}).dropped(5).close(6);
-  const std::string whole = contents(result_file_path(folder, 0));
+  const std::string whole = contents(folder / "store-0.fles");
   ASSERT_EQ(export_error(), "no error");
   const std::string expected = io::test::invariant_part(out) + contents(out / "ledger.csv");
 
   for (const std::size_t step : {std::size_t{1}, std::size_t{37}, whole.size()}) {
     fs::remove_all(out);
     static_cast<void>(Store(folder));
-    std::size_t size = fs::file_size(result_file_path(folder, 0));
+    std::size_t size = fs::file_size(folder / "store-0.fles");
     // The last bytes come with the news that no more will.
     const auto may_grow = [&] {
       EXPECT_FALSE(fs::exists(out / "summary.json"));
-      std::ofstream(result_file_path(folder, 0), std::ios::app) << whole.substr(size, step);
+      std::ofstream(folder / "store-0.fles", std::ios::app) << whole.substr(size, step);
       size = std::min(size + step, whole.size());
       return size < whole.size();
     };
@@ -300,7 +289,7 @@ TEST_F(ExportTest, RefusesAFileOfEitherVersionThatIsCutOrDamagedAnywhere) {
 TEST_F(ExportTest, ReadsEveryVersion) {
   for (std::uint64_t version = 1; version <= kResultFileVersion; ++version) {
     const fs::path stored = FLES_SOURCE_DIR "/tests/services/farm/store-v" + std::to_string(version);
-    EXPECT_EQ(ResultFileReader(result_file_path(stored, 0)).version(), version);
+    EXPECT_EQ(ResultFileReader(stored / "store-0.fles").version(), version);
     export_results(stored, out);
     EXPECT_EQ(io::test::first_line_lost(FLES_SOURCE_DIR "/tests/io/result-v1", out), "");
   }

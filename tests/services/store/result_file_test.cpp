@@ -94,7 +94,7 @@ class ResultFileTest : public testing::Test {
   }
 
   io::test::Scratch scratch;
-  std::filesystem::path path = result_file_path(scratch / "", 0);
+  std::filesystem::path path = scratch / "store-0.fles";
 };
 
 TEST_F(ResultFileTest, GoesOnAfterItsLastWholeRecordWhereverItWasCut) {
