@@ -9,7 +9,7 @@ add_library(fles_bench STATIC stream.cpp)
 add_library(fles::bench ALIAS fles_bench)
 target_link_libraries(fles_bench
   PUBLIC fles::reco
-  PRIVATE fles::farm fmt::fmt nlohmann_json::nlohmann_json PkgConfig::CPPZMQ PkgConfig::HWLOC TBB::tbb)
+  PRIVATE fles::farm fles::model fmt::fmt nlohmann_json::nlohmann_json PkgConfig::CPPZMQ PkgConfig::HWLOC TBB::tbb)
 # What is timed lies in the libraries.
 fles_sources(fles_bench sections -O0 bench.cpp *_bench.cpp cores.cpp report.cpp testbed.cpp)
 # As it was built for the peer.

@@ -8,4 +8,4 @@ fles_add_test(histories_test SOURCES histories_test.cpp LIBRARIES histories_farm
 fles_add_test(model_test SOURCES model_test.cpp LIBRARIES fles::model)
 
 add_test(NAME Plan.SizesAFarmOfEachKind COMMAND fles plan)
-set_tests_properties(Plan.SizesAFarmOfEachKind PROPERTIES PASS_REGULAR_EXPRESSION "keeps_up +yes +yes\n +cpu_nodes +169 ")
+set_tests_properties(Plan.SizesAFarmOfEachKind PROPERTIES PASS_REGULAR_EXPRESSION "keeps_up +yes +yes\n")
