@@ -46,7 +46,7 @@ services:
       - ./targets.yml:/etc/prometheus/targets.yml:ro
       - metrics:/prometheus
   grafana:
-    image: docker.io/grafana/grafana:11.1.0
+    image: docker.io/grafana/grafana:11.6.0
     ports: ["127.0.0.1:3000:3000"]
     environment:
       PROMETHEUS_URL: http://prometheus:9090

@@ -68,11 +68,12 @@ def plot(title: str, queries: Queries, unit: str, about: str = "", width: int = 
 def event_rates() -> list[Panel]:
     live, lost = "fles_live_seconds_total", "fles_lost_seconds_total"
     return [
-        figure("Run", "fles_run_state == 1", legend="{{state}}"),
+        figure("Run", "fles_run_state == 1", legend="{{state}}").span(3),
+        figure("Number", "fles_run_number", "none").span(3),
         figure("Collisions", "fles_events_total"),
         figure("Selected", "fles_events_selected_total"),
-        figure("Slices done", 'fles_slices_total{outcome="done"}'),
-        figure("Slices lost", 'sum(fles_slices_total{outcome!="done"})'),
+        figure("Slices done", 'fles_slices_total{outcome="done"}').span(3),
+        figure("Slices lost", 'sum(fles_slices_total{outcome!="done"})').span(3),
         figure("Live time", f"{live} / ({live} + {lost})", "percentunit"),
         plot(
             "Collision rate",
@@ -133,6 +134,7 @@ def workers() -> list[Panel]:
         plot("Queues", {"{{queue}}": "fles_queue_slices"}, "short", "Open slices, by what they wait for."),
         plot("Backlog", {"hits": "fles_backlog_hits"}, "short", "The most that a source holds beyond the last cut."),
         plot("Stage times", {"{{stage}}": quantile(0.5, "fles_stage_seconds", "le, stage")}, "s", "A slice's median."),
+        plot("Free disk space", {"store {{id}}": "fles_store_disk_free_bytes"}, "decbytes", width=24),
     ]
 
 
@@ -164,6 +166,26 @@ def data_quality() -> list[Panel]:
     ]
 
 
+def detector() -> list[Panel]:
+    link, module = "{{link}}", "{{module}}, station {{station}}"
+    named = "Of more than 64, only the worst faulty ones are named. The monitor's page has them all."
+    return [
+        figure("Links", "sum(fles_links)"),
+        figure("Silent links", 'fles_links{state="silent"}'),
+        figure("Failing links", 'fles_links{state="failing"}'),
+        *(figure(f"{state.title()} modules", f'fles_modules{{state="{state}"}}') for state in ("dead", "hot", "low")),
+        plot("Rates of all links", {"{{rank}}": "fles_links_bytes_per_second"}, "Bps"),
+        plot("Errors of all links", {"errors": rate("fles_links_errors_total")}, "hertz"),
+        plot("Data age of all links", {"{{rank}}": "fles_links_data_age_seconds"}, "s"),
+        plot("Rate by link", {link: rate("fles_link_bytes_total")}, "Bps", named),
+        plot("Errors by link", {link: rate("fles_link_errors_total")}, "hertz", named),
+        plot("Data age by link", {link: "fles_link_data_age_seconds"}, "s", named),
+        plot("Modules by state", {"{{state}}": "fles_modules"}, "short"),
+        plot("Share of the digis by module", {module: "fles_module_digis_ratio"}, "percentunit", named),
+        plot("Occupancy against the reference run", {module: "fles_module_occupancy_ratio"}, "none", named),
+    ]
+
+
 def text_of(title: str, name: str, panels: list[Panel]) -> str:
     farm = dashboard.QueryVariable("farm").label("Farm").datasource(SOURCE)
     farm.query("label_values(fles_run_seconds, instance)").refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
@@ -178,7 +200,12 @@ def text_of(title: str, name: str, panels: list[Panel]) -> str:
 
 
 def dashboards() -> dict[Path, str]:
-    boards = {"Event rates": event_rates(), "Workers": workers(), "Data quality": data_quality()}
+    boards = {
+        "Event rates": event_rates(),
+        "Workers": workers(),
+        "Data quality": data_quality(),
+        "Detector": detector(),
+    }
     names = {title: title.lower().replace(" ", "-") for title in boards}
     return {FOLDER / f"{name}.json": text_of(title, name, boards[title]) for title, name in names.items()}
 

@@ -15,7 +15,7 @@ groups:
       - alert: FlesSourceMissing
         expr: >
           fles_daemons{role="source"} < fles_daemons_configured
-          unless on (instance) fles_run_state{state=~"waiting|done|failed"} == 1
+          unless on (instance) fles_run_state{state=~"idle|waiting|done|failed"} == 1
         for: 30s
         labels: {severity: critical}
         annotations:
@@ -30,7 +30,7 @@ groups:
       - alert: FlesDaemonMissing
         expr: >
           fles_daemons{role=~"builder|store"} < fles_daemons_configured
-          unless on (instance) fles_run_state{state=~"waiting|done|failed"} == 1
+          unless on (instance) fles_run_state{state=~"idle|waiting|done|failed"} == 1
         for: 30s
         labels: {severity: critical}
         annotations:
@@ -59,7 +59,7 @@ groups:
       - alert: FlesInputSilent
         expr: >
           fles_input_silent_seconds > 30
-          unless on (instance) fles_run_state{state=~"waiting|done|failed"} == 1
+          unless on (instance) fles_run_state{state=~"idle|waiting|done|failed"} == 1
         labels: {severity: critical}
         annotations:
           summary: The input of source {{ $labels.id }} has gone silent.
@@ -78,6 +78,45 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Station {{ $labels.station }} has no hits, while others have.
+
+      # If all links are silent, so is the beam or the input.
+      - alert: FlesLinkSilent
+        expr: >
+          fles_link_silent == 1 and on (instance) fles_links{state!="silent"} > 0
+          unless on (instance) fles_run_state{state=~"idle|waiting|done|failed"} == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: Link {{ $labels.link }} sends no data, while others do.
+
+      - alert: FlesLinkErrors
+        expr: >
+          fles_link_failing == 1 and fles_link_silent == 0
+          unless on (instance) fles_run_state{state=~"idle|waiting|done|failed"} == 1
+        labels: {severity: warning}
+        annotations:
+          summary: Data of link {{ $labels.link }} are missing or damaged.
+
+      - alert: FlesModuleFault
+        expr: >
+          fles_module_fault == 1
+          unless on (instance) fles_run_state{state=~"idle|waiting|done|failed"} == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: Module {{ $labels.module }} of station {{ $labels.station }} is {{ $labels.state }}, against the reference run.
+
+      - alert: FlesReferenceMismatch
+        expr: fles_reference_fits == 0
+        labels: {severity: warning}
+        annotations:
+          summary: The reference run is of a setup with other modules, so no module is judged.
+
+      - alert: FlesDiskLow
+        expr: fles_store_disk_low == 1
+        labels: {severity: critical}
+        annotations:
+          summary: The disk of store {{ $labels.id }} is running out. Move closed files away before it fails the run.
 
       # Digis that are read wrongly still make short tracks by chance, so only long ones count for them.
       - alert: FlesHitsWithoutTracks
@@ -109,8 +148,9 @@ groups:
         annotations:
           summary: The scheduler is silent, so no slice is handed out and all figures stand still.
 
+      # A service may be idle again before its failed state has been scraped.
       - alert: FlesRunFailed
-        expr: max_over_time(fles_run_state{state="failed"}[15m]) == 1
+        expr: max_over_time(fles_run_state{state="failed"}[15m]) == 1 or on (instance) fles_run_failed == 1
         labels: {severity: critical}
         annotations:
           summary: The run has failed. The scheduler's last words say why.

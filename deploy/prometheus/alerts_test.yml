@@ -223,3 +223,77 @@ tests:
           - exp_labels: {severity: warning, job: fles, instance: killed}
             exp_annotations:
               summary: The monitor has gone in mid-run. The farm runs on, but no other alert can fire.
+
+  - name: one link falls silent and one has errors, then the beam stops, and then the run
+    interval: 30s
+    input_series:
+      - {series: 'fles_link_silent{link="0x1000"}', values: 0x3 1x26}
+      - {series: 'fles_link_failing{link="0x1000"}', values: 0x3 1x26}
+      - {series: 'fles_link_silent{link="0x1001"}', values: 0x9 1x9 0x10}
+      - {series: 'fles_link_failing{link="0x1001"}', values: 0x3 1x26}
+      - {series: 'fles_links{state="failing"}', values: 0x3 1x5 0x9 1x10}
+      - {series: 'fles_links{state="silent"}', values: 0x3 1x5 2x9 1x10}
+      - {series: 'fles_run_state{state="idle"}', values: 0x19 1x10}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: FlesLinkSilent}
+      - {eval_time: 1m, alertname: FlesLinkErrors}
+      - eval_time: 4m
+        alertname: FlesLinkSilent
+        exp_alerts:
+          - exp_labels: {severity: critical, link: "0x1000"}
+            exp_annotations: {summary: "Link 0x1000 sends no data, while others do."}
+      - eval_time: 4m
+        alertname: FlesLinkErrors
+        exp_alerts:
+          - exp_labels: {severity: warning, link: "0x1001"}
+            exp_annotations: {summary: Data of link 0x1001 are missing or damaged.}
+      - {eval_time: 8m, alertname: FlesLinkSilent}
+      - {eval_time: 14m, alertname: FlesLinkSilent}
+      - {eval_time: 14m, alertname: FlesLinkErrors}
+
+  - name: a module is hot for a moment and one dies, and the next run has other modules and fills a disk
+    interval: 30s
+    input_series:
+      - {series: 'fles_module_fault{module="0x10000002", station="0", state="hot"}', values: _ _ 1 stale}
+      - {series: 'fles_module_fault{module="0x10000402", station="0", state="dead"}', values: _x4 1x15}
+      - {series: 'fles_run_state{state="idle"}', values: 0x9 1x10}
+      - {series: fles_reference_fits, values: 1x19 0x10}
+      - {series: 'fles_store_disk_low{id="1"}', values: 0x19 1x10}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: FlesModuleFault}
+      - eval_time: 4m
+        alertname: FlesModuleFault
+        exp_alerts:
+          - exp_labels: {severity: warning, module: "0x10000402", station: "0", state: dead}
+            exp_annotations: {summary: "Module 0x10000402 of station 0 is dead, against the reference run."}
+      - {eval_time: 8m, alertname: FlesModuleFault}
+      - {eval_time: 8m, alertname: FlesReferenceMismatch}
+      - {eval_time: 8m, alertname: FlesDiskLow}
+      - eval_time: 12m
+        alertname: FlesReferenceMismatch
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The reference run is of a setup with other modules, so no module is judged."}
+      - eval_time: 12m
+        alertname: FlesDiskLow
+        exp_alerts:
+          - exp_labels: {severity: critical, id: "1"}
+            exp_annotations:
+              summary: The disk of store 1 is running out. Move closed files away before it fails the run.
+
+  - name: a service is idle without its sources, and has a run that fails between two scrapes
+    interval: 30s
+    input_series:
+      - {series: 'fles_run_state{state="idle"}', values: 1x20}
+      - {series: 'fles_run_state{state="failed"}', values: 0x20}
+      - {series: fles_run_failed, values: 0x9 1x10}
+      - {series: 'fles_daemons{role="source"}', values: 0x20}
+      - {series: 'fles_daemons_configured{role="source"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: FlesSourceMissing}
+      - {eval_time: 4m, alertname: FlesRunFailed}
+      - eval_time: 6m
+        alertname: FlesRunFailed
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: The run has failed. The scheduler's last words say why.}

@@ -19,7 +19,7 @@ History::Totals History::totals_of(const proto::Status& status) {
 }
 
 void History::add(const proto::Status& status) {
-  if (status.state() == proto::Status::STATE_WAITING) return;
+  if (is_standing_by(status)) return;
   const double seconds = status.run_seconds();
   if (status.run() != run_ || (!samples_.empty() && seconds < samples_.back().seconds)) *this = {};
   run_ = status.run();

@@ -21,7 +21,7 @@ constexpr double kLeastSeconds = 1e-3;  ///< Of a rate.
 /// A source reports every second. After so long it is dead or stuck, and the age of its links' data grows by itself.
 constexpr double kSecondsUntilReportIsLate = 3;
 /// When the average link has sent so many, one that has sent nothing is silent, however young the run.
-constexpr std::uint64_t kWordsToJudgeLinks = 10'000;
+constexpr std::uint64_t kWordsToJudgeLinks = 1000;
 
 void check_whole(const proto::LinkReport& report) {
   const auto is_link = [](std::uint32_t id) { return id <= std::numeric_limits<std::uint16_t>::max(); };
@@ -44,22 +44,27 @@ proto::LinkHealth::Spread spread_of_links(const google::protobuf::RepeatedField<
   return spread;
 }
 
-proto::LinkTable::State state_of_link(const NamedLink& link) {
-  if (link.silent()) return proto::LinkTable::STATE_SILENT;
-  return link.failing() ? proto::LinkTable::STATE_FAILING : proto::LinkTable::STATE_GOOD;
-}
-
 /// Nothing in it varies by chance, so that the same links stay named.
 bool is_worse(const NamedLink& one, const NamedLink& other) {
-  return std::tuple(state_of_link(other), other.errors(), one.id()) <
-         std::tuple(state_of_link(one), one.errors(), other.id());
+  return std::tuple(state_of(other), other.errors(), one.id()) < std::tuple(state_of(one), one.errors(), other.id());
 }
 
 }  // namespace
 
+proto::LinkTable::State state_of(const NamedLink& link) {
+  if (link.silent()) return proto::LinkTable::STATE_SILENT;
+  return link.failing() ? proto::LinkTable::STATE_FAILING : proto::LinkTable::STATE_GOOD;
+}
+
+double LinkBoard::Link::age_at(double seconds) const {
+  const double unreported = seconds - reported_seconds;
+  return age_seconds + (unreported < kSecondsUntilReportIsLate ? 0 : unreported);
+}
+
 void LinkBoard::add(const proto::LinkReport& report, double seconds) {
   check_whole(report);
   if (links_.empty()) older_mark_seconds_ = newer_mark_seconds_ = seconds - std::max(report.seconds(), kLeastSeconds);
+  last_report_seconds_ = seconds;
   for (int row = 0; row < report.links_size(); ++row) {
     Link& link = links_.try_emplace(report.links(row), Link{.reported_seconds = seconds - report.age_seconds(row)})
                      .first->second;
@@ -67,7 +72,7 @@ void LinkBoard::add(const proto::LinkReport& report, double seconds) {
     words_ += report.words(row);
     // Another source may have had data later than this one. One that has restarted knows of no earlier silence.
     const double age = std::min<double>(report.age_seconds(row), link.age_seconds + seconds - link.reported_seconds);
-    link.age_seconds = report.words(row) > 0 ? age : std::max(age, link.age_seconds);
+    link.age_seconds = report.words(row) > 0 ? age : std::max(age, link.age_at(seconds));
     link.reported_seconds = seconds;
   }
   for (const proto::LinkReport::Errors& errors : report.errors()) {
@@ -84,8 +89,9 @@ void LinkBoard::fill(proto::Status& status, double seconds) {
   const bool is_last = status.state() == proto::Status::STATE_DONE || status.state() == proto::Status::STATE_FAILED;
   if (!summed_seconds_ || seconds >= *summed_seconds_ + 1 || is_last) {
     summed_seconds_ = seconds;
-    move_marks(seconds);
-    sum_up(*status.mutable_link_table(), seconds);
+    if (!is_last) move_marks(seconds);
+    // No link is to blame for the silence after a run.
+    sum_up(*status.mutable_link_table(), is_last ? last_report_seconds_ : seconds);
   }
   *status.mutable_links() = health_;
 }
@@ -97,13 +103,12 @@ void LinkBoard::move_marks(double seconds) {
 }
 
 NamedLink LinkBoard::describe(std::uint32_t id, const Link& link, double seconds) const {
-  const double unreported = seconds - link.reported_seconds;
   NamedLink row;
   row.set_id(id);
   row.set_bytes(link.words * kBytesPerWord);
   row.set_bytes_per_second(static_cast<double>((link.words - link.words_at_older_mark) * kBytesPerWord) /
-                           (seconds - older_mark_seconds_));
-  row.set_age_seconds(link.age_seconds + (unreported < kSecondsUntilReportIsLate ? 0 : unreported));
+                           std::max(seconds - older_mark_seconds_, kLeastSeconds));
+  row.set_age_seconds(link.age_at(seconds));
   row.set_errors(link.errors);
   row.set_silent(row.age_seconds() >= kSecondsUntilSilent ||
                  (link.words == 0 && words_ >= kWordsToJudgeLinks * links_.size()));
@@ -120,7 +125,7 @@ void LinkBoard::sum_up(proto::LinkTable& table, double seconds) {
     table.add_bytes_per_second(static_cast<float>(row.bytes_per_second()));
     table.add_age_seconds(static_cast<float>(row.age_seconds()));
     table.add_errors(row.errors());
-    table.add_states(state_of_link(row));
+    table.add_states(state_of(row));
     health_.set_errors(health_.errors() + row.errors());
     if (links_.size() <= kMostNamed || row.silent() || row.errors() > 0) named.push_back(std::move(row));
   }

@@ -13,6 +13,8 @@ namespace fles::farm {
 /// The most links, and the most modules, that a status or the metrics name. If there are more, only faulty ones are.
 inline constexpr std::size_t kMostNamed = 64;
 
+[[nodiscard]] proto::LinkTable::State state_of(const proto::LinkHealth::Link& link);
+
 /// Joins the reports of all sources, of which several may read one link. Its times are the seconds of any steady clock.
 class LinkBoard {
  public:
@@ -21,7 +23,7 @@ class LinkBoard {
 
   /// Throws FormatError, and changes nothing, for a report that is not whole.
   void add(const proto::LinkReport& report, double seconds);
-  /// Sets `links`, and once a second `link_table`.
+  /// Sets `links`, and once a second `link_table`. The status must have its state.
   void fill(proto::Status& status, double seconds);
 
  private:
@@ -34,6 +36,8 @@ class LinkBoard {
     std::string reason{};
     double age_seconds = 0;  ///< At `reported_seconds`.
     double reported_seconds = 0;
+
+    [[nodiscard]] double age_at(double seconds) const;
   };
 
   void move_marks(double seconds);
@@ -42,6 +46,7 @@ class LinkBoard {
 
   std::map<std::uint32_t, Link> links_;
   std::uint64_t words_ = 0;
+  double last_report_seconds_ = 0;
   /// Rates are measured from the older.
   double older_mark_seconds_ = 0;
   double newer_mark_seconds_ = 0;

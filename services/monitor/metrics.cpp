@@ -4,8 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "io/results/result_rows.hpp"
 #include "services/monitor/histogram.hpp"
-#include "services/monitor/view.hpp"
 #include "services/transport/roles.hpp"
 
 namespace fles::farm {
@@ -78,6 +78,9 @@ void add_run(Metrics& metrics, const Status& status, double silent_seconds) {
   for (const std::string_view name : kStateNames) metrics.add(name == state_of(status), {{"state", std::string(name)}});
   metrics.family("run_info", "1, labelled with the run's id.");
   if (status.run() != 0) metrics.add(1, {{"run", run_of(status)}});
+  metrics.family("run_number", "The number that the operator has given the run.");
+  if (status.has_run_number()) metrics.add(status.run_number());
+  metrics.family("run_failed", "1 from the failure of a run until the next.").add(!status.failure().empty());
   metrics.family("run_seconds", "How long the run has lasted.").add(status.run_seconds());
   metrics.family("scheduler_heartbeat_age_seconds", "The age of all these figures.").add(silent_seconds);
 }
@@ -103,7 +106,7 @@ void add_beam(Metrics& metrics, const Status& status) {
   for (const auto& [reason, seconds] : lost_seconds_of(status)) metrics.add(seconds, {{"reason", reason}});
   metrics.family("incomplete_seconds_total", "The part of it that lacks only some links.")
       .add(times.incomplete_seconds());
-  metrics.family("link_incomplete_seconds_total", "The same for each link that has lost any.");
+  metrics.family("link_incomplete_seconds_total", "The same for the links that have lost the most.");
   for (const auto& [link, seconds] : incomplete_seconds_of(status)) metrics.add(seconds, {{"link", link}});
   metrics
       .family("offered_rows_total",
@@ -190,6 +193,75 @@ void add_quality(Metrics& metrics, const Status& status) {
   metrics.add(quality.vertex_z(), kVertexBoundsCm, {{"axis", "z"}}, kCmPerMeter);
 }
 
+void add_spread(Metrics& metrics, const proto::LinkHealth& health, const proto::LinkHealth::Spread& spread) {
+  if (health.links() == 0) return;
+  metrics.add(spread.least(), {{"rank", "least"}});
+  metrics.add(spread.median(), {{"rank", "median"}});
+  metrics.add(spread.most(), {{"rank", "most"}});
+}
+
+void add_links(Metrics& metrics, const proto::LinkHealth& health) {
+  metrics.family("links", "The links that the run expects, by their state.");
+  metrics.add(health.links() - health.failing() - health.silent(), {{"state", "good"}});
+  metrics.add(health.failing(), {{"state", "failing"}});
+  metrics.add(health.silent(), {{"state", "silent"}});
+  metrics.family("links_bytes_total", "Bytes of hit words from all links.").add(health.bytes());
+  metrics.family("links_errors_total", "Missing or damaged data on all links.").add(health.errors());
+  add_spread(metrics.family("links_bytes_per_second", "The spread of the links' rates."), health,
+             health.bytes_per_second());
+  add_spread(metrics.family("links_data_age_seconds", "The spread of the times since their last words."), health,
+             health.age_seconds());
+
+  using Link = proto::LinkHealth::Link;
+  const auto add_named = [&](const std::string& name, const char* help, auto figure) {
+    metrics.family(name, help);
+    for (const Link& link : health.named()) metrics.add((link.*figure)(), {{"link", io::name_of_link(link.id())}});
+  };
+  add_named("link_bytes_total", "Bytes of hit words from a named link.", &Link::bytes);
+  add_named("link_errors_total", "Missing or damaged data on a named link.", &Link::errors);
+  add_named("link_data_age_seconds", "The time since a named link's last word.", &Link::age_seconds);
+  add_named("link_silent", "1 if a named link sends nothing.", &Link::silent);
+  add_named("link_failing", "1 if a named link has had an error in the last minute.", &Link::failing);
+}
+
+void add_modules(Metrics& metrics, const View& view) {
+  metrics.family("reference_fits", "1 if the reference run has the modules of this one.");
+  if (view.reference_fits) metrics.add(*view.reference_fits);
+  metrics.family("modules", "The modules, by their occupancy against the reference run.");
+  for (const auto& [state, count] : modules_by_state(view)) metrics.add(count, {{"state", std::string(state)}});
+
+  const std::vector<NamedModule> named = named_modules(view);
+  const auto labels = [](const NamedModule& module) {
+    return Labels{{"module", module.name}, {"station", std::to_string(module.station)}};
+  };
+  metrics.family("module_digis_ratio", "A named module's share of all digis.");
+  for (const NamedModule& module : named) metrics.add(module.occupancy.share, labels(module));
+  metrics.family("module_occupancy_ratio",
+                 "A named module's digis, over those that the reference run lets one expect.");
+  for (const NamedModule& module : named) {
+    if (module.occupancy.expected > 0) metrics.add(module.occupancy.ratio(), labels(module));
+  }
+  metrics.family("module_fault", "1 for a named module that is dead, hot or low.");
+  for (const NamedModule& module : named) {
+    Labels with_state = labels(module);
+    with_state.push_back({"state", std::string(name_of(module.occupancy.state))});
+    if (module.occupancy.is_faulty()) metrics.add(1, std::move(with_state));
+  }
+}
+
+void add_disks(Metrics& metrics, const Status& status) {
+  const auto add_stores = [&](auto figure) {
+    for (const Status::Daemon& daemon : status.daemons()) {
+      const proto::Report& report = daemon.report();
+      if (report.has_disk_free_bytes()) metrics.add((report.*figure)(), {{"id", std::to_string(report.id())}});
+    }
+  };
+  metrics.family("store_disk_free_bytes", "The free space for a store's files.");
+  add_stores(&proto::Report::disk_free_bytes);
+  metrics.family("store_disk_low", "1 if that is below store.least_free_mb, or will soon be used up.");
+  add_stores(&proto::Report::disk_is_low);
+}
+
 void add_crews(Metrics& metrics, const Status& status) {
   const auto labels = [](const Status::Crew& crew) { return Labels{{"role", name_of(crew.role())}}; };
   metrics.family("daemons", "Daemons that take part in the run.");
@@ -234,15 +306,19 @@ void add_daemons(Metrics& metrics, const Status& status) {
 
 }  // namespace
 
-std::vector<prometheus::MetricFamily> metrics_of(const proto::Status& status, double silent_seconds) {
+std::vector<prometheus::MetricFamily> metrics_of(const View& view) {
+  const Status& status = view.status;
   Metrics metrics;
-  add_run(metrics, status, silent_seconds);
+  add_run(metrics, status, view.silent_seconds);
   add_ledger(metrics, status);
   add_beam(metrics, status);
   add_flow(metrics, status);
   add_digis(metrics, status.hit_finding());
   add_findings(metrics, status);
   add_quality(metrics, status);
+  add_links(metrics, status.links());
+  add_modules(metrics, view);
+  add_disks(metrics, status);
   add_crews(metrics, status);
   add_daemons(metrics, status);
   return metrics.take();

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "reco/menu.hpp"
+#include "services/monitor/detector_json.hpp"
 #include "services/monitor/histogram.hpp"
 #include "services/transport/roles.hpp"
 
@@ -78,6 +79,10 @@ Json daemon_json(const Status::Daemon& daemon) {
                       {"bytes_used", credit.bytes_used()}};
   }
   if (report.role() == proto::ROLE_SOURCE) json["input_silent_seconds"] = report.input_silent_seconds();
+  if (report.has_disk_free_bytes()) {
+    json["disk_free_bytes"] = report.disk_free_bytes();
+    json["disk_is_low"] = report.disk_is_low();
+  }
   if (report.role() == proto::ROLE_WORKER) {
     json["backend"] = daemon.engine().backend();
     json["description"] = daemon.engine().description();
@@ -141,6 +146,7 @@ std::string status_json(const View& view, const History& history) {
   const Status& status = view.status;
   Json json{{"format_version", kFormatVersion},
             {"run", run_of(status)},
+            {"run_number", status.has_run_number() ? Json(status.run_number()) : Json()},
             {"state", state_of(status)},
             {"run_seconds", status.run_seconds()},
             {"silent_seconds", view.silent_seconds},
@@ -151,6 +157,8 @@ std::string status_json(const View& view, const History& history) {
             {"ledger", ledger_json(status)},
             {"slices", flow_of(status)},
             {"quality", quality_of(status)},
+            {"links", link_summary(status.links())},
+            {"modules", module_summary(view)},
             {"daemons", Json::array()},
             {"lines", Json::array()},
             {"channels", Json::array()},
@@ -167,6 +175,10 @@ std::string status_json(const View& view, const History& history) {
   }
   return text_of(json);
 }
+
+std::string links_json(const proto::LinkTable& table) { return text_of(link_columns(table)); }
+
+std::string modules_json(const View& view) { return text_of(module_columns(view)); }
 
 std::string history_json(const History& history) {
   std::vector<double> seconds;

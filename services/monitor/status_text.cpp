@@ -25,8 +25,10 @@ std::string brief(double value) {
 std::string heading_of(const View& view) {
   const Status& status = view.status;
   const auto seconds = static_cast<std::uint64_t>(status.run_seconds());
-  std::string text = fmt::format("Run {}{}{}, {}:{:02}:{:02}\n", run_of(status), status.run() == 0 ? "" : ": ",
-                                 state_of(status), seconds / 3600, seconds / 60 % 60, seconds % 60);
+  std::string name = run_of(status);
+  if (status.has_run_number()) name = std::to_string(status.run_number()) + (name.empty() ? "" : " (" + name + ")");
+  std::string text = fmt::format("Run {}{}{}, {}:{:02}:{:02}\n", name, name.empty() ? "" : ": ", state_of(status),
+                                 seconds / 3600, seconds / 60 % 60, seconds % 60);
   if (const std::string url = page_url(status); !url.empty()) text += "Live page: " + url + "\n";
   for (const std::string& notice : notices_of(view)) text += "! " + notice + "\n";
   return text;
@@ -59,17 +61,31 @@ std::string slices_of(const Status& status) {
   return text;
 }
 
+std::string links_text(const proto::LinkHealth& health) {
+  if (health.links() == 0) return {};
+  const proto::LinkHealth::Spread& rates = health.bytes_per_second();
+  return fmt::format("Links: {}, {} silent, {} failing; bytes a second from {} to {}, median {}\n", health.links(),
+                     health.silent(), health.failing(), brief(rates.least()), brief(rates.most()),
+                     brief(rates.median()));
+}
+
+std::string resources_of(const Status::Daemon& daemon) {
+  if (!daemon.report().has_disk_free_bytes()) return printable(daemon.engine().description());
+  return fmt::format("{:.1f} GB free", static_cast<double>(daemon.report().disk_free_bytes()) / 1e9);
+}
+
 std::string daemons_of(const Status& status) {
   constexpr std::string_view kRow = "{:<14}{:<10}{:>8}{:>10}{:>10}{:>10}{}\n";
-  std::string text = fmt::format(kRow, "Daemon", "State", "Slots", "Slices", "Sent, B", "Busy, s", "  Back end");
+  std::string text =
+      fmt::format(kRow, "Daemon", "State", "Slots", "Slices", "Sent, B", "Busy, s", "  Back end or disk");
   for (const Status::Daemon& daemon : status.daemons()) {
     const proto::Report& report = daemon.report();
     const Status::Credit& credit = daemon.credit();
-    const std::string& engine = daemon.engine().description();
+    const std::string resources = resources_of(daemon);
     text += fmt::format(kRow, name_of(report.role(), report.id()), state_of(daemon),
                         daemon.has_credit() ? fmt::format("{}/{}", credit.slots_used(), credit.slots()) : "",
                         report.slices(), brief(static_cast<double>(report.bytes_sent())),
-                        fmt::format("{:.1f}", report.busy_seconds()), engine.empty() ? "" : "  " + printable(engine));
+                        fmt::format("{:.1f}", report.busy_seconds()), resources.empty() ? "" : "  " + resources);
   }
   return text;
 }
@@ -78,7 +94,8 @@ std::string daemons_of(const Status& status) {
 
 std::string status_text(const View& view, const History& history) {
   const Status& status = view.status;
-  return heading_of(view) + "\n" + totals_text(status, history) + "\n" + slices_of(status) + "\n" + daemons_of(status);
+  return heading_of(view) + "\n" + totals_text(status, history) + "\n" + slices_of(status) +
+         links_text(status.links()) + "\n" + daemons_of(status);
 }
 
 std::string page_url(const Status& status) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "io/flesnet/losses.hpp"
 #include "io/results/result_rows.hpp"
@@ -22,6 +23,13 @@ constexpr double kSilentInputSeconds = 10;
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// Names the first few of `count` things.
+std::string some_of(std::vector<std::string> names, std::size_t count) {
+  constexpr std::size_t kMostInANotice = 8;
+  names.resize(std::min(names.size(), kMostInANotice));
+  return fmt::format("{}{}", fmt::join(names, ", "), count > names.size() ? " and others" : "");
 }
 
 void note_daemons(const Status& status, Notices& notices) {
@@ -62,14 +70,49 @@ void note_input(const Status& status, Notices& notices) {
     std::ranges::replace(words, '_', ' ');
     notices.push_back(fmt::format("{:.3g} s of beam are not live: {}.", seconds, words));
   }
-  constexpr std::size_t kMostLinksNamed = 8;
   std::vector<std::string> links;
   for (const auto& [link, seconds] : incomplete_seconds_of(status)) links.push_back(link);
-  const std::size_t count = links.size();
-  links.resize(std::min(count, kMostLinksNamed));
+  const std::size_t count = std::max<std::size_t>(links.size(), status.links_incomplete());
   if (count > 0)
-    notices.push_back(fmt::format("Data are lost on {}: {}{}.", counted(count, "link"), fmt::join(links, ", "),
-                                  count > links.size() ? " and others" : ""));
+    notices.push_back(fmt::format("Data are lost on {}: {}.", counted(count, "link"), some_of(links, count)));
+}
+
+void note_disks(const Status& status, Notices& notices) {
+  for (const Status::Daemon& daemon : status.daemons()) {
+    const proto::Report& report = daemon.report();
+    if (!report.disk_is_low()) continue;
+    notices.push_back(fmt::format("The disk of store {} is running out: {:.1f} GB are free.", report.id(),
+                                  static_cast<double>(report.disk_free_bytes()) / 1e9));
+  }
+}
+
+void note_links(const proto::LinkHealth& health, Notices& notices) {
+  const auto note = [&](proto::LinkTable::State state, std::uint32_t count, std::string_view what) {
+    if (count == 0) return;
+    std::vector<std::string> names;
+    for (const proto::LinkHealth::Link& link : health.named()) {
+      if (state_of(link) == state) names.push_back(io::name_of_link(link.id()));
+    }
+    notices.push_back(
+        fmt::format("{} {}{}.", what, counted(count, "link"), names.empty() ? "" : ": " + some_of(names, count)));
+  };
+  note(proto::LinkTable::STATE_SILENT, health.silent(), "No data from");
+  note(proto::LinkTable::STATE_FAILING, health.failing(), "Errors in the last minute on");
+}
+
+void note_modules(const View& view, Notices& notices) {
+  using enum ModuleOccupancy::State;
+  if (!view.reference_fits.value_or(true))
+    notices.emplace_back("The reference run is of a setup with other modules, so none is compared with it.");
+  for (const ModuleOccupancy::State state : {kDead, kHot, kLow}) {
+    std::vector<std::string> names;
+    for (std::size_t row = 0; row < view.modules.size(); ++row) {
+      if (view.modules[row].state == state) names.push_back(module_at(view, row).name);
+    }
+    if (names.empty()) continue;
+    notices.push_back(fmt::format("{} {} {}: {}.", counted(names.size(), "module"), names.size() == 1 ? "is" : "are",
+                                  name_of(state), some_of(names, names.size())));
+  }
 }
 
 void note_stations(const Status& status, Notices& notices) {
@@ -86,7 +129,7 @@ void note_stations(const Status& status, Notices& notices) {
 }  // namespace
 
 std::string_view state_of(const Status& status) {
-  if (status.state() == Status::STATE_WAITING) return "waiting";
+  if (is_standing_by(status)) return status.state() == Status::STATE_IDLE ? "idle" : "waiting";
   if (has_ended(status)) return status.state() == Status::STATE_DONE ? "done" : "failed";
   switch (status.course()) {
     case Status::COURSE_PAUSED:
@@ -166,6 +209,34 @@ double live_beam_fraction(const Status& status) {
   return times.rows_offered() > 0 ? times.rows_live() / times.rows_offered() : std::numeric_limits<double>::quiet_NaN();
 }
 
+std::string_view name_of(proto::LinkTable::State state) {
+  if (state == proto::LinkTable::STATE_GOOD) return "good";
+  return state == proto::LinkTable::STATE_SILENT ? "silent" : "failing";
+}
+
+NamedModule module_at(const View& view, std::size_t row) {
+  const Status::Modules& list = view.status.modules();
+  const auto index = static_cast<int>(row);
+  return {fmt::format("{:#010x}", list.addresses(index)), list.stations(index), view.modules[row]};
+}
+
+std::vector<NamedModule> named_modules(const View& view) {
+  std::vector<NamedModule> named;
+  for (std::size_t row = 0; row < view.modules.size(); ++row) {
+    if (view.modules.size() <= kMostNamed || view.modules[row].is_faulty()) named.push_back(module_at(view, row));
+  }
+  std::ranges::stable_sort(named, std::greater(), [](const NamedModule& module) { return module.occupancy.state; });
+  named.resize(std::min(named.size(), kMostNamed));
+  return named;
+}
+
+std::map<std::string_view, std::size_t> modules_by_state(const View& view) {
+  std::map<std::string_view, std::size_t> counts;
+  for (const std::string_view name : kModuleStateNames) counts[name] = 0;
+  for (const ModuleOccupancy& module : view.modules) ++counts[name_of(module.state)];
+  return counts;
+}
+
 std::vector<Queue> queues_of(const Status& status) {
   const Status::Queues& queues = status.queues();
   return {{"awaiting_builder", queues.builder()},
@@ -178,7 +249,8 @@ std::vector<Queue> queues_of(const Status& status) {
 std::string fault_of(const View& view) {
   const Status& status = view.status;
   if (status.state() == Status::STATE_FAILED) return "The run has failed: " + printable(status.failure());
-  if (status.state() == Status::STATE_RUNNING && view.silent_seconds >= kSilentSeconds) {
+  const bool is_expected = status.state() == Status::STATE_RUNNING || status.state() == Status::STATE_IDLE;
+  if (is_expected && view.silent_seconds >= kSilentSeconds) {
     return fmt::format("The scheduler has been silent for {:.0f} s.", view.silent_seconds);
   }
   return {};
@@ -201,9 +273,16 @@ std::vector<std::string> notices_of(const View& view) {
     notices.emplace_back("Waiting for the scheduler.");
   }
   note_daemons(status, notices);
+  note_disks(status, notices);
+  if (status.state() == Status::STATE_IDLE) {
+    if (!status.failure().empty()) notices.push_back("The last run has failed: " + printable(status.failure()));
+    return notices;
+  }
   note_slices(status, notices);
   note_input(status, notices);
+  note_links(status.links(), notices);
   note_stations(status, notices);
+  note_modules(view, notices);
   if (const proto::Verdict& verdict = alignment_of(status); verdict.finds_fault())
     notices.push_back("Alignment: " + printable(verdict.text()) + ".");
   return notices;

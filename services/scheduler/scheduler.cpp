@@ -196,6 +196,7 @@ class Scheduler {
     }
     sender->silent_ticks = 0;
     if (message.has_report()) return note(message.report(), *sender);
+    if (message.has_links()) return board_.links(message.links());
     // A link that has been made anew has another name.
     sender->peer = received.peer;
     sender->connected = true;

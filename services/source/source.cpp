@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/flesnet/inputs.hpp"
+#include "io/flesnet/links.hpp"
 #include "io/flesnet/losses.hpp"
 #include "proto/checksums.hpp"
 #include "proto/components.hpp"
@@ -17,6 +18,7 @@
 #include "services/runtime/signals.hpp"
 #include "services/runtime/unit_check.hpp"
 #include "services/source/buffer.hpp"
+#include "services/source/link_watch.hpp"
 #include "services/store/provenance.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/member.hpp"
@@ -39,7 +41,8 @@ std::size_t rows_per_hit(std::size_t bytes_per_row) {
 
 class Source final : public RoleHandler {
  public:
-  Source(const Config& config, Member& member, io::Stream& input, std::size_t bytes_per_row, SharedMemory& memory)
+  Source(const Config& config, Member& member, io::Stream& input, std::size_t bytes_per_row, SharedMemory& memory,
+         LinkWatch links)
       : settings_(config.source),
         is_live_(is_live(config)),
         can_reread_(std::ranges::none_of(config.input.from, io::flesnet::is_publisher)),
@@ -49,6 +52,7 @@ class Source final : public RoleHandler {
         builders_(Socket::listen(config.farm.interface, 0, Socket::Intake::kControl, std::nullopt, config.access.bulk)),
         input_(input),
         memory_(memory),
+        links_(std::move(links)),
         filler_([&memory](std::size_t bytes) { return memory.allocate(bytes); }),
         buffer_(is_live_ ? settings_.buffer_bytes() : std::numeric_limits<std::uint64_t>::max()) {
     member.hello().set_endpoint(builders_.endpoint());
@@ -81,6 +85,7 @@ class Source final : public RoleHandler {
     memory_.tidy();
     const bool reads = may_read();
     if (reads) read_microslice();
+    if (member_.joined()) report_links();
     if (announced_ns_) announce_from(*announced_ns_);
     if (reads) return std::chrono::milliseconds(0);
     return settings_.pace && read_until_ns_ != kEndOfTime ? kPacingStep : kTick;
@@ -154,7 +159,9 @@ class Source final : public RoleHandler {
     const std::uint64_t rows = piece->rows();
     const std::int64_t complete_ns = input_.complete_until_ns();
     waiting_for_beam_ = complete_ns >= end_ns ? std::optional(watch) : std::nullopt;
-    buffer_.add(own_share_of(input_.take_losses()));
+    std::vector<Loss> losses = input_.take_losses();
+    links_.add(*piece, losses, clock_.seconds());
+    buffer_.add(own_share_of(std::move(losses)));
     if (complete_ns > read_until_ns_) silence_ = {};
     member_.figures().input_silent_seconds = is_live_ && complete_ns != kEndOfTime ? silence_.seconds() : 0;
     if (gap_since_ns_ && (rows > 0 || complete_ns > *gap_since_ns_)) {
@@ -168,6 +175,14 @@ class Source final : public RoleHandler {
     if (may_share_ && !memory_.domain().empty()) piece->move_to(filler_);
     if (rows > 0) buffer_.add(std::move(piece));
     member_.figures().busy_seconds += watch.seconds();
+  }
+
+  void report_links() {
+    std::optional<proto::LinkReport> report = links_.take_report(clock_.seconds(), read_until_ns_ == kEndOfTime);
+    if (!report) return;
+    proto::Message message = member_.message();
+    *message.mutable_links() = std::move(*report);
+    member_.tell_scheduler(message);
   }
 
   /// All sources find the losses of whole timeslices or records, which must be counted once.
@@ -251,6 +266,8 @@ class Source final : public RoleHandler {
   Socket builders_;
   io::Stream& input_;
   SharedMemory& memory_;
+  LinkWatch links_;
+  Stopwatch clock_;
   io::BlockFiller filler_;
   bool may_share_ = true;  ///< With the last builder. Otherwise a copy into shared memory would be in vain.
   SourceBuffer buffer_;
@@ -301,7 +318,10 @@ void run_source(const Config& config, std::uint32_t id) {
   member.hello().set_reading(describe_reading(config));
   member.hello().set_sorts(input.is_sorting());
   if (const auto warning = warning_for(config.input, setup); warning && id == 0) log::warning("Note that {}", *warning);
-  Source source(config, member, input, form.bytes_per_row(), memory);
+  std::vector<std::uint16_t> links = io::flesnet::expected_links(form.mapping, setup);
+  const std::vector<std::uint32_t> source_of = io::flesnet::sources_of_links(form.mapping, config.farm.sources);
+  std::erase_if(links, [&](std::uint16_t link) { return source_of[link] != id; });
+  Source source(config, member, input, form.bytes_per_row(), memory, LinkWatch(links));
   member.take_part(source);
 }
 

@@ -15,7 +15,7 @@ class OccupancyWatch {
  public:
   static constexpr std::uint64_t kLeastRowsPerSample = 32;
   /// So the host's work does not grow with a GPU's slices.
-  static constexpr std::uint64_t kMostSamplesPerSlice = 2048;
+  static constexpr std::uint64_t kMostSamplesPerSlice = 8192;
 
   /// For a run of digis or raw words. Throws SetupError if the setup cannot be read out.
   OccupancyWatch(const Setup& setup, const Mapping& mapping);

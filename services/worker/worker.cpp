@@ -28,6 +28,7 @@
 #include "services/transport/shared_memory.hpp"
 #include "services/worker/alignment_watch.hpp"
 #include "services/worker/fault_injection.hpp"
+#include "services/worker/occupancy_watch.hpp"
 #include "services/worker/stage.hpp"
 
 namespace fles::farm {
@@ -57,6 +58,7 @@ struct Job {
   std::shared_ptr<Task> task;
   proto::Slice slice;
   SliceInput input{};
+  proto::Occupancy occupancy{};
   std::future<SliceOutput> output{};
   std::shared_ptr<const void> under_way{};  ///< See Computation.
 };
@@ -75,6 +77,7 @@ class Worker final : public RoleHandler {
   Worker(const Config& config, const Setup& setup, Member& member, MakePipeline make_pipeline,
          std::unique_ptr<Pipeline> pipeline)
       : settings_(config.worker),
+        setup_(setup),
         member_(member),
         make_pipeline_(std::move(make_pipeline)),
         alignment_(setup),
@@ -94,9 +97,11 @@ class Worker final : public RoleHandler {
 
   void begin() override {
     // Only the sources need have the mapping's file. A daemon stays with one run, and so with one mapping.
-    const std::string& mapping = member_.opening().mapping();
-    if (std::exchange(has_begun_, true) || mapping.empty()) return;
-    pipeline_ = make_pipeline_(io::flesnet::parse_mapping(mapping, "the run's mapping"));
+    if (std::exchange(has_begun_, true) || !member_.carries_digis()) return;
+    const std::string& text = member_.opening().mapping();
+    const Mapping mapping = text.empty() ? Mapping() : io::flesnet::parse_mapping(text, "the run's mapping");
+    occupancy_.emplace(setup_, mapping);
+    if (!text.empty()) pipeline_ = make_pipeline_(mapping);
   }
 
   bool handle(const Received& received) override {
@@ -235,6 +240,7 @@ class Worker final : public RoleHandler {
 
   void submit(std::unique_ptr<Job> job) {
     faults_.inject(job->slice.number(), job->task->order.attempt());
+    if (occupancy_) job->occupancy = occupancy_->sample(job->input);
     // The watch on the alignment needs the hits that tracks name.
     SliceInput input = member_.carries_digis() ? std::exchange(job->input, {}) : job->input;
     pipeline_->submit(std::move(input),
@@ -260,7 +266,7 @@ class Worker final : public RoleHandler {
     *header.mutable_settled() = task.order.settled();
     header.set_attempt(task.order.attempt());
     header.set_worker(task.worker);
-    header.set_quality(quality_of(*output).SerializeAsString());
+    header.set_quality(quality_of(*output, job->occupancy).SerializeAsString());
     const Payload payload{proto::write_result(*output, header), output};
 
     // Counted first, because the last result ends the run.
@@ -285,10 +291,12 @@ class Worker final : public RoleHandler {
   }
 
   Config::Worker settings_;
+  const Setup& setup_;
   Member& member_;
   MakePipeline make_pipeline_;
   bool has_begun_ = false;
-  AlignmentWatch alignment_;  ///< Only the sending thread uses it.
+  AlignmentWatch alignment_;                 ///< Only the sending thread uses it.
+  std::optional<OccupancyWatch> occupancy_;  ///< Only the submitting thread uses it.
   FaultInjection faults_;
   SharedMemory memory_;
   Connections builders_;

@@ -1,4 +1,4 @@
-// Charts in SVG, drawn in the pixels of their element.
+// Charts, drawn in the pixels of their element.
 
 function shape(tag, attributes = {}, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -99,4 +99,90 @@ function drawStations(svg, stations) {
     if (station % every === 0) chart.label(station, station);
   });
   fill(svg, chart.shapes);
+}
+
+const MOST_ROWS = 100;
+const STATES = new Map([
+  ["dead", "bad"], ["silent", "bad"], ["hot", "wary"], ["failing", "wary"], ["low", "wary"],
+  ["good", "good"], ["unknown", "faint"], ["masked", "faint"],
+]);
+const SEVERITY = new Map([...STATES.keys()].map((state, i) => [state, i]));
+const isFaulty = ({ state }) => SEVERITY.get(state) < SEVERITY.get("good");
+const byState = (a, b) => SEVERITY.get(a.state) - SEVERITY.get(b.state);
+
+/** From an object of columns. */
+const rowsOf = (columns) =>
+  columns.name.map((_, i) => Object.fromEntries(Object.entries(columns).map(([key, column]) => [key, column[i]])));
+
+/** Links or modules by the thousand: a map with a cell for each, and a table of those that matter most. */
+class Overview {
+  /** `kind` gives a row's group on the map, its load and its cells in the table, and the orders of the table. */
+  constructor(card, kind) {
+    Object.assign(this, { card, kind, rows: [], places: new Map(), pitch: 1 });
+    [this.map, this.search, this.order] = ["canvas", "input", "select"].map((tag) => card.querySelector(tag));
+    this.order.append(...Object.keys(kind.orders).map((name) => element("option", "", name)));
+    for (const control of [this.search, this.order]) control.addEventListener("input", () => this.list());
+    this.map.addEventListener("mousemove", (event) => {
+      const row = this.rowAt(event);
+      this.map.title = row ? [row.name, row.state, ...kind.cells(row)].filter(Boolean).join(" · ") : "";
+    });
+    this.map.addEventListener("click", (event) => {
+      this.search.value = this.rowAt(event)?.name ?? "";
+      this.list();
+    });
+  }
+
+  rowAt({ offsetX, offsetY }) {
+    return this.places.get(`${Math.floor(offsetX / this.pitch)} ${Math.floor(offsetY / this.pitch)}`);
+  }
+
+  show(rows, note) {
+    this.rows = rows;
+    this.card.hidden = rows.length === 0;
+    if (this.card.hidden) return;
+    const counts = [...STATES.keys()].map((state) => [state, rows.filter((row) => row.state === state).length]);
+    const tally = counts.filter(([, count]) => count > 0);
+    fill(this.card.querySelector(".tally"), tally.map(([state, count]) =>
+      element("span", `dot ${STATES.get(state)}`, `${whole(count)} ${state}`)));
+    write(this.card.querySelector("h2 span"), note);
+    this.draw();
+    this.list();
+  }
+
+  /** Each group begins a line. Good cells are the darker, the more load they have. */
+  draw() {
+    const width = this.map.clientWidth;
+    const pitch = (this.pitch = Math.max(5, Math.min(20, Math.floor(Math.sqrt((width * 150) / this.rows.length)))));
+    let [x, y] = [0, 0];
+    const cells = this.rows.map((row, i) => {
+      const isNewGroup = i > 0 && this.kind.group(row) !== this.kind.group(this.rows[i - 1]);
+      if (isNewGroup || (x + 1) * pitch > width) [x, y] = [0, y + (isNewGroup ? 2 : 1)];
+      return [x++, y, row];
+    });
+    this.places = new Map(cells.map(([column, line, row]) => [`${column} ${line}`, row]));
+    [this.map.width, this.map.height] = [width * devicePixelRatio, (y + 1) * pitch * devicePixelRatio];
+    this.map.style.height = `${(y + 1) * pitch}px`;
+    const pen = this.map.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    const style = getComputedStyle(this.map);
+    const colours = new Map([...STATES].map(([state, mood]) => [state, style.getPropertyValue(`--${mood}`)]));
+    const loads = this.rows.map(this.kind.load).sort((a, b) => a - b);
+    const high = loads[Math.floor(0.95 * loads.length)] || 1;
+    for (const [column, line, row] of cells) {
+      pen.fillStyle = colours.get(row.state);
+      pen.globalAlpha = isFaulty(row) ? 1 : 0.1 + 0.45 * Math.sqrt(Math.min(this.kind.load(row) / high, 1));
+      const size = isFaulty(row) ? pitch : pitch - 1;
+      pen.fillRect(column * pitch, line * pitch, size, size);
+    }
+  }
+
+  list() {
+    const wanted = this.search.value.trim().toLowerCase();
+    const found = this.rows.filter(({ name }) => name.includes(wanted)).sort(this.kind.orders[this.order.value]);
+    const lines = found.slice(0, MOST_ROWS).map((each) =>
+      row("", cell("", each.name), cell(`dot ${STATES.get(each.state)}`, each.state),
+        ...this.kind.cells(each).map((text) => cell("number", text))));
+    fill(this.card.querySelector("tbody"), lines);
+    write(this.card.querySelector(".shown"), `${whole(lines.length)} of ${whole(this.rows.length)}`);
+  }
 }

@@ -2,6 +2,8 @@
 
 const POLL_MS = 1000;
 const TIMEOUT_MS = 10000;
+/** The tables of all links and modules are large, and are fetched less often. */
+const POLLS_PER_TABLE = 3;
 const LOAD_SECONDS = 10;
 const RATES = [
   ["events", "Collisions", ""],
@@ -12,10 +14,12 @@ const RATES = [
 ];
 /** The peaks that any beam makes, by particle code. Other channels appear below with their first candidate. */
 const MAIN_PEAKS = new Map([[310, "K⁰ₛ"], [3122, "Λ"]]);
-const MOODS = { running: "good", up: "good", done: "faint", finished: "faint", failed: "bad", silent: "bad" };
+const MOODS = { running: "good", up: "good", idle: "faint", done: "faint", finished: "faint", failed: "bad", silent: "bad" };
 
 const moodOf = (state) => MOODS[state] ?? "wary";
 const hasEnded = (status) => status.state === "done" || status.state === "failed";
+/** Between runs a service shows the last one. */
+const isOver = (status) => hasEnded(status) || status.state === "idle";
 const nameOf = (daemon) => `${daemon.role} ${daemon.id}`;
 
 /** Gives `parent` so many cards, and keeps those that it has. */
@@ -33,7 +37,8 @@ function showHeader(status, reachable) {
   document.title = `fles: ${state}`;
   write(byId("state"), state);
   byId("state").className = `pill ${mood}`;
-  write(byId("run"), status.run ? `${clock(status.run_seconds)} · run ${status.run}` : "");
+  const run = status.run_number === null ? status.run : `${status.run_number} ${status.run && `(${status.run})`}`.trim();
+  write(byId("run"), run && `${clock(status.run_seconds)} · ${status.state === "idle" ? "last run" : "run"} ${run}`);
   const notices = status.notices.map((text, i) => element("li", i === 0 && !status.healthy ? "bad" : "wary", text));
   if (cutOff) notices.unshift(element("li", "bad", "The monitor does not answer. These are its last figures."));
   fill(byId("notices"), notices);
@@ -45,11 +50,11 @@ function showRates(status, history) {
   cardsIn(byId("rates"), RATES.length, make).forEach((card, i) => {
     const [key, title, unit] = RATES[i];
     const total = status.totals[key];
-    const rate = hasEnded(status) ? total / (status.run_seconds || Infinity) : status.rates[key];
+    const rate = isOver(status) ? total / (status.run_seconds || Infinity) : status.rates[key];
     card.firstChild.replaceChildren(title, element("span", "", `${brief(total, unit)} in all`));
     fill(card.children[1], [
       element("strong", "", brief(rate, unit)),
-      element("span", "faint", hasEnded(status) ? "a second on average" : "a second"),
+      element("span", "faint", isOver(status) ? "a second on average" : "a second"),
     ]);
     card.lastChild.setAttribute("aria-label", `${title} a second, over the time of the run`);
     drawRate(card.lastChild, history.seconds, history[key]);
@@ -127,10 +132,15 @@ function loadsOf(status) {
   if (recent.length > 0 && recent[0].run !== status.run) recent.length = 0;
   while (recent.length > 1 && recent[1].run_seconds <= now - LOAD_SECONDS) recent.shift();
   if (recent.at(-1)?.run_seconds !== now) recent.push(status);
-  const then = hasEnded(status) || now - recent[0].run_seconds < 2 ? { run_seconds: 0, daemons: [] } : recent[0];
+  const then = isOver(status) || now - recent[0].run_seconds < 2 ? { run_seconds: 0, daemons: [] } : recent[0];
   const busy = new Map(then.daemons.map((daemon) => [nameOf(daemon), daemon.busy_seconds]));
   const span = now - then.run_seconds || Infinity;
   return (daemon) => Math.max(0, daemon.busy_seconds - (busy.get(nameOf(daemon)) ?? 0)) / span;
+}
+
+function resourcesOf({ role, description, threads, disk_free_bytes: free }) {
+  if (role === "worker") return `${description}, ${counted(threads, "thread")}`;
+  return free === undefined ? "" : `${brief(free, "B")} free`;
 }
 
 function showDaemons(status) {
@@ -141,7 +151,8 @@ function showDaemons(status) {
   const loadOf = loadsOf(status);
   const isSilent = (daemon) => daemon.state === "silent";
   const stateOf = (daemon) => (isSilent(daemon) ? `silent for ${Math.round(daemon.silent_seconds)} s` : daemon.state);
-  const daemons = [...status.daemons].sort((a, b) => isSilent(b) - isSilent(a));
+  const needsCare = (daemon) => isSilent(daemon) || daemon.disk_is_low === true;
+  const daemons = [...status.daemons].sort((a, b) => needsCare(b) - needsCare(a));
   const rows = daemons.map((daemon) =>
     row(
       "",
@@ -151,7 +162,7 @@ function showDaemons(status) {
       cell("number", daemon.credit ? `${daemon.credit.slots_used} / ${daemon.credit.slots}` : ""),
       cell("number", whole(daemon.slices)),
       cell("number", daemon.sent_bytes > 0 ? brief(daemon.sent_bytes, "B") : ""),
-      cell("words", daemon.role === "worker" ? `${daemon.description}, ${counted(daemon.threads, "thread")}` : ""),
+      cell(daemon.disk_is_low ? "words bad" : "words", resourcesOf(daemon)),
     ),
   );
   fill(byId("daemons").tBodies[0], rows);
@@ -183,11 +194,51 @@ function showQuality({ quality }) {
   ]);
 }
 
+const linkOverview = new Overview(byId("links"), {
+  group: () => 0,
+  load: (link) => link.bytes_per_second,
+  cells: (link) => [
+    brief(link.bytes_per_second, "B/s"),
+    `${Math.round(link.age_seconds)} s`,
+    whole(link.errors),
+    link.last_error?.replaceAll("_", " ") ?? "",
+  ],
+  orders: {
+    "Worst first": (a, b) => byState(a, b) || b.errors - a.errors,
+    "Highest rate": (a, b) => b.bytes_per_second - a.bytes_per_second,
+    "Lowest rate": (a, b) => a.bytes_per_second - b.bytes_per_second,
+    "Oldest data": (a, b) => b.age_seconds - a.age_seconds,
+  },
+});
+
+const moduleOverview = new Overview(byId("modules"), {
+  group: (module) => module.station,
+  load: (module) => module.share,
+  cells: ({ station, share, ratio }) => [
+    `station ${station}`,
+    `${threeDigits(100 * share)}%`,
+    ratio === null ? "" : `× ${threeDigits(ratio)}`,
+  ],
+  orders: {
+    "Worst first": byState,
+    "Highest share": (a, b) => b.share - a.share,
+    "Lowest share": (a, b) => a.share - b.share,
+  },
+});
+
+function showOverviews({ links, modules }, tables) {
+  const lastErrors = new Map(links.named.map((link) => [link.name, link.last_error]));
+  const linkRows = rowsOf(tables.links).map((link) => ({ ...link, last_error: lastErrors.get(link.name) }));
+  linkOverview.show(linkRows, `by eq_id; the median has ${brief(links.bytes_per_second.median, "B/s")}`);
+  const against = modules.reference_fits ? "against the reference run" : "without a reference run";
+  moduleOverview.show(rowsOf(tables.modules), `occupancy by station, ${against}`);
+}
+
 let latest = null;
 
 function show() {
   if (!latest) return;
-  const { status, history, reachable } = latest;
+  const { status, history, tables, reachable } = latest;
   showHeader(status, reachable);
   showLedger(status);
   showDaemons(status);
@@ -196,6 +247,7 @@ function show() {
   showChannels(status);
   showHistograms(status);
   showQuality(status);
+  showOverviews(status, tables);
 }
 
 async function get(path) {
@@ -204,9 +256,14 @@ async function get(path) {
   return response.json();
 }
 
+let polls = 0;
+
 async function poll() {
   try {
-    latest = { status: await get("status.json"), history: await get("history.json"), reachable: true };
+    const [status, history] = [await get("status.json"), await get("history.json")];
+    const isFresh = polls++ % POLLS_PER_TABLE !== 0 && latest?.status.run === status.run;
+    const tables = isFresh ? latest.tables : { links: await get("links.json"), modules: await get("modules.json") };
+    latest = { status, history, tables, reachable: true };
   } catch {
     if (latest) latest.reachable = false;
   }

@@ -1,4 +1,4 @@
-fles_add_test(monitor_test SOURCES site_test.cpp telemetry_test.cpp LIBRARIES fles::farm)
+fles_add_test(monitor_test SOURCES links_test.cpp occupancy_test.cpp site_test.cpp telemetry_test.cpp LIBRARIES fles::farm)
 
 # ./dev test makes that environment.
 set(sdk_python ${PROJECT_BINARY_DIR}/grafana-sdk/bin/python)
@@ -7,7 +7,7 @@ add_test(NAME Grafana.Dashboards
 set(scripted Grafana.Dashboards)
 
 find_package(Python3 3.11)
-foreach(suite Console Demo Prometheus)
+foreach(suite Console Demo Detector Prometheus)
   add_test(NAME RunningFarm.${suite}
     COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/running_farm_test.py $<TARGET_FILE:fles> ${suite})
   set_tests_properties(RunningFarm.${suite} PROPERTIES DISABLED $<NOT:$<BOOL:${Python3_FOUND}>>)

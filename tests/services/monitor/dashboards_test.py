@@ -1,7 +1,9 @@
 """Checks the dashboards against the models of Grafana's foundation SDK, which are generated from Grafana's schema."""
 
 import enum
+import importlib.metadata
 import json
+import re
 import sys
 import types
 import typing
@@ -60,6 +62,14 @@ class Dashboards(unittest.TestCase):
     def test_fit_the_schema(self) -> None:
         for path, text in self.texts.items():
             self.assertTrue(fits_schema(text), path)
+
+    def test_have_the_schema_of_the_pinned_grafana(self) -> None:
+        """Each release of the SDK is generated from the Grafana whose number it has behind the "!"."""
+        compose = (GRAFANA / "../container/compose.yaml").read_text()
+        (pinned,) = re.findall(r"image: \S*grafana/grafana:(\d+\.\d+)\.", compose)
+        self.assertIn(f"!{pinned}.", importlib.metadata.version("grafana-foundation-sdk"))
+        for path, text in self.texts.items():
+            self.assertEqual(json.loads(text)["schemaVersion"], Dashboard().schema_version, path)
 
     def test_would_not_fit_it_with_a_fault(self) -> None:
         text = self.texts[GRAFANA / "dashboards/workers.json"]

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <random>
 #include <string>
 
 #include "proto/status.pb.h"
 #include "services/monitor/histogram.hpp"
+#include "services/monitor/link_board.hpp"
 
 namespace fles::farm::test {
 
@@ -80,6 +82,79 @@ inline proto::Status made_status(std::uint64_t seconds) {
   add_daemon(status, proto::ROLE_SOURCE, 0);
   add_daemon(status, proto::ROLE_WORKER, 0);
   add_daemon(status, proto::ROLE_WORKER, 2).set_silent_seconds(8);
+  return status;
+}
+
+inline constexpr int kMadeLinks = 5000;
+inline constexpr int kMadeSources = 200;
+inline constexpr int kMadeModules = 896;
+
+/// Gives a status the links of all CBM, after 20 s. The first `silent` of every hundredth have never sent, and link
+/// 0x1007 has errors.
+inline void add_links(proto::Status& status, int silent) {
+  LinkBoard board;
+  for (int second = 1; second <= 20; ++second) {
+    for (int source = 0; source < kMadeSources; ++source) {
+      proto::LinkReport report;
+      report.set_seconds(1);
+      for (int link = source; link < kMadeLinks; link += kMadeSources) {
+        const bool is_silent = (link % 100) * 50 + link / 100 < silent;
+        report.add_links(0x1000 + link);
+        report.add_words(is_silent ? 0 : 100'000 * (1 + link % 37));
+        report.add_age_seconds(is_silent ? static_cast<float>(second) : 0);
+      }
+      if (source == 7) {
+        proto::LinkReport::Errors& errors = *report.add_errors();
+        errors.set_link(0x1007);
+        errors.set_count(2);
+        errors.set_reason(kAwkwardName);
+      }
+      board.add(report, second);
+    }
+  }
+  board.fill(status, 20);
+}
+
+/// The mean digis of a module for each one of the average. They span a factor of 55 on each station.
+inline double made_load(int module) {
+  return 4.07 * std::exp(-4.0 * (module % (kMadeModules / 8)) / (kMadeModules / 8.0));
+}
+
+inline proto::Occupancy made_occupancy(double samples_per_module) {
+  proto::Occupancy occupancy;
+  occupancy.set_layout(0x5e7);
+  for (int module = 0; module < kMadeModules; ++module)
+    occupancy.add_digis(std::llround(samples_per_module * made_load(module)));
+  return occupancy;
+}
+
+/// Module 0x10000002 and every 0x400th address after it, on eight stations.
+inline void add_modules(proto::Status& status, const proto::Occupancy& occupancy) {
+  proto::Status::Modules& modules = *status.mutable_modules();
+  modules.Clear();
+  modules.set_layout(occupancy.layout());
+  for (int module = 0; module < kMadeModules; ++module) {
+    modules.add_addresses(0x10000002 + 0x400 * module);
+    modules.add_stations(8 * module / kMadeModules);
+    modules.add_masked(false);
+  }
+  *status.mutable_quality()->mutable_occupancy() = occupancy;
+}
+
+/// That run in all CBM, as number 1234, with 3 silent links, a dead and a hot module, and a disk that runs out. Its
+/// reference is made_occupancy(4000).
+inline proto::Status made_status_of_cbm(std::uint64_t seconds) {
+  proto::Status status = made_status(seconds);
+  status.set_run_number(1234);
+  add_links(status, 3);
+  proto::Occupancy occupancy = made_occupancy(100 * static_cast<double>(seconds));
+  occupancy.set_digis(1, 0);
+  occupancy.set_digis(300, 10 * occupancy.digis(300));
+  add_modules(status, occupancy);
+  for (std::uint32_t source = 1; source < kMadeSources; ++source) add_daemon(status, proto::ROLE_SOURCE, source);
+  proto::Report& store = *add_daemon(status, proto::ROLE_STORE, 0).mutable_report();
+  store.set_disk_free_bytes(2'500'000'000);
+  store.set_disk_is_low(true);
   return status;
 }
 

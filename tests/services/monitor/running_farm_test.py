@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 import typing
 import unittest
 import urllib.error
@@ -21,6 +22,8 @@ ROOT = Path(__file__).resolve().parents[3]
 FLES = sys.argv.pop(1)
 PATIENCE_S = 120  # Only a hang takes so long.
 SKIPPED = 77
+UNSET = {"fles_run_number"}  # These runs have no number.
+OF_DETECTOR = r"fles_(?:link|module|reference)\w+"  # They need raw words and a reference run.
 Json = typing.Any
 Value = typing.TypeVar("Value")
 
@@ -221,7 +224,7 @@ class Demo(FarmTest):
         self.assertRaises(urllib.error.URLError, get, page)
 
 
-class Prometheus(FarmTest):
+class ScrapedFarm(FarmTest):
     def start_prometheus(self, target: str) -> None:
         """With the shipped files, and only their target and pace changed."""
         files = Path(shutil.copytree(ROOT / "deploy/prometheus", self.folder / "prometheus"))
@@ -238,22 +241,27 @@ class Prometheus(FarmTest):
     def values(self, query: str) -> list[float]:
         return [float(series["value"][1]) for series in self.ask("query", query=query)["result"]]
 
-    def run_panels(self, farm: str, since: float) -> dict[str, float]:
+    def run_panels(self, farm: str, since: float, *boards: str) -> dict[str, float]:
         """Demands a number from every query, and gives those of the panels that show just one."""
         figures = {}
-        for path in (ROOT / "deploy/grafana/dashboards").glob("*.json"):
-            for panel in json.loads(path.read_text())["panels"]:
+        for board in boards:
+            for panel in json.loads((ROOT / f"deploy/grafana/dashboards/{board}.json").read_text())["panels"]:
                 for target in panel["targets"]:
                     query = target["expr"].replace("$farm", farm).replace("$__rate_interval", "1m")
+                    if set(re.findall(r"fles_\w+", query)) & UNSET:
+                        continue
                     if target["instant"]:
                         (figures[panel["title"]],) = self.values(query)
                         continue
-                    found = self.ask("query_range", query=query, start=since, end=time.time(), step=1)["result"]
+                    # The last step must not lie before the last scrape.
+                    found = self.ask("query_range", query=query, start=since, end=time.time() + 1, step=1)["result"]
                     self.assertTrue(any(math.isfinite(float(y)) for each in found for _, y in each["values"]), query)
                     for label in re.findall(r"\{\{(\w+)\}\}", target["legendFormat"]):
                         self.assertTrue(any(label in each["metric"] for each in found), query)
         return figures
 
+
+class Prometheus(ScrapedFarm):
     def test_feeds_every_panel_and_agrees_with_the_ledger(self) -> None:
         since = time.time()
         scheduler = self.start("scheduler")
@@ -269,14 +277,14 @@ class Prometheus(FarmTest):
         wait_for(lambda: self.values("count(count_over_time(fles_worker_threads[1m]) > 1) == 2"))
         self.workers[1].child.kill()
         wait_for(lambda: self.values('fles_daemons_lost_total{role="worker"} == 1'))
-        self.assertEqual(self.values('{id="1", role!="store"}'), [])
+        self.assertEqual(self.values('{id="1", role!="store", __name__!~"fles_store_.*"}'), [])
         self.ctl("resume")
         self.ctl("drain")
         self.assertEqual(scheduler.wait(), 0)
         wait_for(lambda: self.values('fles_run_state{state="done"} == 1'))
 
         summary = self.summary()
-        figures = self.run_panels(monitor, since)
+        figures = self.run_panels(monitor, since, "event-rates", "workers", "data-quality")
         expected = {
             "Collisions": summary["events"],
             "Selected": summary["events_selected"],
@@ -300,8 +308,8 @@ class Prometheus(FarmTest):
         metrics = get(f"http://{monitor}/metrics")
         subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
         alerts = (ROOT / "deploy/prometheus/alerts.yml").read_text()
-        for name in set(re.findall(r"fles_\w+", alerts)):
-            self.assertTrue(self.values(name), name)
+        for name in set(re.findall(r"fles_\w+", alerts)) - UNSET:
+            self.assertTrue(re.match(OF_DETECTOR, name) or self.values(name), name)
         for name in re.findall(r"# TYPE (\w+)", metrics):
             self.assertIn(f"`{name}", (ROOT / "docs/reference/metrics.md").read_text())
 
@@ -310,8 +318,101 @@ class Prometheus(FarmTest):
             subprocess.run(["promtool", *words], cwd=ROOT / "deploy/prometheus", check=True)
 
 
+class Detector(ScrapedFarm):
+    """Short runs of raw words, against a reference at ten times their beam rate."""
+
+    def simulate(self, name: str, *options: str) -> None:
+        setup, out = f"--setup={ROOT}/config/setup.toml", f"--out={self.folder / name}"
+        done = fles("simulate", setup, out, "--format=tsa", "--threads=1", *options)
+        self.assertEqual(done.returncode, 0, done.stderr)
+
+    def configure(self, name: str, monitor: str = "") -> None:
+        """All runs have the first one's setup, which masks nothing."""
+        self.config.write_text(
+            f"""
+            input = {{ from = "{name}", setup = "reference/setup.toml" }}
+            output.folder = "{name}-run"
+            selection.keep = "selected"
+            farm = {{ sources = 2, slice_ns = 20000 }}
+            scheduler.port = {self.port}
+            worker.threads = 1
+            monitor = {{ port = 0 {monitor} }}
+            """
+        )
+
+    def run_farm(self, monitor: str = "") -> Json:
+        """Gives the run's last status, as the monitor has it if there is one."""
+        scheduler = self.start("scheduler")
+        wait_for(lambda: monitor in fles("status", "--config", str(self.config)).stdout)
+        sources = [self.start("source", "--id", id) for id in "01"]
+        for daemon in [*sources, *map(self.start, ("builder", "worker", "store")), scheduler]:
+            self.assertEqual(daemon.wait(), 0, daemon.log.read_text())
+        run = scheduler.says(r"Starting run (\w+)")
+
+        def last() -> Json:
+            status = json.loads(get(f"http://{monitor}/status.json"))
+            return status if status["run"] == run and status["state"] in ("done", "idle") else None
+
+        return wait_for(last) if monitor else None
+
+    def test_shows_faults_and_nothing_else(self) -> None:
+        self.simulate("reference", "--events=150", "--rate=1e6", "--seed=1")
+        self.simulate("sound", "--events=100", "--rate=1e5", "--seed=2")
+        hot_channels = ["--hot-channels=2e-6", "--hot-hz=5e7", "--dead-time-ns=0"]
+        self.simulate("faulty", "--events=100", "--rate=1e5", "--seed=3", *hot_channels)
+        self.configure("reference")
+        self.run_farm()
+
+        # One monitor watches both runs.
+        self.configure("sound", ', reference = "reference-run"')
+        service = self.folder / "service.toml"
+        service.write_text(self.config.read_text().replace("farm = {", "farm = { service = true,"))
+        monitor = Process(self, self.folder, FLES, "monitor", f"--config={service}").says(r"http://(\S+)/metrics")
+        status = self.run_farm(monitor)
+        self.assertEqual((status["links"]["named"], status["modules"]["named"]), ([], []))
+        self.assertGreater(status["modules"]["good"], 50)
+        summary = json.loads((self.folder / "sound/simulation.json").read_text())
+        self.assertEqual(status["links"]["bytes"], 4 * summary["counts"]["digis"])
+
+        # The run expects a link that never sends, and knows nothing of the one that has its modules.
+        mapping = self.folder / "faulty/mapping.toml"
+        mapping.write_text(mapping.read_text().replace("eq_id = 0x1006,", "eq_id = 0x2006,"))
+        self.configure("faulty")
+        since = time.time()
+        self.start_prometheus(monitor)
+        status = self.run_farm(monitor)
+        links = [(link["name"], link["state"], link["last_error"]) for link in status["links"]["named"]]
+        self.assertEqual(links, [("0x2006", "silent", "components_missing")])
+        faults = {int(module["name"], 16): module["state"] for module in status["modules"]["named"]}
+        noisy = tomllib.loads((self.folder / "faulty/setup.toml").read_text())["module"]
+        cut_off = {
+            board["address"] for board in tomllib.loads(mapping.read_text())["board"] if board["eq_id"] == 0x2006
+        }
+        hot = {module["address"] for module in noisy if module.get("masked_channels")} - cut_off
+        # The link's outer modules have too few samples to be judged so soon.
+        dead = cut_off & faults.keys()
+        self.assertTrue(hot and dead)
+        self.assertEqual(faults, dict.fromkeys(hot, "hot") | dict.fromkeys(dead, "dead"))
+
+        wait_for(lambda: self.values('count_over_time(fles_module_fault{state="dead"}[1m]) > 1'))
+        wait_for(lambda: self.values(f'fles_modules{{state="hot"}} == {len(hot)}'))
+        wait_for(lambda: self.values("count_over_time(fles_link_silent[1m]) > 1 and fles_link_silent == 1"))
+        figures = self.run_panels(monitor, since, "detector")
+        self.assertEqual((figures["Links"], figures["Silent links"]), (status["links"]["count"], 1))
+        for name in set(re.findall(OF_DETECTOR, (ROOT / "deploy/prometheus/alerts.yml").read_text())):
+            self.assertTrue(self.values(name), name)
+
+    def test_refuses_a_reference_that_is_too_short(self) -> None:
+        done = fles("farm", "--simulate", "--events=10", "--threads=1", f"--out={self.folder}/short")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.config.write_text(self.config.read_text().replace("monitor = {", 'monitor = { reference = "short",'))
+        refused = fles("monitor", "--config", str(self.config))
+        self.assertEqual(refused.returncode, 1)
+        self.assertRegex(refused.stderr, r"^fles: monitor.reference .*/short: the run .* too short")
+
+
 if __name__ == "__main__":
-    if "Prometheus" in sys.argv and not (shutil.which("prometheus") and shutil.which("promtool")):
+    if {"Prometheus", "Detector"} & set(sys.argv) and not (shutil.which("prometheus") and shutil.which("promtool")):
         print("prometheus is not installed")
         sys.exit(SKIPPED)
     unittest.main()

@@ -24,7 +24,7 @@ bool is_installed(const std::string& program, const Scratch& scratch) {
 }
 
 std::string served(const proto::Status& status, std::string_view path) {
-  Site site;
+  Site site(made_occupancy(4000));
   site.post({status});
   return site.get(path).body;
 }
@@ -59,7 +59,7 @@ TEST(Metrics, HoldTheFiguresOfTheStatus) {
 TEST(Metrics, FollowTheNamingRulesWhateverPeersAreCalled) {
   const Scratch scratch;
   if (!is_installed("promtool", scratch)) GTEST_SKIP() << "promtool is not installed";
-  for (const proto::Status& status : {proto::Status(), made_status(10)}) {
+  for (const proto::Status& status : {proto::Status(), made_status(10), made_status_of_cbm(10)}) {
     const std::string file = scratch.write("metrics", served(status, "/metrics"));
     const auto check = run_process({"sh", "-c", "promtool check metrics < \"$0\"", file}, scratch);
     EXPECT_EQ(check.status, 0) << check.out << check.err;
@@ -82,6 +82,88 @@ TEST(Metrics, KeepTheirCountsWhileTheSchedulerRestarts) {
   site.post({});
   EXPECT_THAT(site.get("/metrics").body, AllOf(HasSubstr("\nfles_events_total 1000\n"), Not(HasSubstr(R"(id="2")")),
                                                HasSubstr(R"(fles_run_state{state="waiting"} 1)")));
+}
+
+TEST(Metrics, NameFaultyLinksModulesAndDisks) {
+  const std::string metrics = served(made_status_of_cbm(10), "/metrics");
+  for (const char* line : {
+           R"(fles_run_number 1234)",
+           R"(fles_links{state="good"} 4996)",
+           R"(fles_links{state="silent"} 3)",
+           R"(fles_links_bytes_per_second{rank="most"} 14800000)",
+           R"(fles_link_silent{link="0x1064"} 1)",
+           R"(fles_link_data_age_seconds{link="0x1064"} 20)",
+           R"(fles_link_failing{link="0x1007"} 1)",
+           R"(fles_link_errors_total{link="0x1007"} 40)",
+           R"(fles_link_bytes_total{link="0x1007"} 64000000)",
+           R"(fles_reference_fits 1)",
+           R"(fles_modules{state="good"} 894)",
+           R"(fles_module_fault{module="0x10000402",station="0",state="dead"} 1)",
+           R"(fles_module_fault{module="0x1004b002",station="2",state="hot"} 1)",
+           R"(fles_module_occupancy_ratio{module="0x10000402",station="0"} 0)",
+           R"(fles_store_disk_free_bytes{id="0"} 2500000000)",
+           R"(fles_store_disk_low{id="0"} 1)",
+       }) {
+    EXPECT_THAT(metrics, HasSubstr(std::string("\n") + line + "\n"));
+  }
+}
+
+std::size_t count_in_text(const std::string& text, std::string_view part) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
+TEST(Metrics, StayFewWhenThousandsOfLinksFail) {
+  proto::Status status = made_status(10);
+  add_links(status, 3000);
+  proto::Occupancy occupancy = made_occupancy(1000);
+  for (int module = 0; module < 400; ++module) occupancy.set_digis(module, 0);
+  add_modules(status, occupancy);
+  for (std::uint32_t link = 0; link < kMadeLinks; ++link)
+    (*status.mutable_times()->mutable_incomplete_seconds_by_link())[link] = link;
+  keep_worst_links(*status.mutable_times());
+  const std::string metrics = served(status, "/metrics");
+  EXPECT_EQ(count_in_text(metrics, "{link="), 6 * kMostNamed);
+  EXPECT_EQ(count_in_text(metrics, "{module="), 3 * kMostNamed);
+  EXPECT_THAT(metrics, AllOf(HasSubstr("\nfles_links{state=\"silent\"} 3000\n"),
+                             HasSubstr("\nfles_modules{state=\"dead\"} 400\n"),
+                             HasSubstr("\nfles_link_incomplete_seconds_total{link=\"0x1387\"} 4999\n")));
+}
+
+proto::Status status_in(proto::Status::State state) {
+  proto::Status status;
+  status.set_state(state);
+  return status;
+}
+
+TEST(Service, ShowsTheLastRunWhileIdleAndNothingOfItInTheNext) {
+  Site site(made_occupancy(4000));
+  proto::Status first = made_status_of_cbm(100);
+  site.post({first});
+  first.set_state(proto::Status::STATE_FAILED);
+  first.set_failure("no store");
+  site.post({first});
+  site.post({status_in(proto::Status::STATE_IDLE)});
+  EXPECT_THAT(site.get("/metrics").body,
+              AllOf(HasSubstr("\nfles_run_state{state=\"idle\"} 1\n"), HasSubstr("\nfles_run_failed 1\n"),
+                    HasSubstr("\nfles_events_total 10000\n")));
+  EXPECT_THAT(site.get("/status.json").body, HasSubstr(R"("notices":["The last run has failed: no store"])"));
+  EXPECT_EQ(site.get("/healthz").code, 200);
+  site.post({status_in(proto::Status::STATE_IDLE), 5});
+  EXPECT_EQ(site.get("/healthz").code, 503);
+
+  // The next is older at its first status than the last was at its end, and has no links, modules or channels.
+  proto::Status next = made_status(200);
+  next.set_run(0xdef);
+  next.clear_channels();
+  Site fresh(made_occupancy(4000));
+  for (const proto::Status& status : {status_in(proto::Status::STATE_WAITING), next}) {
+    site.post({status});
+    fresh.post({status});
+    for (const char* path : {"/metrics", "/status.json", "/history.json", "/links.json", "/modules.json"})
+      EXPECT_EQ(site.get(path).body, fresh.get(path).body) << path;
+  }
 }
 
 TEST(Health, IsBadWhenTheRunHasFailedOrTheSchedulerIsSilent) {
@@ -134,6 +216,21 @@ TEST(Notices, NameWhatIsAmiss) {
   EXPECT_THAT(notices_of({{}, 5}), ElementsAre("Waiting for the scheduler."));
 }
 
+TEST(Notices, NameLinksModulesAndDisks) {
+  EXPECT_THAT(served(made_status_of_cbm(10), "/status.json"),
+              AllOf(HasSubstr("The disk of store 0 is running out: 2.5 GB are free."),
+                    HasSubstr("No data from 3 links: 0x1000, 0x1064, 0x10c8."),
+                    HasSubstr("Errors in the last minute on 1 link: 0x1007."),
+                    HasSubstr("1 module is dead: 0x10000402."), HasSubstr("1 module is hot: 0x1004b002.")));
+  proto::Status other_setup = made_status_of_cbm(10);
+  other_setup.mutable_modules()->set_layout(1);
+  EXPECT_THAT(served(other_setup, "/status.json"),
+              AllOf(HasSubstr("a setup with other modules"), Not(HasSubstr("is dead"))));
+  EXPECT_THAT(status_text({other_setup}, {}),
+              AllOf(testing::StartsWith("Run 1234 (0000000000000abc): running"),
+                    HasSubstr("\nLinks: 5000, 3 silent, 1 failing;"), HasSubstr("  2.5 GB free\n")));
+}
+
 TEST(StatusText, IsATableWithoutControlCharacters) {
   proto::Status status = made_status(70);
   status.set_course(proto::Status::COURSE_PAUSED);
@@ -171,11 +268,12 @@ TEST(WebServer, AnswersOnlyToItsOwnNames) {
 
 /// The page as Chromium has it after some polls. The run moves on by ten seconds with each of the first three.
 /// After that the monitor stands still, or is gone.
-std::string page_in_browser(bool monitor_stays, const Scratch& scratch) {
-  Site site;
+std::string page_in_browser(bool monitor_stays, const Scratch& scratch,
+                            proto::Status (*status_at)(std::uint64_t) = made_status) {
+  Site site(made_occupancy(4000));
   std::atomic<std::uint64_t> polls = 0;
   const WebServer server("127.0.0.1", 0, [&](std::string_view path) {
-    if (path == "/status.json" && ++polls <= 3) site.post({made_status(10 * polls)});
+    if (path == "/status.json" && ++polls <= 3) site.post({status_at(10 * polls)});
     return polls <= 3 || monitor_stays ? site.get(path) : Response{502, "text/plain", ""};
   });
   // Its sandbox does not start as root or in a container. The page is ours, and no name resolves.
@@ -214,9 +312,28 @@ TEST(LivePage, FollowsARunInABrowser) {
   }
   EXPECT_THAT(page, Not(HasSubstr("id=\"injected\"")));
   EXPECT_THAT(page, Not(HasSubstr("NaN")));
-  std::size_t curves = 0;
-  for (std::size_t at = 0; (at = page.find("class=\"curve\"", at)) != std::string::npos; ++at) ++curves;
-  EXPECT_EQ(curves, 5 + 3);
+  EXPECT_EQ(count_in_text(page, "class=\"curve\""), 5 + 3);
+  EXPECT_THAT(page, HasSubstr("id=\"links\" class=\"card\" hidden"));
+}
+
+TEST(LivePage, ListsTheWorstOfThousandsOfLinksAndModules) {
+  const Scratch scratch;
+  if (!is_installed("chromium", scratch)) GTEST_SKIP() << "chromium is not installed";
+  const std::string page = page_in_browser(true, scratch, made_status_of_cbm);
+  for (const char* part : {
+           "run 1234 (0000000000000abc)",
+           ">4,996 good<",
+           "<tbody><tr><td>0x1000</td><td class=\"dot bad\">silent</td><td class=\"number\">0 B/s</td>",
+           "<td>0x1007</td><td class=\"dot wary\">failing</td><td class=\"number\">3.2 MB/s</td>",
+           "100 of 5,000",
+           "<tbody><tr><td>0x10000402</td><td class=\"dot bad\">dead</td>",
+           ">× 10<",
+           "<td class=\"words bad\">2.5 GB free</td>",
+       }) {
+    EXPECT_THAT(page, HasSubstr(part));
+  }
+  EXPECT_THAT(page, AllOf(Not(HasSubstr("id=\"injected\"")), Not(HasSubstr("NaN"))));
+  EXPECT_LT(count_in_text(page, "<tr"), 500);
 }
 
 TEST(LivePage, SaysWhenTheMonitorIsGone) {
