@@ -6,6 +6,7 @@
 #include "io/text/table_reader.hpp"
 #include "services/store/result_file.hpp"
 #include "services/store/series.hpp"
+#include "services/transport/observer.hpp"
 #include "tests/io/flesnet/archives.hpp"
 #include "tests/services/farm/fixture.hpp"
 
@@ -81,25 +82,32 @@ class Storage : public FarmTest {
     return scratch.write(name, io::flesnet::test::Speller().tsa(timeslices));
   }
 
-  void run_on(const std::string& command, const std::string& input) const {
+  void run_on(const std::string& command, const std::string& input, std::uint64_t slice_ns = 100'000) const {
     run({command, "--setup", scratch / "set/setup.toml", "--mapping", scratch / "set/mapping.toml", input, "--out",
-         scratch / command, "--backend", "simd", "--slice-ns", "100000"});
+         scratch / command, "--backend", "simd", "--slice-ns", std::to_string(slice_ns)});
   }
 
   fs::path folder = scratch / "farm";
 };
 
-TEST_F(Storage, ARestartedStoreGoesOnWithoutItsClosedFiles) {
+TEST_F(Storage, AStoreReportsItsDiskAndGoesOnWithoutItsClosedFiles) {
   write_collisions(60);
   Config config = example_config();
   config.input = {setup_file, {hits_file}};
   config.farm = {.slice_ns = 1, .timeout_s = 100};
-  config.store.file_mb = 1;
+  config.store = {.file_mb = 1, .least_free_mb = 1'000'000'000};
   Process& scheduler = start("scheduler", config);
   for (const char* role : {"source", "builder"}) start(role, config, {"--id", "0"});
   Process& store = start("store", config, {"--id", "0"});
   Process& worker = start("worker", config, {"--id", "0"}, "freeze=50");
   wait_until([&] { return is_frozen(worker.pid()) && fs::exists(folder / "store-0_0001.fles"); });
+  Observer observer(config);
+  wait_until([&] {
+    observer.update(kTick);
+    return std::ranges::any_of(observer.status().daemons(), [](const proto::Status::Daemon& daemon) {
+      return daemon.report().disk_is_low() && daemon.report().disk_free_bytes() > 0;
+    });
+  });
   store.signal(SIGKILL);
   store.wait();
   fs::rename(folder / "store-0.fles", scratch / "tape");
@@ -152,6 +160,25 @@ TEST_F(Storage, ARepairRedoesFailedSlicesOnceAndChangesNoFile) {
   EXPECT_THAT(output_of(repair({scratch / "moved.csv"})), HasSubstr("Repaired:   0 slices"));
   EXPECT_EQ(names_in(folder), repaired);
   EXPECT_THAT(output_of({"verify", folder}), HasSubstr("repair-1.fles"));
+}
+
+TEST_F(Storage, ARepairAddsASourceThatWasMissing) {
+  write_collisions(8);
+  Config config = example_config();
+  config.input = {setup_file, {hits_file}};
+  config.farm = {.sources = 2, .slice_ns = 1, .timeout_s = 20};
+  config.source = {.pace = static_cast<double>(window_ns) * 10e-9, .timeout_s = 0.1};
+  Process& scheduler = start("scheduler", config);
+  const Process& late = start("source", config, {"--id", "1"});
+  scheduler.wait_for_output("source 1 has joined");
+  late.signal(SIGSTOP);
+  for (const char* role : {"source", "builder", "store", "worker"}) start(role, config, {"--id", "0"});
+  ASSERT_EQ(scheduler.wait(), 0) << scheduler.errors();
+
+  EXPECT_THAT(output_of(repair()), HasSubstr("Repaired:   8 slices"));
+  run(job("reco", "reco"));
+  expect_export_equals_reco();
+  EXPECT_THAT(contents(folder / "ledger.csv"), HasSubstr("repaired; it was incomplete (source_missing)"));
 }
 
 TEST_F(Storage, ARepairThatIsKilledCanBeRepeated) {
@@ -209,6 +236,19 @@ TEST_F(Storage, ARepairFillsWhatTheRunLackedAsFarAsTheArchivesGo) {
   expect_export_equals_reco({"hits.csv"});
   EXPECT_THAT(contents(folder / "ledger.csv"), HasSubstr("repaired; it was lost (timeslices_missing)"));
   EXPECT_THAT(output_of(repair({scratch / "all.tsa"})), HasSubstr("To redo:    0 slices"));
+}
+
+TEST_F(Storage, ARepairAlsoRedoesTheSlicesWhoseHaloLackedData) {
+  const Timeslices all = simulate("set", "1");
+  Timeslices seen = all;
+  seen.erase(seen.begin() + 3);
+  run_on("farm", archive("seen.tsa", seen), all[3].duration_ns);
+  run_on("reco", archive("all.tsa", all));
+  // The halo of the lost time is not in this archive.
+  EXPECT_THAT(output_of(repair({archive("one.tsa", {all[3]})})), HasSubstr("do not cover"));
+  run(repair({scratch / "all.tsa"}));
+  expect_export_equals_reco({"hits.csv"});
+  EXPECT_THAT(contents(folder / "ledger.csv"), HasSubstr("repaired; it was done beside a loss"));
 }
 
 }  // namespace

@@ -161,6 +161,20 @@ TEST_F(SeriesTest, GoesOnAfterAKillAtAnyMomentWithoutTheListedFiles) {
   }
 }
 
+// Never regenerate these files: they stand for an unfinished run with a repair, as users have kept it.
+TEST_F(SeriesTest, GoesOnWithAStoredManifestCheckpointAndRepair) {
+  fs::copy(FLES_SOURCE_DIR "/tests/services/farm/store-v3-series", folder);
+  EXPECT_EQ(faults_of(folder), "");
+  move_listed_files(folder, tape);
+  ASSERT_FALSE(fs::exists(series.file(0)));
+  finish_run();
+  move_listed_files(tape, folder);
+  EXPECT_THAT(exported(folder),
+              testing::ContainsRegex("\n2,done,3000,4000,[^\n]*it was dropped[^\n]*\n2,done,4000,5000,"));
+  EXPECT_THAT(contents(scratch / "out/summary.json"),
+              testing::AllOf(HasSubstr(R"("slices_done": 12,)"), HasSubstr(R"("slices_repaired": 1,)")));
+}
+
 TEST_F(SeriesTest, AStoreWithoutItsCheckpointNeedsItsFiles) {
   const std::string expected = expected_export();
   finish_run();
