@@ -16,6 +16,8 @@ namespace {
 constexpr std::uint64_t kLeastSamplesOfReference = 10;
 /// A module with a fortieth of the average is then known to a tenth.
 constexpr std::uint64_t kMostSamplesOfReference = 4000;
+/// A run that has no samples after so many digis will have none, and may be terabytes long.
+constexpr std::uint64_t kMostDigisWithoutSamples = 200'000'000;
 
 std::uint64_t samples_per_module(const proto::Occupancy& occupancy) {
   const auto& digis = occupancy.digis();
@@ -24,12 +26,15 @@ std::uint64_t samples_per_module(const proto::Occupancy& occupancy) {
 
 proto::Occupancy sum_samples(StoredRun& run) {
   proto::Occupancy sum;
-  while (samples_per_module(sum) < kMostSamplesOfReference) {
+  std::uint64_t digis_without_samples = 0;
+  while (samples_per_module(sum) < kMostSamplesOfReference && digis_without_samples < kMostDigisWithoutSamples) {
     const proto::Record* const record = run.next();
     if (record == nullptr) break;
-    if (!record->result().slice().missing_sources().empty()) continue;
+    const proto::SliceResult& result = record->result();
+    if (!result.slice().missing_sources().empty() || result.counts().tracks() == 0) continue;
     proto::Quality quality;
-    if (!quality.ParseFromString(record->result().quality())) run.place().fail("the summary of its quality is damaged");
+    if (!quality.ParseFromString(result.quality())) run.place().fail("the summary of its quality is damaged");
+    digis_without_samples = quality.has_occupancy() ? 0 : digis_without_samples + result.hit_finding().digis();
     if (!quality.has_occupancy()) continue;
     sum.set_layout(quality.occupancy().layout());
     add(*sum.mutable_digis(), quality.occupancy().digis());
@@ -44,7 +49,7 @@ proto::Occupancy read_samples(const std::filesystem::path& folder) {
   if (!run.opening().has_digi_halo_ns()) throw io::FileError(folder, "the run's input was hits, which name no module");
   proto::Occupancy sum = sum_samples(run);
   if (sum.digis().empty())
-    throw io::FileError(folder, "the run holds no occupancy; it is too short, or of an earlier version of fles");
+    throw io::FileError(folder, "the run holds no occupancy; it is too short, had no beam, or is of an earlier fles");
   if (samples_per_module(sum) < kLeastSamplesOfReference) {
     throw io::FileError(folder, fmt::format("the run is too short: it has {} samples a module, and {} are needed",
                                             samples_per_module(sum), kLeastSamplesOfReference));

@@ -29,7 +29,7 @@ io::Piece piece_of(const WordsByLink& words) {
 /// A scheduler's board, and a clock that moves by hand.
 class Links : public testing::Test {
  protected:
-  void read(LinkWatch& source, const WordsByLink& words, const std::vector<Loss>& losses = {}) {
+  void read(LinkWatch& source, const WordsByLink& words, const std::vector<Loss>& losses = {}) const {
     source.add(piece_of(words), losses, seconds_);
   }
 
