@@ -31,6 +31,7 @@ class Peers {
     *hello.mutable_windows() = proto::encode(grid_);
     hello.set_setup_checksum(proto::checksum_of(setup));
     hello.set_menu_checksum(proto::checksum_of(options.menu));
+    hello.set_program_version(FLES_VERSION);
     hello.set_keep_selected(true);
     hello.set_reading(farm::describe_reading(config));
     *hello.mutable_input() = farm::inputs_of(config.input, setup, farm::Scrutiny::kClose);
@@ -91,6 +92,7 @@ class Peers {
     if (order.has_stop()) throw std::runtime_error("the scheduler of the benchmark says: " + order.stop().failure());
     peer.envelope.set_run(order.run());
     peer.envelope.set_epoch(order.epoch());
+    if (order.ticket() != 0) peer.envelope.set_ticket(order.ticket());
     peer.joined |= order.has_start();
     proto::Message answer = peer.envelope;
     if (order.has_read()) {
@@ -117,6 +119,7 @@ class Peers {
     for (std::int64_t count = 0; count < kWindowsAhead; ++count) {
       announcement.add_windows(windows_++);
       announcement.add_hits(1);
+      announcement.add_lengths(1);
     }
     announcement.set_complete_until_ns(grid_.core(windows_).begin_ns);
     source.socket.send(message);

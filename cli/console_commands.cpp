@@ -1,6 +1,7 @@
 #include "cli/console_commands.hpp"
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <map>
 #include <memory>
 #include <optional>
@@ -49,32 +50,56 @@ void add_status_command(CLI::App& program) {
   command.callback([contact, options] { farm::show_status(contact->read(), *options, contact->timeout_s); });
 }
 
+/// CLI11 would take 0123 for octal.
+std::uint64_t run_number_in(const std::string& text) {
+  std::int64_t number = 0;
+  const char* const end = text.data() + text.size();
+  if (const auto [rest, error] = std::from_chars(text.data(), end, number);
+      error != std::errc() || rest != end || number < 1)
+    throw CLI::ValidationError("--run", "expected a decimal number from 1 on");
+  return static_cast<std::uint64_t>(number);
+}
+
 void add_ctl_command(CLI::App& program) {
   using proto::Control;
-  const std::map<std::string, Control::Command> commands{{"pause", Control::COMMAND_PAUSE},
+  const std::map<std::string, Control::Command> commands{{"start", Control::COMMAND_START},
+                                                         {"pause", Control::COMMAND_PAUSE},
                                                          {"resume", Control::COMMAND_RESUME},
                                                          {"drain", Control::COMMAND_DRAIN},
                                                          {"stop", Control::COMMAND_STOP}};
   struct Options {
     std::string name;
     std::optional<std::uint32_t> worker;
+    std::string run;
+    bool resume = false;
   };
   const auto options = std::make_shared<Options>();
-  CLI::App& command = *program.add_subcommand("ctl", "Pause, resume, drain or stop a running farm");
+  CLI::App& command = *program.add_subcommand("ctl", "Start, pause, resume, drain or stop a farm's run");
   command
       .add_option("COMMAND", options->name,
-                  "pause: start no new slice; resume: go on; drain: finish what has been taken in, and end the run; "
+                  "start: let a service begin a run; pause: start no new slice; resume: go on; drain: finish what has "
+                  "been taken in, and end the run; "
                   "stop: drop the open slices, and end the run")
       ->required()
       ->check(CLI::IsMember(commands));
   command.add_option("--worker", options->worker, "With drain: only this worker finishes its slices and leaves")
       ->check(CLI::Range(0U, farm::kMaxDaemons - 1).description(""))
       ->type_name("ID");
+  CLI::Option* const run =
+      command.add_option("--run", options->run, "With start: the run's decimal number")->type_name("NUMBER");
+  command.add_flag("--resume", options->resume, "With start: go on with that run, as it was configured then")
+      ->needs(run);
   const auto contact = add_contact_options(command);
-  command.footer("Example:\n  fles ctl pause --config farm.toml\n  fles ctl drain --worker 3 --scheduler node7:5550");
+  command.footer(
+      "Example:\n  fles ctl start --run 1234 --config farm.toml\n  fles ctl pause --config farm.toml\n  fles ctl drain "
+      "--worker 3 --scheduler node7:5550");
   command.callback([commands, options, contact] {
     if (options->worker && options->name != "drain") throw CLI::ValidationError("--worker", "it goes only with drain");
+    if (options->run.empty() == (options->name == "start"))
+      throw CLI::ValidationError("--run", "start needs it, and no other command takes it");
     Control control;
+    if (!options->run.empty()) control.set_number(run_number_in(options->run));
+    control.set_resume(options->resume);
     control.set_command(commands.at(options->name));
     if (options->worker) control.set_worker(*options->worker);
     farm::send_command(contact->read(), control, contact->timeout_s);

@@ -19,9 +19,12 @@
 #include "services/runtime/run_failed.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/scheduler/scheduler.hpp"
+#include "services/service/daemon.hpp"
+#include "services/service/service.hpp"
 #include "services/source/source.hpp"
 #include "services/store/export.hpp"
 #include "services/store/store.hpp"
+#include "services/transport/roles.hpp"
 #include "services/worker/worker.hpp"
 
 namespace fles::cli {
@@ -99,7 +102,7 @@ void add_farm_command(CLI::App& program) {
   const auto add_count = [&](const std::string& name, std::uint32_t& count, const std::string& help) {
     command.add_option(name, count, help)->check(CLI::Range(1U, kMaxLocalDaemons).description(""))->default_str("1");
   };
-  add_count("--sources", config->farm.sources, "Processes that each send a part of the stations");
+  add_count("--sources", config->farm.sources, "Processes that each send a part of the links or stations");
   add_count("--builders", config->farm.builders, "Processes that join the parts into time slices");
   add_count("--workers", config->farm.workers, "Processes that reconstruct and select");
   add_count("--stores", config->farm.stores, "Processes that write the results");
@@ -190,7 +193,7 @@ struct DaemonOptions {
 };
 
 CLI::App& add_daemon(CLI::App& program, const std::string& name, const std::string& job,
-                     const std::function<void(const farm::Config&)>& run) {
+                     const std::function<void(const DaemonOptions&)>& run) {
   const auto options = std::make_shared<DaemonOptions>();
   CLI::App& command = *program.add_subcommand(name, job)->group("Daemons");
   command.add_option("--config", options->file, "The farm's TOML file")->required()->type_name("FILE");
@@ -203,7 +206,7 @@ CLI::App& add_daemon(CLI::App& program, const std::string& name, const std::stri
     command.add_option("--sub-farm", options->sub_farm, "Its sub-farm, in place of the file's")->type_name("NAME");
   }
   command.footer("Example:\n  fles " + name + " --config config/farm.toml");
-  command.callback([options, run] { run(options->read()); });
+  command.callback([options, run] { run(*options); });
   return command;
 }
 
@@ -212,19 +215,24 @@ CLI::Option& add_id(CLI::App& command, Id& id, const std::string& help) {
   return *command.add_option("--id", id, help)->check(CLI::Range(0U, farm::kMaxDaemons - 1).description(""));
 }
 
-void add_numbered_daemon(CLI::App& program, const std::string& name, const std::string& job,
+void add_numbered_daemon(CLI::App& program, proto::Role role, const std::string& job,
                          void (*run)(const farm::Config&, std::uint32_t)) {
+  const std::string name = farm::name_of(role);
   const auto id = std::make_shared<std::uint32_t>(0);
-  CLI::App& command = add_daemon(program, name, job, [id, run](const farm::Config& config) { run(config, *id); });
+  CLI::App& command = add_daemon(program, name, job, [role, id, run](const DaemonOptions& options) {
+    farm::run_daemon(options.read(), role, *id, [&](const farm::Config& config) { run(config, *id); });
+  });
   add_id(command, *id, "Its number among the " + name + "s, from 0").default_str("0");
 }
 
 void add_worker(CLI::App& program) {
   const auto id = std::make_shared<std::optional<std::uint32_t>>();
   const auto threads = std::make_shared<std::optional<int>>();
-  const auto run = [id, threads](farm::Config config) {
+  const auto run = [id, threads](const DaemonOptions& options) {
+    farm::Config config = options.read();
     if (*threads) config.worker.resources.threads = **threads;
-    farm::run_worker(config, *id);
+    farm::run_daemon(config, proto::ROLE_WORKER, *id,
+                     [&](const farm::Config& of_run) { farm::run_worker(of_run, *id); });
   };
   CLI::App& command = add_daemon(program, "worker", "Reconstruct and select the collisions of time slices", run);
   command.add_option("--threads", *threads, "CPU threads, in place of the file's")
@@ -235,7 +243,12 @@ void add_worker(CLI::App& program) {
 void add_scheduler(CLI::App& program) {
   const auto options = std::make_shared<farm::SchedulerOptions>();
   CLI::App& command = add_daemon(program, "scheduler", "Cut time into slices and hand them out by credit",
-                                 [options](const farm::Config& config) { farm::run_scheduler(config, *options); });
+                                 [options](const DaemonOptions& daemon) {
+                                   const farm::Config config = daemon.read();
+                                   if (!config.farm.service) return farm::run_scheduler(config, *options);
+                                   farm::run_service(
+                                       config, [&] { return daemon.read(); }, *options);
+                                 });
   add_overwrite_option(command, options->overwrite);
   CLI::Option* resume = command.add_flag("--resume", options->resume, "Finish the run that is in the stores' files")
                             ->excludes("--overwrite");
@@ -253,12 +266,14 @@ void add_farm_commands(CLI::App& program) {
   add_farm_command(program);
   add_demo_command(program);
   add_export_command(program);
-  add_numbered_daemon(program, "source", "Send the hits or digis of some stations as microslices", farm::run_source);
-  add_numbered_daemon(program, "builder", "Join microslices into overlapping time slices", farm::run_builder);
+  add_numbered_daemon(program, proto::ROLE_SOURCE, "Send the data of some links or stations as microslices",
+                      farm::run_source);
+  add_numbered_daemon(program, proto::ROLE_BUILDER, "Join microslices into overlapping time slices", farm::run_builder);
   add_scheduler(program);
   add_worker(program);
-  add_numbered_daemon(program, "store", "Commit results to disk", farm::run_store);
-  add_daemon(program, "monitor", "Serve the farm's live page and metrics", farm::run_monitor);
+  add_numbered_daemon(program, proto::ROLE_STORE, "Commit results to disk", farm::run_store);
+  add_daemon(program, "monitor", "Serve the farm's live page and metrics",
+             [](const DaemonOptions& options) { farm::run_monitor(options.read()); });
 }
 
 }  // namespace fles::cli

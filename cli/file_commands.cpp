@@ -104,7 +104,7 @@ void add_unpack_command(CLI::App& program) {
   CLI::App& command = *program.add_subcommand("unpack", "Write the STS digis of flesnet's raw data as a table");
   command
       .add_option("INPUT", options->inputs,
-                  ".tsa or .msa files, sequences such as run_%n.tsa, or a publisher's tcp://HOST:PORT")
+                  ".tsa or .msa files, sequences such as run_%n.tsa, or live data at tcp://HOST:PORT or shm://NAME")
       ->required()
       ->type_name("FILE");
   command.add_option("--mapping", options->mapping, "The cabling")->required()->type_name("FILE");

@@ -156,7 +156,7 @@ void add_input_options(CLI::App& command, farm::InputChoice& input) {
   command
       .add_option("INPUT", input.from,
                   "A table of hits, a slice file, a folder from `fles simulate`, flesnet's .tsa or .msa files (%n "
-                  "stands for a number), or its publisher at tcp://HOST:PORT")
+                  "stands for a number), or live data at tcp://HOST:PORT or shm://NAME")
       ->check(refuse_empty_name)
       ->type_name("");
   command

@@ -24,7 +24,7 @@ struct Format {
   std::string_view name;
 };
 
-inline constexpr Format kWire{"FLSW", 4, "message"};
+inline constexpr Format kWire{"FLSW", 5, "message"};
 
 [[nodiscard]] std::string write_header(const Format& format, const google::protobuf::MessageLite& message,
                                        std::span<const Bytes> frames);

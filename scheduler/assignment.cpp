@@ -23,7 +23,7 @@ std::size_t Policy::sub_farm_named(const std::string& name) {
 }
 
 bool Policy::wants_slice() const {
-  return !paused_ && workers_.slots() > 0 && open_.size() - dropped_ < workers_.slots() + builders_.size();
+  return !paused_ && workers_.slots() > 0 && open_.size() - dropped_ - set_back_ < workers_.slots() + builders_.size();
 }
 
 void Policy::cut_slices() {
@@ -70,7 +70,7 @@ void Policy::assign_builders() {
     builders_.charge(*open.builder, open.slice.number, open.bytes);
     ++sub_farms_[builders_.at(*open.builder).sub_farm].building;
     open.building_since = now_;
-    open.slice.missing |= slicer_.excused();
+    do_without_excused(open.slice);
     enqueue(open, nullptr);
     press(open);
   }
@@ -181,7 +181,8 @@ void Policy::start_attempt(OpenSlice& open, Id worker, bool alone) {
   enqueue(open, nullptr);
   open.repeat_s = plan_.timing.repeat_s;
   open.repeat_at = now_ + open.repeat_s;
-  if (has_store(open)) orders_.emplace_back(ProcessOrder{worker, *open.builder, open.slice, open.attempts});
+  if (find_store(open))
+    orders_.emplace_back(ProcessOrder{worker, *open.builder, open.slice, open.attempts, open.store.value()});
 }
 
 }  // namespace fles::scheduler

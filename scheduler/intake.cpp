@@ -31,43 +31,54 @@ TimeRange Intake::unneeded_in(const Stretch& settled) const {
 
 void Intake::check(double now) {
   if (abandoned_) return;
-  SourceMask overdue = 0;
+  Sources overdue;
+  std::int64_t foremost_ns = kStartOfTime;
+  for (Id source = 0; source < sources_.size(); ++source) {
+    if (const std::int64_t ns = slicer_.announced_until_ns(source); ns != kEndOfTime)
+      foremost_ns = std::max(foremost_ns, ns);
+  }
+
   bool any_left = false;
   for (Id source = 0; source < sources_.size(); ++source) {
-    if (is_overdue(source, now)) {
-      overdue |= bit_of(source);
+    if (is_overdue(source, foremost_ns, now)) {
+      overdue.insert(source);
     } else {
       any_left |= sources_[source].present;
     }
   }
-  slicer_.excuse(any_left ? overdue : 0);
+  slicer_.excuse(any_left ? std::move(overdue) : Sources());
 }
 
-bool Intake::is_overdue(Id source, double now) {
+bool Intake::is_overdue(Id source, std::int64_t foremost_ns, double now) {
   Source& state = sources_[source];
   if (!state.present) {
-    return (slicer_.excused() & bit_of(source)) != 0 || now - state.behind_since >= plan_.timing.source_s;
+    return slicer_.excused().contains(source) || now - state.behind_since >= plan_.timing.source_s;
   }
   // A replay waits for a source that lives, however slow: the result must not depend on that.
   if (!plan_.backlog_hits) return false;
-  if (slicer_.announced_until_ns(source) >= state.behind_ns) {
+  const std::int64_t own_ns = slicer_.announced_until_ns(source);
+  // Build nodes take turns, so one is late only if the slices wait for it while others get their timeslices.
+  const bool held_up = std::exchange(state.holds_up, own_ns <= slicer_.complete_until_ns());
+  const bool is_not_missed = !held_up || !state.holds_up || foremost_ns == state.behind_ns;
+  const bool keeps_up = own_ns >= state.behind_ns || (plan_.division == Division::kTimeslices && is_not_missed);
+  if (keeps_up) {
     state.behind_since = now;
-    for (Id other = 0; other < sources_.size(); ++other) {
-      const std::int64_t until_ns = slicer_.announced_until_ns(other);
-      if (until_ns != kEndOfTime) state.behind_ns = std::max(state.behind_ns, until_ns);
-    }
+    state.behind_ns = std::max(state.behind_ns, foremost_ns);
   }
   return now - state.behind_since >= plan_.timing.source_s;
 }
 
 void Intake::abandon() {
   abandoned_ = true;
-  slicer_.excuse(~SourceMask{0});
+  Sources all;
+  for (Id source = 0; source < sources_.size(); ++source) all.insert(source);
+  slicer_.excuse(std::move(all));
 }
 
 void Intake::give_orders(bool hungry, double now, std::vector<Order>& orders) {
   const bool has_cut = std::exchange(cut_until_ns_, slicer_.cut_until_ns()) != slicer_.cut_until_ns();
-  const bool has_news = !released_.empty() || (has_cut && !plan_.backlog_hits);
+  const bool releases = !released_.empty() && (!plan_.backlog_hits || now >= release_at_);
+  const bool has_news = releases || (has_cut && !plan_.backlog_hits);
   const std::int64_t complete_ns = slicer_.complete_until_ns();
   for (Id id = 0; id < sources_.size(); ++id) {
     Source& source = sources_[id];
@@ -88,7 +99,9 @@ void Intake::give_orders(bool hungry, double now, std::vector<Order>& orders) {
     }
     orders.emplace_back(std::move(order));
   }
+  if (!releases) return;
   released_.clear();
+  release_at_ = now + plan_.timing.release_s;
 }
 
 }  // namespace fles::scheduler

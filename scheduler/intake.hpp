@@ -31,12 +31,13 @@ class Intake {
     bool present = false;
     double behind_since = 0;                ///< Or absent.
     std::int64_t behind_ns = kStartOfTime;  ///< Where the foremost source was then.
+    bool holds_up = false;  ///< The slices, at the last check.
     double repeat_at = 0;
     std::int64_t needed_until_ns = kStartOfTime;  ///< As last ordered.
   };
 
   [[nodiscard]] TimeRange unneeded_in(const Stretch& settled) const;
-  [[nodiscard]] bool is_overdue(Id source, double now);
+  [[nodiscard]] bool is_overdue(Id source, std::int64_t foremost_ns, double now);
 
   Plan plan_;
   Slicer& slicer_;
@@ -44,6 +45,7 @@ class Intake {
   std::vector<Source> sources_;
   std::vector<TimeRange> released_;           ///< Since the last orders.
   std::int64_t cut_until_ns_ = kStartOfTime;  ///< As last ordered.
+  double release_at_ = 0;
   bool abandoned_ = false;
 };
 

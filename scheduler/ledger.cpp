@@ -54,19 +54,20 @@ Ledger::Ledger(const std::vector<Holdings>& stores) {
     if (store.settled().slices > settled.slices) settled = store.settled();
   }
   if (settled.slices > 0) insert({0, settled.slices, {kStartOfTime, settled.until_ns}});
+  std::uint64_t expected = settled.slices;
+  std::string empty;
   for (std::size_t id = 0; id < stores.size(); ++id) {
-    std::uint64_t expected = (settled.slices + stores.size() - 1 - id) / stores.size();
     for (const auto& [slice, entry] : stores[id].entries()) {
       if (slice < settled.slices) continue;
       insert({slice, slice + 1, entry.span});
       ++expected;
     }
-    if (stores[id].tally().slices() != expected) {
-      throw std::invalid_argument("store " + std::to_string(id) + " has " +
-                                  std::to_string(stores[id].tally().slices()) + " of the " + std::to_string(expected) +
-                                  " slices that it has acknowledged");
-    }
     tally_ += stores[id].tally();
+    if (stores[id].tally().slices() == 0) empty += "; store " + std::to_string(id) + " has none";
+  }
+  if (tally_.slices() != expected) {
+    throw std::invalid_argument("the stores have " + std::to_string(tally_.slices()) + " of the " +
+                                std::to_string(expected) + " slices that they have acknowledged" + empty);
   }
 }
 

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "reco/data/losses.hpp"
+#include "scheduler/announcement.hpp"
 #include "scheduler/range_set.hpp"
-#include "scheduler/slicer.hpp"
+#include "scheduler/slice.hpp"
 
 namespace fles::scheduler {
 

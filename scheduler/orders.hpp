@@ -29,21 +29,23 @@ struct BuildOrder {
   Slice slice;
 };
 
-/// A worker is to fetch a slice from its builder, and send the result to the slice's store.
+/// A worker is to fetch a slice from its builder, and send the result to a store.
 struct ProcessOrder {
   Id worker;
   Id builder;
   Slice slice;
   std::uint32_t attempt;
+  Id store;
 };
 
-/// A slice's store is to record that it has no result. With `builder`, that sends the record, and the hits with it.
+/// A store is to record that a slice has no result. With `builder`, that sends the record, and the hits with it.
 struct AbandonOrder {
   std::optional<Id> builder;
   Slice slice;
   Reason reason;
   std::uint32_t attempts;
   std::optional<Id> worker;  ///< The last that had it.
+  Id store;
 };
 
 /// A builder may forget a slice.

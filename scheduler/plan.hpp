@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "reco/data/time.hpp"
 
@@ -21,6 +22,15 @@ struct Timing {
   double source_s = 30;
   /// In a live run, a slice that has not filled in this time is cut all the same, so that its losses are booked.
   double fill_s = 1;
+  /// Live sources are told this often what they may forget, however many slices end meanwhile.
+  double release_s = 0.02;
+};
+
+/// What each source gets to see.
+enum class Division {
+  kOneInput,    ///< They all read the same, and each takes its share.
+  kLinks,       ///< An input of its own, with its links.
+  kTimeslices,  ///< An input of its own, with every n-th timeslice.
 };
 
 /// What is fixed for a run.
@@ -35,6 +45,9 @@ struct Plan {
   std::optional<std::uint64_t> backlog_hits{};
   std::uint32_t tries = 3;  ///< A slice that has failed so often is set aside.
   Timing timing{};
+  Division division = Division::kOneInput;
+  std::vector<std::vector<std::uint16_t>> links{};  ///< Of each source, with Division::kLinks.
+  std::vector<std::int64_t> borders_ns{};           ///< Starts of windows that no slice may reach across.
 
   /// How far a slice reaches beyond its core.
   [[nodiscard]] std::int64_t halo_ns() const { return grid.halo_ns + digi_halo_ns; }

@@ -1,7 +1,6 @@
 #include "scheduler/policy.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -94,21 +93,47 @@ void Policy::remove_worker(Id worker, bool died) {
 void Policy::store_joined(Id store) {
   store_present_.at(store) = true;
   for (auto& [number, open] : open_) {
-    if (number % plan_.stores != store) continue;
+    if (open.store.value_or(store) != store) continue;
+    if (open.set_back) {
+      take_up(open);
+      requeue(open);
+    }
     for (Attempt& attempt : open.running) attempt.since = now_;
     press(open);
   }
+  set_back_slices_of_lost_stores();
 }
 
-bool Policy::built(Id builder, std::uint64_t slice, std::uint64_t bytes, SourceMask missing) {
+void Policy::store_lost(Id store) {
+  store_present_.at(store) = false;
+  set_back_slices_of_lost_stores();
+}
+
+void Policy::set_back_slices_of_lost_stores() {
+  // Without any store, their credit would serve nobody.
+  if (std::ranges::count(store_present_, true) == 0) return;
+  for (auto& [number, open] : open_) {
+    if (!open.store || store_present_[*open.store] || open.dropped() || open.set_back) continue;
+    withdraw(open);
+    open.set_back = open.was_released = true;
+    ++set_back_;
+  }
+}
+
+void Policy::take_up(OpenSlice& open) {
+  if (std::exchange(open.set_back, false)) --set_back_;
+}
+
+bool Policy::built(Id builder, std::uint64_t slice, std::uint64_t bytes, Sources missing) {
   OpenSlice* open = find(slice);
   if (open == nullptr || open->builder != builder || open->built) return false;
   open->built = true;
   open->bytes = bytes;
-  open->slice.missing = missing;
+  open->slice.missing = std::move(missing);
   --sub_farms_[builders_.at(builder).sub_farm].building;
   builders_.charge(builder, slice, bytes);
-  if (std::cmp_greater_equal(std::popcount(missing), plan_.sources)) {
+  const Slice& whole = open->slice;
+  if (!whole.missing.empty() && whole.missing.size() >= (whole.only ? whole.only->size() : plan_.sources)) {
     drop(*open, Reason::kSourceLoss);
   } else {
     requeue(*open);
@@ -135,6 +160,7 @@ std::optional<double> Policy::committed(std::uint64_t slice, std::uint32_t attem
     if (each.number == attempt) end_attempt(*open, each.worker);
   }
   withdraw(*open);
+  take_up(*open);
   intake_.release(ledger_.settle({slice, open->slice.span(), reason, attempt}));
   if (open->dropped()) --dropped_;
   const double latency = now_ - open->cut_at;
@@ -263,6 +289,7 @@ void Policy::withdraw(OpenSlice& open) {
 void Policy::drop(OpenSlice& open, Reason reason) {
   if (open.dropped()) return;
   withdraw(open);
+  take_up(open);
   open.abandoned = reason;
   ++dropped_;
   press(open);
@@ -284,7 +311,23 @@ void Policy::enqueue(OpenSlice& open, Queue* queue) {
   if (queue != nullptr) queue->insert(open.slice.number);
 }
 
-bool Policy::has_store(const OpenSlice& open) const { return store_present_[open.slice.number % plan_.stores]; }
+bool Policy::find_store(OpenSlice& open) const {
+  if (open.store) return store_present_[*open.store];
+  const auto present = static_cast<std::uint64_t>(std::ranges::count(store_present_, true));
+  if (present == 0) return false;
+  std::uint64_t ahead = open.slice.number % present;
+  for (Id store = 0; !open.store; ++store) {
+    if (store_present_[store] && ahead-- == 0) open.store = store;
+  }
+  return true;
+}
+
+bool Policy::do_without_excused(Slice& slice) const {
+  const std::size_t before = slice.missing.size();
+  slice.missing.insert(slicer_.excused().begin(), slicer_.excused().end());
+  if (slice.only) std::erase_if(slice.missing, [&](Id source) { return !slice.only->contains(source); });
+  return slice.missing.size() != before;
+}
 
 void Policy::press(OpenSlice& open, bool is_repeat) {
   const double first_s = plan_.timing.repeat_s;
@@ -292,13 +335,15 @@ void Policy::press(OpenSlice& open, bool is_repeat) {
   open.repeat_at = now_ + open.repeat_s;
   if (open.builder && !open.built) {
     orders_.emplace_back(BuildOrder{*open.builder, open.slice});
-  } else if (!has_store(open) || (!open.built && !open.dropped())) {
+  } else if ((!open.dropped() && (!open.built || (open.abandoned == Reason::kNone && open.running.empty()))) ||
+             !find_store(open)) {
     return;
   } else if (open.abandoned != Reason::kNone) {
-    orders_.emplace_back(AbandonOrder{open.builder, open.slice, open.abandoned, open.attempts, open.last_worker});
+    orders_.emplace_back(
+        AbandonOrder{open.builder, open.slice, open.abandoned, open.attempts, open.last_worker, open.store.value()});
   } else {
     for (const Attempt& attempt : open.running) {
-      orders_.emplace_back(ProcessOrder{attempt.worker, *open.builder, open.slice, attempt.number});
+      orders_.emplace_back(ProcessOrder{attempt.worker, *open.builder, open.slice, attempt.number, open.store.value()});
     }
   }
 }
@@ -309,17 +354,17 @@ void Policy::sweep() {
       // Each builder gets twice the time of the last, in case it is the sources or the links that are slow.
       if (builders_.size() > 1 && now_ - open.building_since >= std::ldexp(plan_.timing.overdue_s, open.moves)) {
         ++open.moves;
+        open.was_released = true;
         open.slow_builder = open.builder;
         orders_.emplace_back(ReleaseOrder{*open.builder, number});
         take_from_builder(open);
         requeue(open);
-      } else if ((slicer_.excused() & ~open.slice.missing) != 0) {
+      } else if (do_without_excused(open.slice)) {
         // It may be waiting for a source that the run has given up since.
-        open.slice.missing |= slicer_.excused();
         press(open);
       }
     }
-    if (open.built && !open.running.empty() && has_store(open)) back_up(open);
+    if (open.built && !open.running.empty() && find_store(open)) back_up(open);
     if (now_ < open.repeat_at) continue;
     repeat(open);
   }
@@ -331,10 +376,10 @@ void Policy::repeat(OpenSlice& open) {
     // Its workers may lack the hits, while the builders are full of slices that wait for those workers.
     withdraw(open);
     requeue(open);
-  } else if (open.built && open.moves > 0) {
+  } else if (open.built && open.was_released) {
     // If the builder has had the slice before, the news or the release may have been of that time.
     Slice slice = open.slice;
-    slice.missing |= slicer_.excused();
+    do_without_excused(slice);
     orders_.emplace_back(BuildOrder{*open.builder, slice});
   }
   press(open, true);

@@ -65,14 +65,15 @@ class Policy {
   void worker_left(Id worker) { remove_worker(worker, false); }
   /// What it holds already need not be told: a repeated order brings the commit again.
   void store_joined(Id store);
-  void store_lost(Id store) { store_present_.at(store) = false; }
+  /// The slices that it may have recorded wait for it. All others go to the stores that are left.
+  void store_lost(Id store);
 
   // Slices. What is late or a repeat changes nothing, and gives false or nothing.
 
   /// Throws std::invalid_argument if the announcement makes no sense.
   bool announced(Id source, const Announcement& announcement) { return slicer_.announce(source, announcement); }
   /// The builder holds the slice, which has `bytes` with its halo, and nothing from the `missing` sources.
-  bool built(Id builder, std::uint64_t slice, std::uint64_t bytes, SourceMask missing = 0);
+  bool built(Id builder, std::uint64_t slice, std::uint64_t bytes, Sources missing = {});
   /// The worker has met an error, and lives on.
   bool failed(Id worker, std::uint64_t slice, std::uint32_t attempt);
   /// A store has made a record of the slice durable. Returns the seconds since its cut.
@@ -89,6 +90,8 @@ class Policy {
   void stop();
   /// It gets no more slices, and is dismissed when it has finished. False if there is no such worker.
   bool drain_worker(Id worker);
+  /// As Slicer::add_border().
+  void add_border(std::int64_t ns) { slicer_.add_border(ns); }
 
   /// What follows from everything that has happened since the last call.
   [[nodiscard]] std::vector<Order> take_orders();
@@ -139,6 +142,9 @@ class Policy {
     std::uint32_t attempts = 0;
     std::uint32_t failures = 0;
     std::optional<Id> last_worker{};
+    std::optional<Id> store{};  ///< Set by the first order that names one. No other may then have its record.
+    bool set_back = false;      ///< It waits for that store, and holds no credit.
+    bool was_released = false;  ///< By a builder that may get it again.
     double repeat_at = 0;
     double repeat_s = 0;
     std::set<std::uint64_t>* queue = nullptr;  ///< The one in which it waits.
@@ -168,7 +174,12 @@ class Policy {
   void sweep();
   /// For a slice that has not moved on in time.
   void repeat(OpenSlice& open);
-  [[nodiscard]] bool has_store(const OpenSlice& open) const;
+  /// Chooses one if it has none yet.
+  [[nodiscard]] bool find_store(OpenSlice& open) const;
+  void set_back_slices_of_lost_stores();
+  void take_up(OpenSlice& open);
+  /// True if that changes it.
+  bool do_without_excused(Slice& slice) const;
 
   // assignment.cpp: who gets them.
   [[nodiscard]] std::size_t sub_farm_named(const std::string& name);
@@ -210,7 +221,8 @@ class Policy {
   double cut_at_;
 
   std::map<std::uint64_t, OpenSlice> open_;
-  std::size_t dropped_ = 0;  ///< Of the open slices.
+  std::size_t dropped_ = 0;   ///< Of the open slices.
+  std::size_t set_back_ = 0;  ///< Likewise.
   Queue unbuilt_;
   Queue suspects_;                 ///< They have failed, and wait for a worker to themselves.
   std::set<Id> clearing_;          ///< The workers that are running empty for them.

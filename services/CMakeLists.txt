@@ -31,5 +31,6 @@ fles_sources(fles_farm data_flow -O1 builder/builder.cpp source/*.cpp worker/*.c
 fles_sources(fles_farm scheduler -O1 scheduler/*.cpp)
 fles_sources(fles_farm store -O1 store/[a-o]*.cpp store/pr*.cpp store/[s-z]*.cpp)
 fles_sources(fles_farm runtime -O0 runtime/[a-r]*.cpp runtime/signals.cpp runtime/[t-z]*.cpp)
+fles_sources(fles_farm service -O0 service/*.cpp)
 fles_sources(fles_farm launcher -O0 config/*.cpp launcher/*.cpp replay/*.cpp)
 fles_sources(fles_farm monitor -O0 monitor/[a-g]*.cpp monitor/history.cpp monitor/[i-p]*.cpp monitor/s*.cpp monitor/[u-z]*.cpp)

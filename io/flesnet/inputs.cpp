@@ -100,7 +100,8 @@ std::vector<std::filesystem::path> files_of(const std::string& input) {
   return files;
 }
 
-std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>& inputs, Order order) {
+std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>& inputs, Order order,
+                                                 std::uint32_t stride) {
   if (inputs.empty()) throw std::invalid_argument("there is no archive or publisher to read");
   const auto publisher = std::ranges::find_if(inputs, is_publisher);
   if (publisher == inputs.end())
@@ -112,7 +113,7 @@ std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>&
       publisher->starts_with(protocol::kScheme)
           ? attach_to_buffer(*publisher, order == Order::kByTime ? kHeldForOrder : 1)
           : subscribe(*publisher);
-  return order == Order::kByTime ? put_in_order(std::move(live)) : std::move(live);
+  return order == Order::kByTime ? put_in_order(std::move(live), stride) : std::move(live);
 }
 
 }  // namespace fles::io::flesnet

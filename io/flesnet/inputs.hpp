@@ -24,7 +24,8 @@ enum class Order {
   kByTime,    ///< As a RawReader needs them; see TimesliceOrder.
 };
 
-/// One publisher, or any number of files and sequences. Throws FileError.
-[[nodiscard]] std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>& inputs, Order order);
+/// One publisher, or any number of files and sequences. A publisher has every `stride`-th timeslice. Throws FileError.
+[[nodiscard]] std::unique_ptr<TimesliceSource> open_timeslices(const std::vector<std::string>& inputs, Order order,
+                                                               std::uint32_t stride = 1);
 
 }  // namespace fles::io::flesnet

@@ -19,7 +19,7 @@ constexpr double kLongestLiveWaitSeconds = 1;
 /// From the records of one input to its timeslices in order.
 class Sorter {
  public:
-  explicit Sorter(std::uint64_t most_bytes) : order_(most_bytes) {}
+  explicit Sorter(std::uint64_t most_bytes, std::uint32_t stride = 1) : order_(most_bytes, stride) {}
 
   /// Null ends the input.
   void add(const Timeslice* record, bool is_microslice, Losses& losses) {
@@ -157,7 +157,8 @@ class ArchivesByTime final : public TimesliceSource {
 
 class PublisherInOrder final : public TimesliceSource {
  public:
-  explicit PublisherInOrder(std::unique_ptr<TimesliceSource> publisher) : publisher_(std::move(publisher)) {}
+  PublisherInOrder(std::unique_ptr<TimesliceSource> publisher, std::uint32_t stride)
+      : publisher_(std::move(publisher)), sorter_(kMostWaitingBytes, stride) {}
 
   [[nodiscard]] bool ended() const override { return ended_; }
   [[nodiscard]] bool of_microslices() const override { return false; }
@@ -184,7 +185,7 @@ class PublisherInOrder final : public TimesliceSource {
   }
 
   std::unique_ptr<TimesliceSource> publisher_;
-  Sorter sorter_{kMostWaitingBytes};
+  Sorter sorter_;
   std::optional<Timeslice> current_;
   bool stopped_ = false;
   bool ended_ = false;
@@ -196,8 +197,8 @@ std::unique_ptr<TimesliceSource> merge_by_time(const std::vector<std::string>& i
   return std::make_unique<ArchivesByTime>(inputs);
 }
 
-std::unique_ptr<TimesliceSource> put_in_order(std::unique_ptr<TimesliceSource> publisher) {
-  return std::make_unique<PublisherInOrder>(std::move(publisher));
+std::unique_ptr<TimesliceSource> put_in_order(std::unique_ptr<TimesliceSource> publisher, std::uint32_t stride) {
+  return std::make_unique<PublisherInOrder>(std::move(publisher), stride);
 }
 
 }  // namespace fles::io::flesnet

@@ -12,6 +12,7 @@ namespace fles::io::flesnet {
 /// Archives that have the same time must have other links or equal data; otherwise next() throws FileError.
 [[nodiscard]] std::unique_ptr<TimesliceSource> merge_by_time(const std::vector<std::string>& inputs);
 
-[[nodiscard]] std::unique_ptr<TimesliceSource> put_in_order(std::unique_ptr<TimesliceSource> publisher);
+[[nodiscard]] std::unique_ptr<TimesliceSource> put_in_order(std::unique_ptr<TimesliceSource> publisher,
+                                                            std::uint32_t stride = 1);
 
 }  // namespace fles::io::flesnet

@@ -32,7 +32,10 @@ SourceState RawReader::read(Epochs& epochs) {
   if (ended_) return State::kEnded;
   if (!queue_.empty() || take_timeslice()) {
     read_piece();
-    give_until(earliest_epoch_ns(queue_.next_ns()), epochs);
+    const bool has_had_turn = options_.node && queue_.empty();
+    give_until(
+        earliest_epoch_ns(std::max(queue_.next_ns(), has_had_turn ? options_.node->next_turn_ns() : -kMaxTimeNs)),
+        epochs);
     return State::kMore;
   }
   if (!ended_) return State::kIdle;
@@ -41,6 +44,12 @@ SourceState RawReader::read(Epochs& epochs) {
   const std::int64_t end_ns = !damage_ && timeslices_->ended() ? kMaxTimeNs : complete_until_ns_;
   give_until(held_.empty() ? end_ns : std::max(end_ns, held_.rows.back().time_ns + 1), epochs);
   return State::kMore;
+}
+
+std::vector<Loss> RawReader::take_lost_time() {
+  std::vector<Loss> losses = coverage_.take();
+  if (options_.node) options_.node->correct(losses);
+  return losses;
 }
 
 bool RawReader::take_timeslice() {
@@ -58,7 +67,8 @@ bool RawReader::take_timeslice() {
   if (timeslice == nullptr) return false;
   ++taken_;
   coverage_.enter(*timeslice, losses_);
-  queue_.enqueue(*timeslice);
+  if (options_.on_timeslice) options_.on_timeslice(timeslice->core);
+  queue_.enqueue(options_.node ? options_.node->enter(*timeslice, losses_) : *timeslice);
   return true;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/files/file_error.hpp"
+#include "io/flesnet/build_node.hpp"
 #include "io/flesnet/coverage.hpp"
 #include "io/flesnet/microslice_queue.hpp"
 #include "io/flesnet/timeslice_source.hpp"
@@ -34,6 +35,8 @@ struct RawOptions {
   /// About how much one read() takes in, counting all links. So readers of any links end their pieces at the same
   /// times, and agree on which epochs have come too late.
   std::uint64_t piece_bytes = std::uint64_t{32} << 20;
+  std::function<void(TimeRange)> on_timeslice{};  ///< It gets the core of each one that is taken in.
+  std::optional<BuildNode> node{};
 };
 
 /// The raw words of the STS, checked and divided into epochs but not unpacked. A microslice that overlaps repeat is
@@ -46,7 +49,7 @@ class RawReader final : public Source<Epochs> {
   [[nodiscard]] State read(Epochs& epochs) override;
   [[nodiscard]] std::int64_t complete_until_ns() const override { return complete_until_ns_; }
   [[nodiscard]] io::Losses losses() const override { return losses_.by_name(); }
-  [[nodiscard]] std::vector<Loss> take_lost_time() override { return coverage_.take(); }
+  [[nodiscard]] std::vector<Loss> take_lost_time() override;
 
   [[nodiscard]] const Losses& counts() const { return losses_; }
   /// Whether the last rows have been given.

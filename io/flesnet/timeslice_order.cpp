@@ -213,7 +213,8 @@ std::optional<Timeslice> TimesliceOrder::take(bool ends_gap) {
   if (held_.empty()) return std::nullopt;
   const Waiting& first = held_.begin()->second;
   const Timeslice& timeslice = first.timeslice;
-  const bool is_next = (timeslice.has_index && timeslice.index == (last_taken_ ? last_taken_->index + 1 : 0)) ||
+  const bool is_next = (timeslice.has_index &&
+                        (last_taken_ ? timeslice.index == last_taken_->index + stride_ : timeslice.index < stride_)) ||
                        (last_taken_ && timeslice.core.begin_ns == last_taken_->core.end_ns);
   // However large the timeslices are, two neighbours may come in the wrong order.
   const bool is_full = bytes_ > most_bytes_ && held_.size() > 1;

@@ -19,8 +19,9 @@ namespace fles::io::flesnet {
 /// suspect until the next ones show whether it is wrong by itself, or the clock has jumped.
 class TimesliceOrder {
  public:
-  /// A gap is final once so much memory waits behind it.
-  explicit TimesliceOrder(std::uint64_t most_bytes) : most_bytes_(most_bytes) {}
+  /// A gap is final once so much memory waits behind it. The input has every `stride`-th timeslice.
+  explicit TimesliceOrder(std::uint64_t most_bytes, std::uint32_t stride = 1)
+      : most_bytes_(most_bytes), stride_(stride) {}
 
   /// It must have its core.
   void add(Timeslice timeslice, Losses& losses);
@@ -61,6 +62,7 @@ class TimesliceOrder {
   void hold(Waiting waiting, TimeRange core, Losses& losses);
 
   std::uint64_t most_bytes_;
+  std::uint32_t stride_;
   std::uint64_t bytes_ = 0;
   std::optional<double> longest_wait_s_;
   bool finished_ = false;

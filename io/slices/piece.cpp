@@ -51,14 +51,25 @@ TimeRange Piece::times() const {
 
 void Piece::count_windows(TimeRange range, const WindowGrid& grid,
                           const std::function<void(std::int64_t, std::uint64_t)>& count) const {
+  count_groups(
+      range, [&](std::int64_t ns) { return grid.core(grid.window_at(ns)).end_ns; },
+      [&](TimeRange times, std::uint64_t rows) { count(times.begin_ns, rows); });
+}
+
+void Piece::count_groups(TimeRange range, const std::function<std::int64_t(std::int64_t)>& end_of,
+                         const std::function<void(TimeRange, std::uint64_t)>& count) const {
   for (std::int64_t from_ns = range.begin_ns;;) {
     std::int64_t ns = range.end_ns;
     for (const std::span<const std::int64_t> times : time_columns()) {
       if (const std::size_t row = row_from(times, from_ns); row < times.size()) ns = std::min(ns, times[row]);
     }
     if (ns >= range.end_ns) return;
-    from_ns = std::min(range.end_ns, grid.core(grid.window_at(ns)).end_ns);
-    count(ns, rows_from(ns) - rows_from(from_ns));
+    from_ns = std::min(range.end_ns, end_of(ns));
+    std::int64_t last_ns = ns;
+    for (const std::span<const std::int64_t> times : time_columns()) {
+      if (const std::size_t row = row_from(times, from_ns); row > 0) last_ns = std::max(last_ns, times[row - 1]);
+    }
+    count({ns, last_ns + 1}, rows_from(ns) - rows_from(from_ns));
   }
 }
 

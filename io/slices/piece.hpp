@@ -29,6 +29,11 @@ class Piece {
   void count_windows(TimeRange range, const WindowGrid& grid,
                      const std::function<void(std::int64_t, std::uint64_t)>& count) const;
 
+  /// The same for groups of windows, with the times from the first row to just behind the last. A group ends at
+  /// `end_of()` its first row.
+  void count_groups(TimeRange range, const std::function<std::int64_t(std::int64_t)>& end_of,
+                    const std::function<void(TimeRange, std::uint64_t)>& count) const;
+
   /// Adds the components that have rows in `range`.
   void add_components(TimeRange range, SliceInput& slice) const;
 

@@ -29,7 +29,7 @@ void validate(const Design& design) {
   check("the GPUs of a node", design.gpus_per_node, 1, 64);
   check("the slots of a node", design.slots, 1, 100);
   const Network& network = design.network;
-  check("the sources", network.sources, 1, std::numeric_limits<SourceMask>::digits);
+  check("the sources", network.sources, 1, 100'000);
   check("the sub-farms", network.sub_farms, 1, 1000);
   check("the builders", network.builders.value_or(1), 1, kMostDaemons);
   for (const double gbps : {network.source_gbps, network.builder_gbps, network.node_gbps, network.sub_farm_gbps}) {

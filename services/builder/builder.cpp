@@ -1,14 +1,13 @@
 #include "services/builder/builder.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
-#include "io/flesnet/links.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "proto/components.hpp"
 #include "proto/losses.hpp"
@@ -88,8 +87,9 @@ class Builder final : public RoleHandler {
   };
   struct Assembly {
     proto::Slice slice;
-    scheduler::SourceMask missing = 0;
-    std::vector<Share> shares;
+    bool estimated = false;
+    scheduler::Sources missing;
+    std::map<scheduler::Id, Share> shares;
     std::optional<SliceData> built;
   };
 
@@ -98,18 +98,21 @@ class Builder final : public RoleHandler {
     if (assembly.built) return report(assembly);
     if (assembly.shares.empty()) {
       assembly.slice = order.slice();
-      assembly.shares.resize(order.sources_size());
+      assembly.estimated = order.estimated();
+      for (const auto& [source, endpoint] : order.sources()) assembly.shares[source];
     }
-    if (std::ssize(assembly.shares) != order.sources_size()) throw proto::FormatError("an order names other sources");
     proto::Message request = member_.message();
-    *request.mutable_fetch()->mutable_slice() = order.slice();
+    // The sources need no more, and a slice's losses may be many.
+    proto::Slice& wanted = *request.mutable_fetch()->mutable_slice();
+    wanted.set_number(order.slice().number());
+    *wanted.mutable_core() = order.slice().core();
     request.mutable_fetch()->set_with_input_events(true);
     request.mutable_fetch()->set_memory_domain(memory_.domain());
-    const scheduler::SourceMask given_up = mask_of(order.slice().missing_sources());
-    for (int source = 0; source < order.sources_size(); ++source) {
-      Share& share = assembly.shares[source];
-      if (!share.complete && (given_up & scheduler::bit_of(source)) != 0) do_without(assembly, source);
-      const std::string& endpoint = order.sources(source);
+    const scheduler::Sources given_up = set_of(order.slice().missing_sources());
+    for (auto& [source, share] : assembly.shares) {
+      if (!order.sources().contains(source)) throw proto::FormatError("an order names other sources");
+      if (!share.complete && given_up.contains(source)) do_without(assembly, source);
+      const std::string& endpoint = order.sources().at(source);
       const bool is_coming = std::exchange(share.has_grown, false) && share.asked_at == endpoint;
       if (share.complete || is_coming || endpoint.empty()) continue;
       share.asked_at = endpoint;
@@ -119,8 +122,8 @@ class Builder final : public RoleHandler {
     build_if_complete(assembly);
   }
 
-  static void do_without(Assembly& assembly, std::size_t source) {
-    assembly.missing |= scheduler::bit_of(source);
+  static void do_without(Assembly& assembly, scheduler::Id source) {
+    assembly.missing.insert(source);
     assembly.shares[source] = {.complete = true};
   }
 
@@ -131,7 +134,7 @@ class Builder final : public RoleHandler {
     const auto found = slices_.find(microslice.slice());
     if (found == slices_.end() || found->second.built) return;
     Assembly& assembly = found->second;
-    if (microslice.source() >= assembly.shares.size() || microslice.part() >= std::max(microslice.parts(), 1U)) {
+    if (!assembly.shares.contains(microslice.source()) || microslice.part() >= std::max(microslice.parts(), 1U)) {
       throw proto::FormatError("nobody asked for this microslice");
     }
     Share& share = assembly.shares[microslice.source()];
@@ -151,7 +154,7 @@ class Builder final : public RoleHandler {
   }
 
   void build_if_complete(Assembly& assembly) {
-    if (!std::ranges::all_of(assembly.shares, &Share::complete)) return;
+    if (!std::ranges::all_of(std::views::values(assembly.shares), &Share::complete)) return;
     const Stopwatch watch;
     assembly.built = gather(assembly);
     assembly.shares.clear();
@@ -165,7 +168,7 @@ class Builder final : public RoleHandler {
     const auto owners = std::make_shared<std::vector<std::shared_ptr<const void>>>();
     SliceData whole{{}, {.owner = owners}};
     Payload& all = whole.payload;
-    for (const Share& share : assembly.shares) {
+    for (const auto& [source, share] : assembly.shares) {
       for (const auto& [number, part] : share.parts) {
         whole.components.MergeFrom(part.components);
         all.frames.insert(all.frames.end(), part.payload.frames.begin(), part.payload.frames.end());
@@ -179,26 +182,23 @@ class Builder final : public RoleHandler {
     SliceInput views = proto::read_components(whole.components, all.frames, memory);
     views.core = proto::decode(assembly.slice.core());
     *assembly.slice.mutable_missing_sources() = list_of(assembly.missing);
-    if (assembly.missing != 0) book_missing_sources(assembly, views.rows());
+    if (assembly.estimated || !assembly.missing.empty()) assembly.slice.set_hits(views.rows());
+    if (!assembly.missing.empty()) book_missing_sources(assembly);
     member_.figures().hits += assembly.slice.hits();
     return whole;
   }
 
-  void book_missing_sources(Assembly& assembly, std::uint64_t rows) {
+  void book_missing_sources(Assembly& assembly) const {
     proto::Slice& slice = assembly.slice;
-    slice.set_hits(rows);
-    const auto sources = static_cast<std::uint32_t>(assembly.shares.size());
-    const auto missing = static_cast<std::uint32_t>(std::popcount(assembly.missing));
+    const std::size_t missing = assembly.missing.size();
+    const std::size_t present = std::max<std::size_t>(assembly.shares.size() - missing, 1);
     const TimeRange span{slice.since_ns(), slice.core().end_ns()};
     std::vector<Loss> losses{
-        {span, Loss::Effect::kIncomplete, kSourceMissing, kNoLink, rows * missing / std::max(sources - missing, 1U)}};
-    if (const std::string& text = member_.opening().mapping(); !text.empty()) {
-      if (!mapping_) mapping_ = io::flesnet::parse_mapping(text, "the run's mapping");
-      const std::vector<std::uint32_t> source_of = io::flesnet::sources_of_links(*mapping_, sources);
-      for (const std::uint16_t link : io::flesnet::expected_links(*mapping_)) {
-        if ((assembly.missing & scheduler::bit_of(source_of[link])) != 0)
-          losses.push_back({span, Loss::Effect::kIncomplete, kSourceMissing, link});
-      }
+        {span, Loss::Effect::kIncomplete, kSourceMissing, kNoLink, slice.hits() * missing / present}};
+    for (const scheduler::Id source : assembly.missing) {
+      if (std::cmp_greater_equal(source, member_.start().links_size())) continue;
+      for (const std::uint32_t link : member_.start().links(static_cast<int>(source)).eq_ids())
+        losses.push_back({span, Loss::Effect::kIncomplete, kSourceMissing, static_cast<std::int32_t>(link)});
     }
     proto::append(*slice.mutable_losses(), losses);
   }
@@ -238,7 +238,7 @@ class Builder final : public RoleHandler {
     *message.mutable_lost()->mutable_slice() = assembly->slice;
     const auto tables = std::make_shared<const SliceTables>(tables_of(assembly->built.value(), member_.opening()));
     const Payload payload{proto::write_raw_data(tables->hits, tables->digis, *message.mutable_lost()), tables};
-    stores_.to(slice % member_.opening().stores(), order.store_endpoint()).send(message, payload);
+    stores_.to(order.store(), order.store_endpoint()).send(message, payload);
   }
 
   Member& member_;
@@ -247,7 +247,6 @@ class Builder final : public RoleHandler {
   Connections sources_;
   Connections stores_;
   std::map<std::uint64_t, Assembly> slices_;
-  std::optional<Mapping> mapping_;  ///< Parsed when it is first needed.
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ struct Access {
   std::filesystem::path key{};
   std::filesystem::path farm_key{};
   std::vector<std::filesystem::path> allowed{};
+  std::vector<std::filesystem::path> watchers{};
 };
 
 }  // namespace fles::farm

@@ -43,26 +43,43 @@ Keyring read_keyring(const io::TomlTable& table, const Access& access) {
   return keys;
 }
 
+Keyring with_watchers(Keyring keys, const io::TomlTable& table, const Access& access) {
+  for (const fs::path& list : access.watchers) {
+    for (const std::string& key : read_public_keys(list)) {
+      if (!keys.allowed.insert(key).second && !keys.watchers.contains(key))
+        table.fail("watchers", "the key " + key + " may also control the farm; give it one role");
+      keys.watchers.insert(key);
+    }
+  }
+  return keys;
+}
+
+std::vector<fs::path> read_lists(const io::TomlTable& table, std::string_view key, const fs::path& file) {
+  std::vector<fs::path> lists;
+  if (!table.has(key)) return lists;
+  for (const std::string& name : table.at(key).is_array() ? table.texts(key) : std::vector{table.text(key)})
+    lists.push_back(path_of(table, key, name, file));
+  return lists;
+}
+
 }  // namespace
 
 Access read_access(const io::TomlTable& root, const fs::path& file) {
   Access access;
   if (!root.has("access")) return access;
   const io::TomlTable table =
-      root.table("access", {"key", "farm_key", "allowed", "control", "bulk", "largest_message_mb"});
-  for (const std::string_view key : {"farm_key", "allowed"}) {
+      root.table("access", {"key", "farm_key", "allowed", "watchers", "control", "bulk", "largest_message_mb"});
+  for (const std::string_view key : {"farm_key", "allowed", "watchers"}) {
     if (table.has(key) && !table.has("key")) table.fail(key, "it needs access.key; fles keygen makes one");
   }
   if (table.has("farm_key")) access.farm_key = path_of(table, "farm_key", table.text("farm_key"), file);
-  if (table.has("allowed")) {
-    const bool is_list = table.at("allowed").is_array();
-    for (const std::string& name : is_list ? table.texts("allowed") : std::vector{table.text("allowed")}) {
-      access.allowed.push_back(path_of(table, "allowed", name, file));
-    }
-  }
+  access.allowed = read_lists(table, "allowed", file);
+  access.watchers = read_lists(table, "watchers", file);
   if (table.has("key")) {
     access.key = path_of(table, "key", table.text("key"), file);
-    access.control.keys = access.bulk.keys = std::make_shared<const Keyring>(read_keyring(table, access));
+    const Keyring keys = read_keyring(table, access);
+    access.bulk.keys = std::make_shared<const Keyring>(keys);
+    access.control.keys = std::make_shared<const Keyring>(with_watchers(keys, table, access));
   }
   for (Link* link : {&access.control, &access.bulk}) link->protection = read_protection(table, link->name);
   if (table.has("largest_message_mb")) {
@@ -78,9 +95,11 @@ toml::table table_of(const Access& access) {
   }
   if (!access.key.empty()) table.insert("key", fs::absolute(access.key).string());
   if (!access.farm_key.empty()) table.insert("farm_key", fs::absolute(access.farm_key).string());
-  toml::array allowed;
-  for (const fs::path& list : access.allowed) allowed.push_back(fs::absolute(list).string());
-  if (!allowed.empty()) table.insert("allowed", std::move(allowed));
+  for (const auto& [key, lists] : {std::pair{"allowed", &access.allowed}, {"watchers", &access.watchers}}) {
+    toml::array names;
+    for (const fs::path& list : *lists) names.push_back(fs::absolute(list).string());
+    if (!names.empty()) table.insert(key, std::move(names));
+  }
   return table;
 }
 

@@ -1,6 +1,8 @@
 #include "services/config/config.hpp"
 
 #include <fmt/format.h>
+#include <xxhash.h>
+
 #include <algorithm>
 #include <charconv>
 #include <sstream>
@@ -34,7 +36,7 @@ Key interface_key(std::string& interface) {
 }
 
 Keys keys_of(Config::Farm& farm) {
-  return {key::integer("sources", farm.sources, 1, kMaxStations),
+  return {key::integer("sources", farm.sources, 1, kMaxDaemons),
           key::integer("builders", farm.builders, 1, kMaxDaemons),
           key::integer("workers", farm.workers, 1, kMaxDaemons),
           key::integer("stores", farm.stores, 1, kMaxDaemons),
@@ -163,6 +165,14 @@ std::vector<std::pair<std::string_view, Keys>> tables_of(Config& config, const s
           {"selection", keys_of(config.selection, file)}};
 }
 
+void count_sources(const io::TomlTable& root, Config& config) {
+  const auto count = static_cast<std::uint32_t>(config.input.sources.size());
+  if (count == 0) return;
+  if (root.has("farm") && root.open_table("farm").has("sources") && config.farm.sources != count)
+    root.open_table("farm").fail("sources", fmt::format("there are {} tables [[input.source]]", count));
+  config.farm.sources = count;
+}
+
 }  // namespace
 
 Config read_config(const std::filesystem::path& path) {
@@ -178,6 +188,7 @@ Config read_config(const std::filesystem::path& path) {
     if (root.has(name)) read_keys(root.table(name, names_of(keys)), keys);
   }
   static_cast<void>(root.open_table("output").at("folder"));  // It fails if the key is missing.
+  count_sources(root, config);
   config.access = read_access(root, path);
   embed_from(config.selection, config.input);
   try {
@@ -217,6 +228,13 @@ bool is_live(const Config& config) {
 
 std::string describe_reading(const Config& config) {
   std::string text = fmt::format("sources = {}, live = {}", config.farm.sources, is_live(config));
+  if (!config.input.sources.empty()) {
+    std::string links;
+    for (const SourceInput& source : config.input.sources) links += fmt::format("{};", fmt::join(source.links, ","));
+    text += config.input.build_nodes
+                ? ", build_nodes = true"
+                : fmt::format(", links with the checksum {:08x}", XXH32(links.data(), links.size(), 0));
+  }
   if (config.source.pace) text += fmt::format(", pace = {}", *config.source.pace);
   // A publisher's source that is restarted counts anew.
   if (config.input.timeslices && std::ranges::none_of(config.input.from, io::flesnet::is_publisher))
@@ -241,10 +259,11 @@ void set_address(Config::Scheduler& scheduler, const std::string& address) {
 }
 
 void check_source_count(const Config& config, const Setup& setup) {
+  if (!config.input.sources.empty()) return;
   if (config.farm.sources > 1 && is_endless(config.input)) {
     throw std::invalid_argument("a publisher, or a simulation without a number of events, can feed only one source");
   }
-  if (config.farm.sources <= setup.station_count()) return;
+  if (config.farm.sources <= setup.station_count() || kind_of(config.input) == InputKind::kFlesnet) return;
   throw io::FileError(setup_file_of(config.input), "its " + std::to_string(setup.station_count()) +
                                                        " stations cannot feed " + std::to_string(config.farm.sources) +
                                                        " sources; each source needs a station of its own");

@@ -13,7 +13,7 @@
 
 namespace fles::farm {
 
-/// The most builders, workers or stores of one farm.
+/// The most sources, builders, workers or stores of one farm.
 inline constexpr std::uint32_t kMaxDaemons = 100'000;
 
 /// One file configures all daemons of a farm. Each member is a table of that file; docs/reference/farm-configuration.md
@@ -36,9 +36,10 @@ struct Config {
     int timeout_s = 30;
     int give_up_s = 300;
     bool shared_memory = true;
-    bool service = false;  ///< The daemons stay up between runs.
     std::string log_level = "info";
     std::string log_format = "text";
+    bool service = false;                       ///< The daemons stay up between runs.
+    std::optional<std::uint64_t> run_number{};  ///< The run of a service that this is for. The file has no key for it.
   } farm;
 
   struct Scheduler {
@@ -79,11 +80,6 @@ struct Config {
     int slice_timeout_s = 600;
   } worker;
 
-  struct Store {
-    std::uint64_t file_mb = 4096;         ///< A file is closed at this size.
-    std::uint64_t least_free_mb = 10000;  ///< Less free space raises an alert.
-  } store;
-
   struct Monitor {
     std::string host = "127.0.0.1";
     int port = 9464;
@@ -94,6 +90,11 @@ struct Config {
 
   io::MenuChoice selection{};
   Access access{};
+
+  struct Store {
+    std::uint64_t file_mb = 4096;         ///< A file is closed at this size.
+    std::uint64_t least_free_mb = 10000;  ///< Less free space raises an alert.
+  } store{};
 };
 
 /// Paths in the file are relative to the file. Throws FileError.
@@ -114,8 +115,8 @@ struct Config {
 /// Sets the scheduler's host and port from "HOST:PORT" or "HOST". Throws std::invalid_argument.
 void set_address(Config::Scheduler& scheduler, const std::string& address);
 
-/// Throws if a source would be left without a station, or if several would have to agree on the end of an endless
-/// input.
+/// Throws if a source of hits or digis would be left without a station, or if several would have to agree on the end of
+/// an endless input.
 void check_source_count(const Config& config, const Setup& setup);
 
 /// The input and the finder's settings of a text from to_toml(). It opens none of the files that it names.

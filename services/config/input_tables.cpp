@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -79,6 +80,59 @@ Key from_key(std::vector<std::string>& names, const std::filesystem::path& file)
           }};
 }
 
+std::vector<SourceInput> read_sources(const io::TomlTable& input, const std::filesystem::path& file) {
+  std::vector<SourceInput> sources;
+  std::map<std::int64_t, std::size_t> owners;
+  for (const io::TomlTable& table : input.tables("source", {"from", "links"})) {
+    SourceInput& source = sources.emplace_back();
+    from_key(source.from, file).read(table);
+    if (source.from.size() > 1 && std::ranges::any_of(source.from, io::flesnet::is_publisher))
+      table.fail("from", "a publisher cannot be merged with other inputs");
+    if (table.has("links")) {
+      for (const std::int64_t link : table.integers("links", 0, std::numeric_limits<std::uint16_t>::max())) {
+        if (const auto [owner, is_new] = owners.emplace(link, sources.size() - 1); !is_new)
+          table.fail("links", fmt::format("source {} has the link {:#06x} already", owner->second, link));
+        source.links.push_back(static_cast<std::uint16_t>(link));
+      }
+      if (source.links.empty()) table.fail("links", "expected the eq_id of at least one link");
+    }
+    if (source.links.empty() != sources[0].links.empty())
+      table.fail(table.has("links") ? "links" : "from", "either every source lists its links, or none");
+    if (io::flesnet::is_publisher(source.from[0]) != io::flesnet::is_publisher(sources[0].from[0]))
+      table.fail("from", "either every source has a publisher, or none");
+  }
+  if (sources.empty()) input.fail("source", "expected a table for each source");
+  return sources;
+}
+
+Key sources_key(std::vector<SourceInput>& sources, const std::filesystem::path& file) {
+  return {"source", [&sources, file](const io::TomlTable& table) { sources = read_sources(table, file); },
+          [&sources](toml::table& table) {
+            toml::array list;
+            for (SourceInput& source : sources) {
+              toml::table entry = table_of({from_key(source.from, {})});
+              toml::array links;
+              for (const std::uint16_t link : source.links)
+                links.push_back(link, toml::value_flags::format_as_hexadecimal);
+              if (!links.empty()) entry.insert("links", std::move(links));
+              list.push_back(std::move(entry));
+            }
+            if (!list.empty()) table.insert("source", std::move(list));
+          }};
+}
+
+void join_inputs_of_sources(const io::TomlTable& table, InputChoice& input) {
+  if (table.has("from")) table.fail("from", "each source has an input of its own already");
+  if (input.build_nodes && !input.sources[0].links.empty())
+    table.fail("build_nodes", "a build node has all links, and lists none");
+  for (const SourceInput& source : input.sources) {
+    // Sources that list their links may share an input.
+    for (const std::string& name : source.from) {
+      if (std::ranges::count(input.from, name) == 0) input.from.push_back(name);
+    }
+  }
+}
+
 Keys input_keys(InputChoice& input, const std::filesystem::path& file) {
   constexpr std::int64_t kMaxTimeslices = 1'000'000'000;
   static const std::vector<std::string> kOrders{"check", "assume", "sort"};  // As in io::Ordering.
@@ -86,6 +140,8 @@ Keys input_keys(InputChoice& input, const std::filesystem::path& file) {
     input.order = static_cast<io::Ordering>(std::ranges::find(kOrders, name) - kOrders.begin());
   };
   return {from_key(input.from, file),
+          sources_key(input.sources, file),
+          key::flag("build_nodes", input.build_nodes),
           key::path("setup", input.setup, file),
           key::choice("order", kOrders, kOrders.at(static_cast<std::size_t>(input.order)), set_order),
           key::path("mapping", input.mapping, file),
@@ -101,10 +157,16 @@ InputChoice read_input(const io::TomlTable& root, const std::filesystem::path& f
   const Keys keys = input_keys(input, file);
   const io::TomlTable table = root.table("input", names_of(keys));
   read_keys(table, keys);
+  if (!input.sources.empty()) {
+    join_inputs_of_sources(table, input);
+  } else if (input.build_nodes) {
+    table.fail("build_nodes", "it needs a table [[input.source]] for each node");
+  }
   if (root.has("simulation")) {
-    if (!input.from.empty()) table.fail("from", "the table [simulation] is the input already");
+    if (!input.from.empty())
+      table.fail(input.sources.empty() ? "from" : "source", "the table [simulation] is the input already");
     input.simulation = read_simulation(root.open_table("simulation"), file);
-  } else {
+  } else if (input.sources.empty()) {
     static_cast<void>(table.at("from"));  // It fails if the key is missing.
   }
   if (setup_file_of(input).empty()) static_cast<void>(table.at("setup"));
@@ -112,7 +174,10 @@ InputChoice read_input(const io::TomlTable& root, const std::filesystem::path& f
 }
 
 void write_input(InputChoice input, toml::table& document) {
-  document.insert("input", table_of(input_keys(input, {})));
+  if (!input.sources.empty()) input.from.clear();
+  toml::table table = table_of(input_keys(input, {}));
+  if (!input.build_nodes) table.erase("build_nodes");
+  document.insert("input", std::move(table));
   if (input.simulation) document.insert("simulation", simulation_table(*input.simulation));
 }
 

@@ -7,11 +7,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <functional>
 #include <system_error>
 
 #include "services/monitor/status_json.hpp"
 #include "services/monitor/status_text.hpp"
 #include "services/runtime/text.hpp"
+#include "services/transport/caller.hpp"
 #include "services/transport/observer.hpp"
 
 namespace fles::farm {
@@ -50,6 +52,41 @@ std::string frame_of(const View& view, const History& history, StatusOptions opt
   return ::isatty(STDOUT_FILENO) != 0 ? as_screen(text) : text + "\n";
 }
 
+/// The status once `is_reached` holds for it.
+std::optional<proto::Status> await_status(const Config& config, int timeout_s,
+                                          const std::function<bool(const proto::Status&)>& is_reached) {
+  Observer observer(config);
+  for (const Stopwatch waiting; waiting.seconds() < timeout_s; observer.update(kTick)) {
+    if (observer.has_status() && is_reached(observer.status())) return observer.status();
+  }
+  return std::nullopt;
+}
+
+void check_has_not_failed(const proto::Status& status) {
+  if (status.failure().empty()) return;
+  throw std::runtime_error(fmt::format("run {} has failed: {}", status.run_number(), printable(status.failure())));
+}
+
+void await_start(const Config& config, std::uint64_t number, int timeout_s) {
+  const auto has_begun = [](const proto::Status& now) { return now.state() != proto::Status::STATE_WAITING; };
+  const std::optional<proto::Status> status = await_status(config, timeout_s, has_begun);
+  if (!status)
+    return print(fmt::format("run {} starts once its daemons have joined; fles status shows them\n", number));
+  check_has_not_failed(*status);
+  print(fmt::format("run {} has started\n", number));
+}
+
+/// So that the next run of a service can be started at once.
+void await_end(const Config& config, std::uint64_t number, int timeout_s) {
+  const auto has_ended = [&](const proto::Status& now) {
+    return now.state() == proto::Status::STATE_IDLE || now.run_number() != number;
+  };
+  const std::optional<proto::Status> status = await_status(config, timeout_s, has_ended);
+  if (!status) return;
+  if (status->run_number() == number) check_has_not_failed(*status);
+  print(fmt::format("run {} has ended\n", number));
+}
+
 }  // namespace
 
 void show_status(const Config& config, StatusOptions options, int timeout_s) {
@@ -62,31 +99,31 @@ void show_status(const Config& config, StatusOptions options, int timeout_s) {
     const View view{observer.status(), observer.silent_seconds()};
     history.add(view.status);
     print(frame_of(view, history, options));
-    if (!options.watch || view.status.state() == proto::Status::STATE_DONE) return;
-    if (observer.run_ended()) throw std::runtime_error("the run has failed: " + printable(view.status.failure()));
+    const bool is_service = view.status.has_run_number() || view.status.state() == proto::Status::STATE_IDLE;
+    if (!options.watch || (view.status.state() == proto::Status::STATE_DONE && !is_service)) return;
+    if (observer.run_ended() && !is_service)
+      throw std::runtime_error("the run has failed: " + printable(view.status.failure()));
     if (observer.lost_scheduler()) {
       throw std::runtime_error(fmt::format("the scheduler has been silent for {} s", config.farm.give_up_s));
     }
-    for (const Stopwatch shown; shown.seconds() < 1 && !observer.run_ended();) observer.update(kTick);
+    for (const Stopwatch shown; shown.seconds() < 1 && (is_service || !observer.run_ended());) observer.update(kTick);
   }
 }
 
 void send_command(const Config& config, const proto::Control& control, int timeout_s) {
-  Socket socket = Socket::connect(config.scheduler.endpoint(), Socket::Intake::kControl, config.access.control);
+  Caller scheduler(config);
   proto::Message order;
   *order.mutable_control() = control;
-  for (const Stopwatch waiting;; check_timeout(config, socket.refusal(), waiting, timeout_s)) {
-    // It is lost if the scheduler restarts meanwhile.
-    socket.send(order);
-    socket.wait(std::chrono::seconds(1));
-    while (const auto received = socket.receive()) {
-      if (!received->fault.empty()) throw proto::FormatError("from the scheduler, " + received->fault);
-      if (!received->message.has_answer()) continue;
-      const proto::Answer& answer = received->message.answer();
-      if (!answer.obeyed()) throw std::runtime_error(printable(answer.text()));
-      return print(printable(answer.text()) + "\n");
-    }
-  }
+  std::optional<proto::Message> reply;
+  // It is lost if the scheduler restarts meanwhile.
+  for (const Stopwatch waiting; !(reply = scheduler.ask(order));) check_timeout(config, {}, waiting, timeout_s);
+  const proto::Answer& answer = reply->answer();
+  if (!answer.obeyed()) throw std::runtime_error(printable(answer.text()));
+  if (control.command() == proto::Control::COMMAND_START) return await_start(config, control.number(), timeout_s);
+  print(printable(answer.text()) + "\n");
+  const bool ends =
+      control.command() == proto::Control::COMMAND_STOP || control.command() == proto::Control::COMMAND_DRAIN;
+  if (ends && !control.has_worker() && answer.has_number()) await_end(config, answer.number(), timeout_s);
 }
 
 }  // namespace fles::farm

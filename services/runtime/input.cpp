@@ -15,6 +15,7 @@
 #include "reco/detector/layout.hpp"
 #include "reco/hit_finder.hpp"
 #include "reco/pipeline.hpp"
+#include "services/runtime/division.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/runtime/ticker.hpp"
 #include "sim/hit_simulation.hpp"
@@ -28,6 +29,8 @@ InputKind recognise(const InputChoice& choice) {
   if (choice.simulation.has_value() == !choice.from.empty()) {
     throw std::invalid_argument("name either an input or a simulation");
   }
+  // Only its own source need see an archive, and says so if it is none.
+  if (!choice.sources.empty()) return InputKind::kFlesnet;
   return choice.simulation ? InputKind::kSimulation : io::kind_of_input(choice.from);
 }
 
@@ -89,16 +92,22 @@ io::Stream::AnyFeed open_flesnet(const InputChoice& choice, const Setup& setup, 
   const io::flesnet::Ending ending{choice.timeslices, stop_of(choice)};
   if (reading.unpack) return io::Feed<Digis>(io::flesnet::open_digis(files_of(choice), mapping, ending), kSalvage);
 
-  const std::vector<std::uint32_t> source_of = io::flesnet::sources_of_links(mapping, reading.sources);
-  io::flesnet::RawOptions options{
-      .ending = ending,
-      .takes_link = [source_of, own = reading.source](std::uint16_t eq_id) { return source_of[eq_id] == own; },
-      .expected_links = io::flesnet::expected_links(mapping, setup),
-      .threads = reading.threads,
-      .allocate = reading.allocate};
+  io::flesnet::RawOptions options{.ending = ending,
+                                  .takes_link = link_filter(choice, mapping, reading),
+                                  .expected_links = io::flesnet::expected_links(mapping, setup),
+                                  .threads = reading.threads,
+                                  .allocate = reading.allocate,
+                                  .on_timeslice = reading.on_timeslice};
+  std::uint32_t stride = 1;
+  if (reading.own_input && choice.build_nodes) {
+    stride = reading.sources;
+    options.node = {reading.source, reading.sources, is_endless(choice)};
+  } else if (reading.own_input) {
+    options.expected_links = links_by_source(choice, setup, mapping, reading.sources).at(reading.source);
+  }
   return io::Feed<io::Epochs>(
       std::make_unique<io::flesnet::RawReader>(
-          io::flesnet::open_timeslices(files_of(choice), io::flesnet::Order::kByTime), std::move(options)),
+          io::flesnet::open_timeslices(files_of(choice), io::flesnet::Order::kByTime, stride), std::move(options)),
       kSalvage);
 }
 
@@ -142,6 +151,10 @@ void offer_ctrl_c(const InputChoice& choice) {
 fs::path setup_file_of(const InputChoice& choice) {
   if (!choice.setup.empty() || choice.from.empty() || !io::is_folder(choice.from.front())) return choice.setup;
   return fs::path(choice.from.front()) / "setup.toml";
+}
+
+fs::path mapping_named_by(const InputChoice& choice) {
+  return !choice.mapping.empty() || kind_of(choice) == InputKind::kFlesnet ? mapping_file_of(choice) : fs::path();
 }
 
 Setup setup_of(const InputChoice& choice) {

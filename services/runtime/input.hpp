@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -18,6 +19,12 @@
 // sense throw std::invalid_argument.
 namespace fles::farm {
 
+/// What one source of a farm reads, if each has an input of its own.
+struct SourceInput {
+  std::vector<std::string> from{};
+  std::vector<std::uint16_t> links{};  ///< Their eq_ids. Empty: its share of the mapping's.
+};
+
 struct InputChoice {
   std::filesystem::path setup;  ///< Empty: that of the input folder.
   /// A file, a folder or a publisher's address; or several of flesnet's archives and sequences.
@@ -30,6 +37,8 @@ struct InputChoice {
   /// Hits beside digis or raw words. Empty: downstream.slices beside those, if the setup has detectors behind the
   /// tracker.
   std::filesystem::path downstream{};
+  std::vector<SourceInput> sources{};  ///< If there are any, `from` has the inputs of them all.
+  bool build_nodes = false;            ///< Each of those has all links, in every n-th timeslice.
 };
 
 /// Lets a simulation embed the channels of the run's menu.
@@ -50,6 +59,8 @@ void offer_ctrl_c(const InputChoice& choice);
 
 /// Empty if none is named and the input is no folder.
 [[nodiscard]] std::filesystem::path setup_file_of(const InputChoice& choice);
+/// The one that is named, or else lies beside flesnet's data. Empty if there is none.
+[[nodiscard]] std::filesystem::path mapping_named_by(const InputChoice& choice);
 /// The setup to reconstruct with. A simulation adds the constants that it has drawn.
 [[nodiscard]] Setup setup_of(const InputChoice& choice);
 /// What the rows of an input are.
@@ -84,8 +95,10 @@ void check_result_folder(const InputChoice& choice, const Setup& setup, const io
 struct Reading {
   std::uint32_t source = 0, sources = 1;  ///< It takes every so many of the stations, or of the links of raw words.
   int threads = 1;
-  bool unpack = false;            ///< Whether to give digis for raw words, and nothing beside them.
-  io::BlockAllocator allocate{};  ///< For raw words.
+  bool unpack = false;                            ///< Whether to give digis for raw words, and nothing beside them.
+  io::BlockAllocator allocate{};                  ///< For raw words.
+  std::function<void(TimeRange)> on_timeslice{};  ///< It gets the core of each one that is taken in.
+  bool own_input = false;                         ///< Whether it reads only InputChoice::sources[source].
 };
 
 /// Damage in mid-file ends the stream with a fault(), but a bad row in a table throws. Only a table needs `setup`.

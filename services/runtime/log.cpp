@@ -53,7 +53,7 @@ class Log {
     }
   }
 
-  void set_run(std::uint64_t run) {
+  void set_run(const std::string& run) {
     const std::scoped_lock lock(mutex_);
     run_ = run;
   }
@@ -116,7 +116,7 @@ class Log {
 
   [[nodiscard]] std::string as_text(std::string_view line, Slice slice, std::uint64_t repeats) const {
     std::string text = "[" + name_;
-    if (run_) text += fmt::format(", run {:016x}", *run_);
+    if (!run_.empty()) text += ", run " + run_;
     if (slice.number) text += fmt::format(", slice {}", *slice.number);
     text += "] ";
     if (repeats > 0) text += fmt::format("{} more of this kind, the last: ", repeats);
@@ -125,7 +125,7 @@ class Log {
 
   [[nodiscard]] std::string as_json(std::string_view line, Slice slice, std::uint64_t repeats) const {
     std::string text = R"("daemon":)" + json_string(name_);
-    if (run_) text += fmt::format(R"(,"run":"{:016x}")", *run_);
+    if (!run_.empty()) text += R"(,"run":)" + json_string(run_);
     if (slice.number) text += fmt::format(R"(,"slice":{})", *slice.number);
     if (repeats > 0) text += fmt::format(R"(,"repeats":{})", repeats);
     return text + R"(,"message":)" + json_string(line);
@@ -135,7 +135,7 @@ class Log {
   spdlog::logger logger_{"fles", std::make_shared<spdlog::sinks::stdout_color_sink_mt>()};
   std::string name_;
   bool json_ = false;
-  std::optional<std::uint64_t> run_;
+  std::string run_;
   std::map<std::string, Warnings> warnings_;
   std::jthread timer_;  ///< Last, so that it ends first.
 };
@@ -151,7 +151,10 @@ void open(const std::string& name, const std::string& level, const std::string& 
   the_log().open(name, level, format);
 }
 
-void set_run(std::uint64_t run) { the_log().set_run(run); }
+void set_run(std::uint64_t run, bool is_decimal) {
+  if (run == 0) return the_log().set_run({});
+  the_log().set_run(is_decimal ? std::to_string(run) : fmt::format("{:016x}", run));
+}
 
 bool shows(Level level) { return the_log().shows(level); }
 
@@ -160,6 +163,8 @@ void write(Level level, std::string_view line, Slice slice) { the_log().write(le
 void warn(std::string_view kind, std::string_view line, Slice slice) { the_log().warn(kind, line, slice); }
 
 void summarise() { the_log().summarise(); }
+
+void record(std::string_view line) { write(shows(Level::kInfo) ? Level::kInfo : Level::kWarning, line); }
 
 void refusal(std::uint64_t count, std::string_view cause) {
   warning("Refused a message ({} so far): {}", count, cause);

@@ -14,8 +14,8 @@ namespace fles::farm::log {
 /// Sends the log of the daemon `name` to standard output, as "text" or "json". Standard error is kept for the line that
 /// says why it failed. A daemon that learns its name later calls it again.
 void open(const std::string& name, const std::string& level, const std::string& format = "text");
-/// All later lines carry it.
-void set_run(std::uint64_t run);
+/// All later lines carry it, unless it is zero.
+void set_run(std::uint64_t run, bool is_decimal = false);
 
 /// The slice that a line is about.
 struct Slice {
@@ -63,6 +63,9 @@ template <class... Arguments>
 void warning(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   warning(Slice{}, format, std::forward<Arguments>(arguments)...);
 }
+
+/// Shown at any level, however many come.
+void record(std::string_view line);
 
 /// Warns of the `count`th refused message.
 void refusal(std::uint64_t count, std::string_view cause);

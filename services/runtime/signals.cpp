@@ -27,6 +27,8 @@ void defer_stop_signals() {
 }
 
 void end_input_on_interrupt() {
+  // A source of a service calls it for each run.
+  if (static std::atomic<bool> is_set; is_set.exchange(true)) return;
   on_second_interrupt = std::signal(SIGINT, [](int /*signal*/) {
     end_of_input = true;
     std::signal(SIGINT, on_second_interrupt);
@@ -38,6 +40,8 @@ bool input_should_end() { return end_of_input; }
 void drain_on(int signal) {
   std::signal(signal, [](int /*signal*/) { ++drains; });
 }
+
+void request_drain() { ++drains; }
 
 int drain_requests() { return drains; }
 

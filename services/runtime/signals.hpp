@@ -23,6 +23,8 @@ void end_input_on_interrupt();
 
 /// From now on this signal only asks for a drain.
 void drain_on(int signal);
+/// As if such a signal had come.
+void request_drain();
 /// How many have come.
 [[nodiscard]] int drain_requests();
 

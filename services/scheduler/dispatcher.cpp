@@ -5,6 +5,7 @@
 
 #include "io/flesnet/losses.hpp"
 #include "proto/time.hpp"
+#include "services/runtime/division.hpp"
 #include "services/runtime/log.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/roles.hpp"
@@ -21,13 +22,16 @@ std::uint64_t bytes_per_row(const proto::Opening& opening) {
       .bytes_per_row();
 }
 
-scheduler::Plan plan_of(const Config& config, const proto::Opening& opening) {
+scheduler::Plan plan_of(const Config& config, const RunConfiguration& configuration) {
+  const proto::Opening& opening = configuration.opening();
   scheduler::Plan plan{.grid = proto::decode(opening.windows()),
                        .sources = config.farm.sources,
                        .stores = config.farm.stores,
                        .slice_ns = config.farm.slice_ns,
                        .bytes_per_hit = bytes_per_row(opening),
-                       .digi_halo_ns = opening.digi_halo_ns()};
+                       .digi_halo_ns = opening.digi_halo_ns(),
+                       .division = division_of(config.input),
+                       .links = configuration.links()};
   plan.timing.overdue_s = config.farm.timeout_s;
   plan.timing.source_s =
       config.source.timeout_s.value_or(is_live(config) ? kLiveSourceTimeoutSeconds : config.farm.timeout_s);
@@ -40,11 +44,12 @@ scheduler::Plan plan_of(const Config& config, const proto::Opening& opening) {
 Dispatcher::Dispatcher(const Config& config, const RunConfiguration& configuration, scheduler::Ledger ledger,
                        Roster& roster, Outbox& outbox, StatusBoard& board)
     : farm_(config.farm),
+      division_(division_of(config.input)),
       configuration_(configuration),
       roster_(roster),
       outbox_(outbox),
       board_(board),
-      policy_(plan_of(config, configuration.opening()), std::move(ledger), 0, decode(configuration.handover())) {
+      policy_(plan_of(config, configuration), std::move(ledger), 0, decode(configuration.handover())) {
   for (std::uint32_t store = 0; store < farm_.stores; ++store) {
     acknowledged_.push_back(holdings_of(roster.find(proto::ROLE_STORE, store)->hello, outbox.run()).tally().slices());
   }
@@ -87,6 +92,10 @@ void Dispatcher::send_start(Roster::Entry& entry) {
     opening.clear_legend();
     opening.clear_provenance();
   }
+  if (entry.hello.role() == proto::ROLE_BUILDER) {
+    for (const std::vector<std::uint16_t>& links : configuration_.links())
+      start.add_links()->mutable_eq_ids()->Add(links.begin(), links.end());
+  }
   start.set_id(entry.hello.id());
   start.set_overwrite(configuration_.overwrites());
   start.set_run_seconds(configuration_.run_seconds());
@@ -110,7 +119,7 @@ bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sende
     }
   } else if (message.has_built() && sender.role() == proto::ROLE_BUILDER) {
     const proto::Built& built = message.built();
-    policy_.built(sender.id(), built.slice(), built.bytes(), mask_of(built.missing_sources()));
+    policy_.built(sender.id(), built.slice(), built.bytes(), set_of(built.missing_sources()));
   } else if (message.has_failed() && sender.role() == proto::ROLE_WORKER) {
     const proto::Failed& failure = message.failed();
     if (policy_.failed(sender.id(), failure.slice(), failure.attempt())) errors_[failure.slice()] = failure.cause();
@@ -123,13 +132,17 @@ bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sende
 }
 
 proto::InputEnd Dispatcher::input_end() const {
-  // Sources divide the links of raw data among them. Any other input is read whole by each.
-  const bool is_divided = !configuration_.opening().mapping().empty();
+  // Whether each source counts other things under this name.
+  const auto is_own = [this](std::string_view name) {
+    using scheduler::Division;
+    if (division_ != Division::kOneInput) return division_ == Division::kTimeslices || !name.starts_with("timeslices_");
+    return !configuration_.opening().mapping().empty() && io::flesnet::Losses::is_of_one_link(name);
+  };
   proto::InputEnd all;
   for (const auto& [source, end] : input_ends_) {
     for (const auto& [name, count] : end.losses()) {
       std::uint64_t& total = (*all.mutable_losses())[name];
-      total = is_divided && io::flesnet::Losses::is_of_one_link(name) ? total + count : std::max(total, count);
+      total = is_own(name) ? total + count : std::max(total, count);
     }
     if (!end.fault().empty()) all.set_fault(end.fault());
   }
@@ -167,12 +180,12 @@ void Dispatcher::hand_over(bool again) {
 
 void Dispatcher::give_orders() {
   hand_over();
-  const scheduler::SourceMask excused = policy_.slicer().excused();
+  const scheduler::Sources excused = policy_.slicer().excused();
   for (const scheduler::Order& order : policy_.take_orders()) {
     std::visit([this](const auto& each) { carry_out(each); }, order);
   }
-  for (const std::uint32_t source : list_of(policy_.slicer().excused() & ~excused)) {
-    log::warning("Slices go on without source {}", source);
+  for (const std::uint32_t source : policy_.slicer().excused()) {
+    if (!excused.contains(source)) log::warning("Slices go on without source {}", source);
   }
 }
 
@@ -191,8 +204,11 @@ void Dispatcher::carry_out(const scheduler::BuildOrder& order) {
   proto::Message message = outbox_.message();
   proto::Build& build = *message.mutable_build();
   *build.mutable_slice() = encode(order.slice);
-  for (std::uint32_t source = 0; source < farm_.sources; ++source)
-    build.add_sources(endpoint_of(proto::ROLE_SOURCE, source));
+  build.set_estimated(order.slice.estimated);
+  for (std::uint32_t source = 0; source < farm_.sources; ++source) {
+    if (!order.slice.only || order.slice.only->contains(source))
+      (*build.mutable_sources())[source] = endpoint_of(proto::ROLE_SOURCE, source);
+  }
   send(proto::ROLE_BUILDER, order.builder, message);
 }
 
@@ -203,7 +219,8 @@ void Dispatcher::carry_out(const scheduler::ProcessOrder& order) {
   process.set_attempt(order.attempt);
   process.set_builder(order.builder);
   process.set_builder_endpoint(endpoint_of(proto::ROLE_BUILDER, order.builder));
-  process.set_store_endpoint(endpoint_of(proto::ROLE_STORE, store_of(order.slice)));
+  process.set_store(order.store);
+  process.set_store_endpoint(endpoint_of(proto::ROLE_STORE, order.store));
   *process.mutable_settled() = encode(policy_.ledger().watermark());
   if (process.builder_endpoint().empty() || process.store_endpoint().empty()) return;
   send(proto::ROLE_WORKER, order.worker, message);
@@ -219,8 +236,9 @@ void Dispatcher::carry_out(const scheduler::AbandonOrder& order) {
   lost.set_attempt(order.attempts);
   if (order.worker) lost.set_worker(*order.worker);
   *lost.mutable_settled() = encode(policy_.ledger().watermark());
-  if (!order.builder) return send(proto::ROLE_STORE, store_of(order.slice), message);
-  message.mutable_abandon()->set_store_endpoint(endpoint_of(proto::ROLE_STORE, store_of(order.slice)));
+  if (!order.builder) return send(proto::ROLE_STORE, order.store, message);
+  message.mutable_abandon()->set_store(order.store);
+  message.mutable_abandon()->set_store_endpoint(endpoint_of(proto::ROLE_STORE, order.store));
   if (!message.abandon().store_endpoint().empty()) send(proto::ROLE_BUILDER, *order.builder, message);
 }
 
@@ -242,6 +260,7 @@ void Dispatcher::carry_out(const scheduler::DismissOrder& order) {
   if (entry == nullptr || policy_.workers().find(order.worker) != nullptr) return;
   proto::Message message = outbox_.message();
   message.mutable_stop()->mutable_closing();
+  message.mutable_stop()->set_dismissed(true);
   outbox_.send(*entry, message);
   log::info("{} has drained", entry->name());
   roster_.remove(*entry);
@@ -254,10 +273,6 @@ void Dispatcher::send(proto::Role role, std::uint32_t id, proto::Message& messag
 std::string Dispatcher::endpoint_of(proto::Role role, std::uint32_t id) {
   const Roster::Entry* const entry = roster_.find(role, id);
   return entry == nullptr ? "" : entry->hello.endpoint();
-}
-
-std::uint32_t Dispatcher::store_of(const scheduler::Slice& slice) const {
-  return static_cast<std::uint32_t>(slice.number % farm_.stores);
 }
 
 proto::Closing Dispatcher::closing() const {

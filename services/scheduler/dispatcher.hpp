@@ -54,9 +54,9 @@ class Dispatcher {
   /// To a daemon that has been lost since the order was made, nothing is sent.
   void send(proto::Role role, std::uint32_t id, proto::Message& message);
   [[nodiscard]] std::string endpoint_of(proto::Role role, std::uint32_t id);
-  [[nodiscard]] std::uint32_t store_of(const scheduler::Slice& slice) const;
 
   Config::Farm farm_;
+  scheduler::Division division_;
   const RunConfiguration& configuration_;
   Roster& roster_;
   Outbox& outbox_;

@@ -41,6 +41,12 @@ class Outbox {
     return stop;
   }
 
+  [[nodiscard]] proto::Message answer(const proto::Answer& answer) const {
+    proto::Message reply = message();
+    *reply.mutable_answer() = answer;
+    return reply;
+  }
+
   /// False if the peer has gone.
   bool send(const Peer& peer, const proto::Message& message) { return socket_.send_to(peer, message); }
 

@@ -7,10 +7,13 @@
 #include <stdexcept>
 #include <vector>
 
+#include "io/flesnet/mapping.hpp"
 #include "io/results/legend.hpp"
 #include "io/text/toml_table.hpp"
 #include "proto/checksums.hpp"
 #include "proto/time.hpp"
+#include "services/runtime/division.hpp"
+#include "services/runtime/text.hpp"
 #include "services/store/legend.hpp"
 #include "services/store/provenance.hpp"
 #include "services/transport/ledger_messages.hpp"
@@ -52,10 +55,13 @@ std::vector<const proto::Hello*> hellos_of(const Roster& roster, proto::Role rol
 
 RunConfiguration::RunConfiguration(const Config& config, const Setup& setup, const io::MenuFile& menu,
                                    const SchedulerOptions& options)
-    : options_(options),
+    : config_(config),
+      setup_(setup),
+      options_(options),
       new_run_(options.run.value_or(draw_name())),
       setup_checksum_(proto::checksum_of(setup)),
       reading_(describe_reading(config)) {
+  if (config.farm.run_number) opening_.set_number(*config.farm.run_number);
   opening_.set_stores(config.farm.stores);
   *opening_.mutable_windows() = proto::encode(window_grid(setup));
   *opening_.mutable_legend() = encode(io::legend_of(menu));
@@ -70,6 +76,13 @@ std::optional<std::string> RunConfiguration::objection_to(const proto::Hello& he
   const proto::Role role = hello.role();
   const std::string name = name_of(role, hello.id());
   if (!proto::Role_IsValid(role)) return "a daemon has an unknown role";
+  if (hello.program_version() != FLES_VERSION) {
+    return fmt::format("{} is of fles {}, and the scheduler of fles {}; run one version everywhere", name,
+                       printable(hello.program_version()), FLES_VERSION);
+  }
+  if (hello.has_run_number() != config_.farm.service) return name + " and the scheduler differ in farm.service";
+  if (hello.has_run_number() && hello.run_number() != config_.farm.run_number)
+    return fmt::format("{} is of run {}, which has ended", name, hello.run_number());
   if (!is_replaceable(role) && hello.id() >= roster.configured(role)) {
     return fmt::format("{} is not part of the farm, which has {}s = {}; ids count from 0", name, name_of(role),
                        roster.configured(role));
@@ -111,12 +124,14 @@ std::optional<std::string> RunConfiguration::objection_to_input(const proto::Hel
   if (source.reading() != reading_)
     return fmt::format("{} has {}, and the scheduler {}", name, source.reading(), reading_);
   const proto::Provenance* declared = &opening_.provenance();
+  const bool has_own_input = !config_.input.sources.empty();
   if (declared->inputs_unseen()) {
     const std::vector<const proto::Hello*> others = hellos_of(roster, proto::ROLE_SOURCE);
-    if (others.empty()) return std::nullopt;
+    if (others.empty() || has_own_input) return std::nullopt;
     declared = &others[0]->input();
   }
-  const std::string difference = difference_of_inputs(*declared, source.input());
+  const std::string difference =
+      (has_own_input ? difference_of_share : difference_of_inputs)(*declared, source.input());
   return difference.empty() ? std::nullopt
                             : std::optional(fmt::format("{} is turned away, as the run has {}", name, difference));
 }
@@ -163,15 +178,15 @@ scheduler::Ledger RunConfiguration::open(std::uint64_t run, const Roster& roster
   for (const proto::Hello* source : hellos_of(roster, proto::ROLE_SOURCE)) {
     if (source->has_digi_halo_ns()) opening_.set_digi_halo_ns(source->digi_halo_ns());
     opening_.set_mapping(source->mapping());
-    if (proto::Provenance& own = *opening_.mutable_provenance(); own.inputs_unseen()) {
-      own.clear_inputs();
-      own.clear_inputs_unseen();
-      own.MergeFrom(source->input());
-    }
     is_sorted_late |= source->sorts();
     if (source->has_first_hit_ns()) first_ns = std::min(first_ns.value_or(kMaxTimeNs), source->first_hit_ns());
   }
   opening_.set_first_hit_ns(first_ns.value_or(0));
+  take_inputs(roster);
+  if (const std::string& text = opening_.mapping(); !text.empty()) {
+    links_ = links_by_source(config_.input, setup_, io::flesnet::parse_mapping(text, "the run's mapping"),
+                             config_.farm.sources);
+  }
 
   std::vector<scheduler::Holdings> stores;
   try {
@@ -199,6 +214,18 @@ scheduler::Ledger RunConfiguration::open(std::uint64_t run, const Roster& roster
   }
 }
 
+/// A scheduler need not see the files of its sources.
+void RunConfiguration::take_inputs(const Roster& roster) {
+  proto::Provenance& own = *opening_.mutable_provenance();
+  const std::vector<const proto::Hello*> sources = hellos_of(roster, proto::ROLE_SOURCE);
+  if (!own.inputs_unseen() || sources.empty()) return;
+  own.clear_inputs();
+  own.clear_inputs_unseen();
+  if (config_.input.sources.empty()) return own.MergeFrom(sources[0]->input());
+  for (const proto::Hello* source : sources) add_share(source->input(), own);
+  own.set_inputs_unseen(sources.size() < config_.farm.sources);
+}
+
 void RunConfiguration::take_handover(const Roster& roster) {
   bool has_ended = false;
   for (const proto::Hello* store : hellos_of(roster, proto::ROLE_STORE)) {
@@ -208,7 +235,8 @@ void RunConfiguration::take_handover(const Roster& roster) {
     if (std::pair(held.epoch(), held.version()) > std::pair(handover_.epoch(), handover_.version())) handover_ = held;
   }
   // Whoever starts a run again wants it to go on.
-  if (run_in_progress(roster) || !(options_.resume || has_ended)) return;
+  // But a service's scheduler may only have died while it was closing the run.
+  if (run_in_progress(roster) || !(options_.resume || (has_ended && !config_.farm.service))) return;
   handover_.clear_paused();
   handover_.clear_draining();
   handover_.clear_stopping();
@@ -225,7 +253,12 @@ std::string RunConfiguration::difference_to(const proto::Opening& stored) const 
   if (stored.finder_description() != opening_.finder_description()) return "another finder";
   if (stored.menu_checksum() != opening_.menu_checksum()) return "another menu";
   if (stored.legend().keep_selected() != opening_.legend().keep_selected()) return "another keep";
-  return difference(stored.provenance(), opening_.provenance());
+  proto::Provenance own = opening_.provenance();
+  if (config_.input.sources.empty() || own.inputs_unseen()) return difference(stored.provenance(), own);
+  // Their order depends on who has seen them.
+  const std::string of_inputs = difference_of_share(stored.provenance(), own);
+  own.set_inputs_unseen(true);
+  return of_inputs.empty() ? difference(stored.provenance(), own) : of_inputs;
 }
 
 scheduler::Holdings holdings_of(const proto::Hello& store, std::uint64_t run) {

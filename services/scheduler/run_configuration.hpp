@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "io/setup/menu_file.hpp"
 #include "proto/wire.pb.h"
@@ -15,6 +16,7 @@ namespace fles::farm {
 /// What a run is: whether it is a new one or goes on from the stores' files, and which daemons fit it.
 class RunConfiguration {
  public:
+  /// `config` and `setup` must outlive it.
   RunConfiguration(const Config& config, const Setup& setup, const io::MenuFile& menu, const SchedulerOptions& options);
 
   /// Why this daemon may not join, if so.
@@ -28,23 +30,29 @@ class RunConfiguration {
   [[nodiscard]] const proto::Opening& opening() const { return opening_; }
   /// What the last scheduler of the run has left.
   [[nodiscard]] const proto::Handover& handover() const { return handover_; }
+  /// As links_by_source(), for raw words.
+  [[nodiscard]] const std::vector<std::vector<std::uint16_t>>& links() const { return links_; }
   [[nodiscard]] bool overwrites() const { return options_.overwrite; }
   /// Since the run's first scheduler has started it.
   [[nodiscard]] double run_seconds() const;
 
  private:
   [[nodiscard]] std::optional<std::string> objection_to_input(const proto::Hello& source, const Roster& roster) const;
+  void take_inputs(const Roster& roster);
   void take_handover(const Roster& roster);
   /// A run that has lost its scheduler.
   [[nodiscard]] std::optional<std::uint64_t> run_in_progress(const Roster& roster) const;
   /// Such as "another menu". Empty if the run may go on from a file with this opening.
   [[nodiscard]] std::string difference_to(const proto::Opening& stored) const;
 
+  const Config& config_;
+  const Setup& setup_;
   SchedulerOptions options_;
   std::uint64_t new_run_;
   std::uint64_t setup_checksum_;
   proto::Opening opening_;
   std::string reading_;
+  std::vector<std::vector<std::uint16_t>> links_;
   proto::Handover handover_;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 #include <functional>
-#include <set>
 #include <utility>
 
 #include "proto/bytes.hpp"
@@ -13,6 +12,9 @@
 #include "services/runtime/ticker.hpp"
 #include "services/scheduler/control.hpp"
 #include "services/scheduler/dispatcher.hpp"
+#include "services/scheduler/front.hpp"
+#include "services/scheduler/prepared_run.hpp"
+#include "services/service/run_files.hpp"
 #include "services/transport/roles.hpp"
 
 namespace fles::farm {
@@ -31,15 +33,15 @@ constexpr int kTicksForFarewells = 2 * kTicksPerSecond;
 /// Takes a run from the first greeting to the last report, and keeps its observers informed.
 class Scheduler {
  public:
-  Scheduler(const Config& config, RunConfiguration& configuration, StatusBoard board, Socket socket)
-      : config_(config),
-        configuration_(configuration),
-        socket_(std::move(socket)),
+  Scheduler(PreparedRun& run, Front& front)
+      : config_(run.config),
+        configuration_(run.configuration),
+        files_(run.files),
+        front_(front),
+        socket_(front.socket()),
         outbox_(socket_),
-        roster_(config.farm),
-        board_(std::move(board)) {
-    socket_.linger();
-  }
+        roster_(config_.farm),
+        board_(run.setup, run.menu.menu) {}
 
   void serve() {
     log::info("Listening on {} for {}", socket_.endpoint(), roster_.missing());
@@ -99,9 +101,10 @@ class Scheduler {
     }
     scheduler::Ledger ledger = configuration_.open(*run, roster_);
     outbox_.set_run(*run);
-    log::set_run(*run);
+    log::set_run(*run, config_.farm.service);
     const std::uint64_t settled = ledger.tally().slices();
-    log::info("Starting run {:016x}{}", *run, settled == 0 ? "" : fmt::format(" again, after {} slices", settled));
+    log::info("Starting run {}{}", name_of_run(configuration_.opening()),
+              settled == 0 ? "" : fmt::format(" again, after {} slices", settled));
     dispatcher_.emplace(config_, configuration_, std::move(ledger), roster_, outbox_, board_);
     publish(proto::Status::STATE_RUNNING);
     for (auto& [key, entry] : roster_.entries()) {
@@ -133,15 +136,15 @@ class Scheduler {
     proto::Control control;
     control.set_command(signals_followed_ == 1 ? proto::Control::COMMAND_DRAIN : proto::Control::COMMAND_STOP);
     if (!dispatcher_) throw Interrupted(SIGTERM);
-    static_cast<void>(command(control));
+    log::record(fmt::format("Command \"{}\" from a signal: {}", words_of(control), command(control).text()));
   }
 
   [[nodiscard]] proto::Answer command(const proto::Control& control) {
     proto::Answer answer;
+    if (control.command() == proto::Control::COMMAND_START) return refuse_start(control);
     if (dispatcher_ && !closing_) {
       answer = obey(control, dispatcher_->policy());
       dispatcher_->hand_over();
-      if (answer.obeyed()) log::info("By command, {}", answer.text());
     } else if (closing_) {
       answer.set_obeyed(control.command() == proto::Control::COMMAND_DRAIN ||
                         control.command() == proto::Control::COMMAND_STOP);
@@ -155,21 +158,39 @@ class Scheduler {
     return answer;
   }
 
+  [[nodiscard]] proto::Answer refuse_start(const proto::Control& control) const {
+    const std::optional<std::uint64_t> number = config_.farm.run_number;
+    if (!number) return answer_of(false, "the farm takes a single run; farm.service = true lets it take others");
+    // It may be a repeat of the command that has begun this run.
+    return answer_of(control.number() == number, fmt::format("run {} is under way", *number));
+  }
+
   // What comes in.
+
+  void answer_query(const Received& received) {
+    const proto::RunQuery& query = received.message.run_query();
+    const std::optional<std::uint64_t> number = config_.farm.run_number;
+    const std::string name = name_of(query.role(), query.id());
+    if (!number) return outbox_.reply(received, outbox_.failure(name + " and the scheduler differ in farm.service"));
+    if (query.has_failure() && received.message.epoch() == outbox_.epoch()) {
+      if (!dispatcher_ && !is_replaceable(query.role())) throw std::runtime_error(name + ": " + query.failure());
+      log::warning("{} cannot take part: {}", name, query.failure());
+    }
+    proto::Message message = outbox_.message();
+    *message.mutable_run_offer() = offer_for(query, *number, files_);
+    outbox_.reply(received, message);
+  }
 
   void handle(const Received& received) {
     const proto::Message& message = received.message;
-    if (!received.fault.empty()) {
-      refuse(received.fault);
-      // Any answer tells a peer of another version what is wrong. This one harms no other.
-      outbox_.send(received.peer, outbox_.alive());
+    if (!front_.admits(received, outbox_)) {
+      if (front_.take_new_observer()) publish(state_);
     } else if (message.has_control()) {
-      proto::Message answer = outbox_.message();
-      *answer.mutable_answer() = command(message.control());
-      outbox_.reply(received, answer);
-    } else if (message.has_hello() && message.hello().role() == proto::ROLE_OBSERVER) {
-      if (!message.hello().endpoint().empty()) metrics_url_ = message.hello().endpoint();
-      if (observers_.insert(received.peer).second) publish(state_);
+      proto::Answer answer = command(message.control());
+      if (config_.farm.run_number) answer.set_number(*config_.farm.run_number);
+      front_.answer(received, answer, outbox_);
+    } else if (message.has_run_query()) {
+      answer_query(received);
     } else {
       try {
         hear_member(received);
@@ -261,7 +282,7 @@ class Scheduler {
     roster_.mark_lost(entry);
   }
 
-  void refuse(std::string_view cause) { log::refusal(++messages_refused_, cause); }
+  void refuse(std::string_view cause) { front_.refuse(cause); }
 
   // What goes out.
 
@@ -311,32 +332,29 @@ class Scheduler {
 
   void publish(proto::Status::State state) {
     state_ = state;
-    if (observers_.empty()) return;
-    proto::Message update = outbox_.message();
-    proto::Status& status = *update.mutable_status();
+    if (!front_.has_observers()) return;
+    proto::Status status;
     status.set_state(state);
     status.set_run(outbox_.run());
+    if (config_.farm.run_number) status.set_run_number(*config_.farm.run_number);
     status.set_failure(failure_);
     status.set_run_seconds(closing_ ? closing_->run_seconds() : configuration_.run_seconds());
-    status.set_messages_refused(messages_refused_ + socket_.refusals());
-    status.set_metrics_url(metrics_url_);
     board_.fill(status, roster_, dispatcher_ ? &dispatcher_->policy() : nullptr);
-    std::erase_if(observers_, [&](const Peer& observer) { return !outbox_.send(observer, update); });
+    front_.publish(std::move(status), outbox_);
   }
 
   const Config& config_;
   RunConfiguration& configuration_;
-  Socket socket_;
+  const std::string& files_;
+  Front& front_;
+  Socket& socket_;
   Outbox outbox_;
   Roster roster_;
   StatusBoard board_;
   std::optional<Dispatcher> dispatcher_;  ///< From the start of the run on.
   std::optional<proto::Closing> closing_;
-  std::set<Peer> observers_;
-  std::string metrics_url_;
   std::string failure_;
   proto::Status::State state_ = proto::Status::STATE_WAITING;
-  std::uint64_t messages_refused_ = 0;
   bool has_newcomers_ = false;
   bool called_off_ = false;
   int signals_followed_ = 0;
@@ -347,18 +365,30 @@ class Scheduler {
 
 }  // namespace
 
-void run_scheduler(const Config& config, const SchedulerOptions& options) {
-  log::open("scheduler", config.farm.log_level, config.farm.log_format);
-  const Setup setup = setup_of(config.input);
+PreparedRun::PreparedRun(Config of_run, const SchedulerOptions& options)
+    : config(std::move(of_run)),
+      setup(setup_of(config.input)),
+      menu(io::read_menu(config.selection)),
+      configuration(config, setup, menu, options) {
   check_source_count(config, setup);
-  const io::MenuFile menu = io::read_menu(config.selection);
-  RunConfiguration configuration(config, setup, menu, options);
+}
+
+void PreparedRun::conduct(Front& front) { Scheduler(*this, front).serve(); }
+
+Front open_front(const Config& config, const SchedulerOptions& options) {
   defer_stop_signals();
   drain_on(SIGTERM);
   drain_on(SIGUSR1);
-  Socket socket = Socket::listen(config.farm.interface, config.scheduler.port, Socket::Intake::kControl,
-                                 options.listening_descriptor, config.access.control);
-  Scheduler(config, configuration, StatusBoard(setup, menu.menu), std::move(socket)).serve();
+  return {Socket::listen(config.farm.interface, config.scheduler.port, Socket::Intake::kControl,
+                         options.listening_descriptor, config.access.control),
+          config.access.control};
+}
+
+void run_scheduler(const Config& config, const SchedulerOptions& options) {
+  log::open("scheduler", config.farm.log_level, config.farm.log_format);
+  PreparedRun run(config, options);
+  Front front = open_front(config, options);
+  run.conduct(front);
 }
 
 }  // namespace fles::farm

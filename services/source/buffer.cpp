@@ -6,7 +6,7 @@ namespace fles::farm {
 namespace {
 
 /// Keeps an announcement well below the largest control message.
-constexpr std::size_t kMostWindows = 1 << 16;
+constexpr std::size_t kMostCounts = 1 << 16;
 
 bool overlap(TimeRange one, TimeRange other) { return one.begin_ns < other.end_ns && other.begin_ns < one.end_ns; }
 
@@ -51,27 +51,31 @@ std::uint64_t SourceBuffer::rows_from(std::int64_t ns) const {
   return rows;
 }
 
-scheduler::Announcement SourceBuffer::announce(TimeRange range, WindowGrid windows) const {
+scheduler::Announcement SourceBuffer::announce(TimeRange range, const Cells& cells) const {
+  const WindowGrid& windows = cells.grid();
   range.end_ns = losses_.end_of_announcement(range);
   scheduler::Announcement announcement{range.begin_ns, range.end_ns};
-  const auto count = [&](std::int64_t ns, std::uint64_t rows) {
-    const std::int64_t window = windows.window_at(ns);
-    if (announcement.counts.size() >= kMostWindows && window > announcement.counts.back().window) {
+  const auto count = [&](TimeRange times, std::uint64_t rows) {
+    const std::int64_t window = windows.window_at(times.begin_ns);
+    if (announcement.counts.size() >= kMostCounts &&
+        window >= announcement.counts.back().window + announcement.counts.back().windows) {
       range.end_ns = std::min(range.end_ns, windows.core(window).begin_ns);
     }
-    if (range.contains(ns) && rows > 0) announcement.counts.push_back({window, rows});
+    if (range.contains(times.begin_ns) && rows > 0)
+      announcement.counts.push_back({window, rows, windows.window_at(times.end_ns - 1) + 1 - window});
   };
   const auto first =
       std::ranges::partition_point(entries_, [&](const Entry& entry) { return entry.times.end_ns <= range.begin_ns; });
   for (auto each = first; each != entries_.end() && each->times.begin_ns < range.end_ns; ++each) {
     if (each->piece) {
-      each->piece->count_windows(range, windows, count);
+      each->piece->count_groups(
+          range, [&](std::int64_t ns) { return cells.end_of(ns); }, count);
       continue;
     }
     announcement.gaps.push_back(each->times);
     // Counts at both ends make the slices cover the gap.
-    count(each->times.begin_ns, each->rows - each->rows / 2);
-    count(each->times.end_ns - 1, each->rows / 2);
+    count({each->times.begin_ns, each->times.begin_ns + 1}, each->rows - each->rows / 2);
+    count({each->times.end_ns - 1, each->times.end_ns}, each->rows / 2);
   }
   announcement.complete_until_ns = range.end_ns;
   losses_.fill(announcement);

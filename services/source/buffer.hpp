@@ -9,6 +9,7 @@
 #include "io/slices/piece.hpp"
 #include "scheduler/loss_log.hpp"
 #include "scheduler/range_set.hpp"
+#include "services/source/cells.hpp"
 
 namespace fles::farm {
 
@@ -32,12 +33,13 @@ class SourceBuffer {
   [[nodiscard]] std::uint64_t rows_from(std::int64_t ns) const;
 
   /// Describes the beginning of `range`: as much of it as fits a message.
-  [[nodiscard]] scheduler::Announcement announce(TimeRange range, WindowGrid windows) const;
+  [[nodiscard]] scheduler::Announcement announce(TimeRange range, const Cells& cells) const;
 
   /// The data in a range, in at least one part, each with its owner. Nothing if some of them have been lost.
   [[nodiscard]] std::optional<std::vector<SliceInput>> cut_out(TimeRange range) const;
 
   [[nodiscard]] bool has_released(TimeRange range) const { return unneeded_.overlaps(range); }
+  [[nodiscard]] const scheduler::RangeSet& released() const { return unneeded_; }
 
  private:
   struct Entry {

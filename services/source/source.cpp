@@ -14,6 +14,7 @@
 #include "proto/time.hpp"
 #include "reco/exec/cpu_quota.hpp"
 #include "scheduler/slice.hpp"
+#include "services/runtime/division.hpp"
 #include "services/runtime/log.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/runtime/unit_check.hpp"
@@ -41,16 +42,18 @@ std::size_t rows_per_hit(std::size_t bytes_per_row) {
 
 class Source final : public RoleHandler {
  public:
-  Source(const Config& config, Member& member, io::Stream& input, std::size_t bytes_per_row, SharedMemory& memory,
-         LinkWatch links)
+  Source(const Config& config, Member& member, io::Stream& input, Cells& cells, std::size_t bytes_per_row,
+         SharedMemory& memory, LinkWatch links)
       : settings_(config.source),
         is_live_(is_live(config)),
+        has_own_input_(!config.input.sources.empty()),
         can_reread_(std::ranges::none_of(config.input.from, io::flesnet::is_publisher)),
         microslice_rows_(microslice_rows(config, bytes_per_row)),
         read_ahead_rows_(settings_.read_ahead_hits * rows_per_hit(bytes_per_row)),
         member_(member),
         builders_(Socket::listen(config.farm.interface, 0, Socket::Intake::kControl, std::nullopt, config.access.bulk)),
         input_(input),
+        cells_(cells),
         memory_(memory),
         links_(std::move(links)),
         filler_([&memory](std::size_t bytes) { return memory.allocate(bytes); }),
@@ -111,6 +114,7 @@ class Source final : public RoleHandler {
       start_announcing(order.announced_until_ns(), unneeded);
     }
     buffer_.release(unneeded);
+    cells_.forget(buffer_.released());
     // The end of an endless input is no place that a restarted source could read up to.
     needed_until_ns_ = order.needed_until_ns() == kEndOfTime ? kStartOfTime : order.needed_until_ns();
     cut_until_ns_ = order.cut_until_ns();
@@ -131,9 +135,11 @@ class Source final : public RoleHandler {
     }
     if (!std::exchange(has_orders_, true) && !can_reread_ && since_ns > -kMaxTimeNs) {
       // Another process has had the beginning of this input.
-      buffer_.add_gap({kStartOfTime, since_ns});
-      gap_since_ns_ = read_until_ns_ = since_ns;
       is_successor_ = true;
+      read_until_ns_ = since_ns;
+      buffer_.add_gap({kStartOfTime, since_ns});
+      // Where the other sources can go on without it, the time until its first timeslice is a loss of its input.
+      if (!has_own_input_) gap_since_ns_ = since_ns;
     }
   }
 
@@ -185,14 +191,14 @@ class Source final : public RoleHandler {
     member_.tell_scheduler(message);
   }
 
-  /// All sources find the losses of whole timeslices or records, which must be counted once.
+  /// All sources of one input find the losses of whole timeslices or records, which must be counted once.
   [[nodiscard]] std::vector<Loss> own_share_of(std::vector<Loss> losses) const {
     const bool has_own_links = !member_.opening().mapping().empty();
     for (Loss& loss : losses) {
       const bool is_own =
           has_own_links && (loss.effect == Loss::Effect::kCount ? io::flesnet::Losses::is_of_one_link(loss.reason)
                                                                 : loss.link != kNoLink);
-      if (member_.id() != 0 && !is_own) loss.amount = 0;
+      if (member_.id() != 0 && !is_own && !has_own_input_) loss.amount = 0;
       // The time before this process's first timeslice was offered to another.
       if (is_successor_ && loss.time.begin_ns == -kMaxTimeNs && loss.effect == Loss::Effect::kNotOffered)
         loss = {loss.time, Loss::Effect::kMissing, "source_loss"};
@@ -205,7 +211,9 @@ class Source final : public RoleHandler {
     while (since_ns < read_until_ns_) {
       proto::Message message = member_.message();
       proto::Announcement& announcement = *message.mutable_announcement();
-      announcement = encode(buffer_.announce({since_ns, read_until_ns_}, proto::decode(member_.opening().windows())));
+      scheduler::Announcement news = buffer_.announce({since_ns, read_until_ns_}, cells_);
+      if (has_own_input_) news.starts = cells_.starts_of_timeslices({since_ns, news.complete_until_ns});
+      announcement = encode(news);
       since_ns = announcement.complete_until_ns();
       if (since_ns == kEndOfTime) {
         for (const auto& [name, count] : input_.losses()) (*announcement.mutable_end()->mutable_losses())[name] = count;
@@ -259,12 +267,14 @@ class Source final : public RoleHandler {
 
   Config::Source settings_;
   bool is_live_;
+  bool has_own_input_;
   bool can_reread_;
   std::size_t microslice_rows_;
   std::uint64_t read_ahead_rows_;
   Member& member_;
   Socket builders_;
   io::Stream& input_;
+  Cells& cells_;
   SharedMemory& memory_;
   LinkWatch links_;
   Stopwatch clock_;
@@ -299,29 +309,33 @@ std::size_t microslice_rows(const Config& config, std::size_t bytes_per_row) {
 
 void run_source(const Config& config, std::uint32_t id) {
   const Setup setup = setup_of(config.input);
-  const InputForm form = form_of(config.input, setup);
-  if (id == 0) check_units(config.input, setup);
-  if (is_endless(config.input)) end_input_on_interrupt();
+  const InputChoice choice = input_of_source(config.input, setup, id);
+  const InputForm form = form_of(choice, setup);
+  if (id == 0) check_units(choice, setup);
+  if (is_endless(choice)) end_input_on_interrupt();
   Member member(config, proto::ROLE_SOURCE, id);
   SharedMemory memory(config.farm.shared_memory);
-  io::Stream input = open_input(config.input, setup,
+  Cells cells(window_grid(setup), config.farm.slice_ns);
+  io::Stream input = open_input(choice, setup,
                                 {.source = id,
                                  .sources = config.farm.sources,
                                  .threads = default_threads(),
-                                 .allocate = [&memory](std::size_t bytes) { return memory.allocate(bytes); }});
+                                 .allocate = [&memory](std::size_t bytes) { return memory.allocate(bytes); },
+                                 .on_timeslice = [&cells](TimeRange core) { cells.add_timeslice(core); },
+                                 .own_input = !choice.sources.empty()});
 
   *member.hello().mutable_windows() = proto::encode(window_grid(setup));
   member.hello().set_setup_checksum(proto::checksum_of(setup));
   if (form.digi_halo_ns) member.hello().set_digi_halo_ns(*form.digi_halo_ns);
   member.hello().set_mapping(form.mapping_text);
-  *member.hello().mutable_input() = inputs_of(config.input, setup, Scrutiny::kClose);
+  *member.hello().mutable_input() = inputs_of(choice, setup, Scrutiny::kClose);
   member.hello().set_reading(describe_reading(config));
   member.hello().set_sorts(input.is_sorting());
-  if (const auto warning = warning_for(config.input, setup); warning && id == 0) log::warning("Note that {}", *warning);
-  std::vector<std::uint16_t> links = io::flesnet::expected_links(form.mapping, setup);
-  const std::vector<std::uint32_t> source_of = io::flesnet::sources_of_links(form.mapping, config.farm.sources);
-  std::erase_if(links, [&](std::uint16_t link) { return source_of[link] != id; });
-  Source source(config, member, input, form.bytes_per_row(), memory, LinkWatch(links));
+  if (const auto warning = warning_for(choice, setup); warning && id == 0) log::warning("Note that {}", *warning);
+  const auto links = links_by_source(choice, setup, form.mapping, config.farm.sources);
+  // A build node has them all.
+  const LinkWatch watch(id < links.size() ? links[id] : io::flesnet::expected_links(form.mapping, setup));
+  Source source(config, member, input, cells, form.bytes_per_row(), memory, watch);
   member.take_part(source);
 }
 

@@ -143,6 +143,21 @@ std::string difference_of_inputs(const proto::Provenance& earlier, const proto::
   return is == now.inputs().end() ? "" : "another input, without " + is->name();
 }
 
+std::string difference_of_share(const proto::Provenance& earlier, const proto::Provenance& share) {
+  for (const InputName& input : share.inputs()) {
+    const auto fits = [&](const InputName& known) { return are_same(known, input); };
+    if (std::ranges::none_of(earlier.inputs(), fits)) return "another input, without " + input.name() + " as it is now";
+  }
+  return "";
+}
+
+void add_share(const proto::Provenance& share, proto::Provenance& whole) {
+  for (const InputName& input : share.inputs()) {
+    const auto known = std::ranges::find(*whole.mutable_inputs(), input.name(), &InputName::name);
+    *(known == whole.mutable_inputs()->end() ? whole.add_inputs() : &*known) = input;
+  }
+}
+
 std::string difference(const proto::Provenance& earlier, const proto::Provenance& now) {
   if (earlier.field_checksum() != now.field_checksum()) return "another field";
   if (earlier.setup_checksum() != now.setup_checksum()) return "another setup";

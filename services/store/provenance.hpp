@@ -21,6 +21,11 @@ enum class Scrutiny { kSample, kClose };
 /// As difference(), but of the inputs alone.
 [[nodiscard]] std::string difference_of_inputs(const proto::Provenance& earlier, const proto::Provenance& now);
 
+/// The same for one of several sources, which has only some of the inputs.
+[[nodiscard]] std::string difference_of_share(const proto::Provenance& earlier, const proto::Provenance& share);
+/// Adds what such a source has seen of inputs that `whole` only names.
+void add_share(const proto::Provenance& share, proto::Provenance& whole);
+
 /// Why a run cannot be continued, such as "another setup". Empty if the setup and the input are the same, wherever
 /// their files now lie.
 [[nodiscard]] std::string difference(const proto::Provenance& earlier, const proto::Provenance& now);

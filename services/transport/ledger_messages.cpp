@@ -1,7 +1,6 @@
 #include "services/transport/ledger_messages.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 #include <vector>
 
@@ -12,29 +11,13 @@
 namespace fles::farm {
 namespace {
 
-constexpr std::uint32_t kMostSources = std::numeric_limits<scheduler::SourceMask>::digits;
-
 static_assert(proto::Reason_ARRAYSIZE == scheduler::kReasons);
 static_assert(static_cast<int>(scheduler::Reason::kWorkerDied) == proto::REASON_WORKER_DIED);
 
 }  // namespace
 
-SourceList list_of(scheduler::SourceMask sources) {
-  SourceList list;
-  for (std::uint32_t source = 0; sources != 0; ++source, sources >>= 1U) {
-    if ((sources & 1U) != 0) list.Add(source);
-  }
-  return list;
-}
-
-scheduler::SourceMask mask_of(const SourceList& sources) {
-  scheduler::SourceMask mask = 0;
-  for (const std::uint32_t source : sources) {
-    if (source >= kMostSources) throw proto::FormatError("a message names a source that no farm has");
-    mask |= scheduler::bit_of(source);
-  }
-  return mask;
-}
+SourceList list_of(const scheduler::Sources& sources) { return {sources.begin(), sources.end()}; }
+scheduler::Sources set_of(const SourceList& sources) { return {sources.begin(), sources.end()}; }
 
 proto::Slice encode(const scheduler::Slice& slice) {
   proto::Slice message;
@@ -100,24 +83,28 @@ proto::Announcement encode(const scheduler::Announcement& announcement) {
   proto::Announcement message;
   message.set_since_ns(announcement.since_ns);
   message.set_complete_until_ns(announcement.complete_until_ns);
-  for (const auto [window, hits] : announcement.counts) {
+  for (const auto [window, hits, windows] : announcement.counts) {
+    message.add_lengths(windows);
     message.add_windows(window);
     message.add_hits(hits);
   }
   for (const TimeRange gap : announcement.gaps) *message.add_gaps() = proto::encode(gap);
   proto::append(*message.mutable_losses(), announcement.losses);
   message.mutable_marks()->Add(announcement.marks.begin(), announcement.marks.end());
+  message.mutable_starts()->Add(announcement.starts.begin(), announcement.starts.end());
   return message;
 }
 
 scheduler::Announcement decode(const proto::Announcement& message) {
-  if (message.windows_size() != message.hits_size())
+  if (message.windows_size() != message.hits_size() || message.windows_size() != message.lengths_size())
     throw proto::FormatError("an announcement's lists differ in length");
   scheduler::Announcement announcement{message.since_ns(), message.complete_until_ns()};
-  for (int i = 0; i < message.windows_size(); ++i) announcement.counts.push_back({message.windows(i), message.hits(i)});
+  for (int i = 0; i < message.windows_size(); ++i)
+    announcement.counts.push_back({message.windows(i), message.hits(i), static_cast<std::int64_t>(message.lengths(i))});
   for (const proto::Range& gap : message.gaps()) announcement.gaps.push_back(proto::decode(gap));
   announcement.losses = proto::decode(message.losses());
   announcement.marks.assign(message.marks().begin(), message.marks().end());
+  announcement.starts.assign(message.starts().begin(), message.starts().end());
   return announcement;
 }
 

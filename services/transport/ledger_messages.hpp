@@ -13,8 +13,8 @@ namespace fles::farm {
 
 using SourceList = google::protobuf::RepeatedField<std::uint32_t>;
 
-[[nodiscard]] SourceList list_of(scheduler::SourceMask sources);
-[[nodiscard]] scheduler::SourceMask mask_of(const SourceList& sources);
+[[nodiscard]] SourceList list_of(const scheduler::Sources& sources);
+[[nodiscard]] scheduler::Sources set_of(const SourceList& sources);
 
 [[nodiscard]] proto::Slice encode(const scheduler::Slice& slice);
 [[nodiscard]] proto::Watermark encode(scheduler::Watermark watermark);

@@ -12,8 +12,9 @@ namespace fles::farm {
 
 struct Keyring {
   KeyPair own;
-  std::string farm_key;           ///< The public key that every listener must prove to have.
-  std::set<std::string> allowed;  ///< The public keys that a listener lets in.
+  std::string farm_key;              ///< The public key that every listener must prove to have.
+  std::set<std::string> allowed;     ///< The public keys that a listener lets in.
+  std::set<std::string> watchers{};  ///< Those of them that may only watch.
 };
 
 inline constexpr std::uint64_t kDefaultLargestMessageMb = 4096;

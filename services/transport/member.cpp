@@ -57,12 +57,14 @@ Member::Member(const Config& config, proto::Role role, std::optional<std::uint32
   hello_.set_id(id.value_or(0));
   hello_.set_any_id(!id);
   hello_.set_process(draw_name());
+  hello_.set_program_version(FLES_VERSION);
+  if (farm_.run_number) hello_.set_run_number(*farm_.run_number);
 }
 
 void Member::take_part(RoleHandler& handler) {
   if (!hello_.endpoint().empty()) log::info("Listening on {}", hello_.endpoint());
   log::info("Waiting for the run to start, with the scheduler at {}", scheduler_);
-  greet(handler, 0);
+  greet(handler, {});
   const std::jthread heartbeats([this](const std::stop_token& stop) { send_heartbeats(stop); });
   try {
     serve(handler);
@@ -97,6 +99,7 @@ proto::Message Member::message() const {
   message.set_run(run_);
   message.set_epoch(epoch_);
   message.set_session(session_);
+  message.set_ticket(ticket_);
   return message;
 }
 
@@ -146,12 +149,13 @@ void Member::tick() {
   }
 }
 
-void Member::greet(RoleHandler& handler, std::uint64_t epoch) {
+void Member::greet(RoleHandler& handler, const proto::Message& rejoin) {
   if (joined_) log::info("The scheduler does not know this daemon; joining again");
   joined_ = false;
   {
     const std::scoped_lock lock(identity_);
-    epoch_ = epoch;
+    epoch_ = rejoin.epoch();
+    if (rejoin.ticket() != 0) ticket_ = rejoin.ticket();
     session_ = draw_name();
     handler.prepare(hello_);
   }
@@ -174,9 +178,10 @@ void Member::obey(RoleHandler& handler, const Received& received) {
   if (order.session() != session_) return;
   silent_ticks_ = 0;
   if (order.has_rejoin()) {
-    if (joined_ || order.epoch() != epoch_) greet(handler, order.epoch());
+    if (joined_ || order.epoch() != epoch_ || (order.ticket() != 0 && order.ticket() != ticket_)) greet(handler, order);
   } else if (order.has_stop()) {
     if (!order.stop().has_closing()) throw RunFailed(order.stop().failure());
+    if (order.stop().dismissed()) request_drain();
     if (joined_) handler.close(order.stop().closing());
     ended_ = joined_ || hello_.role() != proto::ROLE_STORE;
   } else if (order.has_start()) {
@@ -189,9 +194,9 @@ void Member::obey(RoleHandler& handler, const Received& received) {
       hello_.set_id(start_.id());
     }
     if (hello_.any_id()) log::open(name_of(hello_.role(), id()), farm_.log_level, farm_.log_format);
-    log::set_run(run_);
+    log::set_run(run_, opening().has_number());
     handler.begin();
-    log::info("Joined run {:016x} as {}", run_, name_of(hello_.role(), id()));
+    log::info("Joined run {} as {}", name_of_run(opening()), name_of(hello_.role(), id()));
   } else if (joined_ && order.has_alive()) {
     handler.forget_below(order.alive().settled_slices());
   } else if (joined_) {
@@ -208,7 +213,8 @@ void Member::hear_peers(RoleHandler& handler) {
       if (!received) break;
       if (!received->fault.empty()) {
         refuse(received->fault);
-      } else if (received->message.run() != run_ || received->message.epoch() != epoch_) {
+      } else if (received->message.run() != run_ || received->message.epoch() != epoch_ ||
+                 received->message.ticket() != ticket_) {
         refuse("it is of another run or epoch");
       } else if (is_order(received->message)) {
         refuse("only the scheduler gives orders");

@@ -81,14 +81,14 @@ class Member {
   [[nodiscard]] std::uint32_t id() const { return hello_.id(); }
   [[nodiscard]] Figures& figures() { return figures_; }
 
-  /// An empty message of this run, epoch and session.
+  /// An empty message of this run, epoch and session, with the ticket.
   [[nodiscard]] proto::Message message() const;
   void tell_scheduler(const proto::Message& message) { control_.send(message); }
 
  private:
   void serve(RoleHandler& handler);
   void tick();
-  void greet(RoleHandler& handler, std::uint64_t epoch);
+  void greet(RoleHandler& handler, const proto::Message& rejoin);
   void obey(RoleHandler& handler, const Received& received);
   void hear_peers(RoleHandler& handler);
   void pass_on(RoleHandler& handler, const Received& received);
@@ -109,6 +109,7 @@ class Member {
   std::uint64_t run_ = 0;
   std::uint64_t epoch_ = 0;
   std::uint64_t session_ = 0;
+  std::uint64_t ticket_ = 0;
   bool joined_ = false;
   bool ended_ = false;
   Figures figures_{};

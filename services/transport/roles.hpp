@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <string>
 
@@ -24,6 +26,11 @@ namespace fles::farm {
 
 [[nodiscard]] inline std::string name_of(proto::Role role, std::uint32_t id) {
   return name_of(role) + " " + std::to_string(id);
+}
+
+/// The operator's number, or else the name that was drawn for it.
+[[nodiscard]] inline std::string name_of_run(const proto::Opening& opening) {
+  return opening.has_number() ? std::to_string(opening.number()) : fmt::format("{:016x}", opening.run());
 }
 
 /// Whether others can do the work of one that has failed. The failure of a source or store is that of the run.

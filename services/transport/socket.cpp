@@ -55,6 +55,14 @@ zmq::message_t borrow(proto::Bytes bytes, const std::shared_ptr<const void>& own
 
 proto::Bytes view(const zmq::message_t& frame) { return {frame.data<std::byte>(), frame.size()}; }
 
+Sender sender_of(const zmq::message_t& frame) {
+  const auto property = [&](const char* name) {
+    const char* const text = zmq_msg_gets(frame.handle(), name);
+    return std::string(text == nullptr ? "" : text);
+  };
+  return {property("Peer-Address"), property("User-Id"), zmq_msg_get(frame.handle(), ZMQ_SRCFD)};
+}
+
 proto::Frames as_frames(const proto::Digests& digests) {
   return digests.empty() ? proto::Frames{} : proto::Frames{proto::bytes_of(digests)};
 }
@@ -211,6 +219,9 @@ std::optional<Received> Socket::receive() {
   } catch (const proto::FormatError& error) {
     received.fault = error.what();
   }
+  const proto::Message& message = received.message;
+  if (message.has_hello() || message.has_control() || message.has_run_query() || message.has_run_offer())
+    received.sender = sender_of(header);
   return received;
 }
 

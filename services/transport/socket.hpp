@@ -26,8 +26,16 @@ struct Payload {
 /// Names a peer of a listening socket.
 using Peer = std::string;
 
+/// What a connection tells of its other end.
+struct Sender {
+  std::string address{};
+  std::string key{};    ///< With CURVE.
+  int descriptor = -1;  ///< It is another connection's once this one has closed.
+};
+
 struct Received {
   Peer peer;
+  Sender sender;  ///< Set only for the messages with which a peer begins.
   proto::Message message;
   Payload payload;
   std::string fault;  ///< If not empty, why the message must not be believed.

@@ -55,24 +55,30 @@ class ZapHandler {
     std::vector<zmq::message_t> question;
     static_cast<void>(zmq::recv_multipart(socket, std::back_inserter(question)));
     question.resize(kFields);
-    const std::string_view status = admits(question) ? "200" : "400";
+    const std::string key = admitted_key(question);
+    const std::string_view status = key.empty() ? "400" : "200";
+    // The fifth frame comes with each message of that peer, as its "User-Id".
     const std::array<zmq::const_buffer, 6> reply{zmq::str_buffer("1.0"),
-                                                 zmq::buffer(question[kRequest].to_string_view()), zmq::buffer(status)};
+                                                 zmq::buffer(question[kRequest].to_string_view()),
+                                                 zmq::buffer(status),
+                                                 {},
+                                                 zmq::buffer(key)};
     static_cast<void>(zmq::send_multipart(socket, reply));
   }
 
-  bool admits(const std::vector<zmq::message_t>& question) {
+  /// Empty if it is not allowed.
+  std::string admitted_key(const std::vector<zmq::message_t>& question) {
     constexpr std::size_t kKeyBytes = 32;
-    if (question[kMechanism].to_string_view() != "CURVE" || question[kKey].size() != kKeyBytes) return false;
+    if (question[kMechanism].to_string_view() != "CURVE" || question[kKey].size() != kKeyBytes) return {};
     std::array<char, kKeyBytes * 5 / 4 + 1> key{};
     zmq_z85_encode(key.data(), question[kKey].data<std::uint8_t>(), kKeyBytes);
 
     const std::scoped_lock lock(mutex_);
     const auto found = keyrings_.find(question[kDomain].to_string());
     const std::shared_ptr<const Keyring> keys = found == keyrings_.end() ? nullptr : found->second.lock();
-    if (keys && keys->allowed.contains(key.data())) return true;
+    if (keys && keys->allowed.contains(key.data())) return key.data();
     log::warning("Refused the key {} of {}, which is not allowed", key.data(), question[kAddress].to_string_view());
-    return false;
+    return {};
   }
 
   zmq::context_t& context_ = context();

@@ -47,7 +47,6 @@ struct Task {
   proto::Message envelope;  ///< Of the session in which it was ordered.
   proto::Process order;
   std::uint32_t worker = 0;
-  std::size_t store = 0;
   std::atomic<State> state = State::kFetching;
   int ticks_since_sent = 0;  ///< Only the main thread uses it.
   std::mutex mutex;
@@ -148,7 +147,6 @@ class Worker final : public RoleHandler {
     task.envelope = member_.message();
     task.order = order;
     task.worker = member_.id();
-    task.store = slice % member_.opening().stores();
     task.store_endpoint = order.store_endpoint();
 
     proto::Message request = member_.message();
@@ -287,7 +285,7 @@ class Worker final : public RoleHandler {
     if (!task.go(State::kComputing, State::kSent)) return;
     const std::string endpoint = task.store_endpoint;
     lock.unlock();
-    stores_.to(task.store, endpoint).send(message, payload);
+    stores_.to(task.order.store(), endpoint).send(message, payload);
   }
 
   Config::Worker settings_;
@@ -334,7 +332,8 @@ void run_worker(const Config& config, std::optional<std::uint32_t> id) {
   drain_on(SIGTERM);
   drain_on(SIGUSR1);
   const int per_host = id ? config.worker.per_host : 1;
-  const Resources resources =
+  // It confines the process, so a later run of a service must not divide the cores again.
+  static const Resources resources =
       scheduler::take_place(config.worker.resources, static_cast<int>(id.value_or(0)) % per_host, per_host);
   const Setup setup = setup_of(config.input);
   const Menu menu = io::read_menu(config.selection).menu;
@@ -352,7 +351,10 @@ void run_worker(const Config& config, std::optional<std::uint32_t> id) {
   member.hello().set_keep_selected(menu.keep == Keep::kSelected);
   Worker worker(config, setup, member, make_pipeline, std::move(pipeline));
   member.take_part(worker);
-  if (worker.is_busy()) {
+  if (config.farm.service && drain_requests() == 0) {
+    // This ends the process if that slice hangs.
+    while (worker.is_busy()) std::this_thread::sleep_for(worker.work());
+  } else if (worker.is_busy()) {
     // Another worker has done that slice, and this one may take long or hang.
     std::this_thread::sleep_for(kTick);
     std::fflush(nullptr);

@@ -1,4 +1,4 @@
-fles_add_test(scheduler_test SOURCES policy_test.cpp rules_test.cpp LIBRARIES fles::scheduler)
+fles_add_test(scheduler_test SOURCES division_test.cpp policy_test.cpp rules_test.cpp LIBRARIES fles::scheduler)
 
 # Unlike a test's own code, the model of the daemons is where the time goes.
 add_library(histories_farm STATIC histories_farm.cpp)

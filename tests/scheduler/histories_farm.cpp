@@ -69,7 +69,7 @@ struct Source : Daemon {
 struct Cargo {
   Slice slice;
   std::uint64_t hits = 0;  ///< With the halo.
-  SourceMask answered = 0;
+  Sources answered{};
 };
 
 struct Builder : Daemon {
@@ -93,6 +93,7 @@ struct Record {
   Reason reason;
   std::uint32_t attempt;
   Watermark settled;
+  Id store = 0;
 
   [[nodiscard]] Entry entry() const { return {cargo.slice.number, cargo.slice.span(), reason, attempt}; }
 };
@@ -127,12 +128,10 @@ class History {
  private:
   [[nodiscard]] double now() const { return net_.event_queue.now(); }
   [[nodiscard]] bool is_live() const { return plan_.backlog_hits.has_value(); }
-  [[nodiscard]] SourceMask all_sources() const { return bit_of(sources_.size()) - 1; }
   [[nodiscard]] TimeRange with_halo(TimeRange core) const {
     return {core.begin_ns - plan_.halo_ns(), core.end_ns + plan_.halo_ns()};
   }
   [[nodiscard]] bool is_poison(const Slice& slice) const { return poison_ns_ && slice.core.contains(*poison_ns_); }
-  Store& store_of(std::uint64_t slice) { return stores_[slice % stores_.size()]; }
   void at(double delay_s, Network::Action action) { net_.event_queue.after(delay_s, std::move(action)); }
 
   void say(const char* what, std::uint64_t first = 0, std::uint64_t second = 0) const {
@@ -175,6 +174,9 @@ class History {
     if (net_.one_in(2)) plan_.slice_ns = net_.from(1, 50);
     if (net_.one_in(3)) plan_.backlog_hits = net_.from(1, 12);
     read_ahead_ns_ = net_.from(1, 80);
+    if (net_.one_in(2)) cell_windows_ = net_.from(2, 5);
+    for (int count = net_.from(0, 3); count > 0; --count)
+      plan_.borders_ns.push_back(plan_.grid.start_from(net_.from(0, 300)));
   }
 
   void draw_hits() {
@@ -316,8 +318,7 @@ class History {
 
   void watch(Daemon& daemon) {
     if (daemon.known_session == 0) {
-      if (daemon.role == Role::kSource && clock_ - daemon.absent_since >= kTiming.source_s)
-        overdue_ |= bit_of(daemon.id);
+      if (daemon.role == Role::kSource && clock_ - daemon.absent_since >= kTiming.source_s) overdue_.insert(daemon.id);
       if (daemon.up() && !net_.one_in(net_.rarity)) enlist(daemon);
     } else if (daemon.up() && daemon.session == daemon.known_session) {
       daemon.heard_at = clock_;
@@ -440,8 +441,12 @@ class History {
     const TimeRange range{std::exchange(source.announced_ns, source.read_until_ns), source.read_until_ns};
     Announcement news{range.begin_ns, range.end_ns};
     for (const std::int64_t ns : source.hits) {
-      if (range.contains(ns) && !source.released.covers({ns, ns + 1}))
-        news.counts.push_back({plan_.grid.window_at(ns), 1});
+      if (!range.contains(ns) || source.released.covers({ns, ns + 1})) continue;
+      const std::int64_t window = plan_.grid.window_at(ns);
+      if (news.counts.empty() || news.counts.back().window / cell_windows_ != window / cell_windows_)
+        news.counts.push_back({window, 0});
+      ++news.counts.back().hits;
+      news.counts.back().windows = window + 1 - news.counts.back().window;
     }
     std::ranges::copy_if(source.gaps, std::back_inserter(news.gaps),
                          [&](TimeRange gap) { return gap.end_ns > range.begin_ns; });
@@ -470,11 +475,11 @@ class History {
     Builder& builder = builders_[build.builder];
     order(builder, [this, &builder, slice = build.slice] {
       const auto [held, is_new] = builder.slices.try_emplace(slice.number, Cargo{slice});
-      if (is_new) held->second.slice.missing = 0;
-      if (held->second.answered == all_sources()) return report(builder, held->second);
+      if (is_new) held->second.slice.missing.clear();
+      if (held->second.answered.size() == sources_.size()) return report(builder, held->second);
       for (Source& source : sources_) {
-        if ((slice.missing & bit_of(source.id)) != 0) collect(builder, slice.number, source.id, std::nullopt);
-        if ((held->second.answered & bit_of(source.id)) != 0) continue;
+        if (slice.missing.contains(source.id)) collect(builder, slice.number, source.id, std::nullopt);
+        if (held->second.answered.contains(source.id)) continue;
         net_.send(builder, source, [this, &source, slice, id = builder.id] {
           source.requests[slice.number] = {slice, id};
           work(source);
@@ -485,12 +490,12 @@ class History {
 
   void collect(Builder& builder, std::uint64_t slice, Id source, std::optional<std::uint64_t> hits) {
     const auto held = builder.slices.find(slice);
-    if (held == builder.slices.end() || (held->second.answered & bit_of(source)) != 0) return;
+    if (held == builder.slices.end() || held->second.answered.contains(source)) return;
     Cargo& cargo = held->second;
-    cargo.answered |= bit_of(source);
+    cargo.answered.insert(source);
     cargo.hits += hits.value_or(0);
-    if (!hits) cargo.slice.missing |= bit_of(source);
-    if (cargo.answered == all_sources()) report(builder, cargo);
+    if (!hits) cargo.slice.missing.insert(source);
+    if (cargo.answered.size() == sources_.size()) report(builder, cargo);
   }
 
   void report(Builder& builder, const Cargo& cargo) {
@@ -502,7 +507,7 @@ class History {
 
   [[nodiscard]] const Cargo* find_built(const Builder& builder, std::uint64_t slice) const {
     const auto held = builder.slices.find(slice);
-    return held != builder.slices.end() && held->second.answered == all_sources() ? &held->second : nullptr;
+    return held != builder.slices.end() && held->second.answered.size() == sources_.size() ? &held->second : nullptr;
   }
 
   void carry_out(const ReleaseOrder& release) {
@@ -513,7 +518,7 @@ class History {
 
   void carry_out(const AbandonOrder& abandon) {
     say("abandon", abandon.slice.number, static_cast<std::uint64_t>(abandon.reason));
-    Store& store = store_of(abandon.slice.number);
+    Store& store = stores_[abandon.store];
     const Record record{{abandon.slice}, abandon.reason, abandon.attempts, policy_->ledger().watermark()};
     if (!abandon.builder) return order(store, [this, &store, record] { append(store, record); });
     Builder& builder = builders_[*abandon.builder];
@@ -531,7 +536,7 @@ class History {
     say("process", process.slice.number, process.worker);
     Worker& worker = workers_[process.worker];
     Builder& builder = builders_[process.builder];
-    const Record blank{{process.slice}, Reason::kNone, process.attempt, policy_->ledger().watermark()};
+    const Record blank{{process.slice}, Reason::kNone, process.attempt, policy_->ledger().watermark(), process.store};
     order(worker, [this, &worker, &builder, blank] {
       const auto [held, is_new] = worker.tasks.try_emplace(blank.cargo.slice.number, Worker::Task{blank.attempt});
       Worker::Task& task = held->second;
@@ -567,7 +572,7 @@ class History {
       });
     }
     held->second.sent_at = now();
-    Store& store = store_of(slice);
+    Store& store = stores_[record.store];
     net_.send(worker, store, [this, &store, record] { append(store, record); });
   }
 
@@ -634,19 +639,26 @@ class History {
     const Slice& slice = record.cargo.slice;
     const bool is_stopped = record.reason == Reason::kStopped;
     if (outcome_of(record.reason) == Outcome::kDropped) {
-      require(is_live() || is_stopped || (record.reason == Reason::kSourceLoss && overdue_ != 0),
+      require(is_live() || is_stopped || (record.reason == Reason::kSourceLoss && !overdue_.empty()),
               "a replay drops a slice");
       return;
     }
-    require(is_live() || (slice.missing & ~overdue_) == 0, "a replay has not waited for a source");
+    require(is_live() || std::ranges::includes(overdue_, slice.missing), "a replay has not waited for a source");
     std::uint64_t hits = 0;
+    std::uint64_t in_core = 0;
     for (const Source& source : sources_) {
-      if ((slice.missing & bit_of(source.id)) != 0) continue;
+      if (slice.missing.contains(source.id)) continue;
+      in_core += count_in(source.hits, slice.core);
       hits += count_in(source.hits, with_halo(slice.core));
     }
     require(hits == record.cargo.hits, "a slice lacks hits of a source that it does not name");
+    require(slice.estimated || !slice.missing.empty() || in_core == slice.hits,
+            "a slice's count is not that of its hits");
+    for (const std::int64_t ns : plan_.borders_ns) {
+      require(ns <= slice.core.begin_ns || ns >= slice.core.end_ns, "a slice reaches across a border");
+    }
     if (record.reason == Reason::kNone) {
-      coverage_.incomplete += slice.missing != 0 ? 1 : 0;
+      coverage_.incomplete += !slice.missing.empty() ? 1 : 0;
     } else {
       require(convicted_.contains(slice.number), "a slice is set aside without three failures and a trial alone");
     }
@@ -665,7 +677,7 @@ class History {
           continue;
         }
         const Record& record = *owner->second;
-        require(record.cargo.slice.core.contains(ns) || (record.cargo.slice.missing & bit_of(source.id)) != 0 ||
+        require(record.cargo.slice.core.contains(ns) || record.cargo.slice.missing.contains(source.id) ||
                     outcome_of(record.reason) == Outcome::kDropped,
                 "a hit is skipped without a word");
       }
@@ -687,16 +699,16 @@ class History {
   void check_live_time(const std::map<std::uint64_t, const Record*>& records) {
     io::LedgerTotals ledger;
     std::uint64_t delivered_ns = 0;
-    bool is_whole = policy_->course() == Course::kRunning && overdue_ == 0;
+    bool is_whole = policy_->course() == Course::kRunning && overdue_.empty();
     for (const auto& [number, record] : records) {
       const Slice& slice = record->cargo.slice;
       const bool is_done = record->reason == Reason::kNone;
       io::LedgerEntry entry{is_done ? io::Outcome::kDone : io::Outcome::kDropped, slice.core};
-      if (slice.missing != 0) entry.missing_sources = {0};
+      if (!slice.missing.empty()) entry.missing_sources = {0};
       entry.losses = slice.losses;
       ledger.enter(entry);
-      is_whole &= slice.missing == 0;
-      if (!is_done || slice.missing != 0) continue;
+      is_whole &= slice.missing.empty();
+      if (!is_done || !slice.missing.empty()) continue;
       for (std::int64_t ns = number == 0 ? slice.core.begin_ns : slice.since_ns; ns < slice.core.end_ns; ++ns)
         delivered_ns += is_delivered(ns) ? 1 : 0;
     }
@@ -757,7 +769,8 @@ class History {
   bool has_started_ = false;
 
   RangeSet durable_;
-  SourceMask overdue_ = 0;  ///< The sources that a scheduler has had to do without for their whole time-out.
+  std::int64_t cell_windows_ = 1;
+  Sources overdue_;  ///< The sources that a scheduler has had to do without for their whole time-out.
   std::map<std::uint64_t, std::uint32_t> blamed_;
   std::set<std::uint64_t> convicted_;  ///< The slices that may be set aside.
 };

@@ -176,6 +176,54 @@ TEST_F(Rules, ALostBuildersSlicesAreBuiltAgainForTheSameAttempt) {
   EXPECT_EQ(held[0].at(0).attempt, 1U);
 }
 
+TEST_F(Rules, ADeadStoreKeepsTheSlicesThatItMayHaveAndGetsNoMore) {
+  plan.stores = 2;
+  begin({2});
+  policy->store_joined(1);
+  announce(0, 20);
+  wait();
+  ASSERT_EQ(held[0].at(1).store, 1U);
+  policy->store_lost(1);
+  for (wait(); !held[0].empty(); finish(0)) EXPECT_EQ(held[0].begin()->second.store, 0U);
+  EXPECT_EQ(tally().slices(), 19U);
+  EXPECT_FALSE(policy->ledger().holds(1));
+  policy->store_joined(1);
+  wait();
+  EXPECT_EQ(held[0].at(1).store, 1U);
+  finish(0);
+  EXPECT_TRUE(policy->finished());
+}
+
+TEST_F(Rules, ALiveSliceOfAFixedLengthClosesAfterASecond) {
+  plan.slice_ns = 1'000'000;
+  plan.backlog_hits = 1000;
+  begin({1});
+  announce(0, 3, false);
+  wait();
+  EXPECT_TRUE(held.empty());
+  wait(plan.timing.fill_s);
+  EXPECT_EQ(held.at(0).at(0).slice.core, (TimeRange{0, 30}));
+}
+
+TEST_F(Rules, ALiveBuildNodeIsLateOnlyOnceItHoldsTheOthersUp) {
+  plan.sources = 3;
+  plan.backlog_hits = 1000;
+  plan.division = Division::kTimeslices;
+  begin({100});
+  // Each timeslice takes nearly as long as the time-out, and so each node's turn far longer.
+  for (Id turn = 0; turn < 7; ++turn) {
+    announce(turn % 3, turn + 3, false);
+    wait(0.4 * plan.timing.source_s);
+    wait(0.4 * plan.timing.source_s);
+    EXPECT_EQ(policy->slicer().excused(), Sources{}) << turn;
+  }
+  wait(10 * plan.timing.source_s);
+  EXPECT_EQ(policy->slicer().excused(), Sources{}) << "the beam has paused";
+  announce(2, 11, false);
+  wait(plan.timing.source_s);
+  EXPECT_EQ(policy->slicer().excused(), Sources{1});
+}
+
 TEST_F(Rules, ADrainingWorkerFinishesItsSlicesAndGetsNoMore) {
   begin({2, 2});
   announce(0, 10);
@@ -221,7 +269,7 @@ TEST_F(Rules, AReplayWaitsForALivingSourceAndGoesOnWithoutADeadOne) {
   wait(plan.timing.source_s / 2);
   EXPECT_TRUE(held[0].empty());
   wait(plan.timing.source_s / 2);
-  EXPECT_EQ(held[0].at(2).slice.missing, bit_of(1));
+  EXPECT_EQ(held[0].at(2).slice.missing, Sources{1});
   finish_all(0);
   EXPECT_TRUE(policy->finished());
 }
@@ -233,13 +281,13 @@ TEST_F(Rules, ALiveRunGoesOnWithoutALateSourceUntilItHasCaughtUp) {
   announce(0, 2, false);
   wait();
   wait(plan.timing.source_s);
-  EXPECT_EQ(held[0].at(1).slice.missing, bit_of(1));
+  EXPECT_EQ(held[0].at(1).slice.missing, Sources{1});
   finish_all(0);
   announce(1, 4, false);
   wait(1);
   announce(0, 4, false);
   wait();
-  EXPECT_EQ(held[0].at(2).slice.missing, 0U);
+  EXPECT_EQ(held[0].at(2).slice.missing, Sources{});
   EXPECT_EQ(held[0].at(2).slice.hits, 2U);
 }
 

@@ -13,6 +13,7 @@
 #include "io/text/table_reader.hpp"
 #include "proto/header.hpp"
 #include "services/runtime/run_failed.hpp"
+#include "services/transport/caller.hpp"
 #include "services/transport/socket.hpp"
 #include "tests/io/flesnet/archives.hpp"
 #include "tests/services/farm/fixture.hpp"
@@ -92,13 +93,12 @@ class Faults : public FarmTest {
   }
 
   void command(Command::Command what) const {
-    Socket socket = Socket::connect(config.scheduler.endpoint(), Socket::Intake::kControl);
+    Caller caller(config);
     proto::Message message;
     message.mutable_control()->set_command(what);
-    socket.send(message);
-    std::optional<Received> answer;
-    wait_until([&] { return (answer = socket.receive()).has_value(); });
-    EXPECT_TRUE(answer.value().message.answer().obeyed()) << answer.value().message.answer().text();
+    std::optional<proto::Message> reply;
+    wait_until([&] { return (reply = caller.ask(message)).has_value(); });
+    EXPECT_TRUE(reply.value().answer().obeyed()) << reply.value().answer().text();
   }
 
   void finish_and_export() const {

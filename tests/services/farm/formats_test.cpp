@@ -254,9 +254,10 @@ TEST(Config, SurvivesBeingWrittenAndRead) {
       {8, true, 1e-5, 18, 0.25},
       {9, 10, "rack \"1\""},
       {{11, 12}, {Backend::kCuda, 13, "avx2", {0, 2}}},
-      {19, 20},
       {"0.0.0.0", 14, 15},
-      {"/menu.toml", Keep::kSelected}};
+      {"/menu.toml", Keep::kSelected},
+{},
+      {19, 20}};
   const Scratch scratch;
   const Config copy = read_config(scratch.write("farm.toml", to_toml(config)));
   EXPECT_EQ(to_toml(copy), to_toml(config));
@@ -309,8 +310,9 @@ TEST(Config, NamesTheLineOfAMistake) {
   };
   EXPECT_THAT(error("[wroker]"), StartsWith("farm.toml:6: wroker: unknown key"));
   EXPECT_THAT(error("[farm]\nworker = 2"), StartsWith("farm.toml:7: farm.worker: unknown key"));
-  for (const std::string value : {"0", "65", "2.5", "'2'", "true", "nan", "1e30"}) {
-    EXPECT_EQ(error("[farm]\nsources = " + value), "farm.toml:7: farm.sources: expected a whole number from 1 to 64");
+  for (const std::string value : {"0", "100001", "2.5", "'2'", "true", "nan", "1e30"}) {
+    EXPECT_EQ(error("[farm]\nsources = " + value),
+              "farm.toml:7: farm.sources: expected a whole number from 1 to 100000");
   }
   EXPECT_EQ(error("[farm]\nslice_ns = 1e6"), "no error");
   EXPECT_THAT(error("[farm]\ninterface = '0.0.0.0'"), StartsWith("farm.toml:7: farm.interface: "));

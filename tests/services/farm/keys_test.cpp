@@ -13,7 +13,7 @@ using testing::HasSubstr;
 class KeyedFarmTest : public FarmTest {
  protected:
   KeyedFarmTest() {
-    for (const char* name : {"farm", "guest", "stranger"}) run({"keygen", scratch / name});
+    for (const char* name : {"farm", "guest", "stranger", "watcher"}) run({"keygen", scratch / name});
   }
 
   [[nodiscard]] Config with_key(const std::string& name) const {
@@ -22,7 +22,8 @@ class KeyedFarmTest : public FarmTest {
                      .bulk = {"bulk", Link::Protection::kCurve},
                      .key = scratch / (name + ".key"),
                      .farm_key = scratch / "farm.pub",
-                     .allowed = {scratch / "guest.pub"}};
+                     .allowed = {scratch / "guest.pub"},
+                     .watchers = {scratch / "watcher.pub"}};
     return read_config(scratch.write("keyed.toml", to_toml(config)));
   }
 };
@@ -70,6 +71,16 @@ TEST_F(KeyedFarmTest, RunsForItsOwnKeysAndNeitherObeysNorAnswersAnyOther) {
   EXPECT_THAT(inspection.output(), HasSubstr("hits.csv.zst, "));
   EXPECT_THAT(inspection.output() + contents(scratch / "farm/summary.json"),
               testing::Not(HasSubstr(config.access.control.keys->own.secret_key)));
+}
+
+TEST_F(KeyedFarmTest, AWatchersKeySeesTheStatusAndCanNeitherCommandNorJoin) {
+  Process& scheduler = start("scheduler", with_key("farm"));
+  EXPECT_EQ(start("status", with_key("watcher")).wait(), 0);
+  EXPECT_THAT(error_of(start("ctl", with_key("watcher"), {"stop"})), HasSubstr("may only watch"));
+  EXPECT_THAT(error_of(start("worker", with_key("watcher"))), HasSubstr("may only watch"));
+  EXPECT_FALSE(with_key("farm").access.bulk.keys->allowed.contains(read_public_keys(scratch / "watcher.pub").front()));
+  EXPECT_EQ(start("ctl", with_key("guest"), {"stop"}).wait(), 0);
+  scheduler.wait_for_output("Command \"stop\" from the key " + read_public_keys(scratch / "guest.pub").front());
 }
 
 }  // namespace
