@@ -14,8 +14,12 @@ struct Report {
   Design design{};
   Goal goal{};
   // Where each cost comes from.
-  std::string core_origin = "default";
+  std::string core_origin = "default, measured from raw data";
   std::string gpu_origin = core_origin;
+  std::string scheduler_origin = "default, measured";
+  /// For each Role.
+  std::vector<std::string> rate_origins = std::vector(kRoleNames.size(), scheduler_origin);
+  std::vector<std::string> message_origins = rate_origins;
   std::vector<Forecast> farms{};
 };
 

@@ -1,17 +1,15 @@
 #include "scheduler/model/simulation.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <deque>
 #include <limits>
 #include <numeric>
 #include <random>
-#include <stdexcept>
 #include <unordered_map>
 
 #include "scheduler/model/event_queue.hpp"
+#include "scheduler/model/server.hpp"
 #include "scheduler/policy.hpp"
 
 namespace fles::scheduler::model {
@@ -19,85 +17,16 @@ namespace {
 
 constexpr double kSecondsPerHour = 3600;
 constexpr double kTickSeconds = 0.05;
-/// A slice is so much work for the fastest node, and at most so much beam, unless its size is given.
-constexpr double kSliceSeconds = 0.1;
-constexpr double kMostSliceBytes = 2e9;
-/// Of their links, in a spill, unless their number is given.
-constexpr double kBuilderLoad = 0.6;
-/// Keeps the slices at the two ends of the measurement from mattering.
-constexpr double kLeastSlices = 5000;
-constexpr double kMostSlices = 1e7;
-constexpr double kMostBeamSeconds = 1e6;
 constexpr std::uint64_t kAnyBytes = std::numeric_limits<std::uint64_t>::max() / 2;
 
-/// One direction of a link. Transfers take turns.
-class Link {
- public:
-  explicit Link(double gbps) : bytes_per_s_(gbps * 1e9 / 8) {}
-
-  /// Returns when the last byte has passed.
-  double carry(double bytes, double now) {
-    booked_s_ += bytes / bytes_per_s_;
-    return free_at_ = std::max(free_at_, now) + bytes / bytes_per_s_;
-  }
-  /// For how long it has been in use since the last call.
-  double take_busy_seconds(double now) {
-    const double ahead_s = std::max(0.0, free_at_ - now);
-    return std::exchange(booked_s_, ahead_s) - ahead_s;
-  }
-
- private:
-  double bytes_per_s_;
-  double free_at_ = 0;
-  double booked_s_ = 0;
-};
-
-/// The figures that a design leaves open.
-struct Layout {
-  explicit Layout(const Design& design) {
-    const Beam& beam = design.beam;
-    const double cpu = design.cpu_node_rate();
-    const double gpu = design.gpu_node_rate();
-    const double fastest = std::max(design.nodes.cpu > 0 ? cpu : 0, design.nodes.gpu > 0 ? gpu : 0);
-    const double slowest = std::min(design.nodes.cpu > 0 ? cpu : gpu, design.nodes.gpu > 0 ? gpu : cpu);
-    const double usual =
-        std::min(kSliceSeconds * std::min(fastest, beam.rate_hz), kMostSliceBytes / design.costs.bytes());
-    slice_collisions = design.slice_collisions.value_or(std::max(1.0, usual));
-    slice_ns = std::llround(1e9 * slice_collisions / beam.rate_hz);
-
-    const double gbps = beam.rate_hz * design.costs.bytes() * 8e-9;
-    const int sub_farms = design.network.sub_farms;
-    const double each = std::ceil(gbps / design.network.builder_gbps / kBuilderLoad / sub_farms);
-    builders = design.network.builders.value_or(static_cast<int>(std::min(each * sub_farms, 1e5)));
-
-    const auto in_periods = [&](double time) {
-      return beam.pause_s > 0 ? std::ceil(time / beam.period_s()) * beam.period_s() : time;
-    };
-    warm_up_s = in_periods(std::max(2.0, 4 * design.slots * slice_collisions / slowest));
-    seconds =
-        in_periods(design.seconds.value_or(std::max(10.0, kLeastSlices * slice_collisions / beam.mean_rate_hz())));
-    const double all_s = warm_up_s + seconds;
-    if (const double slices = all_s * beam.rate_hz / slice_collisions;
-        slices > kMostSlices || all_s > kMostBeamSeconds) {
-      throw std::invalid_argument(fmt::format(
-          "{:g} s of beam in {:g} slices are too much to simulate; choose another slice size or fewer seconds", all_s,
-          slices));
-    }
-  }
-
-  double slice_collisions;
-  std::int64_t slice_ns;
-  int builders;
-  double warm_up_s;
-  double seconds;
-};
-
+/// One source of the policy stands for all.
 Plan plan_of(const Design& design, const Layout& layout) {
   Plan plan{.grid = {layout.slice_ns, 0},
-            .sources = static_cast<std::size_t>(design.network.sources),
+            .stores = static_cast<std::size_t>(layout.stores),
             .slice_ns = layout.slice_ns,
             .bytes_per_hit = static_cast<std::uint64_t>(design.costs.bytes_per_hit)};
-  plan.backlog_hits = backlog_within(static_cast<std::uint64_t>(design.buffer_gb * 1e9), plan.bytes_per_hit);
+  plan.backlog_hits = backlog_within(static_cast<std::uint64_t>(design.buffer_gb * 1e9), plan.bytes_per_hit) *
+                      static_cast<std::uint64_t>(layout.sources);
   return plan;
 }
 
@@ -107,23 +36,31 @@ class Simulation {
  public:
   explicit Simulation(const Design& design)
       : design_(design),
-        layout_(design),
+        layout_(lay_out(design)),
         policy_(plan_of(design, layout_)),
         beam_dice_(design.seed),
         failure_dice_(~design.seed),
         source_link_(design.network.source_gbps),
-        uplinks_(2 * static_cast<std::size_t>(design.network.sub_farms), Link(design.network.sub_farm_gbps)) {
-    policy_.store_joined(0);
-    for (Id source = 0; std::cmp_less(source, design.network.sources); ++source) policy_.source_joined(source);
-    // Their memory is a result here, not a limit.
-    const auto slots = static_cast<std::uint32_t>(2 + 2 * design.slots * design.nodes.all() / layout_.builders);
+        uplinks_(2 * static_cast<std::size_t>(design.network.sub_farms), Link(design.network.sub_farm_gbps)),
+        stores_(static_cast<std::size_t>(layout_.stores)) {
+    for (Id id = 0; id < stores_.size(); ++id) policy_.store_joined(id);
+    policy_.source_joined(0);
     for (Id id = 0; std::cmp_less(id, layout_.builders); ++id) {
       builders_.push_back({Link(design.network.builder_gbps), Link(design.network.builder_gbps)});
-      policy_.builder_joined(id, {slots, kAnyBytes}, std::to_string(sub_farm_of(id)));
+      // Their memory is a result here, not a limit.
+      policy_.builder_joined(id, {static_cast<std::uint32_t>(layout_.builder_slots), kAnyBytes},
+                             std::to_string(sub_farm_of(id)));
     }
     for (Id id = 0; std::cmp_less(id, design.nodes.all()); ++id) {
-      const double rate = std::cmp_less(id, design.nodes.cpu) ? design.cpu_node_rate() : design.gpu_node_rate();
-      nodes_.push_back({rate * design.costs.hits, Link(design.network.node_gbps)});
+      const bool has_gpus = std::cmp_greater_equal(id, design.nodes.cpu);
+      Node& node =
+          nodes_.emplace_back(Node{(has_gpus ? design.gpu_rate() : design.cpu_node_rate()) * design.costs.hits,
+                                   static_cast<std::uint32_t>(has_gpus ? design.gpu_slots() : design.cpu_slots()),
+                                   Link(design.network.node_gbps)});
+      for (int count = has_gpus ? design.gpus_per_node : 1; count > 0; --count) {
+        node.workers.push_back(static_cast<Id>(workers_.size()));
+        workers_.push_back({id});
+      }
       // The farm has been running for long, so some are under repair.
       const bool works = std::bernoulli_distribution(design.failures.availability())(failure_dice_);
       event_queue_.at(works ? 0 : draw_hours(design.failures.repair_h), [this, id] { join(id); });
@@ -143,15 +80,22 @@ class Simulation {
   struct Builder {
     Link in;
     Link out;
+    Server daemon{};
   };
   struct Task {
     std::uint64_t slice;
     std::uint32_t attempt;
   };
   struct Node {
-    double hits_per_s;
+    double hits_per_s;  ///< Of each of its workers.
+    std::uint32_t slots;
     Link link;
+    std::vector<Id> workers{};
     std::uint64_t life = 0;  ///< Odd while it works.
+  };
+  struct Worker {
+    Id node;
+    Server intake{};
     bool busy = false;
     std::deque<Task> ready{};
   };
@@ -201,23 +145,23 @@ class Simulation {
     return periods * beam.spill_s + std::min(time - periods * beam.period_s(), beam.spill_s);
   }
 
-  [[nodiscard]] std::uint64_t draw_hits_of_a_source(std::int64_t window) {
+  [[nodiscard]] std::uint64_t draw_hits(std::int64_t window) {
     double collisions = design_.beam.rate_hz * (spill_until(end_of(window)) - spill_until(end_of(window - 1)));
     if (collisions < 0.5) return 0;
     // Their number and their size each add as much variance as the mean.
     if (design_.beam.fluctuates) collisions = std::gamma_distribution(collisions / 2, 2.0)(beam_dice_);
-    return std::max<std::uint64_t>(1, std::llround(collisions * design_.costs.hits / design_.network.sources));
+    return std::max<std::uint64_t>(1, std::llround(collisions * design_.costs.hits));
   }
 
   void take_in(std::int64_t window) {
     event_queue_.at(end_of(window), [this, window] {
       take_in(window + 1);
       news_.complete_until_ns = (window + 1) * layout_.slice_ns;
-      const std::uint64_t share = draw_hits_of_a_source(window);
-      if (share == 0) return;
-      const double hits = static_cast<double>(share) * design_.network.sources;
+      const std::uint64_t count = draw_hits(window);
+      if (count == 0) return;
+      const auto hits = static_cast<double>(count);
       const bool fits = source_gb(held_hits_ + hits) <= design_.buffer_gb;
-      news_.counts.push_back({window, share});
+      news_.counts.push_back({window, count});
       if (!fits) news_.gaps.push_back({window * layout_.slice_ns, news_.complete_until_ns});
       slices_[slice_count_++] = {hits, window, fits};
       held_hits_ += fits ? hits : 0;
@@ -228,7 +172,7 @@ class Simulation {
   }
 
   [[nodiscard]] double source_gb(double hits) const {
-    return 1e-9 * hits * design_.costs.bytes_per_hit / design_.network.sources;
+    return 1e-9 * hits * design_.costs.bytes_per_hit / layout_.sources;
   }
 
   // The scheduler.
@@ -251,7 +195,7 @@ class Simulation {
       is_awake_ = false;
       policy_.advance(now());
       if (news_.complete_until_ns > news_.since_ns) {
-        for (Id source = 0; std::cmp_less(source, design_.network.sources); ++source) policy_.announced(source, news_);
+        policy_.announced(0, news_);
         news_ = {news_.complete_until_ns, news_.complete_until_ns};
       }
       for (const Order& order : policy_.take_orders()) std::visit([this](const auto& each) { obey(each); }, order);
@@ -264,34 +208,43 @@ class Simulation {
   void obey(const BuildOrder& order) {
     OpenSlice& slice = slices_.at(order.slice.number);
     if (std::exchange(slice.builder, order.builder) == order.builder) return;
-    const double bytes = slice.hits * design_.costs.bytes_per_hit;
-    const double sent = source_link_.carry(bytes / design_.network.sources, now());
-    event_queue_.at(std::max(sent, builders_[order.builder].in.carry(bytes, now())),
-                    [this, builder = order.builder, number = order.slice.number, bytes] {
-                      scheduler().built(builder, number, static_cast<std::uint64_t>(bytes));
-                      const auto held = static_cast<double>(policy_.builders().at(builder).account.used.bytes);
-                      counts_.most_builder_bytes = std::max(counts_.most_builder_bytes, held);
-                    });
+    const double bytes = slice.hits * layout_.sent_bytes_per_hit;
+    const double share = bytes / layout_.sources;
+    const Daemons& daemons = design_.daemons;
+    Builder& to = builders_[order.builder];
+    // All that a slice costs the scheduler and the builder is booked here.
+    event_queue_.at(
+        std::max({scheduler_.serve(1 / daemons.scheduler_hz, now()),
+                  source_.serve(daemons.source.seconds(share, 1), now()), source_link_.carry(share, now()),
+                  to.in.carry(bytes, now()),
+                  to.daemon.serve(daemons.builder.seconds(bytes, messages_of_a_builder(layout_.sources)), now())}),
+        [this, builder = order.builder, number = order.slice.number, bytes] {
+          scheduler().built(builder, number, static_cast<std::uint64_t>(bytes));
+          const auto held = static_cast<double>(policy_.builders().at(builder).account.used.bytes);
+          counts_.most_builder_bytes = std::max(counts_.most_builder_bytes, held);
+        });
   }
 
   void obey(const ProcessOrder& order) {
     const auto found = slices_.find(order.slice.number);
     if (found == slices_.end() || order.attempt <= found->second.attempts) return;
     found->second.attempts = order.attempt;
-    Node& node = nodes_[order.worker];
+    Worker& worker = workers_[order.worker];
+    Node& node = nodes_[worker.node];
     if (node.life % 2 == 0) return;
-    const double bytes = found->second.hits * design_.costs.bytes_per_hit;
-    double arrives = std::max(builders_[order.builder].out.carry(bytes, now()), node.link.carry(bytes, now()));
+    const double bytes = found->second.hits * layout_.sent_bytes_per_hit;
+    double arrives = std::max({builders_[order.builder].out.carry(bytes, now()), node.link.carry(bytes, now()),
+                               worker.intake.serve(design_.daemons.worker.seconds(bytes, 1), now())});
     ++counts_.attempts;
-    if (sub_farm_of(order.builder) != sub_farm_of(order.worker)) {
+    if (sub_farm_of(order.builder) != sub_farm_of(worker.node)) {
       ++counts_.crossings;
       arrives = std::max({arrives, uplinks_[2 * sub_farm_of(order.builder)].carry(bytes, now()),
-                          uplinks_[2 * sub_farm_of(order.worker) + 1].carry(bytes, now())});
+                          uplinks_[2 * sub_farm_of(worker.node) + 1].carry(bytes, now())});
     }
-    event_queue_.at(arrives, [this, &node, life = node.life, task = Task{order.slice.number, order.attempt}] {
-      if (node.life != life) return;
-      node.ready.push_back(task);
-      compute(node);
+    event_queue_.at(arrives, [this, &worker, life = node.life, task = Task{order.slice.number, order.attempt}] {
+      if (nodes_[worker.node].life != life) return;
+      worker.ready.push_back(task);
+      compute(worker);
     });
   }
 
@@ -301,35 +254,39 @@ class Simulation {
 
   void join(Id id) {
     ++nodes_[id].life;
-    scheduler().worker_joined(id, {static_cast<std::uint32_t>(design_.slots), kAnyBytes}, 1,
-                              std::to_string(sub_farm_of(id)));
+    for (const Id worker : nodes_[id].workers)
+      scheduler().worker_joined(worker, {nodes_[id].slots, kAnyBytes}, 1, std::to_string(sub_farm_of(id)));
     event_queue_.after(draw_hours(design_.failures.mtbf_h), [this, id] { fail(id); });
   }
 
   void fail(Id id) {
     Node& node = nodes_[id];
     ++node.life;
-    node.busy = false;
-    node.ready.clear();
+    for (const Id worker : node.workers) {
+      workers_[worker].busy = false;
+      workers_[worker].ready.clear();
+    }
     ++counts_.failures;
     event_queue_.after(design_.failures.notice_s, [this, id, life = node.life] {
-      if (nodes_[id].life == life) scheduler().worker_died(id);
+      if (nodes_[id].life != life) return;
+      for (const Id worker : nodes_[id].workers) scheduler().worker_died(worker);
     });
     event_queue_.after(draw_hours(design_.failures.repair_h), [this, id] { join(id); });
   }
 
-  void compute(Node& node) {
-    // Those that another node has finished are cancelled.
-    std::erase_if(node.ready, [this](const Task& task) { return !slices_.contains(task.slice); });
-    if (node.busy || node.ready.empty()) return;
-    node.busy = true;
-    const Task task = node.ready.front();
-    node.ready.pop_front();
-    event_queue_.after(slices_.at(task.slice).hits / node.hits_per_s, [this, &node, life = node.life, task] {
-      if (node.life != life) return;
-      node.busy = false;
+  void compute(Worker& worker) {
+    // Those that another worker has finished are cancelled.
+    std::erase_if(worker.ready, [this](const Task& task) { return !slices_.contains(task.slice); });
+    if (worker.busy || worker.ready.empty()) return;
+    worker.busy = true;
+    const Task task = worker.ready.front();
+    worker.ready.pop_front();
+    const Node& node = nodes_[worker.node];
+    event_queue_.after(slices_.at(task.slice).hits / node.hits_per_s, [this, &worker, life = node.life, task] {
+      if (nodes_[worker.node].life != life) return;
+      worker.busy = false;
       commit(task, Reason::kNone);
-      compute(node);
+      compute(worker);
     });
   }
 
@@ -338,7 +295,10 @@ class Simulation {
   void commit(Task task, Reason reason) {
     const auto found = slices_.find(task.slice);
     if (found == slices_.end() || std::exchange(found->second.ends, true)) return;
-    event_queue_.after(design_.commit_ms / 1000, [this, task, reason] {
+    const double bytes =
+        reason == Reason::kNone ? found->second.hits / design_.costs.hits * design_.costs.result_bytes : 0;
+    const double written = stores_[task.slice % stores_.size()].serve(design_.daemons.store.seconds(bytes, 1), now());
+    event_queue_.at(written + design_.commit_ms / 1000, [this, task, reason] {
       scheduler().committed(task.slice, task.attempt, reason);
       const OpenSlice slice = slices_.extract(task.slice).mapped();
       held_hits_ -= slice.held ? slice.hits : 0;
@@ -356,9 +316,7 @@ class Simulation {
     const double offered = std::max(1.0, counts.offered_hits);
     const double rate = counts.done_hits / design_.costs.hits / seconds;
     Forecast forecast{.nodes = design_.nodes,
-                      .builders = layout_.builders,
-                      .slice_collisions = layout_.slice_collisions,
-                      .seconds = seconds,
+                      .layout = layout_,
                       .collisions_per_s = rate,
                       .slices_per_s = done / seconds,
                       .load = rate / design_.capacity(),
@@ -381,6 +339,14 @@ class Simulation {
       note(builder.out, forecast.builder_link_load);
     }
     for (Node& node : nodes_) note(node.link, forecast.node_link_load);
+    const auto add = [&](Server& daemon, std::size_t of, double& mean) {
+      mean += daemon.take_busy_seconds(now()) / seconds / static_cast<double>(of);
+    };
+    add(scheduler_, 1, forecast.scheduler_load);
+    add(source_, 1, forecast.source_load);
+    for (Builder& builder : builders_) add(builder.daemon, builders_.size(), forecast.builder_load);
+    for (Worker& worker : workers_) add(worker.intake, workers_.size(), forecast.worker_intake_load);
+    for (Server& store : stores_) add(store, stores_.size(), forecast.store_load);
     return forecast;
   }
 
@@ -396,10 +362,14 @@ class Simulation {
   std::unordered_map<std::uint64_t, OpenSlice> slices_;  ///< From the beam until the commit.
   std::uint64_t slice_count_ = 0;
   double held_hits_ = 0;
-  Link source_link_;           ///< It stands for each source's.
+  Server scheduler_;
+  Server source_;  ///< It stands for each, and so does its link.
+  Link source_link_;
   std::vector<Link> uplinks_;  ///< Out of and into each sub-farm.
   std::vector<Builder> builders_;
+  std::vector<Server> stores_;
   std::deque<Node> nodes_;
+  std::deque<Worker> workers_;
   Counts counts_;
 };
 

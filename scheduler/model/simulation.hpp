@@ -2,16 +2,14 @@
 
 #include <cstdint>
 
-#include "scheduler/model/design.hpp"
+#include "scheduler/model/layout.hpp"
 
 namespace fles::scheduler::model {
 
 /// How a farm fares, once it has warmed up.
 struct Forecast {
   Nodes nodes{};
-  int builders = 0;
-  double slice_collisions = 0;
-  double seconds = 0;  ///< Of beam that were measured.
+  Layout layout{};
   double collisions_per_s = 0;
   double slices_per_s = 0;
   double load = 0;     ///< The share of the time of all nodes, broken ones too, that has gone into results.
@@ -23,6 +21,12 @@ struct Forecast {
   // The most that any one has held.
   double source_buffer_gb = 0;
   double builder_buffer_gb = 0;
+  // The mean share of the time for which the daemons of a role are busy; the workers, with receiving.
+  double source_load = 0;
+  double builder_load = 0;
+  double worker_intake_load = 0;
+  double store_load = 0;
+  double scheduler_load = 0;
   // The share of the time for which the busiest link of a kind is in use.
   double source_link_load = 0;
   double builder_link_load = 0;

@@ -11,7 +11,6 @@ namespace {
 constexpr double kArrearsByChance = 5e-3;
 /// Twice the nodes must take this much off what is missed, or something else is the limit.
 constexpr double kLeastGain = 0.01;
-constexpr double kMostNodes = 5e4;
 
 double missed(const Forecast& forecast) { return forecast.loss + forecast.arrears; }
 
@@ -29,9 +28,15 @@ Forecast size_farm(Design design, int Nodes::*kind, const Goal& goal) {
   validate(design);
   design.nodes.*kind = 0;
   const double demand = design.beam.mean_rate_hz() / goal.most_load / design.failures.availability();
-  const double each = kind == &Nodes::cpu ? design.cpu_node_rate() : design.gpu_node_rate();
-  const double least = std::max(std::ceil((demand - design.capacity()) / each), design.nodes.all() == 0 ? 1.0 : 0.0);
-  if (least > kMostNodes) throw std::invalid_argument("this rate needs more nodes than a farm can have");
+  const double most_received = 1 / design.daemons.worker.seconds(design.costs.bytes(), 0);
+  const double cpu = std::min(design.cpu_node_rate(), most_received);
+  const double gpu = design.gpus_per_node * std::min(design.gpu_rate(), most_received);
+  const double lacking = demand - design.nodes.cpu * cpu - design.nodes.gpu * gpu;
+  const double least =
+      std::max(std::ceil(lacking / (kind == &Nodes::cpu ? cpu : gpu)), design.nodes.all() == 0 ? 1.0 : 0.0);
+  const int workers_each = kind == &Nodes::cpu ? 1 : design.gpus_per_node;
+  const int most = (kMostDaemons - design.workers()) / workers_each;
+  if (least > most) throw std::invalid_argument("this rate needs more nodes than a farm can have");
   const auto with = [&](int nodes) {
     design.nodes.*kind = nodes;
     return simulate(design);
@@ -43,7 +48,7 @@ Forecast size_farm(Design design, int Nodes::*kind, const Goal& goal) {
   while (!keeps_up(best, goal)) {
     few = best.nodes.*kind;
     const double before = missed(best);
-    if (few > kMostNodes) return smallest;
+    if (2 * few > most) return smallest;
     best = with(std::max(1, 2 * few));
     if (!keeps_up(best, goal) && missed(best) > before - kLeastGain) return smallest;
   }
