@@ -39,10 +39,9 @@ class Publisher final : public Outlet {
   [[nodiscard]] bool offer(const Timeslice& timeslice) override {
     // ZeroMQ frees a message when it has left for every subscriber, which finish() waits for.
     auto sent = std::make_unique<Sent>(message_of(timeslice), unsent_);
-    zmq::message_t message(
-        sent->bytes.data(), sent->bytes.size(), [](void* /*bytes*/, void* own) { delete static_cast<Sent*>(own); },
-        sent.get());
-    static_cast<void>(sent.release());
+    std::string& bytes = sent->bytes;
+    const auto release = [](void* /*bytes*/, void* own) { delete static_cast<Sent*>(own); };
+    zmq::message_t message(bytes.data(), bytes.size(), release, sent.release());
     return succeeds([&] { return socket_.send(message, zmq::send_flags::none); });
   }
 
