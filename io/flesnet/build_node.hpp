@@ -21,6 +21,11 @@ class BuildNode {
   /// Returns the timeslice without its overlaps, which lasts until the next call. Throws std::runtime_error if it is
   /// another node's. The others' timeslices are taken out of `counts`.
   [[nodiscard]] const Timeslice& enter(const Timeslice& timeslice, Losses& counts);
+  /// Lets go of that timeslice's data, so that shared memory goes back to its producer before the next one comes.
+  void release() {
+    last_.components.clear();
+    last_.owners.clear();
+  }
   /// Turns the losses that a reader of all timeslices would have met since the last call into this node's.
   void correct(std::vector<Loss>& losses);
   /// No later timeslice of this node begins before this.

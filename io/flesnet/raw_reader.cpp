@@ -56,6 +56,7 @@ bool RawReader::take_timeslice() {
   const Ending& ending = options_.ending;
   ended_ = ending.reached(taken_) && (ending.max_timeslices == taken_ || !timeslices_->stop());
   if (ended_) return false;
+  if (options_.node) options_.node->release();
   const Timeslice* timeslice = nullptr;
   try {
     timeslice = timeslices_->next(losses_);

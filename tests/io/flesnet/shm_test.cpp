@@ -246,6 +246,22 @@ TEST_F(SharedMemory, EachBuildNodesBufferGivesTheDigisOfItsArchive) {
   EXPECT_FALSE(std::filesystem::exists("/dev/shm/" + name + "-0"));
 }
 
+TEST_F(SharedMemory, ABuildNodeCompletesATimesliceWithoutWaitingForTheNext) {
+  const std::filesystem::path archive = scratch.write("a.tsa", Speller().tsa({record(6), record(8), record(10)}));
+  Replay replay(address, 1);
+  std::atomic<bool> is_completed = false;
+  auto consumer = std::async(std::launch::async, [&] {
+    RawReader reader(open_timeslices({address}, Order::kByTime, 2),
+                     {.ending = {.stop = [&] { return is_completed.load(); }}, .node = BuildNode(0, 2, true)});
+    Epochs epochs;
+    while (reader.read(epochs) != SourceState::kEnded) continue;
+    return epochs.size();
+  });
+  EXPECT_EQ(replay.run({archive}), 3U);
+  is_completed = true;
+  EXPECT_EQ(consumer.get(), 3U * 2 * 4);
+}
+
 TEST_F(SharedMemory, AReplayEndsWhenItsConsumerHasGone) {
   const std::filesystem::path archive = scratch.write("a.tsa", Speller().tsa({record(7), record(8), record(9)}));
   Replay replay(address, 1);
