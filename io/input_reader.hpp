@@ -13,6 +13,7 @@
 #include "reco/data/digis.hpp"
 #include "reco/data/hits.hpp"
 #include "reco/data/input_events.hpp"
+#include "reco/data/losses.hpp"
 #include "reco/detector/setup.hpp"
 
 namespace fles::io {
@@ -30,7 +31,8 @@ struct InputFiles {
 struct InputRows {
   Digis digis;
   Hits hits;
-  InputEvents events;  ///< In use if the hits came without times.
+  InputEvents events;          ///< In use if the hits came without times.
+  std::vector<Loss> losses{};  ///< What it lacks of that time, for SliceInput::losses.
 };
 
 /// Reads any input piece by piece. Raw words come as digis. Failures throw FileError.
@@ -42,7 +44,8 @@ class InputReader {
   InputReader& operator=(InputReader&& other) noexcept;
 
   [[nodiscard]] bool has_digis() const;
-  /// About so many further rows, or nothing at the end. An input that is cut off throws there.
+  /// About so many further rows, or nothing at the end. An input that is cut off throws there. The last stretch may
+  /// have only losses.
   [[nodiscard]] std::optional<InputRows> read(std::size_t rows = std::size_t{1} << 20U);
   /// What the input has lacked so far, by name.
   [[nodiscard]] std::map<std::string, std::uint64_t> losses() const;

@@ -1,7 +1,9 @@
 #include "io/input_reader.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <stdexcept>
+#include <utility>
 
 #include "io/flesnet/digi_reader.hpp"
 #include "io/flesnet/mapping.hpp"
@@ -32,6 +34,19 @@ Stream open_stream(const InputFiles& input, const Setup& setup) {
 
 struct InputReader::State {
   Stream stream;
+  std::vector<Loss> waiting{};  ///< The stream reads ahead, so it knows of losses before their rows are due.
+
+  /// Those before the rows that are still to come.
+  std::vector<Loss> take_due_losses() {
+    std::ranges::move(stream.take_losses(), std::back_inserter(waiting));
+    const std::int64_t until_ns = stream.complete_until_ns();
+    std::vector<Loss> due;
+    for (const Loss& loss : std::exchange(waiting, {})) {
+      if (const auto part = loss.within({loss.time.begin_ns, until_ns})) due.push_back(*part);
+      if (const auto rest = loss.within({until_ns, loss.time.end_ns})) waiting.push_back(*rest);
+    }
+    return due;
+  }
 };
 
 InputReader::InputReader(const InputFiles& files, const Setup& setup) : state_(new State{open_stream(files, setup)}) {}
@@ -46,15 +61,15 @@ std::optional<InputRows> InputReader::read(std::size_t rows) {
   Stream& stream = state_->stream;
   while (stream.complete_until_ns() < kEnd) {
     const std::shared_ptr<const Piece> piece = stream.read(kEnd, std::max<std::size_t>(rows, 1));
-    static_cast<void>(stream.take_losses());
     if (piece->rows() == 0) continue;
     SliceInput parts;
     piece->add_components(piece->times(), parts);
-    InputRows taken{{}, {}, stream.input_events(piece->times())};
+    InputRows taken{{}, {}, stream.input_events(piece->times()), state_->take_due_losses()};
     for (const DigisView& part : parts.digis) append_rows(taken.digis, part);
     for (const HitsView& part : parts.hits) append_rows(taken.hits, part);
     return taken;
   }
+  if (std::vector<Loss> last = state_->take_due_losses(); !last.empty()) return InputRows{{}, {}, {}, std::move(last)};
   if (const std::string fault = stream.fault(); !fault.empty()) throw FileError(fault);
   return std::nullopt;
 }

@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "python/core/columns.hpp"
+#include "reco/menu.hpp"
 #include "reco/reconstructor.hpp"
 
 // The module fles._core. python/fles/_core.pyi has its types.
@@ -41,6 +42,9 @@ class Guarded {
 };
 
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+/// Throws std::invalid_argument for a name that is neither.
+[[nodiscard]] std::optional<Keep> keep_of(const std::optional<std::string>& name);
 
 void bind_files(nb::module_& core);
 void bind_pipeline(nb::module_& core);

@@ -5,6 +5,7 @@
 #include "io/setup/menu_file.hpp"
 #include "io/setup/setup_file.hpp"
 #include "python/core/bindings.hpp"
+#include "python/core/losses.hpp"
 
 namespace fles::python {
 namespace {
@@ -21,9 +22,8 @@ std::vector<std::string> names_of(const std::vector<Named>& all) {
 }
 
 io::MenuFile read_menu(const std::optional<Path>& path, const std::optional<std::string>& keep) {
-  if (keep && !io::keep_named(*keep))
-    throw std::invalid_argument("keep is 'all' or 'selected', and not '" + *keep + "'");
-  return io::read_menu({path, keep ? io::keep_named(*keep) : std::nullopt});
+  const std::optional<Keep> kept = keep_of(keep);
+  return io::read_menu({path, kept});
 }
 
 /// Hits that came without times get their events back.
@@ -45,7 +45,10 @@ nb::dict hit_columns(Hits hits, const InputEvents& events) {
 nb::object read_input(GuardedInput& input, std::size_t rows) {
   std::optional<io::InputRows> taken = input.with([&](io::InputReader& reader) { return reader.read(rows); });
   if (!taken) return nb::none();
-  return nb::make_tuple(hit_columns(std::move(taken->hits), taken->events), columns_of(std::move(taken->digis)));
+  std::vector<LossFields> losses(taken->losses.size());
+  std::ranges::transform(taken->losses, losses.begin(), fields_of_loss);
+  return nb::make_tuple(hit_columns(std::move(taken->hits), taken->events), columns_of(std::move(taken->digis)),
+                        losses);
 }
 
 nb::object values_of(io::ResultColumn column) {
@@ -72,6 +75,12 @@ nb::dict read_result(GuardedResult& result, const std::string& table, const std:
 }
 
 }  // namespace
+
+std::optional<Keep> keep_of(const std::optional<std::string>& name) {
+  const std::optional<Keep> keep = name ? io::keep_named(*name) : std::nullopt;
+  if (name && !keep) throw std::invalid_argument("keep is 'all' or 'selected', and not '" + *name + "'");
+  return keep;
+}
 
 void bind_files(nb::module_& core) {
   using nb::literals::operator""_a;

@@ -3,8 +3,9 @@
 #include <nanobind/stl/function.h>
 
 #include "io/hits/event_packer.hpp"
-#include "io/results/hdf5/result_tables.hpp"
+#include "io/results/hdf5/result_file.hpp"
 #include "python/core/bindings.hpp"
+#include "python/core/losses.hpp"
 #include "reco/fitter.hpp"
 #include "services/replay/job.hpp"
 
@@ -24,7 +25,10 @@ class BoundPipeline {
 
   /// Returns the columns and the summary. Hits without times come in order of their `events`.
   nb::tuple run(const std::optional<nb::dict>& hits, const std::optional<nb::dict>& digis,
-                const std::optional<Array<std::uint64_t>>& events) {
+                const std::optional<Array<std::uint64_t>>& events, const std::vector<LossFields>& lost) {
+    std::vector<Loss> losses(lost.size());
+    std::ranges::transform(lost, losses.begin(), loss_of);
+    coalesce(losses);
     SliceInput input;
     if (hits) input.hits.push_back(hits_in(*hits));
     if (digis) input.digis.push_back(digis_in(*digis));
@@ -33,7 +37,8 @@ class BoundPipeline {
     {
       const nb::gil_scoped_release released;
       if (events) give_times({events->data(), events->size()}, input);
-      input.core = core_of(input);
+      input.core = core_of(input, losses);
+      for (const Loss& loss : losses) book(loss, input);
       summary = describe(pipeline.submit(std::move(input)).get(), columns);
     }
     return nb::make_tuple(columns.take(), summary);
@@ -56,8 +61,8 @@ class BoundPipeline {
     input = {.hits = {view_of(*sorted)}, .owner = sorted, .input_events = packer.events()};
   }
 
-  /// The whole windows that hold all rows.
-  [[nodiscard]] TimeRange core_of(const SliceInput& input) const {
+  /// The whole windows that hold all rows and all time that was offered or lost.
+  [[nodiscard]] TimeRange core_of(const SliceInput& input, const std::vector<Loss>& losses) const {
     std::vector<std::int64_t> ends;
     const auto add = [&](std::span<const std::int64_t> times, std::int64_t reach_ns) {
       if (times.empty()) return;
@@ -67,12 +72,30 @@ class BoundPipeline {
     };
     for (const HitsView& hits : input.hits) add(hits.time_ns, 0);
     for (const DigisView& digis : input.digis) add(digis.time_ns, pipeline.halo_ns());
+    for (const Loss& loss : losses) {
+      const auto [begin_ns, end_ns] = loss.time;
+      if (loss.effect == Loss::Effect::kNotOffered) {
+        if (begin_ns > -kMaxTimeNs) ends.push_back(begin_ns - 1);
+        if (end_ns < kMaxTimeNs) ends.push_back(end_ns);
+      } else if (loss.effect != Loss::Effect::kCount) {
+        add(std::array{begin_ns, end_ns - 1}, 0);
+      }
+    }
     const WindowGrid& grid = pipeline.windows();
     if (ends.empty()) return grid.core(0);
     const auto [first_ns, last_ns] = std::ranges::minmax(ends);
     if (last_ns - kLongestRunNs > first_ns)
       throw std::invalid_argument("the times span more than 30 days, within which ids are unique");
     return {grid.core(grid.window_at(first_ns)).begin_ns, grid.core(grid.window_at(last_ns)).end_ns};
+  }
+
+  void book(Loss loss, SliceInput& input) const {
+    const WindowGrid& grid = pipeline.windows();
+    if (loss.effect == Loss::Effect::kCount) loss.time = input.core;
+    // As in the commands, a window belongs to the timeslice in which it begins.
+    if (loss.effect == Loss::Effect::kMissing)
+      loss.time = {grid.start_from(loss.time.begin_ns), grid.start_from(loss.time.end_ns)};
+    if (const std::optional<Loss> own = loss.within(input.core)) input.losses.push_back(*own);
   }
 
   std::string describe(const SliceOutput& output, MemoryColumns& columns) const {
@@ -82,7 +105,10 @@ class BoundPipeline {
     io::check_hits_made_tracks(totals, false);
     const io::LedgerEntry entry = io::entry_of(output);
     io::hdf5::ResultTables tables(columns, pipeline.windows(), legend_);
-    tables.append(output, {io::liveness_of(output.events, pipeline.windows(), totals.ledger.enter(entry))});
+    const std::vector<io::LedgerRow> ledger = totals.ledger.enter(entry, &output.events.counts);
+    for (std::int64_t number = 0; const io::LedgerRow& row : ledger)
+      io::hdf5::add_ledger_row(columns, row, number++, legend_);
+    tables.append(output, {io::liveness_of(output.events, pipeline.windows(), ledger)});
     tables.add_histograms(output.quality.user);
     tables.add_names();
     return io::summary_json(totals, legend_, report_);
@@ -112,14 +138,15 @@ std::vector<std::string> reconstruct(const std::vector<std::filesystem::path>& f
                                      const std::map<std::string, std::filesystem::path>& paths,
                                      const std::optional<std::string>& keep, const std::vector<std::string>& formats,
                                      const Options& options, const std::function<void()>& progress) {
+  // GCC 12 destroys parts of a nested aggregate twice if a later initialiser throws.
+  const std::optional<Keep> kept = keep_of(keep);
   farm::JobOptions job{
       .input = {.setup = paths.at("setup"),
                 .from = {from.begin(), from.end()},
                 .mapping = paths.at("mapping"),
                 .downstream = paths.at("downstream")},
       .out = paths.at("out"),
-      .menu = {paths.at("menu").empty() ? std::nullopt : std::optional(paths.at("menu")),
-               keep ? io::keep_named(*keep) : std::nullopt},
+      .menu = {paths.at("menu").empty() ? std::nullopt : std::optional(paths.at("menu")), kept},
       .settings = options.settings,
       .resources = options.resources,
       .slice_ns = std::nullopt,
@@ -145,7 +172,7 @@ void bind_pipeline(nb::module_& core) {
   nb::class_<BoundPipeline>(core, "Pipeline")
       .def(nb::init<const Setup&, const io::MenuFile&, const Options&>())
       .def("description", [](const BoundPipeline& bound) { return bound.pipeline.description(); })
-      .def("run", &BoundPipeline::run, "hits"_a.none(), "digis"_a.none(), "events"_a.none());
+      .def("run", &BoundPipeline::run, "hits"_a.none(), "digis"_a.none(), "events"_a.none(), "lost"_a);
   nb::class_<Guarded<Fitter>>(core, "Fitter")
       .def("__init__",
            [](Guarded<Fitter>* place, const Setup& setup, const Options& options, bool in_double) {

@@ -21,7 +21,7 @@ from ._core import (
     read_setup,
     version,
 )
-from .inputs import Input, read, read_all
+from .inputs import Input, Loss, read, read_all
 from .particles import ParticleFitter, vertex_of
 from .pipeline import Fitter, Pipeline, reconstruct
 from .program import CONFIG, PROGRAM
@@ -37,6 +37,7 @@ __all__ = [
     "Fitter",
     "Input",
     "Lists",
+    "Loss",
     "Measured",
     "Menu",
     "Options",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -25,6 +25,33 @@ HIT_DEFAULTS = {"dxy": 0, "front": -1, "back": -1, "deposit": 0, "sensor": -1, "
 DIGI_TYPES: dict[str, DTypeLike] = {"t_ns": np.int64, "address": np.uint32, "channel": np.uint32, "charge": np.uint16}
 
 
+class Loss(NamedTuple):
+    """A range of time that is not live, or a count of things that were left out."""
+
+    begin_ns: int
+    end_ns: int
+    effect: str
+    """One of missing, incomplete, unsearched, not_offered and count."""
+    reason: str
+    link: int = -1
+    amount: int = 0
+    """The count, or an estimate of the rows that did not come."""
+
+
+class InputTable(Table):
+    """Hits or digis that know what their input lacks of their time."""
+
+    def __init__(self, columns: Mapping[str, Array], lost: Sequence[Loss]) -> None:
+        super().__init__(columns)
+        self.lost = lost
+
+
+def lost_of(hits: Columns | None, digis: Columns | None) -> list[Loss]:
+    """Both tables of one input have the same losses, which count once."""
+    of_hits, of_digis = (list(table.lost) if isinstance(table, InputTable) else [] for table in (hits, digis))
+    return of_hits if of_hits == of_digis else of_hits + of_digis
+
+
 @dataclass
 class Input:
     """All that an input has of some stretch of time. `Pipeline.run(part.hits, part.digis)` takes it."""
@@ -33,6 +60,13 @@ class Input:
     digis: Table | None
     losses: dict[str, int] = field(default_factory=dict)
     """What the input has lacked so far, by name."""
+    lost: list[Loss] = field(default_factory=list)
+    """What it lacks of this stretch, with times."""
+
+    def __post_init__(self) -> None:
+        self.hits = InputTable(self.hits, self.lost)
+        if self.digis is not None:
+            self.digis = InputTable(self.digis, self.lost)
 
 
 def paths_of(inputs: AnyPath | Sequence[AnyPath]) -> list[AnyPath]:
@@ -50,7 +84,8 @@ def read(
     """Read what `fles reco` takes, about `rows` at a time and in order of time. Raw data come as digis."""
     reader = _core.InputReader(paths_of(inputs), setup, mapping, downstream)
     while taken := reader.read(rows):
-        yield Input(Table(taken[0]), Table(taken[1]) if reader.has_digis() else None, reader.losses())
+        hits, digis, lost = taken
+        yield Input(Table(hits), Table(digis) if reader.has_digis() else None, reader.losses(), [*map(Loss._make, lost)])
 
 
 def read_all(
@@ -61,7 +96,10 @@ def read_all(
     if not parts:
         return Input(Table({name: np.empty(0, kind) for name, kind in HIT_TYPES.items()}), None)
     digis = [part.digis for part in parts if part.digis is not None]
-    return Input(joined([part.hits for part in parts]), joined(digis) if digis else None, parts[-1].losses)
+    # A last piece that has only losses does not know whether hits come with times.
+    hits = [part.hits for part in parts if part.hits.rows] or [parts[0].hits]
+    lost = [loss for part in parts for loss in part.lost]
+    return Input(joined(hits), joined(digis) if digis else None, parts[-1].losses, lost)
 
 
 def typed(name: str, values: ArrayLike, kind: DTypeLike) -> Array:

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Literal
 
 from . import _core, results
-from .inputs import AnyPath, Columns, digi_arrays, hit_arrays, paths_of
+from .inputs import AnyPath, Columns, Loss, digi_arrays, hit_arrays, lost_of, paths_of
 from .tables import Table
 
 
@@ -25,15 +25,22 @@ class Pipeline:
         """The back end in use."""
         return self._pipeline.description()
 
-    def run(self, hits: Columns | None = None, digis: Columns | None = None) -> results.Result:
-        """Reconstruct all of them. Columns that have the library's types and are in order of time are not copied."""
+    def run(
+        self, hits: Columns | None = None, digis: Columns | None = None, *, lost: Sequence[Loss] | None = None
+    ) -> results.Result:
+        """Reconstruct all of them. Columns that have the library's types and are in order of time are not copied.
+
+        Tables from `read` and `read_all` bring what their input has `lost`. Give it for columns that you made of them.
+        """
         if hits is None and digis is None:
             raise ValueError("give hits, digis or both")
         arrays = None if hits is None else hit_arrays(hits)
         events = arrays.pop("event", None) if arrays else None
         if events is not None and digis is not None:
             raise ValueError("hits beside digis need times, in the columns t and dt")
-        columns, summary = self._pipeline.run(arrays, None if digis is None else digi_arrays(digis), events)
+        if lost is None:
+            lost = lost_of(hits, digis)
+        columns, summary = self._pipeline.run(arrays, None if digis is None else digi_arrays(digis), events, lost)
         return results.Result(results.InMemory(columns), json.loads(summary))
 
 
@@ -69,8 +76,6 @@ def reconstruct(
     options: _core.Options | None = None,
 ) -> results.Result:
     """Do what `fles reco` does, in constant memory, and open the result. Ctrl-C leaves an earlier result as it was."""
-    if keep not in (None, "all", "selected"):
-        raise ValueError(f"keep is 'all' or 'selected', and not {keep!r}")
     if not formats or not set(formats) <= {"csv", "hdf5"}:
         raise ValueError("formats is a list with 'csv', 'hdf5' or both")
     if not str(out):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import unittest
+from pathlib import Path
 
 import numpy as np
 import pandas
@@ -31,6 +32,45 @@ class Columns(Case):
             self.assert_same(expected, pipeline.run(given.hits, given.digis).table("tracks"))
         self.assertGreater(len(list(fles.read("set/digis.tsa", setup, rows=20_000))), 3)
 
+    def test_an_inputs_losses_count_as_in_the_command(self):
+        first, last = int(hits["t_ns"][0]), int(hits["t_ns"][-1])
+        middle = (first + last) // 2
+        lines = [
+            "fles-losses 1",
+            f"{first + 500} {middle} 1 microslices_missing 7 1000",
+            f"{middle + 300} {middle + 2348} 4 timeslices_missing -1 5000",
+            f"{last + 10_000} {last + 90_000} 4 input_cut_off -1 0",
+            "0 1 0 crc_errors -1 3",
+        ]
+        written("lossy.csv", Path("set/hits.csv").read_text())
+        written("lossy.csv.losses", "\n".join(lines) + "\n")
+        for name in ("set/digis.tsa", "lossy.csv"):
+            expected = fles.reconstruct(name, "accounted", setup="set/setup.toml")
+            given = fles.read_all(name, setup)
+            found = pipeline.run(given.hits, given.digis)
+            for key in ("live_time_ns", "lost_time_ns_by_reason", "incomplete_time_ns_by_link", "losses"):
+                self.assertEqual(found.summary[key], expected.summary[key], (name, key))
+            self.assertAlmostEqual(found.summary["live_beam_fraction"], expected.summary["live_beam_fraction"])
+            self.assert_same(expected.table("events"), found.table("events"), ["live"])
+
+        self.assertEqual(set(found.table("events")["live"]), {0, 1})
+        ledger, dead_ns = found.pandas("ledger"), expected.summary["dead_time_ns"]
+        self.assertGreater(dead_ns, 80_000)
+        self.assertEqual((ledger["end_ns"] - ledger["begin_ns"])[ledger["outcome"] == "lost"].sum(), dead_ns)
+        self.assertEqual(pipeline.run(dict(given.hits), lost=given.lost).summary["dead_time_ns"], dead_ns)
+        pieces = [pipeline.run(part.hits).summary for part in fles.read("lossy.csv", setup, rows=5000)]
+        self.assertGreater(len(pieces), 3)
+        for key in ("dead_time_ns", "incomplete_time_ns"):
+            self.assertEqual(sum(piece[key] for piece in pieces), expected.summary[key])
+        for loss, cause in ((fles.Loss(0, 9, "gone", "x"), "no effect"), (fles.Loss(9, 0, "missing", "x"), "must end")):
+            with self.assertRaisesRegex(ValueError, cause):
+                pipeline.run(hits, lost=[loss])
+
+    def test_keep_is_checked_before_anything_is_written(self):
+        with self.assertRaisesRegex(ValueError, "keep is 'all' or 'selected', and not 'some'"):
+            fles.reconstruct("set", "unwritten", keep="some")
+        self.assertFalse(Path("unwritten").exists())
+
     def test_a_data_frame_in_any_order_gives_the_same(self):
         frame = pandas.read_csv("set/hits.csv").sample(frac=1, random_state=1)
         self.assert_same(result.table("tracks"), pipeline.run(frame).table("tracks"), ["track_id", "hit_ids", "qp"])
@@ -57,7 +97,7 @@ class Columns(Case):
         other = threading.Thread(target=lambda: (started.wait(), order.append("other")))
         other.start()
         started.set()
-        pipeline._pipeline.run(arrays, None, None)
+        pipeline._pipeline.run(arrays, None, None, [])
         order.append("done")
         other.join()
         self.assertEqual(order, ["other", "done"])

@@ -38,6 +38,8 @@ class ColumnSink {
 
   /// The first call for a name makes the column, even without values. Numbers get the attribute `unit`.
   virtual void append(const std::string& name, std::string_view unit, Type type, std::span<const std::byte> values) = 0;
+  /// Throws std::length_error for a text of more than `width` bytes.
+  void append_text(const std::string& name, std::size_t width, std::string_view text);
 };
 
 /// Like an OutputFile, it has a temporary name until publish().
@@ -49,8 +51,6 @@ class ColumnWriter final : public ColumnSink {
   ColumnWriter& operator=(const ColumnWriter&) = delete;
 
   void append(const std::string& name, std::string_view unit, Type type, std::span<const std::byte> values) override;
-  /// Throws std::length_error for a text of more than `width` bytes.
-  void append_text(const std::string& name, std::size_t width, std::string_view text);
   /// Of the whole file.
   void set_attribute(const char* name, std::string_view text);
   void set_attribute(const char* name, std::int32_t number);

@@ -108,7 +108,7 @@ void ColumnWriter::append(const std::string& name, std::string_view unit, Type t
   state_->write(column, rows - rows % column.chunk_rows);
 }
 
-void ColumnWriter::append_text(const std::string& name, std::size_t width, std::string_view text) {
+void ColumnSink::append_text(const std::string& name, std::size_t width, std::string_view text) {
   if (text.size() > width) throw std::length_error("a text is too long for the column " + name);
   std::string padded(text);
   padded.resize(width);

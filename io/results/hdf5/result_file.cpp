@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t kWordBytes = 64;
 
-void add_ledger(ColumnWriter& file, std::span<const LedgerRow> rows, const Legend& legend) {
+void add_ledger(ColumnSink& file, std::span<const LedgerRow> rows, const Legend& legend) {
   const Table ledger(file, "ledger", rows);
   ledger.add("slice", &LedgerRow::slice);
   ledger.add("begin_ns", "ns", [](const LedgerRow& row) { return row.part.time.begin_ns; });
@@ -37,13 +37,18 @@ void add_ledger(ColumnWriter& file, std::span<const LedgerRow> rows, const Legen
   }
 }
 
-void add_lost_links(ColumnWriter& file, std::int64_t ledger_row, const std::vector<std::uint32_t>& links) {
+void add_lost_links(ColumnSink& file, std::int64_t ledger_row, const std::vector<std::uint32_t>& links) {
   const Table table(file, "ledger_links", links);
   table.add("ledger_row", [ledger_row](std::uint32_t /*link*/) { return ledger_row; });
   table.add("link", std::identity());
 }
 
 }  // namespace
+
+void add_ledger_row(ColumnSink& file, const LedgerRow& row, std::int64_t number, const Legend& legend) {
+  add_ledger(file, {&row, 1}, legend);
+  add_lost_links(file, number, row.part.links);
+}
 
 ResultFile::ResultFile(const std::filesystem::path& path, const WindowGrid& windows, const Legend& legend)
     : legend_(legend), file_(path), tables_(file_, windows, legend) {
@@ -54,8 +59,7 @@ ResultFile::ResultFile(const std::filesystem::path& path, const WindowGrid& wind
 }
 
 void ResultFile::append(const LedgerRow& row) {
-  add_ledger(file_, {&row, 1}, legend_);
-  add_lost_links(file_, ledger_rows_++, row.part.links);
+  add_ledger_row(file_, row, ledger_rows_++, legend_);
   if (row.entry.detail.empty() || (!failed_slices_.empty() && failed_slices_.back() == row.slice)) return;
   failed_slices_.push_back(row.slice);
   failure_details_.push_back(row.entry.detail);

@@ -16,6 +16,9 @@ inline constexpr std::string_view kResultFormat = "fles result";
 /// Adding a column or a table does not change it.
 inline constexpr std::int32_t kResultVersion = 1;
 
+/// `number` counts the rows from 0.
+void add_ledger_row(ColumnSink& file, const LedgerRow& row, std::int64_t number, const Legend& legend);
+
 /// A result's tables in one HDF5 file, with its ledger and provenance.
 class ResultFile {
  public:
