@@ -3,6 +3,9 @@
 #include <numbers>
 
 #include "reco/data/species.hpp"
+#include "reco/hit_finder.hpp"
+#include "reco/tracking/kalman/dedx.hpp"
+#include "sim/simulation.hpp"
 #include "tests/reco/backends.hpp"
 #include "tests/reco/scenes.hpp"
 #include "tests/reco/score.hpp"
@@ -125,6 +128,45 @@ TEST_P(AnyDetector, SlowBaryonsAndNucleiGetTheirMassChargeAndMomentum) {
     EXPECT_GT(right, 0.97 * static_cast<double>(score.found.size()));
     EXPECT_NEAR(pulls.median(kQp), 0, 0.3);
     EXPECT_NEAR(pulls.width(kQp), 1, 0.25);
+  }
+}
+
+TEST_P(AnyDetector, ParticlesThatSaturateTheStripsAreToldApart) {
+  struct Case {
+    int pdg;
+    float mass;
+    int units;
+    double momentum;
+    double least_right_charge, least_right_mass;
+  };
+  // The first two have one speed and one rigidity.
+  for (const Case& one :
+       {Case{1000020040, kHelium4Mass, 2, 1.7, 0.75, 0.3}, Case{1000010020, kDeuteronMass, 1, 0.85, 0.93, 0.9},
+        Case{1000020030, kHelium3Mass, 2, 1.5, 0.58, 0.38}, Case{1000010030, kTritonMass, 1, 1.5, 0.75, 0.7},
+        Case{2212, kProtonMass, 1, 0.5, 0.97, 0.93}, Case{321, kKaonMass, 1, 0.3, 0.97, 0.85}}) {
+    SCOPED_TRACE(one.pdg);
+    sim::Simulation simulation(sim::make_setup({.field = 0.6}), {.events = 200, .beam = {.rate_hz = 2e6}},
+                               sim::ParticleGun{{one.pdg}, {one.momentum, one.momentum}});
+    Digis digis;
+    while (simulation.read(digis) != io::SourceState::kEnded) {
+    }
+    const Tracks tracks = reconstruct(simulation.setup(), HitFinder(simulation.setup()).run(digis));
+    std::vector<double> over_expected;
+    double right_charge = 0;
+    double right_mass = 0;
+    for (const Track& track : tracks.tracks) {
+      if (track.hit_count < 5 || std::abs(track.first.qp * one.momentum / one.units - 1) > 0.4) continue;
+      over_expected.push_back(
+          track.dedx / expected_dedx((track.first.qp + track.last.qp) / 2, one.mass, static_cast<float>(one.units)));
+      right_charge += track.charge == one.units ? 1 : 0;
+      right_mass += track.mass == one.mass ? 1 : 0;
+    }
+    ASSERT_GT(over_expected.size(), 130U);
+    const auto count = static_cast<double>(over_expected.size());
+    EXPECT_GT(right_charge / count, one.least_right_charge);
+    EXPECT_GT(right_mass / count, one.least_right_mass);
+    std::ranges::sort(over_expected);
+    EXPECT_NEAR(over_expected[over_expected.size() / 2], 1, 0.35);
   }
 }
 

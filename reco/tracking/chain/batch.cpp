@@ -249,8 +249,9 @@ void Batch::fit_tracks() {
                   output_.seeds},
        &counts_->own_tracks, most);
   auto* const hints = arena_.take<FitHints<float>>(most);
-  run_(MeasureDedx{context_.grid, tracks_, own, loaded_.timed, context_.detector.dedx_ceiling, hints},
-       &counts_->own_tracks, most);
+  run_(
+      MeasureDedx{context_.grid, tracks_, own, loaded_.timed, context_.detector.dedx_ceiling, plan_.full_strips, hints},
+      &counts_->own_tracks, most);
   run_(FitOwnTracks{context_.detector, plan_.settings.fit, context_.grid.hits, loaded_.windows, tracks_, own, first_hit,
                     hints, output_.tracks},
        &counts_->own_tracks, most);

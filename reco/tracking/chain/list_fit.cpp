@@ -102,8 +102,11 @@ void ListFit::load(const Hits& hits, std::span<const HitList> lists, std::size_t
     hints[track] = hints_of(
         static_cast<int>(sorted_.size()),
         [&](int k) -> const Measurement<float>& { return measurements[first_hit[track] + k]; },
-        [&](int k) { return plan_.model.stations[sorted_[k].station].dedx_of(sorted_[k].deposit); }, true,
-        plan_.model.dedx_ceiling);
+        [&](int k) {
+          const Hit& hit = sorted_[k];
+          return LossSample{plan_.model.stations[hit.station].dedx_of(hit.deposit), plan_.full_strips[hit.station]};
+        },
+        true, plan_.model.dedx_ceiling);
   }
   first_hit[count] = next;
 

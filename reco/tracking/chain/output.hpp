@@ -76,20 +76,20 @@ struct ListHitIds {
   }
 };
 
-/// Of a track's hits in order of z: `hit_at(i)` gives a Measurement, and `loss_at(i)` its deposit as if the particle
-/// had crossed at a right angle, in MeV/cm.
-template <class HitAt, class LossAt>
-FLES_INLINE FitHints<float> hints_of(int count, const HitAt& hit_at, const LossAt& loss_at, bool timed,
+/// Of a track's hits in order of z: `hit_at(i)` gives a Measurement, and `sample_at(i)` a LossSample.
+template <class HitAt, class SampleAt>
+FLES_INLINE FitHints<float> hints_of(int count, const HitAt& hit_at, const SampleAt& sample_at, bool timed,
                                      float dedx_ceiling) {
   DedxMean mean;
+  for (int i = 0; i < count; ++i) mean.preview(sample_at(i).loss);
   for (int i = 0; i < count; ++i) {
-    const float loss = loss_at(i);
-    if (!(loss > 0)) continue;
+    const LossSample sample = sample_at(i);
+    if (!(sample.loss > 0)) continue;
     // Of three hits in a row, two lie on different stations.
     const int first = clamped(i - 1, 0, count - 3);
     const Measurement<float>& a = hit_at(first);
     const Measurement<float>& b = hit_at(first + 2);
-    mean.add(loss / heading_of((b.position - a.position) * (1 / (b.z - a.z))).path);
+    mean.add(sample, heading_of((b.position - a.position) * (1 / (b.z - a.z))).path);
   }
   return mean.hints(timed, dedx_ceiling);
 }
@@ -101,15 +101,22 @@ struct MeasureDedx {
   const int* own;
   bool timed;
   float dedx_ceiling;
+  std::array<float, kMaxStations> full_strips;  ///< As in Plan.
   FitHints<float>* hints;
 
   FLES_INLINE void operator()(int i) const {
-    std::array<int, kSlotsPerStation * kMaxStations> hits;
+    const int* const hits = tracks.hits.row(own[i]);
+    std::array<std::uint8_t, kSlotsPerStation * kMaxStations> slots;
     int count = 0;
-    tracks.for_each_hit(own[i], [&](int hit) { hits[count++] = hit; });
+    for (int slot = 0; slot < tracks.hits.stride; ++slot) {
+      if (hits[slot] != kNone) slots[count++] = static_cast<std::uint8_t>(slot);
+    }
     hints[i] = hints_of(
-        count, [&](int k) -> const Measurement<float>& { return grid.hits[hits[k]]; },
-        [&](int k) { return grid.loss_of(hits[k]); }, timed, dedx_ceiling);
+        count, [&](int k) -> const Measurement<float>& { return grid.hits[hits[slots[k]]]; },
+        [&](int k) {
+          return LossSample{grid.loss_of(hits[slots[k]]), full_strips[slots[k] / kSlotsPerStation]};
+        },
+        timed, dedx_ceiling);
   }
 };
 
@@ -159,7 +166,7 @@ struct FitOwnTracks {
         .first = track_state(fit.first, window.origin_ns + static_cast<std::int64_t>(fit.first_ns)),
         .last = track_state(fit.last, window.origin_ns + static_cast<std::int64_t>(fit.last_ns)),
         .dedx = hints[i].dedx,
-        .sigma_dedx = hints[i].dedx * sqrt(dedx_variance(hints[i].samples)),
+        .sigma_dedx = hints[i].dedx * sqrt(dedx_variance(hints[i].samples, hints[i].dedx, detector.dedx_ceiling)),
         .mass = fit.identity.mass,
         .charge = static_cast<std::int16_t>(fit.momentum_measured *
                                             (fit.first.qp < 0 ? -fit.identity.units : fit.identity.units)),

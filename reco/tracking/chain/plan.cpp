@@ -5,7 +5,9 @@
 #include <stdexcept>
 
 #include "reco/data/bounds.hpp"
+#include "reco/data/units.hpp"
 #include "reco/detector/layout.hpp"
+#include "reco/detector/mapping.hpp"
 #include "reco/reconstructor.hpp"
 #include "reco/tracking/ca/competition.hpp"
 #include "reco/tracking/chain/defaults.hpp"
@@ -62,7 +64,14 @@ Plan::Plan(const Setup& detector, const Settings& cuts)
     : grid(window_grid(detector, cuts)),
       setup(with_whole_tracker(detector)),
       settings(adapted(cuts, setup)),
-      model(setup) {}
+      model(setup) {
+  for (std::size_t s = 0; s < model.stations.size(); ++s) {
+    const Readout& readout = setup.stations[s].readout;
+    // As in a cluster's charge, a count stands for the middle of its range.
+    const double electrons = readout.threshold + (kMaxAdc - 0.5) * readout.electrons_per_count;
+    full_strips[s] = model.stations[s].dedx_of(static_cast<float>(electrons * kKevPerElectron));
+  }
+}
 
 Pass Plan::pass_for(const SeedOptions& options) const {
   // The user vouches for the seeds, so no score is asked of their tracks.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "reco/detector/model.hpp"
 #include "reco/tracking/chain/windows.hpp"
 
@@ -22,6 +24,7 @@ struct Plan {
   Setup setup;      ///< With its whole tracker among the stations.
   Settings settings;
   DetectorModel model;
+  std::array<float, kMaxStations> full_strips{};  ///< By station: the loss that a saturated strip gives; MeV/cm.
 };
 
 }  // namespace fles

@@ -123,11 +123,17 @@ class TrackFit {
     constexpr float kShare = 0.08F;
     constexpr float kNegligible = 0.01F;  // 1/GeV
     const Real& shift = walk_.filter.qp_shift;
-    const Mask is_heavier = scatters_like_deuteron(hints_, identity_, walk_.filter.chi2 / ndf_, detector_.dedx_ceiling);
-    hypothesis = select(is_heavier, Real(kDeuteronHypothesis), hypothesis);
-    const Mask far = measured_ && (is_heavier || abs(shift) > kShare * abs(qp) + kNegligible);
-    qp = select(far, clamped<Real>(qp + shift, -kMaxQp, kMaxQp), qp);
-    middle_qp = select(far, 0.5F * (qp + clamped<Real>(walk_.filter.best_qp(), -kMaxQp, kMaxQp)), middle_qp);
+    const Real new_qp = clamped<Real>(qp + shift, -kMaxQp, kMaxQp);
+    const Real new_middle_qp = 0.5F * (new_qp + clamped<Real>(walk_.filter.best_qp(), -kMaxQp, kMaxQp));
+    const SpeciesChoice<Real> choice =
+        identify_with_scattering(hints_, new_middle_qp, {walk_.particle.scattering, walk_.filter.chi2, ndf_},
+                                 settings_.mass, detector_.dedx_ceiling);
+    const Mask is_chosen = choice.hypothesis >= 0.0F;
+    const Mask is_other = is_chosen && !(choice.mass == identity_.mass);
+    const Mask far = measured_ && (is_other || abs(shift) > kShare * abs(qp) + kNegligible);
+    hypothesis = select(far && is_chosen, choice.hypothesis, hypothesis);
+    qp = select(far, new_qp, qp);
+    middle_qp = select(far, new_middle_qp, middle_qp);
     return far;
   }
 
