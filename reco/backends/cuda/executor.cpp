@@ -97,9 +97,7 @@ class CudaExecutor final : public Executor {
     use_gpu();
     DeviceQueue queue{stream_, most_blocks_, {}};
     if (kernel.makes_list) {
-      queue.scratch = {item_entries_.reserve(launch.most_items), block_entries_.reserve(most_blocks_),
-                       notes_.reserve(static_cast<std::size_t>(most_blocks_) * kNotesPerBlock),
-                       block_notes_.reserve(most_blocks_)};
+      queue.scratch = next_list_scratch(launch.most_items);
     }
     timed([&] { return kernel.name; }, [&] { kernel.code_for(Isa::kCuda)(stage, launch, &queue); });
     check(cudaGetLastError(), "launch a kernel");
@@ -125,6 +123,23 @@ class CudaExecutor final : public Executor {
   /// Any thread may drive an executor, and each thread has its own current GPU.
   void use_gpu() const { check(cudaSetDevice(gpu_), "select the GPU"); }
 
+  /// Lists take turns with two sets of sums, and each zeroes the other's, which spares a call for each.
+  ListScratch next_list_scratch(int items) {
+    const int groups = (most_blocks_ + kBlocksPerGroup - 1) / kBlocksPerGroup;
+    unsigned long long* const sums = group_entries_.reserve(2 * static_cast<std::size_t>(groups));
+    if (lists_ == 0) fill(sums, 0, groups * sizeof *sums);
+    const bool is_odd = lists_ % 2 != 0;
+    const ListScratch scratch{item_entries_.reserve(items),
+                              block_entries_.reserve(most_blocks_),
+                              notes_.reserve(static_cast<std::size_t>(most_blocks_) * kNotesPerBlock),
+                              block_notes_.reserve(most_blocks_),
+                              is_odd ? sums + groups : sums,
+                              is_odd ? sums : sums + groups,
+                              groups};
+    ++lists_;
+    return scratch;
+  }
+
   template <class Name, class Queue>
   void timed(const Name& name, const Queue& queue) {
     profile == nullptr ? queue() : stopwatch_.time(stream_, name(), queue);
@@ -139,6 +154,8 @@ class CudaExecutor final : public Executor {
   Buffer<int> item_entries_{*this}, block_notes_{*this};
   Buffer<NotedPartners> notes_{*this};
   Buffer<long long> block_entries_{*this};
+  Buffer<unsigned long long> group_entries_{*this};
+  std::uint64_t lists_ = 0;
 };
 
 Gpu examine(int number) {

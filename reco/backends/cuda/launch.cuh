@@ -61,7 +61,6 @@ __global__ void __launch_bounds__(S::kGroupThreads)
 /// A block's share of the items is one run, so that its entries are one run too.
 struct BlockShare {
   int begin, end;
-  int blocks;  ///< How many have any item.
 
   __device__ explicit BlockShare(const Launch& launch) {
     const int items = launch.end();
@@ -69,7 +68,6 @@ struct BlockShare {
     const int share = (items + threads - 1) / threads * kBlockThreads;
     begin = min(static_cast<int>(blockIdx.x) * share, items);
     end = min(begin + share, items);
-    blocks = items == 0 ? 0 : (items + share - 1) / share;
   }
 };
 
@@ -92,6 +90,8 @@ template <class S>
 __global__ void __launch_bounds__(kBlockThreads)
     count_entries(const __grid_constant__ S stage, Launch launch, ListScratch scratch) {
   __shared__ BlockSum::TempStorage storage;
+  for (int group = threadIdx.x; blockIdx.x == 0 && group < scratch.groups; group += kBlockThreads)
+    scratch.next_group_entries[group] = 0;
   if (*launch.stop != 0) return;
   const BlockShare share(launch);
   if (share.begin == share.end) return;
@@ -111,6 +111,7 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (threadIdx.x != 0) return;
   scratch.block_entries[blockIdx.x] = entries;
   scratch.block_notes[blockIdx.x] = noted;
+  atomicAdd(scratch.group_entries + blockIdx.x / kBlocksPerGroup, static_cast<unsigned long long>(entries));
 }
 
 template <class S>
@@ -127,10 +128,14 @@ __global__ void __launch_bounds__(kBlockThreads)
 
   long long own_before = 0;
   long long own_total = 0;
-  for (int block = threadIdx.x; block < share.blocks; block += kBlockThreads) {
-    own_total += scratch.block_entries[block];
-    own_before += block < static_cast<int>(blockIdx.x) ? scratch.block_entries[block] : 0;
+  const int own_group = blockIdx.x / kBlocksPerGroup;
+  for (int group = threadIdx.x; group < scratch.groups; group += kBlockThreads) {
+    const auto entries = static_cast<long long>(scratch.group_entries[group]);
+    own_total += entries;
+    own_before += group < own_group ? entries : 0;
   }
+  for (unsigned block = own_group * kBlocksPerGroup + threadIdx.x; block < blockIdx.x; block += kBlockThreads)
+    own_before += scratch.block_entries[block];
   own_before = BlockSum(before_storage).Sum(own_before);
   own_total = BlockSum(total_storage).Sum(own_total);
   const List& list = stage.list;

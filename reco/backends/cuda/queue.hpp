@@ -16,12 +16,18 @@ struct alignas(16) NotedPartners {
 /// A block that has more to note searches again.
 inline constexpr int kNotesPerBlock = 2048;
 
+/// The entries of so many blocks are also summed together, so that no block has to add up those of all the others.
+inline constexpr int kBlocksPerGroup = 64;
+
 /// What the two kernels of a list pass between them.
 struct ListScratch {
   int* item_entries;
   long long* block_entries;
   NotedPartners* notes;
   int* block_notes;
+  unsigned long long* group_entries;       ///< Zeroed.
+  unsigned long long* next_group_entries;  ///< To be zeroed for the next list.
+  int groups;                              ///< The size of both.
 };
 
 struct DeviceQueue {
