@@ -11,6 +11,6 @@ target_link_libraries(fles_bench
   PUBLIC fles::reco
   PRIVATE fles::farm fles::model fmt::fmt nlohmann_json::nlohmann_json PkgConfig::CPPZMQ PkgConfig::HWLOC TBB::tbb)
 # What is timed lies in the libraries.
-fles_sources(fles_bench sections -O0 bench.cpp *_bench.cpp cores.cpp report.cpp testbed.cpp)
+fles_sources(fles_bench sections -O0 bench.cpp *_bench.cpp cores.cpp peers.cpp report.cpp testbed.cpp)
 # As it was built for the peer.
 fles_sources(fles_bench yardstick -O2 -fmath-errno yardstick.cpp)

@@ -51,7 +51,8 @@ const std::vector<Section> kSections{
     {"farm", [](Context& c) { return c.chain.farm_size(); }},
     {"local_farm", [](Context& c) { return local_farm(c.input, c.recording, c.options); }},
     {"transport", [](Context& c) { return transport(c.input, c.recording, c.options); }},
-    {"scheduler", [](Context& c) { return scheduler_rate(c.input, c.recording, c.options); }}};
+    {"scheduler", [](Context& c) { return scheduler_rate(c.input, c.recording, c.options); }},
+    {"beam", [](Context& c) { return scheduler_at_beam(c.input, c.options); }}};
 
 void require_between(const char* name, double value, double low, double high) {
   if (!(value >= low && value <= high)) {

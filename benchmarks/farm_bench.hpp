@@ -15,4 +15,7 @@ namespace fles::bench {
 /// The scheduler's daemon, among peers that answer at once.
 [[nodiscard]] Table scheduler_rate(const Input& input, const Recording& recording, const Options& options);
 
+/// The same with the sources and links of CBM, which announce a beam in real time.
+[[nodiscard]] Table scheduler_at_beam(const Input& input, const Options& options);
+
 }  // namespace fles::bench

@@ -51,27 +51,27 @@ void add_status_command(CLI::App& program) {
 }
 
 /// CLI11 would take 0123 for octal.
-std::uint64_t run_number_in(const std::string& text) {
+std::int64_t decimal_in(const char* option, const std::string& text, std::int64_t least) {
   std::int64_t number = 0;
   const char* const end = text.data() + text.size();
   if (const auto [rest, error] = std::from_chars(text.data(), end, number);
-      error != std::errc() || rest != end || number < 1)
-    throw CLI::ValidationError("--run", "expected a decimal number from 1 on");
-  return static_cast<std::uint64_t>(number);
+      error != std::errc() || rest != end || number < least)
+    throw CLI::ValidationError(option, "expected a decimal number from " + std::to_string(least) + " on");
+  return number;
 }
 
 void add_ctl_command(CLI::App& program) {
   using proto::Control;
-  const std::map<std::string, Control::Command> commands{{"start", Control::COMMAND_START},
-                                                         {"pause", Control::COMMAND_PAUSE},
-                                                         {"resume", Control::COMMAND_RESUME},
-                                                         {"drain", Control::COMMAND_DRAIN},
-                                                         {"stop", Control::COMMAND_STOP}};
+  const std::map<std::string, Control::Command> commands{
+      {"start", Control::COMMAND_START}, {"pause", Control::COMMAND_PAUSE}, {"resume", Control::COMMAND_RESUME},
+      {"drain", Control::COMMAND_DRAIN}, {"stop", Control::COMMAND_STOP},   {"calibrate", Control::COMMAND_CALIBRATE},
+      {"apply", Control::COMMAND_APPLY}};
   struct Options {
     std::string name;
     std::optional<std::uint32_t> worker;
     std::string run;
     bool resume = false;
+    std::string from_ns;
   };
   const auto options = std::make_shared<Options>();
   CLI::App& command = *program.add_subcommand("ctl", "Start, pause, resume, drain or stop a farm's run");
@@ -79,7 +79,8 @@ void add_ctl_command(CLI::App& program) {
       .add_option("COMMAND", options->name,
                   "start: let a service begin a run; pause: start no new slice; resume: go on; drain: finish what has "
                   "been taken in, and end the run; "
-                  "stop: drop the open slices, and end the run")
+                  "stop: drop the open slices, and end the run; calibrate: ask for a proposal now; apply: let the last "
+                  "one hold")
       ->required()
       ->check(CLI::IsMember(commands));
   command.add_option("--worker", options->worker, "With drain: only this worker finishes its slices and leaves")
@@ -89,6 +90,9 @@ void add_ctl_command(CLI::App& program) {
       command.add_option("--run", options->run, "With start: the run's decimal number")->type_name("NUMBER");
   command.add_flag("--resume", options->resume, "With start: go on with that run, as it was configured then")
       ->needs(run);
+  command
+      .add_option("--from-ns", options->from_ns, "With apply: the time of the data from which it holds; unset: at once")
+      ->type_name("NS");
   const auto contact = add_contact_options(command);
   command.footer(
       "Example:\n  fles ctl start --run 1234 --config farm.toml\n  fles ctl pause --config farm.toml\n  fles ctl drain "
@@ -98,7 +102,11 @@ void add_ctl_command(CLI::App& program) {
     if (options->run.empty() == (options->name == "start"))
       throw CLI::ValidationError("--run", "start needs it, and no other command takes it");
     Control control;
-    if (!options->run.empty()) control.set_number(run_number_in(options->run));
+    if (!options->run.empty()) control.set_number(decimal_in("--run", options->run, 1));
+    if (!options->from_ns.empty()) {
+      if (options->name != "apply") throw CLI::ValidationError("--from-ns", "it goes only with apply");
+      control.set_from_ns(decimal_in("--from-ns", options->from_ns, 0));
+    }
     control.set_resume(options->resume);
     control.set_command(commands.at(options->name));
     if (options->worker) control.set_worker(*options->worker);

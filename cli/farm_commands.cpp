@@ -19,6 +19,7 @@
 #include "services/runtime/run_failed.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/scheduler/scheduler.hpp"
+#include "services/service/calibrator.hpp"
 #include "services/service/daemon.hpp"
 #include "services/service/service.hpp"
 #include "services/source/source.hpp"
@@ -272,6 +273,10 @@ void add_farm_commands(CLI::App& program) {
   add_scheduler(program);
   add_worker(program);
   add_numbered_daemon(program, proto::ROLE_STORE, "Commit results to disk", farm::run_store);
+  add_daemon(program, "calibrator", "Propose new conditions from a service's running data",
+             [](const DaemonOptions& options) {
+               farm::run_daemon(options.read(), proto::ROLE_OBSERVER, std::nullopt, farm::run_calibrator);
+             });
   add_daemon(program, "monitor", "Serve the farm's live page and metrics",
              [](const DaemonOptions& options) { farm::run_monitor(options.read()); });
 }

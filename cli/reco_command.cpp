@@ -183,6 +183,9 @@ void add_input_options(CLI::App& command, farm::InputChoice& input) {
 
 void add_job_options(CLI::App& command, JobOptions& options) {
   add_input_options(command, options.input);
+  command.add_option("--conditions", options.input.conditions, "Setups and mappings that hold for ranges of time")
+      ->check(refuse_empty_name)
+      ->type_name("FILE");
   add_out_option(command, options.out, "The folder for the result");
   add_overwrite_option(command, options.overwrite);
   add_format_option(command, options.formats);

@@ -17,6 +17,8 @@ RecordedRun::RecordedRun(const std::filesystem::path& result) : folder(result) {
   if (!std::filesystem::is_directory(result)) throw io::FileError(result, "there is no such folder");
   if (!std::filesystem::exists(path))
     throw io::FileError(result, "this is no whole result of `fles reco` or `fles farm`, as it lacks summary.json");
+  if (std::filesystem::exists(result / io::result_file::kConditions))
+    throw io::FileError(result, "it was made under conditions that change with time, and this needs one setup");
   setup = io::read_setup(result / io::result_file::kSetup);
   menu = io::read_menu({.file = result / io::result_file::kMenu}).menu;
   try {
@@ -35,6 +37,7 @@ RecordedRun::RecordedRun(const std::filesystem::path& result) : folder(result) {
   } catch (const nlohmann::json::exception& error) {
     throw io::FileError(path, error.what());
   }
+  input_.conditions.clear();
   is_input_unchanged_ &= !input_.simulation || std::filesystem::exists(input_.setup);
   if (std::filesystem::exists(result / io::result_file::kMapping)) input_.mapping = result / io::result_file::kMapping;
 }

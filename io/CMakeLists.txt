@@ -30,7 +30,7 @@ fles_sources(fles_io results -O2 results/csv_*.cpp results/ledger.cpp results/me
 # Their time goes into the library's compression.
 fles_sources(fles_io hdf5 -O1 results/hdf5/*.cpp)
 # These run once, and their libraries are slow to optimise.
-fles_sources(fles_io setup -O0 setup/downstream_file.cpp setup/menu_*.cpp setup/analysis_library.cpp setup/se*.cpp text/toml_table.cpp
+fles_sources(fles_io setup -O0 setup/conditions_file.cpp setup/downstream_file.cpp setup/menu_*.cpp setup/analysis_library.cpp setup/se*.cpp text/toml_table.cpp
   text/typed_toml.cpp)
 fles_sources(fles_io model -O1 setup/model_file.cpp)
 fles_sources(fles_io summary -O0 results/summary.cpp)

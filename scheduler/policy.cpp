@@ -235,6 +235,16 @@ Policy::Depths Policy::depths() const {
   return depths;
 }
 
+std::optional<std::pair<Slice, Id>> Policy::latest_whole_slice() const {
+  for (auto each = open_.rbegin(); each != open_.rend(); ++each) {
+    const OpenSlice& open = each->second;
+    const auto spoils = [&](const Loss& loss) { return loss.is_skipped() && loss.within(open.slice.core); };
+    if (open.built && open.builder && open.slice.missing.empty() && std::ranges::none_of(open.slice.losses, spoils))
+      return std::pair(open.slice, *open.builder);
+  }
+  return std::nullopt;
+}
+
 Policy::OpenSlice* Policy::find(std::uint64_t slice) {
   const auto found = open_.find(slice);
   return found == open_.end() ? nullptr : &found->second;

@@ -113,6 +113,8 @@ class Policy {
   [[nodiscard]] std::size_t open_slices() const { return open_.size(); }
   /// It looks at every open slice.
   [[nodiscard]] Depths depths() const;
+  /// The latest slice that lacks no data and that a builder holds, with that builder.
+  [[nodiscard]] std::optional<std::pair<Slice, Id>> latest_whole_slice() const;
   [[nodiscard]] Handover handover() const;
   /// It rises with each command or failure that a successor must know of.
   [[nodiscard]] std::uint64_t handover_version() const { return handover_version_; }

@@ -20,7 +20,7 @@ add_library(fles_farm STATIC ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)
 add_library(fles::farm ALIAS fles_farm)
 target_link_libraries(fles_farm
   PUBLIC fles::calib fles::io fles::proto fles::scheduler fles::sim fmt::fmt prometheus-cpp::core
-  PRIVATE civetweb::civetweb nlohmann_json::nlohmann_json PkgConfig::CPPZMQ PkgConfig::HWLOC
+  PRIVATE fles::qa civetweb::civetweb nlohmann_json::nlohmann_json PkgConfig::CPPZMQ PkgConfig::HWLOC
     PkgConfig::XXHASH spdlog::spdlog TBB::tbb)
 
 # The daemons work once a message, not once a hit, and their libraries are slow to optimise.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "io/setup/conditions_file.hpp"
 #include "reco/detector/field_map.hpp"
 
 namespace fles::io {
@@ -26,6 +28,15 @@ struct Provenance {
   std::string mapping{};  ///< The text, for raw words.
   /// If the run reprocesses selected events, original_summary_of() their result.
   std::string original_summary{};
+  std::vector<Conditions> conditions{};  ///< Those that any slice has had, in order of time.
+
+  /// Adds them unless they are null or there.
+  void note(const Conditions* used) {
+    const auto begin_of = [](const Conditions& each) { return each.valid.begin_ns; };
+    if (used == nullptr) return;
+    const auto place = std::ranges::lower_bound(conditions, used->valid.begin_ns, {}, begin_of);
+    if (place == conditions.end() || place->valid.begin_ns != used->valid.begin_ns) conditions.insert(place, *used);
+  }
 };
 
 }  // namespace fles::io

@@ -20,7 +20,8 @@ constexpr std::array kCsvTables{file::kTracks, file::kEvents,     file::kCandida
                                 file::kLedger, file::kIdentities, file::kRings};
 constexpr std::array kFromDigis{file::kTrackHits, file::kFlaggedDigis, file::kSelectedDigis};
 /// Only results with a list have these.
-constexpr std::array kListedOnly{file::kField, file::kMapping, file::kOriginalEvents, file::kSelectedEvents};
+constexpr std::array kListedOnly{file::kField, file::kMapping, file::kConditions, file::kOriginalEvents,
+                                 file::kSelectedEvents};
 constexpr std::array kListedCsvTables{file::kDaughters, file::kHistograms};
 
 std::vector<std::string> names_for(ResultFormats formats, bool from_digis) {

@@ -18,6 +18,7 @@ inline constexpr const char* kMenu = "menu.toml";
 inline constexpr const char* kSetup = "setup_used.toml";
 inline constexpr const char* kField = "field_used.csv";
 inline constexpr const char* kMapping = "mapping_used.toml";
+inline constexpr const char* kConditions = "conditions_used.toml";
 inline constexpr const char* kSelectedHits = "selected_hits.csv";
 inline constexpr const char* kFlaggedHits = "flagged_hits.csv";
 inline constexpr const char* kOriginalEvents = "original_events.csv";

@@ -84,6 +84,7 @@ struct ResultWriter::Files {
     if_any(menu, result_file::kMenu);
     if_any(field, result_file::kField);
     if_any(mapping, result_file::kMapping);
+    if_any(conditions, result_file::kConditions);
     visit(selected_hits, {result_file::kSelectedHits});
     visit(flagged_hits, {result_file::kFlaggedHits});
     visit(setup, {result_file::kSetup});
@@ -93,7 +94,7 @@ struct ResultWriter::Files {
   int threads = 1;
   OutputFile summary;  ///< First, as its lock keeps a second writer out of the folder.
   OutputFile setup;
-  std::optional<OutputFile> menu, mapping;
+  std::optional<OutputFile> menu, mapping, conditions;
   std::optional<FieldWriter> field;
   std::optional<SelectedEventTable> selected_events;
   std::optional<Originals> originals;
@@ -199,6 +200,8 @@ void ResultWriter::commit(const RunReport& report) {
   if (!folder_.has_the_menu()) files.menu.emplace(folder / result_file::kMenu).write(legend_.menu_text);
   if (!provenance.field.values.empty()) files.field.emplace(folder / result_file::kField, provenance.field);
   if (!provenance.mapping.empty()) files.mapping.emplace(folder / result_file::kMapping).write(provenance.mapping);
+  if (!provenance.conditions.empty())
+    files.conditions.emplace(folder / result_file::kConditions).write(conditions_text(provenance.conditions));
   files.setup.write(report.provenance.setup.empty() ? "# The run did not record its setup.\n"
                                                     : report.provenance.setup);
   files.summary.write(summary);

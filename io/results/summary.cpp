@@ -77,11 +77,20 @@ Json json_of(const Provenance& provenance) {
   for (const auto& [name, bytes, checksum] : provenance.inputs) {
     inputs.push_back({{"name", name}, {"bytes", bytes}, {"checksum", hexadecimal(checksum)}});
   }
-  return {{"program_version", provenance.program_version},
-          {"setup_checksum", hexadecimal(provenance.setup_checksum)},
-          {"field_checksum", hexadecimal(provenance.field_checksum)},
-          {"inputs", inputs},
-          {"configuration", provenance.configuration}};
+  Json json{{"program_version", provenance.program_version},
+            {"setup_checksum", hexadecimal(provenance.setup_checksum)},
+            {"field_checksum", hexadecimal(provenance.field_checksum)},
+            {"inputs", inputs},
+            {"configuration", provenance.configuration}};
+  for (std::size_t index = 0; index < provenance.conditions.size(); ++index) {
+    const Conditions& each = provenance.conditions[index];
+    const std::int64_t next_ns =
+        index + 1 < provenance.conditions.size() ? provenance.conditions[index + 1].valid.begin_ns : kMaxTimeNs;
+    Json& entry = json["conditions"].emplace_back(Json{{"name", each.name}});
+    if (each.valid.begin_ns > -kMaxTimeNs) entry["from_ns"] = each.valid.begin_ns;
+    if (const std::int64_t ns = std::min(each.valid.end_ns, next_ns); ns < kMaxTimeNs) entry["until_ns"] = ns;
+  }
+  return json;
 }
 
 Json json_of(const LedgerTotals& ledger) {

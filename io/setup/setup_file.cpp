@@ -67,12 +67,13 @@ std::filesystem::path map_file(const TomlTable& table, const std::filesystem::pa
   return path;
 }
 
-FieldMap read_field(const TomlTable& root, const std::filesystem::path& folder, const Units& units) {
+FieldMap read_field(const TomlTable& root, const std::filesystem::path& folder, const Units& units,
+                    const FieldMap* map) {
   if (!root.has("field")) return {};
   const TomlTable table = root.table("field", {"map", "scale", "origin", "ends_in_field"});
   const double scale = table.has("scale") ? table.number("scale") : 1;
   if (scale == 0) return {};
-  FieldMap field = read_field_map(map_file(table, folder), units.map_length, units.field);
+  FieldMap field = map != nullptr ? *map : read_field_map(map_file(table, folder), units.map_length, units.field);
   field.scale = scale;
   std::array<double, 3> origin{};
   if (table.has("origin")) origin = table.numbers<3>("origin");
@@ -198,10 +199,7 @@ std::string hint_for(const SetupError& error, const Units& units) {
   return units.length.exponent == 0 ? "" : " (lengths in cm)";
 }
 
-}  // namespace
-
-Setup read_setup(const std::filesystem::path& path) {
-  const toml::table document = parse_toml(as_strict_toml(read_toml_text(path)), path);
+Setup setup_in(const toml::table& document, const std::filesystem::path& path, const FieldMap* map) {
   const TomlTable root(
       document, "",
       {"units", "target", "field", "station", "absorber", "module", "sensors", "material", "particles", "alignment"});
@@ -236,7 +234,7 @@ Setup read_setup(const std::filesystem::path& path) {
     for (const TomlTable& table : root.tables("alignment", {"station", "sensor", "shift", "rotation", "time_offset"}))
       setup.alignment.push_back(read_alignment(table, units.length));
   }
-  setup.field = read_field(root, path.parent_path(), units);
+  setup.field = read_field(root, path.parent_path(), units, map);
   try {
     validate(setup);
     // Only here can constants that fit no module be given their line.
@@ -245,6 +243,16 @@ Setup read_setup(const std::filesystem::path& path) {
     throw FileError(path, line_of(document, error.place()), error.what() + hint_for(error, units));
   }
   return setup;
+}
+
+}  // namespace
+
+Setup read_setup(const std::filesystem::path& path) {
+  return setup_in(parse_toml(as_strict_toml(read_toml_text(path)), path), path, nullptr);
+}
+
+Setup parse_setup(std::string_view text, const std::filesystem::path& origin, const FieldMap& map) {
+  return setup_in(parse_toml(text, origin), origin, &map);
 }
 
 }  // namespace fles::io

@@ -13,6 +13,7 @@
 #include "proto/losses.hpp"
 #include "proto/result.hpp"
 #include "proto/time.hpp"
+#include "services/runtime/conditions.hpp"
 #include "services/runtime/slice_tables.hpp"
 #include "services/transport/connections.hpp"
 #include "services/transport/ledger_messages.hpp"
@@ -28,10 +29,12 @@ struct SliceData {
   Payload payload;
 };
 
-SliceTables tables_of(const SliceData& data, const proto::Opening& opening) {
+SliceTables tables_of(const SliceData& data, const proto::Opening& opening, const io::Conditions* conditions) {
   proto::ComponentMemory memory;
   const SliceInput slice = proto::read_components(data.components, data.payload.frames, memory);
-  return {slice, slice.raw.empty() ? Mapping() : io::flesnet::parse_mapping(opening.mapping(), "the run's mapping")};
+  if (slice.raw.empty()) return {slice, Mapping()};
+  const Mapping mapping = io::flesnet::parse_mapping(opening.mapping(), "the run's mapping");
+  return {slice, conditions == nullptr ? mapping : mapping_under(*conditions, mapping)};
 }
 
 class Builder final : public RoleHandler {
@@ -236,7 +239,8 @@ class Builder final : public RoleHandler {
     proto::Message message = member_.message();
     *message.mutable_lost() = order.lost();
     *message.mutable_lost()->mutable_slice() = assembly->slice;
-    const auto tables = std::make_shared<const SliceTables>(tables_of(assembly->built.value(), member_.opening()));
+    const auto tables = std::make_shared<const SliceTables>(
+        tables_of(assembly->built.value(), member_.opening(), member_.conditions_of(order.lost().slice()).get()));
     const Payload payload{proto::write_raw_data(tables->hits, tables->digis, *message.mutable_lost()), tables};
     stores_.to(order.store(), order.store_endpoint()).send(message, payload);
   }

@@ -119,6 +119,13 @@ Keys ckf_keys(Settings& settings) {
   return keys;
 }
 
+Keys keys_of(Config::Calibration& calibration) {
+  return {key::choice("mode", calibration.mode, {"off", "propose", "apply"}),
+          key::integer("every_s", calibration.every_s, 1, kMaxSeconds),
+          key::integer("sample_rows", calibration.sample_rows, 1, kMaxAmount),
+          key::integer("threads", calibration.threads, 0, kMaxOnOneNode)};
+}
+
 Keys keys_of(Config::Store& store) {
   return {key::integer("file_mb", store.file_mb, 1, kMaxAmount),
           key::integer("least_free_mb", store.least_free_mb, 0, kMaxAmount)};
@@ -161,6 +168,7 @@ std::vector<std::pair<std::string_view, Keys>> tables_of(Config& config, const s
           {"worker", keys_of(config.worker, file)},
           {"ckf", ckf_keys(config.worker.settings)},
           {"store", keys_of(config.store)},
+          {"calibration", keys_of(config.calibration)},
           {"monitor", keys_of(config.monitor, file)},
           {"selection", keys_of(config.selection, file)}};
 }
@@ -189,6 +197,8 @@ Config read_config(const std::filesystem::path& path) {
   }
   static_cast<void>(root.open_table("output").at("folder"));  // It fails if the key is missing.
   count_sources(root, config);
+  if (config.calibration.is_on() && !config.farm.service)
+    root.open_table("calibration").fail("mode", "it needs farm.service = true");
   config.access = read_access(root, path);
   embed_from(config.selection, config.input);
   try {

@@ -95,6 +95,15 @@ struct Config {
     std::uint64_t file_mb = 4096;         ///< A file is closed at this size.
     std::uint64_t least_free_mb = 10000;  ///< Less free space raises an alert.
   } store{};
+
+  struct Calibration {
+    std::string mode = "off";  ///< Or "propose", or "apply".
+    int every_s = 600;
+    std::uint64_t sample_rows = 7'000'000;
+    int threads = 0;
+
+    [[nodiscard]] bool is_on() const { return mode != "off"; }
+  } calibration{};
 };
 
 /// Paths in the file are relative to the file. Throws FileError.

@@ -145,6 +145,7 @@ Keys input_keys(InputChoice& input, const std::filesystem::path& file) {
           key::path("setup", input.setup, file),
           key::choice("order", kOrders, kOrders.at(static_cast<std::size_t>(input.order)), set_order),
           key::path("mapping", input.mapping, file),
+          key::path("conditions", input.conditions, file),
           key::path("downstream", input.downstream, file),
           key::integer("timeslices", input.timeslices, 1, kMaxTimeslices),
           key::positive("duration_s", input.duration_s)};

@@ -14,6 +14,7 @@
 #include "services/config/config.hpp"
 #include "services/launcher/child.hpp"
 #include "services/store/provenance.hpp"
+#include "services/store/stored_run.hpp"
 
 namespace fles::farm {
 namespace {
@@ -58,6 +59,13 @@ std::string difference_of_data(const proto::Provenance& recorded, const InputCho
   return difference_of_inputs(recorded, now);
 }
 
+std::vector<io::Conditions> conditions_in_run(const std::filesystem::path& folder) {
+  io::Provenance used;
+  StoredRun run(folder, false);
+  while (const proto::Record* const record = run.next()) note_conditions(*record, used);
+  return used.conditions;
+}
+
 void check_can_be_read_again(const InputChoice& input, const Setup& setup) {
   for (const std::string& name : input_names(input, setup)) {
     if (io::flesnet::is_publisher(name))
@@ -83,6 +91,7 @@ RecordedJob::RecordedJob(const std::filesystem::path& run, const proto::Opening&
          "the run has another finder: " + opening.finder_description());
   input.order = io::Ordering::kCheckFirst;
   input.duration_s.reset();
+  input.conditions.clear();
   if (!overrides.from.empty()) input = {.setup = input.setup, .from = overrides.from, .downstream = input.downstream};
   if (!overrides.downstream.empty()) input.downstream = overrides.downstream;
   if (!overrides.setup.empty()) input.setup = overrides.setup;
@@ -100,6 +109,10 @@ RecordedJob::RecordedJob(const std::filesystem::path& run, const proto::Opening&
   has_own_input = difference.empty();
   demand(has_own_input || (!overrides.from.empty() && !opening.mapping().empty()), "the run has " + difference);
   form = form_of(input, setup);
+  if (opening.has_conditions_checksum()) {
+    form.conditions = conditions_in_run(run);
+    if (form.digi_halo_ns) form.digi_halo_ns = std::max(*form.digi_halo_ns, opening.digi_halo_ns());
+  }
   demand(form.digi_halo_ns.value_or(0) == opening.digi_halo_ns(), "the run has another kind of input");
 }
 

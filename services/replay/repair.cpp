@@ -14,6 +14,7 @@
 #include "services/config/config.hpp"
 #include "services/monitor/quality.hpp"
 #include "services/replay/repair_plan.hpp"
+#include "services/runtime/conditions.hpp"
 #include "services/runtime/topology.hpp"
 #include "services/store/earlier_runs.hpp"
 #include "services/store/ledger_entry.hpp"
@@ -50,8 +51,9 @@ Series next_repair_in(const std::filesystem::path& folder, const proto::Opening&
 /// Takes pieces of slices through the pipeline, and into one series of files.
 class PieceWriter {
  public:
-  PieceWriter(Series series, const proto::Opening& opening, Pipeline& pipeline)
-      : series_(std::move(series)), opening_(opening), pipeline_(pipeline) {}
+  PieceWriter(Series series, const proto::Opening& opening, std::span<const io::Conditions> conditions,
+              ConditionedPipeline& pipeline)
+      : series_(std::move(series)), opening_(opening), conditions_(conditions), pipeline_(pipeline) {}
 
   void submit(const RepairPlan::Slice& slice, std::int64_t since_ns, SliceInput input) {
     for (const Loss& loss : slice.idle_time) {
@@ -68,7 +70,9 @@ class PieceWriter {
     header.set_attempt(1);
     header.mutable_repair()->set_of(slice.fate);
     header.mutable_repair()->set_is_continued(input.core.end_ns < slice.span.end_ns);
-    under_way_.emplace_back(std::move(record), pipeline_.submit(std::move(input)));
+    const io::Conditions* const conditions = io::conditions_at(conditions_, input.core.begin_ns);
+    if (conditions != nullptr) header.mutable_slice()->set_conditions(conditions->checksum());
+    under_way_.emplace_back(std::move(record), pipeline_.submit(conditions, std::move(input)));
     // Two keep the pipeline busy while one is read or written.
     if (under_way_.size() > 2) write_first();
   }
@@ -108,14 +112,15 @@ class PieceWriter {
     header.set_quality(quality_of(output).SerializeAsString());
     const proto::Frames frames = proto::write_result(output, header);
     if (!files_) files_.emplace(series_, EarlierFiles(), opening_, kRepairFileBytes);
-    files_->append(record, frames);
+    files_->append(record, frames, io::conditions_at(conditions_, output.core.begin_ns));
     files_->sync();
     if (!header.repair().is_continued()) ++repaired_;
   }
 
   Series series_;
   const proto::Opening& opening_;
-  Pipeline& pipeline_;
+  std::span<const io::Conditions> conditions_;
+  ConditionedPipeline& pipeline_;
   std::deque<std::pair<proto::Record, std::future<SliceOutput>>> under_way_;
   std::optional<SeriesWriter> files_;
   std::optional<std::uint64_t> failed_slice_;
@@ -140,10 +145,12 @@ void repair_run(const RepairOptions& options) {
   const proto::Opening& opening = run.opening();
   const Resources resources = scheduler::take_place(options.resources);
   const RecordedJob job(options.run, opening, options.overrides);
-  Pipeline pipeline(job.setup, job.menu, job.settings, resources, job.form.mapping);
-  const std::uint64_t rows = slice_rows(pipeline.preferred_hits(), job.form.bytes_per_row());
+  ConditionedPipeline pipeline(job.setup, job.form.mapping, [&](const Setup& setup, const Mapping& mapping) {
+    return std::make_unique<Pipeline>(setup, job.menu, job.settings, resources, mapping);
+  });
+  const std::uint64_t rows = slice_rows(pipeline.present().preferred_hits(), job.form.bytes_per_row());
 
-  std::optional<SpanReader> raw_data(std::in_place, job, pipeline, rows);
+  std::optional<SpanReader> raw_data(std::in_place, job, pipeline.present(), rows);
   const RepairPlan plan = plan_repair(options.run, run, job, *raw_data);
   const std::string input_fault = job.has_own_input ? "" : raw_data->fault();
   print_plan(plan, run.finish());
@@ -153,10 +160,10 @@ void repair_run(const RepairOptions& options) {
   using Round = RepairPlan::Round;
   for (const Round round : {Round::kPlain, Round::kWithNewData, Round::kRisky}) {
     raw_data.reset();
-    PieceWriter writer(next_repair_in(options.run, opening), opening, pipeline);
+    PieceWriter writer(next_repair_in(options.run, opening), opening, job.form.conditions, pipeline);
     for (const RepairPlan::Slice& slice : plan.slices) {
       if (slice.round != round) continue;
-      if (!raw_data) raw_data.emplace(job, pipeline, rows);
+      if (!raw_data) raw_data.emplace(job, pipeline.present(), rows);
       const auto submit = [&](std::int64_t since_ns, SliceInput piece) {
         writer.submit(slice, since_ns, std::move(piece));
       };

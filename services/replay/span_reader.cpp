@@ -5,10 +5,14 @@
 namespace fles::farm {
 
 SpanReader::SpanReader(const RecordedJob& job, const Pipeline& pipeline, std::uint64_t rows)
-    : grid_(pipeline.windows()),
+    : grid_(window_grid(job.setup, job.settings)),
       has_digis_(job.form.digi_halo_ns.has_value()),
       stream_(open_input(job.input, job.setup, {.threads = pipeline.threads()})),
-      reader_(stream_, {.grid = grid_, .digi_halo_ns = job.form.digi_halo_ns.value_or(0)}, rows),
+      reader_(stream_,
+              {.grid = grid_,
+               .digi_halo_ns = job.form.digi_halo_ns.value_or(0),
+               .borders_ns = io::borders_of(job.form.conditions)},
+              rows),
       slice_(reader_.next()) {}
 
 bool SpanReader::read(TimeRange span, const std::function<void(std::int64_t, SliceInput)>& take) {

@@ -15,6 +15,7 @@
 #include "reco/detector/layout.hpp"
 #include "reco/hit_finder.hpp"
 #include "reco/pipeline.hpp"
+#include "services/runtime/conditions.hpp"
 #include "services/runtime/division.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/runtime/ticker.hpp"
@@ -119,6 +120,23 @@ fs::path downstream_file_of(const InputChoice& choice, const Setup& setup) {
   return io::downstream_beside(choice.from.front());
 }
 
+InputForm form_without_conditions(const InputChoice& choice, const Setup& setup) {
+  const InputKind kind = kind_of(choice);
+  if (!holds_digis(kind) || (choice.simulation && is_simulated_as_hits(setup))) return {};
+  std::int64_t halo_ns = 0;
+  try {
+    halo_ns = digi_halo_ns(setup);
+  } catch (const SetupError& error) {
+    throw io::FileError(setup_file_of(choice), error.what());
+  }
+  if (kind != InputKind::kFlesnet) return {halo_ns};
+  const fs::path file = mapping_file_of(choice);
+  InputForm form{.mapping_text = io::read_toml_text(file)};
+  form.mapping = io::flesnet::parse_mapping(form.mapping_text, file);
+  form.digi_halo_ns = halo_ns + form.mapping.reach_ns();
+  return form;
+}
+
 }  // namespace
 
 InputKind kind_of(const InputChoice& choice) {
@@ -171,20 +189,18 @@ Setup setup_of(const InputChoice& choice) {
   }
 }
 
+std::vector<io::Conditions> conditions_of(const InputChoice& choice, const Setup& setup) {
+  if (choice.conditions.empty()) return {};
+  return io::read_conditions(choice.conditions, setup, window_grid(setup));
+}
+
 InputForm form_of(const InputChoice& choice, const Setup& setup) {
-  const InputKind kind = kind_of(choice);
-  if (!holds_digis(kind) || (choice.simulation && is_simulated_as_hits(setup))) return {};
-  std::int64_t halo_ns = 0;
-  try {
-    halo_ns = digi_halo_ns(setup);
-  } catch (const SetupError& error) {
-    throw io::FileError(setup_file_of(choice), error.what());
+  InputForm form = form_without_conditions(choice, setup);
+  form.conditions = conditions_of(choice, setup);
+  for (const io::Conditions& each : form.conditions) {
+    const std::int64_t halo_ns = digi_halo_under(each, setup, form.mapping, form.digi_halo_ns.has_value());
+    if (form.digi_halo_ns) form.digi_halo_ns = std::max(*form.digi_halo_ns, halo_ns);
   }
-  if (kind != InputKind::kFlesnet) return {halo_ns};
-  const fs::path file = mapping_file_of(choice);
-  InputForm form{.mapping_text = io::read_toml_text(file)};
-  form.mapping = io::flesnet::parse_mapping(form.mapping_text, file);
-  form.digi_halo_ns = halo_ns + form.mapping.reach_ns();
   return form;
 }
 

@@ -10,6 +10,7 @@
 
 #include "io/inputs/files.hpp"
 #include "io/results/result_folder.hpp"
+#include "io/setup/conditions_file.hpp"
 #include "io/setup/menu_file.hpp"
 #include "io/slices/stream.hpp"
 #include "reco/detector/mapping.hpp"
@@ -39,6 +40,7 @@ struct InputChoice {
   std::filesystem::path downstream{};
   std::vector<SourceInput> sources{};  ///< If there are any, `from` has the inputs of them all.
   bool build_nodes = false;            ///< Each of those has all links, in every n-th timeslice.
+  std::filesystem::path conditions{};
 };
 
 /// Lets a simulation embed the channels of the run's menu.
@@ -63,12 +65,14 @@ void offer_ctrl_c(const InputChoice& choice);
 [[nodiscard]] std::filesystem::path mapping_named_by(const InputChoice& choice);
 /// The setup to reconstruct with. A simulation adds the constants that it has drawn.
 [[nodiscard]] Setup setup_of(const InputChoice& choice);
+[[nodiscard]] std::vector<io::Conditions> conditions_of(const InputChoice& choice, const Setup& setup);
 /// What the rows of an input are.
 struct InputForm {
   /// Unset for hits. Otherwise HitFinder::halo_ns(), and for raw words Mapping::reach_ns() more.
   std::optional<std::int64_t> digi_halo_ns{};
   std::string mapping_text{};  ///< Empty unless they are raw words.
   Mapping mapping{};
+  std::vector<io::Conditions> conditions{};  ///< The halo is large enough for each.
 
   [[nodiscard]] std::uint64_t bytes_per_row() const {
     if (!digi_halo_ns) return kBytesPerHit;

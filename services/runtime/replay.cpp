@@ -12,11 +12,16 @@ namespace fles::farm {
 
 void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_t> slice_ns, Pipeline& pipeline,
             const std::function<void(const SliceInput&, const SliceOutput&)>& take,
-            const std::function<void(const SliceInput&, const std::string&)>& set_aside) {
+            const std::function<void(const SliceInput&, const std::string&)>& set_aside,
+            ConditionedPipeline* conditioned) {
   // Two keep the pipeline busy while one is written. Short ones, of a length that the user has fixed, need more.
   const int most_slices = slice_ns ? 2 + pipeline.threads() : 3;
-  const WindowGrid& grid = pipeline.windows();
-  SliceReader reader(stream, {.grid = grid, .slice_ns = slice_ns, .digi_halo_ns = form.digi_halo_ns.value_or(0)},
+  const WindowGrid grid = pipeline.windows();
+  SliceReader reader(stream,
+                     {.grid = grid,
+                      .slice_ns = slice_ns,
+                      .digi_halo_ns = form.digi_halo_ns.value_or(0),
+                      .borders_ns = io::borders_of(form.conditions)},
                      slice_rows(pipeline.preferred_hits(), form.bytes_per_row()));
   // One that is not valid ends them.
   using Submitted = std::pair<SliceInput, std::future<SliceOutput>>;
@@ -50,7 +55,9 @@ void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_
     for (std::optional<SliceInput> slice; !has_failed && (slice = reader.next());) {
       slice->input_events = stream.input_events(grid.with_halo(slice->core));
       SliceInput kept = form.digi_halo_ns && !set_aside ? SliceInput() : *slice;
-      submitted.push({std::move(kept), pipeline.submit(std::move(*slice))});
+      const io::Conditions* const conditions = io::conditions_at(form.conditions, slice->core.begin_ns);
+      submitted.push({std::move(kept), conditioned == nullptr ? pipeline.submit(std::move(*slice))
+                                                              : conditioned->submit(conditions, std::move(*slice))});
     }
   } catch (...) {
     error = std::current_exception();

@@ -19,6 +19,7 @@ std::string words_of(const proto::Control& control) {
   words.erase(0, words.find('_') + 1);
   for (char& letter : words) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   if (control.has_number()) words += fmt::format(" --run {}", control.number());
+  if (control.has_from_ns()) words += fmt::format(" --from-ns {}", control.from_ns());
   if (control.resume()) words += " --resume";
   if (control.has_worker()) words += fmt::format(" --worker {}", control.worker());
   return words;

@@ -5,6 +5,7 @@
 
 #include "io/flesnet/losses.hpp"
 #include "proto/time.hpp"
+#include "services/runtime/conditions.hpp"
 #include "services/runtime/division.hpp"
 #include "services/runtime/log.hpp"
 #include "services/transport/ledger_messages.hpp"
@@ -31,7 +32,8 @@ scheduler::Plan plan_of(const Config& config, const RunConfiguration& configurat
                        .bytes_per_hit = bytes_per_row(opening),
                        .digi_halo_ns = opening.digi_halo_ns(),
                        .division = division_of(config.input),
-                       .links = configuration.links()};
+                       .links = configuration.links(),
+                       .borders_ns = configuration.conditions().borders_ns()};
   plan.timing.overdue_s = config.farm.timeout_s;
   plan.timing.source_s =
       config.source.timeout_s.value_or(is_live(config) ? kLiveSourceTimeoutSeconds : config.farm.timeout_s);
@@ -123,6 +125,12 @@ bool Dispatcher::follow(const proto::Message& message, const proto::Hello& sende
   } else if (message.has_failed() && sender.role() == proto::ROLE_WORKER) {
     const proto::Failed& failure = message.failed();
     if (policy_.failed(sender.id(), failure.slice(), failure.attempt())) errors_[failure.slice()] = failure.cause();
+  } else if (message.has_conditions_query()) {
+    const io::Conditions* const conditions = configuration_.conditions().find(message.conditions_query());
+    if (conditions == nullptr) return false;
+    proto::Message reply = outbox_.message();
+    *reply.mutable_conditions() = encode(*conditions);
+    send(sender.role(), sender.id(), reply);
   } else if (message.has_committed() && sender.role() == proto::ROLE_STORE) {
     note(message.committed(), sender.id());
   } else {
@@ -203,7 +211,7 @@ void Dispatcher::carry_out(const scheduler::ReadOrder& order) {
 void Dispatcher::carry_out(const scheduler::BuildOrder& order) {
   proto::Message message = outbox_.message();
   proto::Build& build = *message.mutable_build();
-  *build.mutable_slice() = encode(order.slice);
+  *build.mutable_slice() = with_conditions(order.slice);
   build.set_estimated(order.slice.estimated);
   for (std::uint32_t source = 0; source < farm_.sources; ++source) {
     if (!order.slice.only || order.slice.only->contains(source))
@@ -215,7 +223,7 @@ void Dispatcher::carry_out(const scheduler::BuildOrder& order) {
 void Dispatcher::carry_out(const scheduler::ProcessOrder& order) {
   proto::Message message = outbox_.message();
   proto::Process& process = *message.mutable_process();
-  *process.mutable_slice() = encode(order.slice);
+  *process.mutable_slice() = with_conditions(order.slice);
   process.set_attempt(order.attempt);
   process.set_builder(order.builder);
   process.set_builder_endpoint(endpoint_of(proto::ROLE_BUILDER, order.builder));
@@ -229,7 +237,7 @@ void Dispatcher::carry_out(const scheduler::ProcessOrder& order) {
 void Dispatcher::carry_out(const scheduler::AbandonOrder& order) {
   proto::Message message = outbox_.message();
   proto::LostSlice& lost = order.builder ? *message.mutable_abandon()->mutable_lost() : *message.mutable_lost();
-  *lost.mutable_slice() = encode(order.slice);
+  *lost.mutable_slice() = with_conditions(order.slice);
   lost.set_outcome(encode(outcome_of(order.reason)));
   lost.set_reason(encode(order.reason));
   if (const auto error = errors_.find(order.slice.number); error != errors_.end()) lost.set_detail(error->second);
@@ -264,6 +272,12 @@ void Dispatcher::carry_out(const scheduler::DismissOrder& order) {
   outbox_.send(*entry, message);
   log::info("{} has drained", entry->name());
   roster_.remove(*entry);
+}
+
+proto::Slice Dispatcher::with_conditions(const scheduler::Slice& slice) const {
+  proto::Slice message = encode(slice);
+  message.set_conditions(configuration_.conditions().checksum_at(slice.core.begin_ns));
+  return message;
 }
 
 void Dispatcher::send(proto::Role role, std::uint32_t id, proto::Message& message) {

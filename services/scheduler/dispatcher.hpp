@@ -51,6 +51,7 @@ class Dispatcher {
   void carry_out(const scheduler::ReleaseOrder& order);
   void carry_out(const scheduler::CancelOrder& order);
   void carry_out(const scheduler::DismissOrder& order);
+  [[nodiscard]] proto::Slice with_conditions(const scheduler::Slice& slice) const;
   /// To a daemon that has been lost since the order was made, nothing is sent.
   void send(proto::Role role, std::uint32_t id, proto::Message& message);
   [[nodiscard]] std::string endpoint_of(proto::Role role, std::uint32_t id);

@@ -60,7 +60,8 @@ RunConfiguration::RunConfiguration(const Config& config, const Setup& setup, con
       options_(options),
       new_run_(options.run.value_or(draw_name())),
       setup_checksum_(proto::checksum_of(setup)),
-      reading_(describe_reading(config)) {
+      reading_(describe_reading(config)),
+      conditions_(config, setup) {
   if (config.farm.run_number) opening_.set_number(*config.farm.run_number);
   opening_.set_stores(config.farm.stores);
   *opening_.mutable_windows() = proto::encode(window_grid(setup));
@@ -68,6 +69,7 @@ RunConfiguration::RunConfiguration(const Config& config, const Setup& setup, con
   *opening_.mutable_provenance() = provenance_of(config, setup);
   opening_.set_sensors(!setup.sensors.empty());
   opening_.set_aligned(!setup.alignment.empty());
+  conditions_.describe(opening_);
   opening_.set_menu_checksum(proto::checksum_of(menu.menu));
   opening_.set_finder_description(describe_finder(config.worker));
 }
@@ -183,6 +185,7 @@ scheduler::Ledger RunConfiguration::open(std::uint64_t run, const Roster& roster
   }
   opening_.set_first_hit_ns(first_ns.value_or(0));
   take_inputs(roster);
+  conditions_.check(opening_);
   if (const std::string& text = opening_.mapping(); !text.empty()) {
     links_ = links_by_source(config_.input, setup_, io::flesnet::parse_mapping(text, "the run's mapping"),
                              config_.farm.sources);
@@ -251,6 +254,7 @@ std::string RunConfiguration::difference_to(const proto::Opening& stored) const 
   if (stored.stores() != opening_.stores()) return "another number of stores";
   if (!are_equal(stored.windows(), opening_.windows())) return "other time windows";
   if (stored.finder_description() != opening_.finder_description()) return "another finder";
+  if (stored.conditions_checksum() != opening_.conditions_checksum()) return "other conditions";
   if (stored.menu_checksum() != opening_.menu_checksum()) return "another menu";
   if (stored.legend().keep_selected() != opening_.legend().keep_selected()) return "another keep";
   proto::Provenance own = opening_.provenance();

@@ -9,6 +9,7 @@
 #include "proto/wire.pb.h"
 #include "scheduler/ledger.hpp"
 #include "services/scheduler/roster.hpp"
+#include "services/scheduler/run_conditions.hpp"
 #include "services/scheduler/scheduler.hpp"
 
 namespace fles::farm {
@@ -32,6 +33,8 @@ class RunConfiguration {
   [[nodiscard]] const proto::Handover& handover() const { return handover_; }
   /// As links_by_source(), for raw words.
   [[nodiscard]] const std::vector<std::vector<std::uint16_t>>& links() const { return links_; }
+  [[nodiscard]] RunConditions& conditions() { return conditions_; }
+  [[nodiscard]] const RunConditions& conditions() const { return conditions_; }
   [[nodiscard]] bool overwrites() const { return options_.overwrite; }
   /// Since the run's first scheduler has started it.
   [[nodiscard]] double run_seconds() const;
@@ -52,6 +55,7 @@ class RunConfiguration {
   std::uint64_t setup_checksum_;
   proto::Opening opening_;
   std::string reading_;
+  RunConditions conditions_;
   std::vector<std::vector<std::uint16_t>> links_;
   proto::Handover handover_;
 };

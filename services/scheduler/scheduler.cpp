@@ -10,6 +10,7 @@
 #include "services/runtime/run_failed.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/runtime/ticker.hpp"
+#include "services/scheduler/calibration_loop.hpp"
 #include "services/scheduler/control.hpp"
 #include "services/scheduler/dispatcher.hpp"
 #include "services/scheduler/front.hpp"
@@ -106,6 +107,7 @@ class Scheduler {
     log::info("Starting run {}{}", name_of_run(configuration_.opening()),
               settled == 0 ? "" : fmt::format(" again, after {} slices", settled));
     dispatcher_.emplace(config_, configuration_, std::move(ledger), roster_, outbox_, board_);
+    calibration_.emplace(config_.calibration, configuration_, roster_, dispatcher_->policy());
     publish(proto::Status::STATE_RUNNING);
     for (auto& [key, entry] : roster_.entries()) {
       if (entry.state == State::kWaiting) dispatcher_->enlist(entry);
@@ -142,6 +144,9 @@ class Scheduler {
   [[nodiscard]] proto::Answer command(const proto::Control& control) {
     proto::Answer answer;
     if (control.command() == proto::Control::COMMAND_START) return refuse_start(control);
+    const bool is_for_calibration =
+        control.command() == proto::Control::COMMAND_CALIBRATE || control.command() == proto::Control::COMMAND_APPLY;
+    if (calibration_ && !closing_ && is_for_calibration) return calibration_->obey(control);
     if (dispatcher_ && !closing_) {
       answer = obey(control, dispatcher_->policy());
       dispatcher_->hand_over();
@@ -170,14 +175,20 @@ class Scheduler {
   void answer_query(const Received& received) {
     const proto::RunQuery& query = received.message.run_query();
     const std::optional<std::uint64_t> number = config_.farm.run_number;
-    const std::string name = name_of(query.role(), query.id());
+    const std::string name =
+        query.role() == proto::ROLE_OBSERVER ? "the calibrator" : name_of(query.role(), query.id());
     if (!number) return outbox_.reply(received, outbox_.failure(name + " and the scheduler differ in farm.service"));
     if (query.has_failure() && received.message.epoch() == outbox_.epoch()) {
-      if (!dispatcher_ && !is_replaceable(query.role())) throw std::runtime_error(name + ": " + query.failure());
+      if (!dispatcher_ && (query.role() == proto::ROLE_SOURCE || query.role() == proto::ROLE_STORE))
+        throw std::runtime_error(name + ": " + query.failure());
       log::warning("{} cannot take part: {}", name, query.failure());
     }
     proto::Message message = outbox_.message();
     *message.mutable_run_offer() = offer_for(query, *number, files_);
+    if (query.has_calibration() && calibration_ && !closing_) {
+      if (auto order = calibration_->answer(query.calibration()))
+        *message.mutable_run_offer()->mutable_calibration() = std::move(*order);
+    }
     outbox_.reply(received, message);
   }
 
@@ -351,7 +362,8 @@ class Scheduler {
   Outbox outbox_;
   Roster roster_;
   StatusBoard board_;
-  std::optional<Dispatcher> dispatcher_;  ///< From the start of the run on.
+  std::optional<Dispatcher> dispatcher_;        ///< From the start of the run on.
+  std::optional<CalibrationLoop> calibration_;  ///< Likewise.
   std::optional<proto::Closing> closing_;
   std::string failure_;
   proto::Status::State state_ = proto::Status::STATE_WAITING;

@@ -84,12 +84,13 @@ class Standby {
 void run_daemon(const Config& config, proto::Role role, std::optional<std::uint32_t> id,
                 const std::function<void(const Config&)>& take_part) {
   if (!config.farm.service) return take_part(config);
-  log::open(id ? name_of(role, *id) : name_of(role), config.farm.log_level, config.farm.log_format);
+  const std::string name = role == proto::ROLE_OBSERVER ? "calibrator" : name_of(role);
+  log::open(id ? name_of(role, *id) : name, config.farm.log_level, config.farm.log_format);
   if (role == proto::ROLE_WORKER) {
     drain_on(SIGTERM);
     drain_on(SIGUSR1);
   }
-  const bool needs_files = role == proto::ROLE_SOURCE || role == proto::ROLE_WORKER;
+  const bool needs_files = role != proto::ROLE_BUILDER && role != proto::ROLE_STORE;
   Standby standby(config, role, id.value_or(0));
   for (std::uint64_t finished_epoch = 0;;) {
     log::set_run(0);

@@ -19,6 +19,7 @@ constexpr const char* kRunConfig = "farm.toml";
 constexpr const char* kRunSetup = "setup.toml";
 constexpr const char* kRunField = "field.csv";
 constexpr const char* kRunMapping = "mapping.toml";
+constexpr const char* kRunConditions = "conditions.toml";
 constexpr const char* kRunMenu = "menu.toml";
 constexpr const char* kRunAnalysis = "analysis.so";
 
@@ -28,13 +29,6 @@ std::string bytes_in(const fs::path& file) {
   std::ostringstream bytes;
   bytes << stream.rdbuf();
   return std::move(bytes).str();
-}
-
-void write_whole(const fs::path& path, std::string_view bytes) {
-  io::OutputFile file(path);
-  file.write(bytes);
-  file.sync();
-  file.publish();
 }
 
 std::string text_of_table(const toml::table& table) {
@@ -54,6 +48,13 @@ void write_menu(const io::MenuChoice& choice, const fs::path& folder) {
 
 }  // namespace
 
+void write_whole(const fs::path& path, std::string_view bytes) {
+  io::OutputFile file(path);
+  file.write(bytes);
+  file.sync();
+  file.publish();
+}
+
 void write_run_files(Config config, const fs::path& folder) {
   const Setup setup = io::read_setup(setup_file_of(config.input));
   write_whole(folder / kRunSetup, io::setup_text(setup, kRunField));
@@ -66,6 +67,9 @@ void write_run_files(Config config, const fs::path& folder) {
   const fs::path mapping = mapping_named_by(config.input);
   if (!mapping.empty()) write_whole(folder / kRunMapping, io::read_toml_text(mapping));
 
+  const std::vector<io::Conditions> conditions = conditions_of(config.input, setup);
+  if (!conditions.empty()) write_whole(folder / kRunConditions, io::conditions_text(conditions));
+
   // Each daemon has keys of its own.
   config.access = {};
   toml::table document = io::parse_toml(to_toml(config), kRunConfig);
@@ -73,6 +77,8 @@ void write_run_files(Config config, const fs::path& folder) {
   toml::table& input = document["input"].ref<toml::table>();
   input.insert_or_assign("setup", kRunSetup);
   if (!mapping.empty()) input.insert_or_assign("mapping", kRunMapping);
+  input.erase("conditions");
+  if (!conditions.empty()) input.insert("conditions", kRunConditions);
   document.emplace<toml::table>("selection").first->second.ref<toml::table>().insert_or_assign("menu", kRunMenu);
   write_whole(folder / kRunConfig, text_of_table(document));
   io::sync_folder(folder);
@@ -89,6 +95,7 @@ Config config_of_run(Config own, std::uint64_t number, const fs::path& files) {
   own.input = run.input;
   own.selection = run.selection;
   own.source = run.source;
+  own.calibration = run.calibration;
   own.worker.settings = run.worker.settings;
   own.worker.reconstruct = run.worker.reconstruct;
   for (const auto count :

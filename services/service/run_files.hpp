@@ -7,9 +7,12 @@
 #include "proto/wire.pb.h"
 #include "services/config/config.hpp"
 
-// The files that make a run of a service what it is: its configuration, setup, field, mapping, menu and analysis. They
-// are copied when it starts, so that editing the originals cannot change it. Faults throw FileError.
+// The files that make a run of a service what it is: its configuration, setup, field, mapping, conditions, menu and
+// analysis. They are copied when it starts, so that editing the originals cannot change it. Faults throw FileError.
 namespace fles::farm {
+
+/// Replaces the file at once, and only when the new one is on the disk.
+void write_whole(const std::filesystem::path& path, std::string_view bytes);
 
 /// Writes the copies into an empty folder.
 void write_run_files(Config config, const std::filesystem::path& folder);

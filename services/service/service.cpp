@@ -29,9 +29,16 @@ class Service {
   Service(const Config& config, const std::function<Config()>& reread, const SchedulerOptions& options)
       : config_(config), reread_(reread), front_(open_front(config, options)) {}
 
-  void serve() {
+  void serve(std::optional<std::uint64_t> first_run) {
     fs::create_directories(config_.output.folder);
-    if (io::is_taken(current_run_file())) go_on();
+    if (io::is_taken(current_run_file())) {
+      go_on();
+    } else if (first_run && !io::is_taken(folder_of(*first_run))) {
+      proto::Control control;
+      control.set_command(proto::Control::COMMAND_START);
+      control.set_number(*first_run);
+      log::record(fmt::format("Command \"{}\" from the command line: {}", words_of(control), command(control).text()));
+    }
     while (drain_requests() == 0) {
       if (run_) {
         conduct();
@@ -144,10 +151,7 @@ class Service {
       throw io::FileError(folder, "there is no such run to resume");
     }
     load(number, resume);
-    io::OutputFile file(current_run_file());
-    file.write(fmt::format("format_version = {}\nrun = {}\n", kCurrentRunVersion, number));
-    file.sync();
-    file.publish();
+    write_whole(current_run_file(), fmt::format("format_version = {}\nrun = {}\n", kCurrentRunVersion, number));
     io::sync_folder(config_.output.folder);
   }
 
@@ -162,10 +166,11 @@ class Service {
 }  // namespace
 
 void run_service(const Config& config, const std::function<Config()>& reread, const SchedulerOptions& options) {
-  if (options.resume || options.overwrite || options.run)
-    throw std::invalid_argument("a service takes no --run, --resume or --overwrite; fles ctl start begins its runs");
+  if (options.resume || options.overwrite)
+    throw std::invalid_argument(
+        "a service takes no --resume or --overwrite; fles ctl start begins or resumes its runs");
   log::open("scheduler", config.farm.log_level, config.farm.log_format);
-  Service(config, reread, options).serve();
+  Service(config, reread, options).serve(options.run);
 }
 
 }  // namespace fles::farm

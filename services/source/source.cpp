@@ -34,6 +34,9 @@ using scheduler::kStartOfTime;
 /// How often a paced source takes in what the beam has brought.
 constexpr std::chrono::milliseconds kPacingStep{10};
 
+/// The room that a run leaves for the clock offsets that its calibration may find.
+constexpr std::int64_t kSpareHaloNs = 256;
+
 /// The keys count hits. Raw words are so small that many stand for one.
 std::size_t rows_per_hit(std::size_t bytes_per_row) {
   constexpr std::size_t kWordsPerHit = 32;
@@ -326,7 +329,8 @@ void run_source(const Config& config, std::uint32_t id) {
 
   *member.hello().mutable_windows() = proto::encode(window_grid(setup));
   member.hello().set_setup_checksum(proto::checksum_of(setup));
-  if (form.digi_halo_ns) member.hello().set_digi_halo_ns(*form.digi_halo_ns);
+  if (form.digi_halo_ns)
+    member.hello().set_digi_halo_ns(*form.digi_halo_ns + (config.calibration.is_on() ? kSpareHaloNs : 0));
   member.hello().set_mapping(form.mapping_text);
   *member.hello().mutable_input() = inputs_of(choice, setup, Scrutiny::kClose);
   member.hello().set_reading(describe_reading(config));

@@ -47,7 +47,7 @@ void with_slice(const SlicePlace& place, const Work& work) {
 }
 
 /// One slice is written while the next is unpacked. Returns how many are repaired.
-std::uint64_t write_slices(StoredSlices& run, io::ResultWriter& writer) {
+std::uint64_t write_slices(StoredSlices& run, io::ResultWriter& writer, io::Provenance& used) {
   const proto::Opening& opening = run.opening();
   std::array<SliceOutput, 2> outputs;
   std::size_t results = 0;
@@ -58,6 +58,7 @@ std::uint64_t write_slices(StoredSlices& run, io::ResultWriter& writer) {
   };
   while (const proto::Record* const record = run.next()) {
     const SlicePlace place = run.place();
+    note_conditions(*record, used);
     with_slice(place, [&] {
       if (!record->has_result()) {
         finish_writing();
@@ -223,7 +224,8 @@ void export_results(const std::filesystem::path& stored, const std::filesystem::
   }
   writer.folder().check_spares(inputs);
   keep_originals(opening.provenance(), writer);
-  const std::uint64_t repaired = write_slices(*run, writer);
+  io::Provenance used;
+  const std::uint64_t repaired = write_slices(*run, writer, used);
   const StoredSlices::End end = run->finish();
   const std::uint64_t slices = writer.totals().ledger.slices();
   if (!end.fault.empty() && !options.partial) {
@@ -233,6 +235,7 @@ void export_results(const std::filesystem::path& stored, const std::filesystem::
 
   if (!options.overwrite) check_is_not_older(opening, out, slices);
   io::RunReport report = report_of(opening, end);
+  report.provenance.conditions = std::move(used.conditions);
   if (repaired > 0) report.more.emplace_back("slices_repaired", repaired);
   writer.commit(report);
   if (!end.fault.empty()) {

@@ -19,6 +19,7 @@
 #include "io/setup/setup_writer.hpp"
 #include "proto/bytes.hpp"
 #include "proto/checksums.hpp"
+#include "services/runtime/conditions.hpp"
 #include "sim/option_table.hpp"
 
 namespace fles::farm {
@@ -162,6 +163,12 @@ std::string difference(const proto::Provenance& earlier, const proto::Provenance
   if (earlier.field_checksum() != now.field_checksum()) return "another field";
   if (earlier.setup_checksum() != now.setup_checksum()) return "another setup";
   return now.inputs_unseen() ? "" : difference_of_inputs(earlier, now);
+}
+
+void note_conditions(const proto::Record& record, io::Provenance& provenance) {
+  if (!record.has_conditions()) return;
+  const io::Conditions conditions = decode(record.conditions());
+  provenance.note(&conditions);
 }
 
 io::Provenance decode(const proto::Provenance& message) {

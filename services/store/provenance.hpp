@@ -32,6 +32,9 @@ void add_share(const proto::Provenance& share, proto::Provenance& whole);
 
 [[nodiscard]] io::Provenance decode(const proto::Provenance& message);
 
+/// Adds those that the record carries, if any.
+void note_conditions(const proto::Record& record, io::Provenance& provenance);
+
 /// As a provenance has it.
 [[nodiscard]] std::uint64_t checksum_of_input(const std::string& name);
 

@@ -6,6 +6,7 @@
 #include "io/files/file_error.hpp"
 #include "io/files/output_file.hpp"
 #include "io/files/own_files.hpp"
+#include "services/runtime/conditions.hpp"
 #include "services/store/manifest.hpp"
 
 namespace fles::farm {
@@ -42,7 +43,8 @@ SeriesWriter::SeriesWriter(Series series, const EarlierFiles& earlier, proto::Op
     throw io::FileError(series_.file(contents_.open_index()), "another farm has written this file");
 }
 
-void SeriesWriter::append(const proto::Record& record, std::span<const proto::Bytes> frames) {
+void SeriesWriter::append(const proto::Record& record, std::span<const proto::Bytes> frames,
+                          const io::Conditions* conditions) {
   const bool begins_slice = (record.has_result() || record.has_lost()) && !is_within_slice_;
   if (!file_) {
     open_file();
@@ -53,7 +55,13 @@ void SeriesWriter::append(const proto::Record& record, std::span<const proto::By
   // In this order, because the first may refuse the record.
   contents_.add(record);
   const std::uint64_t size = file_->size();
-  file_->append(record, frames);
+  if (conditions != nullptr && conditions_in_file_.insert(conditions->valid.begin_ns).second) {
+    proto::Record with_conditions = record;
+    *with_conditions.mutable_conditions() = encode(*conditions);
+    file_->append(with_conditions, frames);
+  } else {
+    file_->append(record, frames);
+  }
   bytes_written_ += file_->size() - size;
   is_within_slice_ = record.result().repair().is_continued();
 }
@@ -70,6 +78,7 @@ void SeriesWriter::close() {
 /// The last file stays locked until this one is.
 void SeriesWriter::open_file() {
   const std::filesystem::path path = series_.file(contents_.open_index());
+  conditions_in_file_.clear();
   bool has_opening = false;
   file_ = std::make_unique<ResultFileWriter>(path, [&](const proto::Record& record) {
     if (record.has_file_end() || (record.has_opening() && record.opening().run() != opening_.opening().run()))

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 
+#include "io/setup/conditions_file.hpp"
 #include "services/store/contents.hpp"
 #include "services/store/result_file.hpp"
 
@@ -17,8 +19,10 @@ class SeriesWriter {
   /// Goes on behind the `earlier` files. Each new one begins with `opening`, and takes no slice beyond `file_bytes`.
   SeriesWriter(Series series, const EarlierFiles& earlier, proto::Opening opening, std::uint64_t file_bytes);
 
-  /// Throws FormatError, and writes nothing, if the record makes no sense.
-  void append(const proto::Record& record, std::span<const proto::Bytes> frames = {});
+  /// Throws FormatError, and writes nothing, if the record makes no sense. Each file gets the `conditions` of its
+  /// slices.
+  void append(const proto::Record& record, std::span<const proto::Bytes> frames = {},
+              const io::Conditions* conditions = nullptr);
   /// Returns when all records are on the disk.
   void sync();
   /// Closes the open file, whatever its size.
@@ -38,7 +42,8 @@ class SeriesWriter {
   std::uint64_t file_bytes_;
   Contents contents_;
   std::unique_ptr<ResultFileWriter> file_;
-  bool is_within_slice_ = false;  ///< The pieces of one stay in one file.
+  std::set<std::int64_t> conditions_in_file_;  ///< By their start.
+  bool is_within_slice_ = false;               ///< The pieces of one stay in one file.
   std::uint64_t bytes_written_ = 0;
 };
 

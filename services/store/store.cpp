@@ -8,6 +8,7 @@
 #include "services/runtime/log.hpp"
 #include "services/store/disk_watch.hpp"
 #include "services/store/earlier_runs.hpp"
+#include "services/store/ledger_entry.hpp"
 #include "services/store/series_writer.hpp"
 #include "services/transport/ledger_messages.hpp"
 #include "services/transport/member.hpp"
@@ -76,7 +77,7 @@ class Store final : public RoleHandler {
     }
     // The first record of a slice counts. A later one may mean that its acknowledgement was lost.
     if (!contents().holdings.has(slice)) {
-      files_.value().append(record, received.payload.frames);
+      files_.value().append(record, received.payload.frames, member_.conditions_of(slice_of(record)).get());
       ++member_.figures().slices;
       member_.figures().hits += proto::count_hits(message.result());
       if (message.has_result())

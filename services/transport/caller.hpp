@@ -17,6 +17,7 @@ class Caller {
   /// Gets the ticket first if it lacks that. Nothing if no answer comes within a second. Throws if the scheduler turns
   /// the link away, is of another version, or is another user's and would hand out files.
   [[nodiscard]] std::optional<proto::Message> ask(proto::Message question);
+  [[nodiscard]] std::uint64_t ticket() const { return ticket_; }
 
  private:
   void connect();

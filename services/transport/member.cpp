@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "proto/time.hpp"
+#include "services/runtime/conditions.hpp"
 #include "services/runtime/log.hpp"
 #include "services/runtime/run_failed.hpp"
 #include "services/runtime/signals.hpp"
@@ -27,6 +28,13 @@ constexpr int kTicksBeforeAsking = 2;
 bool is_order(const proto::Message& message) {
   return message.has_read() || message.has_build() || message.has_process() || message.has_abandon() ||
          message.has_release() || message.has_handover();
+}
+
+/// Of a message whose slice is to be unpacked or stored. Otherwise zero.
+std::uint64_t conditions_needed_for(const proto::Message& message) {
+  if (message.has_process()) return message.process().slice().conditions();
+  if (message.has_abandon()) return message.abandon().lost().slice().conditions();
+  return (message.has_lost() ? message.lost().slice() : message.result().slice()).conditions();
 }
 
 /// ZeroMQ allocates each frame that it receives. By default glibc hands large blocks back to the system, and fresh
@@ -152,6 +160,7 @@ void Member::tick() {
 void Member::greet(RoleHandler& handler, const proto::Message& rejoin) {
   if (joined_) log::info("The scheduler does not know this daemon; joining again");
   joined_ = false;
+  waiting_for_conditions_.clear();
   {
     const std::scoped_lock lock(identity_);
     epoch_ = rejoin.epoch();
@@ -199,6 +208,8 @@ void Member::obey(RoleHandler& handler, const Received& received) {
     log::info("Joined run {} as {}", name_of_run(opening()), name_of(hello_.role(), id()));
   } else if (joined_ && order.has_alive()) {
     handler.forget_below(order.alive().settled_slices());
+  } else if (joined_ && order.has_conditions()) {
+    take(handler, order.conditions());
   } else if (joined_) {
     pass_on(handler, received);
   }
@@ -225,7 +236,38 @@ void Member::hear_peers(RoleHandler& handler) {
   }
 }
 
+std::shared_ptr<const io::Conditions> Member::conditions_of(const proto::Slice& slice) const {
+  const auto known = std::ranges::find(conditions_, slice.conditions(), [](const auto& each) { return each.first; });
+  return known == conditions_.end() ? nullptr : known->second;
+}
+
+bool Member::has_conditions_for(const Received& received) {
+  // Any more are like messages that are lost.
+  constexpr std::size_t kMostWaiting = 256;
+  proto::Slice slice;
+  slice.set_conditions(conditions_needed_for(received.message));
+  if (slice.conditions() == 0 || conditions_of(slice)) return true;
+  // One question serves a burst of messages, and is put again when their orders are repeated.
+  if (waiting_for_conditions_.empty() ||
+      conditions_needed_for(waiting_for_conditions_.back().message) != slice.conditions() || asked_.seconds() > 1) {
+    proto::Message query = message();
+    query.set_conditions_query(slice.conditions());
+    control_.send(query);
+    asked_ = {};
+  }
+  if (waiting_for_conditions_.size() < kMostWaiting) waiting_for_conditions_.push_back(received);
+  return false;
+}
+
+void Member::take(RoleHandler& handler, const proto::Conditions& conditions) {
+  constexpr std::size_t kMostKept = 4;
+  conditions_.emplace_front(conditions.checksum(), std::make_shared<const io::Conditions>(decode(conditions)));
+  if (conditions_.size() > kMostKept) conditions_.pop_back();
+  for (const Received& received : std::exchange(waiting_for_conditions_, {})) pass_on(handler, received);
+}
+
 void Member::pass_on(RoleHandler& handler, const Received& received) {
+  if (!has_conditions_for(received)) return;
   try {
     if (!handler.handle(received)) refuse("it is not meant for this " + name_of(hello_.role()));
   } catch (const proto::FormatError& error) {

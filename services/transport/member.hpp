@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <stop_token>
@@ -79,6 +81,8 @@ class Member {
   [[nodiscard]] TimeRange with_halo(const proto::Range& core) const;
   [[nodiscard]] bool carries_digis() const { return opening().has_digi_halo_ns(); }
   [[nodiscard]] std::uint32_t id() const { return hello_.id(); }
+  /// Those of a slice in the message that is being handled. Null if it has none.
+  [[nodiscard]] std::shared_ptr<const io::Conditions> conditions_of(const proto::Slice& slice) const;
   [[nodiscard]] Figures& figures() { return figures_; }
 
   /// An empty message of this run, epoch and session, with the ticket.
@@ -92,6 +96,9 @@ class Member {
   void obey(RoleHandler& handler, const Received& received);
   void hear_peers(RoleHandler& handler);
   void pass_on(RoleHandler& handler, const Received& received);
+  /// False if the message must wait for them.
+  [[nodiscard]] bool has_conditions_for(const Received& received);
+  void take(RoleHandler& handler, const proto::Conditions& conditions);
   void refuse(std::string_view cause);
   void send_hello();
   void send_heartbeats(const std::stop_token& stop) const;
@@ -114,6 +121,10 @@ class Member {
   bool ended_ = false;
   Figures figures_{};
   std::atomic<std::uint64_t> handshakes_refused_ = 0;
+  std::deque<std::pair<std::uint64_t, std::shared_ptr<const io::Conditions>>>
+      conditions_;  ///< The latest, by checksum.
+  std::vector<Received> waiting_for_conditions_;
+  Stopwatch asked_;  ///< For those.
   std::vector<Socket*> sockets_;
   Ticker ticker_;
   int silent_ticks_ = 0;

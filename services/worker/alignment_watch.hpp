@@ -9,12 +9,15 @@ namespace fles::farm {
 /// Judges the alignment by a worker's first tracks, and anew twice a minute. One thread uses it.
 class AlignmentWatch {
  public:
-  /// `setup` must outlive it.
-  explicit AlignmentWatch(const Setup& setup) : setup_(setup) {}
-
-  void add(const SliceInput& input, const SliceOutput& output, Figures& figures) {
+  void add(const std::shared_ptr<const Setup>& setup, const SliceInput& input, const SliceOutput& output,
+           Figures& figures) {
     constexpr double kPauseSeconds = 30;
-    if (!monitor_) monitor_.emplace(setup_, output.from_digis.has_value());
+    if (setup != setup_) {
+      monitor_.reset();
+      setup_ = setup;
+      figures.alignment.store(nullptr);
+    }
+    if (!monitor_) monitor_.emplace(*setup_, output.from_digis.has_value());
     if (monitor_->has_enough()) {
       if (clock_.seconds() < judged_at_seconds_ + kPauseSeconds) return;
       monitor_->start_anew();
@@ -34,7 +37,7 @@ class AlignmentWatch {
   }
 
  private:
-  const Setup& setup_;
+  std::shared_ptr<const Setup> setup_;
   std::optional<calib::AlignmentMonitor> monitor_;
   Stopwatch clock_;
   double judged_at_seconds_ = 0;

@@ -20,6 +20,7 @@
 #include "proto/time.hpp"
 #include "reco/pipeline.hpp"
 #include "services/monitor/quality.hpp"
+#include "services/runtime/conditions.hpp"
 #include "services/runtime/log.hpp"
 #include "services/runtime/signals.hpp"
 #include "services/runtime/topology.hpp"
@@ -46,6 +47,7 @@ struct Task {
 
   proto::Message envelope;  ///< Of the session in which it was ordered.
   proto::Process order;
+  std::shared_ptr<const io::Conditions> conditions;
   std::uint32_t worker = 0;
   std::atomic<State> state = State::kFetching;
   int ticks_since_sent = 0;  ///< Only the main thread uses it.
@@ -58,6 +60,7 @@ struct Job {
   proto::Slice slice;
   SliceInput input{};
   proto::Occupancy occupancy{};
+  std::shared_ptr<const Setup> setup{};
   std::future<SliceOutput> output{};
   std::shared_ptr<const void> under_way{};  ///< See Computation.
 };
@@ -69,7 +72,7 @@ struct Computation {
   int ticks = 0;
 };
 
-using MakePipeline = std::function<std::unique_ptr<Pipeline>(const Mapping&)>;
+using MakePipeline = ConditionedPipeline::Make;
 
 class Worker final : public RoleHandler {
  public:
@@ -79,12 +82,11 @@ class Worker final : public RoleHandler {
         setup_(setup),
         member_(member),
         make_pipeline_(std::move(make_pipeline)),
-        alignment_(setup),
         memory_(config.farm.shared_memory),
         builders_(Socket::Intake::kBulk, config.access.bulk),
         stores_(Socket::Intake::kControl, config.access.bulk),
         sending_([this](std::unique_ptr<Job> job) { attempt(&Worker::send, std::move(job)); }),
-        pipeline_(std::move(pipeline)),
+        pipeline_(std::make_unique<ConditionedPipeline>(setup, Mapping(), make_pipeline_, std::move(pipeline))),
         submitting_([this](std::unique_ptr<Job> job) { attempt(&Worker::submit, std::move(job)); }) {}
 
   Worker(const Worker&) = delete;
@@ -100,7 +102,9 @@ class Worker final : public RoleHandler {
     const std::string& text = member_.opening().mapping();
     const Mapping mapping = text.empty() ? Mapping() : io::flesnet::parse_mapping(text, "the run's mapping");
     occupancy_.emplace(setup_, mapping);
-    if (!text.empty()) pipeline_ = make_pipeline_(mapping);
+    if (text.empty()) return;
+    pipeline_.reset();
+    pipeline_ = std::make_unique<ConditionedPipeline>(setup_, mapping, make_pipeline_);
   }
 
   bool handle(const Received& received) override {
@@ -146,6 +150,7 @@ class Worker final : public RoleHandler {
     Task& task = *(tasks_[slice] = std::make_shared<Task>());
     task.envelope = member_.message();
     task.order = order;
+    task.conditions = member_.conditions_of(order.slice());
     task.worker = member_.id();
     task.store_endpoint = order.store_endpoint();
 
@@ -241,7 +246,9 @@ class Worker final : public RoleHandler {
     if (occupancy_) job->occupancy = occupancy_->sample(job->input);
     // The watch on the alignment needs the hits that tracks name.
     SliceInput input = member_.carries_digis() ? std::exchange(job->input, {}) : job->input;
-    pipeline_->submit(std::move(input),
+    const io::Conditions* const conditions = job->task->conditions.get();
+    job->setup = pipeline_->prepare(conditions);
+    pipeline_->submit(conditions, std::move(input),
                       [this, waiting = std::shared_ptr(std::move(job))](std::future<SliceOutput> output) {
                         waiting->output = std::move(output);
                         sending_.push(std::make_unique<Job>(std::move(*waiting)));
@@ -271,7 +278,7 @@ class Worker final : public RoleHandler {
     const SelectionCounts& counts = output->events.counts;
     Figures& figures = member_.figures();
     ++figures.slices;
-    alignment_.add(std::exchange(job->input, {}), *output, figures);
+    alignment_.add(job->setup, std::exchange(job->input, {}), *output, figures);
     figures.hits += settings_.reconstruct ? output->tracks.hits : slice.hits();
     figures.tracks += counts.tracks;
     figures.bytes_sent += payload.bytes();
@@ -305,7 +312,7 @@ class Worker final : public RoleHandler {
   tbb::concurrent_queue<proto::Message> failures_;
   // Last, so that each thread ends before its data and before those that it feeds.
   Stage<Job> sending_;
-  std::unique_ptr<Pipeline> pipeline_;
+  std::unique_ptr<ConditionedPipeline> pipeline_;
   Stage<Job> submitting_;
 };
 
@@ -337,10 +344,10 @@ void run_worker(const Config& config, std::optional<std::uint32_t> id) {
       scheduler::take_place(config.worker.resources, static_cast<int>(id.value_or(0)) % per_host, per_host);
   const Setup setup = setup_of(config.input);
   const Menu menu = io::read_menu(config.selection).menu;
-  const auto make_pipeline = [&](const Mapping& mapping) {
-    return std::make_unique<Pipeline>(setup, menu, config.worker.settings, resources, mapping);
+  const auto make_pipeline = [&](const Setup& present, const Mapping& mapping) {
+    return std::make_unique<Pipeline>(present, menu, config.worker.settings, resources, mapping);
   };
-  std::unique_ptr<Pipeline> pipeline = make_pipeline({});
+  std::unique_ptr<Pipeline> pipeline = make_pipeline(setup, {});
   Member member(config, proto::ROLE_WORKER, id);
   log::info("Back end: {}, threads: {}", pipeline->description(), pipeline->threads());
   log::info("Placement: {}", scheduler::describe_placement(resources));

@@ -63,7 +63,7 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   ASSERT_THAT(keys(tables),
               ElementsAre("pipeline", "fit", "fit_batches", "cpu_stages", "threads", "chain_batches", "rate", "length",
                           "finders", "selection", "cpu_selection", "downstream", "rings", "gpu_stages", "gpu",
-                          "gpu_ckf", "gpu_selection", "farm", "local_farm", "transport", "scheduler"));
+                          "gpu_ckf", "gpu_selection", "farm", "local_farm", "transport", "scheduler", "beam"));
   for (const Json& table : tables) {
     EXPECT_THAT(outcome.out, HasSubstr(table.at("title").get<std::string>()));
     EXPECT_FALSE(table.at("rows").empty() && table.at("notes").empty()) << "an empty table says why: " << table;
@@ -85,6 +85,7 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_THAT(column(tables["local_farm"], "command"), IsSupersetOf({"reco", "farm"}));
   EXPECT_GT(tables["transport"]["rows"].at(1).at("gb_per_s"), 0);
   EXPECT_THAT(column(tables["scheduler"], "workers"), ElementsAre("10", "1000"));
+  EXPECT_THAT(column(tables["beam"], "times_the_beam"), ElementsAre("1", "3"));
   const Json& cores = tables["farm"]["rows"].at(0);
   EXPECT_EQ(cores.at("units"), std::ceil(1e7 / tables["threads"]["rows"][0].at("collisions_per_s").get<double>()));
 }

@@ -6,7 +6,7 @@ pkg_check_modules(CPPZMQ REQUIRED IMPORTED_TARGET cppzmq)
 
 fles_add_test(farm_test
   SOURCES accounting_test.cpp faults_test.cpp formats_test.cpp harness.cpp inputs_test.cpp keys_test.cpp processes_test.cpp
-    own_inputs_test.cpp service_test.cpp source_test.cpp
+    conditions_test.cpp own_inputs_test.cpp service_test.cpp source_test.cpp
   LIBRARIES fles::farm CURL::libcurl PkgConfig::CPPZMQ zstd::libzstd_shared
     nlohmann_json::nlohmann_json)
 target_compile_definitions(farm_test PRIVATE FLES_PROGRAM="$<TARGET_FILE:fles>")

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """A service on eleven hosts, which are network namespaces, takes run after run while its daemons are killed at random.
 
 The runs take turns: archives of link groups, their publishers, and the publishers of four build nodes. The menu changes
@@ -20,7 +21,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import runs
+sys.dont_write_bytecode = True
+import runs  # noqa: E402
 
 SKIPPED = 77
 BUILD_NODES = 4

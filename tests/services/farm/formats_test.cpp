@@ -256,7 +256,7 @@ TEST(Config, SurvivesBeingWrittenAndRead) {
       {{11, 12}, {Backend::kCuda, 13, "avx2", {0, 2}}},
       {"0.0.0.0", 14, 15},
       {"/menu.toml", Keep::kSelected},
-{},
+      {},
       {19, 20}};
   const Scratch scratch;
   const Config copy = read_config(scratch.write("farm.toml", to_toml(config)));
@@ -337,7 +337,8 @@ TEST(Metrics, KeepAPeersWordsInsideTheirLabel) {
   proto::Status::Daemon& worker = *status.add_daemons();
   worker.mutable_report()->set_role(proto::ROLE_WORKER);
   worker.mutable_engine()->set_description("a\"} 1\nb\\");
-  EXPECT_THAT(prometheus::TextSerializer().Serialize(metrics_of(status)), HasSubstr(R"(description="a\"} 1\nb\\"} 0)"));
+  EXPECT_THAT(prometheus::TextSerializer().Serialize(metrics_of({status})),
+              HasSubstr(R"(description="a\"} 1\nb\\"} 0)"));
 }
 
 }  // namespace
