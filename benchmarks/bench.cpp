@@ -9,6 +9,7 @@
 #include "benchmarks/farm_bench.hpp"
 #include "benchmarks/fit_bench.hpp"
 #include "benchmarks/pipeline_bench.hpp"
+#include "benchmarks/plan_bench.hpp"
 #include "benchmarks/ring_bench.hpp"
 #include "benchmarks/selection_bench.hpp"
 #include "io/setup/settings_file.hpp"
@@ -28,10 +29,13 @@ struct Context {
 struct Section {
   std::string name;
   Table (*measure)(Context&);
+  bool only_if_named = false;
 };
 
 const std::vector<Section> kSections{
     {"pipeline", [](Context& c) { return pipeline(c.input, c.options); }},
+    {"daemons", [](Context& c) { return daemon_rates(c.input, c.options); }, true},
+    {"plan", [](Context& c) { return plan_check(c.input, c.options); }, true},
     {"fit", [](Context& c) { return fit_ladder(c.setup, c.options, c.cores); }},
     {"fit_batches", [](Context& c) { return fit_batches(c.setup, c.options, c.cores); }},
     {"cpu_stages", [](Context& c) { return c.chain.stages(Backend::kSimd); }},
@@ -94,8 +98,8 @@ Report run(const Input& input, Options options, const std::function<void(const s
                 input.name,        static_cast<std::int64_t>(input.hits.size()),
                 input.collisions,  io::describe_finder(options.settings)};
   print(heading_text(report));
-  for (const auto& [name, measure] : kSections) {
-    if (!options.sections.empty() && std::ranges::count(options.sections, name) == 0) continue;
+  for (const auto& [name, measure, only_if_named] : kSections) {
+    if (options.sections.empty() ? only_if_named : std::ranges::count(options.sections, name) == 0) continue;
     print('\n' + to_text(report.tables.emplace_back(measure(context))));
   }
   return report;

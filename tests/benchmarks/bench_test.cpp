@@ -90,6 +90,15 @@ TEST_F(BenchCommand, ReportsEverySectionOfASimulation) {
   EXPECT_EQ(cores.at("units"), std::ceil(1e7 / tables["threads"]["rows"][0].at("collisions_per_s").get<double>()));
 }
 
+TEST_F(BenchCommand, GivesThePlanTheRatesOfTheDaemons) {
+  const Outcome outcome = bench({"--sections", "daemons", "--cpu-collisions", "1"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(column(report()["tables"]["daemons"], "role"), ElementsAre("source", "builder", "worker", "store"));
+  const Outcome plan = io::test::run_process(
+      {FLES_PROGRAM, "plan", "--rate", "100", "--cpu-nodes", "1", "--costs", scratch / "report.json"}, scratch);
+  EXPECT_THAT(plan.out, testing::ContainsRegex("A builder passes on [^(]+\\(from [^)]+report.json\\)")) << plan.err;
+}
+
 TEST_F(BenchCommand, TheGpuGivesTheTracksOfTheCores) {
   if (const GpuSearch search = find_gpus({}); search.gpus.empty()) GTEST_SKIP() << search.why_none;
   const Outcome outcome =
