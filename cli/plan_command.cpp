@@ -110,7 +110,9 @@ void add_plan_command(CLI::App& program) {
     add(start + "-gb-s", job->given.gb_per_s.at(role), "Gigabytes a second");
     add(start + "-message-us", job->given.message_us.at(role), "Its time for a message");
   }
-  add("--scheduler-hz", job->given.scheduler_hz, "Slices a second");
+  add("--scheduler-hz", job->given.scheduler_hz, "Slices a second, with one source");
+  add_shown("--scheduler-source-us", design.daemons.source_us_per_slice, "What each source costs it for a slice");
+  add_shown("--scheduler-source-ms", design.daemons.source_ms_per_s, "And in each second");
 
   group = "Nodes";
   add("--cpu-nodes", job->cpu_nodes, "Their number, or auto for as many as needed")

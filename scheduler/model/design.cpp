@@ -23,6 +23,8 @@ void validate(const Design& design) {
     check("a message's cost in µs", daemon.message_us, 0, 1e6);
   }
   check("the scheduler's slices a second", daemons.scheduler_hz, 1, 1e12);
+  check("a source's cost to the scheduler in µs a slice", daemons.source_us_per_slice, 0, 1e6);
+  check("a source's cost to the scheduler in ms a second", daemons.source_ms_per_s, 0, 1e3);
   check("the rate", design.beam.rate_hz, 10, 1e9);
   check("the spill in s", design.beam.spill_s, 1e-3, 1e4);
   check("the pause in s", design.beam.pause_s, 0, 1e4);

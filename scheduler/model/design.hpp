@@ -37,7 +37,10 @@ struct Daemons {
   Throughput builder{4.8, 60};
   Throughput worker{4.8, 250};  ///< Of receiving, which goes on beside its computing.
   Throughput store{0.12, 220};
-  double scheduler_hz = 30'000;  ///< Slices a second.
+  double scheduler_hz = 30'000;  ///< Slices a second, with one source.
+  // What each source costs the scheduler on top of that.
+  double source_us_per_slice = 1;
+  double source_ms_per_s = 0.9;
 };
 
 enum Role : std::uint8_t { kSource, kBuilder, kWorker, kStore };

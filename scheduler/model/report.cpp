@@ -40,6 +40,8 @@ std::vector<std::string> assumptions_of(const Report& report) {
       rate_of("A worker receives", kWorker),
       rate_of("A store writes", kStore),
       fmt::format("The scheduler handles {:.0f} slices a second ({})", daemons.scheduler_hz, report.scheduler_origin),
+      fmt::format("Each source also costs it {:.3g} µs a slice and {:.3g} ms a second", daemons.source_us_per_slice,
+                  daemons.source_ms_per_s),
       fmt::format("A CPU node is one worker with {} logical cores, and a GPU node is {} workers with one GPU each",
                   design.cores_per_node, design.gpus_per_node),
       "Nodes compute in proportion to their cores and GPUs, which no run of this size has shown",

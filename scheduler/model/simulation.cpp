@@ -179,6 +179,7 @@ class Simulation {
 
   void tick() {
     event_queue_.after(kTickSeconds, [this] { tick(); });
+    scheduler_.serve(kTickSeconds * 1e-3 * design_.daemons.source_ms_per_s * layout_.sources, now());
     wake_scheduler();
   }
 
@@ -214,10 +215,11 @@ class Simulation {
     Builder& to = builders_[order.builder];
     // All that a slice costs the scheduler and the builder is booked here.
     event_queue_.at(
-        std::max({scheduler_.serve(1 / daemons.scheduler_hz, now()),
-                  source_.serve(daemons.source.seconds(share, 1), now()), source_link_.carry(share, now()),
-                  to.in.carry(bytes, now()),
-                  to.daemon.serve(daemons.builder.seconds(bytes, messages_of_a_builder(layout_.sources)), now())}),
+        std::max(
+            {scheduler_.serve(1 / daemons.scheduler_hz + 1e-6 * daemons.source_us_per_slice * layout_.sources, now()),
+             source_.serve(daemons.source.seconds(share, 1), now()), source_link_.carry(share, now()),
+             to.in.carry(bytes, now()),
+             to.daemon.serve(daemons.builder.seconds(bytes, messages_of_a_builder(layout_.sources)), now())}),
         [this, builder = order.builder, number = order.slice.number, bytes] {
           scheduler().built(builder, number, static_cast<std::uint64_t>(bytes));
           const auto held = static_cast<double>(policy_.builders().at(builder).account.used.bytes);

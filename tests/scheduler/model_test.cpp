@@ -21,7 +21,7 @@ using testing::ThrowsMessage;
 Design ideal(double rate_hz) {
   constexpr double kInstant = 1e9;
   return {.costs = {.core_ms = 1, .gpu_ms = 0.2, .hits = 100, .bytes_per_hit = 100},
-          .daemons = {{kInstant, 0}, {kInstant, 0}, {kInstant, 0}, {kInstant, 0}, 1e12},
+          .daemons = {{kInstant, 0}, {kInstant, 0}, {kInstant, 0}, {kInstant, 0}, 1e12, 0, 0},
           .beam = {.rate_hz = rate_hz, .fluctuates = false},
           .nodes = {.cpu = 10},
           .cores_per_node = 1,
@@ -82,6 +82,12 @@ TEST(Model, GoesNoFasterThanItsSlowestDaemon) {
   check([](Design& design) { design.daemons.builder = {0.05, 5000}; }, 2 / (0.02 + 0.02), &Forecast::builder_load);
   check([](Design& design) { design.daemons.worker = {0.005, 0}; }, 10 / 0.2, &Forecast::worker_intake_load);
   check([](Design& design) { design.daemons.scheduler_hz = 30; }, 30, &Forecast::scheduler_load);
+  check(
+      [](Design& design) {
+        design.daemons.source_us_per_slice = 5000;
+        design.daemons.source_ms_per_s = 250;
+      },
+      (1 - 2 * 0.25) / (2 * 0.005), &Forecast::scheduler_load);
   check(
       [](Design& design) {
         design.costs.result_bytes = 500;
