@@ -8,6 +8,7 @@
 #include "reco/backends/cuda/queue.hpp"
 #include "reco/backends/cuda/sort.hpp"
 #include "reco/backends/cuda/stopwatch.hpp"
+#include "reco/backends/cuda/stream.hpp"
 #include "reco/data/column_memory.hpp"
 #include "reco/exec/buffer.hpp"
 #include "reco/reconstructor.hpp"
@@ -15,56 +16,40 @@
 namespace fles {
 namespace {
 
-void check(cudaError_t status, const char* action) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // Clears an error that the context survives.
-  throw BackendError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
-}
-
 bool is_on_device(const void* place) {
   cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, place), "look up an address");
+  check_cuda(cudaPointerGetAttributes(&attributes, place), "look up an address");
   return attributes.type == cudaMemoryTypeDevice;
 }
 
 class CudaExecutor final : public Executor {
  public:
-  explicit CudaExecutor(int gpu) : gpu_(gpu) {
+  explicit CudaExecutor(int gpu) : gpu_(gpu), stream_(gpu) {
     constexpr int kBlocksPerProcessor = 24;
-    use_gpu();
     int processors = 0;
-    check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, gpu), "query the GPU");
+    check_cuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, gpu), "query the GPU");
     most_blocks_ = kBlocksPerProcessor * processors;
-    check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
     // A thread that waits sleeps, and leaves its core to others.
-    check(cudaEventCreateWithFlags(&done_, cudaEventBlockingSync | cudaEventDisableTiming), "create an event");
+    check_cuda(cudaEventCreateWithFlags(&done_, cudaEventBlockingSync | cudaEventDisableTiming), "create an event");
   }
 
   ~CudaExecutor() override {
     cudaSetDevice(gpu_);
-    cudaStreamSynchronize(stream_);
+    cudaStreamSynchronize(stream_.get());
     cudaEventDestroy(done_);
-    cudaStreamDestroy(stream_);
   }
 
   [[nodiscard]] bool shares_host_memory() const override { return false; }
 
   [[nodiscard]] void* allocate(Memory memory, std::size_t bytes) override {
     use_gpu();
-    void* block = nullptr;
-    if (memory == Memory::kHost) {
-      check(cudaMallocHost(&block, bytes), "allocate pinned host memory");
-    } else {
-      check(cudaMalloc(&block, bytes), "allocate GPU memory");
-    }
-    return block;
+    return stream_.allocate(memory, bytes);
   }
 
   void release(Memory memory, void* block) noexcept override {
     if (block == nullptr) return;
     cudaSetDevice(gpu_);
-    // Both wait for the work that may still use the block.
-    memory == Memory::kHost ? cudaFreeHost(block) : cudaFree(block);
+    stream_.release(memory, block);
   }
 
   void expect_column(const void* data) override {
@@ -83,45 +68,47 @@ class CudaExecutor final : public Executor {
     use_gpu();
     if (bytes == 0) return;
     timed([&] { return is_on_device(to) ? "copy to the GPU" : "copy from the GPU"; },
-          [&] { check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copy"); });
+          [&] { check_cuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy"); });
   }
 
   void fill(void* device, unsigned char byte, std::size_t bytes) override {
     use_gpu();
     if (bytes == 0) return;
-    timed([] { return "fill"; }, [&] { check(cudaMemsetAsync(device, byte, bytes, stream_), "fill memory"); });
+    timed([] { return "fill"; },
+          [&] { check_cuda(cudaMemsetAsync(device, byte, bytes, stream_.get()), "fill memory"); });
   }
 
   void launch(const Kernel& kernel, const void* stage, const Launch& launch) override {
     if (launch.most_items == 0 && !kernel.makes_list) return;
     use_gpu();
-    DeviceQueue queue{stream_, most_blocks_, {}};
+    DeviceQueue queue{stream_.get(), most_blocks_, {}};
     if (kernel.makes_list) {
       queue.scratch = next_list_scratch(launch.most_items);
     }
     timed([&] { return kernel.name; }, [&] { kernel.code_for(Isa::kCuda)(stage, launch, &queue); });
-    check(cudaGetLastError(), "launch a kernel");
+    check_cuda(cudaGetLastError(), "launch a kernel");
   }
 
   void sort(const SortKeys& sort, const Launch& launch) override {
     if (launch.most_items == 0) return;
     use_gpu();
     std::size_t bytes = 0;
-    check(sort_on_gpu(sort, launch, stream_, nullptr, bytes), "plan a sort");
+    check_cuda(sort_on_gpu(sort, launch, stream_.get(), nullptr, bytes), "plan a sort");
     void* const scratch = sort_scratch_.reserve(bytes);
-    timed([] { return "SortKeys"; }, [&] { check(sort_on_gpu(sort, launch, stream_, scratch, bytes), "sort"); });
+    timed([] { return "SortKeys"; },
+          [&] { check_cuda(sort_on_gpu(sort, launch, stream_.get(), scratch, bytes), "sort"); });
   }
 
   void wait() override {
     use_gpu();
-    check(cudaEventRecord(done_, stream_), "record an event");
-    check(cudaEventSynchronize(done_), "finish its work");
-    if (profile != nullptr) check(stopwatch_.report(*profile), "time its work");
+    check_cuda(cudaEventRecord(done_, stream_.get()), "record an event");
+    check_cuda(cudaEventSynchronize(done_), "finish its work");
+    if (profile != nullptr) check_cuda(stopwatch_.report(*profile), "time its work");
   }
 
  private:
   /// Any thread may drive an executor, and each thread has its own current GPU.
-  void use_gpu() const { check(cudaSetDevice(gpu_), "select the GPU"); }
+  void use_gpu() const { check_cuda(cudaSetDevice(gpu_), "select the GPU"); }
 
   /// Lists take turns with two sets of sums, and each zeroes the other's, which spares a call for each.
   ListScratch next_list_scratch(int items) {
@@ -142,12 +129,12 @@ class CudaExecutor final : public Executor {
 
   template <class Name, class Queue>
   void timed(const Name& name, const Queue& queue) {
-    profile == nullptr ? queue() : stopwatch_.time(stream_, name(), queue);
+    profile == nullptr ? queue() : stopwatch_.time(stream_.get(), name(), queue);
   }
 
   int gpu_;
+  CudaStream stream_;  ///< It outlives the buffers.
   int most_blocks_ = 0;
-  cudaStream_t stream_ = nullptr;
   cudaEvent_t done_ = nullptr;
   CudaStopwatch stopwatch_;
   Buffer<std::byte> sort_scratch_{*this};
@@ -162,10 +149,10 @@ Gpu examine(int number) {
   cudaDeviceProp properties{};
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
-  check(cudaSetDevice(number), "select it");
-  check(cudaGetDeviceProperties(&properties, number), "query it");
-  check(load_a_kernel(), "load this build's code");
-  check(cudaMemGetInfo(&free_bytes, &total_bytes), "query its memory");
+  check_cuda(cudaSetDevice(number), "select it");
+  check_cuda(cudaGetDeviceProperties(&properties, number), "query it");
+  check_cuda(load_a_kernel(), "load this build's code");
+  check_cuda(cudaMemGetInfo(&free_bytes, &total_bytes), "query its memory");
   return {number, properties.name, free_bytes};
 }
 
