@@ -29,7 +29,7 @@ void add_gpu_slots(BackendChoice& choice, const std::vector<Gpu>& gpus, GpuLoad 
   const int streams = std::clamp(choice.threads / static_cast<int>(gpus.size()), 1, load.streams);
   for (int stream = 0; stream < streams; ++stream) {
     for (const Gpu& gpu : gpus) {
-      const std::size_t room = gpu.free_bytes / kGpuBytesPerHit;
+      const std::size_t room = std::min(gpu.free_bytes / kGpuBytesPerHit, load.hits_at_once);
       const std::size_t hits = std::clamp(room / streams, kLeastBatchHits, load.batch_hits);
       if (stream == 0 || (stream + 1) * hits <= room)
         choice.slots.push_back({make_cuda_executor(gpu.number), hits, gpu.number});

@@ -34,6 +34,7 @@ struct BackendChoice {
 struct GpuLoad {
   int streams = 16;
   std::size_t batch_hits = 1 << 20;
+  std::size_t hits_at_once = 26'000'000;  ///< In all streams, which bounds the memory that a large GPU gives.
 };
 
 /// What runs on the CPU with these resources, whatever else they name. Throws BackendError if it is absent.

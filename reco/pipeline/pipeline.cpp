@@ -60,7 +60,7 @@ struct SliceUnderWay {
 /// needs a stream for each core, and the combinatorial filter would split such batches again.
 GpuLoad gpu_load_for(const PipelinePlan& plan) {
   if (plan.identification || plan.tracking.settings.method == Finder::kCkf) return {};
-  return {.streams = 10, .batch_hits = 2'500'000};
+  return {.streams = 14, .batch_hits = 2'500'000};
 }
 
 /// Beside a GPU, a core would only delay the slices that it took a batch of. Identification does need it.
