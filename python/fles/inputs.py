@@ -85,7 +85,8 @@ def read(
     reader = _core.InputReader(paths_of(inputs), setup, mapping, downstream)
     while taken := reader.read(rows):
         hits, digis, lost = taken
-        yield Input(Table(hits), Table(digis) if reader.has_digis() else None, reader.losses(), [*map(Loss._make, lost)])
+        lost_here = [Loss._make(fields) for fields in lost]
+        yield Input(Table(hits), Table(digis) if reader.has_digis() else None, reader.losses(), lost_here)
 
 
 def read_all(
