@@ -178,13 +178,15 @@ class Scheduler {
     const std::string name =
         query.role() == proto::ROLE_OBSERVER ? "the calibrator" : name_of(query.role(), query.id());
     if (!number) return outbox_.reply(received, outbox_.failure(name + " and the scheduler differ in farm.service"));
+    const bool is_fixed = query.role() == proto::ROLE_SOURCE || query.role() == proto::ROLE_STORE;
     if (query.has_failure() && received.message.epoch() == outbox_.epoch()) {
-      if (!dispatcher_ && (query.role() == proto::ROLE_SOURCE || query.role() == proto::ROLE_STORE))
-        throw std::runtime_error(name + ": " + query.failure());
+      if (!dispatcher_ && is_fixed) throw std::runtime_error(name + ": " + query.failure());
       log::warning("{} cannot take part: {}", name, query.failure());
     }
     proto::Message message = outbox_.message();
-    *message.mutable_run_offer() = offer_for(query, *number, files_);
+    // One that this run has no place for waits for the next.
+    const bool is_spare = is_fixed && query.id() >= roster_.configured(query.role());
+    *message.mutable_run_offer() = is_spare ? proto::RunOffer() : offer_for(query, *number, files_);
     if (query.has_calibration() && calibration_ && !closing_) {
       if (auto order = calibration_->answer(query.calibration()))
         *message.mutable_run_offer()->mutable_calibration() = std::move(*order);
