@@ -73,6 +73,7 @@ class DigiClocks::Correlation {
     const double least_height =
         std::max(kLeastSignificance * spread_of(scores), 0.2 * static_cast<double>(counts_[row]));
     if (*peak - median_of(scores) <= least_height) return std::nullopt;
+    if (counts_[row] < kFewDigis && has_rival(scores, peak - scores.begin())) return std::nullopt;
     const double curvature = peak[-1] - 2 * *peak + peak[1];
     const double between = curvature < 0 ? std::clamp((peak[-1] - peak[1]) / (2 * curvature), -1.0, 1.0) : 0;
     return ((kLags - 1) / 2.0 - static_cast<double>(peak - scores.begin()) - between) * (1 << kBinBits);
@@ -83,7 +84,20 @@ class DigiClocks::Correlation {
   static constexpr int kLags = 2 * (kReachNs >> kBinBits) + 1;
   static constexpr std::int64_t kMostBins = 1 << 20;
   static constexpr std::size_t kEnoughDigis = 2000;
+  static constexpr std::size_t kFewDigis = 100;
   static constexpr double kBackground = 0.3;  ///< Of the mean rate.
+
+  /// A few digis meet some collisions by chance at many lags, which then stand about as high as each other.
+  static bool has_rival(const std::vector<double>& scores, std::ptrdiff_t peak) {
+    constexpr std::ptrdiff_t kPeakHalfWidth = 40 >> kBinBits;
+    constexpr double kLeastLead = 1.6;
+    const double floor = median_of(scores);
+    for (std::ptrdiff_t lag = 0; lag < std::ssize(scores); ++lag) {
+      if (std::abs(lag - peak) > kPeakHalfWidth && kLeastLead * (scores[lag] - floor) > scores[peak] - floor)
+        return true;
+    }
+    return false;
+  }
 
   /// For each bin from `first` on: how much likelier a digi is there than in a pause.
   static std::vector<float> log_odds(const std::vector<std::int64_t>& bins, std::int64_t first, std::int64_t end,

@@ -6,8 +6,10 @@
 
 #include "cli/inspect/formats.hpp"
 #include "io/flesnet/mapping.hpp"
+#include "io/setup/conditions_file.hpp"
 #include "io/setup/menu_file.hpp"
 #include "io/setup/setup_file.hpp"
+#include "io/text/toml_table.hpp"
 #include "services/config/config.hpp"
 
 namespace fles::inspect {
@@ -84,14 +86,29 @@ void describe_farm(const std::filesystem::path& path, Description& description) 
   description.add("output", config.output.folder);
 }
 
+/// The setups can only be checked against that of a run.
+void describe_conditions(const std::filesystem::path& path, Description& description) {
+  const toml::table document = io::read_toml(path);
+  const io::TomlTable root(document, "");
+  root.check_version(io::kConditionsFormatVersion);
+  for (const io::TomlTable& table : root.tables("conditions", {"name", "from_ns", "until_ns", "setup", "mapping"})) {
+    const auto time = [&](const char* key) {
+      return table.has(key) ? std::to_string(table.integer(key, -kMaxTimeNs, kMaxTimeNs)) : "open";
+    };
+    description.add(fmt::format("{} to {} (ns)", time("from_ns"), time("until_ns")),
+                    table.text(table.has("name") ? "name" : "setup"));
+  }
+}
+
 struct TomlKind {
   const char* name;
   std::vector<std::string_view> keys;  ///< At its top level, and at no other kind's.
   void (*describe)(const std::filesystem::path&, Description&);
 };
 
-const std::array<TomlKind, 4> kKinds{
+const std::array<TomlKind, 5> kKinds{
     {{"setup", {"station", "target", "field", "module", "units"}, describe_setup},
+     {"conditions", {"conditions"}, describe_conditions},
      {"mapping", {"board"}, describe_mapping},
      {"farm configuration", {"input", "output", "farm", "scheduler", "worker"}, describe_farm},
      {"menu", {"keep", "events", "channel", "line"}, describe_menu}}};

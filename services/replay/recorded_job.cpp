@@ -111,6 +111,7 @@ RecordedJob::RecordedJob(const std::filesystem::path& run, const proto::Opening&
   form = form_of(input, setup);
   if (opening.has_conditions_checksum()) {
     form.conditions = conditions_in_run(run);
+    form.least_window_halo_ns = opening.windows().halo_ns();
     if (form.digi_halo_ns) form.digi_halo_ns = std::max(*form.digi_halo_ns, opening.digi_halo_ns());
   }
   demand(form.digi_halo_ns.value_or(0) == opening.digi_halo_ns(), "the run has another kind of input");

@@ -5,7 +5,7 @@
 namespace fles::farm {
 
 SpanReader::SpanReader(const RecordedJob& job, const Pipeline& pipeline, std::uint64_t rows)
-    : grid_(window_grid(job.setup, job.settings)),
+    : grid_(job.form.widened(window_grid(job.setup, job.settings))),
       has_digis_(job.form.digi_halo_ns.has_value()),
       stream_(open_input(job.input, job.setup, {.threads = pipeline.threads()})),
       reader_(stream_,

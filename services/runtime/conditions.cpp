@@ -30,23 +30,24 @@ Mapping mapping_under(const io::Conditions& conditions, const Mapping& of_run) {
   return io::flesnet::parse_mapping(conditions.mapping, "the mapping of the conditions " + conditions.name);
 }
 
-std::int64_t digi_halo_under(const io::Conditions& conditions, const Setup& of_run, const Mapping& mapping,
+Halos halos_under(const io::Conditions& conditions, const Setup& of_run, const Mapping& mapping,
                              bool has_digis) {
   const auto demand = [&](bool holds, const char* cause) {
     if (!holds) throw io::FileError("the conditions " + conditions.name, cause);
   };
   const Setup setup = io::setup_under(conditions, of_run);
   demand(setup.station_count() == of_run.station_count(), "they have other stations than the run's setup");
-  demand(setup.sensors.size() == of_run.sensors.size(), "they have other sensors than the run's setup");
+  // An alignment of digis adds a table of their sensors.
+  demand(of_run.sensors.empty() || setup.sensors.size() == of_run.sensors.size(),
+         "they have other sensors than the run's setup");
   const WindowGrid own = window_grid(setup);
-  const WindowGrid grid = window_grid(of_run);
-  demand(own.length_ns == grid.length_ns && (has_digis || own.halo_ns <= grid.halo_ns),
-         "they need other time windows than the run's setup");
-  if (!has_digis) return 0;
+  demand(own.length_ns == window_grid(of_run).length_ns,
+         "they need windows of another length than the run's setup");
+  if (!has_digis) return {own.halo_ns, 0};
   const Mapping cabling = mapping_under(conditions, mapping);
   demand(std::ranges::equal(std::views::keys(cabling.equipment), std::views::keys(mapping.equipment)),
          "they have other links than the run's mapping");
-  return own.halo_ns - grid.halo_ns + digi_halo_ns(setup) + (cabling.equipment.empty() ? 0 : cabling.reach_ns());
+  return {own.halo_ns, digi_halo_ns(setup) + (cabling.equipment.empty() ? 0 : cabling.reach_ns())};
 }
 
 ConditionedPipeline::ConditionedPipeline(const Setup& setup, Mapping mapping, Make make,

@@ -17,10 +17,15 @@ namespace fles::farm {
 /// Throws FileError.
 [[nodiscard]] Mapping mapping_under(const io::Conditions& conditions, const Mapping& of_run);
 
-/// The digi halo that a run needs for these conditions; for one of hits, zero. Throws FileError if they are of another
-/// detector, or need other windows.
-[[nodiscard]] std::int64_t digi_halo_under(const io::Conditions& conditions, const Setup& of_run,
-                                           const Mapping& mapping, bool has_digis);
+/// How far beyond its core a slice must reach.
+struct Halos {
+  std::int64_t of_windows_ns;
+  std::int64_t of_digis_ns;  ///< On top of that. Zero for hits.
+};
+
+/// Throws FileError if the conditions are of another detector, or need windows of another length.
+[[nodiscard]] Halos halos_under(const io::Conditions& conditions, const Setup& of_run, const Mapping& mapping,
+                                bool has_digis);
 
 /// A pipeline that is made anew whenever a slice has other conditions than the last. A GPU has no room for two. One
 /// thread submits.

@@ -198,8 +198,9 @@ InputForm form_of(const InputChoice& choice, const Setup& setup) {
   InputForm form = form_without_conditions(choice, setup);
   form.conditions = conditions_of(choice, setup);
   for (const io::Conditions& each : form.conditions) {
-    const std::int64_t halo_ns = digi_halo_under(each, setup, form.mapping, form.digi_halo_ns.has_value());
-    if (form.digi_halo_ns) form.digi_halo_ns = std::max(*form.digi_halo_ns, halo_ns);
+    const Halos halos = halos_under(each, setup, form.mapping, form.digi_halo_ns.has_value());
+    form.least_window_halo_ns = std::max(form.least_window_halo_ns, halos.of_windows_ns);
+    if (form.digi_halo_ns) form.digi_halo_ns = std::max(*form.digi_halo_ns, halos.of_digis_ns);
   }
   return form;
 }

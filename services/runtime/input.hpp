@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -72,7 +73,14 @@ struct InputForm {
   std::optional<std::int64_t> digi_halo_ns{};
   std::string mapping_text{};  ///< Empty unless they are raw words.
   Mapping mapping{};
-  std::vector<io::Conditions> conditions{};  ///< The halo is large enough for each.
+  std::vector<io::Conditions> conditions{};  ///< Both halos are large enough for each.
+  std::int64_t least_window_halo_ns = 0;
+
+  /// The grid of the run's own setup, with that halo.
+  [[nodiscard]] WindowGrid widened(WindowGrid grid) const {
+    grid.halo_ns = std::max(grid.halo_ns, least_window_halo_ns);
+    return grid;
+  }
 
   [[nodiscard]] std::uint64_t bytes_per_row() const {
     if (!digi_halo_ns) return kBytesPerHit;

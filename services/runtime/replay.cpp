@@ -16,7 +16,7 @@ void replay(io::Stream& stream, const InputForm& form, std::optional<std::int64_
             ConditionedPipeline* conditioned) {
   // Two keep the pipeline busy while one is written. Short ones, of a length that the user has fixed, need more.
   const int most_slices = slice_ns ? 2 + pipeline.threads() : 3;
-  const WindowGrid grid = pipeline.windows();
+  const WindowGrid grid = form.widened(pipeline.windows());
   SliceReader reader(stream,
                      {.grid = grid,
                       .slice_ns = slice_ns,

@@ -44,7 +44,9 @@ class RunConditions {
   std::filesystem::path folder_;
   std::vector<io::Conditions> all_;       ///< In order of their starts.
   std::vector<std::uint64_t> checksums_;  ///< Of those.
+  // Of those that it has started with.
   std::uint64_t first_checksum_ = 0;
+  std::int64_t first_halo_ns_ = grid_.halo_ns;
   std::size_t applied_ = 0;
   std::optional<io::Conditions> last_applied_;
 };

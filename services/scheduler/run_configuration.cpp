@@ -64,7 +64,7 @@ RunConfiguration::RunConfiguration(const Config& config, const Setup& setup, con
       conditions_(config, setup) {
   if (config.farm.run_number) opening_.set_number(*config.farm.run_number);
   opening_.set_stores(config.farm.stores);
-  *opening_.mutable_windows() = proto::encode(window_grid(setup));
+  *opening_.mutable_windows() = own_windows_ = proto::encode(window_grid(setup));
   *opening_.mutable_legend() = encode(io::legend_of(menu));
   *opening_.mutable_provenance() = provenance_of(config, setup);
   opening_.set_sensors(!setup.sensors.empty());
@@ -94,7 +94,7 @@ std::optional<std::string> RunConfiguration::objection_to(const proto::Hello& he
   if (hello.has_windows() && hello.setup_checksum() != setup_checksum_) {
     return name + " has another setup or field map than the scheduler";
   }
-  if (hello.has_windows() && !are_equal(hello.windows(), opening_.windows())) {
+  if (hello.has_windows() && !are_equal(hello.windows(), own_windows_)) {
     return name + " has other time windows than the scheduler; run one version of fles everywhere";
   }
   if (role == proto::ROLE_SOURCE) {
@@ -252,9 +252,9 @@ double RunConfiguration::run_seconds() const {
 std::string RunConfiguration::difference_to(const proto::Opening& stored) const {
   if (stored.started_unix_ns() == 0) return "a version of fles that cannot resume";
   if (stored.stores() != opening_.stores()) return "another number of stores";
+  if (stored.conditions_checksum() != opening_.conditions_checksum()) return "other conditions";
   if (!are_equal(stored.windows(), opening_.windows())) return "other time windows";
   if (stored.finder_description() != opening_.finder_description()) return "another finder";
-  if (stored.conditions_checksum() != opening_.conditions_checksum()) return "other conditions";
   if (stored.menu_checksum() != opening_.menu_checksum()) return "another menu";
   if (stored.legend().keep_selected() != opening_.legend().keep_selected()) return "another keep";
   proto::Provenance own = opening_.provenance();

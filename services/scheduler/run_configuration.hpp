@@ -54,6 +54,7 @@ class RunConfiguration {
   std::uint64_t new_run_;
   std::uint64_t setup_checksum_;
   proto::Opening opening_;
+  proto::Grid own_windows_;  ///< The setup's. Conditions may widen the halo of the run's.
   std::string reading_;
   RunConditions conditions_;
   std::vector<std::vector<std::uint16_t>> links_;

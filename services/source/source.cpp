@@ -35,7 +35,7 @@ using scheduler::kStartOfTime;
 constexpr std::chrono::milliseconds kPacingStep{10};
 
 /// The room that a run leaves for the clock offsets that its calibration may find.
-constexpr std::int64_t kSpareHaloNs = 256;
+constexpr std::int64_t kSpareHaloNs = 512;
 
 /// The keys count hits. Raw words are so small that many stand for one.
 std::size_t rows_per_hit(std::size_t bytes_per_row) {
@@ -215,7 +215,8 @@ class Source final : public RoleHandler {
       proto::Message message = member_.message();
       proto::Announcement& announcement = *message.mutable_announcement();
       scheduler::Announcement news = buffer_.announce({since_ns, read_until_ns_}, cells_);
-      if (has_own_input_) news.starts = cells_.starts_of_timeslices({since_ns, news.complete_until_ns});
+      // A replay of one input is faster in slices that suit the workers.
+      if (has_own_input_ || !can_reread_) news.starts = cells_.starts_of_timeslices({since_ns, news.complete_until_ns});
       announcement = encode(news);
       since_ns = announcement.complete_until_ns();
       if (since_ns == kEndOfTime) {

@@ -7,6 +7,9 @@
 #include "io/flesnet/mapping.hpp"
 #include "io/hits/hit_reader.hpp"
 #include "io/setup/setup_file.hpp"
+#include "calib/clocks.hpp"
+#include "reco/detector/layout.hpp"
+#include "sim/random.hpp"
 #include "tests/calib/commands.hpp"
 
 namespace fles::io::test {
@@ -52,6 +55,9 @@ TEST_F(Strips, OneAlignmentOfRawDataGivesAPerfectDetectorsPhysics) {
   const Mapping mapping = flesnet::read_mapping(aligned / "mapping.toml");
   const auto& walk = mapping.equipment.begin()->second.front().value().walk_ns;
   EXPECT_NEAR(walk[14] - walk[0], 14, 1.1);
+  for (const auto& [eq_id, asics] : mapping.equipment) {
+    for (const std::optional<Asic>& asic : asics) EXPECT_LT(asic ? std::abs(asic->time_offset_ns) : 0, 60) << eq_id;
+  }
 
   // The tracks' hits are aligned, and the raw ones are not. Both read back as the same hits.
   EXPECT_THAT(contents(out / "hits.csv"), HasSubstr(",aligned\n"));
@@ -70,6 +76,33 @@ TEST_F(Strips, OneAlignmentOfRawDataGivesAPerfectDetectorsPhysics) {
   EXPECT_GT(moved, 0.003);
   EXPECT_THAT(attempt({"align", out / "hits.csv", "--setup", aligned / "setup.toml", "--out", scratch / "again"}).err,
               HasSubstr("aligned already"));
+}
+
+TEST(DigiClocks, AFewDigisThatMeetCollisionsByChanceGiveNoOffset) {
+  const Setup setup = read_setup(FLES_SOURCE_DIR "/config/setup.toml");
+  const std::vector<Module> modules = lay_out_modules(setup);
+  sim::Random random(1);
+  calib::Chunk chunk{.core = {0, 300'000}};
+  const auto add = [&](double ns, std::size_t module, int channel) {
+    chunk.digis.push_back({.time_ns = std::llround(ns), .address = modules[module].address, .channel = static_cast<std::uint16_t>(channel), .charge = 10});
+  };
+  // Twenty modules see every collision, and the others only four clusters of noise.
+  for (double ns = 0; ns < 300'000; ns += random.uniform(0, 2000)) {
+    for (std::size_t digi = 0; digi < 400; ++digi) add(ns + random.gaussian(4), digi % 20, static_cast<int>(digi));
+  }
+  for (std::size_t module = 20; module < modules.size(); ++module) {
+    for (int cluster = 0; cluster < 4; ++cluster) {
+      const double ns = random.uniform(0, 300'000);
+      for (int strip = 0; strip < 3; ++strip) add(ns, module, 100 * cluster + strip);
+    }
+  }
+  chunk.digis = sorted_by_time(chunk.digis);
+  calib::Recording recording;
+  recording.append(chunk);
+  const calib::DigiClocks clocks(recording, setup, {});
+  const auto is_far = [](const auto& sides) { return std::abs(sides[0]) > 30; };
+  EXPECT_LT(std::ranges::count_if(clocks.offsets, is_far), 10);
+  EXPECT_GE(clocks.sides_found, 40U);
 }
 
 TEST_F(Strips, HotChannelsAreMaskedAndTheTargetIsFound) {

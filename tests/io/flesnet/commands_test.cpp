@@ -93,6 +93,7 @@ TEST_F(Commands, InspectTellsFilesByTheirContent) {
       {text("config/setup.toml"), "setup", "stations: +8"},
       {text("config/menu.toml"), "menu", "channels: .*k0s"},
       {text("config/mcbm-2021.toml"), "mapping", "connected e-links: +192"},
+      {text("tests/services/farm/conditions-v1.toml"), "conditions", "2048000 .ns.: +plane 3 has moved"},
       {text("config/farm.toml"), "farm configuration", "scheduler: +tcp"},
       {text("config/field.csv.zst"), "field map", "strongest"},
       {"My hits\r\nX;Y;Z;\"Station\";T\r\n1,5;2;3;0;1717986918400003544,42\r\n", "table of hits",

@@ -90,6 +90,17 @@ TEST_F(Conditions, HoldInTheirTimeAloneAndAResultNamesAndKeepsThoseThatItUsed) {
   expect_same_tables("stored", "reco");
 }
 
+TEST_F(Conditions, ThatNeedAWiderHaloGetIt) {
+  record(3000, {});
+  std::string text = contents(setup_file);
+  text.replace(text.rfind("max_dt = 5"), 10, "max_dt = 5.2");
+  const WindowGrid wider = window_grid(io::read_setup(scratch.write("moved.toml", text)));
+  ASSERT_GT(wider.halo_ns, window_grid(io::read_setup(setup_file)).halo_ns);
+  run(job("reco", "reco") + under(moved));
+  run(job("farm", "farm") + under(moved) + Arguments{"--slice-ns", "20000"});
+  expect_same_tables("farm", "reco");
+}
+
 TEST_F(Conditions, ARepairHasThoseOfItsSlicesAndAResumedRunNoOthers) {
   record(3000, {kMovesNs, kMovesBackNs});
   run(job("reco", "reco") + under(moved));
