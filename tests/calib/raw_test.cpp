@@ -4,10 +4,10 @@
 
 #include <set>
 
+#include "calib/clocks.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "io/hits/hit_reader.hpp"
 #include "io/setup/setup_file.hpp"
-#include "calib/clocks.hpp"
 #include "reco/detector/layout.hpp"
 #include "sim/random.hpp"
 #include "tests/calib/commands.hpp"
@@ -79,12 +79,15 @@ TEST_F(Strips, OneAlignmentOfRawDataGivesAPerfectDetectorsPhysics) {
 }
 
 TEST(DigiClocks, AFewDigisThatMeetCollisionsByChanceGiveNoOffset) {
-  const Setup setup = read_setup(FLES_SOURCE_DIR "/config/setup.toml");
+  const fles::Setup setup = read_setup(FLES_SOURCE_DIR "/config/setup.toml");
   const std::vector<Module> modules = lay_out_modules(setup);
   sim::Random random(1);
   calib::Chunk chunk{.core = {0, 300'000}};
   const auto add = [&](double ns, std::size_t module, int channel) {
-    chunk.digis.push_back({.time_ns = std::llround(ns), .address = modules[module].address, .channel = static_cast<std::uint16_t>(channel), .charge = 10});
+    chunk.digis.push_back({.time_ns = std::llround(ns),
+                           .address = modules[module].address,
+                           .channel = static_cast<std::uint16_t>(channel),
+                           .charge = 10});
   };
   // Twenty modules see every collision, and the others only four clusters of noise.
   for (double ns = 0; ns < 300'000; ns += random.uniform(0, 2000)) {
