@@ -1,6 +1,7 @@
 #include "calib/clocks.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "calib/median.hpp"
 #include "calib/strip_digis.hpp"
@@ -18,7 +19,8 @@ class DigiClocks::Correlation {
         half_(half),
         sides_apart_(sides_apart),
         scores_(2 * clocks.offsets.size()),
-        counts_(scores_.size()) {
+        counts_(scores_.size()),
+        moments_(scores_.size()) {
     const std::array<double, 3> from = flight_origin_of(setup);
     for (const PlacedModule& module : clocks.sensors.modules) {
       const auto [x, y, z] = module.design.centre;
@@ -44,6 +46,9 @@ class DigiClocks::Correlation {
     if (own.empty() || others.empty()) return;
     std::ranges::sort(own);
     std::ranges::sort(others);
+    std::vector<std::int64_t> last_bins(scores_.size(), own.front().first - kLags);
+    for (const auto& [bin, side] : own)
+      moments_[side] += bin - std::exchange(last_bins[side], bin) > kPeakHalfWidth ? 1 : 0;
     const double usual =
         kBackground * static_cast<double>(others.size()) / static_cast<double>(others.back() - others.front() + kLags);
     // A slow beam leaves long pauses, which need no bins.
@@ -73,7 +78,9 @@ class DigiClocks::Correlation {
     const double least_height =
         std::max(kLeastSignificance * spread_of(scores), 0.2 * static_cast<double>(counts_[row]));
     if (*peak - median_of(scores) <= least_height) return std::nullopt;
-    if (counts_[row] < kFewDigis && has_rival(scores, peak - scores.begin())) return std::nullopt;
+    constexpr std::size_t kLeastMoments = 8;
+    if (counts_[row] < kFewDigis && (moments_[row] < kLeastMoments || has_rival(scores, peak - scores.begin())))
+      return std::nullopt;
     const double curvature = peak[-1] - 2 * *peak + peak[1];
     const double between = curvature < 0 ? std::clamp((peak[-1] - peak[1]) / (2 * curvature), -1.0, 1.0) : 0;
     return ((kLags - 1) / 2.0 - static_cast<double>(peak - scores.begin()) - between) * (1 << kBinBits);
@@ -84,12 +91,12 @@ class DigiClocks::Correlation {
   static constexpr int kLags = 2 * (kReachNs >> kBinBits) + 1;
   static constexpr std::int64_t kMostBins = 1 << 20;
   static constexpr std::size_t kEnoughDigis = 2000;
+  static constexpr int kPeakHalfWidth = 40 >> kBinBits;
   static constexpr std::size_t kFewDigis = 100;
   static constexpr double kBackground = 0.3;  ///< Of the mean rate.
 
   /// A few digis meet some collisions by chance at many lags, which then stand about as high as each other.
   static bool has_rival(const std::vector<double>& scores, std::ptrdiff_t peak) {
-    constexpr std::ptrdiff_t kPeakHalfWidth = 40 >> kBinBits;
     constexpr double kLeastLead = 1.6;
     const double floor = median_of(scores);
     for (std::ptrdiff_t lag = 0; lag < std::ssize(scores); ++lag) {
@@ -119,6 +126,7 @@ class DigiClocks::Correlation {
   std::vector<std::int64_t> delays_;  ///< By module: the flight from the target, and the offset that the setup knows.
   std::vector<std::vector<float>> scores_;  ///< By module and side.
   std::vector<std::size_t> counts_;
+  std::vector<std::size_t> moments_;  ///< The separate times of those digis.
 };
 
 DigiClocks::DigiClocks(const Recording& recording, const Setup& setup, const Mapping& mapping)

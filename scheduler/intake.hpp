@@ -31,7 +31,7 @@ class Intake {
     bool present = false;
     double behind_since = 0;                ///< Or absent.
     std::int64_t behind_ns = kStartOfTime;  ///< Where the foremost source was then.
-    bool holds_up = false;  ///< The slices, at the last check.
+    bool holds_up = false;                  ///< The slices, at the last check.
     double repeat_at = 0;
     std::int64_t needed_until_ns = kStartOfTime;  ///< As last ordered.
   };

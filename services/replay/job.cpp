@@ -60,7 +60,8 @@ class RecoJob {
     check_result_folder(choice, setup_,
                         {options_.out, options_.formats, form_.digi_halo_ns.has_value(), legend.menu_text});
     check_no_farm_writes(options_.out);
-    io::ResultWriter writer(options_.out, form_.widened(pipeline.windows()), legend, form_.digi_halo_ns, options_.formats);
+    io::ResultWriter writer(options_.out, form_.widened(pipeline.windows()), legend, form_.digi_halo_ns,
+                            options_.formats);
     writer.set_threads(pipeline.threads());
     if (!setup_.sensors.empty() || !form_.conditions.empty()) writer.write_sensors();
     if (!setup_.alignment.empty() || !form_.conditions.empty()) writer.write_frames();

@@ -30,8 +30,7 @@ Mapping mapping_under(const io::Conditions& conditions, const Mapping& of_run) {
   return io::flesnet::parse_mapping(conditions.mapping, "the mapping of the conditions " + conditions.name);
 }
 
-Halos halos_under(const io::Conditions& conditions, const Setup& of_run, const Mapping& mapping,
-                             bool has_digis) {
+Halos halos_under(const io::Conditions& conditions, const Setup& of_run, const Mapping& mapping, bool has_digis) {
   const auto demand = [&](bool holds, const char* cause) {
     if (!holds) throw io::FileError("the conditions " + conditions.name, cause);
   };
@@ -41,8 +40,7 @@ Halos halos_under(const io::Conditions& conditions, const Setup& of_run, const M
   demand(of_run.sensors.empty() || setup.sensors.size() == of_run.sensors.size(),
          "they have other sensors than the run's setup");
   const WindowGrid own = window_grid(setup);
-  demand(own.length_ns == window_grid(of_run).length_ns,
-         "they need windows of another length than the run's setup");
+  demand(own.length_ns == window_grid(of_run).length_ns, "they need windows of another length than the run's setup");
   if (!has_digis) return {own.halo_ns, 0};
   const Mapping cabling = mapping_under(conditions, mapping);
   demand(std::ranges::equal(std::views::keys(cabling.equipment), std::views::keys(mapping.equipment)),

@@ -19,7 +19,8 @@ constexpr const char* kProposalFile = "proposal.toml";
 RunConditions::RunConditions(const Config& config, const Setup& setup)
     : config_(config), setup_(setup), grid_(window_grid(setup)), folder_(config.output.folder / "calibration") {
   for (const io::Conditions& each : conditions_of(config.input, setup)) add(each);
-  for (const io::Conditions& each : all_) first_halo_ns_ = std::max(first_halo_ns_, halos_under(each, setup, {}, false).of_windows_ns);
+  for (const io::Conditions& each : all_)
+    first_halo_ns_ = std::max(first_halo_ns_, halos_under(each, setup, {}, false).of_windows_ns);
   for (const std::uint64_t checksum : checksums_) first_checksum_ = mixed(first_checksum_ + checksum);
   for (; config.calibration.is_on() && io::is_taken(applied_file(applied_)); ++applied_) {
     last_applied_ = io::read_conditions(applied_file(applied_), setup, grid_).at(0);
@@ -59,7 +60,9 @@ void RunConditions::check(const io::Conditions& conditions, const proto::Opening
       opening.mapping().empty() ? Mapping() : io::flesnet::parse_mapping(opening.mapping(), "the run's mapping");
   const auto [of_windows_ns, of_digis_ns] = halos_under(conditions, setup_, mapping, opening.has_digi_halo_ns());
   if (of_windows_ns <= opening.windows().halo_ns() && of_digis_ns <= opening.digi_halo_ns()) return;
-  throw io::FileError("the conditions " + conditions.name, "their clock offsets or flight times need a wider halo than the run's slices have; start a run with them");
+  throw io::FileError(
+      "the conditions " + conditions.name,
+      "their clock offsets or flight times need a wider halo than the run's slices have; start a run with them");
 }
 
 std::uint64_t RunConditions::checksum_at(std::int64_t ns) const {

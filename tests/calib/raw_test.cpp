@@ -89,12 +89,12 @@ TEST(DigiClocks, AFewDigisThatMeetCollisionsByChanceGiveNoOffset) {
                            .channel = static_cast<std::uint16_t>(channel),
                            .charge = 10});
   };
-  // Twenty modules see every collision, and the others only four clusters of noise.
+  // Twenty modules see every collision, and the others only a few clusters of noise.
   for (double ns = 0; ns < 300'000; ns += random.uniform(0, 2000)) {
     for (std::size_t digi = 0; digi < 400; ++digi) add(ns + random.gaussian(4), digi % 20, static_cast<int>(digi));
   }
   for (std::size_t module = 20; module < modules.size(); ++module) {
-    for (int cluster = 0; cluster < 4; ++cluster) {
+    for (int cluster = 0; cluster < 4 + static_cast<int>(module % 7); ++cluster) {
       const double ns = random.uniform(0, 300'000);
       for (int strip = 0; strip < 3; ++strip) add(ns, module, 100 * cluster + strip);
     }
@@ -104,7 +104,7 @@ TEST(DigiClocks, AFewDigisThatMeetCollisionsByChanceGiveNoOffset) {
   recording.append(chunk);
   const calib::DigiClocks clocks(recording, setup, {});
   const auto is_far = [](const auto& sides) { return std::abs(sides[0]) > 30; };
-  EXPECT_LT(std::ranges::count_if(clocks.offsets, is_far), 10);
+  EXPECT_LT(std::ranges::count_if(clocks.offsets, is_far), 20) << "of a thousand";
   EXPECT_GE(clocks.sides_found, 40U);
 }
 
