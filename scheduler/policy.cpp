@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 namespace fles::scheduler {
@@ -236,8 +237,7 @@ Policy::Depths Policy::depths() const {
 }
 
 std::optional<std::pair<Slice, Id>> Policy::latest_whole_slice() const {
-  for (auto each = open_.rbegin(); each != open_.rend(); ++each) {
-    const OpenSlice& open = each->second;
+  for (const OpenSlice& open : std::views::reverse(std::views::values(open_))) {
     const auto spoils = [&](const Loss& loss) { return loss.is_skipped() && loss.within(open.slice.core); };
     if (open.built && open.builder && open.slice.missing.empty() && std::ranges::none_of(open.slice.losses, spoils))
       return std::pair(open.slice, *open.builder);

@@ -34,7 +34,8 @@ struct DividedRun {
   }
 
   const Plan& with_links() {
-    for (std::uint16_t source = 0; source < plan.sources; ++source) plan.links.push_back({source});
+    for (std::size_t source = 0; source < plan.sources; ++source)
+      plan.links.push_back({static_cast<std::uint16_t>(source)});
     return plan;
   }
 

@@ -18,8 +18,9 @@ class OwnInputs : public FarmTest {
  protected:
   /// Into `folder`, with ten timeslices.
   void simulate(const std::string& folder, const Arguments& options = {}) const {
-    run(Arguments{"simulate", "--setup", FLES_SOURCE_DIR "/config/setup.toml", "--events", "20", "--rate", "1e4",
-                  "--noise-hz", "1", "--format", "tsa", "--out", scratch / folder} +
+    const std::string design = FLES_SOURCE_DIR "/config/setup.toml";
+    run(Arguments{"simulate", "--setup", design, "--events", "20", "--rate", "1e4", "--noise-hz", "1", "--format",
+                  "tsa", "--out", scratch / folder} +
         options);
   }
 
