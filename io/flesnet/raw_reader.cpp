@@ -69,6 +69,10 @@ bool RawReader::take_timeslice() {
   ++taken_;
   coverage_.enter(*timeslice, losses_);
   if (options_.on_timeslice) options_.on_timeslice(timeslice->core);
+  if (const auto token = options_.borrow && !timeslice->buffer.empty() ? options_.borrow(*timeslice) : nullptr) {
+    loan_ = {token, reinterpret_cast<const std::byte*>(timeslice->buffer.data())};
+    loan_bytes_ = timeslice->buffer.size();
+  }
   queue_.enqueue(options_.node ? options_.node->enter(*timeslice, losses_) : *timeslice);
   return true;
 }
@@ -84,6 +88,7 @@ void RawReader::read_piece() {
       coverage_.book(descriptor, "microslices_unknown_format", descriptor.size / sizeof(Word));
     }
   }
+  if (loan_) held_.blocks.push_back({loan_, loan_bytes_, TimeRange{complete_until_ns_, kMaxTimeNs}});
   const std::size_t tasks = plan_tasks();
   try {
     for_each_on_threads(tasks, options_.threads, [this](std::size_t task, int /*thread*/) { run(tasks_[task]); });
@@ -103,7 +108,7 @@ std::size_t RawReader::plan_tasks() {
   for (std::size_t begin = 0, end = 0; begin < payloads_.size(); begin = end) {
     for (std::size_t bytes = 0; end < payloads_.size() && bytes < kTaskBytes; ++end) {
       const std::size_t size = payloads_[end].microslice->descriptor.size;
-      payloads_[end].place = make_room(size);
+      payloads_[end].place = place_for(*payloads_[end].microslice);
       bytes += size;
     }
     if (tasks == tasks_.size()) tasks_.emplace_back();
@@ -117,7 +122,7 @@ void RawReader::run(Task& task) {
   task.losses = {};
   for (auto next = task.payloads.begin(); next != task.payloads.end();) {
     if (next->microslice->file == nullptr) {
-      std::ranges::copy(next->microslice->payload, next->place);
+      if (next->place != next->microslice->payload.data()) std::ranges::copy(next->microslice->payload, next->place);
       ++next;
       continue;
     }
@@ -169,6 +174,14 @@ void RawReader::give_until(std::int64_t end_ns, Epochs& epochs) {
   spare_.append(held_, due, held_.size());
   std::swap(held_, spare_);
   spare_.clear();
+  // Only their times tell the timeslices of one buffer apart. So the few words that wait for the next one are copied.
+  for (DataBlock& block : epochs.blocks) {
+    if (block.borrowed) block.borrowed->end_ns = std::min(block.borrowed->end_ns, complete_until_ns_);
+  }
+  if (queue_.empty() && loan_) {
+    held_.copy_borrowed(filler_);
+    loan_.reset();
+  }
   compact_held();
 }
 
@@ -182,6 +195,13 @@ void RawReader::compact_held() {
     const std::size_t bytes = epoch.count * sizeof(Word);
     epoch.words = static_cast<const std::byte*>(std::memcpy(make_room(bytes), epoch.words, bytes));
   }
+}
+
+char* RawReader::place_for(const Microslice& microslice) {
+  const char* const payload = microslice.payload.data();
+  const bool stays = loan_ && reinterpret_cast<std::uintptr_t>(payload) % sizeof(Word) == 0;
+  // Nothing is written there.
+  return stays ? const_cast<char*>(payload) : make_room(microslice.descriptor.size);
 }
 
 char* RawReader::make_room(std::size_t bytes) {

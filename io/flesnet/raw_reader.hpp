@@ -26,6 +26,9 @@ struct Ending {
   }
 };
 
+/// Returns what keeps a timeslice in its producer's buffer, or null if it is to be copied.
+using Borrow = std::function<std::shared_ptr<const void>(const Timeslice&)>;
+
 struct RawOptions {
   Ending ending{};
   std::function<bool(std::uint16_t eq_id)> takes_link{};  ///< Unset: all. The others' payloads are not read.
@@ -37,6 +40,7 @@ struct RawOptions {
   std::uint64_t piece_bytes = std::uint64_t{32} << 20;
   std::function<void(TimeRange)> on_timeslice{};  ///< It gets the core of each one that is taken in.
   std::optional<BuildNode> node{};
+  Borrow borrow{};  ///< Unset: all words are copied.
 };
 
 /// The raw words of the STS, checked and divided into epochs but not unpacked. A microslice that overlaps repeat is
@@ -76,6 +80,7 @@ class RawReader final : public Source<Epochs> {
   void hold(std::span<const Task> tasks);
   void give_until(std::int64_t end_ns, Epochs& epochs);
   void compact_held();
+  [[nodiscard]] char* place_for(const Microslice& microslice);
   [[nodiscard]] char* make_room(std::size_t bytes);
 
   std::unique_ptr<TimesliceSource> timeslices_;
@@ -89,6 +94,8 @@ class RawReader final : public Source<Epochs> {
   BlockFiller filler_;
   Epochs held_;  ///< Read, but earlier ones may still come. Only its rows and blocks are kept up.
   Epochs spare_;
+  std::shared_ptr<const std::byte> loan_;  ///< The buffer, while the timeslice in the queue may stay there.
+  std::size_t loan_bytes_ = 0;
   std::int64_t complete_until_ns_ = -kMaxTimeNs;
   std::optional<FileError> damage_;
   bool ended_ = false;

@@ -75,6 +75,9 @@ struct Timeslice {
   std::uint64_t components_dropped = 0;  ///< By the reader, as bad.
   /// The files and the memory that a reader's microslices point to, so that a copy outlasts the reader.
   std::vector<std::shared_ptr<const void>> owners{};
+  /// The shared memory in which it lies, if any, and a descriptor of that. They last as long as its owners.
+  std::string_view buffer{};
+  int buffer_descriptor = -1;
   // What the writer of its archive is known to leave out.
   bool omits_empty_components = false;
   bool omits_pauses = false;

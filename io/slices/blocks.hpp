@@ -4,7 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
+
+#include "reco/data/time.hpp"
 
 // Input data lie in large blocks, which may be shared with other processes. They do not change once a view points to
 // them.
@@ -17,8 +20,11 @@ inline constexpr std::size_t kBlockBytes = std::size_t{8} << 20;
 struct DataBlock {
   std::shared_ptr<const std::byte> memory;
   std::size_t bytes = 0;
+  /// Set for a producer's buffer: it keeps only the words of these times there.
+  std::optional<TimeRange> borrowed{};
 
-  [[nodiscard]] bool holds(const void* place) const {
+  [[nodiscard]] bool holds(const void* place, std::int64_t ns) const {
+    if (borrowed && !borrowed->contains(ns)) return false;
     return reinterpret_cast<std::uintptr_t>(place) - reinterpret_cast<std::uintptr_t>(memory.get()) < bytes;
   }
 };

@@ -21,6 +21,10 @@ struct Epochs {
   /// Appends the rows [begin, end) of another table, and shares the blocks that they need.
   void append(const Epochs& other, std::size_t begin, std::size_t end);
   void clear();
+
+  /// Whether any words lie in a producer's buffer.
+  [[nodiscard]] bool borrows() const;
+  void copy_borrowed(BlockFiller& filler);
 };
 
 }  // namespace fles::io

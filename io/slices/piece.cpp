@@ -32,6 +32,12 @@ void Piece::move_to(BlockFiller& filler) {
   own_hits_.reset();
 }
 
+std::shared_ptr<const Piece> Piece::without_loans(BlockFiller& filler) const {
+  const auto copy = std::make_shared<Piece>(*this);
+  copy->raw_.copy_borrowed(filler);
+  return copy;
+}
+
 std::uint64_t Piece::rows_from(std::int64_t ns) const {
   return rows() - words_before_[row_from(raw_.time_ns, ns)] - row_from(digis_.time_ns, ns) -
          row_from(hits_.time_ns, ns);

@@ -18,6 +18,10 @@ class Piece {
   /// Copies the digis and hits into blocks.
   void move_to(BlockFiller& filler);
 
+  [[nodiscard]] bool borrows() const { return raw_.borrows(); }
+  /// The same with a copy of the words that lie in a producer's buffer.
+  [[nodiscard]] std::shared_ptr<const Piece> without_loans(BlockFiller& filler) const;
+
   [[nodiscard]] std::uint64_t rows() const { return raw_.words + digis_.size() + hits_.size(); }
   [[nodiscard]] std::uint64_t rows_from(std::int64_t ns) const;
   [[nodiscard]] std::uint64_t bytes() const;

@@ -89,6 +89,7 @@ class Builder final : public RoleHandler {
     bool has_grown = false;  ///< Since the last order.
   };
   struct Assembly {
+    proto::Slice ordered;  ///< Before any source was missed.
     proto::Slice slice;
     bool estimated = false;
     scheduler::Sources missing;
@@ -100,7 +101,7 @@ class Builder final : public RoleHandler {
     Assembly& assembly = slices_[order.slice().number()];
     if (assembly.built) return report(assembly);
     if (assembly.shares.empty()) {
-      assembly.slice = order.slice();
+      assembly.ordered = order.slice();
       assembly.estimated = order.estimated();
       for (const auto& [source, endpoint] : order.sources()) assembly.shares[source];
     }
@@ -151,7 +152,7 @@ class Builder final : public RoleHandler {
       if (std::exchange(share.session, session) != session) share.parts.clear();
       share.has_grown |= share.parts.emplace(microslice.part(), part).second;
       share.complete = share.parts.size() == microslice.parts();
-      if (microslice.has_input_events()) *assembly.slice.mutable_input_events() = microslice.input_events();
+      if (microslice.has_input_events()) *assembly.ordered.mutable_input_events() = microslice.input_events();
     }
     build_if_complete(assembly);
   }
@@ -160,8 +161,8 @@ class Builder final : public RoleHandler {
     if (!std::ranges::all_of(std::views::values(assembly.shares), &Share::complete)) return;
     const Stopwatch watch;
     assembly.built = gather(assembly);
-    assembly.shares.clear();
     report(assembly);
+    member_.figures().hits += assembly.slice.hits();
     ++member_.figures().slices;
     member_.figures().busy_seconds += watch.seconds();
   }
@@ -170,6 +171,7 @@ class Builder final : public RoleHandler {
   SliceData gather(Assembly& assembly) {
     const auto owners = std::make_shared<std::vector<std::shared_ptr<const void>>>();
     SliceData whole{{}, {.owner = owners}};
+    assembly.slice = assembly.ordered;
     Payload& all = whole.payload;
     for (const auto& [source, share] : assembly.shares) {
       for (const auto& [number, part] : share.parts) {
@@ -177,6 +179,8 @@ class Builder final : public RoleHandler {
         all.frames.insert(all.frames.end(), part.payload.frames.begin(), part.payload.frames.end());
         all.digests.insert(all.digests.end(), part.payload.digests.begin(), part.payload.digests.end());
         owners->push_back(part.payload.owner);
+        std::ranges::copy_if(part.payload.loans, std::back_inserter(all.loans),
+                             [&](const auto& loan) { return std::ranges::count(all.loans, loan) == 0; });
       }
     }
     if (all.digests.size() != all.frames.size()) all.digests.clear();
@@ -187,7 +191,6 @@ class Builder final : public RoleHandler {
     *assembly.slice.mutable_missing_sources() = list_of(assembly.missing);
     if (assembly.estimated || !assembly.missing.empty()) assembly.slice.set_hits(views.rows());
     if (!assembly.missing.empty()) book_missing_sources(assembly);
-    member_.figures().hits += assembly.slice.hits();
     return whole;
   }
 
@@ -216,9 +219,18 @@ class Builder final : public RoleHandler {
   }
 
   /// Null if it has been released meanwhile.
-  [[nodiscard]] const Assembly* find_built(std::uint64_t slice) const {
+  [[nodiscard]] const Assembly* find_built(std::uint64_t slice) {
     const auto found = slices_.find(slice);
-    return found != slices_.end() && found->second.built ? &found->second : nullptr;
+    if (found == slices_.end() || !found->second.built) return nullptr;
+    Assembly& assembly = found->second;
+    if (is_intact(assembly.built.value().payload)) return &assembly;
+    // What a dead source had borrowed is its producer's again.
+    const auto is_gone = [](const auto& part) { return !is_intact(part.second.payload); };
+    for (const auto& [source, share] : assembly.shares) {
+      if (std::ranges::any_of(share.parts, is_gone)) do_without(assembly, source);
+    }
+    assembly.built = gather(assembly);
+    return &assembly;
   }
 
   void send(const proto::Fetch& fetch, const Peer& worker) {
@@ -228,7 +240,10 @@ class Builder final : public RoleHandler {
     *message.mutable_slice_hits()->mutable_slice() = assembly->slice;
     const auto& [components, payload] = assembly->built.value();
     *message.mutable_slice_hits()->mutable_components() = components;
-    if (workers_.send_to(worker, message, memory_.offer(payload, fetch.memory_domain(), message)))
+    Payload offered = memory_.offer(payload, fetch.memory_domain(), message);
+    // Borrowed frames that change after this fail their checksum.
+    if (!offered.loans.empty()) offered.digests = proto::digests_of(offered.frames);
+    if (is_intact(offered) && workers_.send_to(worker, message, offered))
       member_.figures().bytes_sent += payload.bytes();
   }
 
@@ -241,6 +256,7 @@ class Builder final : public RoleHandler {
     *message.mutable_lost()->mutable_slice() = assembly->slice;
     const auto tables = std::make_shared<const SliceTables>(
         tables_of(assembly->built.value(), member_.opening(), member_.conditions_of(order.lost().slice()).get()));
+    if (!is_intact(assembly->built.value().payload)) return;
     const Payload payload{proto::write_raw_data(tables->hits, tables->digis, *message.mutable_lost()), tables};
     stores_.to(order.store(), order.store_endpoint()).send(message, payload);
   }

@@ -55,10 +55,12 @@ Keys keys_of(Config::Scheduler& scheduler) {
 }
 
 Keys keys_of(Config::Source& source) {
-  return {key::integer("read_ahead_hits", source.read_ahead_hits, 1, kMaxAmount), key::flag("live", source.live),
+  return {key::integer("read_ahead_hits", source.read_ahead_hits, 1, kMaxAmount),
+          key::flag("live", source.live),
           key::positive("pace", source.pace),
           key::integer("buffer_mb", source.buffer_mb, Config::Source::kLeastBufferMb, kMaxAmount),
-          key::positive("timeout_s", source.timeout_s)};
+          key::positive("timeout_s", source.timeout_s),
+          key::flag("in_place", source.in_place)};
 }
 
 Keys keys_of(Config::Room& room) {

@@ -57,6 +57,7 @@ struct Config {
     std::optional<double> pace{};  ///< Seconds of beam in a second.
     std::uint64_t buffer_mb = 1024;
     std::optional<double> timeout_s{};
+    bool in_place = false;  ///< Timeslices stay in flesnet's shared memory until their results are stored.
 
     [[nodiscard]] std::uint64_t buffer_bytes() const { return buffer_mb * 1'000'000; }
   } source;

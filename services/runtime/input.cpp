@@ -98,7 +98,8 @@ io::Stream::AnyFeed open_flesnet(const InputChoice& choice, const Setup& setup, 
                                   .expected_links = io::flesnet::expected_links(mapping, setup),
                                   .threads = reading.threads,
                                   .allocate = reading.allocate,
-                                  .on_timeslice = reading.on_timeslice};
+                                  .on_timeslice = reading.on_timeslice,
+                                  .borrow = reading.borrow};
   std::uint32_t stride = 1;
   if (reading.own_input && choice.build_nodes) {
     stride = reading.sources;

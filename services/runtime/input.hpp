@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "io/flesnet/raw_reader.hpp"
 #include "io/inputs/files.hpp"
 #include "io/results/result_folder.hpp"
 #include "io/setup/conditions_file.hpp"
@@ -111,6 +112,7 @@ struct Reading {
   io::BlockAllocator allocate{};                  ///< For raw words.
   std::function<void(TimeRange)> on_timeslice{};  ///< It gets the core of each one that is taken in.
   bool own_input = false;                         ///< Whether it reads only InputChoice::sources[source].
+  io::flesnet::Borrow borrow{};
 };
 
 /// Damage in mid-file ends the stream with a fault(), but a bad row in a table throws. Only a table needs `setup`.

@@ -32,6 +32,13 @@ void SourceBuffer::add(const std::vector<Loss>& losses) {
   losses_.forget(unneeded_);
 }
 
+void SourceBuffer::end_loans(double seconds, io::BlockFiller& filler) {
+  for (Entry& entry : entries_) {
+    if (entry.age.seconds() < seconds) return;
+    if (entry.piece && entry.piece->borrows()) entry.piece = entry.piece->without_loans(filler);
+  }
+}
+
 void SourceBuffer::release(const std::vector<TimeRange>& unneeded) {
   if (unneeded.empty()) return;
   for (const TimeRange range : unneeded) unneeded_.insert(range);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/slices/piece.hpp"
+#include "reco/exec/stopwatch.hpp"
 #include "scheduler/loss_log.hpp"
 #include "scheduler/range_set.hpp"
 #include "services/source/cells.hpp"
@@ -25,6 +26,9 @@ class SourceBuffer {
   /// Notes that an unknown number of rows in the next range of time has been lost.
   void add_gap(TimeRange range);
   void add(const std::vector<Loss>& losses);
+
+  /// Copies what has lain in a producer's buffer for so long.
+  void end_loans(double seconds, io::BlockFiller& filler);
 
   /// Forgets these times, also when they are added later.
   void release(const std::vector<TimeRange>& unneeded);
@@ -46,6 +50,7 @@ class SourceBuffer {
     TimeRange times;
     std::uint64_t rows;
     std::shared_ptr<const io::Piece> piece;  ///< Null if it is lost.
+    Stopwatch age{};
   };
 
   std::uint64_t most_bytes_;

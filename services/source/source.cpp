@@ -37,6 +37,9 @@ constexpr std::chrono::milliseconds kPacingStep{10};
 /// The room that a run leaves for the clock offsets that its calibration may find.
 constexpr std::int64_t kSpareHaloNs = 512;
 
+/// A producer whose buffer is full sends nothing, and its last timeslices could then wait for their halo for ever.
+constexpr double kLongestLoanSeconds = 2;
+
 /// The keys count hits. Raw words are so small that many stand for one.
 std::size_t rows_per_hit(std::size_t bytes_per_row) {
   constexpr std::size_t kWordsPerHit = 32;
@@ -88,6 +91,7 @@ class Source final : public RoleHandler {
 
   std::chrono::milliseconds work() override {
     answer_requests();
+    if (settings_.in_place) buffer_.end_loans(settings_.timeout_s.value_or(kLongestLoanSeconds), filler_);
     memory_.tidy();
     const bool reads = may_read();
     if (reads) read_microslice();
@@ -319,6 +323,12 @@ void run_source(const Config& config, std::uint32_t id) {
   if (is_endless(choice)) end_input_on_interrupt();
   Member member(config, proto::ROLE_SOURCE, id);
   SharedMemory memory(config.farm.shared_memory);
+  io::flesnet::Borrow borrow;
+  if (config.source.in_place) {
+    borrow = [&memory](const io::flesnet::Timeslice& timeslice) {
+      return memory.borrow(std::as_bytes(std::span(timeslice.buffer)), timeslice.buffer_descriptor, timeslice.owners);
+    };
+  }
   Cells cells(window_grid(setup), config.farm.slice_ns);
   io::Stream input = open_input(choice, setup,
                                 {.source = id,
@@ -326,7 +336,8 @@ void run_source(const Config& config, std::uint32_t id) {
                                  .threads = default_threads(),
                                  .allocate = [&memory](std::size_t bytes) { return memory.allocate(bytes); },
                                  .on_timeslice = [&cells](TimeRange core) { cells.add_timeslice(core); },
-                                 .own_input = !choice.sources.empty()});
+                                 .own_input = !choice.sources.empty(),
+                                 .borrow = borrow});
 
   *member.hello().mutable_windows() = proto::encode(window_grid(setup));
   member.hello().set_setup_checksum(proto::checksum_of(setup));

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "services/transport/socket.hpp"
 
@@ -13,10 +14,15 @@
 // gone with the last process that holds it. A reader holds a shared lock on it, which ends with that process at the
 // latest. The writer reuses a block only if it gets the lock to itself, and then counts up the block's generation. So a
 // message that comes too late is known for what it is.
+//
+// Frames may also lie in a producer's buffer. A small block, the loan, then stands for their timeslice: the source
+// gives that back once it gets the loan's lock to itself. If the source dies, the producer takes the timeslice back at
+// once. So whoever has read such frames must ask afterwards whether they were still intact.
 
 namespace fles::farm {
 
-class SharedBlock;
+/// False if the source of any of its loans has died.
+[[nodiscard]] bool is_intact(const Payload& payload);
 
 /// A daemon's blocks, its own and those of others. One thread uses it, but any may give up a Payload.
 class SharedMemory {
@@ -29,6 +35,11 @@ class SharedMemory {
   /// Memory to fill. It must not change once it has been offered.
   [[nodiscard]] std::shared_ptr<std::byte> allocate(std::size_t bytes);
 
+  /// Keeps `owners` for as long as the result lasts, or any peer reads the frames that were offered meanwhile. They
+  /// keep a timeslice in the `buffer`, which is mapped from `descriptor`. Null if too many are kept already.
+  [[nodiscard]] std::shared_ptr<const void> borrow(proto::Bytes buffer, int descriptor,
+                                                   const std::vector<std::shared_ptr<const void>>& owners);
+
   /// For a peer in `peer_domain`: names in `message` the frames that lie in blocks, and leaves them empty.
   [[nodiscard]] Payload offer(Payload payload, const std::string& peer_domain, proto::Message& message) const;
 
@@ -40,11 +51,19 @@ class SharedMemory {
   void tidy();
 
  private:
+  struct Loan {
+    std::shared_ptr<SharedBlock> block{};  ///< Null without a domain.
+    std::weak_ptr<const void> in_use{};
+    std::vector<std::shared_ptr<const void>> owners{};  ///< Empty: it is free for the next timeslice.
+  };
+
+  void end_loans();
   [[nodiscard]] std::shared_ptr<SharedBlock> find(const proto::SharedFrames::Block& described, std::uint32_t process);
   void give_up(const std::string& cause);
 
   std::string domain_;
   std::map<const std::byte*, std::shared_ptr<SharedBlock>> by_address_;
+  std::vector<Loan> loans_;
   int misses_ = 0;  ///< Blocks in a row that were not there.
 };
 

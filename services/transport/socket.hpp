@@ -14,11 +14,14 @@
 
 namespace fles::farm {
 
+class SharedBlock;
+
 /// Raw frames, with whatever keeps their memory alive. They are sent without a copy.
 struct Payload {
   proto::Frames frames{};
   std::shared_ptr<const void> owner{};
-  proto::Digests digests{};  ///< Of all frames, or of none: sending then computes them.
+  proto::Digests digests{};                           ///< Of all frames, or of none: sending then computes them.
+  std::vector<std::shared_ptr<SharedBlock>> loans{};  ///< See shared_memory.hpp.
 
   [[nodiscard]] std::uint64_t bytes() const;
 };

@@ -49,6 +49,7 @@ struct Task {
   proto::Process order;
   std::shared_ptr<const io::Conditions> conditions;
   std::uint32_t worker = 0;
+  Payload borrowed;  ///< Only the loans of its data.
   std::atomic<State> state = State::kFetching;
   int ticks_since_sent = 0;  ///< Only the main thread uses it.
   std::mutex mutex;
@@ -180,6 +181,7 @@ class Worker final : public RoleHandler {
       job->input = proto::read_components(message.components(), owner->first.frames, owner->second);
     job->input.core = proto::decode(message.slice().core());
     job->input.owner = owner;
+    job->task->borrowed.loans = owner->first.loans;
     job->input.losses = proto::decode(message.slice().losses());
     job->input.input_events = proto::decode(message.slice().input_events());
     // An empty one says that the slice is of digis, whatever else it has.
@@ -258,6 +260,11 @@ class Worker final : public RoleHandler {
   void send(std::unique_ptr<Job> job) {
     Task& task = *job->task;
     const proto::Slice& slice = job->slice;
+    // Its words may have changed meanwhile. The repeated order then brings what is left of the slice.
+    if (!is_intact(task.borrowed)) {
+      task.state = State::kCancelled;
+      return;
+    }
     const auto output = std::make_shared<const SliceOutput>(job->output.get());
     if (settings_.reconstruct && output->rows != slice.hits()) {
       throw std::runtime_error(

@@ -31,18 +31,25 @@ MappedBuffer::MappedBuffer(std::string name, const BufferId& id) : name_(std::mo
                                                                   PROT_READ, MAP_SHARED, descriptor, 0)
                                                          : MAP_FAILED;
   const int error = errno;
-  ::close(descriptor);
-  if (memory == MAP_FAILED) throw FileError::from_errno(path_of_buffer(name_), "map the producer's buffer", error);
+  if (memory == MAP_FAILED) {
+    ::close(descriptor);
+    throw FileError::from_errno(path_of_buffer(name_), "map the producer's buffer", error);
+  }
+  descriptor_ = descriptor;
   bytes_ = {static_cast<const char*>(memory), static_cast<std::size_t>(status.st_size)};
   inode_ = status.st_ino;
   // The id is the first object in flesnet's buffer. Its exact place depends on the version of Boost.
   if (bytes_.substr(0, kBufferHeadBytes).find({id.data(), id.size()}) == std::string_view::npos) {
     ::munmap(memory, bytes_.size());
+    ::close(descriptor_);
     throw FileError(path_of_buffer(name_), "this is not the buffer that the producer names");
   }
 }
 
-MappedBuffer::~MappedBuffer() { ::munmap(const_cast<char*>(bytes_.data()), bytes_.size()); }
+MappedBuffer::~MappedBuffer() {
+  ::munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  ::close(descriptor_);
+}
 
 bool MappedBuffer::still_has_its_name() const {
   struct stat status {};

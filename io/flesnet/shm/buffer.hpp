@@ -22,6 +22,7 @@ class MappedBuffer {
 
   [[nodiscard]] const BufferId& id() const { return id_; }
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
   /// A producer that ends properly removes its buffer before it closes its socket.
   [[nodiscard]] bool still_has_its_name() const;
 
@@ -30,6 +31,7 @@ class MappedBuffer {
   BufferId id_;
   std::string_view bytes_;
   ino_t inode_ = 0;
+  int descriptor_ = -1;
 };
 
 /// A buffer that only this user may read. It takes memory only where it is written, and is removed in the end.

@@ -93,6 +93,8 @@ class BufferReceiver final : public TimesliceSource {
       fail(error.what());
     }
     Timeslice timeslice = timeslice_in(buffer_->bytes(), item);
+    timeslice.buffer = buffer_->bytes();
+    timeslice.buffer_descriptor = buffer_->descriptor();
     timeslice.owners = {buffer_, std::move(arrival.lease)};
     return timeslice;
   }

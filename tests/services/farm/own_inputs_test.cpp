@@ -1,12 +1,15 @@
 // Farms in which each source has an input of its own.
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "io/flesnet/links.hpp"
 #include "io/flesnet/mapping.hpp"
 #include "services/source/cells.hpp"
+#include "services/transport/observer.hpp"
 #include "tests/services/farm/fixture.hpp"
 
 namespace fles::farm::test {
@@ -17,12 +20,13 @@ using testing::HasSubstr;
 class OwnInputs : public FarmTest {
  protected:
   /// Into `folder`, with ten timeslices.
-  void simulate(const std::string& folder, const Arguments& options = {}) const {
+  [[nodiscard]] Arguments simulation(const std::string& folder) const {
     const std::string design = FLES_SOURCE_DIR "/config/setup.toml";
-    run(Arguments{"simulate", "--setup", design, "--events", "20", "--rate", "1e4", "--noise-hz", "1", "--format",
-                  "tsa", "--out", scratch / folder} +
-        options);
+    return {"simulate",   "--setup", design,     "--events", "20",    "--rate",        "1e4",
+            "--noise-hz", "1",       "--format", "tsa",      "--out", scratch / folder};
   }
+
+  void simulate(const std::string& folder, const Arguments& options = {}) const { run(simulation(folder) + options); }
 
   void reconstruct_whole() const {
     simulate("whole");
@@ -56,6 +60,46 @@ class OwnInputs : public FarmTest {
       EXPECT_TRUE(contents(scratch / "farm" / table) == contents(scratch / "reco" / table)) << table;
   }
 
+  /// Two build nodes that publish in shared memory, and a farm without a worker.
+  Config start_in_place() {
+    reconstruct_whole();
+    Config config = config_for(2);
+    config.input.mapping = scratch / "whole/mapping.toml";
+    config.input.setup = scratch / "whole/setup.toml";
+    config.input.build_nodes = config.source.in_place = true;
+    config.source.timeout_s = 1000;
+    for (int node = 0; node < 2; ++node) config.input.sources[node].from = {fmt::format("shm://{}-{}", buffer, node)};
+    start("scheduler", config);
+    start_all("store", config.farm.stores, config);
+    start_all("builder", config.farm.builders, config);
+    start_all("source", config.farm.sources, config);
+    return config;
+  }
+
+  Process& publish() {
+    return daemons.emplace_back(simulation("set") + Arguments{"--build-nodes", "2", "--publish", "shm://" + buffer});
+  }
+
+  /// The last timeslice waits for its halo until then.
+  void drain(const Config& config, Process& publisher, std::uint64_t after_slices) {
+    Observer observer(config);
+    wait_until([&] {
+      observer.update(kTick);
+      return observer.status().slices_done() >= after_slices;
+    });
+    EXPECT_EQ(start("ctl", config, {"drain"}).wait(), 0);
+    EXPECT_EQ(daemons.front().wait(), 0);
+    publisher.signal(SIGINT);
+    publisher.wait();
+    run({"export", scratch / "farm"});
+  }
+
+  [[nodiscard]] bool maps_buffer(const Process& process) const {
+    return contents(fmt::format("/proc/{}/maps", process.pid())).find("/dev/shm/" + buffer) != std::string::npos;
+  }
+
+  const std::string buffer = fmt::format("fles-test-{}", ::getpid());
+
   [[nodiscard]] std::string error_in(const std::string& sources) const {
     return error_of(
         {"config", scratch.write("bad.toml", "[output]\nfolder = 'o'\n[input]\nsetup = 's.toml'\n" + sources)});
@@ -82,6 +126,36 @@ TEST_F(OwnInputs, BuildNodesGiveTheResultOfTheWhole) {
   EXPECT_EQ(summary["losses"], summary_of("reco")["losses"]);
   EXPECT_GT(summary["live_fraction"], 0.99);
   EXPECT_THAT(contents(scratch / "farm/ledger.csv"), testing::Not(HasSubstr("timeslices_missing")));
+}
+
+TEST_F(OwnInputs, WorkersReadTheBuffersOfBuildNodesInPlace) {
+  const Config config = start_in_place();
+  Process& worker = start("worker", config, {}, "freeze=1");
+  Process& publisher = publish();
+  wait_until([&] { return is_frozen(worker.pid()); });
+  EXPECT_TRUE(maps_buffer(worker));
+  worker.signal(SIGCONT);
+  drain(config, publisher, 9);
+  const std::string tracks = contents(scratch / "farm/tracks.csv");
+  EXPECT_GT(rows_in(scratch / "farm/tracks.csv"), rows_in(scratch / "reco/tracks.csv") / 2);
+  EXPECT_TRUE(contents(scratch / "reco/tracks.csv").starts_with(tracks));
+}
+
+TEST_F(OwnInputs, WhatADeadSourceHadBorrowedIsNotCalledLive) {
+  const Config config = start_in_place();
+  Process& first_source = *std::prev(daemons.end(), 2);
+  // Slice 0 is the window ahead of the first timeslice.
+  Process& worker = start("worker", config, {}, "freeze=1");
+  Process& publisher = publish();
+  wait_until([&] { return is_frozen(worker.pid()); });
+  first_source.signal(SIGKILL);
+  first_source.wait();
+  worker.signal(SIGCONT);
+  start("source", config, {"--id", "0"});
+  drain(config, publisher, 2);
+  const std::string ledger = contents(scratch / "farm/ledger.csv");
+  EXPECT_THAT(ledger, testing::ContainsRegex("\n1,incomplete,0,204800,0,0,source_missing"));
+  EXPECT_THAT(ledger, testing::Not(HasSubstr("\n1,done,")));
 }
 
 TEST_F(OwnInputs, ListedLinksMayComeInAnyOrderAndUnlistedOnesAreNotPassedOver) {
