@@ -2,14 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <memory>
-
-#include "io/files/output_file.hpp"
+#include "io/files/file_error.hpp"
 #include "io/flesnet/inputs.hpp"
 #include "io/setup/settings_file.hpp"
 #include "io/setup/setup_file.hpp"
-#include "io/setup/setup_writer.hpp"
 #include "proto/checksums.hpp"
 #include "services/config/config.hpp"
 #include "services/launcher/child.hpp"
@@ -21,27 +17,11 @@ namespace {
 
 std::string name_of_open(const Descriptor& file) { return fmt::format("/proc/self/fd/{}", file.number()); }
 
-/// Its text names the field map, so both go through a folder.
 Setup recorded_setup(const proto::Provenance& message) {
   const io::Provenance provenance = decode(message);
-  std::string name = std::filesystem::temp_directory_path() / "fles-setup-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) throw io::FileError::from_errno(name, "create");
-  const std::filesystem::path folder = name;
-  const std::shared_ptr<void> removal(nullptr, [&](void* /*nothing*/) {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-  });
-  io::OutputFile text(folder / io::result_file::kSetup);
-  text.write(provenance.setup);
-  text.publish();
-  if (!provenance.field.values.empty()) {
-    io::FieldWriter field(folder / io::result_file::kField, provenance.field);
-    field.sync();
-    field.publish();
-  } else if (!message.setup_file().empty()) {
+  if (provenance.field.values.empty() && !message.setup_file().empty())
     throw io::FileError(message.setup_file(), "the run's field map is no longer there; name its setup with --setup");
-  }
-  return io::read_setup(text.path());
+  return io::parse_setup(provenance.setup, "the run's setup", provenance.field);
 }
 
 Menu menu_of_run(const proto::Legend& legend, const std::filesystem::path& named) {
