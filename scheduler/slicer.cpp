@@ -86,7 +86,12 @@ std::int64_t Slicer::first_free_ns() const {
 void Slicer::add_loss(Loss loss) {
   if (loss.effect == Loss::Effect::kMissing) {
     loss.time = {grid_.start_from(loss.time.begin_ns), grid_.start_from(loss.time.end_ns)};
-    if (loss.time.begin_ns == loss.time.end_ns) return;
+    // A loss may come in pieces, of which the first has the amount but need not hold the start of a window.
+    if (carried_.first == loss.time.begin_ns) loss.amount += std::exchange(carried_.second, 0);
+    if (loss.time.begin_ns == loss.time.end_ns) {
+      if (loss.amount > 0) carried_ = {loss.time.begin_ns, loss.amount};
+      return;
+    }
   }
   losses_.emplace(loss.time.begin_ns, std::move(loss));
 }

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "scheduler/announcement.hpp"
@@ -104,7 +105,8 @@ class Slicer {
   SkippedTime skipped_;
   std::set<std::int64_t> borders_, timeslice_starts_;  ///< As windows.
   RangeSet gaps_;
-  std::multimap<std::int64_t, Loss> losses_;  ///< By their start. The growing slice has the earlier ones.
+  std::multimap<std::int64_t, Loss> losses_;          ///< By their start. The growing slice has the earlier ones.
+  std::pair<std::int64_t, std::uint64_t> carried_{};  ///< An amount for the missing time that begins then.
   std::set<std::int64_t> marked_windows_;
   bool has_marks_ = false;
   std::optional<std::uint64_t> hits_so_far_ = 0;  ///< Unknown once a settled stretch has been passed.

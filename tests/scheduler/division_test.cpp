@@ -128,6 +128,22 @@ TEST(Divisions, BuildNodesMakeOneRunWhoseTimeIsLiveWhereItsHaloHasCome) {
   }
 }
 
+TEST(Divisions, TheEstimateOfWhatIsMissingIsBookedWhereverThatBegins) {
+  for (const Division division : {Division::kOneInput, Division::kLinks}) {
+    for (std::int64_t begin_ns = 90; begin_ns < 110; ++begin_ns) {
+      Slicer slicer({.grid = {10, 4}, .division = division, .links = {{0}}});
+      const Loss loss{{begin_ns, 200}, Effect::kMissing, "timeslices_missing", kNoLink, 77};
+      slicer.announce(0, {-kMaxTimeNs, begin_ns + 1, {{0, 1, 9}}, {}, {loss.within({0, begin_ns + 1}).value()}});
+      slicer.announce(0, {begin_ns + 1, kEndOfTime, {{20, 1}}, {}, {loss.within({begin_ns + 1, 200}).value()}});
+      std::uint64_t amount = 0;
+      while (const std::optional<Slice> slice = slicer.cut(1)) {
+        for (const Loss& booked : slice->losses) amount += booked.amount;
+      }
+      EXPECT_EQ(amount, 77U) << begin_ns;
+    }
+  }
+}
+
 TEST(Divisions, TheTimeslicesOfABuildNodeThatIsGoneAreLostAndNoOthers) {
   Slicer slicer({.grid = {10, 0}, .sources = 2, .division = Division::kTimeslices});
   slicer.excuse({1});
