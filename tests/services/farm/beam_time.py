@@ -188,6 +188,9 @@ class Service:
                 publisher.kill()
                 publisher.wait()
             time.sleep(2)
+            # The last kill may have been the scheduler's.
+            while self.state() == "waiting":
+                runs.require(time.monotonic() < deadline, f"run {number} does not go on")
             self.ask("ctl", "drain")
         while self.state() != "idle":
             runs.require(time.monotonic() < deadline, f"run {number} does not end")
