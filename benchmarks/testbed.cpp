@@ -9,6 +9,7 @@
 #include "io/setup/setup_writer.hpp"
 #include "io/slices/slice_file.hpp"
 #include "services/runtime/signals.hpp"
+#include "services/service/run_files.hpp"
 
 namespace fles::bench {
 namespace {
@@ -20,10 +21,7 @@ std::filesystem::path make_folder() {
 }
 
 std::filesystem::path write_file(const std::filesystem::path& path, const std::string& text) {
-  io::OutputFile file(path);
-  file.write(text);
-  file.sync();
-  file.publish();
+  farm::write_whole(path, text);
   return path;
 }
 
