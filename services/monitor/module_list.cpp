@@ -31,4 +31,16 @@ proto::Status::Modules list_modules(const Setup& setup) {
   return list;
 }
 
+void mask_unread_modules(const Mapping& mapping, proto::Status::Modules& list) {
+  std::set<std::uint32_t> read;
+  for (const auto& [eq_id, asics] : mapping.equipment) {
+    for (const std::optional<Asic>& asic : asics) {
+      if (asic && !asic->masked.all()) read.insert(asic->address);
+    }
+  }
+  for (int module = 0; module < list.addresses_size(); ++module) {
+    if (!read.contains(list.addresses(module))) list.set_masked(module, true);
+  }
+}
+
 }  // namespace fles::farm

@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "io/flesnet/mapping.hpp"
 #include "proto/bytes.hpp"
 #include "services/runtime/log.hpp"
 #include "services/runtime/run_failed.hpp"
@@ -101,6 +102,8 @@ class Scheduler {
       return try_to_start();
     }
     scheduler::Ledger ledger = configuration_.open(*run, roster_);
+    if (const std::string& text = configuration_.opening().mapping(); !text.empty())
+      board_.mapping(io::flesnet::parse_mapping(text, "the run's mapping"));
     outbox_.set_run(*run);
     log::set_run(*run, config_.farm.service);
     const std::uint64_t settled = ledger.tally().slices();

@@ -10,6 +10,7 @@
 #include "reco/menu.hpp"
 #include "scheduler/policy.hpp"
 #include "services/monitor/link_board.hpp"
+#include "services/monitor/module_list.hpp"
 #include "services/scheduler/roster.hpp"
 
 namespace fles::farm {
@@ -19,6 +20,9 @@ namespace fles::farm {
 class StatusBoard {
  public:
   StatusBoard(const Setup& setup, const Menu& menu);
+
+  /// For a run of raw words.
+  void mapping(const Mapping& mapping) { mask_unread_modules(mapping, *names_.mutable_modules()); }
 
   /// A store's latest Totals.
   void totals(std::uint32_t store, const std::string& summary) { summaries_[store] = summary; }

@@ -176,6 +176,15 @@ TEST_F(Sampling, GathersSmallSlicesAndLeavesOutTheirHalos) {
   EXPECT_THAT(watch.sample(slice).digis(), IsEmpty());
 }
 
+TEST_F(Sampling, DoesNotJudgeTheModulesThatTheMappingDoesNotRead) {
+  Mapping mapping;
+  for (int link = 0; link < 2; ++link) mapping.equipment[7].at(link) = Asic{.address = modules_.addresses(link)};
+  mapping.equipment[7].at(0).value().masked.set(3);
+  mapping.equipment[7].at(1).value().masked.set();
+  mask_unread_modules(mapping, modules_);
+  for (int module = 0; module < modules_.masked_size(); ++module) EXPECT_EQ(modules_.masked(module), module != 0);
+}
+
 TEST_F(Sampling, NamesItsModulesAlikeWhateverIsMasked) {
   setup_.stations.back().masked = true;
   setup_.modules[0].masked_channels.resize(kModuleChannels);
