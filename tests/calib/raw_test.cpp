@@ -36,10 +36,10 @@ class Strips : public Commands {
 };
 
 TEST_F(Strips, OneAlignmentOfRawDataGivesAPerfectDetectorsPhysics) {
-  simulate({"--format", "csv,tsa", "--embed", "lambda:1"});
+  simulate({"--format", "csv,tsa", "--embed", "lambda:1,k0s:2"});
   fles({"reco", set / "digis.tsa", "--setup", set / "setup.toml", "--out", out});
   const nlohmann::json perfect = json_of({"qa", set, out, "--json", "--no-html"});
-  simulate({"--format", "csv,tsa", "--embed", "lambda:1", "--misalignment", "0.01", "--rotation", "0.001",
+  simulate({"--format", "csv,tsa", "--embed", "lambda:1,k0s:2", "--misalignment", "0.01", "--rotation", "0.001",
             "--clock-offsets-ns", "10", "--walk-ns", "15", "--uncalibrated"});
   const std::string before = fles({"reco", set / "digis.tsa", "--setup", set / "setup.toml", "--out", out});
   EXPECT_THAT(before, testing::AllOf(HasSubstr("Alignment: "), HasSubstr("the sensors of station"),
