@@ -71,7 +71,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   // CUDA has eight queues by default, and streams that share one wait for each other.
-  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "16", 0);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
+  ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);  // NOLINT(concurrency-mt-unsafe): there is no other thread yet.
   try {
     return run(argc, argv);
   } catch (const fles::farm::RunFailed& failure) {

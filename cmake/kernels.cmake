@@ -44,9 +44,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(FLES_INSTRUCTION_SETS "sse2;avx2;avx512" CACHE STRING "The SIMD code to build; fewer build faster")
 endif()
 fles_add_simd(sse2 sse2)
-fles_add_simd(avx2 avx2 -mavx2 -mbmi -mbmi2 "$<$<CXX_COMPILER_ID:GNU>:-mmove-max=256$<SEMICOLON>-mstore-max=256>")
+fles_add_simd(avx2 avx2 -mavx2 -mfma -mbmi -mbmi2 "$<$<CXX_COMPILER_ID:GNU>:-mmove-max=256$<SEMICOLON>-mstore-max=256>")
 # GCC 12 warns about the placeholder values in its own AVX-512 headers.
-fles_add_simd(avx512 avx512dq -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl -mbmi -mbmi2
+fles_add_simd(avx512 avx512dq -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl -mfma -mbmi -mbmi2
   "$<$<CXX_COMPILER_ID:GNU>:-mmove-max=512$<SEMICOLON>-mstore-max=512>" -Wno-uninitialized -Wno-maybe-uninitialized)
 
 if(FLES_WITH_CUDA)

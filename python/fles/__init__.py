@@ -61,4 +61,4 @@ __all__ = [
 __version__ = version
 
 # CUDA has eight queues by default, and streams that share one wait for each other.
-os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "16")
+os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")

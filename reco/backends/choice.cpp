@@ -10,7 +10,7 @@ namespace {
 
 /// Small windows share a batch, to fill the lanes; large ones go alone, to stay in the cache.
 constexpr std::size_t kCpuBatchHits = 1 << 13;
-/// What a stream takes for each hit of a batch, with some room to spare.
+/// What a stream takes for each hit of a batch, with its lists at their longest.
 constexpr std::size_t kGpuBytesPerHit = 2560;
 
 CpuCode simd_code(const std::string& instruction_set) {
@@ -26,7 +26,8 @@ CpuCode simd_code(const std::string& instruction_set) {
 void add_gpu_slots(BackendChoice& choice, const std::vector<Gpu>& gpus, GpuLoad load) {
   // A small GPU gets smaller batches at first, and then fewer streams.
   constexpr std::size_t kLeastBatchHits = 1 << 19;
-  const int streams = std::clamp(choice.threads / static_cast<int>(gpus.size()), 1, load.streams);
+  const int streams = std::clamp(
+      static_cast<int>(load.streams_per_thread * choice.threads) / static_cast<int>(gpus.size()), 1, load.streams);
   for (int stream = 0; stream < streams; ++stream) {
     for (const Gpu& gpu : gpus) {
       const std::size_t room = std::min(gpu.free_bytes / kGpuBytesPerHit, load.hits_at_once);

@@ -25,29 +25,53 @@ struct HitLimits {
 
   [[nodiscard]] static HitLimits of(const Setup& setup, std::size_t station);
 
-  [[nodiscard]] FLES_INLINE static bool is_coordinate(float value) { return std::abs(value) <= kLargestCoordinate; }
-  [[nodiscard]] FLES_INLINE static bool is_error(float value) {
+  // These also take lanes.
+  template <class T>
+  [[nodiscard]] FLES_INLINE static auto is_coordinate(const T& value) {
+    return abs(value) <= kLargestCoordinate;
+  }
+  template <class T>
+  [[nodiscard]] FLES_INLINE static auto is_error(const T& value) {
     return value >= kSmallestError && value <= kLargestError;
   }
-  [[nodiscard]] FLES_INLINE static bool is_covariance(float dxy, float dx, float dy) { return std::abs(dxy) < dx * dy; }
+  template <class T>
+  [[nodiscard]] FLES_INLINE static auto is_covariance(const T& dxy, const T& dx, const T& dy) {
+    return abs(dxy) < dx * dy;
+  }
+  template <class T>
+  [[nodiscard]] FLES_INLINE static auto is_fraction(const T& value) {
+    return value >= 0.0F && value < 1.0F;
+  }
+
+  [[nodiscard]] FLES_INLINE static bool is_whole_time(std::int64_t ns) { return ns > -kMaxTimeNs && ns < kMaxTimeNs; }
   [[nodiscard]] FLES_INLINE static bool is_time(Time time) {
-    return time.ns > -kMaxTimeNs && time.ns < kMaxTimeNs && time.fraction >= 0 && time.fraction < 1;
+    return is_whole_time(time.ns) && is_fraction(time.fraction);
   }
   [[nodiscard]] FLES_INLINE static bool is_deposit(float value) { return value >= 0 && value <= kLargestDeposit; }
   [[nodiscard]] FLES_INLINE bool holds_z(float z) const { return z > z_low && z < z_high; }
+  [[nodiscard]] FLES_INLINE bool holds_x_and_y(const Hit& hit) const { return within_reach(*this, hit); }
 
-  /// A coordinate with a huge error is not measured, and may hold any value.
-  [[nodiscard]] FLES_INLINE bool holds_x_and_y(const Hit& hit) const {
-    constexpr float kUnmeasuredShare = 0.05F;
-    return (std::abs(hit.x) < reach[0] || hit.dx > kUnmeasuredShare * reach[0]) &&
-           (std::abs(hit.y) < reach[1] || hit.dy > kUnmeasuredShare * reach[1]);
+  /// The tests of a hit's place and errors, for any types with the members of HitLimits and of Hit.
+  template <class Limits, class Measured>
+  [[nodiscard]] FLES_INLINE static auto accepts_measures(const Limits& limits, const Measured& hit) {
+    return is_coordinate(hit.x) && is_coordinate(hit.y) && within_reach(limits, hit) && hit.z > limits.z_low &&
+           hit.z < limits.z_high && is_error(hit.dx) && is_error(hit.dy) && is_covariance(hit.dxy, hit.dx, hit.dy) &&
+           is_error(hit.dt) && hit.dt <= limits.max_dt;
   }
 
   [[nodiscard]] FLES_INLINE bool accepts(const Hit& hit) const {
-    return is_coordinate(hit.x) && is_coordinate(hit.y) && holds_x_and_y(hit) && holds_z(hit.z) && is_time(hit.time) &&
-           is_error(hit.dx) && is_error(hit.dy) && is_covariance(hit.dxy, hit.dx, hit.dy) && is_error(hit.dt) &&
-           hit.dt <= max_dt && hit.front >= kNoCluster && hit.back >= kNoCluster &&
+    return accepts_measures(*this, hit) && is_time(hit.time) && hit.front >= kNoCluster && hit.back >= kNoCluster &&
            (!has_deposit || is_deposit(hit.deposit));
+  }
+
+ private:
+  /// A coordinate with a huge error is not measured, and may hold any value.
+  template <class Limits, class Measured>
+  [[nodiscard]] FLES_INLINE static auto within_reach(const Limits& limits, const Measured& hit)
+      -> decltype(hit.x < hit.y) {
+    constexpr float kUnmeasuredShare = 0.05F;
+    return (abs(hit.x) < limits.reach[0] || hit.dx > kUnmeasuredShare * limits.reach[0]) &&
+           (abs(hit.y) < limits.reach[1] || hit.dy > kUnmeasuredShare * limits.reach[1]);
   }
 };
 

@@ -68,9 +68,11 @@ struct StationModel {
 
   [[nodiscard]] FLES_INLINE float z() const { return field.z; }
   /// Zero for a deposit that is unknown, or cannot be one.
-  [[nodiscard]] FLES_INLINE float dedx_of(float deposit) const {
+  [[nodiscard]] FLES_INLINE float dedx_of(float deposit) const { return dedx_of(deposit, dedx_per_kev); }
+  template <class T>
+  [[nodiscard]] FLES_INLINE static T dedx_of(const T& deposit, const T& per_kev) {
     constexpr float kLeastKev = 1e-3F, kMostKev = 1e6F;
-    return deposit > kLeastKev && deposit < kMostKev ? deposit * dedx_per_kev : 0;
+    return select(deposit > kLeastKev && deposit < kMostKev, deposit * per_kev, T(0.0F));
   }
 };
 
@@ -131,19 +133,19 @@ class FieldLookup {
   using Real = typename L::Real;
 
   FLES_INLINE FieldLookup(const FieldPlane<Real>& plane, const Vec2<Real>& point)
-      : place_{in_cells(point.x * plane.nodes_per_cm), in_cells(point.y * plane.nodes_per_cm)},
-        node_(L::to_index(L::to_real(L::to_index(place_.y)) * static_cast<float>(kFieldNodes) +
-                          (plane.first_node + place_.x))) {}
+      : place_{in_cells(point.x, plane), in_cells(point.y, plane)},
+        node_(L::to_index(plus_product<Real>(plane.first_node + place_.x, L::to_real(L::to_index(place_.y)),
+                                             static_cast<float>(kFieldNodes)))) {}
 
   [[nodiscard]] FLES_INLINE Vec3<Real> read(const DetectorView& detector) const {
     const FieldNode<Real> node = L::gather(detector.field, node_);
-    const Vec2<Real> across = node.xy_gradient * place_;
-    return node.at_corner + Vec3<Real>{across.x, across.y, dot(node.z_gradient, place_)};
+    const Vec2<Real> across = plus_product(Vec2<Real>{node.at_corner.x, node.at_corner.y}, node.xy_gradient, place_);
+    return {across.x, across.y, plus_dot(node.at_corner.z, node.z_gradient, place_)};
   }
 
  private:
-  FLES_INLINE static Real in_cells(const Real& from_centre) {
-    return clamped<Real>(from_centre + kFieldNodes / 2.0F, 0.0F, kFieldNodes - 0.01F);
+  FLES_INLINE static Real in_cells(const Real& cm, const FieldPlane<Real>& plane) {
+    return clamped<Real>(plus_product<Real>(kFieldNodes / 2.0F, cm, plane.nodes_per_cm), 0.0F, kFieldNodes - 0.01F);
   }
 
   Vec2<Real> place_;

@@ -53,20 +53,6 @@ struct PlacedModule {
 
   [[nodiscard]] FLES_INLINE bool is_pixels() const { return design.columns != 0; }
   [[nodiscard]] FLES_INLINE float width() const { return kStripsPerSide * pitch; }
-
-  [[nodiscard]] FLES_INLINE Vec3<float> in_laboratory(const Vec2<float>& local) const {
-    const Vec2<float> turned = axes * local;
-    return centre + Vec3<float>{turned.x, turned.y, dot(z_axes, local)};
-  }
-
-  /// The hole is cut out of the sensors, so it moves with them.
-  [[nodiscard]] FLES_INLINE bool is_in_hole(const Vec2<float>& local, const Sym2<float>& local_covariance) const {
-    const Vec2<float> place = design_axes * local + design_centre;
-    const Vec2<float> depth{hole_half_size.x - abs(place.x), hole_half_size.y - abs(place.y)};
-    if (!(smaller(depth.x, depth.y) > 0)) return false;
-    const Sym2<float> covariance = transformed(local_covariance, design_axes);
-    return depth.x > HitCuts::kHoleSigmas * sqrt(covariance.xx) && depth.y > HitCuts::kHoleSigmas * sqrt(covariance.yy);
-  }
 };
 
 /// What clustering needs of one side of a strip module, as a record that lanes can gather.

@@ -28,8 +28,10 @@ struct DeviceQueue;
 /// One stage on its items.
 struct Launch {
   Items items;
-  int most_items;  ///< A bound that the host knows, to size the launch.
-  int* stop;       ///< Once this is not zero, stages get no items. A list that overflows sets it.
+  /// A bound that the host knows, to size the launch. If the items have an end and make no list, a guess above zero
+  /// will do.
+  int most_items;
+  int* stop;  ///< Once this is not zero, stages get no items. A list that overflows sets it.
 
   [[nodiscard]] FLES_INLINE int end() const { return items.end == nullptr ? most_items : *items.end; }
 };

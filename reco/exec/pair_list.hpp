@@ -7,6 +7,66 @@
 // finds, and copies that into place.
 namespace fles {
 
+/// Partners are handed on as the bits of a word: bit `i` stands for the row `first + i`.
+inline constexpr int kWordBits = 32;
+
+/// Tests the rows [begin, end) and calls `take(first, bits)` for each word. `test(row)` gives the mask of the pack of
+/// rows from there, which may reach beyond `end`.
+template <class L, class Test, class Take>
+FLES_INLINE void scan_rows(int begin, int end, const Test& test, const Take& take) {
+  if constexpr (L::kWidth == 1) {
+    // By gathering a word, a GPU thread lets its loads overlap, and the threads of a warp part ways less often.
+    for (int first = begin; first < end; first += kWordBits) {
+      const int count = smaller(end - first, kWordBits);
+      unsigned bits = 0;
+      FLES_UNROLL_ON_GPU
+      for (int i = 0; i < count; ++i) bits |= L::bits(test(first + i)) << i;
+      take(first, bits);
+    }
+  } else {
+    // A pack costs less than a mispredicted branch, so one is tested even if there is no row.
+    int first = begin;
+    do {
+      const int count = smaller(end - first, kWordBits);
+      unsigned bits = L::bits(test(first));
+      for (int i = L::kWidth; i < count; i += L::kWidth) bits |= L::bits(test(first + i)) << i;
+      take(first, bits & static_cast<unsigned>((std::uint64_t{1} << count) - 1));
+      first += kWordBits;
+    } while (first < end);
+  }
+}
+
+/// Calls `take(lane, first, bits)` for those of `find(add)`'s calls `add(lane, first, bits)` that have any bit. SIMD
+/// collects them first, because whether a word is empty cannot be predicted.
+template <class L, class Find, class Take>
+FLES_INLINE void take_found(const Find& find, const Take& take) {
+  if constexpr (L::kWidth == 1) {
+    find([&](int lane, int first, unsigned bits) {
+      if (bits != 0) take(lane, first, bits);
+    });
+  } else {
+    struct alignas(16) Found {
+      int lane, first;
+      unsigned bits;
+    };
+    std::array<Found, 4 * L::kWidth> words;
+    Found* end = words.data();
+    const auto flush = [&] {
+      for (const Found* word = words.data(); word != end; ++word) take(word->lane, word->first, word->bits);
+      end = words.data();
+    };
+    find([&](int lane, int first, unsigned bits) {
+      end->lane = lane;
+      end->first = first;
+      end->bits = bits;
+      end += bits != 0 ? 1 : 0;
+      if (end == words.data() + words.size()) [[unlikely]]
+        flush();
+    });
+    flush();
+  }
+}
+
 template <class Out>
 concept NotesPartners = requires(Out out) {
   out.note(0, 0U);
@@ -16,37 +76,34 @@ struct PairColumns {
   int* inner;
   int* outer;  ///< The item.
 
-  /// Pairs the item with `first + i` for each set bit `i`.
-  template <class L, class Out>
-  FLES_INLINE void append(Out& out, int first, unsigned bits, int item) const {
-    if (L::kWidth == 1 && bits == 0) return;
-    if constexpr (NotesPartners<Out>) {
-      out.note(first, bits);
-    } else {
-      out.add(count_bits(bits), [&](int entry) { write<L::kWidth == 1 ? 1 : 2>(entry, first, bits, item); });
+  /// Pairs each item of a pack with what `find` adds for its lane, as for take_found(), in order of lane.
+  template <class L, class Out, class Find>
+  FLES_INLINE void append(Out& out, Pack pack, const Find& find) const {
+    int entry = out.next;
+    std::array<int, L::kWidth> counts{};
+    take_found<L>(find, [&](int lane, int first, unsigned bits) {
+      counts[lane] += count_bits(bits);
+      if constexpr (NotesPartners<Out>) {
+        out.note(first, bits);
+      } else {
+        out.add(count_bits(bits),
+                [&](int place) { write<L::kWidth == 1 ? 1 : 2>(place, first, bits, pack.first + lane); });
+      }
+    });
+    FLES_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane) {
+      out.began(pack.first + lane, entry);
+      entry += counts[lane];
     }
   }
 
-  /// The same for no more bits than lanes.
-  template <class L, class Out>
-  FLES_INLINE void append_pack(Out& out, int first, unsigned bits, int item) const {
-    if constexpr (L::kWidth == 1) {
-      append<L>(out, first, bits, item);
-    } else {
-      out.add(count_bits(bits), [&](int entry) {
-        L::store_set_bits(inner + entry, bits, first);
-        for (int lane = 0; lane < L::kWidth; ++lane) outer[entry + lane] = item;
-      });
-    }
-  }
-
-  /// There are rarely more than two, and for SIMD to write one or two too many is cheaper than a branch.
+  /// There are rarely more than two, and for SIMD to write one too many is cheaper than a branch.
   template <int kAtOnce>
   FLES_INLINE void write(int entry, int first, unsigned bits, int item) const {
     do {
       FLES_UNROLL
       for (int i = 0; i < kAtOnce; ++i, ++entry, bits &= bits - 1) {
-        inner[entry] = first + lowest_bit(bits | 1U << 31);
+        inner[entry] = first + lowest_bit(i == 0 ? bits : bits | 1U << 31);
         outer[entry] = item;
       }
     } while (bits != 0);

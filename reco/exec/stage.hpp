@@ -11,9 +11,12 @@
 //   stage(L{}, pack, out)          the same for a stage that makes a list, and has a member `list`
 //   stage(L{}, group, shared, item)  one item for a group of threads, if the stage has `kGroupThreads`; see group.hpp
 //
+// A stage may name `kMostRegisters`, so that a GPU runs more of its threads at once.
+//
 // A list holds the entries of item 0, then those of item 1, and so on. A CPU appends them; a GPU calls the stage
 // once to count and once more to fill. Either way every list is the same, entry for entry, on all back ends. Such
-// a stage may count something only where `Out::kFirstCall` holds, which is once for each item.
+// a stage may count something only where `Out::kFirstCall` holds, which is once for each item. The second call comes
+// only for the items that have entries.
 namespace fles {
 
 #ifdef __CUDA_ARCH__
@@ -53,6 +56,12 @@ struct Appender {
     if (kWrites && offsets != nullptr) offsets[item] = entry;
   }
 
+  /// The same for a pack, whose items have one entry where `bits` is set and otherwise none.
+  template <class L>
+  FLES_INLINE void begin(Pack pack, unsigned bits) const {
+    if (kWrites && offsets != nullptr) L::store(offsets + pack.first, L::ranks(bits) + next);
+  }
+
   /// Adds `count` entries, which `write(first_entry)` fills. It may write a pack's width if `count` is less.
   template <class Write>
   FLES_INLINE void add(int count, Write&& write) {
@@ -64,6 +73,7 @@ struct Appender {
 FLES_INLINE void prefetch([[maybe_unused]] const void* place) {
 #ifndef __CUDA_ARCH__
   __builtin_prefetch(place);
+  asm volatile("");  // GCC would drop a loop that does nothing else.
 #endif
 }
 
@@ -117,15 +127,14 @@ FLES_INLINE int atomic_replace(int* place, int expected, int value) {
 #endif
 }
 
-/// Writes `value` if the place is `free`. Returns whether it now holds `value`.
-FLES_INLINE bool atomic_claim(std::uint64_t* place, std::uint64_t free, std::uint64_t value) {
+/// Writes `value` if the place holds zero. Returns what it holds now.
+FLES_INLINE int atomic_claim(int* place, int value) {
 #ifdef __CUDA_ARCH__
-  const std::uint64_t old = atomicCAS(reinterpret_cast<unsigned long long*>(place), free, value);
-  return old == free || old == value;
+  const int old = atomicCAS(place, 0, value);
+  return old == 0 ? value : old;
 #else
   // Whether it was free is as good as random, so that must not become a branch.
-  *place ^= (free ^ value) & -static_cast<std::uint64_t>(*place == free);
-  return *place == value;
+  return *place |= value & -static_cast<int>(*place == 0);
 #endif
 }
 
@@ -134,6 +143,37 @@ FLES_INLINE void atomic_max(T* place, std::type_identity_t<T> value) {
 #ifdef __CUDA_ARCH__
   atomicMax(reinterpret_cast<std::conditional_t<sizeof(T) == sizeof(unsigned), unsigned, unsigned long long>*>(place),
             value);
+#else
+  *place = larger(*place, value);
+#endif
+}
+
+// These are for a place that many neighbouring items have in common. One thread of a warp then acts for all.
+
+#ifdef __CUDA_ARCH__
+__device__ inline unsigned threads_with(const void* place) {
+  return __match_any_sync(__activemask(), static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(place)));
+}
+__device__ inline bool is_first_of(unsigned threads) { return lowest_bit(threads) == threadIdx.x % warpSize; }
+#endif
+
+FLES_INLINE void count_together(int* place) {
+#ifdef __CUDA_ARCH__
+  const unsigned threads = threads_with(place);
+  if (is_first_of(threads)) atomicAdd(place, count_bits(threads));
+#else
+  ++*place;
+#endif
+}
+
+/// Neither value may be negative.
+FLES_INLINE void raise_together(float* place, float value) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned threads = threads_with(place);
+  const int most = __reduce_max_sync(threads, __float_as_int(value));
+  if (is_first_of(threads)) atomicMax(reinterpret_cast<int*>(place), most);
+#elif defined(__CUDA_ARCH__)
+  atomicMax(reinterpret_cast<int*>(place), __float_as_int(value));
 #else
   *place = larger(*place, value);
 #endif

@@ -11,8 +11,8 @@
 // of it. This file has the policy with one lane, for plain CPU code and for a CUDA thread. backends/cpu/simd_lanes.hpp
 // has the one with a track in each SIMD lane.
 //
-// All back ends must give the same bits. So the physics uses only + - * / and sqrt, which IEEE 754 defines exactly,
-// and no lane's result may depend on its neighbours.
+// All back ends must give the same bits. So the physics uses only + - * /, sqrt and the fused multiply-add, which
+// IEEE 754 defines exactly, and no lane's result may depend on its neighbours.
 
 #ifdef __CUDACC__
 #define FLES_INLINE __host__ __device__ __forceinline__
@@ -69,6 +69,29 @@ FLES_INLINE T clamped(T value, T low, T high) {
 template <class T>
 FLES_INLINE T square(T value) {
   return value * value;
+}
+
+/// Single precision rounds once, on every back end. Double precision runs on CPUs alone, and rounds twice.
+template <class T>
+struct Fused {
+  FLES_INLINE static T plus(const T& sum, const T& a, const T& b) { return sum + a * b; }
+  FLES_INLINE static T minus(const T& sum, const T& a, const T& b) { return sum - a * b; }
+};
+template <>
+struct Fused<float> {
+  FLES_INLINE static float plus(float sum, float a, float b) { return std::fma(a, b, sum); }
+  FLES_INLINE static float minus(float sum, float a, float b) { return std::fma(-a, b, sum); }
+};
+
+/// sum + a * b
+template <class T>
+FLES_INLINE T plus_product(const T& sum, const std::type_identity_t<T>& a, const std::type_identity_t<T>& b) {
+  return Fused<T>::plus(sum, a, b);
+}
+/// sum - a * b
+template <class T>
+FLES_INLINE T minus_product(const T& sum, const std::type_identity_t<T>& a, const std::type_identity_t<T>& b) {
+  return Fused<T>::minus(sum, a, b);
 }
 
 /// The natural logarithm from square roots alone. It is 1% too large at 50, and 6% at 10,000.
@@ -142,6 +165,12 @@ struct Pack {
   int count;
 };
 
+/// The lower and the upper 32 bits of a number in each lane.
+template <class Index>
+struct Halves {
+  Index low, high;
+};
+
 template <class T>
 struct OneLane {
   using Real = T;
@@ -156,7 +185,19 @@ struct OneLane {
 
   FLES_INLINE static Real load(const float* column) { return *column; }
   FLES_INLINE static void store(float* column, Real value) { *column = static_cast<float>(value); }
+  FLES_INLINE static Index load(const int* column) { return *column; }
+  FLES_INLINE static Index load(const std::uint8_t* column) { return *column; }
+  FLES_INLINE static void store(int* column, Index value) { *column = value; }
+  FLES_INLINE static Halves<Index> load(const std::uint64_t* column) {
+    return {static_cast<int>(*column), static_cast<int>(*column >> 32U)};
+  }
+  FLES_INLINE static void store(std::uint64_t* column, Halves<Index> value) {
+    *column = std::uint64_t{static_cast<std::uint32_t>(value.high)} << 32U | static_cast<std::uint32_t>(value.low);
+  }
   FLES_INLINE static Index gather(const int* column, Index index) { return column[index]; }
+  FLES_INLINE static Index gather(const std::int16_t* column, Index index) { return column[index]; }
+  FLES_INLINE static Index gather(const std::uint8_t* column, Index index) { return column[index]; }
+  FLES_INLINE static Halves<Index> gather(const std::uint64_t* column, Index index) { return load(column + index); }
   FLES_INLINE static Real gather(const float* column, Index index) { return column[index]; }
   /// The record that starts `stride * index` bytes after `first`.
   template <template <class> class Record>
@@ -180,6 +221,21 @@ struct OneLane {
 
   /// Bit `i` is set if the mask holds in lane `i`.
   FLES_INLINE static unsigned bits(Mask mask) { return mask ? 1U : 0U; }
+  /// The same for the lanes that are negative.
+  FLES_INLINE static unsigned sign_bits(Index index) { return index < 0 ? 1U : 0U; }
+  /// For a mask, or a comparison of indices.
+  FLES_INLINE static Index minus_one_if(Mask mask) { return mask ? -1 : 0; }
+  /// Zeros come in from the top.
+  FLES_INLINE static Index shifted_down(Index index, int by) {
+    return static_cast<int>(static_cast<std::uint32_t>(index) >> by);
+  }
+  /// In each lane, how many of the bits below its own are set.
+  FLES_INLINE static Index ranks(unsigned /*bits*/) { return 0; }
+  /// The values of the lanes of `bits`, moved to the first lanes. The others are undefined.
+  template <class Value>
+  FLES_INLINE static Value compressed(Value value, unsigned /*bits*/) {
+    return value;
+  }
   /// Writes `first + i` for each set bit `i` to `out`. It may write kWidth values whatever the bits are.
   FLES_INLINE static void store_set_bits(int* out, unsigned bits, int first) {
     if (bits != 0) *out = first;
@@ -207,6 +263,16 @@ FLES_INLINE int lowest_bit(unsigned bits) {
 template <class Visit>
 FLES_INLINE void for_each_bit(unsigned bits, Visit&& visit) {
   for (; bits != 0; bits &= bits - 1) visit(lowest_bit(bits));
+}
+
+/// The same for the bits of lanes. A GPU then knows the lane, and keeps what it indexes in registers.
+template <class L, class Visit>
+FLES_INLINE void for_each_lane(unsigned lanes, Visit&& visit) {
+  if constexpr (L::kWidth == 1) {
+    if (lanes != 0) visit(0);
+  } else {
+    for_each_bit(lanes, visit);
+  }
 }
 
 /// The bits of the first `count` lanes; `count` may be larger than the width, but not negative.

@@ -116,7 +116,8 @@ BatchResult BatchWorker::run(const SliceInput& slice, TimeRange core) {
   check(given, parts);
   hits_.hits = merged(found, given);
   hits_.ids_in_order = given.count == 0;
-  track(core, !slice.input_events.in_use(), output);
+  track(core, found.count > 0 && given.count == 0 ? hit_chain_.value().sharers() : ClusterSharers{},
+        !slice.input_events.in_use(), output);
   output.tracking_seconds = lap();
   if (identifier_) {
     identify(core, output);
@@ -193,7 +194,7 @@ ResidentHits BatchWorker::merged(const ResidentHits& found, const ResidentHits& 
   return as_resident(columns, count);
 }
 
-void BatchWorker::track(TimeRange core, bool timed, SliceOutput& output) {
+void BatchWorker::track(TimeRange core, ClusterSharers sharers, bool timed, SliceOutput& output) {
   const WindowGrid& grid = plan_.tracking.grid;
   const HitColumns& columns = hits_.hits.columns;
   Counts* const counts = tally_.reset();
@@ -208,7 +209,8 @@ void BatchWorker::track(TimeRange core, bool timed, SliceOutput& output) {
   chain_.clear();
   for (std::span rest(windows); !rest.empty();) {
     const std::size_t size = chain_.batch_size(rest, tracking_hits_);
-    chain_.add({.resident = columns, .timed = timed}, std::exchange(rest, rest.subspan(size)).first(size));
+    chain_.add({.resident = columns, .sharers = sharers, .timed = timed},
+               std::exchange(rest, rest.subspan(size)).first(size));
   }
 
   output.tracks.flagged = chain_.flagged();

@@ -68,7 +68,7 @@ class BatchWorker {
   [[nodiscard]] std::vector<HitsView> sort_out_given_hits(const SliceInput& slice);
   [[nodiscard]] ResidentHits merged(const ResidentHits& found, const ResidentHits& given);
   void check(const ResidentHits& given, std::span<const HitsView> parts);
-  void track(TimeRange core, bool timed, SliceOutput& output);
+  void track(TimeRange core, ClusterSharers sharers, bool timed, SliceOutput& output);
   /// `borders` are in the executor's memory.
   void survey(const Border* borders, SliceOutput& output);
   void identify(TimeRange core, SliceOutput& output);

@@ -60,7 +60,7 @@ struct SliceUnderWay {
 /// needs a stream for each core, and the combinatorial filter would split such batches again.
 GpuLoad gpu_load_for(const PipelinePlan& plan) {
   if (plan.identification || plan.tracking.settings.method == Finder::kCkf) return {};
-  return {.streams = 14, .batch_hits = 2'500'000};
+  return {.streams = 20, .batch_hits = 2'500'000, .hits_at_once = 32'000'000, .streams_per_thread = 1.25};
 }
 
 /// Beside a GPU, a core would only delay the slices that it took a batch of. Identification does need it.
@@ -104,7 +104,7 @@ class Pipeline::Engine {
 
   /// A core finds hits in several windows at once, or else it would spend its time on their halos.
   [[nodiscard]] static std::size_t batch_hits(const ExecutorSlot& slot, bool from_digis) {
-    constexpr std::size_t kFromDigis = 5 << 17;
+    constexpr std::size_t kFromDigis = 3 << 17;
     constexpr std::size_t kFromHits = 1 << 15;
     return std::max(slot.batch_hits, from_digis ? kFromDigis : kFromHits);
   }

@@ -37,6 +37,12 @@ struct CablingView {
   const AdcResponse* responses;
   const std::int16_t* channels;  ///< The module's, or kNone where the mapping masks it.
 
+  /// The walks and the charges of some rows of `responses`.
+  template <class L>
+  [[nodiscard]] FLES_INLINE Halves<typename L::Index> responses_at(const typename L::Index& rows) const {
+    return L::gather(reinterpret_cast<const std::uint64_t*>(responses), rows);
+  }
+
   /// `first_asic` is that of the word's Equipment.
   [[nodiscard]] FLES_INLINE UnpackedWord unpack(Word word, int first_asic) const {
     const CabledAsic asic = asics[first_asic + word.link()];

@@ -19,8 +19,9 @@ struct ListUnpackedDigis {
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
-    input.for_each<L>(pack, wanted, [&](Word word, std::int64_t stated_ns, int first_asic) {
-      const UnpackedWord unpacked = input.cabling.unpack(word, first_asic);
+    const WordPack<L> words = input.load<L>(pack);
+    words.for_each(words.near(wanted), [&](Word word, std::int64_t stated_ns) {
+      const UnpackedWord unpacked = input.cabling.unpack(word, words.equipment.first_asic);
       const std::int64_t ns = stated_ns + unpacked.shift_ns;
       if (unpacked.outcome != UnpackedWord::kDigi || !wanted.contains(ns)) return;
       out.add(1, [&](int entry) { digis[entry] = {ns, unpacked.address, unpacked.channel, unpacked.charge}; });

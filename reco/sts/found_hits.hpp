@@ -2,136 +2,178 @@
 
 #include "reco/data/hit_columns.hpp"
 #include "reco/exec/row_sorter.hpp"
-#include "reco/sts/signals.hpp"
+#include "reco/sts/crossings.hpp"
+#include "reco/sts/pixels.hpp"
 
 // From a point on a sensor to a row of hits.
 
 namespace fles {
 
-template <class T>
-struct alignas(kRecordAlignment<T>) HitPoint {
-  Vec3<T> position;
-  T time_fraction;
-  Sym2<T> covariance;
-  T t_variance;
+/// The hits in order of time.
+struct HitOrder {
+  const std::uint64_t* keys;  ///< See CrossClusters::keys.
+  int count;
+  int* first_of_bin;  ///< Only for the bins of ids that have a hit.
+
+  [[nodiscard]] FLES_INLINE int time_at(int i) const { return static_cast<int>(keys[i] >> 32U); }
+  [[nodiscard]] FLES_INLINE unsigned bin_at(int i) const {
+    return static_cast<unsigned>(time_at(i)) / HitCuts::kIdBinNs;
+  }
+  [[nodiscard]] FLES_INLINE int rank_at(int i) const { return i - first_of_bin[bin_at(i)]; }
 };
 
-/// A hit that has no id yet.
-struct alignas(64) FoundHit {
-  HitPoint<float> point;
-  std::int64_t front, back;
-  float deposit;
-  std::int32_t sensor;
-  std::uint8_t station;
-};
+/// For each hit in order of time.
+struct BoundIdBins {
+  static constexpr bool kInLanes = true;
+  HitOrder order;
 
-/// What a module has measured, in its own coordinates.
-struct LocalHit {
-  Vec2<float> position;
-  Sym2<float> covariance;
-  Time time;
-  float t_variance;
-  std::int64_t front, back;
-  float deposit;
-};
-
-/// A part of the list of hits.
-struct FoundHits {
-  FoundHit* hits;
-  std::uint64_t* keys;  ///< The time from the start of the wanted range, above the row.
-  int first_row;
-
-  template <class Out>
-  FLES_INLINE void add(const SignalContext& context, const PlacedModule& module, const LocalHit& hit, Out& out) const {
-    if (!context.wanted.contains(hit.time.ns) || module.is_in_hole(hit.position, hit.covariance)) return;
-    out.add(1, [&](int entry) {
-      const int row = first_row + entry;
-      hits[row] = {{module.in_laboratory(hit.position), hit.time.fraction, transformed(hit.covariance, module.axes),
-                    hit.t_variance},
-                   hit.front,
-                   hit.back,
-                   hit.deposit,
-                   module.design.sensor,
-                   static_cast<std::uint8_t>(module.design.station)};
-      keys[row] =
-          static_cast<std::uint64_t>(hit.time.ns - context.wanted.begin_ns) << 32U | static_cast<std::uint64_t>(row);
-    });
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    if (pack.first > 0 && order.bin_at(pack.first - 1) == order.bin_at(pack.first + pack.count - 1)) return;
+    for (int i = pack.first; i < pack.first + pack.count; ++i) {
+      if (i == 0 || order.bin_at(i - 1) != order.bin_at(i)) order.first_of_bin[order.bin_at(i)] = i;
+    }
   }
 };
 
-/// For each hit in order of time. Its id is its bin and its rank in that.
-struct StoreHits {
+/// For each hit in order of time: lists it if it is wanted and gets an id, which is its bin and its rank in that.
+struct ListKeptHits {
+  static constexpr int kMostRanks = 1 << HitCuts::kRankBits;
   List list;
   SignalContext context;
-  const std::uint64_t* order;  ///< The sorted FoundHits::keys.
-  const FoundHit* found;
-  WritableHitColumns out;
-  std::int64_t* id_of_found;  ///< May be null.
-  int first_time;             ///< Earlier hits only count for the ranks.
+  HitOrder order;
+  int first_time;  ///< Earlier hits only count for the ranks.
+  int* kept;
 
   template <class L, class Out>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& rows) const {
-    const bool has_room =
-        pack.first + pack.count <= kMostRanks || bin_at(pack.first) != bin_at(larger(pack.first - kMostRanks / 2, 0));
-    if (has_room && time_at(pack.first) >= first_time) [[likely]] {
-      return rows.add(pack.count, [&](int row) { store<L>(pack, row); });
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    unsigned bits = first_lanes<L>(pack.count);
+    if (Out::kFirstCall &&
+        (order.time_at(pack.first) < first_time || order.rank_at(pack.first) + pack.count > kMostRanks)) {
+      for (int lane = 0; lane < pack.count; ++lane) bits &= ~((is_kept(pack.first + lane) ? 0U : 1U) << lane);
     }
-    for (int i = pack.first; i < pack.first + pack.count; ++i) {
-      if (time_at(i) < first_time) continue;
-      if (i < kMostRanks || bin_at(i) != bin_at(i - kMostRanks)) {
-        rows.add(1, [&](int row) { store<OneLane<float>>({i, 1}, row); });
-      } else if (Out::kFirstCall) {
-        context.count(&DigiCounts::hits_dropped, context.wanted.begin_ns + time_at(i));
-        context.mark_crowded(context.wanted.begin_ns + time_at(i));
+    out.add(count_bits(bits), [&](int entry) { L::store_set_bits(kept + entry, bits, pack.first); });
+  }
+
+ private:
+  [[nodiscard]] FLES_INLINE bool is_kept(int i) const {
+    if (order.time_at(i) < first_time) return false;
+    if (order.rank_at(i) < kMostRanks) return true;
+    context.count(&DigiCounts::hits_dropped, context.wanted.begin_ns + order.time_at(i));
+    context.mark_crowded(context.wanted.begin_ns + order.time_at(i));
+    return false;
+  }
+};
+
+/// For each kept hit.
+struct StoreHits {
+  static constexpr bool kInLanes = true;
+  SignalContext context;
+  HitOrder order;
+  const int* kept;
+  const PixelHit* pixel_hits;
+  int first_crossing;  ///< The rows before it are those of pixel hits.
+  const StripCrossing<float>* crossings;
+  StripCluster<float>* clusters;
+  WritableHitColumns out;
+  std::uint64_t* sharers;     ///< See ClusterSharers.
+  std::int64_t* id_of_found;  ///< May be null.
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    const auto found = L::gather(order.keys, load_pack<L>(kept, pack)).low;
+    for (int row = pack.first; row < pack.first + pack.count; ++row) store_id(kept[row], row);
+    if (L::sign_bits(found - first_crossing) == 0) [[likely]] {
+      if constexpr (L::kWidth > 1) prefetch_after<L>({kept[pack.first], L::kWidth});
+      return store_strip_hits<L>(found, pack);
+    }
+    for (int lane = 0; lane < pack.count; ++lane) {
+      if (L::kWidth == 1 || L::lane(found, lane) < first_crossing) {
+        store_pixel_hit(pixel_hits[L::lane(found, lane)], pack.first + lane);
+      } else {
+        store_strip_hits<OneLane<float>>(L::lane(found, lane), {pack.first + lane, 1});
       }
     }
   }
 
  private:
-  static constexpr int kAhead = 32;  ///< Within kSpareEntries.
-  static constexpr int kMostRanks = 1 << HitCuts::kRankBits;
+  /// Crossings and clusters are in order of module, and so far apart for neighbours in time.
+  template <class L>
+  FLES_INLINE void prefetch_after(Pack pack) const {
+    constexpr int kAhead = 16;
+    if (pack.first + 2 * kAhead + L::kWidth > order.count) return;
+    FLES_UNROLL
+    for (int i = 0; i < L::kWidth; ++i) {
+      prefetch(crossings + row_in(order.keys[pack.first + i + 2 * kAhead]));
+      const int row = row_in(order.keys[pack.first + i + kAhead]);
+      if (row < first_crossing) continue;
+      prefetch(clusters + same_bytes<int>(crossings[row].front));
+      prefetch(clusters + same_bytes<int>(crossings[row].back));
+    }
+  }
 
-  [[nodiscard]] FLES_INLINE int time_at(int i) const { return static_cast<int>(order[i] >> 32U); }
-  [[nodiscard]] FLES_INLINE unsigned bin_at(int i) const {
-    return static_cast<unsigned>(time_at(i)) / HitCuts::kIdBinNs;
+  FLES_INLINE void store_id(int i, int row) const {
+    const std::int64_t ns = context.wanted.begin_ns + order.time_at(i);
+    const std::uint64_t id = HitCuts::hit_id(ns, order.rank_at(i));
+    if (id_of_found != nullptr) id_of_found[row_in(order.keys[i])] = static_cast<std::int64_t>(id);
+    out.id[row] = id;
+    out.time_ns[row] = ns;
+  }
+
+  /// The row that stands for a cluster, which is `row` if there is none yet.
+  [[nodiscard]] FLES_INLINE int hit_of(int cluster, int row) const {
+    return atomic_claim(reinterpret_cast<int*>(&clusters[cluster].hit), row + 1) - 1;
+  }
+
+  FLES_INLINE void store_pixel_hit(const PixelHit& found, int row) const {
+    const ModuleFrame<float>& frame = context.frames[found.module];
+    out.front[row] = out.back[row] = kNoCluster;
+    OneLane<float>::store(sharers + row, {row, row});
+    out.station[row] = static_cast<std::uint8_t>(same_bytes<int>(frame.station));
+    store<OneLane<float>>(frame, found.hit, row);
   }
 
   template <class L>
-  FLES_INLINE void store(Pack pack, int row) const {
+  FLES_INLINE void store_strip_hits(const typename L::Index& found, Pack pack) const {
+    const int row = pack.first;
     using Real = typename L::Real;
-
-    typename L::Index sources{};
-    int first_of_bin = gallop_back(0, pack.first, [&](int i) { return bin_at(i) < bin_at(pack.first); });
+    const StripCrossing<Real> crossing = L::gather(crossings, found);
+    const ClusterCross<Real> pair{L::gather(clusters, as_index<L>(crossing.front)),
+                                  L::gather(clusters, as_index<L>(crossing.back))};
+    const ModuleFrame<Real> frame =
+        L::gather(context.frames, as_index<L>(pair.front.channel) >> (StripKeys::kStripBits + 1));
+    store<L>(frame,
+             {pair.position(frame, crossing.apart), pair.covariance(frame), crossing.time_fraction,
+              pair.back_share() * pair.back.t_variance, frame.kev_per_count * pair.charge()},
+             row);
     for (int lane = 0; lane < pack.count; ++lane) {
-      const int i = pack.first + lane;
-      first_of_bin = bin_at(i) == bin_at(first_of_bin) ? first_of_bin : i;
-      const FoundHit& hit = found[row_in(order[i])];
-      prefetch(found + row_in(order[i + kAhead]));
-      const std::int64_t ns = context.wanted.begin_ns + time_at(i);
-      const std::uint64_t id = HitCuts::hit_id(ns, i - first_of_bin);
-      L::set_lane(sources, lane, row_in(order[i]));
-      if (id_of_found != nullptr) id_of_found[row_in(order[i])] = static_cast<std::int64_t>(id);
-      out.id[row + lane] = id;
-      out.time_ns[row + lane] = ns;
-      out.front[row + lane] = hit.front;
-      out.back[row + lane] = hit.back;
-      out.station[row + lane] = hit.station;
-      out.sensor[row + lane] = hit.sensor;
-      out.deposit[row + lane] = hit.deposit;
+      const auto at = [&](const Real& field) { return same_bytes<int>(L::lane(field, lane)); };
+      out.front[row + lane] = cluster_id(context, at(pair.front.time), at(pair.front.channel));
+      out.back[row + lane] = cluster_id(context, at(pair.back.time), at(pair.back.channel));
+      OneLane<float>::store(sharers + row + lane,
+                            {hit_of(at(crossing.front), row + lane), hit_of(at(crossing.back), row + lane)});
+      out.station[row + lane] = static_cast<std::uint8_t>(at(frame.station));
     }
-    const HitPoint<Real> point = L::gather(&found->point, sources, sizeof(FoundHit));
-    const Real dx = sqrt(point.covariance.xx);
-    const Real dy = sqrt(point.covariance.yy);
+  }
+
+  template <class L, class Real = typename L::Real>
+  FLES_INLINE void store(const ModuleFrame<Real>& frame, const LocalHit<Real>& hit, int row) const {
+    const Vec3<Real> position = frame.in_laboratory(hit.position);
+    const Sym2<Real> covariance = transformed(hit.covariance, frame.axes);
+    const Real dx = sqrt(covariance.xx);
+    const Real dy = sqrt(covariance.yy);
     // Rounding must not make a long, thin error ellipse a line.
     const Real most_dxy = 0.99999F * dx * dy;
-    L::store(out.x + row, point.position.x);
-    L::store(out.y + row, point.position.y);
-    L::store(out.z + row, point.position.z);
-    L::store(out.time_fraction + row, point.time_fraction);
+    L::store(out.x + row, position.x);
+    L::store(out.y + row, position.y);
+    L::store(out.z + row, position.z);
+    L::store(out.time_fraction + row, hit.time_fraction);
     L::store(out.dx + row, dx);
     L::store(out.dy + row, dy);
-    L::store(out.dxy + row, clamped<Real>(point.covariance.xy, 0.0F - most_dxy, most_dxy));
-    L::store(out.dt + row, sqrt(point.t_variance));
+    L::store(out.dxy + row, clamped<Real>(covariance.xy, 0.0F - most_dxy, most_dxy));
+    L::store(out.dt + row, sqrt(hit.t_variance));
+    L::store(out.deposit + row, hit.deposit);
+    L::store(out.sensor + row, as_index<L>(frame.sensor));
   }
 };
 

@@ -6,7 +6,6 @@
 #include <string>
 
 #include "reco/exec/stage_queue.hpp"
-#include "reco/sts/crossings.hpp"
 
 namespace fles {
 namespace {
@@ -21,6 +20,19 @@ std::vector<ModuleEntry> modules_of_asics(const Sensors& sensors, const Cabling&
     entries.push_back(entry.is_pixels ? ModuleEntry{} : entry);
   }
   return entries;
+}
+
+std::vector<PlainAsic<float>> plain_asics(const Cabling& cabling, const std::vector<ModuleEntry>& entries) {
+  std::vector<PlainAsic<float>> plain;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const CabledAsic& asic = cabling.asics[i];
+    const ModuleEntry& entry = entries[i];
+    const bool is_plain = asic.first_response != kNone && entry.module != kNone && entry.first_mask == entry.end_mask;
+    plain.push_back(same_bytes<PlainAsic<float>>(
+        is_plain ? std::array{2 * entry.module, asic.time_offset_ns, asic.first_response, asic.first_wire}
+                 : std::array{kNone, 0, 0, 0}));
+  }
+  return plain;
 }
 
 }  // namespace
@@ -39,13 +51,20 @@ HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& ca
       tally_(executor),
       fronts_(executor),
       backs_(executor),
-      found_(executor),
+      crossings_(executor),
       found_keys_(executor),
       hits_(executor),
       names_(executor),
       crowded_(executor) {
   context_.window_ns = window_ns;
   const std::vector<ModuleEntry> entries = modules_of_asics(sensors, cabling);
+  const std::vector<PlainAsic<float>> plain = plain_asics(cabling, entries);
+  std::vector<ModuleFrame<float>> frames;
+  std::vector<ModuleBounds<float>> bounds;
+  for (const PlacedModule& module : sensors.modules) {
+    frames.push_back(frame_of(module));
+    bounds.push_back(bounds_of(module));
+  }
   context_.sensors = TableWriter::fill(executor, tables_, [&](TableWriter& tables) {
     SensorsView view = sensors.view();
     view.modules = tables.add(sensors.modules).first;
@@ -53,6 +72,9 @@ HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& ca
     view.entries = tables.add(sensors.entries).first;
     view.masked_channels = tables.add(sensors.masked_channels).first;
     view.first_module = tables.add(sensors.first_module).first;
+    context_.frames = tables.add(frames).first;
+    context_.bounds = tables.add(bounds).first;
+    plain_asics_ = tables.add(plain).first;
     module_of_asic_ = tables.add(entries).first;
     return view;
   });
@@ -63,9 +85,11 @@ ResidentHits HitChain::run(const SliceInput& slice, TimeRange wanted, TimeRange 
   const TimeRange ranked{HitCuts::id_bin_start(wanted.begin_ns), wanted.end_ns};
   input_ = loader_.load(slice, known);
   counts_ = tally_.reset();
-  context_ = {
-      context_.sensors,  known, ranked, counted, bits_for(known.end_ns - known.begin_ns), &counts_->signals, nullptr,
-      context_.window_ns};
+  context_.known = known;
+  context_.wanted = ranked;
+  context_.counted = counted;
+  context_.time_bits = std::max(bits_for(known.end_ns - known.begin_ns), StripKeys::kLeastTimeBits);
+  context_.counts = &counts_->signals;
   if (context_.window_ns > 0) {
     context_.crowded = crowded_.reserve_device(counted_windows());
     executor_.fill(context_.crowded, 0, counted_windows());
@@ -75,13 +99,20 @@ ResidentHits HitChain::run(const SliceInput& slice, TimeRange wanted, TimeRange 
   join_strips();
 
   const int found = find_hits();
-  const std::uint64_t* const order =
-      sorted(found_keys_.data(), found, 32, 32 + bits_for(ranked.end_ns - ranked.begin_ns));
+  const std::int64_t ranked_ns = ranked.end_ns - ranked.begin_ns;
+  const HitOrder order{sorted(found_keys_.data(), found, 32, 32 + bits_for(ranked_ns)), found,
+                       arena_.take<int>(ranked_ns / HitCuts::kIdBinNs + 1)};
   const StageQueue run{executor_, &counts_->stop};
   const WritableHitColumns columns = hits_.reserve(found);
   auto* const ids = name_clusters ? arena_.take<std::int64_t>(found, 0xFF) : nullptr;
   const auto first_time = static_cast<int>(wanted.begin_ns - ranked.begin_ns);
-  run(StoreHits{{nullptr, &counts_->hits, found}, context_, order, found_.data(), columns, ids, first_time}, found);
+  sharers_ = found_keys_.data();  // They are sorted into another array.
+  run(BoundIdBins{order}, found);
+  int* const kept = fronts_.data();  // The pairs are done with.
+  run(ListKeptHits{{nullptr, &counts_->hits, found}, context_, order, first_time, kept}, found);
+  run(StoreHits{context_, order, kept, pixel_hits_, pixel_hit_count_, crossings_.data(), clusters_.records, columns,
+                sharers_, ids},
+      &counts_->hits, found);
   if (name_clusters) {
     std::int64_t* const names = names_.reserve_device(input_.digis.items);
     executor_.fill(names, 0xFF, input_.digis.items * sizeof(std::int64_t));
@@ -126,7 +157,7 @@ int HitChain::list_keys(const Stage& stage, int items) {
   return tally_.fetch().listed;
 }
 
-const std::uint64_t* HitChain::sorted(std::uint64_t* keys, int count, int low_bit, int end_bit) {
+std::uint64_t* HitChain::sorted(std::uint64_t* keys, int count, int low_bit, int end_bit) {
   auto* const result = arena_.take<std::uint64_t>(count);
   StageQueue{executor_, &counts_->stop}(SortKeys{keys, result, low_bit, end_bit}, count);
   return result;
@@ -142,6 +173,7 @@ void HitChain::join_pixels() {
   const int end_bit = PixelKeys::kTimeShift + context_.time_bits + PixelKeys::kStationBits;
   pixels_ = {sorted(keys, count, 0, end_bit), count, take_forest(count)};
   found_of_pixel_ = arena_.take<int>(count + 1);
+  pixel_hits_ = arena_.take<PixelHit>(count);
   const StageQueue run{executor_, &counts_->stop};
   run(SpreadPixels{context_, pixels_}, count);
   run(LinkPixels{context_, pixels_}, count);
@@ -152,26 +184,27 @@ void HitChain::join_strips() {
   const int words = input_.words.items;
   const int digis = input_.digis.items;
   auto* const keys = arena_.take<std::uint64_t>(words + digis);
-  int count =
-      list_keys(UnpackWords{{nullptr, &counts_->listed, words}, context_, input_.words, module_of_asic_, keys}, words);
+  int count = list_keys(
+      UnpackWords{{nullptr, &counts_->listed, words}, context_, input_.words, plain_asics_, module_of_asic_, keys},
+      words);
   count += list_keys(KeyDigis{{nullptr, &counts_->listed, digis}, context_, input_.digis, false, keys + count}, digis);
 
+  constexpr int kMargin = StripSignals::kMargin;
   const int end_bit = StripKeys::kTimeShift + context_.time_bits + side_bits(sensors_);
   strips_ = {sorted(keys, count, StripKeys::kChargeBits, end_bit),
              count,
              take_forest(count),
-             arena_.take<float>(count),
-             arena_.take<float>(count),
-             arena_.take<std::uint16_t>(count),
-             arena_.take<float>(count),
-             arena_.take<std::uint8_t>(count)};
+             arena_.take<int>(kMargin + count) + kMargin,
+             arena_.take<float>(kMargin + count) + kMargin,
+             arena_.take<int>(count),
+             arena_.take<std::uint8_t>(count, 0)};
   // The clusters take over the memory of the unsorted keys.
-  clusters_ = {keys,
+  clusters_ = {arena_.take<StripCluster<float>>(count),
+               keys,
                arena_.take<int>(count),
                arena_.take<float>(count),
                arena_.take<float>(count),
-               arena_.take<float>(count),
-               arena_.take<StripMeasurement<float>>(count)};
+               arena_.take<float>(count)};
   const StageQueue run{executor_, &counts_->stop};
   run(SpreadSignals{context_, strips_}, count);
   run(LinkNearestStrips{context_, strips_}, count);
@@ -187,19 +220,26 @@ int HitChain::find_hits() {
   constexpr int kMostHits = 1 << 27;
   const StageQueue run{executor_, &counts_->stop};
   for (room_ = std::clamp(strips_.count + pixels_.count, room_, kMostHits);; room_ = std::min(2 * room_, kMostHits)) {
-    FoundHits found{found_.reserve(room_), found_keys_.reserve(room_), 0};
+    std::uint64_t* const keys = found_keys_.reserve(room_);
+    pixel_hit_count_ = 0;
     if (pixels_.count > 0) {
-      run(MeasurePixels{{found_of_pixel_, &counts_->hits, room_}, context_, pixels_, found}, pixels_.count);
-      found.first_row = std::min(tally_.fetch().hits, room_);
+      run(MeasurePixels{{found_of_pixel_, &counts_->hits, room_}, context_, pixels_, pixel_hits_, keys}, pixels_.count);
+      pixel_hit_count_ = std::min(tally_.fetch().hits, room_);
     }
     const PairColumns pairs{backs_.reserve(room_), fronts_.reserve(room_)};
     run(
         PairClusters{
             {nullptr, &counts_->pairs, room_}, context_, clusters_, &counts_->clusters, pairs, &counts_->dropped},
         &counts_->clusters, strips_.count);
-    run(CrossClusters{{nullptr, &counts_->hits, room_ - found.first_row}, context_, clusters_, pairs, found},
+    run(CrossClusters{{nullptr, &counts_->hits, room_ - pixel_hit_count_},
+                      context_,
+                      clusters_,
+                      pairs,
+                      crossings_.reserve(room_),
+                      keys,
+                      pixel_hit_count_},
         &counts_->pairs, room_);
-    if (const Counts counts = tally_.fetch(); counts.stop == 0) return found.first_row + counts.hits;
+    if (const Counts counts = tally_.fetch(); counts.stop == 0) return pixel_hit_count_ + counts.hits;
     if (room_ == kMostHits) {
       throw std::invalid_argument("the digis between " + std::to_string(context_.known.begin_ns) + " and " +
                                   std::to_string(context_.known.end_ns) + " ns make more than " +

@@ -4,10 +4,13 @@
 #include <vector>
 
 #include "reco/exec/arena.hpp"
+#include "reco/exec/cluster_sharers.hpp"
 #include "reco/exec/hit_store.hpp"
 #include "reco/exec/transfers.hpp"
+#include "reco/sts/found_hits.hpp"
 #include "reco/sts/input_loader.hpp"
 #include "reco/sts/membership.hpp"
+#include "reco/sts/unpacking.hpp"
 
 namespace fles {
 
@@ -27,6 +30,7 @@ class HitChain {
   [[nodiscard]] const DigiCounts& counts() const { return digi_counts_; }
   /// The cores of the windows in which hits were dropped.
   [[nodiscard]] std::vector<TimeRange> crowded_windows();
+  [[nodiscard]] ClusterSharers sharers() const { return {sharers_, 0}; }
   [[nodiscard]] const LoadedInput& input() const { return input_; }
   void append_hits_to(Hits& hits) { hits_.append_to(hits, hit_count_); }
 
@@ -44,7 +48,7 @@ class HitChain {
   /// Runs a stage that lists keys, and returns their number.
   template <class Stage>
   int list_keys(const Stage& stage, int items);
-  [[nodiscard]] const std::uint64_t* sorted(std::uint64_t* keys, int count, int low_bit, int end_bit);
+  [[nodiscard]] std::uint64_t* sorted(std::uint64_t* keys, int count, int low_bit, int end_bit);
   [[nodiscard]] Forest take_forest(int count);
   [[nodiscard]] std::size_t counted_windows() const;
   void join_pixels();
@@ -54,12 +58,13 @@ class HitChain {
   Executor& executor_;
   const Sensors& sensors_;
   Buffer<std::byte> tables_;
+  const PlainAsic<float>* plain_asics_ = nullptr;
   const ModuleEntry* module_of_asic_ = nullptr;
   InputLoader loader_;
   Arena arena_;
   Tally<Counts> tally_;
   Buffer<int> fronts_, backs_;
-  Buffer<FoundHit> found_;
+  Buffer<StripCrossing<float>> crossings_;
   Buffer<std::uint64_t> found_keys_;
   HitStore hits_;
   Mirror<std::int64_t> names_;
@@ -72,8 +77,11 @@ class HitChain {
   Counts* counts_ = nullptr;
   PixelSignals pixels_{};
   int* found_of_pixel_ = nullptr;
+  PixelHit* pixel_hits_ = nullptr;
+  int pixel_hit_count_ = 0;
   StripSignals strips_{};
   StripClusters clusters_{};
+  std::uint64_t* sharers_ = nullptr;
   int hit_count_ = 0;
   DigiCounts digi_counts_;
 };

@@ -36,40 +36,58 @@ struct Runs {
   [[nodiscard]] FLES_INLINE const Run& at(int item) const { return runs[run_of_tile[item / kTileItems]]; }
 };
 
+/// A pack of words.
+template <class L>
+struct WordPack {
+  typename L::Index bits;
+  typename L::Index ns;  ///< That they state, from the start of their epoch.
+  std::int64_t epoch_ns;
+  Equipment equipment;
+  unsigned with_adc;  ///< Lanes.
+
+  /// The lanes of those that may lie in `range`, with or without their corrections.
+  [[nodiscard]] FLES_INLINE unsigned near(TimeRange range) const {
+    const auto in_epoch = [&](std::int64_t time_ns) {
+      return static_cast<int>(clamped<std::int64_t>(time_ns - epoch_ns, 0, kEpochNs));
+    };
+    return with_adc & L::sign_bits(~(ns - in_epoch(range.begin_ns - equipment.most_shift_ns)) &
+                                   (ns - in_epoch(range.end_ns - equipment.least_shift_ns)));
+  }
+
+  [[nodiscard]] FLES_INLINE unsigned near(const TimeRanges& wanted) const {
+    unsigned lanes = 0;
+    for (int r = wanted.first_after(epoch_ns + equipment.least_shift_ns);
+         r < wanted.ranges.size() && wanted.ranges[r].begin_ns < epoch_ns + equipment.most_shift_ns + kEpochNs; ++r) {
+      lanes |= near(wanted.ranges[r]);
+    }
+    return lanes;
+  }
+
+  /// Calls `visit(word, stated_ns)` for some lanes.
+  template <class Visit>
+  FLES_INLINE void for_each(unsigned lanes, const Visit& visit) const {
+    for_each_lane<L>(lanes, [&](int lane) {
+      visit(Word{static_cast<std::uint32_t>(L::lane(bits, lane))}, epoch_ns + L::lane(ns, lane));
+    });
+  }
+};
+
 struct WordInput : Runs<WordRun> {
   CablingView cabling;
 
-  /// Calls `visit(word, stated_ns, first_asic)` for the words with an ADC value that may lie in `wanted`, with or
-  /// without their corrections.
-  template <class L, class Visit>
-  FLES_INLINE void for_each(Pack pack, const TimeRanges& wanted, const Visit& visit) const {
-    const WordRun run = at(pack.first);
+  template <class L>
+  [[nodiscard]] FLES_INLINE WordPack<L> load(Pack pack) const {
+    const WordRun& run = at(pack.first);
     const int first = pack.first - run.first_item;
-    if (first >= run.count) return;
-    const std::byte* const place = run.words + first * sizeof(Word);
     typename L::Index bits{};  // Spare lanes hold dummy words.
     if (first + L::kWidth <= run.count) {
-      bits = load_unaligned<typename L::Index>(place);
+      bits = load_unaligned<typename L::Index>(run.words + first * sizeof(Word));
     } else {
-      for (int lane = 0; lane < run.count - first; ++lane) {
-        L::set_lane(bits, lane, load_unaligned<int>(place + lane * sizeof(Word)));
+      for (int lane = 0; first + lane < run.count; ++lane) {
+        L::set_lane(bits, lane, load_unaligned<int>(run.words + (first + lane) * sizeof(Word)));
       }
     }
-    const typename L::Index ns = ns_of_tick(tick_of(bits));
-    const typename L::Real t = L::to_real(ns);
-    const std::int64_t earliest = run.time_ns + run.equipment.least_shift_ns;
-    const std::int64_t latest = run.time_ns + run.equipment.most_shift_ns;
-    unsigned lanes = 0;
-    for (int r = wanted.first_after(earliest);
-         r < wanted.ranges.size() && wanted.ranges[r].begin_ns < latest + kEpochNs; ++r) {
-      lanes |= L::bits(t >= static_cast<float>(wanted.ranges[r].begin_ns - latest) &&
-                       t < static_cast<float>(wanted.ranges[r].end_ns - earliest));
-    }
-    lanes &= L::bits(L::to_real(bits) >= 0.0F && L::to_real(adc_of(bits)) > 0.0F);
-    for_each_bit(lanes, [&](int lane) {
-      visit(Word{static_cast<std::uint32_t>(L::lane(bits, lane))}, run.time_ns + L::lane(ns, lane),
-            run.equipment.first_asic);
-    });
+    return {bits, ns_of_tick(tick_of(bits)), run.time_ns, run.equipment, L::sign_bits(~bits & -adc_of(bits))};
   }
 };
 

@@ -34,12 +34,13 @@ struct NameClusters {
     const std::uint64_t least = key >> StripKeys::kChargeBits << StripKeys::kChargeBits;
     const int root =
         strips.forest.root_of(first_row_not(0, strips.count, [&](int i) { return strips.keys[i] < least; }));
-    const ClusterSums sums = ClusterSums::of(context.strip_keys(), strips, context.side_of(key), root);
-    const std::int64_t first_ns = context.known.begin_ns + context.strip_keys().time(strips.keys[root]);
+    using Lane = OneLane<float>;
+    const ClusterSums<Lane> sums(context, strips, root, Lane::gather(strips.keys, root));
+    const std::int64_t first_ns = context.known.begin_ns + sums.first.time;
     // Otherwise a digi beyond the known ones may be part of it.
     const bool is_whole = context.known.contains(first_ns - module.neighbour_ns) &&
                           context.known.contains(first_ns + sums.duration + module.neighbour_ns);
-    return is_whole && !sums.is_hot(context.side_of(key)) ? cluster_id(context, strips.keys[root]) : kNoCluster;
+    return is_whole && sums.minus_one_if_hot() == 0 ? cluster_id(context, sums.first.time, sums.channel()) : kNoCluster;
   }
 };
 

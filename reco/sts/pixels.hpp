@@ -2,7 +2,7 @@
 
 #include "reco/data/time_after.hpp"
 #include "reco/exec/union_find.hpp"
-#include "reco/sts/found_hits.hpp"
+#include "reco/sts/signals.hpp"
 
 // The stages that make a hit of each group of pixels that touch in one frame.
 
@@ -14,9 +14,15 @@ struct PixelSignals {
   int count;
   Forest forest;
 
-  [[nodiscard]] FLES_INLINE const PlacedModule& module_of(const SignalContext& context, int i) const {
-    return context.sensors.modules[context.sensors.first_module[context.pixel_keys().station(keys[i])]];
+  [[nodiscard]] FLES_INLINE int module_of(const SignalContext& context, int i) const {
+    return context.sensors.first_module[context.pixel_keys().station(keys[i])];
   }
+};
+
+/// Before it is sorted.
+struct PixelHit {
+  LocalHit<float> hit;
+  int module;
 };
 
 /// For each signal. One with the key of the one before is a repeat, and is left out.
@@ -40,7 +46,7 @@ struct LinkPixels {
   FLES_INLINE void operator()(int i) const {
     if (signals.forest.parent[i] == kNone) return;
     const std::uint64_t key = signals.keys[i];
-    const std::uint32_t columns = signals.module_of(context, i).design.columns;
+    const std::uint32_t columns = context.sensors.modules[signals.module_of(context, i)].design.columns;
     const std::uint32_t column = PixelKeys::pixel(key) % columns;
     if (column > 0) link(i, key - 1, key - 1);
     if (PixelKeys::pixel(key) >= columns) {
@@ -62,15 +68,25 @@ struct MeasurePixels {
   List list;
   SignalContext context;
   PixelSignals signals;
-  FoundHits found;
+  PixelHit* hits;
+  std::uint64_t* keys;  ///< The time from the start of the wanted range, above the row.
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     for (int i = pack.first; i < pack.first + pack.count; ++i) {
       out.begin(i);
       if (signals.forest.parent[i] != i) continue;
-      const PlacedModule& module = signals.module_of(context, i);
-      found.add(context, module, measure(module, i), out);
+      const int number = signals.module_of(context, i);
+      const PlacedModule& module = context.sensors.modules[number];
+      const Time time = time_after(context.known.begin_ns + context.pixel_keys().time(signals.keys[i]),
+                                   static_cast<double>(module.frame_ns) / 2 - module.time_offset);
+      if (!context.wanted.contains(time.ns)) continue;
+      const LocalHit<float> hit = measure(module, i, time.fraction);
+      if (context.bounds[number].is_in_hole(hit.position, [&] { return hit.covariance; })) continue;
+      out.add(1, [&](int row) {
+        hits[row] = {hit, number};
+        OneLane<float>::store(keys + row, {row, static_cast<int>(time.ns - context.wanted.begin_ns)});
+      });
     }
   }
 
@@ -84,7 +100,7 @@ struct MeasurePixels {
     return span == 1 ? kEvenError : kOddError * static_cast<float>(larger(span, 2U) - 1);
   }
 
-  [[nodiscard]] FLES_INLINE LocalHit measure(const PlacedModule& module, int root) const {
+  [[nodiscard]] FLES_INLINE LocalHit<float> measure(const PlacedModule& module, int root, float time_fraction) const {
     int pixels = 0;
     Vec2<double> sum{};  // Of whole numbers, so it is exact in any order.
     Vec2<std::uint32_t> low{~0U, ~0U};
@@ -102,11 +118,8 @@ struct MeasurePixels {
     return {.position = converted<float>(mean * module.exact_pitch - corner),
             .covariance = {square(module.pitch * error_in_pitches(pixels, high.x - low.x)), 0,
                            square(module.pitch * error_in_pitches(pixels, high.y - low.y))},
-            .time = time_after(context.known.begin_ns + context.pixel_keys().time(signals.keys[root]),
-                               frame / 2 - module.time_offset),
+            .time_fraction = time_fraction,
             .t_variance = static_cast<float>(frame * frame / 12),
-            .front = kNoCluster,
-            .back = kNoCluster,
             .deposit = 0};
   }
 };

@@ -2,10 +2,11 @@
 
 #include <array>
 
-#include "reco/detector/sensors.hpp"
+#include "reco/math/packs.hpp"
 #include "reco/sts/input.hpp"
+#include "reco/sts/module_frames.hpp"
 
-// The first stages of hit finding. A signal is a digi of a live channel, packed into one key. Sorting the keys puts
+// A signal is a digi of a live channel, packed into one key. Sorting the keys puts
 // each sensor side's signals together and in order of time.
 
 namespace fles {
@@ -15,7 +16,8 @@ struct StripKeys {
   static constexpr int kChargeBits = 16;
   static constexpr int kStripBits = 10;
   static constexpr int kTimeShift = kChargeBits + kStripBits;
-  static constexpr int kStampMask = (1 << 30) - 1;
+  static constexpr int kMostCharge = (1 << kChargeBits) - 1;
+  static constexpr int kLeastTimeBits = 32 - kTimeShift;  ///< So the side lies in the upper half.
 
   int time_bits;
 
@@ -36,13 +38,28 @@ struct StripKeys {
   [[nodiscard]] FLES_INLINE static int strip(std::uint64_t key) {
     return static_cast<int>(key >> kChargeBits & (kStripsPerSide - 1));
   }
-  /// The side and the time in 30 bits, for a first comparison in lanes.
-  [[nodiscard]] FLES_INLINE static int stamp(std::uint64_t key) {
-    return static_cast<int>(key >> kTimeShift & kStampMask);
-  }
-  [[nodiscard]] FLES_INLINE static int charge(std::uint64_t key) { return static_cast<int>(key & 0xFFFF); }
+  [[nodiscard]] FLES_INLINE static int charge(std::uint64_t key) { return static_cast<int>(key & kMostCharge); }
   [[nodiscard]] FLES_INLINE static bool same_but_for_charge(std::uint64_t a, std::uint64_t b) {
     return (a ^ b) >> kChargeBits == 0;
+  }
+
+  /// The same fields in lanes.
+  template <class Index>
+  struct Fields {
+    Index side, time, strip, charge;
+  };
+
+  template <class L, class Index>
+  [[nodiscard]] FLES_INLINE Fields<Index> fields(const Halves<Index>& key) const {
+    return {L::shifted_down(key.high, time_bits - kLeastTimeBits),
+            (key.high << kLeastTimeBits | L::shifted_down(key.low, kTimeShift)) & last_time(),
+            key.low >> kChargeBits & static_cast<int>(kStripsPerSide - 1), key.low & kMostCharge};
+  }
+
+  template <class Index>
+  [[nodiscard]] FLES_INLINE Halves<Index> halves(const Fields<Index>& fields) const {
+    return {fields.time << kTimeShift | fields.strip << kChargeBits | fields.charge,
+            fields.side << (time_bits - kLeastTimeBits) | fields.time >> kLeastTimeBits};
   }
 };
 
@@ -74,6 +91,8 @@ struct SignalCounts {
 /// What all stages of hit finding know of their batch.
 struct SignalContext {
   SensorsView sensors;
+  const ModuleFrame<float>* frames;  ///< By module.
+  const ModuleBounds<float>* bounds;
   TimeRange known;    ///< Of the digis. The times in keys count from its start.
   TimeRange wanted;   ///< Of the hits. It starts with a bin of their ids.
   TimeRange counted;  ///< Of the counts.
@@ -87,17 +106,6 @@ struct SignalContext {
 
   [[nodiscard]] FLES_INLINE const StripSide<float>& side_of(std::uint64_t key) const {
     return sensors.sides[strip_keys().side(key)];
-  }
-
-  template <class L>
-  [[nodiscard]] FLES_INLINE StripSide<typename L::Real> sides_of(const std::uint64_t* keys,
-                                                                 const typename L::Index& rows) const {
-    const int shift = StripKeys::kTimeShift + time_bits;
-    typename L::Index sides{};
-    FLES_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane)
-      L::set_lane(sides, lane, static_cast<int>(keys[L::lane(rows, lane)] >> shift));
-    return L::gather(sensors.sides, sides);
   }
 
   FLES_INLINE void count(std::uint64_t DigiCounts::*counter, std::int64_t ns) const {
@@ -116,6 +124,20 @@ struct SignalContext {
                            digi.channel % kStripsPerSide, digi.charge);
   }
 
+  FLES_INLINE void leave_uncounted(int item, int signals) const {
+    atomic_count(&counts->signals_not_counted[item % counts->signals_not_counted.size()], signals);
+  }
+
+  /// The lanes whose time, counted as in keys, lies in `range`.
+  template <class L>
+  [[nodiscard]] FLES_INLINE unsigned lanes_within(TimeRange range, const typename L::Index& t) const {
+    const auto as_in_keys = [&](std::int64_t ns) {
+      constexpr std::int64_t kBeyondAll = 1 << 29;
+      return static_cast<int>(clamped(ns, known.begin_ns - kBeyondAll, known.begin_ns + kBeyondAll) - known.begin_ns);
+    };
+    return L::sign_bits(~(t - as_in_keys(range.begin_ns)) & (t - as_in_keys(range.end_ns)));
+  }
+
   /// Lists the digi's key, or else counts why it has none.
   template <class Out>
   FLES_INLINE void add(int item, const Digi& digi, const ModuleEntry& entry, std::uint64_t* keys, Out& out) const {
@@ -126,52 +148,8 @@ struct SignalContext {
       count(unknown ? &DigiCounts::unknown : &DigiCounts::masked, digi.time_ns);
       return;
     }
-    if (Out::kFirstCall && !counted.contains(digi.time_ns)) {
-      atomic_count(&counts->signals_not_counted[item % counts->signals_not_counted.size()]);
-    }
+    if (Out::kFirstCall && !counted.contains(digi.time_ns)) leave_uncounted(item, 1);
     out.add(1, [&](int place) { keys[place] = key_of(digi, entry); });
-  }
-};
-
-/// For each raw word.
-struct UnpackWords {
-  List list;
-  SignalContext context;
-  WordInput input;
-  const ModuleEntry* module_of_asic;
-  std::uint64_t* keys;
-
-  template <class L, class Out>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
-    input.for_each<L>(pack, {{&context.known, 1}}, [&](Word word, std::int64_t stated_ns, int first_asic) {
-      const UnpackedWord unpacked = input.cabling.unpack(word, first_asic);
-      if (unpacked.outcome != UnpackedWord::kDigi) [[unlikely]] {
-        const bool unconnected = unpacked.outcome == UnpackedWord::kUnconnected;
-        if (Out::kFirstCall) context.count(unconnected ? &DigiCounts::unconnected : &DigiCounts::suppressed, stated_ns);
-        return;
-      }
-      const Digi digi{stated_ns + unpacked.shift_ns, unpacked.address, unpacked.channel, unpacked.charge};
-      if (!context.known.contains(digi.time_ns)) return;
-      if (Out::kFirstCall && word.missed_event()) context.count(&DigiCounts::after_missed_event, digi.time_ns);
-      context.add(pack.first, digi, module_of_asic[first_asic + word.link()], keys, out);
-    });
-  }
-};
-
-/// For each digi: takes those of pixels, or all the others.
-struct KeyDigis {
-  List list;
-  SignalContext context;
-  DigiInput input;
-  bool of_pixels;
-  std::uint64_t* keys;
-
-  template <class L, class Out>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
-    input.for_each(pack, [&](int item, const Digi& digi) {
-      const ModuleEntry& entry = context.sensors.find(digi.address);
-      if (entry.is_pixels == of_pixels) context.add(item, digi, entry, keys, out);
-    });
   }
 };
 

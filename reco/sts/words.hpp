@@ -55,6 +55,16 @@ template <class Bits>
   return bits >> 10 & 31;
 }
 
+template <class Bits>
+[[nodiscard]] FLES_INLINE constexpr Bits link_of(const Bits& bits) {
+  return bits >> 22 & 63;
+}
+
+template <class Bits>
+[[nodiscard]] FLES_INLINE constexpr Bits channel_of(const Bits& bits) {
+  return bits >> 15 & 127;
+}
+
 struct Word {
   /// The top three bits of all words but hits. Despite the names, kTsMsb and not kEpoch sets the epoch.
   enum Kind : std::uint32_t { kTsMsb = 4, kEpoch = 5, kStatus = 6, kEndOrEmpty = 7 };
@@ -74,8 +84,8 @@ struct Word {
   [[nodiscard]] constexpr bool ends_with_error() const { return is(kEndOrEmpty) && field(28, 1) == 0 && field(0, 1); }
 
   [[nodiscard]] constexpr std::uint32_t epoch() const { return field(0, 29); }
-  [[nodiscard]] constexpr std::uint32_t link() const { return field(22, 6); }
-  [[nodiscard]] constexpr std::uint32_t channel() const { return field(15, 7); }
+  [[nodiscard]] constexpr std::uint32_t link() const { return link_of(bits); }
+  [[nodiscard]] constexpr std::uint32_t channel() const { return channel_of(bits); }
   [[nodiscard]] constexpr std::uint32_t adc() const { return adc_of(bits); }
   [[nodiscard]] constexpr std::uint32_t tick() const { return tick_of(bits); }
   [[nodiscard]] constexpr bool missed_event() const { return field(0, 1) != 0; }

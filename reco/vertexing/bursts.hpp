@@ -88,22 +88,52 @@ struct FindBursts {
     KeyedRow* const latest = earliest == own ? spare : own;
     group.for_each(rows.size(), [&](int i) {
       const int row = arrays.order[rows.begin + i] = earliest[i].row;
-      if (row != kNone) latest[i].key = arrays.starts[row].t + kBurstSigmas * arrays.starts[row].error;
+      latest[i].key = row == kNone ? earliest[i].key : arrays.starts[row].t + kBurstSigmas * arrays.starts[row].error;
     });
+    mark_starts(group, rows.size(), earliest, latest);
     group.once([&] { list_bursts(window, rows, earliest, latest); });
   }
 
  private:
+  static constexpr int kChunk = 32;
+
+  /// Bit `k` of the `row` of a chunk's first entry of `latest` gets set if its `k`th track starts after all earlier
+  /// ones.
+  template <class G>
+  FLES_INLINE static void mark_starts(G group, int count, const KeyedRow* earliest, KeyedRow* latest) {
+    const int chunks = (count + kChunk - 1) / kChunk;
+    const auto last_of = [&](int chunk) { return smaller((chunk + 1) * kChunk, count) - 1; };
+    group.for_each(chunks, [&](int chunk) {
+      for (int i = chunk * kChunk; i < last_of(chunk); ++i)
+        latest[i + 1].key = larger(latest[i + 1].key, latest[i].key);
+    });
+    group.once([&] {
+      double until = latest[last_of(0)].key;
+      for (int chunk = 1; chunk < chunks; ++chunk)
+        latest[last_of(chunk)].key = until = larger(latest[last_of(chunk)].key, until);
+    });
+    group.for_each(chunks, [&](int chunk) {
+      const int first = chunk * kChunk;
+      unsigned starts = 0;
+      for (int i = larger(first, 1); i <= last_of(chunk); ++i) {
+        const double until = larger(latest[i - 1].key, latest[larger(first - 1, 0)].key);
+        starts |= (earliest[i].key > until ? 1U : 0U) << (i - first);
+      }
+      latest[first].row = static_cast<int>(starts);
+    });
+  }
+
   FLES_INLINE void list_bursts(int window, RowRange rows, const KeyedRow* earliest, const KeyedRow* latest) const {
     int count = 0;
-    for (int begin = 0, end = 0; begin < rows.size() && earliest[begin].row != kNone; begin = end) {
-      for (double until = latest[end++].key; end < rows.size() && earliest[end].key <= until; ++end) {
-        until = larger(latest[end].key, until);
-      }
-      if (end - begin >= least_tracks) {
+    int begin = 0;
+    const auto end_at = [&](int end) {
+      if (end - begin >= least_tracks && earliest[begin].row != kNone)
         arrays.bursts[rows.begin + count++] = {{rows.begin + begin, rows.begin + end}, window, 0, false};
-      }
-    }
+      begin = end;
+    };
+    for (int first = 0; first < rows.size(); first += kChunk)
+      for_each_bit(static_cast<unsigned>(latest[first].row), [&](int k) { end_at(first + k); });
+    end_at(rows.size());
     arrays.windows[window].bursts = count;
     int* const listed = burst_rows + atomic_add(burst_count, count);
     for (int burst = 0; burst < count; ++burst) listed[burst] = rows.begin + burst;

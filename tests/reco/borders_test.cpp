@@ -49,6 +49,16 @@ std::int64_t slow_border(const Times& times, const WindowGrid& grid, std::int64_
   return border;
 }
 
+/// As many as a GPU takes.
+struct ThreadsInTurn {
+  static constexpr int kSize = FindBorders::kGroupThreads;
+
+  template <class Work>
+  static void phase(const Work& work) {
+    for (int thread = 0; thread < kSize; ++thread) work(thread);
+  }
+};
+
 /// Bursts of up to 40 hits, from far apart to without a pause.
 Times random_times(const WindowGrid& grid, sim::Random& random) {
   Times times;
@@ -62,6 +72,20 @@ Times random_times(const WindowGrid& grid, sim::Random& random) {
   }
   std::ranges::sort(times);
   return times;
+}
+
+TEST(Border, IsTheSameIfTheReachIsSearchedInParts) {
+  sim::Random random(2);
+  for (int round = 0; round < 1000; ++round) {
+    const auto length = static_cast<std::int64_t>(1 + random.bits() % 2000);
+    const WindowGrid grid{length, length / 8 + 10};
+    const Times times = random_times(grid, random);
+    Border border{};
+    FindBorders::Shared shared{};
+    FindBorders{{times.data(), std::ssize(times)}, grid, 1, &border}(OneLane<float>{}, Group<ThreadsInTurn>{}, shared,
+                                                                     0);
+    ASSERT_EQ(border.ns, slow_border(times, grid, 1)) << "round " << round;
+  }
 }
 
 TEST(Border, FollowsTheRuleAndGivesEachHitToOneWindowWithAHitInItsCore) {

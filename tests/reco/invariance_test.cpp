@@ -75,6 +75,25 @@ TEST_P(Invariance, RowsOfOneNanosecondMayComeInAnyOrder) {
   EXPECT_TRUE(same_bytes(reconstruct(setup, shuffled(hits, 1)), expected));
 }
 
+TEST_P(Invariance, ClustersMayHaveAnyNumbers) {
+  const Setup setup = sim::make_setup();
+  const Hits hits = busy_beam(setup, 13, 10).hits();
+  const Tracks expected = reconstruct(setup, hits);
+  ASSERT_GT(expected.tracks.size(), 400U);
+  // Each station and side counts from zero, in the lower or in the upper half of the bits.
+  for (const int shift : {0, 32, 48}) {
+    std::map<std::pair<int, int>, std::map<std::int64_t, std::int64_t>> numbers;
+    const Hits renumbered = changed(hits, [&](Hit& hit) {
+      for (const int side : {0, 1}) {
+        auto& known = numbers[{hit.station, side}];
+        std::int64_t& cluster = side == 0 ? hit.front : hit.back;
+        cluster = known.try_emplace(cluster, std::ssize(known)).first->second << shift;
+      }
+    });
+    EXPECT_TRUE(same_bytes(reconstruct(setup, renumbered), expected)) << shift;
+  }
+}
+
 TEST_P(Invariance, TheAutomaticChoiceWritesTheSameBytes) {
   const Setup setup = sim::make_setup();
   const Hits hits = busy_beam(setup, 8, 30).hits();

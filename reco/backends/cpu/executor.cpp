@@ -59,7 +59,8 @@ std::vector<CpuCode> usable_simd_code() {
   }
 #endif
 #ifdef FLES_HAS_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) usable.push_back({"avx2", 8, Isa::kAvx2});
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
+    usable.push_back({"avx2", 8, Isa::kAvx2});
 #endif
 #ifdef FLES_HAS_SSE2
   usable.push_back({"sse2", 4, Isa::kSse2});

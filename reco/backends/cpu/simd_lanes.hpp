@@ -2,6 +2,7 @@
 
 #include <immintrin.h>
 
+#include <bit>
 #include <xsimd/xsimd.hpp>
 
 #include "reco/math/lanes.hpp"
@@ -59,12 +60,57 @@ struct MinMax<xsimd::batch<T, Arch>> {
   }
 };
 
+/// SSE2 has no such instruction. A product of floats is exact as a double, so going through a double rounds wrongly
+/// only where that lies halfway between two floats, or below the normal ones.
+template <class Floats>
+__attribute__((noinline)) Floats fused_through_doubles(Floats sum, Floats a, Floats b) {
+  const auto half = [&](auto pick) { return _mm_cvtps_pd(pick(a)) * _mm_cvtps_pd(pick(b)) + _mm_cvtps_pd(pick(sum)); };
+  const __m128d low = half([](Floats all) { return all; });
+  const __m128d high = half([](Floats all) { return _mm_movehl_ps(all, all); });
+  using Ints = Vector<int, 4>::Type;
+  const auto tails = same_bytes<Ints>(_mm_shuffle_ps(_mm_castpd_ps(low), _mm_castpd_ps(high), _MM_SHUFFLE(2, 0, 2, 0)));
+  const auto heads = same_bytes<Ints>(_mm_shuffle_ps(_mm_castpd_ps(low), _mm_castpd_ps(high), _MM_SHUFFLE(3, 1, 3, 1)));
+  constexpr int kHalfway = 1 << 28;
+  constexpr int kLeastNormal = (1023 - 126) << 20;
+  const Ints size = heads & 0x7FFFFFFF;
+  const Ints doubtful = ((tails & (2 * kHalfway - 1)) == kHalfway) | ((size < kLeastNormal) & (size > 0));
+  Floats result = _mm_movelh_ps(_mm_cvtpd_ps(low), _mm_cvtpd_ps(high));
+  for_each_bit(_mm_movemask_ps(same_bytes<__m128>(doubtful)),
+               [&](int lane) { result[lane] = std::fma(a[lane], b[lane], sum[lane]); });
+  return result;
+}
+
+template <class Arch>
+struct Fused<xsimd::batch<float, Arch>> {
+  using Real = xsimd::batch<float, Arch>;
+
+  FLES_INLINE static Real plus(const Real& sum, const Real& a, const Real& b) {
+    if constexpr (sizeof(Real) == 16) {
+      return fused_through_doubles<typename Vector<float, Real::size>::Type>(sum.data, a.data, b.data);
+    } else if constexpr (sizeof(Real) == 32) {
+      return _mm256_fmadd_ps(a, b, sum);
+    } else {
+      return _mm512_fmadd_ps(a, b, sum);
+    }
+  }
+  FLES_INLINE static Real minus(const Real& sum, const Real& a, const Real& b) {
+    if constexpr (sizeof(Real) == 16) {
+      return plus(sum, -a, b);
+    } else if constexpr (sizeof(Real) == 32) {
+      return _mm256_fnmadd_ps(a, b, sum);
+    } else {
+      return _mm512_fnmadd_ps(a, b, sum);
+    }
+  }
+};
+
 template <class T, class Arch>
 struct SimdLanes {
   using Real = xsimd::batch<T, Arch>;
   using Mask = xsimd::batch_bool<T, Arch>;
   static constexpr int kWidth = static_cast<int>(Real::size);
   using Index = typename Vector<int, kWidth>::Type;
+  using Unsigned = typename Vector<std::uint32_t, kWidth>::Type;
   using Floats = typename Vector<float, kWidth>::Type;
   using Register = typename Vector<T, kWidth>::Type;
 
@@ -88,8 +134,44 @@ struct SimdLanes {
     const Floats values = narrowed(value);
     std::memcpy(column, &values, sizeof(values));
   }
-  FLES_INLINE static Index gather(const int* column, Index index) { return picked(column, index, kLanes); }
-  FLES_INLINE static Real gather(const float* column, Index index) { return widened(picked(column, index, kLanes)); }
+  FLES_INLINE static Index load(const int* column) { return load_unaligned<Index>(column); }
+  FLES_INLINE static Index load(const std::uint8_t* column) {
+    if constexpr (kWidth == 16) {
+      return same_bytes<Index>(_mm512_cvtepu8_epi32(load_unaligned<__m128i>(column)));
+    } else if constexpr (kWidth == 8) {
+      return same_bytes<Index>(_mm256_cvtepu8_epi32(_mm_loadu_si64(column)));
+    } else {
+      return gather(column, items({0, kWidth}));
+    }
+  }
+  FLES_INLINE static void store(int* column, const Index& value) { std::memcpy(column, &value, sizeof(value)); }
+  FLES_INLINE static Halves<Index> load(const std::uint64_t* column) {
+    return halves_of(load_unaligned<Index>(column), load_unaligned<Index>(column + kWidth / 2), kLanes);
+  }
+  FLES_INLINE static void store(std::uint64_t* column, const Halves<Index>& value) {
+    const Index first = joined<0>(value, kLanes);
+    const Index second = joined<kWidth / 2>(value, kLanes);
+    std::memcpy(column, &first, sizeof(first));
+    std::memcpy(column + kWidth / 2, &second, sizeof(second));
+  }
+  FLES_INLINE static Index gather(const int* column, Index index) { return picked<int>(column, index, kLanes); }
+  FLES_INLINE static Index gather(const std::int16_t* column, Index index) {
+    return picked<int>(column, index, kLanes);
+  }
+  FLES_INLINE static Index gather(const std::uint8_t* column, Index index) {
+    return picked<int>(column, index, kLanes);
+  }
+  FLES_INLINE static Halves<Index> gather(const std::uint64_t* column, Index index) {
+    const auto rows = in_memory(index);
+    const auto half = [&]<int... kLane>(int first, std::integer_sequence<int, kLane...>) {
+      return same_bytes<Index>(typename Vector<std::uint64_t, kWidth / 2>::Type{column[rows[first + kLane]]...});
+    };
+    constexpr std::make_integer_sequence<int, kWidth / 2> kHalf;
+    return halves_of(half(0, kHalf), half(kWidth / 2, kHalf), kLanes);
+  }
+  FLES_INLINE static Real gather(const float* column, Index index) {
+    return widened(picked<float>(column, index, kLanes));
+  }
 
   /// Loads four fields of each lane's record at a time and transposes them, which beats a hardware gather.
   template <template <class> class Record>
@@ -157,6 +239,43 @@ struct SimdLanes {
     }
   }
 
+  FLES_INLINE static Index minus_one_if(const Index& comparison) { return comparison; }
+
+  FLES_INLINE static unsigned sign_bits(const Index& index) {
+    if constexpr (kWidth == 16) {
+      return _mm512_movepi32_mask(same_bytes<__m512i>(index));
+    } else {
+      return bits(same_bytes<Mask>(index));
+    }
+  }
+
+  FLES_INLINE static Index shifted_down(const Index& index, int by) {
+    return same_bytes<Index>(same_bytes<Unsigned>(index) >> by);
+  }
+
+  FLES_INLINE static Index ranks(unsigned bits) {
+    if constexpr (kWidth == 16) {
+      const auto low = load_unaligned<__m256i>(kRanks[bits & 0xFFU].data());
+      const auto high = _mm256_add_epi32(load_unaligned<__m256i>(kRanks[bits >> 8U].data()),
+                                         _mm256_set1_epi32(count_bits(bits & 0xFFU)));
+      return same_bytes<Index>(_mm512_inserti64x4(_mm512_zextsi256_si512(low), high, 1));
+    } else {
+      return load(kRanks[bits].data());
+    }
+  }
+
+  template <class Value>
+  FLES_INLINE static Value compressed(const Value& value, unsigned bits) {
+    if constexpr (kWidth == 16) {
+      return same_bytes<Value>(_mm512_maskz_compress_epi32(static_cast<__mmask16>(bits), same_bytes<__m512i>(value)));
+    } else if constexpr (kWidth == 8) {
+      return same_bytes<Value>(
+          _mm256_permutevar8x32_epi32(same_bytes<__m256i>(value), load_unaligned<__m256i>(kSetBits[bits].data())));
+    } else {
+      return same_bytes<Value>(gather(in_memory(same_bytes<Index>(value)).data(), load(kSetBits[bits].data())));
+    }
+  }
+
   /// The smallest value in any lane.
   FLES_INLINE static float least(const Real& value) {
     auto values = same_bytes<Floats>(value);
@@ -172,15 +291,11 @@ struct SimdLanes {
   }
 
   FLES_INLINE static void store_set_bits(int* out, unsigned bits, int first) {
-    Index set;
     if constexpr (kWidth == 16) {
-      set = same_bytes<Index>(
-          _mm512_maskz_compress_epi32(static_cast<__mmask16>(bits), same_bytes<__m512i>(items({0, 16}))));
+      store(out, compressed(items({0, kWidth}), bits) + first);
     } else {
-      std::memcpy(&set, kSetBits[bits].data(), sizeof(set));
+      store(out, load(kSetBits[bits].data()) + first);
     }
-    set += first;
-    std::memcpy(out, &set, sizeof(set));
   }
 
  private:
@@ -198,8 +313,19 @@ struct SimdLanes {
     return values;
   }
 
-  template <class Element, int... kLane>
-  FLES_INLINE static auto picked(const Element* column, const Index& index,
+  template <int... kLane>
+  FLES_INLINE static Halves<Index> halves_of(const Index& first, const Index& second,
+                                             std::integer_sequence<int, kLane...> /*all*/) {
+    return {__builtin_shufflevector(first, second, 2 * kLane...),
+            __builtin_shufflevector(first, second, 2 * kLane + 1 ...)};
+  }
+  template <int kFirst, int... kLane>
+  FLES_INLINE static Index joined(const Halves<Index>& halves, std::integer_sequence<int, kLane...> /*all*/) {
+    return __builtin_shufflevector(halves.low, halves.high, kFirst + kLane / 2 + kLane % 2 * kWidth...);
+  }
+
+  template <class Element, class Stored, int... kLane>
+  FLES_INLINE static auto picked(const Stored* column, const Index& index,
                                  std::integer_sequence<int, kLane...> /*all*/) {
     const auto rows = in_memory(index);
     return typename Vector<Element, kWidth>::Type{column[rows[kLane]]...};
@@ -213,6 +339,15 @@ struct SimdLanes {
       for (int bit = 0, count = 0; bit < kBits; ++bit) {
         if (((bits >> bit) & 1U) != 0) table[bits][count++] = bit;
       }
+    }
+    return table;
+  }();
+
+  static constexpr auto kRanks = [] {
+    auto table = kSetBits;
+    for (unsigned bits = 0; bits < table.size(); ++bits) {
+      for (unsigned bit = 0; bit < table[bits].size(); ++bit)
+        table[bits][bit] = std::popcount(bits & ((1U << bit) - 1));
     }
     return table;
   }();

@@ -112,14 +112,15 @@ class CudaExecutor final : public Executor {
 
   /// Lists take turns with two sets of sums, and each zeroes the other's, which spares a call for each.
   ListScratch next_list_scratch(int items) {
-    const int groups = (most_blocks_ + kBlocksPerGroup - 1) / kBlocksPerGroup;
+    const int warps = most_blocks_ * (kBlockThreads / kWarpThreads);
+    const int groups = (warps + kWarpsPerGroup - 1) / kWarpsPerGroup;
     unsigned long long* const sums = group_entries_.reserve(2 * static_cast<std::size_t>(groups));
     if (lists_ == 0) fill(sums, 0, groups * sizeof *sums);
     const bool is_odd = lists_ % 2 != 0;
-    const ListScratch scratch{item_entries_.reserve(items),
-                              block_entries_.reserve(most_blocks_),
-                              notes_.reserve(static_cast<std::size_t>(most_blocks_) * kNotesPerBlock),
-                              block_notes_.reserve(most_blocks_),
+    const ListScratch scratch{item_ends_.reserve(items),
+                              warp_entries_.reserve(warps),
+                              notes_.reserve(static_cast<std::size_t>(warps) * kNotesPerWarp),
+                              warp_notes_.reserve(warps),
                               is_odd ? sums + groups : sums,
                               is_odd ? sums : sums + groups,
                               groups};
@@ -138,9 +139,9 @@ class CudaExecutor final : public Executor {
   cudaEvent_t done_ = nullptr;
   CudaStopwatch stopwatch_;
   Buffer<std::byte> sort_scratch_{*this};
-  Buffer<int> item_entries_{*this}, block_notes_{*this};
+  Buffer<int> item_ends_{*this}, warp_notes_{*this};
   Buffer<NotedPartners> notes_{*this};
-  Buffer<long long> block_entries_{*this};
+  Buffer<long long> warp_entries_{*this};
   Buffer<unsigned long long> group_entries_{*this};
   std::uint64_t lists_ = 0;
 };

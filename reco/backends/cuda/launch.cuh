@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cub/block/block_reduce.cuh>
-#include <cub/block/block_scan.cuh>
 
 #include "reco/backends/cuda/queue.hpp"
 #include "reco/exec/group.hpp"
@@ -12,13 +10,21 @@
 // a fixed grid and shares out what it finds there.
 namespace fles {
 
-/// A block holds its registers until its slowest thread is done, so blocks are small.
-inline constexpr int kBlockThreads = 64;
-
 using ThreadLane = OneLane<float>;
 
 template <class S>
-__global__ void __launch_bounds__(kBlockThreads) for_each_item(const __grid_constant__ S stage, Launch launch) {
+constexpr int least_blocks() {
+  constexpr int kRegistersPerProcessor = 1 << 16;
+  if constexpr (requires { S::kMostRegisters; }) {
+    return kRegistersPerProcessor / (S::kMostRegisters * kBlockThreads);
+  } else {
+    return 0;
+  }
+}
+
+template <class S>
+__global__ void __launch_bounds__(kBlockThreads, least_blocks<S>())
+    for_each_item(const __grid_constant__ S stage, Launch launch) {
   if (*launch.stop != 0) return;
   const int begin = launch.items.begin == nullptr ? 0 : *launch.items.begin;
   const int end = launch.end();
@@ -58,20 +64,38 @@ __global__ void __launch_bounds__(S::kGroupThreads)
   }
 }
 
-/// A block's share of the items is one run, so that its entries are one run too.
-struct BlockShare {
+inline constexpr unsigned kWholeWarp = ~0U;
+
+/// A warp's share of the items is one run, so that its entries are one run too. No warp waits for another.
+struct WarpShare {
+  int warp = static_cast<int>(blockIdx.x * kBlockThreads + threadIdx.x) / kWarpThreads;
+  int lane = static_cast<int>(threadIdx.x) % kWarpThreads;
   int begin, end;
 
-  __device__ explicit BlockShare(const Launch& launch) {
+  __device__ explicit WarpShare(const Launch& launch) {
     const int items = launch.end();
     const int threads = gridDim.x * kBlockThreads;
-    const int share = (items + threads - 1) / threads * kBlockThreads;
-    begin = min(static_cast<int>(blockIdx.x) * share, items);
+    const int share = (items + threads - 1) / threads * kWarpThreads;
+    begin = min(warp * share, items);
     end = min(begin + share, items);
+  }
+
+  /// The sum over this lane and those before it.
+  [[nodiscard]] __device__ unsigned running_sum(unsigned value) const {
+    for (int step = 1; step < kWarpThreads; step *= 2) {
+      const unsigned before = __shfl_up_sync(kWholeWarp, value, step);
+      if (lane >= step) value += before;
+    }
+    return value;
   }
 };
 
-/// Counts like an Appender, and notes the partners in its block's part of the scratch memory.
+__device__ inline long long sum_in_warp(long long value) {
+  for (int step = 1; step < kWarpThreads; step *= 2) value += __shfl_xor_sync(kWholeWarp, value, step);
+  return value;
+}
+
+/// Counts like an Appender, and notes the partners in its warp's part of the scratch memory.
 struct PartnerCounter : Appender<false> {
   int item;
   NotedPartners* notes;
@@ -79,102 +103,93 @@ struct PartnerCounter : Appender<false> {
 
   FLES_INLINE void note(int first, unsigned bits) {
     const auto place = static_cast<unsigned>(atomic_add(noted, 1));
-    if (place < kNotesPerBlock) notes[place] = {item, next, first, bits};
+    if (place < kNotesPerWarp) notes[place] = {item, next, first, bits};
     add(count_bits(bits), [](int /*entry*/) {});
   }
 };
 
-using BlockSum = cub::BlockReduce<long long, kBlockThreads>;
-
 template <class S>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, least_blocks<S>())
     count_entries(const __grid_constant__ S stage, Launch launch, ListScratch scratch) {
-  __shared__ BlockSum::TempStorage storage;
   for (int group = threadIdx.x; blockIdx.x == 0 && group < scratch.groups; group += kBlockThreads)
     scratch.next_group_entries[group] = 0;
   if (*launch.stop != 0) return;
-  const BlockShare share(launch);
+  const WarpShare share(launch);
   if (share.begin == share.end) return;
-  __shared__ int noted;
-  if (threadIdx.x == 0) noted = 0;
-  __syncthreads();  // Any thread may count up from there.
+  __shared__ int all_noted[kBlockThreads / kWarpThreads];
+  int* const noted = all_noted + threadIdx.x / kWarpThreads;
+  if (share.lane == 0) *noted = 0;
+  __syncwarp();  // Any lane may count up from there.
   long long entries = 0;
-  for (int item = share.begin + threadIdx.x; item < share.end; item += kBlockThreads) {
-    PartnerCounter counter{
-        {0, stage.list.capacity, nullptr}, item, scratch.notes + blockIdx.x * kNotesPerBlock, &noted};
-    stage(ThreadLane{}, Pack{item, 1}, counter);
-    scratch.item_entries[item] = counter.next;
+  unsigned before = 0;  // It wraps only for a list that overflows.
+  for (int first = share.begin; first < share.end; first += kWarpThreads) {
+    const int item = first + share.lane;
+    PartnerCounter counter{{0, stage.list.capacity, nullptr}, item, scratch.notes + share.warp * kNotesPerWarp, noted};
+    if (item < share.end) stage(ThreadLane{}, Pack{item, 1}, counter);
     entries += counter.next;
+    const unsigned end = before + share.running_sum(counter.next);
+    if (item < share.end) scratch.item_ends[item] = static_cast<int>(end);
+    before = __shfl_sync(kWholeWarp, end, kWarpThreads - 1);
   }
-  entries = BlockSum(storage).Sum(entries);
-  __syncthreads();  // All have noted their partners.
-  if (threadIdx.x != 0) return;
-  scratch.block_entries[blockIdx.x] = entries;
-  scratch.block_notes[blockIdx.x] = noted;
-  atomicAdd(scratch.group_entries + blockIdx.x / kBlocksPerGroup, static_cast<unsigned long long>(entries));
+  entries = sum_in_warp(entries);
+  __syncwarp();  // All have noted their partners.
+  if (share.lane != 0) return;
+  scratch.warp_entries[share.warp] = entries;
+  scratch.warp_notes[share.warp] = *noted;
+  if (entries > 0)
+    atomicAdd(scratch.group_entries + share.warp / kWarpsPerGroup, static_cast<unsigned long long>(entries));
 }
 
 template <class S>
 __global__ void __launch_bounds__(kBlockThreads)
     write_entries(const __grid_constant__ S stage, Launch launch, ListScratch scratch) {
-  using BlockScan = cub::BlockScan<int, kBlockThreads>;
-  __shared__ BlockSum::TempStorage before_storage, total_storage;
-  __shared__ BlockScan::TempStorage scan_storage;
-  __shared__ long long before, total;
-  // Block 0 may set the flag while this one starts, and all threads must take the same way past the barriers.
-  if (__syncthreads_or(*launch.stop) != 0) return;
-  const BlockShare share(launch);
-  if (share.begin == share.end && blockIdx.x != 0) return;
+  // Warp 0 may set the flag while this one starts, and all lanes must take the same way.
+  if (__any_sync(kWholeWarp, *launch.stop)) return;
+  const WarpShare share(launch);
+  if (share.begin == share.end && share.warp != 0) return;
 
   long long own_before = 0;
   long long own_total = 0;
-  const int own_group = blockIdx.x / kBlocksPerGroup;
-  for (int group = threadIdx.x; group < scratch.groups; group += kBlockThreads) {
+  const int own_group = share.warp / kWarpsPerGroup;
+  for (int group = share.lane; group < scratch.groups; group += kWarpThreads) {
     const auto entries = static_cast<long long>(scratch.group_entries[group]);
     own_total += entries;
     own_before += group < own_group ? entries : 0;
   }
-  for (unsigned block = own_group * kBlocksPerGroup + threadIdx.x; block < blockIdx.x; block += kBlockThreads)
-    own_before += scratch.block_entries[block];
-  own_before = BlockSum(before_storage).Sum(own_before);
-  own_total = BlockSum(total_storage).Sum(own_total);
+  for (int warp = own_group * kWarpsPerGroup + share.lane; warp < share.warp; warp += kWarpThreads)
+    own_before += scratch.warp_entries[warp];
+  const auto before = static_cast<int>(sum_in_warp(own_before));
+  const long long total = sum_in_warp(own_total);
   const List& list = stage.list;
-  if (threadIdx.x == 0) {
-    before = own_before;
-    total = own_total;
-    if (blockIdx.x == 0) {
-      *list.size = static_cast<int>(min(total, list.capacity + 1LL));
-      if (list.offsets != nullptr) list.offsets[launch.end()] = *list.size;
-      if (total > list.capacity) *launch.stop = 1;
-    }
+  if (share.warp == 0 && share.lane == 0) {
+    *list.size = static_cast<int>(min(total, list.capacity + 1LL));
+    if (list.offsets != nullptr) list.offsets[launch.end()] = *list.size;
+    if (total > list.capacity) *launch.stop = 1;
   }
-  __syncthreads();  // Only thread 0 has the sums.
-  if (total > list.capacity) return;
+  if (total > list.capacity || share.begin == share.end) return;
 
-  const int noted = ListsPairs<S> && share.begin < share.end ? scratch.block_notes[blockIdx.x] : 0;
-  const bool has_notes = ListsPairs<S> && noted <= kNotesPerBlock;
-  int next = static_cast<int>(before);
-  for (int first = share.begin; first < share.end; first += kBlockThreads) {
-    const int item = first + threadIdx.x;
-    const int entries = item < share.end ? scratch.item_entries[item] : 0;
-    int offset = 0;
-    int tile_entries = 0;
-    BlockScan(scan_storage).ExclusiveSum(entries, offset, tile_entries);
-    Appender<true, false> out{next + offset, list.capacity, list.offsets};
-    if (entries > 0 && !has_notes) {
-      stage(ThreadLane{}, Pack{item, 1}, out);
-    } else if (item < share.end) {
-      out.begin(item);
-      if (has_notes) scratch.item_entries[item] = out.next;
-    }
-    next += tile_entries;
-    __syncthreads();  // The next tile reuses the scan's storage, and the notes need all offsets.
-  }
+  const auto first_entry = [&](int item) { return before + (item == share.begin ? 0 : scratch.item_ends[item - 1]); };
   if constexpr (ListsPairs<S>) {
-    for (int i = threadIdx.x; has_notes && i < noted; i += kBlockThreads) {
-      const NotedPartners note = scratch.notes[blockIdx.x * kNotesPerBlock + i];
-      stage.columns().template write<1>(scratch.item_entries[note.item] + note.rank, note.first, note.bits, note.item);
+    if (const int noted = scratch.warp_notes[share.warp]; noted <= kNotesPerWarp) {
+      for (int item = share.begin + share.lane; list.offsets != nullptr && item < share.end; item += kWarpThreads)
+        list.offsets[item] = first_entry(item);
+      for (int i = share.lane; i < noted; i += kWarpThreads) {
+        const NotedPartners note = scratch.notes[share.warp * kNotesPerWarp + i];
+        stage.columns().template write<1>(first_entry(note.item) + note.rank, note.first, note.bits, note.item);
+      }
+      return;
     }
+  }
+  for (int first = share.begin; first < share.end; first += kWarpThreads) {
+    if (const int item = first + share.lane; item < share.end) {
+      Appender<true, false> out{first_entry(item), list.capacity, list.offsets};
+      if (before + scratch.item_ends[item] > out.next) {
+        stage(ThreadLane{}, Pack{item, 1}, out);
+      } else {
+        out.begin(item);
+      }
+    }
+    __syncwarp();  // Lanes that ran ahead would no longer read and write together.
   }
 }
 

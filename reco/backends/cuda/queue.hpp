@@ -13,18 +13,22 @@ struct alignas(16) NotedPartners {
   unsigned bits;
 };
 
-/// A block that has more to note searches again.
-inline constexpr int kNotesPerBlock = 2048;
+inline constexpr int kWarpThreads = 32;
+/// A block holds its registers until its slowest thread is done, so blocks are small.
+inline constexpr int kBlockThreads = 64;
 
-/// The entries of so many blocks are also summed together, so that no block has to add up those of all the others.
-inline constexpr int kBlocksPerGroup = 64;
+/// A warp that has more to note searches again.
+inline constexpr int kNotesPerWarp = 1024;
+
+/// The entries of so many warps are also summed together, so that no warp has to add up those of all the others.
+inline constexpr int kWarpsPerGroup = 96;
 
 /// What the two kernels of a list pass between them.
 struct ListScratch {
-  int* item_entries;
-  long long* block_entries;
+  int* item_ends;  ///< Of each item's entries, counted from the first of its warp.
+  long long* warp_entries;
   NotedPartners* notes;
-  int* block_notes;
+  int* warp_notes;
   unsigned long long* group_entries;       ///< Zeroed.
   unsigned long long* next_group_entries;  ///< To be zeroed for the next list.
   int groups;                              ///< The size of both.

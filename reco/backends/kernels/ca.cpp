@@ -3,6 +3,7 @@
 #include "reco/tracking/ca/competition.hpp"
 #include "reco/tracking/ca/follow.hpp"
 #include "reco/tracking/ca/merging.hpp"
+#include "reco/tracking/ca/overlaps.hpp"
 
 namespace fles {
 
@@ -16,6 +17,7 @@ FLES_KERNEL(FitTriplets);
 FLES_KERNEL(BoundStations);
 FLES_KERNEL(CheckBudget);
 FLES_KERNEL(LinkTriplets);
+FLES_KERNEL(ListChains);
 FLES_KERNEL(CollectChains);
 FLES_KERNEL(FollowCandidates);
 FLES_KERNEL(ListUnfinished);
@@ -23,6 +25,8 @@ FLES_KERNEL(PlaceBids);
 FLES_KERNEL(SettleBids);
 FLES_KERNEL(KeepWinners);
 FLES_KERNEL(AddCounts);
+FLES_KERNEL(FindOverlaps);
+FLES_KERNEL(UseOverlaps);
 FLES_KERNEL(MarkLateTracks);
 FLES_KERNEL(FindContinuations);
 FLES_KERNEL(JoinTracks);

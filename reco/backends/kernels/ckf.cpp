@@ -9,6 +9,7 @@ FLES_KERNEL(TakeSeeds);
 FLES_KERNEL(SeedFromChains);
 FLES_KERNEL(ListMatches);
 FLES_KERNEL(TestMatches);
+FLES_KERNEL(PickMatches);
 FLES_KERNEL(ListOptions);
 FLES_KERNEL(ChooseBranches);
 FLES_KERNEL(ReserveLinks);

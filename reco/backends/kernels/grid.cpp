@@ -12,8 +12,6 @@ FLES_KERNEL(SizeCells);
 FLES_KERNEL(FillCells);
 FLES_KERNEL(OrderCells);
 FLES_KERNEL(DescribeHits);
-FLES_KERNEL(FindExtremes);
 FLES_KERNEL(DescribeLayers);
-FLES_KERNEL(NumberClusters);
 
 }  // namespace fles

@@ -1,7 +1,8 @@
 #include "reco/backends/kernel_definition.hpp"
-#include "reco/sts/crossings.hpp"
 #include "reco/sts/digi_gatherer.hpp"
+#include "reco/sts/found_hits.hpp"
 #include "reco/sts/membership.hpp"
+#include "reco/sts/unpacking.hpp"
 
 namespace fles {
 
@@ -19,6 +20,8 @@ FLES_KERNEL(CrossClusters);
 FLES_KERNEL(SpreadPixels);
 FLES_KERNEL(LinkPixels);
 FLES_KERNEL(MeasurePixels);
+FLES_KERNEL(BoundIdBins);
+FLES_KERNEL(ListKeptHits);
 FLES_KERNEL(StoreHits);
 FLES_KERNEL(NameClusters);
 FLES_KERNEL(ListUnpackedDigis);

@@ -127,3 +127,16 @@ struct PrintedLanes {
 };
 
 }  // namespace fles::opencl
+
+template <>
+struct fles::Fused<fles::opencl::Printed<float>> {
+  using Real = opencl::Printed<float>;
+
+  static Real plus(Real sum, Real a, Real b) { return call(a.text(), b, sum); }
+  static Real minus(Real sum, Real a, Real b) { return call("-(" + a.text() + ")", b, sum); }
+
+ private:
+  static Real call(const std::string& a, Real b, Real sum) {
+    return Real::from("fma(" + a + ", " + b.text() + ", " + sum.text() + ")");
+  }
+};

@@ -14,9 +14,7 @@ struct Cells {
   DoubletPairs pairs;
   Triplets triplets;
 
-  [[nodiscard]] FLES_INLINE int first_triplet_of_doublet(int doublet) const {
-    return triplets.list.offsets[pairs.list.offsets[doublet]];
-  }
+  [[nodiscard]] FLES_INLINE int first_triplet_of_doublet(int doublet) const { return pairs.list.offsets[doublet]; }
   [[nodiscard]] FLES_INLINE int first_triplet_of_free_hit(int free_hit) const {
     return first_triplet_of_doublet(doublets.list.offsets[free_hit]);
   }
@@ -63,67 +61,80 @@ struct LinkTriplets {
   float neighbour_chi2;
 
   FLES_INLINE void operator()(int i) const {
-    Triplet* const triplets = cells.triplets.entries;
-    Triplet& own = triplets[i];
-    const int end = cells.first_triplet_of_doublet(own.inner + 1);
+    const Triplets& triplets = cells.triplets;
+    if (triplets.value[i] == Triplets::kFailed) return;
+    const int inner = cells.pairs.doublets.inner[i];
+    const int end = cells.first_triplet_of_doublet(inner + 1);
     int best = kNone;
     float best_gain = 0;
-    for (int other = cells.first_triplet_of_doublet(own.inner); other < end; ++other) {
-      const float chi2 = square(own.qp - triplets[other].qp) / (own.qp_variance + triplets[other].qp_variance);
-      const float gain = triplets[other].value - chi2;
+    for (int other = cells.first_triplet_of_doublet(inner); other < end; ++other) {
+      const float chi2 =
+          square(triplets.qp[i] - triplets.qp[other]) / (triplets.qp_variance[i] + triplets.qp_variance[other]);
+      const float gain = triplets.value[other] - chi2;
       const bool better = chi2 < neighbour_chi2 && gain > best_gain;
       best = better ? other : best;
       best_gain = better ? gain : best_gain;
     }
     if (best == kNone) return;
-    own.value += best_gain;
-    own.level += triplets[best].level;
-    own.next = best;
-    triplets[best].continues_another = 1;
+    triplets.value[i] += best_gain;
+    triplets.level[i] += triplets.level[best];
+    triplets.next[i] = best;
+    triplets.continues_another[best] = 1;
   }
 };
 
-/// For each triplet: takes its chain if that is the best to end on its outer hit, and no longer one runs through it.
-struct CollectChains {
+/// For each triplet: lists it if its chain is the best to end on its outer hit, and no longer one runs through it.
+struct ListChains {
   List list;
-  FinderContext context;
   Cells cells;
-  Candidates candidates;
   int min_level;
+  float least_value;
+  int* heads;
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
-    const Triplet* const triplets = cells.triplets.entries;
-    unsigned heads = 0;
-    for (int lane = 0; lane < pack.count; ++lane) {
-      const Triplet& own = triplets[pack.first + lane];
-      heads |= (static_cast<unsigned>(own.continues_another == 0) & static_cast<unsigned>(own.level >= min_level) &
-                static_cast<unsigned>(own.value > context.cuts.least_chain_value))
-               << lane;
-    }
-    for_each_bit(heads, [&](int lane) {
-      const int own = pack.first + lane;
-      if (is_best_on_its_hit(own)) out.add(1, [&](int entry) { write(entry, own); });
-    });
+    const unsigned bits = Out::kFirstCall ? chosen<L>(pack) : 1;
+    out.add(count_bits(bits), [&](int entry) { L::store_set_bits(heads + entry, bits, pack.first); });
   }
 
  private:
+  template <class L>
+  [[nodiscard]] FLES_INLINE unsigned chosen(Pack pack) const {
+    const Triplets& triplets = cells.triplets;
+    const auto unless_head =
+        (L::load(triplets.level + pack.first) - min_level) | -L::load(triplets.continues_another + pack.first);
+    unsigned bits = 0;
+    for_each_lane<L>(L::bits(L::load(triplets.value + pack.first) > least_value) & ~L::sign_bits(unless_head) &
+                         first_lanes<L>(pack.count),
+                     [&](int lane) { bits |= (is_best_on_its_hit(pack.first + lane) ? 1U : 0U) << lane; });
+    return bits;
+  }
+
   /// It stops at the first better one, or a hit with very many triplets would cost their square.
   [[nodiscard]] FLES_INLINE bool is_best_on_its_hit(int own) const {
-    const Triplet* const triplets = cells.triplets.entries;
-    const int free_hit = cells.doublets.free.outer[triplets[own].outer];
+    const float* const values = cells.triplets.value;
+    const int free_hit = cells.doublets.free.outer[cells.pairs.doublets.outer[own]];
     for (int other = own - 1, first = cells.first_triplet_of_free_hit(free_hit); other >= first; --other) {
-      if (triplets[other].value >= triplets[own].value) return false;
+      if (values[other] >= values[own]) return false;
     }
     for (int other = own + 1, end = cells.first_triplet_of_free_hit(free_hit + 1); other < end; ++other) {
-      if (triplets[other].value > triplets[own].value) return false;
+      if (values[other] > values[own]) return false;
     }
     return true;
   }
+};
 
-  FLES_INLINE void write(int entry, int first) const {
-    const Grid& grid = context.grid;
-    const Triplet* const triplets = cells.triplets.entries;
+/// For each listed chain: makes it a candidate.
+struct CollectChains {
+  Grid grid;
+  Cells cells;
+  const int* heads;
+  Candidates candidates;
+
+  FLES_INLINE void operator()(int entry) const {
+    const Triplets& triplets = cells.triplets;
+    const PairColumns& doublets_of = cells.pairs.doublets;
+    const int first = heads[entry];
     candidates.clear_hits(entry);
     const auto place = [&](int free_hit) {
       const int hit = cells.free.hit[free_hit];
@@ -131,18 +142,18 @@ struct CollectChains {
       candidates.hits.at(entry, layer.station) = hit;
       return layer.window;
     };
-    const int window = place(cells.doublets.free.outer[triplets[first].outer]);
-    place(cells.doublets.free.inner[triplets[first].outer]);
+    const int window = place(cells.doublets.free.outer[doublets_of.outer[first]]);
+    place(cells.doublets.free.inner[doublets_of.outer[first]]);
     float weight = 0;
     float weighted_qp = 0;
-    for (int i = first; i != kNone; i = triplets[i].next) {
-      place(cells.doublets.free.inner[triplets[i].inner]);
-      const float own_weight = 1 / triplets[i].qp_variance;
+    for (int i = first; i != kNone; i = triplets.next[i]) {
+      place(cells.doublets.free.inner[doublets_of.inner[i]]);
+      const float own_weight = 1 / triplets.qp_variance[i];
       weight += own_weight;
-      weighted_qp += triplets[i].qp * own_weight;
+      weighted_qp += triplets.qp[i] * own_weight;
     }
     candidates.entries[entry] = {
-        .estimate = {weighted_qp / weight, static_cast<float>(triplets[first].level) / weight, 0, 0},
+        .estimate = {weighted_qp / weight, static_cast<float>(triplets.level[first]) / weight, 0, 0},
         .window = window,
         .state = Candidate::kUndecided,
         .seed = 0,

@@ -27,7 +27,7 @@ struct ClusterCompetition {
   template <class Visit>
   FLES_INLINE void for_each_cluster(int candidate, Visit&& visit) const {
     candidates.for_each_hit(candidate, [&](int hit) {
-      const ClusterPair pair = context.grid.clusters[hit];
+      const ClusterPair pair = context.grid.clusters_of(hit);
       visit(pair.front);
       visit(pair.back);
     });

@@ -27,7 +27,7 @@ struct FinderContext {
   }
   template <class L>
   [[nodiscard]] FLES_INLINE LayerShape<typename L::Real> shape_of(const typename L::Index& layer) const {
-    return L::gather(&grid.layers->shape, layer, sizeof(Layer));
+    return gather_alike<L>(&grid.layers->shape, layer, sizeof(Layer));
   }
   template <class L>
   [[nodiscard]] FLES_INLINE typename L::Real station_of_layer(const typename L::Index& layer) const {
@@ -49,22 +49,9 @@ struct FinderContext {
            detector.is_sensitive(grid.layers[layer].station, position.x, position.y);
   }
   [[nodiscard]] FLES_INLINE int used_clusters(int hit) const {
-    const ClusterPair pair = grid.clusters[hit];
+    const ClusterPair pair = grid.clusters_of(hit);
     return cluster_used[pair.front] + cluster_used[pair.back];
   }
 };
-
-/// Pairs each item of a pack with what its lane of the queries finds.
-template <class L, class Out, class Queries>
-FLES_INLINE void append_found(const PairColumns& pairs, Out& out, const SearchSpace& space, const Queries& queries,
-                              Pack pack) {
-  int entry = out.next;
-  std::array<int, L::kWidth> counts{};
-  search<L>(space, queries, [&](int lane, int first, unsigned bits) {
-    pairs.append<L>(out, first, bits, pack.first + lane);
-    counts[lane] += count_bits(bits);
-  });
-  for (int lane = 0; lane < pack.count; entry += counts[lane++]) out.began(pack.first + lane, entry);
-}
 
 }  // namespace fles

@@ -22,11 +22,13 @@ struct Deflection {
   [[nodiscard]] FLES_INLINE T scattering_qp2(float max_qp) const {
     constexpr float kTiny = 1e-30F;
     const Vec2<T> power{square(per_qp.x), square(per_qp.y)};
-    const T estimate = (square(dot(angle, per_qp)) + dot(power, variance) + kTiny) / square(power.x + power.y);
+    const T estimate = plus_dot(square(dot(angle, per_qp)) + kTiny, power, variance) / square(power.x + power.y);
     return smaller<T>(estimate, square(max_qp));
   }
 
-  [[nodiscard]] FLES_INLINE Vec2<T> total_variance(const T& scale) const { return variance + scattering * scale; }
+  [[nodiscard]] FLES_INLINE Vec2<T> total_variance(const T& scale) const {
+    return plus_product(variance, scattering, scale);
+  }
 };
 
 /// A least-squares fit of q/p to deflections.
@@ -39,10 +41,9 @@ struct MomentumFit {
 
   FLES_INLINE void add(const Deflection<T>& d, const T& scattering_scale) {
     const Vec2<T> variance = d.total_variance(scattering_scale);
-    const Vec2<T> w{1.0F / variance.x, 1.0F / variance.y};
-    const Vec2<T> weighted_per_qp{w.x * d.per_qp.x, w.y * d.per_qp.y};
-    weight = weight + dot(weighted_per_qp, d.per_qp);
-    weighted_qp = weighted_qp + dot(weighted_per_qp, d.angle);
+    const Vec2<T> weighted_per_qp{d.per_qp.x / variance.x, d.per_qp.y / variance.y};
+    weight = plus_dot(weight, weighted_per_qp, d.per_qp);
+    weighted_qp = plus_dot(weighted_qp, weighted_per_qp, d.angle);
   }
 
   [[nodiscard]] FLES_INLINE T qp() const { return weighted_qp / weight; }
@@ -51,7 +52,7 @@ struct MomentumFit {
 template <class T>
 FLES_INLINE T chi2_of(const Deflection<T>& d, const T& scattering_scale, const T& qp) {
   const Vec2<T> variance = d.total_variance(scattering_scale);
-  const Vec2<T> residual = d.angle - d.per_qp * qp;
+  const Vec2<T> residual = minus_product(d.angle, d.per_qp, qp);
   return square(residual.x) / variance.x + square(residual.y) / variance.y;
 }
 
@@ -71,9 +72,9 @@ FLES_INLINE Vec2<T> slope_noise(const Vec2<T>& slope, const T& scattering, const
 /// The variance of the direction from which the collision is seen at `distance` from the target.
 template <class T>
 FLES_INLINE Vec2<T> vertex_variance(const DetectorView& detector, const Vec2<T>& direction, const T& distance) {
-  return Vec2<T>{detector.beam_variance + detector.target_variance * square(direction.x),
-                 detector.beam_variance + detector.target_variance * square(direction.y)} *
-         (1.0F / square(distance));
+  return plus_product(Vec2<T>{detector.beam_variance, detector.beam_variance},
+                      Vec2<T>{square(direction.x), square(direction.y)}, T(detector.target_variance)) *
+         square(1.0F / distance);
 }
 
 /// Where the field is not smooth: the one that stands for it in kink_of() the hits of these indices.
@@ -104,8 +105,9 @@ FLES_INLINE Deflection<T> kink_of(const Measurement<T>& a, const Measurement<T>&
   const Vec2<T> per_qp = bend(slope, field) * (0.5F * (c.z - a.z));
   return {.angle = outer - inner,
           .per_qp = per_qp,
-          .variance = variances(a) * square(inner_scale) + variances(b) * square(inner_scale + outer_scale) +
-                      variances(c) * square(outer_scale),
+          .variance = plus_product(
+              plus_product(variances(a) * square(inner_scale), variances(b), square(inner_scale + outer_scale)),
+              variances(c), square(outer_scale)),
           .scattering = slope_noise(slope, scattering, per_qp)};
 }
 
@@ -121,13 +123,14 @@ FLES_INLINE Deflection<T> pointing(const FinderContext& context, const Measureme
   const Vec2<T> chord = (outer.position - inner.position) * inverse_dz;
   const Vec2<T> angle = chord - direction;
   // The force is weighted towards the far end of the path from the target.
-  const Vec2<T> mean_slope = limited(direction + angle * ((far - 0.5F * near) / (far * 1.5F)));
+  const Vec2<T> mean_slope = limited(plus_product(direction, angle, minus_product<T>(far, 0.5F, near) / (far * 1.5F)));
   const Vec2<T> per_qp = bend(mean_slope, field_from_target) * (0.5F * far);
   const T allowed = square(context.pass.pointing_angle / context.cuts.doublet_sigmas);
   return {.angle = angle,
           .per_qp = per_qp,
-          .variance = (variances(inner) * square(far / near) + variances(outer)) * square(inverse_dz) +
-                      vertex_variance(detector, direction, near) + Vec2<T>{allowed, allowed},
+          .variance = plus_product(vertex_variance(detector, direction, near) + Vec2<T>{allowed, allowed},
+                                   plus_product(variances(outer), variances(inner), square(far * (1.0F / near))),
+                                   square(inverse_dz)),
           .scattering = slope_noise(limited(chord), scattering, per_qp)};
 }
 

@@ -23,29 +23,40 @@ struct ListFreeHits {
   List list;
   FinderContext context;
   FreeHits free;
+  bool any_used;
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     const Grid& grid = context.grid;
-    for (int hit = pack.first; hit < pack.first + pack.count; ++hit) {
-      out.begin(hit);
-      if (!loses_enough(hit)) continue;
-      const bool is_free = context.used_clusters(hit) == 0;
-      if (L::kWidth == 1 && !is_free) continue;
-      out.add(is_free ? 1 : 0, [&](int entry) {
-        free.hit[entry] = hit;
-        free.places.u[entry] = grid.places.u[hit];
-        free.places.v[entry] = grid.places.v[hit];
-        free.places.t[entry] = grid.places.t[hit];
-      });
-    }
+    const unsigned bits = Out::kFirstCall ? free_lanes<L>(pack) : 1;
+    out.template begin<L>(pack, bits);
+    out.add(count_bits(bits), [&](int entry) {
+      L::store_set_bits(free.hit + entry, bits, pack.first);
+      if (L::kWidth == 1 && bits == 0) return;
+      L::store(free.places.u + entry, L::compressed(L::load(grid.places.u + pack.first), bits));
+      L::store(free.places.v + entry, L::compressed(L::load(grid.places.v + pack.first), bits));
+      L::store(free.places.t + entry, L::compressed(L::load(grid.places.t + pack.first), bits));
+    });
   }
 
  private:
-  [[nodiscard]] FLES_INLINE bool loses_enough(int hit) const {
-    if (context.pass.min_dedx == 0) return true;
-    const float loss = context.grid.loss_of(hit);
-    return loss == 0 || loss >= context.pass.min_dedx;
+  template <class L>
+  [[nodiscard]] FLES_INLINE unsigned free_lanes(Pack pack) const {
+    const Grid& grid = context.grid;
+    unsigned lanes = first_lanes<L>(pack.count);
+    if (context.pass.min_dedx > 0) {
+      const auto loss = L::load(grid.losses + pack.first);
+      lanes &= L::bits(loss == 0.0F || loss >= context.pass.min_dedx);
+    }
+    if (!any_used || lanes == 0) return lanes;
+    // DescribeHits has filled the spare lanes too.
+    unsigned used = 0;
+    FLES_UNROLL
+    for (int lane = L::kWidth - 1; lane >= 0; --lane) {
+      const ClusterPair pair = grid.clusters_of(pack.first + lane);
+      used = 2 * used + (context.cluster_used[pair.front] | context.cluster_used[pair.back]);
+    }
+    return lanes & ~used;
   }
 };
 
@@ -59,13 +70,15 @@ struct MeasureDensity {
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using Real = typename L::Real;
     const FinderCuts& cuts = context.cuts;
-    const auto layer = L::gather(context.grid.layer_of, L::gather(free.hit, L::items(pack)));
-    const auto region = Region<Real>::box({L::load(free.places.u + pack.first), L::load(free.places.v + pack.first)},
-                                          {cuts.density_u, cuts.density_v}, L::load(free.places.t + pack.first), 0.0F,
-                                          3.0F * sqrt(context.shape_of<L>(layer).t_variance));
+    const Grid& grid = context.grid;
+    const auto layer = L::gather(grid.layer_of, load_pack<L>(free.hit, pack));
+    const Box<Real> box{{L::load(free.places.u + pack.first), L::load(free.places.v + pack.first)},
+                        {cuts.density_u, cuts.density_v},
+                        Interval<Real>::after_hit(grid, L::load(free.places.t + pack.first), 0.0F,
+                                                  3.0F * sqrt(context.shape_of<L>(layer).t_variance))};
     std::array<int, L::kWidth> counts{};
-    search<L>(free.space(context), layer, region, first_lanes<L>(pack.count),
-              [&](int lane, int /*first*/, unsigned bits) { counts[lane] += count_bits(bits); });
+    search_close(free.space(context), query_for<L>(grid, layer, box, first_lanes<L>(pack.count)),
+                 [&](int lane, int /*first*/, unsigned bits) { counts[lane] += count_bits(bits); });
     for (int lane = 0; lane < pack.count; ++lane) {
       // A hit finds itself. Half of that is kept, as seeing no other does not make chance impossible.
       const float others = static_cast<float>(larger(counts[lane], 1)) - 0.5F;
@@ -117,18 +130,18 @@ struct FindDoublets {
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     using Real = typename L::Real;
     const Grid& grid = context.grid;
-    const auto hit = L::gather(free.hit, L::items(pack));
+    const auto hit = load_pack<L>(free.hit, pack);
     const Measurement<Real> outer = L::gather(grid.hits, hit);
     const Surroundings<Real> around = L::gather(grid.surroundings, hit);
     const Real density = L::gather(context.density, hit);
 
     // On the nearest station with hits, and on the one after it.
-    std::array<Query<L>, 2> queries;
+    std::array<Query<L, Band>, 2> queries;
     auto layer = L::gather(grid.layer_of, hit);
     unsigned lanes = first_lanes<L>(pack.count);
-    for (Query<L>& query : queries) {
-      layer = L::gather(grid.inner_layer, layer);
-      lanes &= L::bits(L::to_real(layer) >= 0.0F);
+    for (Query<L, Band>& query : queries) {
+      layer = gather_alike<L>(grid.inner_layer, layer);
+      lanes &= ~L::sign_bits(layer);
       if (lanes == 0) break;
       const LayerShape<Real> shape = context.shape_of<L>(layer);
       const Vec3<Real> field = context.detector.has_smooth_field()
@@ -138,7 +151,7 @@ struct FindDoublets {
       if (!context.pass.skip_station) lanes = masked_lanes(query);
       if (lanes == 0) break;
     }
-    append_found<L>(doublets.free, out, free.space(context), queries, pack);
+    doublets.free.append<L>(out, pack, [&](const auto& add) { search_close(free.space(context), queries, add); });
   }
 
  private:
@@ -156,9 +169,9 @@ struct FindDoublets {
 
   /// Where chance alone would fill the region, no slow or stray track could be told from it.
   template <class T>
-  [[nodiscard]] FLES_INLINE Region<T> narrowed_region(const Measurement<T>& outer, const Vec3<T>& field,
-                                                      const LayerShape<T>& layer, const T& density) const {
-    Region<T> region = region_for(outer, field, layer, T(1.0F));
+  [[nodiscard]] FLES_INLINE Band<T> narrowed_region(const Measurement<T>& outer, const Vec3<T>& field,
+                                                    const LayerShape<T>& layer, const T& density) const {
+    Band<T> region = region_for(outer, field, layer, T(1.0F));
     const T chance = density * region.area();
     const auto crowded = chance > context.cuts.max_random_partners;
     if (any(crowded)) {
@@ -168,16 +181,16 @@ struct FindDoublets {
   }
 
   template <class L>
-  [[nodiscard]] FLES_INLINE unsigned masked_lanes(const Query<L>& query) const {
+  [[nodiscard]] FLES_INLINE unsigned masked_lanes(const Query<L, Band>& query) const {
     unsigned masked = 0;
-    for_each_bit(context.detector.has_masks() ? query.lanes : 0, [&](int lane) {
+    for_each_lane<L>(context.detector.has_masks() ? query.lanes : 0, [&](int lane) {
       masked |= static_cast<unsigned>(is_masked(L::lane(query.layer, lane), L::lane(query.region, lane))) << lane;
     });
     return masked;
   }
 
   /// Whether the middle or an end of the region is masked.
-  [[nodiscard]] FLES_INLINE bool is_masked(int layer_index, const Region<float>& region) const {
+  [[nodiscard]] FLES_INLINE bool is_masked(int layer_index, const Band<float>& region) const {
     const Layer& layer = context.grid.layers[layer_index];
     const DetectorView& detector = context.detector;
     const float distance = layer.shape.z - detector.target.z;
@@ -192,41 +205,46 @@ struct FindDoublets {
   /// Where the track through `outer` can have crossed a layer: along a line that q/p runs over, and the wider
   /// the slower the track.
   template <class T>
-  [[nodiscard]] FLES_INLINE Region<T> region_for(const Measurement<T>& outer, const Vec3<T>& field,
-                                                 const LayerShape<T>& layer, const T& shrink) const {
+  [[nodiscard]] FLES_INLINE Band<T> region_for(const Measurement<T>& outer, const Vec3<T>& field,
+                                               const LayerShape<T>& layer, const T& shrink) const {
     const DetectorView& detector = context.detector;
     const T max_qp = context.max_qp() * shrink;
     const float sigmas2 = square(context.cuts.doublet_sigmas);
     const T near = layer.z - detector.target.z;
     const T far = outer.z - detector.target.z;
     const T dz = outer.z - layer.z + layer.z_spread;
-    const T lever = dz / far;  // Turns an angle to the line from the target into a change of (u, v).
+    const T lever = dz * (1.0F / far);  // Turns an angle to the line from the target into a change of (u, v).
     const Vec2<T> direction = detector.direction_to(outer.position, outer.z);
     const Vec2<T> per_qp = bend(limited(direction), field) * (0.5F * far);
     const Vec2<T> sweep = per_qp * (max_qp * lever);
 
     const T allowed = square(context.pass.pointing_angle * shrink * lever);
-    const Vec2<T> fixed = (layer.variance * (1.0F / square(near)) + variances(outer) * (1.0F / square(far)) +
-                           vertex_variance(detector, direction, near) * square(lever)) *
-                              T(sigmas2) +
-                          Vec2<T>{allowed, allowed};
+    const Vec2<T> fixed = plus_product(
+        Vec2<T>{allowed, allowed},
+        plus_product(plus_product(layer.variance * square(1.0F / near), variances(outer), square(1.0F / far)),
+                     vertex_variance(detector, direction, near), square(lever)),
+        T(sigmas2));
     const Vec2<T> scattered = slope_noise(limited(direction), layer.scattering_from_target, per_qp) *
                               (sigmas2 * scattering_scale(square(max_qp), context.cuts.mass) * square(lever));
     // A bent path is longer than its chord, which moves v in the second order of q/p.
     const T second_order = square(direction.y * sweep.x * per_qp.x * (0.5F * max_qp));
 
     const T u_reach2 = square(abs(sweep.x) + sqrt(fixed.x + scattered.x));
-    const T told_by_u = square(sweep.x) / (square(sweep.x) + fixed.x + scattered.x);
+    const T per_u = sweep.x / plus_product<T>(fixed.x + scattered.x, sweep.x, sweep.x);
+    const T told_by_u = sweep.x * per_u;
     const T slow = scattered.y + second_order;
-    const T v_reach2 = fixed.y + (1.0F - told_by_u) * (square(sweep.y) + slow);
-    const T shear = sweep.x * sweep.y / (square(sweep.x) + fixed.x + scattered.x);
+    const T v_reach2 = plus_product(fixed.y, 1.0F - told_by_u, plus_product(slow, sweep.y, sweep.y));
 
     const T flight = dz * path_factor(direction) * (1 / kLightSpeed);
     const T delay = flight * (0.5F * (most_inverse_beta(square(max_qp)) - 1.0F));
     const T t_reach =
         context.cuts.time_sigmas * sqrt(outer.t_variance + layer.t_variance) + delay + kFlightError * flight;
-    return Region<T>::around(direction, {u_reach2, v_reach2}, shear, told_by_u * slow / u_reach2, outer.t,
-                             0.0F - flight - delay, t_reach);
+    return {direction,
+            u_reach2,
+            v_reach2,
+            sweep.y * per_u,
+            told_by_u * slow / u_reach2,
+            Interval<T>::after_hit(context.grid, outer.t, 0.0F - flight - delay, t_reach)};
   }
 };
 
@@ -241,8 +259,8 @@ struct DescribeDoublets {
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using Real = typename L::Real;
     const Grid& grid = context.grid;
-    const auto a = L::gather(free.hit, L::gather(doublets.free.inner, L::items(pack)));
-    const auto b = L::gather(free.hit, L::gather(doublets.free.outer, L::items(pack)));
+    const auto a = L::gather(free.hit, load_pack<L>(doublets.free.inner, pack));
+    const auto b = L::gather(free.hit, load_pack<L>(doublets.free.outer, pack));
     const Measurement<Real> inner = L::gather(grid.hits, a);
     const Measurement<Real> outer = L::gather(grid.hits, b);
     const Surroundings<Real> at_inner = L::gather(grid.surroundings, a);
@@ -272,17 +290,18 @@ struct DescribeDoublets {
     const Real qp = fit.weighted_qp * qp_variance;
     // Two doublets add their tolerances. The hit that they share counts twice, and its material once.
     const Vec2<Real> tolerance2 =
-        ((variances(inner) + variances(outer)) * (1.5F * square(inverse_dz)) +
-         Vec2<Real>{square(per_qp.x), square(per_qp.y)} * qp_variance +
-         slope_noise(chord, 0.25F * (at_inner.scattering + at_outer.scattering), per_qp * Real(3.0F)) * scale) *
+        plus_product(plus_product((variances(inner) + variances(outer)) * (1.5F * square(inverse_dz)),
+                                  Vec2<Real>{square(per_qp.x), square(per_qp.y)}, qp_variance),
+                     slope_noise(chord, 0.25F * (at_inner.scattering + at_outer.scattering), per_qp * Real(3.0F)),
+                     scale) *
         Real(square(context.cuts.join_sigmas));
 
     const auto store = [&](const Vec2<float*>& columns, const Vec2<Real>& value) {
       L::store(columns.x + pack.first, value.x);
       L::store(columns.y + pack.first, value.y);
     };
-    store(doublets.inner_slope, chord - inner_per_qp * qp);
-    store(doublets.outer_slope, chord + outer_per_qp * qp);
+    store(doublets.inner_slope, minus_product(chord, inner_per_qp, qp));
+    store(doublets.outer_slope, plus_product(chord, outer_per_qp, qp));
     store(doublets.tolerance2, tolerance2);
   }
 };

@@ -4,8 +4,8 @@
 #include "reco/tracking/ca/gathering.hpp"
 #include "reco/tracking/ca/odds.hpp"
 
-// Runs the Kalman filter along candidates. It drops outliers, gathers left-over hits in holes, beyond the end and on
-// overlapping sensors, and gives each candidate its score.
+// Runs the Kalman filter along candidates. It drops outliers, gathers left-over hits in holes and beyond the end,
+// and gives each candidate its score.
 namespace fles {
 
 template <class L>
@@ -33,8 +33,8 @@ class Follower {
                           (!walk_.is_past(s, walk_.span.last) || holes_ <= static_cast<float>(cuts_.max_holes));
       if (any(active)) visit(s, active);
     }
-    for_each_bit(lanes_,
-                 [&](int lane) { candidates_.entries[L::lane(items_, lane)].estimate = L::lane(estimate_, lane); });
+    for_each_lane<L>(lanes_,
+                     [&](int lane) { candidates_.entries[L::lane(items_, lane)].estimate = L::lane(estimate_, lane); });
   }
 
  private:
@@ -43,16 +43,12 @@ class Follower {
     // The seed came from these very hits, so it is only a weak prior.
     walk_.start(qp, 0.25F / estimate_.qp_variance,
                 Particle<Real>::with(qp, qp * qp + estimate_.qp_variance, cuts_.mass),
-                [&](const Measurement<Real>& hit, const Real& station, const Vec2<Real>& slope) {
-                  if (walk_.step() < 0) gather_overlaps(L::to_index(station), hit, slope, lanes_);
-                  return Real(0.0F);
-                });
+                [](const auto&... /*hit*/) { return Real(0.0F); });
     density_ =
         latest_density<Real>(cuts_.assumed_density, L::gather(context_.density, walk_.slot(walk_.span.second, 0)));
     estimate_.score = opening_score(cuts_, density_, qp) - walk_.filter.chi2 - cuts_.hole_penalty * opening_holes();
     if (context_.pass.min_dedx > 0) {
-      const Real loss =
-          L::gather(context_.grid.losses, L::gather(context_.grid.loaded, walk_.slot(walk_.span.second, 0)));
+      const Real loss = L::gather(context_.grid.losses, walk_.slot(walk_.span.second, 0));
       estimate_.score = select(loss > 0.0F, estimate_.score + cuts_.deposit_reward, estimate_.score);
     }
     estimate_.stations = 2.0F;
@@ -63,7 +59,7 @@ class Follower {
   [[nodiscard]] FLES_INLINE Real opening_holes() const {
     const Span<Real>& span = walk_.span;
     Index holes = items_ * 0;
-    for_each_bit(L::bits(abs(span.second - span.first) > 1.0F) & lanes_, [&](int lane) {
+    for_each_lane<L>(L::bits(abs(span.second - span.first) > 1.0F) & lanes_, [&](int lane) {
       const auto first = static_cast<int>(L::lane(span.first, lane));
       const auto second = static_cast<int>(L::lane(span.second, lane));
       const Measurement<float>& a = context_.grid.hits[candidates_.hits.at(L::lane(items_, lane), first)];
@@ -91,15 +87,12 @@ class Follower {
                    chi2_against(predicted, hit, context_.detector.stations[s].pixels) < cuts_.outlier_chi2;
     density_ = select(present, latest_density(density_, L::gather(context_.density, index)), density_);
 
-    // The inward walk has looked for overlaps beside all hits that were there before.
-    Mask is_new = present && Mask(walk_.step() < 0);
     const Mask missing = active && !present;
     if (any(missing)) {
       gather(s, L::bits(missing) & lanes_, predicted, index);
       const Mask found = missing && walk_.is_hit(index);
       if (any(found)) hit = L::gather(context_.grid.hits, index);
       present = present || found;
-      is_new = is_new || found;
     }
     if (!any(present)) return;
 
@@ -112,7 +105,6 @@ class Follower {
     estimate_.stations = select(present, estimate_.stations + 1.0F, estimate_.stations);
     estimate_.qp = select(present, f.best_qp(), estimate_.qp);
     holes_ = select(present, Real(0.0F), holes_);
-    if (any(is_new)) gather_overlaps(items_ * 0 + s, hit, limited(f.best_slope()), L::bits(is_new) & lanes_);
   }
 
   /// Searches station `s` for some lanes, and puts the hit or kNone in their slots and in `index`.
@@ -129,9 +121,9 @@ class Follower {
 
     Index is_hole = items_ * 0;
     Index shared = items_ * 0;
-    for_each_bit(lanes, [&](int lane) {
+    for_each_lane<L>(lanes, [&](int lane) {
       const int hit = L::lane(best, lane);
-      candidates_.place(context_.grid, L::lane(items_, lane), s, hit);
+      candidates_.hits.at(L::lane(items_, lane), s) = hit;
       L::set_lane(index, lane, hit);
       if (hit != kNone) {
         L::set_lane(shared, lane, context_.used_clusters(hit));
@@ -142,24 +134,6 @@ class Follower {
     holes_ = holes_ + L::to_real(is_hole);
     estimate_.score =
         estimate_.score - cuts_.hole_penalty * L::to_real(is_hole) - cuts_.shared_penalty * L::to_real(shared);
-  }
-
-  /// Looks for a second hit beside `hit`, on an overlapping sensor of the same station.
-  FLES_INLINE void gather_overlaps(const Index& station, const Measurement<Real>& hit, const Vec2<Real>& slope,
-                                   unsigned lanes) const {
-    const Index layers = window_ + station * context_.grid.windows;
-    const LayerShape<Real> shape = context_.shape_of<L>(layers);
-    lanes &= L::bits(shape.z_spread > 0.0F);
-    if (lanes == 0) return;
-    const Index own = L::gather(candidates_.hits.slots, items_ * candidates_.hits.stride + station * kSlotsPerStation);
-    const Index best = best_hits<L>(
-        context_, layers, shape,
-        prediction_beside(context_, hit, walk_.t_origin, slope, shape, walk_.particle.scattering), lanes, own,
-        [&](int lane, int other) { return may_overlap(context_, L::lane(own, lane), other) ? 0 : cuts_.overlap_chi2; });
-    for_each_bit(L::bits(walk_.is_hit(best)), [&](int lane) {
-      candidates_.place(context_.grid, L::lane(items_, lane), L::lane(station, lane), L::lane(own, lane),
-                        L::lane(best, lane));
-    });
   }
 
   const FinderContext& context_;
@@ -183,7 +157,7 @@ struct FollowCandidates {
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
-    const auto items = chosen == nullptr ? L::items(pack) : L::gather(chosen, L::items(pack));
+    const auto items = chosen == nullptr ? L::items(pack) : load_pack<L>(chosen, pack);
     Follower<L>(context, candidates, items, pack.count, direction).run();
   }
 };

@@ -24,8 +24,8 @@ FLES_INLINE Sym2<T> with_typical_hit(const Prediction<T>& p, const LayerShape<T>
 
 /// A box around everything within the prediction's `max_chi2`.
 template <class T>
-FLES_INLINE Region<T> region_around(const FinderContext& context, const Prediction<T>& p, const LayerShape<T>& layer,
-                                    float time_sigmas) {
+FLES_INLINE Box<T> region_around(const FinderContext& context, const Prediction<T>& p, const LayerShape<T>& layer,
+                                 float time_sigmas) {
   const T per_cm = 1.0F / abs(p.z - context.detector.target.z);
   const Vec2<T> centre = context.detector.direction_to(p.position, p.z);
   const Vec2<T> stagger = (p.slope - centre) * (abs(p.z - layer.z) + layer.z_spread);
@@ -33,12 +33,13 @@ FLES_INLINE Region<T> region_around(const FinderContext& context, const Predicti
   const Vec2<T> reach = Vec2<T>{sqrt((p.covariance.xx + layer.variance.x) * max_chi2) + abs(stagger.x),
                                 sqrt((p.covariance.yy + layer.variance.y) * max_chi2) + abs(stagger.y)} *
                         per_cm;
-  return Region<T>::box(centre, reach, p.t_origin, p.t, time_sigmas * sqrt(p.t_variance + layer.t_variance));
+  return {centre, reach,
+          Interval<T>::after_hit(context.grid, p.t_origin, p.t, time_sigmas * sqrt(p.t_variance + layer.t_variance))};
 }
 
 template <class T>
 FLES_INLINE T chi2_against(const Prediction<T>& p, const Measurement<T>& hit, bool pixels) {
-  const Vec2<T> residual = hit.position - p.position - p.slope * (hit.z - p.z);
+  const Vec2<T> residual = minus_product(hit.position - p.position, p.slope, hit.z - p.z);
   const T delay = hit.t - p.t_origin - p.t;
   T in_time = square(delay) / (p.t_variance + hit.t_variance);
   if (pixels)
@@ -49,7 +50,7 @@ FLES_INLINE T chi2_against(const Prediction<T>& p, const Measurement<T>& hit, bo
 
 /// Where a track that made `hit` is expected on an overlapping sensor. `scale` is its scattering_scale().
 template <class T>
-FLES_INLINE Prediction<T> prediction_beside(const FinderContext& context, const Measurement<T>& hit, const T& t_origin,
+FLES_INLINE Prediction<T> prediction_beside(const FinderContext& context, const Measurement<T>& hit,
                                             const Vec2<T>& slope, const LayerShape<T>& layer, const T& scale) {
   // The slopes are about as uncertain as the direction from the target.
   const T blur = square(2.0F * layer.z_spread) * layer.scattering_from_target * scale;
@@ -57,8 +58,8 @@ FLES_INLINE Prediction<T> prediction_beside(const FinderContext& context, const 
           slope,
           hit.z,
           hit.covariance + Sym2<T>{blur, 0.0F, blur},
-          t_origin,
           hit.t,
+          0.0F,
           hit.t_variance + square(layer.z_spread * (2 / kLightSpeed)),
           context.cuts.overlap_chi2};
 }
@@ -88,13 +89,16 @@ FLES_INLINE Index best_hits(const FinderContext& context, const Index& layers, c
     L::set_lane(best, lane, chi2 < least[lane] ? hit : L::lane(best, lane));
     least[lane] = smaller(chi2, least[lane]);
   };
-  search<L>(context.all_hits(), layers, region_around(context, predictions, shapes, context.cuts.time_sigmas), lanes,
-            [&](int lane, int first, unsigned bits) {
-              // Often there is only the ignored hit. Clearing its bit keeps the branch predictable.
-              const auto own = static_cast<unsigned>(L::lane(ignored, lane) - first);
-              bits &= ~((own < 32 ? 1U : 0U) << (own % 32));
-              for_each_bit(bits, [&](int i) { consider(lane, first + i); });
-            });
+  const auto queries =
+      query_for<L>(context.grid, layers, region_around(context, predictions, shapes, context.cuts.time_sigmas), lanes);
+  const auto find = [&](const auto& add) {
+    search_apart(context.all_hits(), queries, [&](int lane, int first, unsigned bits) {
+      const auto own = static_cast<unsigned>(L::lane(ignored, lane) - first);
+      add(lane, first, bits & ~((own < 32 ? 1U : 0U) << (own % 32)));
+    });
+  };
+  take_found<L>(
+      find, [&](int lane, int first, unsigned bits) { for_each_bit(bits, [&](int i) { consider(lane, first + i); }); });
   return best;
 }
 

@@ -111,9 +111,11 @@ struct FindContinuations {
         best = {other, first + second};
       }
     };
-    search<L>(context.all_hits(), L::items({layer_index, 1}),
-              converted<typename L::Real>(region_around(context, predicted, layer.shape, context.cuts.time_sigmas)), 1U,
-              [&](int /*lane*/, int first, unsigned bits) { for_each_bit(bits, [&](int i) { consider(first + i); }); });
+    const auto box =
+        converted<typename L::Real>(region_around(context, predicted, layer.shape, context.cuts.time_sigmas));
+    search_apart(
+        context.all_hits(), query_for<L>(grid, L::items({layer_index, 1}), box, 1U),
+        [&](int /*lane*/, int first, unsigned bits) { for_each_bit(bits, [&](int i) { consider(first + i); }); });
   }
 
   [[nodiscard]] FLES_INLINE float kink_chi2(int a, int b, int c, float qp, float scale) const {

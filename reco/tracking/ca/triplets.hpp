@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "reco/tracking/ca/doublets.hpp"
 
 // Triplets: two doublets that share a hit and continue each other. They are the cells of the automaton.
@@ -23,61 +25,59 @@ struct PairDoublets {
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
     using Real = typename L::Real;
-    for (int outer = pack.first; outer < pack.first + pack.count; ++outer) {
-      out.begin(outer);
-      const int middle = doublets.free.inner[outer];
-      const int begin = doublets.list.offsets[middle];
-      const int end = doublets.list.offsets[middle + 1];
-      if (end - begin > context.budget.partners) {
-        context.grid.flag_window_of(context.grid.layer_of[free.hit[middle]]);
-        continue;
-      }
-      if (L::kWidth == 1 && begin == end) continue;
-      const Vec2<Real> slope{doublets.inner_slope.x[outer], doublets.inner_slope.y[outer]};
-      const Vec2<Real> tolerance2{doublets.tolerance2.x[outer], doublets.tolerance2.y[outer]};
-      // A pack costs less than a mispredicted branch, so SIMD tests one even if there is no doublet.
-      int i = begin;
-      do {
-        const auto continues =
-            square(L::load(doublets.outer_slope.x + i) - slope.x) < L::load(doublets.tolerance2.x + i) + tolerance2.x &&
-            square(L::load(doublets.outer_slope.y + i) - slope.y) < L::load(doublets.tolerance2.y + i) + tolerance2.y;
-        pairs.doublets.append_pack<L>(out, i, L::bits(continues) & first_lanes<L>(end - i), outer);
-        i += L::kWidth;
-      } while (i < end);
-    }
+    const auto middle = load_pack<L>(doublets.free.inner, pack);
+    const auto begin = L::gather(doublets.list.offsets, middle);
+    const auto end = L::gather(doublets.list.offsets + 1, middle);
+    const unsigned crowded = L::sign_bits(context.budget.partners - (end - begin));
+    for_each_lane<L>(crowded, [&](int lane) {
+      context.grid.flag_window_of(context.grid.layer_of[free.hit[L::lane(middle, lane)]]);
+    });
+    pairs.doublets.append<L>(out, pack, [&](const auto& add) {
+      for_each_lane<L>(L::sign_bits(begin - end) & ~crowded & first_lanes<L>(pack.count), [&](int lane) {
+        const int outer = pack.first + lane;
+        const Vec2<Real> slope{doublets.inner_slope.x[outer], doublets.inner_slope.y[outer]};
+        const Vec2<Real> tolerance2{doublets.tolerance2.x[outer], doublets.tolerance2.y[outer]};
+        const auto continues = [&](int i) {
+          const auto in_x =
+              square(slope.x - L::load(doublets.outer_slope.x + i)) < tolerance2.x + L::load(doublets.tolerance2.x + i);
+          const auto in_y =
+              square(slope.y - L::load(doublets.outer_slope.y + i)) < tolerance2.y + L::load(doublets.tolerance2.y + i);
+          return in_x & in_y;
+        };
+        scan_rows<L>(L::lane(begin, lane), L::lane(end, lane), continues,
+                     [&](int first, unsigned bits) { add(lane, first, bits); });
+      });
+    });
   }
 };
 
-struct alignas(32) Triplet {
-  int inner, outer;       ///< Doublets.
-  float qp, qp_variance;  ///< From its own kink alone, so that neighbours are independent.
-  // These start with the triplet alone, and the automaton extends them over the best chain towards the target.
-  float value;
-  int level;  ///< Triplets in that chain.
-  int next;
-  int continues_another;  ///< 1 if it is the `next` of some triplet.
-};
-
+/// By pair of doublets. Nearly all of those pass the fit, so the others keep their place.
 struct Triplets {
-  List list;  ///< Its items are the doublet pairs.
-  Triplet* entries;
+  static constexpr float kFailed = -std::numeric_limits<float>::infinity();
+
+  float *qp, *qp_variance;  ///< From its own kink alone, so that neighbours are independent.
+  // These start with the triplet alone, and the automaton extends them over the best chain towards the target.
+  float* value;  ///< Or kFailed.
+  int* level;    ///< Triplets in that chain.
+  int* next;
+  int* continues_another;  ///< 1 if it is the `next` of some triplet.
 };
 
 /// For each pair of doublets.
 struct FitTriplets {
-  List list;
+  static constexpr bool kInLanes = true;
   FinderContext context;
   FreeHits free;
   Doublets doublets;
   DoubletPairs pairs;
   Triplets triplets;
 
-  template <class L, class Out>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using Real = typename L::Real;
     const Grid& grid = context.grid;
-    const auto inner_doublet = L::gather(pairs.doublets.inner, L::items(pack));
-    const auto outer_doublet = L::gather(pairs.doublets.outer, L::items(pack));
+    const auto inner_doublet = load_pack<L>(pairs.doublets.inner, pack);
+    const auto outer_doublet = load_pack<L>(pairs.doublets.outer, pack);
     const auto ia = L::gather(free.hit, L::gather(doublets.free.inner, inner_doublet));
     const auto ib = L::gather(free.hit, L::gather(doublets.free.inner, outer_doublet));
     const auto ic = L::gather(free.hit, L::gather(doublets.free.outer, outer_doublet));
@@ -110,7 +110,7 @@ struct FitTriplets {
     both.add(to_target, scale);
     const Real qp = both.qp();
     const Real chi2 = chi2_of(kink, scale, qp) + chi2_of(to_target, scale, qp);
-    const unsigned good = L::bits(chi2 < context.cuts.triplet_chi2 && abs(qp) < 1.2F * context.max_qp());
+    const auto good = chi2 < context.cuts.triplet_chi2 && abs(qp) < 1.2F * context.max_qp();
 
     // A slow triplet passes any cut more easily, and must pay for the room that it had.
     const Vec2<Real> room = kink.total_variance(scale);
@@ -118,23 +118,14 @@ struct FitTriplets {
     const Real penalty = rough_log(clamped<Real>(room.x * room.y / least_room, 1.0F, kMostRoom));
     const Real value = context.cuts.chain_reward - chi2 - time_chi2(a, b, c, outer_share) - penalty;
     const Real own_variance = 1.0F / own.weight;
-    const Real own_qp = own.weighted_qp * own_variance;
 
-    for (int lane = 0; lane < pack.count; ++lane) {
-      out.begin(pack.first + lane);
-      const auto count = static_cast<int>((good >> lane) & 1U);
-      if (L::kWidth == 1 && count == 0) continue;
-      out.add(count, [&](int entry) {
-        triplets.entries[entry] = {L::lane(inner_doublet, lane),
-                                   L::lane(outer_doublet, lane),
-                                   L::lane(own_qp, lane),
-                                   L::lane(own_variance, lane),
-                                   L::lane(value, lane),
-                                   1,
-                                   kNone,
-                                   0};
-      });
-    }
+    const typename L::Index zero{};
+    L::store(triplets.qp + pack.first, own.weighted_qp * own_variance);
+    L::store(triplets.qp_variance + pack.first, own_variance);
+    L::store(triplets.value + pack.first, select(good, value, Real(Triplets::kFailed)));
+    L::store(triplets.level + pack.first, zero + 1);
+    L::store(triplets.next + pack.first, zero + kNone);
+    L::store(triplets.continues_another + pack.first, zero);
   }
 
  private:

@@ -2,10 +2,12 @@
 #include "reco/tracking/ca/competition.hpp"
 #include "reco/tracking/ca/follow.hpp"
 #include "reco/tracking/ca/merging.hpp"
+#include "reco/tracking/ca/overlaps.hpp"
 #include "reco/tracking/grid/describing.hpp"
 #include "reco/tracking/grid/sorting.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace fles {
 
@@ -30,11 +32,9 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
       loaded_(loaded),
       room_(room),
       output_(output),
-      counts_(output.counts) {
-  // Several windows together may need more than one window's budget. If they need more than this, the batch is split.
-  constexpr int kCombinationsPerHit = 12;
+      counts_(output.counts),
+      capacity_(room.combinations) {
   const int hits = loaded.hit_count;
-  capacity_ = std::max(plan.settings.budget.combinations, loaded.window_count > 1 ? kCombinationsPerHit * hits : 0);
   const auto clusters = kClusterNumbersPerHit * static_cast<std::size_t>(hits);
 
   arena.reset();
@@ -48,11 +48,12 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
                        .hits = arena.take<Measurement<float>>(hits),
                        .surroundings = arena.take<Surroundings<float>>(hits),
                        .places = take_places(),
-                       .clusters = arena.take<ClusterPair>(hits),
+                       .clusters = arena.take<std::uint64_t>(hits),
                        .layer_of = arena.take<int>(hits),
-                       .loaded = arena.take<int>(hits),
+                       .rows = arena.take<int>(hits),
                        .losses = arena.take<float>(hits),
-                       .sensors = arena.take<std::int32_t>(hits)},
+                       .sensors = loaded.columns.sensor,
+                       .time_rounder = HitConverter(plan.grid).delay_rounder()},
               .cuts = plan.settings.finder,
               .budget = plan.settings.budget,
               .pass = {},
@@ -62,18 +63,20 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
   executor.fill(context_.density + kNone, 0, sizeof(float));
   executor.fill(context_.grid.hits + kNone, 0, sizeof(Measurement<float>));
   executor.fill(context_.grid.inner_layer + kNone, 0xFF, sizeof(int));
-  loaded_hits_ = arena.take<LoadedHit>(hits);
-  bids_ = arena.take<std::uint64_t>(clusters);
+  bids_ = arena.take<std::uint64_t>(clusters, 0);
 
-  const auto pairs = [&] { return PairColumns{arena.take<int>(capacity_), arena.take<int>(capacity_)}; };
-  const auto floats = [&] { return Vec2<float*>{arena.take<float>(capacity_), arena.take<float>(capacity_)}; };
-  cells_ = {
-      .free = {{arena.take<int>(hits + 1), &counts_->free_hits, hits}, arena.take<int>(hits), take_places()},
-      .doublets = {{arena.take<int>(hits + 1), &counts_->doublets, capacity_}, pairs(), floats(), floats(), floats()},
-      .pairs = {{arena.take<int>(capacity_ + 1), &counts_->pairs, capacity_}, pairs()},
-      .triplets = {{arena.take<int>(capacity_ + 1), &counts_->triplets, capacity_}, arena.take<Triplet>(capacity_)}};
+  const auto ints = [&] { return arena.take<int>(capacity_); };
+  const auto floats = [&] { return arena.take<float>(capacity_); };
+  cells_ = {.free = {{arena.take<int>(hits + 1), &counts_->free_hits, hits}, arena.take<int>(hits), take_places()},
+            .doublets = {{arena.take<int>(hits + 1), &counts_->doublets, capacity_},
+                         {ints(), ints()},
+                         {floats(), floats()},
+                         {floats(), floats()},
+                         {floats(), floats()}},
+            .pairs = {{arena.take<int>(capacity_ + 1), &counts_->pairs, capacity_}, {ints(), ints()}},
+            .triplets = {floats(), floats(), floats(), ints(), ints(), ints()}};
   candidates_ = take_candidates(&counts_->candidates, hits);
-  unfinished_ = arena.take<int>(hits);
+  chosen_ = arena.take<int>(hits);
   tracks_ = take_candidates(counts_->tracks.data(), room.tracks);
   if (room.ckf > 0) {
     sweep_.emplace(run_, arena, plan.settings.ckf, &counts_->ckf, room.ckf);
@@ -99,35 +102,32 @@ void Batch::sort_hits() {
   const int most_cells = hits + loaded_.slab_count;
   int* const slab_hits = arena_.take<int>(loaded_.slab_count, 0);
   int* const cell_counts = arena_.take<int>(most_cells, 0);
-  auto* const destinations = arena_.take<Destination>(hits);
-  auto* const arrivals = arena_.take<Arrival>(hits);
+  const LoadedHits loaded{arena_.take<LoadedHit<float>>(hits), arena_.take<int>(hits), arena_.take<float>(hits)};
+  // These are done with before the grid's columns are filled.
+  const Destinations destinations{loaded.slab, grid.layer_of};
+  const Arrivals arrivals{grid.rows, cells_.free.hit, grid.losses};
+  int* const sources = chosen_;
+  // The table leaves numbers that are lower than any bid.
+  static_assert(ClusterTable::kPlacesPerHit * sizeof(int) == kClusterNumbersPerHit * sizeof *bids_);
+  const ClusterTable clusters{loaded.records, reinterpret_cast<int*>(bids_),
+                              static_cast<int>(std::bit_ceil(hits + 1U)) - 1};
 
-  run_(LoadHits{grid, context_.detector, loaded_.columns, loaded_.sources, loaded_.limits, HitConverter(plan_.grid),
-                loaded_hits_, slab_hits, &counts_->hits_masked, &counts_->faulty},
+  run_(LoadHits{grid, context_.detector, loaded_.columns, loaded_.sharers, loaded_.sources, loaded_.limits,
+                HitConverter(plan_.grid), loaded, slab_hits, &counts_->hits_masked, &counts_->faulty},
        &counts_->loaded, hits);
   run_(SizeSlabs{{grid.first_cell, &counts_->cells, most_cells}, slab_hits}, &counts_->slabs, loaded_.slab_count);
-  run_(CountHits{grid, context_.detector, loaded_hits_, destinations, cell_counts}, &counts_->loaded, hits);
+  run_(CountHits{grid, loaded, destinations, cell_counts}, &counts_->loaded, hits);
   run_(SizeCells{{grid.cell_begin, &counts_->hits, hits}, cell_counts, context_.budget.hits_per_cell}, &counts_->cells,
        most_cells);
-  run_(FillCells{grid, loaded_hits_, destinations, arrivals}, &counts_->loaded, hits);
-  run_(OrderCells{grid, arrivals}, &counts_->hits, hits);
-  describe_hits();
-}
+  run_(FillCells{grid, loaded, destinations, arrivals}, &counts_->loaded, hits);
+  run_(OrderCells{grid, loaded, loaded_.columns.id, arrivals, sources}, &counts_->hits, hits);
 
-void Batch::describe_hits() {
-  const Grid& grid = context_.grid;
-  const int hits = loaded_.hit_count;
   const int layers = loaded_.window_count * context_.detector.station_count;
-  auto* const extremes = arena_.take<Extremes>(layers, 0);
-  run_(DescribeHits{grid, context_.detector, loaded_hits_}, &counts_->hits, hits);
-  run_(FindExtremes{grid, &counts_->hits, extremes}, &counts_->hits, hits);
+  auto* const extremes = arena_.take<Extremes<float>>(layers, 0);
+  run_(DescribeHits{grid, context_.detector, plan_.model.material.size() > 1, clusters, loaded.records, sources,
+                    extremes},
+       &counts_->hits, hits);
   run_(DescribeLayers{grid, extremes}, &counts_->layers, layers);
-
-  // The bids borrow the memory of the hash table, which is warm and done with.
-  const std::size_t bytes = sizeof(std::uint64_t) * kClusterNumbersPerHit * hits;
-  executor_.fill(bids_, 0xFF, bytes);
-  run_(NumberClusters{grid, loaded_hits_, bids_}, &counts_->hits, hits);
-  executor_.fill(bids_, 0, bytes);
 }
 
 void Batch::find_tracks(const Pass& pass) {
@@ -135,8 +135,9 @@ void Batch::find_tracks(const Pass& pass) {
   context_.cuts.mass = pass.mass;
   build_cells();
   link_cells();
-  run_(CollectChains{candidates_.list, context_, cells_, candidates_, pass.min_chain - 2}, &counts_->triplets,
-       capacity_);
+  run_(ListChains{candidates_.list, cells_, pass.min_chain - 2, context_.cuts.least_chain_value, chosen_},
+       &counts_->pairs, capacity_);
+  run_(CollectChains{context_.grid, cells_, chosen_, candidates_}, candidates_.list.size, few());
   if (sweep_) {
     sweep_->seed(context_, candidates_);
     sweep_->follow(tips_, Candidate::kUndecided);
@@ -145,7 +146,11 @@ void Batch::find_tracks(const Pass& pass) {
   }
   const Candidates& rivals = sweep_ ? tips_ : candidates_;
   compete(rivals, context_.cuts.bidding_rounds);
+  const int* const earlier = tracks_.list.size;
   keep_winners(rivals);
+  if (sweep_) return;
+  run_(FindOverlaps{context_, tracks_}, {earlier, tracks_.list.size}, few());
+  run_(UseOverlaps{context_, tracks_}, {earlier, tracks_.list.size}, few());
 }
 
 void Batch::follow_own_seeds(const SeedOptions& options) {
@@ -172,7 +177,7 @@ void Batch::keep_winners(const Candidates& candidates) {
 }
 
 void Batch::list_free_hits() {
-  run_(ListFreeHits{cells_.free.list, context_, cells_.free}, &counts_->hits, loaded_.hit_count);
+  run_(ListFreeHits{cells_.free.list, context_, cells_.free, passes_ > 0}, &counts_->hits, loaded_.hit_count);
   if (context_.pass.measure_density)
     run_(MeasureDensity{context_, cells_.free}, &counts_->free_hits, loaded_.hit_count);
 }
@@ -188,7 +193,7 @@ void Batch::build_cells() {
   run_(PairDoublets{pairs.list, context_, free, doublets, pairs}, &counts_->doublets, capacity_);
   if (loaded_.window_count > 1)
     run_(CheckBudget{context_, cells_, &counts_->stop}, &counts_->windows, loaded_.window_count);
-  run_(FitTriplets{triplets.list, context_, free, doublets, pairs, triplets}, &counts_->pairs, capacity_);
+  run_(FitTriplets{context_, free, doublets, pairs, triplets}, &counts_->pairs, capacity_);
 }
 
 void Batch::link_cells() {
@@ -197,26 +202,26 @@ void Batch::link_cells() {
   run_(BoundStations{context_.grid, cells_, begin}, &counts_->stations, stations + 1);
   // The first triplets with an inner neighbour end on the fourth station.
   for (int s = 3; s < stations; ++s) {
-    run_(LinkTriplets{cells_, context_.cuts.neighbour_chi2}, {begin + s, begin + s + 1}, capacity_);
+    run_(LinkTriplets{cells_, context_.cuts.neighbour_chi2}, {begin + s, begin + s + 1}, few());
   }
 }
 
 void Batch::follow() {
   const int most = candidates_.list.capacity;
   const float hopeless = context_.pass.min_score - context_.cuts.most_gain;
-  run_(FollowCandidates{context_, candidates_, nullptr, Direction::kInward}, &counts_->candidates, most);
+  run_(FollowCandidates{context_, candidates_, nullptr, Direction::kInward}, &counts_->candidates, few());
   run_(
       ListUnfinished{
-          {nullptr, &counts_->unfinished, most}, candidates_, context_.detector.station_count, hopeless, unfinished_},
+          {nullptr, &counts_->unfinished, most}, candidates_, context_.detector.station_count, hopeless, chosen_},
       &counts_->candidates, most);
-  run_(FollowCandidates{context_, candidates_, unfinished_, Direction::kOutward}, &counts_->unfinished, most);
+  run_(FollowCandidates{context_, candidates_, chosen_, Direction::kOutward}, &counts_->unfinished, few());
 }
 
 void Batch::compete(const Candidates& candidates, int rounds) {
   for (int i = 0; i < rounds; ++i) {
     const ClusterCompetition competition{context_, candidates, bids_, ++round_};
-    run_(PlaceBids{competition}, candidates.list.size, candidates.list.capacity);
-    run_(SettleBids{competition}, candidates.list.size, candidates.list.capacity);
+    run_(PlaceBids{competition}, candidates.list.size, few());
+    run_(SettleBids{competition}, candidates.list.size, few());
   }
 }
 
@@ -225,9 +230,9 @@ void Batch::merge_clones() {
   const int most = tracks_.list.capacity;
   const Merging merging{context_, tracks_, arena_.take<std::uint64_t>(loaded_.hit_count, 0), arena_.take<int>(most),
                         arena_.take<std::uint64_t>(most, 0)};
-  run_(MarkLateTracks{merging}, tracks_.list.size, most);
-  run_(FindContinuations{merging}, tracks_.list.size, most);
-  run_(JoinTracks{merging}, tracks_.list.size, most);
+  run_(MarkLateTracks{merging}, tracks_.list.size, few());
+  run_(FindContinuations{merging}, tracks_.list.size, few());
+  run_(JoinTracks{merging}, tracks_.list.size, few());
 }
 
 void Batch::fit_tracks() {
@@ -240,8 +245,7 @@ void Batch::fit_tracks() {
       tracks_.list.size, most);
   run_(ListHitIds{{first_hit, &counts_->hit_ids, room_.hit_ids},
                   context_.grid,
-                  loaded_hits_,
-                  loaded_.sources,
+                  loaded_.columns.id,
                   tracks_,
                   own,
                   output_.hit_ids,
@@ -251,10 +255,10 @@ void Batch::fit_tracks() {
   auto* const hints = arena_.take<FitHints<float>>(most);
   run_(
       MeasureDedx{context_.grid, tracks_, own, loaded_.timed, context_.detector.dedx_ceiling, plan_.full_strips, hints},
-      &counts_->own_tracks, most);
+      &counts_->own_tracks, few());
   run_(FitOwnTracks{context_.detector, plan_.settings.fit, context_.grid.hits, loaded_.windows, tracks_, own, first_hit,
                     hints, output_.tracks},
-       &counts_->own_tracks, most);
+       &counts_->own_tracks, few());
 }
 
 }  // namespace fles

@@ -15,7 +15,7 @@ struct Counts {
   int passes_done;
   int faulty, hits_masked;  ///< See LoadHits.
   int one, stations, windows, layers, slabs, loaded, cells;
-  int hits, free_hits, doublets, pairs, triplets, candidates, unfinished, winners;
+  int hits, free_hits, doublets, pairs, candidates, unfinished, winners;
   std::array<int, 2> tracks;  ///< Before and after a pass, in turn.
   int own_seeds, own_tracks, hit_ids;
   CkfCounts ckf;
@@ -36,6 +36,7 @@ struct BatchOutput {
 struct Room {
   int ckf;  ///< See CkfSweep. Zero if there is none.
   int tracks, hit_ids;
+  int combinations;  ///< Doublets, and pairs of them.
 };
 
 /// Queues the stages of one batch. This is the only steering code: every back end runs these stages in this order.
@@ -55,13 +56,16 @@ class Batch {
   void fit_tracks();
 
  private:
-  void describe_hits();
   void list_free_hits();
   void build_cells();
   void link_cells();
   void follow();
   void compete(const Candidates& candidates, int rounds);
   void keep_winners(const Candidates& candidates);
+
+  /// A guess at the number of candidates or tracks. A GPU that launched a thread for each hit would spend its time on
+  /// that.
+  [[nodiscard]] int few() const { return loaded_.hit_count / 20 + 1; }
 
   PlaceColumns take_places();
   Candidates take_candidates(int* size, int capacity);
@@ -82,8 +86,7 @@ class Batch {
   std::optional<CkfSweep> sweep_;
   Candidates tips_{};
   Candidates tracks_{};
-  LoadedHit* loaded_hits_;
-  int* unfinished_;
+  int* chosen_;  ///< Room for a list of hits, chains or candidates.
   std::uint64_t* bids_;
   int passes_ = 0;
   int round_ = 0;

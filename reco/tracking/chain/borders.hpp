@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "reco/data/time.hpp"
+#include "reco/exec/group.hpp"
 #include "reco/math/search.hpp"
 
 namespace fles {
@@ -22,29 +24,38 @@ struct HitTimes {
   }
 };
 
+struct Pause {
+  std::int64_t from_ns, length_ns;
+
+  /// Rounded up, as the hit that starts the pause must stay before it.
+  [[nodiscard]] FLES_INLINE std::int64_t middle_ns() const { return from_ns + (length_ns + 1) / 2; }
+};
+
+/// The first of the longest pauses that start at `from`, or at a hit before `until`. None lasts beyond `last`.
+[[nodiscard]] FLES_INLINE Pause longest_pause(HitTimes times, std::int64_t from, std::int64_t until,
+                                              std::int64_t last) {
+  Pause longest{from, 0};
+  for (std::int64_t row = times.first_from(from); from < until && last - from > longest.length_ns;) {
+    // No longer pause lies between hits that are within the longest one of `from`.
+    row = times.next_from(row, from + longest.length_ns + 1);
+    if (row > 0 && times.ns[row - 1] > from) {
+      from = times.ns[row - 1];
+    } else {
+      const std::int64_t to = row < times.count ? smaller(times.ns[row], last) : last;
+      longest = {from, to - from};
+      from = to;
+    }
+  }
+  return longest;
+}
+
 /// The first nanosecond that `window` owns: the middle of the longest pause in `times` within reach of the start of its
 /// core. The ends of the reach count as hits, and of equal pauses the first is taken. So a window whose core has no hit
 /// owns none.
 [[nodiscard]] FLES_INLINE std::int64_t first_border(HitTimes times, const WindowGrid& grid, std::int64_t window) {
   const std::int64_t nominal = grid.core(window).begin_ns;
-  const std::int64_t last = nominal + grid.reach_ns();
-  std::int64_t border = nominal;
-  std::int64_t longest = 0;
-  std::int64_t from = nominal - grid.reach_ns();
-  for (std::int64_t row = times.first_from(from); last - from > longest;) {
-    // No longer pause lies between hits that are within the longest one of `from`.
-    row = times.next_from(row, from + longest + 1);
-    if (row > 0 && times.ns[row - 1] > from) {
-      from = times.ns[row - 1];
-    } else {
-      const std::int64_t to = row < times.count ? smaller(times.ns[row], last) : last;
-      longest = to - from;
-      // Rounded up, as the hit that starts the pause must stay before the border.
-      border = from + (longest + 1) / 2;
-      from = to;
-    }
-  }
-  return border;
+  return longest_pause(times, nominal - grid.reach_ns(), nominal + grid.reach_ns(), nominal + grid.reach_ns())
+      .middle_ns();
 }
 
 /// Where one window ends and the next begins.
@@ -56,7 +67,11 @@ struct Border {
   std::int64_t core_row;  ///< The first hit in or behind the later window's core.
 
   [[nodiscard]] FLES_INLINE static Border before(std::int64_t window, HitTimes times, const WindowGrid& grid) {
-    const std::int64_t ns = first_border(times, grid, window);
+    return at(first_border(times, grid, window), window, times, grid);
+  }
+
+  [[nodiscard]] FLES_INLINE static Border at(std::int64_t ns, std::int64_t window, HitTimes times,
+                                             const WindowGrid& grid) {
     const std::int64_t begin = times.first_from(ns - grid.margin_ns());
     const std::int64_t row = times.next_from(begin, ns);
     const std::int64_t end = times.next_from(row, ns + grid.margin_ns());
@@ -66,12 +81,30 @@ struct Border {
 
 /// For each of some consecutive windows.
 struct FindBorders {
+  static constexpr int kGroupThreads = 32;
+  using Shared = std::array<Pause, kGroupThreads>;
   HitTimes times;
   WindowGrid grid;
   std::int64_t first_window;
   Border* borders;
 
-  FLES_INLINE void operator()(int i) const { borders[i] = Border::before(first_window + i, times, grid); }
+  /// Each thread takes a part of the reach. The start of a part is no hit, but only shortens a pause of an earlier
+  /// part.
+  template <class L, class Threads>
+  FLES_INLINE void operator()(L /*lanes*/, Group<Threads> group, Shared& pauses, int i) const {
+    const std::int64_t first = grid.core(first_window + i).begin_ns - grid.reach_ns();
+    const auto start_of = [&](int part) { return first + 2 * grid.reach_ns() * part / Threads::kSize; };
+    group.for_each(Threads::kSize, [&](int part) {
+      pauses[part] = longest_pause(times, start_of(part), start_of(part + 1), start_of(Threads::kSize));
+    });
+    group.once([&] {
+      Pause longest = pauses[0];
+      for (int part = 1; part < Threads::kSize; ++part) {
+        if (pauses[part].length_ns > longest.length_ns) longest = pauses[part];
+      }
+      borders[i] = Border::at(longest.middle_ns(), first_window + i, times, grid);
+    });
+  }
 };
 
 }  // namespace fles

@@ -128,22 +128,36 @@ void Chain::add(const ChainInput& input, std::span<const WindowRows> windows) {
 }
 
 Counts Chain::attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes) {
-  // A track that has won its hits uses up at least four of at most 2 * hits clusters, so all passes together fit.
-  Room room{.ckf = 0, .tracks = loaded.hit_count / 2, .hit_ids = 3 * loaded.hit_count};
-  if (seeds == nullptr && plan_.settings.method == Finder::kCa) return attempt_once(loaded, seeds, passes, room);
-
-  // A batch gets no more room than one window may, so what fits in a batch would fit alone.
-  const int most = std::max(plan_.settings.budget.combinations / CkfSweep::kLinksPerRoom, 1);
+  // Several windows together may need more than one window's budget. If they need more than this, the batch is split.
+  constexpr int kMostCombinationsPerHit = 12;
+  const int budget = plan_.settings.budget.combinations;
+  const auto combinations = [&](int per_hit) {
+    return std::max(budget, loaded.window_count > 1 ? per_hit * loaded.hit_count : 0);
+  };
+  // A batch gets no more links than one window may, so what fits in a batch would fit alone.
+  const int most_ckf = std::max(budget / CkfSweep::kLinksPerRoom, 1);
+  const bool has_ckf = seeds != nullptr || plan_.settings.method == Finder::kCkf;
   ckf_room_ =
       std::max(ckf_room_, static_cast<int>(plan_.settings.ckf.first_room * static_cast<float>(loaded.hit_count)));
-  for (;; ckf_room_ = 2 * room.ckf) {
-    room.ckf = std::clamp(ckf_room_, 1, most);
+  for (;;) {
+    // A track that has won its hits uses up at least four of at most 2 * hits clusters, so all passes together fit.
+    Room room{.ckf = has_ckf ? std::clamp(ckf_room_, 1, most_ckf) : 0,
+              .tracks = loaded.hit_count / 2,
+              .hit_ids = 3 * loaded.hit_count,
+              .combinations = combinations(combinations_per_hit_)};
     if (seeds != nullptr && !seeds->options.resolve_ambiguities) {
       room.tracks = room.ckf;
       room.hit_ids = room.ckf * kSlotsPerStation * detector_.view().station_count;
     }
     const Counts counts = attempt_once(loaded, seeds, passes, room);
-    if (room.ckf == most || !counts.ckf.need_more_than(room.ckf)) return counts;
+    if (std::max(counts.doublets, counts.pairs) > room.combinations &&
+        room.combinations < combinations(kMostCombinationsPerHit)) {
+      combinations_per_hit_ *= 2;
+    } else if (has_ckf && room.ckf < most_ckf && counts.ckf.need_more_than(room.ckf)) {
+      ckf_room_ = 2 * room.ckf;
+    } else {
+      return counts;
+    }
   }
 }
 

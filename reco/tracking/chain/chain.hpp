@@ -54,10 +54,10 @@ class Chain {
   void run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out);
 
   [[nodiscard]] const DetectorView& detector() const { return detector_.view(); }
-  [[nodiscard]] const HitLimits* hit_limits() const { return loader_.limits(); }
+  [[nodiscard]] const StationLimits<float>* hit_limits() const { return loader_.limits(); }
 
  private:
-  /// Tries again for as long as more room for the combinatorial filter can help.
+  /// Tries again for as long as more room can help.
   [[nodiscard]] Counts attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes);
   [[nodiscard]] Counts attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes, const Room& room);
   void collect(const ChainInput& input, const Counts& counts, std::span<const WindowRows> windows, bool cut_short);
@@ -72,7 +72,9 @@ class Chain {
   BatchOutput output_{};
   RowSorter sorter_;
   Downloads downloads_;
-  int ckf_room_ = 0;  ///< The most that any batch has needed.
+  // The most that any batch has needed.
+  int ckf_room_ = 0;
+  int combinations_per_hit_ = 3;
 
   GrowingBuffer<Track> tracks_;
   GrowingBuffer<std::uint64_t> hit_ids_;

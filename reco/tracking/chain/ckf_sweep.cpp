@@ -23,6 +23,7 @@ CkfSweep::CkfSweep(const StageQueue& run, Arena& arena, const CkfCuts& cuts, Ckf
   matches_ = {{arena.take<int>(room + 1), &counts->matches, matches},
               {arena.take<int>(matches), arena.take<int>(matches)},
               arena.take<float>(matches)};
+  picks_ = {arena.take<Pick>(matches + room), arena.take<int>(room)};
   options_ = {list(&counts->options), arena.take<Link>(room)};
   chosen_ = arena.take<int>(room);
 }
@@ -61,14 +62,16 @@ void CkfSweep::follow(const Candidates& tracks, Candidate::State state) {
 }
 
 void CkfSweep::take_step(const Branches& next, int* first_link) {
+  const int likely = room_ / 4 + 1;
   const int* const branches = step_.branches.list.size;
   run_(ListMatches{matches_.list, step_, matches_}, branches, room_);
   run_(TestMatches{step_, matches_}, &counts_->matches, matches_.list.capacity);
-  run_(ListOptions{options_.list, step_, matches_, options_}, branches, room_);
+  run_(PickMatches{step_, matches_, picks_}, branches, likely);
+  run_(ListOptions{options_.list, step_, matches_, picks_, options_}, branches, room_);
   run_(ChooseBranches{next.list, step_, &counts_->seeds, options_, chosen_}, &counts_->seeds, room_);
   run_(ReserveLinks{step_.branches, next, first_link, {nullptr, &counts_->links, kLinksPerRoom * room_}, run_.stop},
        &counts_->one, 1);
-  run_(AdvanceBranches{step_, options_, chosen_, next}, next.list.size, room_);
+  run_(AdvanceBranches{step_, options_, chosen_, next}, next.list.size, likely);
   step_.branches = next;
 }
 

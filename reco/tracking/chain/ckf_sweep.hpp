@@ -46,6 +46,7 @@ class CkfSweep {
   CkfStep step_;
   std::array<Branches, 2> branches_;
   Matches matches_;
+  Picks picks_{};
   Options options_;
   int* chosen_;
 };

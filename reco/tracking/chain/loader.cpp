@@ -8,6 +8,7 @@
 #include <string>
 
 #include "reco/data/column_memory.hpp"
+#include "reco/math/columns.hpp"
 
 namespace fles {
 namespace {
@@ -34,7 +35,8 @@ Layer empty_layer(const DetectorView& detector, int station) {
           .first_slab = 0,
           .station = station,
           .window = 0,
-          .hits = 0};
+          .hits = 0,
+          .first_row = 0};
 }
 
 }  // namespace
@@ -66,9 +68,10 @@ Loader::Loader(Executor& executor, const Plan& plan)
       windows_(executor),
       layers_(executor),
       seeds_(executor) {
-  std::vector<HitLimits> limits;
+  std::vector<StationLimits<float>> limits;
   for (std::size_t s = 0; s < plan.setup.stations.size(); ++s) {
-    limits.push_back(HitLimits::of(plan.setup, s));
+    const HitLimits own = HitLimits::of(plan.setup, s);
+    limits.push_back({own.z_low, own.z_high, own.reach, own.max_dt, plan.model.stations[s].dedx_per_kev, {}});
     empty_layers_.push_back(empty_layer(plan.model.view(), static_cast<int>(s)));
   }
   sent_limits_ = limits_.upload(limits);
@@ -86,13 +89,17 @@ LoadedBatch Loader::load(const ChainInput& input, std::span<const WindowRows> wi
   const int hit_count = lay_out_windows(windows);
   const int slab_count = lay_out_layers(windows);
   HitColumns columns = input.resident;
+  const auto first_row = static_cast<int>(windows.front().begin);
+  const ClusterSharers sharers =
+      input.sharers.rows == nullptr ? ClusterSharers{} : ClusterSharers{input.sharers.rows + first_row, first_row};
   if (input.hits == nullptr) {
     Hits::for_each_column([&](auto& column) { column += column == nullptr ? 0 : windows.front().begin; }, columns);
   } else {
     columns = send(*input.hits, windows.front().begin, windows.back().end);
   }
   return {.columns = columns,
-          .sources = sources_.upload(windows.size() + 1),
+          .sharers = sharers,
+          .sources = sources_.upload(windows.size()),
           .windows = windows_.upload(windows.size()),
           .limits = sent_limits_,
           .layers = layers_.upload(windows.size() * empty_layers_.size() + 1, kNone),
@@ -154,17 +161,17 @@ int Loader::lay_out_seeds(const OwnSeeds& seeds, std::span<const WindowRows> win
 }
 
 int Loader::lay_out_windows(std::span<const WindowRows> windows) {
-  WindowSource* source = sources_.reserve_host(windows.size() + 1);
+  WindowSource* source = sources_.reserve_host(windows.size());
   LoadedWindow* window = windows_.reserve_host(windows.size());
   const auto relative = [&](std::size_t row) { return static_cast<int>(row - windows.front().begin); };
   int loaded = 0;
   for (const WindowRows& rows : windows) {
     const std::int64_t origin = seen_by(rows).begin_ns;
-    *source++ = {loaded, relative(rows.begin), relative(rows.own_begin), relative(rows.own_end), origin};
+    const auto size = static_cast<int>(rows.size());
+    *source++ = {loaded, size, relative(rows.begin), relative(rows.own_begin), relative(rows.own_end), origin};
     *window++ = {rows.window, origin};
-    loaded += static_cast<int>(rows.size());
+    loaded += (size + kMostLanes - 1) / kMostLanes * kMostLanes;
   }
-  *source = {loaded, 0, 0, 0, 0};
   return loaded;
 }
 
@@ -179,6 +186,7 @@ int Loader::lay_out_layers(std::span<const WindowRows> windows) {
       *layer = empty;
       layer->window = static_cast<int>(w);
       layer->first_slab = slabs;
+      layer->first_row = sources_.host()[w].first_row - sources_.host()[w].first_loaded;
       layer->bins.last = static_cast<float>(last_bin);
       slabs += last_bin + 1;
     }

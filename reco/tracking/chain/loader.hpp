@@ -22,6 +22,7 @@ void check_hits(const Setup& setup, const Hits& hits, std::size_t begin, std::si
 struct ChainInput {
   const Hits* hits = nullptr;       ///< The host's. Without them, the caller has checked `resident`.
   HitColumns resident{};            ///< In the executor's memory.
+  ClusterSharers sharers{};         ///< Of `resident`.
   const OwnSeeds* seeds = nullptr;  ///< Null: the finder makes its own.
   bool timed = true;                ///< False if the times are made up, to keep events apart.
 };
@@ -29,9 +30,10 @@ struct ChainInput {
 /// What the stages get of a batch of windows, in the executor's memory.
 struct LoadedBatch {
   HitColumns columns;
+  ClusterSharers sharers;
   const WindowSource* sources;
   const LoadedWindow* windows;
-  const HitLimits* limits;
+  const StationLimits<float>* limits;
   Layer* layers;  ///< Without what depends on their hits.
   const Seed* seeds;
   int hit_count, window_count, slab_count, seed_count;
@@ -49,7 +51,7 @@ class Loader {
   [[nodiscard]] std::size_t most_slabs() const;
 
   /// By station, in the executor's memory.
-  [[nodiscard]] const HitLimits* limits() const { return sent_limits_; }
+  [[nodiscard]] const StationLimits<float>* limits() const { return sent_limits_; }
 
  private:
   [[nodiscard]] HitColumns send(const Hits& hits, std::size_t begin, std::size_t end);
@@ -62,8 +64,8 @@ class Loader {
   WindowGrid grid_;
   std::vector<Layer> empty_layers_;  ///< By station.
 
-  Mirror<HitLimits> limits_;
-  const HitLimits* sent_limits_;
+  Mirror<StationLimits<float>> limits_;
+  const StationLimits<float>* sent_limits_;
   Buffer<std::uint64_t> columns_;
   Buffer<std::uint64_t, Memory::kHost> staged_;
   Mirror<WindowSource> sources_;

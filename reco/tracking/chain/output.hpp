@@ -41,7 +41,7 @@ struct ListOwnTracks {
       }
       const WindowSource& source = sources[tracks.entries[i].window];
       if (tracks.entries[i].state == Candidate::kAccepted && stations >= static_cast<int>(kMinStations) &&
-          source.owns(source.row_of(grid.loaded[anchor]))) {
+          source.owns(grid.rows[anchor])) {
         out.add(1, [&](int entry) { own[entry] = i; });
       }
     }
@@ -52,8 +52,7 @@ struct ListOwnTracks {
 struct ListHitIds {
   List list;
   Grid grid;
-  const LoadedHit* loaded;
-  const WindowSource* sources;
+  const std::uint64_t* id_of_row;
   Candidates tracks;
   const int* own;
   std::uint64_t* ids;
@@ -65,11 +64,10 @@ struct ListHitIds {
     for (int i = pack.first; i < pack.first + pack.count; ++i) {
       out.begin(i);
       if (seeds != nullptr) seeds[i] = tracks.entries[own[i]].seed;
-      const WindowSource& source = sources[tracks.entries[own[i]].window];
       tracks.for_each_hit(own[i], [&](int hit) {
         out.add(1, [&](int entry) {
-          ids[entry] = loaded[grid.loaded[hit]].id;
-          rows[entry] = source.row_of(grid.loaded[hit]);
+          ids[entry] = id_of_row[grid.rows[hit]];
+          rows[entry] = grid.rows[hit];
         });
       });
     }
@@ -114,7 +112,7 @@ struct MeasureDedx {
     hints[i] = hints_of(
         count, [&](int k) -> const Measurement<float>& { return grid.hits[hits[slots[k]]]; },
         [&](int k) {
-          return LossSample{grid.loss_of(hits[slots[k]]), full_strips[slots[k] / kSlotsPerStation]};
+          return LossSample{grid.losses[hits[slots[k]]], full_strips[slots[k] / kSlotsPerStation]};
         },
         timed, dedx_ceiling);
   }
@@ -127,6 +125,7 @@ FLES_INLINE TrackState track_state(const FittedState<float>& state, std::int64_t
 /// For each own track. Track::index is left holding the window's place in the batch.
 struct FitOwnTracks {
   static constexpr bool kInLanes = true;
+  static constexpr int kMostRegisters = 168;
   DetectorView detector;
   FitSettings settings;
   const Measurement<float>* hits;

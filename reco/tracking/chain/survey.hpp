@@ -4,11 +4,11 @@
 
 #include "reco/data/hit_columns.hpp"
 #include "reco/data/tracks.hpp"
-#include "reco/detector/hit_limits.hpp"
 #include "reco/detector/model.hpp"
 #include "reco/exec/stage.hpp"
 #include "reco/exec/time_ranges.hpp"
 #include "reco/tracking/chain/borders.hpp"
+#include "reco/tracking/chain/checked_hits.hpp"
 
 // The stages that check and count the tracker's hits where they lie.
 
@@ -22,15 +22,16 @@ struct HitSurvey {
 
 /// For each hit.
 struct CheckHits {
+  static constexpr bool kInLanes = true;
   ResidentHits hits;
-  const HitLimits* limits;
+  const StationLimits<float>* limits;
   int stations;
   HitSurvey* survey;
 
-  FLES_INLINE void operator()(int row) const {
-    const Hit hit = hits.columns[row];
-    if (hit.station >= stations || !limits[hit.station].accepts(hit))
-      atomic_max(&survey->rows_from_fault, hits.count - row);
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack rows) const {
+    const unsigned faulty = first_lanes<L>(rows.count) & ~CheckedHits<L>(hits.columns, rows, limits, stations).accepted;
+    if (faulty != 0) atomic_max(&survey->rows_from_fault, hits.count - rows.first - lowest_bit(faulty));
   }
 };
 

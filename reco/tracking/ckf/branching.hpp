@@ -17,6 +17,7 @@ struct Ranking {
   template <class ScoreOf>
   FLES_INLINE bool next(const ScoreOf& score_of) {
     Ranking best{begin, end, kNone, kIncompatible};
+    FLES_UNROLL_ON_GPU
     for (int i = begin; i < end; ++i) {
       const float own = score_of(i);
       if ((own < score || (own == score && i > place)) && own > best.score) best = {begin, end, i, own};
@@ -26,79 +27,52 @@ struct Ranking {
   }
 };
 
-/// Links that may go into the container.
-struct Options {
-  List list;  ///< Its items are the branches.
-  Link* entries;
+/// One way for a branch to go on.
+struct alignas(8) Pick {
+  int match;    ///< Or the end of its matches, for the hole.
+  int partner;  ///< The match on an overlapping sensor, or kNone.
+};
+
+/// Each branch has room for one more than it has matches.
+struct Picks {
+  Pick* entries;
+  int* counts;  ///< By branch.
+
+  [[nodiscard]] FLES_INLINE Pick* of(const Matches& matches, int branch) const {
+    return entries + matches.list.offsets[branch] + branch;
+  }
 };
 
 /// For each branch: the best few of its hits and the hole.
-struct ListOptions {
-  List list;
+struct PickMatches {
   CkfStep step;
   Matches matches;
-  Options options;
+  Picks picks;
 
-  template <class L, class Out>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
-    for (int branch = pack.first; branch < pack.first + pack.count; ++branch) {
-      out.begin(branch);
-      Link onward = step.links[step.link_of(branch)];
-      if (onward.is_tip) continue;
-      onward.hit = onward.beside = kNone;
-      onward.previous = step.link_of(branch);
-      onward.is_tip = step.is_last();
-      const auto offer = [&](const Link& option) { out.add(1, [&](int entry) { options.entries[entry] = option; }); };
-      if (step.has_started(onward)) {
-        offer_best(branch, onward, offer);
-      } else {
-        offer(onward);
-      }
-    }
+  FLES_INLINE void operator()(int branch) const {
+    const Link& link = step.links[step.link_of(branch)];
+    picks.counts[branch] = link.is_tip ? 0 : step.has_started(link) ? pick_best(branch, link) : 1;
   }
 
  private:
-  template <class Offer>
-  FLES_INLINE void offer_best(int branch, const Link& onward, const Offer& offer) const {
+  [[nodiscard]] FLES_INLINE int pick_best(int branch, const Link& link) const {
     // The hole ranks as one more match, after the last.
     const int hole = matches.list.offsets[branch + 1];
-    const bool expected = step.context.expects_hit(step.layer_of(onward), step.branches.predictions[branch].position);
-    const float hole_gain = expected ? -step.context.cuts.hole_penalty : 0;
+    const float hole_gain = step.expects_hit(branch, link) ? -step.context.cuts.hole_penalty : 0;
     const auto gain_of = [&](int match) { return match == hole ? hole_gain : matches.gain[match]; };
 
+    Pick* const picked = picks.of(matches, branch);
     Ranking ranking{matches.list.offsets[branch], hole + 1};
     float least = kIncompatible;
-    // Each option can make one further match a repeat, so the turns are bounded.
-    for (int offered = 0;
-         offered < step.cuts.branches_per_surface && ranking.next(gain_of) && ranking.score >= least;) {
+    int count = 0;
+    // Each pick can make one further match a repeat, so the turns are bounded.
+    while (count < step.cuts.branches_per_surface && ranking.next(gain_of) && ranking.score >= least) {
       least = larger(least, ranking.score - step.cuts.score_margin);
-      Link option = onward;
-      option.score += ranking.score;
-      if (ranking.place == hole) {
-        if (expected) add_hole(option);
-      } else {
-        const int partner = partner_of(ranking.place, branch);
-        if (partner != kNone && ranks_before(partner, ranking.place) && partner_of(partner, branch) == ranking.place)
-          continue;
-        add_hits(option, ranking.place, partner);
-      }
-      offer(option);
-      ++offered;
+      const int partner = ranking.place == hole ? kNone : partner_of(ranking.place, branch);
+      if (partner == kNone || !ranks_before(partner, ranking.place) || partner_of(partner, branch) != ranking.place)
+        picked[count++] = {ranking.place, partner};
     }
-  }
-
-  FLES_INLINE void add_hole(Link& link) const {
-    ++link.holes;
-    ++link.holes_in_a_row;
-    link.is_tip |= link.holes > step.cuts.max_holes || link.holes_in_a_row > step.cuts.max_holes_in_a_row;
-  }
-
-  FLES_INLINE void add_hits(Link& link, int match, int partner) const {
-    link.hit = matches.pairs.inner[match];
-    link.beside = partner == kNone ? kNone : matches.pairs.inner[partner];
-    link.density = latest_density(link.density, step.context.density[link.hit]);
-    link.holes_in_a_row = 0;
-    ++link.stations;
+    return count;
   }
 
   [[nodiscard]] FLES_INLINE bool ranks_before(int match, int other) const {
@@ -110,21 +84,87 @@ struct ListOptions {
     const FinderContext& context = step.context;
     const Grid& grid = context.grid;
     const int hit = matches.pairs.inner[match];
+    const BranchState<float>& state = step.branches.states[branch];
+    const float scale = scattering_scale(square(state.filter.qp) + state.qp_variance, context.cuts.mass);
+    const Prediction<float> beside = prediction_beside(context, grid.hits[hit], step.branches.predictions[branch].slope,
+                                                       grid.layers[grid.layer_of[hit]].shape, scale);
+    const bool pixels = context.detector.stations[step.station].pixels;
     int best = kNone;
     float least = context.cuts.overlap_chi2;
-    for (int other = matches.list.offsets[branch]; other < matches.list.offsets[branch + 1]; ++other) {
+    // The chi2 in x alone rules most out. It takes no branch, so the loads of a GPU thread overlap.
+    const auto is_near = [&](int other) {
+      const Measurement<float>& second = grid.hits[matches.pairs.inner[other]];
+      const float residual = second.position.x - beside.position.x - beside.slope.x * (second.z - beside.z);
+      return square(residual) < context.cuts.overlap_chi2 * (beside.covariance.xx + second.covariance.xx);
+    };
+    const auto consider = [&](int other) {
       const int second = matches.pairs.inner[other];
-      if (matches.gain[other] == kIncompatible || !may_overlap(context, hit, second)) continue;
-      const BranchState<float>& state = step.branches.states[branch];
-      const float scale = scattering_scale(square(state.filter.qp) + state.qp_variance, context.cuts.mass);
-      const Prediction<float> beside =
-          prediction_beside(context, grid.hits[hit], 0.0F, step.branches.predictions[branch].slope,
-                            grid.layers[grid.layer_of[hit]].shape, scale);
-      const float chi2 = chi2_against(beside, grid.hits[second], context.detector.stations[step.station].pixels);
+      if (other == match || matches.gain[other] == kIncompatible || !may_overlap(context, hit, second)) return;
+      const float chi2 = chi2_against(beside, grid.hits[second], pixels);
       best = chi2 < least ? other : best;
       least = smaller(chi2, least);
-    }
+    };
+    scan_rows<OneLane<float>>(
+        matches.list.offsets[branch], matches.list.offsets[branch + 1], is_near,
+        [&](int first, unsigned bits) { for_each_bit(bits, [&](int i) { consider(first + i); }); });
     return best;
+  }
+};
+
+/// Links that may go into the container.
+struct Options {
+  List list;  ///< Its items are the branches.
+  Link* entries;
+};
+
+/// For each branch: a link for each of its picks.
+struct ListOptions {
+  List list;
+  CkfStep step;
+  Matches matches;
+  Picks picks;
+  Options options;
+
+  template <class L, class Out>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+    for (int branch = pack.first; branch < pack.first + pack.count; ++branch) {
+      out.begin(branch);
+      out.add(picks.counts[branch], [&](int entry) {
+        for (int k = 0; k < picks.counts[branch]; ++k) options.entries[entry + k] = option_of(branch, k);
+      });
+    }
+  }
+
+ private:
+  [[nodiscard]] FLES_INLINE Link option_of(int branch, int k) const {
+    Link link = step.links[step.link_of(branch)];
+    link.hit = link.beside = kNone;
+    link.previous = step.link_of(branch);
+    link.is_tip = step.is_last();
+    if (!step.has_started(link)) return link;
+    const Pick pick = picks.of(matches, branch)[k];
+    if (pick.match < matches.list.offsets[branch + 1]) {
+      add_hits(link, pick);
+    } else if (step.expects_hit(branch, link)) {
+      add_hole(link);
+    }
+    return link;
+  }
+
+  FLES_INLINE void add_hole(Link& link) const {
+    link.score -= step.context.cuts.hole_penalty;
+    ++link.holes;
+    ++link.holes_in_a_row;
+    link.is_tip |= link.holes > step.cuts.max_holes || link.holes_in_a_row > step.cuts.max_holes_in_a_row;
+  }
+
+  FLES_INLINE void add_hits(Link& link, Pick pick) const {
+    link.score += matches.gain[pick.match];
+    link.hit = matches.pairs.inner[pick.match];
+    link.beside = pick.partner == kNone ? kNone : matches.pairs.inner[pick.partner];
+    link.density = latest_density(link.density, step.context.density[link.hit]);
+    link.holes_in_a_row = 0;
+    ++link.stations;
   }
 };
 

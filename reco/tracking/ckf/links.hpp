@@ -103,6 +103,9 @@ struct CkfStep {
   [[nodiscard]] FLES_INLINE int layer_of(const Link& link) const {
     return context.grid.layer_at(station, seeds[link.seed].window);
   }
+  [[nodiscard]] FLES_INLINE bool expects_hit(int branch, const Link& link) const {
+    return context.expects_hit(layer_of(link), branches.predictions[branch].position);
+  }
   [[nodiscard]] FLES_INLINE bool has_started(const Link& link) const {
     return (station - seeds[link.seed].station) * static_cast<int>(direction) >= 0;
   }

@@ -40,7 +40,7 @@ struct ListMatches {
       L::set_lane(vouched, lane, step.reward_after(link).least > 0 ? 1 : 0);
       searching |= static_cast<unsigned>(!link.is_tip && step.has_started(link)) << lane;
     }
-    std::array<Query<L>, 1> queries;
+    std::array<Query<L, Box>, 1> queries;
     if (searching != 0) {
       Prediction<Real> predicted = L::gather(step.branches.predictions, L::items(pack));
       const LayerShape<Real> shape = context.shape_of<L>(layers);
@@ -53,7 +53,7 @@ struct ListMatches {
       queries[0].aim(context.grid, layers, region_around(context, predicted, shape, sqrt(step.cuts.chi2_max)),
                      searching & L::bits(predicted.max_chi2 > kLeastChi2));
     }
-    append_found<L>(matches.pairs, out, context.all_hits(), queries, pack);
+    matches.pairs.append<L>(out, pack, [&](const auto& add) { search_close(context.all_hits(), queries, add); });
   }
 };
 

@@ -1,159 +1,100 @@
 #pragma once
 
-#include "reco/data/hash.hpp"
-#include "reco/data/hits.hpp"
 #include "reco/detector/model.hpp"
-#include "reco/tracking/grid/grid.hpp"
+#include "reco/tracking/grid/cluster_numbers.hpp"
 
 // The stages that fill in what the finder needs to know of the sorted hits and of their layers.
 namespace fles {
 
-/// The loaded hits are in order of time, and so far apart for neighbours in the grid.
-FLES_INLINE void prefetch_loaded(const Grid& grid, const LoadedHit* loaded, int hit) {
-  constexpr int kAhead = 32;  // Within kSpareEntries.
-  prefetch(loaded + grid.loaded[hit + kAhead]);
-}
+/// The largest errors and distance from the station of a layer's hits.
+template <class T>
+struct alignas(kRecordAlignment<T>) Extremes {
+  std::array<T, 4> values;
+
+  [[nodiscard]] FLES_INLINE static Extremes of(const Measurement<T>& hit, const T& z) {
+    return {{hit.covariance.xx, hit.covariance.yy, hit.t_variance, abs(hit.z - z)}};
+  }
+};
 
 /// For each hit of the grid.
 struct DescribeHits {
   static constexpr bool kInLanes = true;
   Grid grid;
   DetectorView detector;
-  const LoadedHit* loaded;
+  bool has_material_maps;
+  ClusterTable clusters;
+  const LoadedHit<float>* loaded;
+  const int* sources;         ///< From OrderCells.
+  Extremes<float>* extremes;  ///< By layer, zeroed.
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using Real = typename L::Real;
-    const auto source = L::gather(grid.loaded, L::items(pack));
-    auto station = source;
-    for (int lane = 0; lane < L::kWidth; ++lane) {
-      L::set_lane(station, lane, grid.layers[loaded[L::lane(source, lane)].layer].station);
-    }
-    const Measurement<Real> hit = L::gather(&loaded->measurement, source, sizeof(LoadedHit));
-    const auto field_on = [&](const FieldPlane<float>& plane) {
-      return field_at<L>(detector, L::gather(&plane, station, sizeof(StationModel)), hit.position);
-    };
-    const Vec3<Real> field = field_on(detector.stations->field);
-    const Vec3<Real> from_target = field_on(detector.stations->field_from_target);
+    // The loaded hits are in order of time, and so far apart for neighbours in the grid.
+    constexpr int kAhead = 32;  // Within kSpareEntries.
+    FLES_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane) prefetch(loaded + sources[pack.first + lane + kAhead]);
+
+    const auto source = load_pack<L>(sources, pack);
+    const Measurement<Real> hit = L::gather(&loaded->measurement, source, sizeof *loaded);
+    const HitLabels<Real> labels = L::gather(&loaded->labels, source, sizeof *loaded);
+    const auto layer = as_index<L>(labels.layer);
+    const auto station = gather_alike<L>(&grid.layers->station, layer, sizeof(Layer));
     const Vec2<Real> direction = detector.direction_to(hit.position, hit.z);
+    const auto number_of = [&](const Real& label, int side) -> typename L::Index {
+      const auto known = as_index<L>(label);
+      const unsigned open = L::sign_bits(known);
+      if (open == 0) return 2 * known + side;
+      clusters.prefetch_next_layer<L>(grid, pack.first, L::lane(layer, 0));
+      const auto found = clusters.enter<L>(grid, side, source, layer, open);
+      return 2 * (known < 0 ? found : known) + side;
+    };
+    store_lanes<L>(grid.hits + pack.first, hit);
+    store_lanes<L>(grid.surroundings + pack.first, surroundings_of<L>(station, hit.position));
     L::store(grid.places.u + pack.first, direction.x);
     L::store(grid.places.v + pack.first, direction.y);
     L::store(grid.places.t + pack.first, hit.t);
+    L::store(grid.clusters + pack.first, {number_of(labels.front, 0), number_of(labels.back, 1)});
+    L::store(grid.layer_of + pack.first, layer);
+    L::store(grid.rows + pack.first, source + gather_alike<L>(&grid.layers->first_row, layer, sizeof(Layer)));
+    L::store(grid.losses + pack.first, labels.loss);
 
-    for (int lane = 0; lane < pack.count; ++lane) {
-      const int i = pack.first + lane;
-      prefetch_loaded(grid, loaded, i);
-      const LoadedHit& from = loaded[L::lane(source, lane)];
-      const StationModel& model = detector.stations[L::lane(station, lane)];
-      grid.hits[i] = from.measurement;
-      grid.surroundings[i] = {L::lane(field, lane),
-                              material_at<OneLane<float>>(detector, model, from.measurement.position).scattering,
-                              L::lane(from_target, lane), model.scattering_from_target};
-      grid.layer_of[i] = from.layer;
-    }
-  }
-};
-
-/// The numbers of a batch's clusters are below this many times its hits.
-inline constexpr int kClusterNumbersPerHit = 3;
-
-/// For each hit of the grid. A cluster's number is its place in a hash table, in which each side of each layer has a
-/// part of its own. The place depends on which thread came first, so only the equality of numbers is ever used.
-struct NumberClusters {
-  static constexpr bool kInLanes = true;
-  static constexpr std::uint64_t kFree = ~std::uint64_t{0};
-  Grid grid;
-  const LoadedHit* loaded;
-  std::uint64_t* names;  ///< The table, filled with kFree.
-
-  template <class L>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
-    // All probes are worked out first, so that a wrong guess at a collision has no loads to wait for.
-    std::array<Probe, 2 * L::kWidth> probes;
-    for (int lane = 0; lane < pack.count; ++lane) {
-      const int i = pack.first + lane;
-      prefetch_loaded(grid, loaded, i);
-      const LoadedHit& hit = loaded[grid.loaded[i]];
-      const int first = grid.first_hit_of(hit.layer) * kClusterNumbersPerHit;
-      const int size = grid.layers[hit.layer].hits * kClusterNumbersPerHit / 2;
-      const auto name = [&](int side) {
-        return hit.clusters[side] == kNoCluster ? name_by_place(hit.measurement)
-                                                : static_cast<std::uint64_t>(hit.clusters[side]);
-      };
-      probes[2 * lane] = probe_for(name(0), first, size);
-      probes[2 * lane + 1] = probe_for(name(1), first + size, size);
-    }
-    for (int lane = 0; lane < pack.count; ++lane) {
-      grid.clusters[pack.first + lane] = {enter(probes[2 * lane]), enter(probes[2 * lane + 1])};
+    const auto own = Extremes<Real>::of(hit, gather_alike<L>(&grid.layers->shape.z, layer, sizeof(Layer)));
+    const Extremes<Real> most = gather_alike<L>(extremes, layer);
+    FLES_UNROLL
+    for (int k = 0; k < kFields<Extremes>; ++k) {
+      for_each_lane<L>(L::bits(own.values[k] > most.values[k]), [&](int lane) {
+        raise_together(&extremes[L::lane(layer, lane)].values[k], L::lane(own.values[k], lane));
+      });
     }
   }
 
  private:
-  struct Probe {
-    std::uint64_t name;
-    int slot, begin, end;
-  };
-
-  /// For a hit without a cluster. Repeated rows then compete, and make only one track. It is no given number, nor
-  /// kFree.
-  [[nodiscard]] FLES_INLINE static std::uint64_t name_by_place(const Measurement<float>& hit) {
-    return (mixed(mixed(hit.position.x, hit.position.y)) + mixed(hit.z, hit.t)) >> 2U | std::uint64_t{1} << 63U;
-  }
-
-  [[nodiscard]] FLES_INLINE Probe probe_for(std::uint64_t name, int begin, int size) const {
-    constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    const int slot = begin + static_cast<int>(((name ^ name >> 32) * kGoldenRatio >> 32) * size >> 32);
-    prefetch(names + slot);
-    return {name, slot, begin, begin + size};
-  }
-
-  [[nodiscard]] FLES_INLINE int enter(Probe probe) const {
-    while (!atomic_claim(names + probe.slot, kFree, probe.name)) {
-      if (++probe.slot == probe.end) probe.slot = probe.begin;
-    }
-    return probe.slot;
-  }
-};
-
-/// The largest errors and distance from the station of a layer's hits, as the bits of floats that are not negative.
-/// Those are in the same order as the floats, and close to their logarithm.
-struct alignas(16) Extremes {
-  std::array<std::uint32_t, 4> bits;
-
-  [[nodiscard]] FLES_INLINE static Extremes of(const Measurement<float>& hit, float z) {
-    return same_bytes<Extremes>(std::array{hit.covariance.xx, hit.covariance.yy, hit.t_variance, abs(hit.z - z)});
-  }
-};
-
-/// For each hit of the grid. Every so many, a hit does the work of those after it, which spares most atomics.
-struct FindExtremes {
-  Grid grid;
-  const int* hit_count;
-  Extremes* extremes;  ///< By layer, zeroed.
-
-  FLES_INLINE void operator()(int first) const {
-    constexpr int kShare = 32;
-    if (first % kShare != 0) return;
-    for (const int end = smaller(first + kShare, *hit_count); first < end;) {
-      const int layer = grid.layer_of[first];
-      const float z = grid.layers[layer].shape.z;
-      Extremes most{};
-      for (const int stop = smaller(end, grid.first_hit_of(layer + 1)); first < stop; ++first) {
-        const Extremes own = Extremes::of(grid.hits[first], z);
-        FLES_UNROLL
-        for (std::size_t k = 0; k < own.bits.size(); ++k) most.bits[k] = larger(most.bits[k], own.bits[k]);
+  template <class L, class Real = typename L::Real>
+  [[nodiscard]] FLES_INLINE Surroundings<Real> surroundings_of(const typename L::Index& station,
+                                                               const Vec2<Real>& position) const {
+    const StationModel& models = *detector.stations;
+    const auto of_station = [&](const auto& member) { return gather_alike<L>(&member, station, sizeof(StationModel)); };
+    Real scattering = of_station(models.scattering);
+    if (has_material_maps) {
+      std::array<float, L::kWidth> values;
+      for (int lane = 0; lane < L::kWidth; ++lane) {
+        values[lane] =
+            material_at<OneLane<float>>(detector, detector.stations[L::lane(station, lane)], L::lane(position, lane))
+                .scattering;
       }
-      for (std::size_t k = 0; k < most.bits.size(); ++k) {
-        if (most.bits[k] > extremes[layer].bits[k]) atomic_max(&extremes[layer].bits[k], most.bits[k]);
-      }
+      scattering = L::load(values.data());
     }
+    return {field_at<L>(detector, of_station(models.field), position), scattering,
+            field_at<L>(detector, of_station(models.field_from_target), position),
+            of_station(models.scattering_from_target)};
   }
 };
 
 /// For each layer.
 struct DescribeLayers {
   Grid grid;
-  const Extremes* extremes;
+  const Extremes<float>* extremes;
 
   FLES_INLINE void operator()(int index) const {
     int inner = index - grid.windows;
@@ -167,17 +108,18 @@ struct DescribeLayers {
     std::array<std::uint32_t, 3> mean{};
     for (int sample = 0; sample < kSamples; ++sample) {
       const int hit = grid.first_hit_of(index) + layer.hits * (2 * sample + 1) / (2 * kSamples);
-      const Extremes values = Extremes::of(grid.hits[hit], 0);
-      for (std::size_t k = 0; k < mean.size(); ++k) mean[k] += values.bits[k] / kSamples;
+      // The bits of a float are close to its logarithm.
+      const auto own = Extremes<float>::of(grid.hits[hit], 0);
+      for (std::size_t k = 0; k < mean.size(); ++k) mean[k] += same_bytes<std::uint32_t>(own.values[k]) / kSamples;
     }
     // The error that stands for the layer's is the largest, unless that is far above the geometric mean.
     const auto typical = [&](std::size_t k) {
       constexpr float kMostAboveMean = 4;
-      return smaller(same_bytes<float>(extremes[index].bits[k]), kMostAboveMean * same_bytes<float>(mean[k]));
+      return smaller(extremes[index].values[k], kMostAboveMean * same_bytes<float>(mean[k]));
     };
     layer.shape.variance = {typical(0), typical(1)};
     layer.shape.t_variance = typical(2);
-    layer.shape.z_spread = same_bytes<float>(extremes[index].bits[3]);
+    layer.shape.z_spread = extremes[index].values[3];
   }
 
  private:

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
+#include "reco/data/hits.hpp"
 #include "reco/exec/stage.hpp"
+#include "reco/math/packs.hpp"
 #include "reco/tracking/kalman/filter.hpp"
 
 // The hits of a batch of windows, sorted into a position-time grid:
@@ -15,13 +17,34 @@
 // tested a pack of hits at a time, which is cheaper than dividing it further by u.
 namespace fles {
 
+/// What the grid keeps of a loaded hit besides its measurement.
+template <class T>
+struct alignas(kRecordAlignment<T>) HitLabels {
+  // The bits of indices.
+  T front, back;  ///< The loaded hit that stands for its cluster, or kNone if that is not known yet.
+  T layer;
+  T loss;
+};
+
+/// The halves of the numbers that the input gives a hit's front and back cluster, as the bits of indices.
+template <class T>
+struct alignas(kRecordAlignment<T>) ClusterName {
+  T front_low, front_high, back_low, back_high;
+};
+
 /// A hit of a window, before it is sorted. Its time counts from the start of the window's first margin.
-struct alignas(64) LoadedHit {
-  Measurement<float> measurement;
-  std::array<std::int64_t, 2> clusters;
-  std::uint64_t id;
-  int layer;
-  int slab;  ///< kNone if the hit is left out; nothing else is then set.
+template <class T>
+struct LoadedHit {
+  Measurement<T> measurement;
+  HitLabels<T> labels;
+  ClusterName<T> names;
+};
+
+/// By loaded hit.
+struct LoadedHits {
+  LoadedHit<float>* records;
+  int* slab;     ///< kNone if the hit is left out; nothing else is then set.
+  float* place;  ///< From LayerBins::place_of().
 };
 
 /// What a search needs to know of a layer before it has seen a hit of it.
@@ -52,6 +75,7 @@ struct Layer {
   int first_slab;
   int station, window;
   int hits;
+  int first_row;  ///< Of the HitColumns, less the index of the hit that is loaded from there.
 };
 
 /// Where a hit lies in a search; a column for each coordinate.
@@ -70,10 +94,12 @@ struct alignas(kRecordAlignment<T>) Surroundings {
   T scattering_from_target;
 };
 
-/// A hit's two strip clusters, numbered within the batch. A hit without clusters has two of its own.
-struct alignas(8) ClusterPair {
+struct ClusterPair {
   int front, back;
 };
+
+/// The numbers of a batch's clusters are below this many times its loaded hits.
+inline constexpr int kClusterNumbersPerHit = 2;
 
 struct Grid {
   int windows;
@@ -87,15 +113,25 @@ struct Grid {
   Measurement<float>* hits;
   Surroundings<float>* surroundings;
   PlaceColumns places;
-  ClusterPair* clusters;
+  std::uint64_t* clusters;  ///< See clusters_of().
   int* layer_of;
-  int* loaded;  ///< Its index among the loaded hits.
+  int* rows;      ///< Of the HitColumns.
+  float* losses;  ///< Its deposit as MeV/cm at normal incidence, or zero.
 
-  float* losses;          ///< By loaded hit: its deposit as MeV/cm at normal incidence, or zero.
-  std::int32_t* sensors;  ///< By loaded hit.
+  const std::int32_t* sensors;  ///< By row. Null: none.
+  float time_rounder;           ///< See time_after_hit().
 
-  [[nodiscard]] FLES_INLINE float loss_of(int hit) const { return losses[loaded[hit]]; }
-  [[nodiscard]] FLES_INLINE std::int32_t sensor_of(int hit) const { return sensors[loaded[hit]]; }
+  /// A hit's two strip clusters, numbered within the batch. A hit without clusters has two of its own.
+  [[nodiscard]] FLES_INLINE ClusterPair clusters_of(int hit) const { return same_bytes<ClusterPair>(clusters[hit]); }
+  [[nodiscard]] FLES_INLINE std::int32_t sensor_of(int hit) const {
+    return sensors == nullptr ? kNoSensor : sensors[rows[hit]];
+  }
+
+  /// The delay is rounded so that the sum is exact, and the same wherever the window starts.
+  template <class T>
+  [[nodiscard]] FLES_INLINE T time_after_hit(const T& t, const T& delay) const {
+    return t + ((delay + time_rounder) - time_rounder);
+  }
 
   [[nodiscard]] FLES_INLINE int layer_at(int station, int window) const { return station * windows + window; }
   /// `layer` may be one past the last.

@@ -1,48 +1,14 @@
 #pragma once
 
-#include "reco/tracking/grid/grid.hpp"
+#include "reco/exec/pair_list.hpp"
+#include "reco/tracking/grid/regions.hpp"
 
+// The searches of the grid. Each calls `add(lane, first, bits)`, where bit `i` says that the entry `first + i` is in
+// that lane's region. The calls come in order of lane, then query, then entry, and may have no bit.
 namespace fles {
 
-/// Matches are handed on as the bits of an int, without its sign.
-inline constexpr int kWordBits = 31;
-
-/// A region of a layer. With (du, dv, dt) the distance from its centre, a hit is inside if
-/// du^2 < u_reach2, (dv - shear * du)^2 < v_reach2 + flare * du^2, and dt^2 < t_reach2.
-template <class T>
-struct Region {
-  Vec2<T> centre;
-  T u_reach2, v_reach2;
-  T shear, flare;
-  T t, t_shift;  ///< The centre is at t + t_shift. Differences from t are exact, wherever the window starts.
-  T t_reach2;
-  T v_extent, t_extent;  ///< Half the size of the box around it.
-
-  /// In u and v, roughly.
-  [[nodiscard]] FLES_INLINE T area() const { return 4.0F * sqrt(u_reach2 * (v_reach2 + flare * u_reach2 * 0.25F)); }
-
-  [[nodiscard]] FLES_INLINE auto holds(const T& u, const T& v, const T& time) const {
-    const T du = u - centre.x;
-    const T dv = v - centre.y - shear * du;
-    const auto near_in_v = dv * dv < v_reach2 + flare * (du * du);
-    const auto near_in_time = square(time - t - t_shift) < t_reach2;
-    return (du * du < u_reach2) & near_in_v & near_in_time;
-  }
-
-  FLES_INLINE static Region around(const Vec2<T>& centre, const Vec2<T>& reach2, const T& shear, const T& flare,
-                                   const T& t, const T& t_shift, const T& t_reach) {
-    const T v_extent = abs(shear) * sqrt(reach2.x) + sqrt(reach2.y + flare * reach2.x);
-    return {centre, reach2.x, reach2.y, shear, flare, t, t_shift, square(t_reach), v_extent, t_reach};
-  }
-
-  FLES_INLINE static Region box(const Vec2<T>& centre, const Vec2<T>& reach, const T& t, const T& t_shift,
-                                const T& t_reach) {
-    return {centre, square(reach.x), square(reach.y), 0.0F, 0.0F, t, t_shift, square(t_reach), reach.y, t_reach};
-  }
-};
-
 /// A region in each lane, and the part of the grid that covers it.
-template <class L>
+template <class L, template <class> class Region>
 struct Query {
   using Real = typename L::Real;
   using Index = typename L::Index;
@@ -60,15 +26,14 @@ struct Query {
     region = regions;
     // Rounding must not leave a hit of the region outside, or it would matter how a back end searches.
     constexpr float kRounding = 1e-5F;
-    const Real t = region.t + region.t_shift;
-    const Real v_extent = region.v_extent + (region.v_extent + abs(region.centre.y)) * kRounding;
-    const Real t_extent = region.t_extent + (region.t_extent + abs(region.t) + abs(region.t_shift)) * kRounding;
-    const LayerBins<Real> bins = L::gather(&grid.layers->bins, layer, sizeof(Layer));
+    const Real extent = region.v_extent();
+    const Real v_extent = plus_product<Real>(extent, extent + abs(region.centre.y), kRounding);
+    const LayerBins<Real> bins = gather_alike<L>(&grid.layers->bins, layer, sizeof(Layer));
     low = bins.place_of(region.centre.y - v_extent);
     high = larger(bins.place_of(region.centre.y + v_extent), low);
-    const Index base = L::gather(&grid.layers->first_slab, layer * static_cast<int>(sizeof(Layer) / sizeof(int)));
-    first_slab = L::to_real(base + L::to_index(bins.bin_at(t - t_extent)));
-    last_slab = larger(L::to_real(base + L::to_index(bins.bin_at(t + t_extent))), first_slab);
+    const Index base = gather_alike<L>(&grid.layers->first_slab, layer, sizeof(Layer));
+    first_slab = L::to_real(base + L::to_index(bins.bin_at(region.times.low)));
+    last_slab = larger(L::to_real(base + L::to_index(bins.bin_at(region.times.high))), first_slab);
   }
 };
 
@@ -89,34 +54,52 @@ struct SearchSpace {
   }
 };
 
-/// Searches for one lane, a pack of entries at a time.
-template <class L, class Take>
-FLES_INLINE void search_alone(const SearchSpace& space, const Query<L>& query, int lane, const Take& take) {
+/// Searches for one lane, a pack of entries at a time. `run` is that of its first slab.
+template <class L, template <class> class Region, class Add>
+FLES_INLINE void search_lane(const SearchSpace& space, const Query<L, Region>& query, int lane, SearchSpace::Run run,
+                             const Add& add) {
   const auto region = converted<typename L::Real>(L::lane(query.region, lane));
   const PlaceColumns& places = space.places;
   const auto last_slab = static_cast<int>(L::lane(query.last_slab, lane));
   int left = space.limit;
-  for (auto slab = static_cast<int>(L::lane(query.first_slab, lane)); slab <= last_slab; ++slab) {
-    const auto [begin, end] = space.run_of(slab, L::lane(query.low, lane), L::lane(query.high, lane));
-    left -= end - begin;
+  for (auto slab = static_cast<int>(L::lane(query.first_slab, lane));;) {
+    left -= run.end - run.begin;
     if (left < 0) return space.grid.flag_window_of(L::lane(query.layer, lane));
-    // A GPU thread gathers a word of bits: its loads then overlap, and the threads of a warp part ways less often.
-    constexpr int kStep = L::kWidth == 1 ? kWordBits : L::kWidth;
-    for (int first = begin; first < end; first += kStep) {
-      const int count = smaller(end - first, kStep);
-      unsigned bits = 0;
-      FLES_UNROLL_ON_GPU
-      for (int i = 0; i < count; i += L::kWidth) {
-        const int entry = first + i;
-        bits |= L::bits(region.holds(L::load(places.u + entry), L::load(places.v + entry), L::load(places.t + entry)))
-                << i;
-      }
-      if (bits != 0) take(lane, first, bits & ((1U << count) - 1));
-    }
+    scan_rows<L>(
+        run.begin, run.end,
+        [&](int entry) {
+          return region.holds(L::load(places.u + entry), L::load(places.v + entry), L::load(places.t + entry));
+        },
+        [&](int first, unsigned bits) { add(lane, first, bits); });
+    if (slab++ == last_slab) return;
+    run = space.run_of(slab, L::lane(query.low, lane), L::lane(query.high, lane));
   }
 }
 
-/// Searches for all lanes at once, an entry at a time. Lanes mostly hold neighbours in the grid, whose regions cover
+/// For lanes that lie far apart.
+template <class L, template <class> class Region, std::size_t kQueries, class Add>
+FLES_INLINE void search_apart(const SearchSpace& space, const std::array<Query<L, Region>, kQueries>& queries,
+                              const Add& add) {
+  // All first runs are looked up before any is tested, so that their misses of the cache overlap.
+  std::array<std::array<SearchSpace::Run, L::kWidth>, kQueries> runs;
+  unsigned lanes = 0;
+  for (std::size_t q = 0; q < kQueries; ++q) {
+    const Query<L, Region>& query = queries[q];
+    lanes |= query.lanes;
+    for_each_lane<L>(query.lanes, [&](int lane) {
+      const auto run = runs[q][lane] = space.run_of(static_cast<int>(L::lane(query.first_slab, lane)),
+                                                    L::lane(query.low, lane), L::lane(query.high, lane));
+      for (const float* column : {space.places.u, space.places.v, space.places.t}) prefetch(column + run.begin);
+    });
+  }
+  for_each_lane<L>(lanes, [&](int lane) {
+    for (std::size_t q = 0; q < kQueries; ++q) {
+      if (((queries[q].lanes >> lane) & 1U) != 0) search_lane(space, queries[q], lane, runs[q][lane], add);
+    }
+  });
+}
+
+/// Searches for all lanes at once, an entry at a time. Where lanes hold neighbours in the grid, their regions cover
 /// much the same entries; this then takes far fewer instructions and branches than a search for each.
 template <class L>
 class JointSearch {
@@ -125,7 +108,8 @@ class JointSearch {
   using Index = typename L::Index;
 
   /// Returns false if the lanes lie too far apart.
-  FLES_INLINE bool add(const SearchSpace& space, const Query<L>& query) {
+  template <template <class> class Region>
+  FLES_INLINE bool add(const SearchSpace& space, const Query<L, Region>& query) {
     constexpr float kDone = 1e30F;
     int left = smaller(space.limit, kEntriesPerLane * count_bits(query.lanes));
     int runs = 0;
@@ -138,26 +122,25 @@ class JointSearch {
                                     -L::least(select(here, 0.0F - query.high, Real(0.0F))));
       left -= run.end - run.begin;
       if (left < 0 || runs == kMostWords) return false;
-      parts[runs] = {select(here, query.region.u_reach2, Real(0.0F)), run};
+      parts[runs] = {L::minus_one_if(here), run};
       runs += run.begin < run.end ? 1 : 0;
       next = select(here, select(next < query.last_slab, next + 1.0F, Real(kDone)), next);
     }
 
-    Region<Real> region = query.region;
+    const Region<Real> region = query.region;
     for (int part = 0; part < runs; ++part) {
-      region.u_reach2 = parts[part].u_reach2;
       for (auto [first, end] = parts[part].run; first < end; first += kWordBits) {
         if (words_ == kMostWords) return false;
-        test(region, space.places, first, smaller(first + kWordBits, end));
+        test(region, parts[part].lanes, space.places, first, smaller(first + kWordBits, end));
       }
     }
     return true;
   }
 
-  template <class Take>
-  FLES_INLINE void report(const Take& take) const {
-    for_each_bit(found_, [&](int lane) {
-      for (int word = 0; word < words_; ++word) take(lane, first_[word], static_cast<unsigned>(bits_[word][lane]));
+  template <class Add>
+  FLES_INLINE void report(const Add& add) const {
+    for_each_lane<L>(found_, [&](int lane) {
+      for (int word = 0; word < words_; ++word) add(lane, first_[word], static_cast<unsigned>(bits_[word][lane]));
     });
   }
 
@@ -165,19 +148,21 @@ class JointSearch {
   static constexpr int kEntriesPerLane = 12;  ///< Beyond this, a search for each is faster.
   static constexpr int kMostWords = 16;
 
-  /// What some lanes search in one slab. The others' regions are made empty.
+  /// What some lanes search in one slab.
   struct Part {
-    Real u_reach2;
+    Index lanes;
     SearchSpace::Run run;
   };
 
-  FLES_INLINE void test(const Region<Real>& region, const PlaceColumns& places, int first, int end) {
+  template <class Region>
+  FLES_INLINE void test(const Region& region, const Index& lanes, const PlaceColumns& places, int first, int end) {
     Index bits{};
-    for (int i = end; i-- > first;)
-      bits = bits + bits - L::minus_one_if(region.holds(places.u[i], places.v[i], places.t[i]));
+    for (std::ptrdiff_t i = end; i-- > first;)
+      bits = (bits << 1) - L::minus_one_if(region.holds(places.u[i], places.v[i], places.t[i]));
+    bits &= lanes;
     first_[words_] = first;
     bits_[words_] = bits;
-    const unsigned found = L::bits(L::to_real(bits) > 0.0F);
+    const unsigned found = L::sign_bits(bits != 0);
     found_ |= found;
     words_ += found != 0 ? 1 : 0;
   }
@@ -188,31 +173,25 @@ class JointSearch {
   std::array<Index, kMostWords> bits_;  ///< Bit `i` of a lane: the entry `first + i` is in its region.
 };
 
-/// Calls `take(lane, first, bits)`, where bit `i` says that the entry `first + i` is in that lane's region. The calls
-/// come in order of lane, then query, then entry.
-template <class L, std::size_t kQueries, class Take>
-FLES_INLINE void search(const SearchSpace& space, const std::array<Query<L>, kQueries>& queries, const Take& take) {
-  unsigned lanes = 0;
-  for (const Query<L>& query : queries) lanes |= query.lanes;
+/// For lanes that are mostly neighbours in the grid.
+template <class L, template <class> class Region, std::size_t kQueries, class Add>
+FLES_INLINE void search_close(const SearchSpace& space, const std::array<Query<L, Region>, kQueries>& queries,
+                              const Add& add) {
   if constexpr (L::kWidth > 1) {
     JointSearch<L> joint;
     bool close = true;
-    for (const Query<L>& query : queries) close = close && (query.lanes == 0 || joint.add(space, query));
-    if (close) return joint.report(take);
+    for (const auto& query : queries) close = close && (query.lanes == 0 || joint.add(space, query));
+    if (close) return joint.report(add);
   }
-  for_each_bit(lanes, [&](int lane) {
-    for (const Query<L>& query : queries) {
-      if (((query.lanes >> lane) & 1U) != 0) search_alone(space, query, lane, take);
-    }
-  });
+  search_apart(space, queries, add);
 }
 
-template <class L, class Take>
-FLES_INLINE void search(const SearchSpace& space, const typename L::Index& layers,
-                        const Region<typename L::Real>& regions, unsigned lanes, const Take& take) {
-  std::array<Query<L>, 1> queries;
-  queries[0].aim(space.grid, layers, regions, lanes);
-  search<L>(space, queries, take);
+template <class L>
+FLES_INLINE std::array<Query<L, Box>, 1> query_for(const Grid& grid, const typename L::Index& layers,
+                                                   const Box<typename L::Real>& boxes, unsigned lanes) {
+  std::array<Query<L, Box>, 1> queries;
+  queries[0].aim(grid, layers, boxes, lanes);
+  return queries;
 }
 
 }  // namespace fles

@@ -1,10 +1,9 @@
 #pragma once
 
-#include "reco/detector/model.hpp"
 #include "reco/tracking/grid/grid.hpp"
 
-// The stages that sort loaded hits into the grid: a counting sort by cell, then by id within a cell. So neither the
-// order of the input nor the order in which threads arrive leaves a trace.
+// The stages that sort loaded hits into the grid: a counting sort by cell, then by v and id within a cell. So neither
+// the order of the input nor the order in which threads arrive leaves a trace.
 namespace fles {
 
 /// For each slab: gives it as many cells as it has hits. The list's offsets are Grid::first_cell.
@@ -22,30 +21,33 @@ struct SizeSlabs {
   }
 };
 
-/// Where a loaded hit goes.
-struct alignas(16) Destination {
-  std::uint64_t id;
-  int cell;     ///< kNone if the hit is left out.
-  int arrival;  ///< How many hits came to that cell before it.
+/// By loaded hit.
+struct Destinations {
+  int* cell;     ///< kNone if the hit is left out.
+  int* arrival;  ///< How many hits came to that cell before it.
 };
 
 /// For each loaded hit.
 struct CountHits {
+  static constexpr bool kInLanes = true;
   Grid grid;
-  DetectorView detector;
-  const LoadedHit* loaded;
-  Destination* destinations;
+  LoadedHits loaded;
+  Destinations destinations;
   int* cell_counts;  ///< Zeroed.
 
-  FLES_INLINE void operator()(int i) const {
-    const LoadedHit& hit = loaded[i];
-    if (hit.slab == kNone) {
-      destinations[i] = {0, kNone, 0};
-      return;
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    const auto slab = L::load(loaded.slab + pack.first);
+    const auto left_out = slab >> 31;
+    const auto first = L::gather(grid.first_cell, slab & ~left_out);
+    const auto cells = L::gather(grid.first_cell + 1, slab & ~left_out) - first;
+    L::store(destinations.cell + pack.first,
+             (first + L::to_index(L::load(loaded.place + pack.first) * L::to_real(cells))) | left_out);
+    FLES_UNROLL
+    for (int lane = 0; lane < L::kWidth; ++lane) {
+      const int cell = destinations.cell[pack.first + lane];
+      if (cell != kNone) destinations.arrival[pack.first + lane] = atomic_add(cell_counts + cell, 1);
     }
-    const float v = detector.direction_to(hit.measurement.position, hit.measurement.z).y;
-    const int cell = grid.cell_of(hit.slab, grid.layers[hit.layer].bins.place_of(v));
-    destinations[i] = {hit.id, cell, atomic_add(cell_counts + cell, 1)};
   }
 };
 
@@ -64,46 +66,78 @@ struct SizeCells {
   }
 };
 
-struct alignas(16) Arrival {
-  std::uint64_t id;
-  int loaded;
-  int cell;
+/// By hit of the grid, before the cells are in order.
+struct Arrivals {
+  int* loaded;
+  int* cell;
+  float* place;
 };
 
 /// For each loaded hit.
 struct FillCells {
   Grid grid;
-  const LoadedHit* loaded;
-  const Destination* destinations;
-  Arrival* arrivals;
+  LoadedHits loaded;
+  Destinations destinations;
+  Arrivals arrivals;
 
   FLES_INLINE void operator()(int i) const {
-    const Destination to = destinations[i];
-    if (to.cell == kNone) return;
-    const int begin = grid.cell_begin[to.cell];
-    if (begin == grid.cell_begin[to.cell + 1]) {
-      grid.flag_window_of(loaded[i].layer);
-    } else {
-      arrivals[begin + to.arrival] = {to.id, i, to.cell};
-    }
+    const int cell = destinations.cell[i];
+    if (cell == kNone) return;
+    const int begin = grid.cell_begin[cell];
+    if (begin == grid.cell_begin[cell + 1]) return grid.flag_window_of(same_bytes<int>(loaded.records[i].labels.layer));
+    const int hit = begin + destinations.arrival[i];
+    arrivals.loaded[hit] = i;
+    arrivals.cell[hit] = cell;
+    arrivals.place[hit] = loaded.place[i];
   }
 };
 
 /// For each hit of the grid.
 struct OrderCells {
+  static constexpr bool kInLanes = true;
   Grid grid;
-  const Arrival* arrivals;
+  LoadedHits loaded;
+  const std::uint64_t* ids;  ///< By row.
+  Arrivals arrivals;
+  int* sources;  ///< By hit of the grid: its index among the loaded hits.
 
-  FLES_INLINE void operator()(int i) const {
-    const Arrival own = arrivals[i];
-    const int begin = grid.cell_begin[own.cell];
-    const int end = grid.cell_begin[own.cell + 1];
-    int place = begin;
-    for (int other = begin; other < end; ++other) {
-      const Arrival rival = arrivals[other];
-      place += static_cast<int>(rival.id < own.id) | static_cast<int>(rival.id == own.id && rival.loaded < own.loaded);
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    using Real = typename L::Real;
+    const auto cell = load_pack<L>(arrivals.cell, pack);
+    auto hit = L::gather(grid.cell_begin, cell);
+    const Real before = L::to_real(L::items(pack) - hit);
+    const Real after = L::to_real(L::gather(grid.cell_begin + 1, cell) - 1 - L::items(pack));
+    const Real own = L::load(arrivals.place + pack.first);
+    unsigned tied = 0;
+    const auto compare = [&](int direction, const Real& rivals) {
+      Real distance = 1.0F;
+      for (int first = pack.first + direction; any(distance <= rivals); first += direction, distance += 1.0F) {
+        const Real other = L::load(arrivals.place + first);
+        hit -= L::minus_one_if(distance <= rivals && other < own);
+        tied |= L::bits(distance <= rivals && other == own);
+      }
+    };
+    compare(-1, before);
+    compare(1, after);
+    for_each_lane<L>(tied & first_lanes<L>(pack.count),
+                     [&](int lane) { L::set_lane(hit, lane, L::lane(hit, lane) + equals_before(pack.first + lane)); });
+    for (int lane = 0; lane < pack.count; ++lane) sources[L::lane(hit, lane)] = arrivals.loaded[pack.first + lane];
+  }
+
+ private:
+  /// How many of those with the same place come before it.
+  [[nodiscard]] FLES_INLINE int equals_before(int i) const {
+    const int own = arrivals.loaded[i];
+    const int first_row = grid.layers[same_bytes<int>(loaded.records[own].labels.layer)].first_row;
+    const std::uint64_t id = ids[first_row + own];
+    int count = 0;
+    for (int other = grid.cell_begin[arrivals.cell[i]]; other < grid.cell_begin[arrivals.cell[i] + 1]; ++other) {
+      if (arrivals.place[other] != arrivals.place[i]) continue;
+      const int rival = arrivals.loaded[other];
+      count += ids[first_row + rival] < id || (ids[first_row + rival] == id && rival < own) ? 1 : 0;
     }
-    grid.loaded[place] = own.loaded;
+    return count;
   }
 };
 

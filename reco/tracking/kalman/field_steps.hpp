@@ -21,7 +21,7 @@ class GapStep {
         middle_(position + half_way_ + sag_),
         at_middle_(converted<Real>(detector.plane_in_gap(gap, direction, 2 * k + 1)), middle_),
         at_end_(converted<Real>(detector.plane_in_gap(gap, direction, 2 * k + 2)),
-                middle_ + half_way_ + sag_ * Real(3.0F)) {}
+                plus_product(middle_ + half_way_, sag_, Real(3.0F))) {}
 
   [[nodiscard]] FLES_INLINE FieldAlong<Real> field(const DetectorView& detector, const Vec3<Real>& start) const {
     return {start, at_middle_.read(detector), at_end_.read(detector)};

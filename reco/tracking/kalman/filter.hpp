@@ -43,12 +43,12 @@ struct Filter {
 
   T chi2;
 
-  [[nodiscard]] FLES_INLINE Vec2<T> best_position() const { return position + position_per_qp * qp_shift; }
-  [[nodiscard]] FLES_INLINE Vec2<T> best_slope() const { return slope + slope_per_qp * qp_shift; }
+  [[nodiscard]] FLES_INLINE Vec2<T> best_position() const { return plus_product(position, position_per_qp, qp_shift); }
+  [[nodiscard]] FLES_INLINE Vec2<T> best_slope() const { return plus_product(slope, slope_per_qp, qp_shift); }
   [[nodiscard]] FLES_INLINE T best_qp() const { return qp + qp_shift; }
-  [[nodiscard]] FLES_INLINE T best_t() const { return t + t_per_qp * qp_shift; }
+  [[nodiscard]] FLES_INLINE T best_t() const { return plus_product(t, t_per_qp, qp_shift); }
   [[nodiscard]] FLES_INLINE Sym2<T> full_position_covariance() const {
-    return position_covariance + outer(position_per_qp) * (1.0F / qp_weight);
+    return plus_product(position_covariance, outer(position_per_qp), 1.0F / qp_weight);
   }
   [[nodiscard]] FLES_INLINE Sym2<T> full_slope_covariance() const {
     return transformed(position_covariance, slope_per_position) + slope_covariance +
@@ -65,13 +65,13 @@ FLES_INLINE Filter<T> start_filter(const Measurement<T>& first, const Measuremen
   const Vec2<T> miss = second.position - first.position - step.position_change;
   return {.z = second.z,
           .position = second.position,
-          .slope = slope + step.slope_change + slope_per_end * miss,
+          .slope = plus_product(slope + step.slope_change, slope_per_end, miss),
           .qp = qp,
           .t = first.t + step.path * particle.pace,
           .qp_shift = 0.0F,
           .qp_weight = qp_weight,
           .position_per_qp = {0.0F, 0.0F},
-          .slope_per_qp = step.slope_per_qp - slope_per_end * step.position_per_qp,
+          .slope_per_qp = minus_product(step.slope_per_qp, slope_per_end, step.position_per_qp),
           .t_per_qp = step.path * particle.pace_per_qp,
           .position_covariance = second.covariance,
           .slope_per_position = slope_per_end,
@@ -94,22 +94,22 @@ FLES_INLINE Transition<T> propagate(Filter<T>& f, const Step<T>& step, const T& 
   f.z = z;
   f.position = f.position + step.position_change;
   f.slope = f.slope + step.slope_change;
-  f.t = f.t + step.path * particle.pace;
+  f.t = plus_product(f.t, step.path, particle.pace);
 
   const Vec2<T> drift = end_per_slope * f.slope_per_qp;
   f.position_per_qp = f.position_per_qp + drift + step.position_per_qp;
-  f.slope_per_qp = slope_per_end * drift + step.slope_per_qp;
-  f.t_per_qp = f.t_per_qp + step.path * particle.pace_per_qp;
+  f.slope_per_qp = plus_product(step.slope_per_qp, slope_per_end, drift);
+  f.t_per_qp = plus_product(f.t_per_qp, step.path, particle.pace_per_qp);
 
   // The new slopes are slope_per_end * (end - start). What the end leaves unknown of the start is in Joseph's form.
   const Mat2<T> end_per_start = identity_plus(end_per_slope * f.slope_per_position);
   const Sym2<T> spread = transformed(f.slope_covariance, end_per_slope);
   const Mat2<T> end_with_start = end_per_start * f.position_covariance;
-  const Sym2<T> end = symmetric_product(end_with_start, end_per_start) + spread;
+  const Sym2<T> end = plus_symmetric_product(spread, end_with_start, end_per_start);
   const Mat2<T> start_per_end = transposed(end_with_start) * inverse(end);
   const Mat2<T> gain = slope_per_end * start_per_end;
-  f.slope_covariance =
-      transformed(f.position_covariance, slope_per_end - gain * end_per_start) + transformed(spread, gain);
+  f.slope_covariance = plus_symmetric_product(
+      transformed(f.position_covariance, minus_product(slope_per_end, gain, end_per_start)), gain * spread, gain);
   f.slope_per_position = slope_per_end - gain;
   f.position_covariance = end;
   return {end_per_start, start_per_end};
@@ -134,11 +134,11 @@ FLES_INLINE Kick<T> cross_material(Filter<T>& f, const Heading<T>& heading, cons
                                    const T& radiation_lengths, const Particle<T>& particle, const T& step_error) {
   constexpr float kMaxLoss = 0.2F;          // The linear formula means nothing for a particle that is about to stop.
   constexpr float kLeastVariance = 1e-16F;  // Too small to matter, but its square does not underflow.
-  const Kick<T> kick{f.slope_covariance,
-                     slope_scattering<T>(heading.slope, heading.path,
-                                         scattering * particle.scattering + (step_error + kLeastVariance))};
+  const Kick<T> kick{f.slope_covariance, slope_scattering<T>(heading.slope, heading.path,
+                                                             plus_product<T>(step_error + kLeastVariance, scattering,
+                                                                             particle.scattering))};
   f.slope_covariance = f.slope_covariance + kick.scattering;
-  f.qp = f.qp * (1.0F + clamped<T>(particle.loss * radiation_lengths * heading.path, -kMaxLoss, kMaxLoss));
+  f.qp = plus_product(f.qp, f.qp, clamped<T>(particle.loss * radiation_lengths * heading.path, -kMaxLoss, kMaxLoss));
   return kick;
 }
 
@@ -149,8 +149,8 @@ struct Correction {
 
   /// Corrects something that depends on that noise.
   FLES_INLINE void apply(const Mat2<T>& per_position, Vec2<T>& value, Vec2<T>& per_qp) const {
-    value = value + per_position * move;
-    per_qp = per_qp - per_position * lag_per_qp;
+    value = plus_product(value, per_position, move);
+    per_qp = minus_product(per_qp, per_position, lag_per_qp);
   }
 };
 
@@ -165,10 +165,10 @@ FLES_INLINE Correction<T> add_position(Filter<T>& f, const Vec2<T>& measured, co
 
   const Vec2<T> residual = measured - f.best_position();
   const Vec2<T> weighted_per_qp = weight * f.position_per_qp;
-  const T qp_weight = f.qp_weight + dot(weighted_per_qp, f.position_per_qp);
+  const T qp_weight = plus_dot(f.qp_weight, weighted_per_qp, f.position_per_qp);
   const T shift = dot(weighted_per_qp, residual) / qp_weight;
-  const Vec2<T> rest = residual - f.position_per_qp * shift;
-  f.chi2 = f.chi2 + dot(rest, weight * rest) + shift * shift * f.qp_weight;
+  const Vec2<T> rest = minus_product(residual, f.position_per_qp, shift);
+  f.chi2 = plus_product(plus_dot(f.chi2, rest, weight * rest), shift * shift, f.qp_weight);
   f.qp_weight = qp_weight;
   f.qp_shift = f.qp_shift + shift;
 
@@ -179,8 +179,8 @@ FLES_INLINE Correction<T> add_position(Filter<T>& f, const Vec2<T>& measured, co
   assign_where(present, f.position_per_qp, covariance * weighted_per_qp);
   // For 2 x 2 matrices, this weighted sum is the inverse of the sum of the inverses.
   f.position_covariance =
-      covariance * (determinant(f.position_covariance) * inverse_determinant) +
-      f.position_covariance * select(present, determinant(covariance) * inverse_determinant, T(1.0F));
+      plus_product(covariance * (determinant(f.position_covariance) * inverse_determinant), f.position_covariance,
+                   select(present, determinant(covariance) * inverse_determinant, T(1.0F)));
   return correction;
 }
 
@@ -189,8 +189,8 @@ template <class T, class Mask>
 FLES_INLINE void add_time(Filter<T>& f, const T& measured, const T& variance, const Mask& present) {
   const T weight = select(present, 1.0F / (f.t_variance + variance), T(0.0F));
   const T kept = select(present, variance * weight, T(1.0F));
-  f.chi2 = f.chi2 + square(measured - f.best_t()) * weight;
-  f.t = f.t + (measured - f.t) * (f.t_variance * weight);
+  f.chi2 = plus_product(f.chi2, square(measured - f.best_t()), weight);
+  f.t = plus_product(f.t, measured - f.t, f.t_variance * weight);
   f.t_per_qp = f.t_per_qp * kept;
   f.t_variance = f.t_variance * kept;
 }

@@ -8,14 +8,14 @@ namespace fles {
 /// (q / (beta * p))^2, which scales a station's scattering variance. Masses here are for each unit of charge.
 template <class T, class Mass>
 FLES_INLINE T scattering_scale(const T& qp_squared, const Mass& mass) {
-  return qp_squared * (1.0F + mass * mass * qp_squared);
+  return qp_squared * plus_product<T>(1.0F, mass * mass, qp_squared);
 }
 
 /// The covariance that scattering adds to the slopes; `variance` is that of the angle at normal incidence.
 template <class T>
 FLES_INLINE Sym2<T> slope_scattering(const Vec2<T>& slope, const T& path_factor, const T& variance) {
-  const Sym2<T> tilt = outer(slope);
-  return Sym2<T>{1.0F + tilt.xx, tilt.xy, 1.0F + tilt.yy} * (variance * path_factor * path_factor * path_factor);
+  return Sym2<T>{plus_product<T>(1.0F, slope.x, slope.x), slope.x * slope.y, plus_product<T>(1.0F, slope.y, slope.y)} *
+         (variance * path_factor * path_factor * path_factor);
 }
 
 /// The share of its momentum that a particle loses to ionisation in one radiation length of silicon, for each

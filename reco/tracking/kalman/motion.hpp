@@ -13,7 +13,7 @@ inline constexpr float kMaxQp = 50.0F;
 /// Path length per unit of z.
 template <class T>
 FLES_INLINE T path_factor(const Vec2<T>& slope) {
-  return sqrt(1.0F + dot(slope, slope));
+  return sqrt(plus_dot(1.0F, slope, slope));
 }
 
 template <class T>
@@ -38,8 +38,9 @@ FLES_INLINE Heading<T> heading_of(const Vec2<T>& slope) {
 template <class T>
 FLES_INLINE Vec2<T> bend(const Heading<T>& heading, const Vec3<T>& b) {
   const Vec2<T>& t = heading.slope;
-  const T across = t.y * b.x - t.x * b.y;
-  return Vec2<T>{t.x * across + (t.y * b.z - b.y), t.y * across + (b.x - t.x * b.z)} *
+  const T across = minus_product<T>(t.y * b.x, t.x, b.y);
+  return Vec2<T>{plus_product<T>(t.y * b.z - b.y, t.x, across),
+                 plus_product(minus_product(b.x, t.x, b.z), t.y, across)} *
          (kCurvaturePerTesla * heading.path);
 }
 
@@ -52,11 +53,13 @@ FLES_INLINE Vec2<T> bend(const Vec2<T>& t, const Vec3<T>& b) {
 template <class T>
 FLES_INLINE Mat2<T> bend_gradient(const Heading<T>& heading, const Vec3<T>& b, const Vec2<T>& value, const T& factor) {
   const Vec2<T>& t = heading.slope;
-  const T across = t.y * b.x - t.x * b.y;
+  const T across = minus_product<T>(t.y * b.x, t.x, b.y);
   const T scale = kCurvaturePerTesla * heading.path * factor;
-  const Vec2<T> stretch = t * (factor / (1.0F + dot(t, t)));
-  return {scale * (across - t.x * b.y) + value.x * stretch.x, scale * (t.x * b.x + b.z) + value.x * stretch.y,
-          value.y * stretch.x - scale * (t.y * b.y + b.z), scale * (across + t.y * b.x) + value.y * stretch.y};
+  const Vec2<T> stretch = t * (factor / plus_dot(1.0F, t, t));
+  return {two_products(scale, minus_product(across, t.x, b.y), value.x, stretch.x),
+          two_products(scale, plus_product(b.z, t.x, b.x), value.x, stretch.y),
+          minus_product<T>(value.y * stretch.x, scale, plus_product(b.z, t.y, b.y)),
+          two_products(scale, plus_product(across, t.y, b.x), value.y, stretch.y)};
 }
 
 /// The field at the start, middle and end of a step.
@@ -89,7 +92,7 @@ template <class T>
 FLES_INLINE T error_of(const Step<T>& step) {
   constexpr float kPerCubedTurn = 0.1F;
   const T turn2 = smaller<T>(dot(step.slope_change, step.slope_change), 4.0F);
-  return square(kPerCubedTurn * turn2) * turn2 + table_error_of(step);
+  return plus_product(table_error_of(step), square(kPerCubedTurn * turn2), turn2);
 }
 
 /// One third-order Runge-Kutta step.
@@ -98,18 +101,18 @@ FLES_INLINE Step<T> step_through(const FieldAlong<T>& field, const Vec2<T>& slop
   constexpr float kMaxTurn = 0.3F;  // Keeps the matrix regular for tracks that curl up.
   const T kick = qp * dz;
   const Vec2<T> first = bend(heading_of(slope), field.start);
-  const Heading<T> halfway = heading_of(slope + first * (0.5F * kick));
+  const Heading<T> halfway = heading_of(plus_product(slope, first, 0.5F * kick));
   const Vec2<T> middle = bend(halfway, field.middle);
-  const Heading<T> end = heading_of(slope + (middle + middle - first) * kick);
+  const Heading<T> end = heading_of(plus_product(slope, middle + middle - first, kick));
   const Vec2<T> last = bend(end, field.end);
 
   const T sixth = dz * (1.0F / 6);
-  const Vec2<T> slope_per_qp = (first + middle * T(4.0F) + last) * sixth;
-  const Vec2<T> position_per_qp = (first + middle + middle) * (sixth * dz);
+  const Vec2<T> slope_per_qp = (plus_product(first, middle, T(4.0F)) + last) * sixth;
+  const Vec2<T> position_per_qp = plus_product(first, middle, T(2.0F)) * (sixth * dz);
   const Mat2<T> gradient = bend_gradient<T>(halfway, field.middle, middle, 0.5F * kick);
   const auto held = [](const T& value) { return clamped<T>(value, -kMaxTurn, kMaxTurn); };
   return {.dz = dz,
-          .position_change = slope * dz + position_per_qp * qp,
+          .position_change = plus_product(slope * dz, position_per_qp, qp),
           .slope_change = slope_per_qp * qp,
           .position_per_qp = position_per_qp,
           .slope_per_qp = slope_per_qp,

@@ -31,19 +31,24 @@ struct Covariance4 {
   /// Adds a noise that moves position and slopes by these matrices. Taken apart into two independent numbers, it
   /// adds only squares, so rounding cannot make the sum negative however lopsided the noise is.
   FLES_INLINE void add(const Sym2<T>& noise, const Mat2<T>& position_per, const Mat2<T>& slope_per) {
-    const Vec2<T> along{1.0F, noise.xy / noise.xx};
-    add(noise.xx, position_per * along, slope_per * along);
-    add(larger<T>(noise.yy - noise.xy * along.y, kLostShare * noise.yy), {position_per.xy, position_per.yy},
-        {slope_per.xy, slope_per.yy});
+    const T lean = noise.xy / noise.xx;
+    const Vec2<T> position_per_y{position_per.xy, position_per.yy};
+    const Vec2<T> slope_per_y{slope_per.xy, slope_per.yy};
+    add(noise.xx, plus_product(Vec2<T>{position_per.xx, position_per.yx}, position_per_y, lean),
+        plus_product(Vec2<T>{slope_per.xx, slope_per.yx}, slope_per_y, lean));
+    add(larger<T>(minus_product(noise.yy, noise.xy, lean), kLostShare * noise.yy), position_per_y, slope_per_y);
   }
 
   FLES_INLINE void add(const T& variance, const Vec2<T>& position_per, const Vec2<T>& slope_per) {
+    const auto plus_outer = [](const Sym2<T>& sum, const Vec2<T>& a, const Vec2<T>& b) -> Sym2<T> {
+      return {plus_product(sum.xx, a.x, b.x), plus_product(sum.xy, a.x, b.y), plus_product(sum.yy, a.y, b.y)};
+    };
     const Vec2<T> p = position_per * variance;
-    const Vec2<T> s = slope_per * variance;
-    position = position + Sym2<T>{p.x * position_per.x, p.x * position_per.y, p.y * position_per.y};
-    slope_with_position =
-        slope_with_position + Mat2<T>{slope_per.x * p.x, slope_per.x * p.y, slope_per.y * p.x, slope_per.y * p.y};
-    slope = slope + Sym2<T>{s.x * slope_per.x, s.x * slope_per.y, s.y * slope_per.y};
+    const Mat2<T>& mixed = slope_with_position;
+    position = plus_outer(position, p, position_per);
+    slope_with_position = {plus_product(mixed.xx, slope_per.x, p.x), plus_product(mixed.xy, slope_per.x, p.y),
+                           plus_product(mixed.yx, slope_per.y, p.x), plus_product(mixed.yy, slope_per.y, p.y)};
+    slope = plus_outer(slope, slope_per * variance, slope_per);
   }
 };
 
@@ -81,8 +86,8 @@ FLES_INLINE void follow(Smoother<T>& s, const Step<T>& step, const Transition<T>
   const auto move = [&](Smoothed<T>& part) {
     // First in terms of the positions at the step's two ends, then of the position and the slopes at its end.
     const Mat2<T> per_end = part.per_slope * old_slope_per_end;
-    const Mat2<T> per_start = part.per_position - per_end * transition.end_per_start;
-    part.per_position = per_end + per_start * transition.start_per_end;
+    const Mat2<T> per_start = minus_product(part.per_position, per_end, transition.end_per_start);
+    part.per_position = plus_product(per_end, per_start, transition.start_per_end);
     part.per_slope = per_start * start_per_new_slope;
   };
   move(s.position);
@@ -97,8 +102,8 @@ FLES_INLINE void follow(Smoother<T>& s, const Kick<T>& kick) {
   const Sym2<T> after = before + added;
   const T inverse_determinant = 1.0F / larger<T>(determinant(after), kLostShare * (after.xx * after.yy));
   // As in add_position(), this is the inverse of the sum of the inverses.
-  const Sym2<T> hidden = before * (determinant(added) * inverse_determinant) +
-                         added * (larger<T>(determinant(before), 0.0F) * inverse_determinant);
+  const Sym2<T> hidden = plus_product(before * (determinant(added) * inverse_determinant), added,
+                                      larger<T>(determinant(before), 0.0F) * inverse_determinant);
   s.rest.add(hidden, s.position.per_slope, s.slope.per_slope);
 
   const Mat2<T> before_per_after = as_matrix(before) * (adjugate(after) * inverse_determinant);

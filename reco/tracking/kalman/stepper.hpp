@@ -54,7 +54,7 @@ class Stepper {
 
   /// The same for a hit on a sensor just before or behind that z.
   FLES_INLINE void add_from_sensor(Measurement<Real> hit, int station, const Mask& present) {
-    hit.position = hit.position + limited(filter.best_slope()) * (filter.z - hit.z);
+    hit.position = plus_product(hit.position, limited(filter.best_slope()), filter.z - hit.z);
     add(hit, station, present);
   }
 
