@@ -13,8 +13,8 @@ inline constexpr int kMostDaemons = 100'000;
 
 /// Of one collision, from its raw words to a stored decision.
 struct Costs {
-  double core_ms = 16 * 1000.0 / 3300;  ///< On one logical core of a busy node.
-  double gpu_ms = 1000.0 / 80'000;      ///< On one GPU and the cores that serve it.
+  double core_ms = 16 * 1000.0 / 5600;  ///< On one logical core of a busy node.
+  double gpu_ms = 1000.0 / 113'000;     ///< On one GPU and the cores that serve it.
   double hits = 2664;
   double bytes_per_hit = 12;
   double result_bytes = 1000;
@@ -33,7 +33,7 @@ struct Throughput {
 };
 
 struct Daemons {
-  Throughput source{2.6, 130};
+  Throughput source{3.6, 130};
   Throughput builder{4.8, 60};
   Throughput worker{4.8, 250};  ///< Of receiving, which goes on beside its computing.
   Throughput store{0.12, 220};
