@@ -13,6 +13,8 @@ struct alignas(kRecordAlignment<T>) PlainAsic {
   T first_side;
   T time_offset_ns, first_response, first_wire;
 };
+// This also instantiates it, without which clang-tidy 22 crashes on the arithmetic with its pointers.
+static_assert(sizeof(PlainAsic<float>) == 4 * sizeof(float));
 
 /// For each raw word. The order of the keys differs between back ends, until they are sorted.
 struct UnpackWords {
