@@ -25,8 +25,7 @@ Counts Batch::initial_counts(const Plan& plan, const LoadedBatch& loaded) {
 
 Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorView& detector,
              const LoadedBatch& loaded, const Room& room, const BatchOutput& output)
-    : executor_(executor),
-      run_{executor, &output.counts->stop},
+    : run_{executor, &output.counts->stop},
       arena_(arena),
       plan_(plan),
       loaded_(loaded),

@@ -70,7 +70,6 @@ class Batch {
   PlaceColumns take_places();
   Candidates take_candidates(int* size, int capacity);
 
-  Executor& executor_;
   StageQueue run_;
   Arena& arena_;
   const Plan& plan_;
