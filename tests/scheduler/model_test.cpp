@@ -189,7 +189,7 @@ TEST(Sizing, FindsTheFewestNodes) {
 
 TEST(Sizing, TheDefaultFarmTakesTheFullRateFromRawData) {
   const Forecast farm = size_farm({}, &Nodes::cpu, {});
-  EXPECT_NEAR(farm.nodes.cpu * 60, 1e7 / (3300 / 16.0), 2500);
+  EXPECT_NEAR(farm.nodes.cpu * 60, 1e7 * Costs{}.core_ms / 1000, 1500);
   EXPECT_GE(farm.load, 0.95);
   EXPECT_EQ(farm.loss, 0);
   EXPECT_TRUE(keeps_up(farm, {}));
