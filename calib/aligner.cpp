@@ -9,7 +9,6 @@
 #include "calib/new_setup.hpp"
 #include "calib/station_clocks.hpp"
 #include "calib/verdict.hpp"
-#include "io/setup/menu_file.hpp"
 #include "reco/exec/cpu_quota.hpp"
 
 namespace fles::calib {
@@ -30,14 +29,6 @@ Constants unknown_motions() {
             {0.02, 0.02, 0.03, 2e-3, 2e-3, 2e-3}}}};
 }
 Constants unknown_clocks() { return {1, {{{30}, {5}, {15}}}}; }
-
-/// The default menu as far as the K0S.
-Menu menu_of_k0s() {
-  Menu menu = io::default_menu();
-  std::erase_if(menu.channels,
-                [](const Channel& channel) { return channel.name != "k0s" && channel.name != "lambda"; });
-  return menu;
-}
 
 /// A track's score does not pay for wider errors in time, as it does for those in space.
 double score_of(const Sample& sample, const Widening& widening) {
@@ -74,7 +65,6 @@ class Aligner {
     check_improved();
     check_no_station_is_lost();
     if (job_.millepede) write_millepede();
-    result_.weak_modes = weak_modes(result_.after->geometry.setup, result_.after->geometry.parts, result_.motions);
     take_beam_spot(result_.after->spot, true, result_.setup);
     if (result_.digi_clocks) move_clocks_to_digis(*result_.digi_clocks, result_.setup, result_.mapping);
     validate(result_.setup);
@@ -195,23 +185,25 @@ class Aligner {
     VertexList vertices;
     std::vector<double> chi2s;
     result_.tracks = result_.vertices = result_.decays = 0;
+    RecordStream stream(geometry, {widening_, chi2_scale_, is_timed_}, [&](const Records& records) {
+      positions.add(records.positions);
+      times.add(records.times);
+      result_.tracks += records.tracks;
+      result_.vertices += records.vertices;
+      result_.decays += records.decays;
+      if (chi2s.size() < ResidualSurvey::kMostKept)
+        chi2s.insert(chi2s.end(), records.chi2s.begin(), records.chi2s.end());
+    });
     for_each_sample(hits(), geometry, for_finder, [&](const Sample& sample) {
       vertices.add(sample.found.events);
       if (survey.tracks < ResidualSurvey::kMostKept) add_to_survey(sample, survey);
-      make_records(geometry, sample, {widening_, chi2_scale_, is_timed_}, [&](const Records& records) {
-        positions.add(records.positions);
-        times.add(records.times);
-        result_.tracks += records.tracks;
-        result_.vertices += records.vertices;
-        result_.decays += records.decays;
-        if (chi2s.size() < ResidualSurvey::kMostKept)
-          chi2s.insert(chi2s.end(), records.chi2s.begin(), records.chi2s.end());
-      });
+      stream.add(sample);
     });
+    stream.flush();
     check_enough_tracks(geometry);
     chi2_scale_ = std::max(median_of(chi2s), 1.0);
     job_.report(
-        fmt::format("Fit {}: errors widened by {} and {:.2g} ns; {} tracks, {} vertices, {} K0S; chi2/ndf {:.2f}",
+        fmt::format("Fit {}: errors widened by {} and {:.2g} ns; {} tracks, {} vertices, {} decays; chi2/ndf {:.2f}",
                     iteration, length_text(widening_.position), widening_.time, result_.tracks, result_.vertices,
                     result_.decays, median_of(chi2s)));
     const double gain =
@@ -226,8 +218,20 @@ class Aligner {
     }
     const bool is_searching = widen_lost_parts(survey);
     const bool has_narrowed = narrow();
+    const bool has_drifted = renew_weak_modes(geometry);
     if (is_searching || has_narrowed) return 0;
+    if (has_drifted) return kCalmFits - 1;
     return gain < kMotions * parts.size() / 2.0 ? kCalmFits : calm + 1;
+  }
+
+  /// Returns whether one has moved. A long step in one adds little to the gain, but is beyond the linear model.
+  bool renew_weak_modes(const Geometry& geometry) {
+    constexpr double kMostSigmas = 2;
+    const std::vector<WeakMode> before =
+        std::exchange(result_.weak_modes, weak_modes(geometry.setup, geometry.parts, result_.motions));
+    return !std::ranges::equal(before, result_.weak_modes, [](const WeakMode& old, const WeakMode& now) {
+      return !(std::abs(now.size - old.size) > kMostSigmas * now.error);
+    });
   }
 
   /// The error of a sensor against its neighbours. What moves all alike does not matter to the finder.
@@ -312,19 +316,19 @@ class Aligner {
 
   void write_millepede() const {
     const Geometry& geometry = result_.after->geometry;
-    for_each_sample(hits(), geometry, {}, [&](const Sample& sample) {
-      make_records(geometry, sample, {.chi2_scale = chi2_scale_}, [&](const Records& records) {
-        std::string bytes;
-        for (const Record& record : records.positions) append_millepede(record, bytes);
-        job_.millepede(bytes);
-      });
+    RecordStream stream(geometry, {.chi2_scale = chi2_scale_}, [&](const Records& records) {
+      std::string bytes;
+      for (const Record& record : records.positions) append_millepede(record, bytes);
+      job_.millepede(bytes);
     });
+    for_each_sample(hits(), geometry, {}, [&](const Sample& sample) { stream.add(sample); });
+    stream.flush();
   }
 
   const AlignmentJob& job_;
   const Recording& input_;
   Calibration result_;
-  Menu menu_ = menu_of_k0s();
+  Menu menu_ = menu_of_v0s();
   Recording found_hits_;
   Setup surveyed_;
   bool is_timed_ = false;

@@ -5,7 +5,6 @@
 #include <Eigen/Cholesky>
 #include <Eigen/LU>
 
-#include "reco/data/units.hpp"
 #include "reco/tracking/kalman/filter.hpp"
 
 namespace fles::calib {
@@ -21,9 +20,8 @@ constexpr std::size_t kLeastTracksAtOnce = 2000;
 /// A record's cost grows with the square of this, and five tracks keep 70% of what a vertex tells.
 constexpr std::size_t kTracksAtVertex = 5;
 constexpr double kPrimaryChi2 = 9;
-constexpr std::int32_t kK0sCode = 310;
-constexpr double kK0sMass = 0.497611;
-constexpr double kK0sSigmas = 3;
+constexpr double kV0Chi2 = 9;
+constexpr std::size_t kMostWaitingV0s = 2000;
 
 void add_hits(const Trajectory& track, Record& record) {
   Index row = record.global.rows();
@@ -54,31 +52,6 @@ Record vertex_record_of(Group tracks, const Eigen::Vector2d& vertex) {
   return record;
 }
 
-/// By the slopes and q/p of two pions.
-double pair_mass(const Eigen::Matrix<double, 6, 1>& pair) {
-  Eigen::Vector3d momentum = Eigen::Vector3d::Zero();
-  double energy = 0;
-  for (const int first : {0, 3}) {
-    const double p = 1 / std::abs(pair[first + 2]);
-    momentum += Eigen::Vector3d(pair[first], pair[first + 1], 1).normalized() * p;
-    energy += std::hypot(p, double{kPionMass});
-  }
-  return std::sqrt(square(energy) - momentum.squaredNorm());
-}
-
-void add_mass_constraint(Group pions, Record& record) {
-  constexpr double kStep = 1e-6;
-  constexpr double kMassError = 1e-3;  // GeV. It allows for what the linear model and the energy loss get wrong.
-  Eigen::Matrix<double, 6, 1> pair;
-  pair << pions[0]->start.tail<3>(), pions[1]->start.tail<3>();
-  const double mass = pair_mass(pair);
-  MatrixXd local = MatrixXd::Zero(2, 9);
-  for (int i = 0; i < 6; ++i) local(0, 3 + i) = (pair_mass(pair + kStep * decltype(pair)::Unit(i)) - mass) / kStep;
-  record.blocks.push_back({MatrixXd::Identity(2, 2) / square(kMassError), local, Eigen::Vector2d(kK0sMass - mass, 0)});
-  record.parts.push_back(kNoPart);
-  record.global.conservativeResizeLike(MatrixXd::Zero(record.global.rows() + 2, kMotions));
-}
-
 /// Tracks that have to be looked at together.
 struct Job {
   std::vector<std::size_t> tracks;
@@ -86,12 +59,16 @@ struct Job {
   std::vector<const Decay*> decays{};
 };
 
+struct JobRecords : Records {
+  std::vector<V0> candidates;
+};
+
 class RecordMaker {
  public:
   RecordMaker(const Geometry& geometry, const Sample& sample, const RecordSettings& settings)
       : geometry_(geometry), sample_(sample), settings_(settings) {}
 
-  Records run(const Job& job) {
+  JobRecords run(const Job& job) {
     std::vector<std::size_t> left = job.tracks;
     for (const Decay* decay : job.decays) take_decay(*decay, left);
     std::vector<Trajectory> primaries;
@@ -141,25 +118,31 @@ class RecordMaker {
 
   void take_decay(const Decay& decay, std::vector<std::size_t>& left) {
     std::vector<std::size_t> rows;
-    std::vector<Trajectory> pions;
+    std::vector<Trajectory> daughters;
     for (const std::uint32_t index : sample_.found.events.tracks_of(decay)) {
       const std::size_t row = rows.emplace_back(sample_.row_of_track(decay.window, index));
       if (std::ranges::count(left, row) == 0) return;
-      std::optional<Trajectory> pion = fit(row, decay.z);
-      if (!pion || pion->z != decay.z || pion->parameters() != 5) return;
-      pions.push_back(std::move(*pion));
+      std::optional<Trajectory> daughter = fit(row, decay.z);
+      if (!daughter || daughter->z != decay.z || daughter->parameters() != 5) return;
+      daughters.push_back(std::move(*daughter));
     }
-    const std::array<const Trajectory*, 2> pair{&pions.at(0), &pions.at(1)};
-    Record record = vertex_record_of(pair, {decay.x, decay.y});
-    add_mass_constraint(pair, record);
-    take(std::move(record), pair);
-    ++records_.decays;
+    std::array<const Trajectory*, 2> pair{&daughters.at(0), &daughters.at(1)};
+    if (pair[0]->start[kQp] < 0) std::swap(pair[0], pair[1]);
+    std::optional<V0> v0 = fit_v0(*v0_species_of(decay.pdg), pair, vertex_record_of(pair, {decay.x, decay.y}),
+                                  kV0Chi2 * settings_.chi2_scale);
+    if (!v0) return;
+    records_.candidates.push_back(std::move(*v0));
+    take_times(pair);
     for (const std::size_t row : rows) std::erase(left, row);
   }
 
   void take(Record record, Group tracks) {
     records_.positions.push_back(std::move(record));
     records_.tracks += tracks.size();
+    take_times(tracks);
+  }
+
+  void take_times(Group tracks) {
     if (!settings_.with_times) return;
     if (Record times = time_record_of(tracks); !times.parts.empty()) records_.times.push_back(std::move(times));
   }
@@ -167,7 +150,7 @@ class RecordMaker {
   const Geometry& geometry_;
   const Sample& sample_;
   const RecordSettings& settings_;
-  Records records_;
+  JobRecords records_;
 };
 
 std::vector<Job> jobs_of(const Sample& sample) {
@@ -176,10 +159,8 @@ std::vector<Job> jobs_of(const Sample& sample) {
   std::vector<Job> jobs;
   for (std::vector<std::size_t>& tracks : sample.tracks_by_event())
     jobs.push_back({std::move(tracks), &events.events[jobs.size()]});
-  for (const Decay& decay : events.decays) {
-    if (decay.pdg == kK0sCode && std::abs(decay.mass - kK0sMass) < kK0sSigmas * decay.sigma_mass)
-      jobs[sample.row_of_event(decay.window, decay.event)].decays.push_back(&decay);
-  }
+  for (const Decay& decay : events.decays)
+    jobs[sample.row_of_event(decay.window, decay.event)].decays.push_back(&decay);
   for (std::size_t row = 0; row < events.event_of_track.size(); ++row) {
     if (events.event_of_track[row] != kNoEvent) continue;
     if (jobs.empty() || jobs.back().event != nullptr || jobs.back().tracks.size() == kLoneTracksInJob)
@@ -248,26 +229,38 @@ Record time_record_of(Group tracks) {
   return record;
 }
 
-void make_records(const Geometry& geometry, const Sample& sample, const RecordSettings& settings,
-                  const std::function<void(const Records&)>& take) {
+void RecordStream::add(const Sample& sample) {
   const std::vector<Job> jobs = jobs_of(sample);
   for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
     for (std::size_t tracks = 0; end < jobs.size() && tracks < kLeastTracksAtOnce;) tracks += jobs[end++].tracks.size();
-    std::vector<Records> made(end - first);
+    std::vector<JobRecords> made(end - first);
     tbb::parallel_for(first, end, [&](std::size_t job) {
-      made[job - first] = RecordMaker(geometry, sample, settings).run(jobs[job]);
+      made[job - first] = RecordMaker(geometry_, sample, settings_).run(jobs[job]);
     });
     Records all;
-    for (Records& some : made) {
+    for (JobRecords& some : made) {
       std::ranges::move(some.positions, std::back_inserter(all.positions));
       std::ranges::move(some.times, std::back_inserter(all.times));
       std::ranges::copy(some.chi2s, std::back_inserter(all.chi2s));
       all.tracks += some.tracks;
       all.vertices += some.vertices;
-      all.decays += some.decays;
+      std::ranges::move(some.candidates, std::back_inserter(candidates_));
     }
-    take(all);
+    take_(all);
+    if (candidates_.size() >= kMostWaitingV0s) flush();
   }
+}
+
+void RecordStream::flush() {
+  const std::vector<double> probabilities = probabilities_of(candidates_);
+  Records real;
+  for (std::size_t i = 0; i < candidates_.size(); ++i) {
+    if (probabilities[i] > 0.5) real.positions.push_back(std::move(candidates_[i].record));
+  }
+  real.decays = real.positions.size();
+  real.tracks = 2 * real.decays;
+  candidates_.clear();
+  take_(real);
 }
 
 }  // namespace fles::calib

@@ -5,24 +5,9 @@
 #include <vector>
 
 #include "calib/sample.hpp"
-#include "calib/trajectory.hpp"
+#include "calib/v0s.hpp"
 
 namespace fles::calib {
-
-/// What Millepede calls a record: measurements that share some parameters of their own, and depend on the constants of
-/// their parts. Positions have two rows for each part and kMotions constants, and times one of each.
-struct Record {
-  /// Rows that are correlated with no others.
-  struct Block {
-    Eigen::MatrixXd weight;
-    Eigen::MatrixXd local;  ///< The derivatives of the prediction.
-    Eigen::VectorXd residuals;
-  };
-
-  std::vector<Block> blocks;
-  std::vector<int> parts;  ///< kNoPart for a constraint.
-  Eigen::MatrixXd global;  ///< For each row, what its part's constants add to the residual.
-};
 
 /// A record without its local parameters.
 struct ReducedRecord {
@@ -52,9 +37,22 @@ struct Records {
   std::vector<double> chi2s{};  ///< For a degree of freedom; also of those left out.
 };
 
-/// Groups the tracks: the primaries of a collision by a common vertex, the pions of a K0S by its vertex and mass, and
-/// the rest alone. It calls `take` for a few collisions at a time, in an order that does not depend on the threads.
-void make_records(const Geometry& geometry, const Sample& sample, const RecordSettings& settings,
-                  const std::function<void(const Records&)>& take);
+/// Groups the tracks: the primaries of a collision by a common vertex, the daughters of a V0 by its vertex and mass,
+/// and the rest alone. It calls `take` for a few collisions at a time, in an order that does not depend on the threads.
+class RecordStream {
+ public:
+  RecordStream(const Geometry& geometry, RecordSettings settings, std::function<void(const Records&)> take)
+      : geometry_(geometry), settings_(std::move(settings)), take_(std::move(take)) {}
+
+  void add(const Sample& sample);
+  /// Candidates for V0s wait until there are enough to tell the real ones. This hands those on, and must end a stream.
+  void flush();
+
+ private:
+  const Geometry& geometry_;
+  RecordSettings settings_;
+  std::function<void(const Records&)> take_;
+  std::vector<V0> candidates_;
+};
 
 }  // namespace fles::calib

@@ -96,6 +96,15 @@ State state_at(double z, const Geometry& geometry, const Track& track, std::size
   return back.state;
 }
 
+/// With the lever of the design, planes that are turned differently would seem to measure their common rotation.
+Eigen::Vector3d lever_of(const Hit& hit, int part, const Geometry& geometry) {
+  const auto [x, y, z] = geometry.parts[part].centre;
+  Vec3<float> lever = converted<float>(Vec3<double>{hit.x - x, hit.y - y, hit.z - z});
+  if (const AlignmentView alignment = geometry.alignment.view(); alignment.moves(hit))
+    lever = lever + alignment.displacement_of(hit).turn_of(lever);
+  return {lever.x, lever.y, lever.z};
+}
+
 }  // namespace
 
 Eigen::Matrix<double, 2, kMotions> TrajectoryHit::derivative(const Eigen::Vector3d& from_centre) const {
@@ -124,9 +133,8 @@ Trajectory::Trajectory(const Geometry& geometry, const Track& track, std::span<c
       const int part = geometry.part_of(*next);
       const Hit hit = widening.of(geometry.alignment.view().aligned(*next), part);
       const auto row = static_cast<Eigen::Index>(2 * points.size());
-      const auto [x, y, at] = geometry.parts[part].centre;
       way.go_to(hit.z);
-      points.push_back({hit, part, way.state.segment<2>(kTx), {next->x - x, next->y - y, next->z - at}, way.path});
+      points.push_back({hit, part, way.state.segment<2>(kTx), lever_of(*next, part, geometry), way.path});
       residuals.segment<2>(row) = Eigen::Vector2d(hit.x, hit.y) - way.state.head<2>();
       by_start.middleRows<2>(row) = way.jacobian.topRows<2>();
       const Eigen::Matrix<double, 2, 4> own = way.jacobian.topLeftCorner<2, 4>();

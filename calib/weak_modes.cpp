@@ -37,14 +37,17 @@ std::vector<WeakMode> weak_modes(const Setup& setup, const Parts& parts, const C
       for (const auto& [constant, term] : terms) direction[constant] = size * term / weight;
       norm += square(size);
     }
+    const auto size_in = [&](const std::vector<double>& constants) {
+      return radius * std::inner_product(constants.begin(), constants.end(), direction.begin(), 0.0) /
+             std::sqrt(norm * static_cast<double>(stations));
+    };
     const auto spread = [&](const std::vector<std::vector<double>>& draws) {
       double squares = 0;
-      for (const std::vector<double>& draw : draws)
-        squares += square(std::inner_product(draw.begin(), draw.end(), direction.begin(), 0.0));
-      return radius * std::sqrt(squares / (norm * static_cast<double>(stations * draws.size())));
+      for (const std::vector<double>& draw : draws) squares += square(size_in(draw));
+      return std::sqrt(squares / static_cast<double>(draws.size()));
     };
     const double error = spread(motions.draws);
-    return {name, error, 2 * error < spread(motions.survey_draws)};
+    return {name, size_in(motions.values), error, 2 * error < spread(motions.survey_draws)};
   };
   const auto even = [](double /*z*/) { return 1.0; };
   const auto linear = [](double z) { return z; };

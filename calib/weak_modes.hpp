@@ -10,7 +10,7 @@ namespace fles::calib {
 /// A distortion of the whole tracker that changes the residuals little or not at all.
 struct WeakMode {
   std::string name;
-  double error;        ///< The root mean square of how far it may have moved the parts; cm.
+  double size, error;  ///< By how much the constants have moved the parts in it, as a root mean square; cm.
   bool is_determined;  ///< Whether the data have at least halved what the survey allows.
 };
 

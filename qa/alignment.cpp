@@ -14,7 +14,7 @@ constexpr std::array kMotionNames{"x", "y", "z", "rotation about x", "rotation a
 
 std::string weak_mode_note(const calib::Calibration& calibration) {
   std::vector<std::string> held, determined;
-  for (const auto& [name, error, is_determined] : calibration.weak_modes)
+  for (const auto& [name, size, error, is_determined] : calibration.weak_modes)
     (is_determined ? determined : held).push_back(fmt::format("{} ({})", name, calib::length_text(error)));
   std::string note;
   if (!held.empty())
@@ -100,7 +100,7 @@ Report alignment_report(const calib::Calibration& calibration, const std::filesy
         count_of("tracks_after", "Tracks after", after.tracks),
         count_of("tracks_fitted", "Tracks in the fit", calibration.tracks),
         count_of("vertices", "Common vertices", calibration.vertices),
-        count_of("k0s", "K0S decays", calibration.decays),
+        count_of("decays", "K0S and Lambda decays", calibration.decays),
         count_of("constants", "Constants", calibration.motions.values.size() + calibration.clocks.values.size())}});
   add_beam_spot(after.spot, report);
   if (calibration.channels) add_channels(*calibration.channels, calibration.bad_channels, report);

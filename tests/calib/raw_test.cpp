@@ -36,10 +36,10 @@ class Strips : public Commands {
 };
 
 TEST_F(Strips, OneAlignmentOfRawDataGivesAPerfectDetectorsPhysics) {
-  simulate({"--format", "csv,tsa", "--embed", "lambda:1,k0s:2"});
+  simulate({"--format", "csv,tsa", "--embed", "lambda:1"});
   fles({"reco", set / "digis.tsa", "--setup", set / "setup.toml", "--out", out});
   const nlohmann::json perfect = json_of({"qa", set, out, "--json", "--no-html"});
-  simulate({"--format", "csv,tsa", "--embed", "lambda:1,k0s:2", "--misalignment", "0.01", "--rotation", "0.001",
+  simulate({"--format", "csv,tsa", "--embed", "lambda:1", "--misalignment", "0.01", "--rotation", "0.001",
             "--clock-offsets-ns", "10", "--walk-ns", "15", "--uncalibrated"});
   const std::string before = fles({"reco", set / "digis.tsa", "--setup", set / "setup.toml", "--out", out});
   EXPECT_THAT(before, testing::AllOf(HasSubstr("Alignment: "), HasSubstr("the sensors of station"),
@@ -76,6 +76,22 @@ TEST_F(Strips, OneAlignmentOfRawDataGivesAPerfectDetectorsPhysics) {
   EXPECT_GT(moved, 0.003);
   EXPECT_THAT(attempt({"align", out / "hits.csv", "--setup", aligned / "setup.toml", "--out", scratch / "again"}).err,
               HasSubstr("aligned already"));
+}
+
+TEST_F(Strips, AFewDozenDecaysTakeABowOutOfTheSurvey) {
+  simulate({"--format", "csv", "--embed", "lambda:1"});
+  const auto resolution_with = [&](const std::filesystem::path& setup) {
+    fles({"reco", set / "hits.csv", "--setup", setup, "--out", out});
+    return json_of({"qa", set, out, "--json", "--no-html"}).at("momentum_resolution").get<double>();
+  };
+  std::string text = contents(scratch / "design.toml");
+  for (int station = 0; station < 6; ++station)
+    text += fmt::format("[[alignment]]\nstation = {}\nshift = [{}, 0, 0]\n", station, 0.008 * station * (station - 5));
+  const auto bowed = scratch.write("bowed.toml", text);
+  const double perfect = resolution_with(set / "setup.toml");
+  EXPECT_GT(resolution_with(bowed), 5 * perfect);
+  fles({"align", set / "hits.csv", "--setup", bowed, "--out", aligned});
+  EXPECT_LT(resolution_with(aligned / "setup.toml"), 1.15 * perfect);
 }
 
 TEST(DigiClocks, AFewDigisThatMeetCollisionsByChanceGiveNoOffset) {

@@ -4,6 +4,7 @@
 
 #include <Eigen/Dense>
 #include <cstring>
+#include <numeric>
 #include <regex>
 
 #include "calib/cholesky.hpp"
@@ -80,6 +81,8 @@ TEST_F(Telescope, AnyShiftsRotationsAndClocksAreFound) {
       for (int s = 0; s < 6; ++s) left.at(s) -= flaws.at(s).*member;
       EXPECT_THAT(without_trend(left), testing::Each(testing::DoubleNear(0, tolerance))) << name << ", seed " << seed;
     }
+    const std::vector<double> rotations = column_of(aligned / "alignment.csv", "rotation_z");
+    EXPECT_NEAR(std::reduce(rotations.begin(), rotations.end()) / 6, 0, 1e-3) << "the survey holds it, seed " << seed;
     EXPECT_THAT(fles({"reco", "--setup", aligned / "setup.toml", hits, "--out", out}),
                 HasSubstr("Alignment: the sensors and their clocks are in place"));
     const std::vector<double> ndf = column_of(out / "tracks.csv", "ndf");
