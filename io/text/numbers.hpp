@@ -31,7 +31,7 @@ bool parse_any(std::string_view text, char point, Time& value);
 /// Reads a float, double, std::int64_t, std::uint64_t or Time, with `point` as the decimal mark. False if the text is
 /// no such number: an integer may be written "12.0" or "1.2e1", but must be whole and in range.
 template <class Number>
-[[nodiscard]] bool parse_number(std::string_view text, Number& value, char point = '.') {
+[[nodiscard, gnu::always_inline]] inline bool parse_number(std::string_view text, Number& value, char point = '.') {
   return detail::parse_short(text, point, value) || detail::parse_any(trimmed(text), point, value);
 }
 

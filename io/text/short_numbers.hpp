@@ -14,11 +14,12 @@
 
 // The fast path of parse_number(), for the short plain numbers that fill a hit file.
 // Each parse_short() gives the exact result or declines.
+// All is inlined by force, or else the linker may take its code from a file that is not optimised.
 namespace fles::io::detail {
 
 static_assert(std::endian::native == std::endian::little);
 
-inline bool take(std::string_view& text, char character) {
+[[gnu::always_inline]] inline bool take(std::string_view& text, char character) {
   const bool found = text.starts_with(character);
   text.remove_prefix(found ? 1 : 0);
   return found;
@@ -30,9 +31,11 @@ class DigitWord {
  public:
   static constexpr std::size_t kSize = 8;
 
-  [[nodiscard]] static bool holds(std::string_view text) { return !text.empty() && text.size() <= kSize; }
+  [[nodiscard, gnu::always_inline]] static bool holds(std::string_view text) {
+    return !text.empty() && text.size() <= kSize;
+  }
 
-  explicit DigitWord(std::string_view text) {
+  [[gnu::always_inline]] explicit DigitWord(std::string_view text) {
     if (text.size() >= 4) {
       bytes_ = four_at(text.data()) << 8 * (kSize - text.size()) | four_at(text.data() + text.size() - 4) << 32;
     } else {
@@ -41,7 +44,7 @@ class DigitWord {
   }
 
   /// If the first character that is no digit is `point`, removes it. Returns the number of characters behind it.
-  std::size_t remove_point(char point) {
+  [[gnu::always_inline]] std::size_t remove_point(char point) {
     const std::uint64_t others = non_digits();
     if (others == 0) return 0;
     const auto place = static_cast<std::size_t>(std::countr_zero(others)) / 8;
@@ -51,10 +54,10 @@ class DigitWord {
     return kSize - 1 - place;
   }
 
-  [[nodiscard]] bool all_digits() const { return non_digits() == 0; }
+  [[nodiscard, gnu::always_inline]] bool all_digits() const { return non_digits() == 0; }
 
   /// Joins neighbours into numbers of two digits, then of four, then of eight.
-  [[nodiscard]] std::uint64_t number() const {
+  [[nodiscard, gnu::always_inline]] std::uint64_t number() const {
     const std::uint64_t twos = (bytes_ * 10 + (bytes_ >> 8)) & 0x00FF00FF00FF00FF;
     const std::uint64_t fours = (twos * 100 + (twos >> 16)) & 0x0000FFFF0000FFFF;
     return (fours * 10000 + (fours >> 32)) & 0xFFFFFFFF;
@@ -63,14 +66,16 @@ class DigitWord {
  private:
   static constexpr std::uint64_t kEachByte = 0x0101010101010101;
 
-  static std::uint64_t value_of(char character) { return static_cast<std::uint8_t>(character ^ '0'); }
-  static std::uint64_t four_at(const char* text) {
+  [[gnu::always_inline]] static std::uint64_t value_of(char character) {
+    return static_cast<std::uint8_t>(character ^ '0');
+  }
+  [[gnu::always_inline]] static std::uint64_t four_at(const char* text) {
     std::uint32_t four = 0;
     std::memcpy(&four, text, sizeof four);
     return four ^ static_cast<std::uint32_t>(kEachByte * '0');
   }
   /// The top bit of the first byte above 9, and perhaps of later ones.
-  [[nodiscard]] std::uint64_t non_digits() const {
+  [[nodiscard, gnu::always_inline]] std::uint64_t non_digits() const {
     return ((bytes_ + kEachByte * (0x7F - 9)) | bytes_) & kEachByte * 0x80;
   }
 
@@ -78,7 +83,7 @@ class DigitWord {
 };
 
 /// Moves the leading digits of `text` to the end of `number`, and returns how many they were.
-inline std::size_t take_digits(std::string_view& text, std::uint64_t& number) {
+[[gnu::always_inline]] inline std::size_t take_digits(std::string_view& text, std::uint64_t& number) {
   std::size_t count = 0;
   for (; count < text.size() && text[count] >= '0' && text[count] <= '9'; ++count) {
     number = number * 10 + static_cast<std::uint64_t>(text[count] - '0');
@@ -89,7 +94,7 @@ inline std::size_t take_digits(std::string_view& text, std::uint64_t& number) {
 
 /// digits / 10^places. If both are exact in `Real`, the division rounds only once, and so correctly.
 template <std::floating_point Real>
-bool divide_exactly(std::uint64_t digits, std::size_t places, Real& value) {
+[[gnu::always_inline]] inline bool divide_exactly(std::uint64_t digits, std::size_t places, Real& value) {
   static constexpr std::array<Real, 11> kPowers{1, 1e1F, 1e2F, 1e3F, 1e4F, 1e5F, 1e6F, 1e7F, 1e8F, 1e9F, 1e10F};
   if (digits >> std::numeric_limits<Real>::digits != 0 || places >= kPowers.size()) return false;
   value = static_cast<Real>(static_cast<std::int64_t>(digits)) / kPowers[places];
@@ -97,7 +102,7 @@ bool divide_exactly(std::uint64_t digits, std::size_t places, Real& value) {
 }
 
 /// Removes an ending from "e-00" to "e-09", as printf writes it, and returns its digit.
-inline std::size_t take_small_exponent(std::string_view& text) {
+[[gnu::always_inline]] inline std::size_t take_small_exponent(std::string_view& text) {
   if (text.size() < 4 || !text.substr(text.size() - 4).starts_with("e-0")) return 0;
   const auto digit = static_cast<unsigned char>(text.back() - '0');
   if (digit > 9) return 0;
@@ -106,7 +111,7 @@ inline std::size_t take_small_exponent(std::string_view& text) {
 }
 
 template <std::floating_point Real>
-bool parse_short(std::string_view text, char point, Real& value) {
+[[gnu::always_inline]] inline bool parse_short(std::string_view text, char point, Real& value) {
   if (text.empty()) return false;
   // In arithmetic, since a branch on the sign would be mispredicted half the time.
   const int negative = text.front() == '-' ? 1 : 0;
@@ -121,7 +126,7 @@ bool parse_short(std::string_view text, char point, Real& value) {
 }
 
 template <std::integral Integer>
-bool parse_short(std::string_view text, char /*point*/, Integer& value) {
+[[gnu::always_inline]] inline bool parse_short(std::string_view text, char /*point*/, Integer& value) {
   const bool negative = std::is_signed_v<Integer> && take(text, '-');
   if (!DigitWord::holds(text)) return false;
   const DigitWord word(text);
@@ -129,7 +134,7 @@ bool parse_short(std::string_view text, char /*point*/, Integer& value) {
   return word.all_digits();
 }
 
-inline bool parse_short(std::string_view text, char point, Time& value) {
+[[gnu::always_inline]] inline bool parse_short(std::string_view text, char point, Time& value) {
   std::uint64_t ns = 0;
   std::uint64_t digits = 0;
   const std::size_t whole = take_digits(text, ns);

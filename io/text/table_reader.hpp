@@ -39,10 +39,9 @@ class TableReader {
   /// Moves to the next row; false at the end of the file.
   [[nodiscard]] bool next_row();
 
-  /// The cell as one of the types that parse_number() takes. It is inlined whole, or else the linker may take
-  /// the parsers' code from a file that is not optimised.
+  /// The cell as one of the types that parse_number() takes.
   template <class Number>
-  [[nodiscard, gnu::always_inline, gnu::flatten]] Number get(std::size_t column) const {
+  [[nodiscard, gnu::always_inline]] Number get(std::size_t column) const {
     Number value;
     if (!parse_number(cells_[header_.places[column]], value, point_)) reject(column, description<Number>());
     return value;
