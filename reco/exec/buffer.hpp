@@ -24,7 +24,10 @@ class Buffer {
     if (block_ == nullptr || size > capacity_) {
       // Doubling a large one would let the memory of a long run depend on the order of its batches.
       constexpr std::size_t kSmall = (std::size_t{4} << 20U) / sizeof(T);
-      const std::size_t capacity = std::max(size + size / 4, std::min(2 * capacity_, kSmall));
+      // On a CPU, room that is never touched is free, but each move faults in all pages again.
+      const std::size_t ample =
+          executor_.shares_host_memory() ? std::min(4 * size, 4 * kSmall) : std::min(2 * capacity_, kSmall);
+      const std::size_t capacity = std::max(size + size / 4, ample);
       executor_.release(kMemory, std::exchange(block_, nullptr));
       block_ = executor_.allocate(kMemory, kFront + (capacity + kSpareEntries) * sizeof(T));
       capacity_ = capacity;

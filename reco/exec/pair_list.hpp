@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reco/exec/stage.hpp"
+#include "reco/math/packs.hpp"
 
 // A list whose entries pair a work item with the partners that a search has found for it. Its stage names the list's
 // columns by `columns()`, and appends in no other way. A GPU then need not search twice: it notes what the first call
@@ -86,8 +87,7 @@ struct PairColumns {
       if constexpr (NotesPartners<Out>) {
         out.note(first, bits);
       } else {
-        out.add(count_bits(bits),
-                [&](int place) { write<L::kWidth == 1 ? 1 : 2>(place, first, bits, pack.first + lane); });
+        out.add(count_bits(bits), [&](int place) { write<L>(place, first, bits, pack.first + lane); });
       }
     });
     FLES_UNROLL
@@ -97,16 +97,26 @@ struct PairColumns {
     }
   }
 
-  /// There are rarely more than two, and for SIMD to write one too many is cheaper than a branch.
-  template <int kAtOnce>
+  /// For SIMD, to write too many is cheaper than a branch.
+  template <class L>
   FLES_INLINE void write(int entry, int first, unsigned bits, int item) const {
-    do {
-      FLES_UNROLL
-      for (int i = 0; i < kAtOnce; ++i, ++entry, bits &= bits - 1) {
-        inner[entry] = first + lowest_bit(i == 0 ? bits : bits | 1U << 31);
-        outer[entry] = item;
-      }
-    } while (bits != 0);
+    if constexpr (2 * L::kWidth == kWordBits) {
+      const unsigned low = bits & kAllLanes<L>;
+      L::store_set_bits(inner + entry, low, first);
+      L::store_set_bits(inner + entry + count_bits(low), bits >> L::kWidth, first + L::kWidth);
+      L::store(outer + entry, typename L::Index{} + item);
+      if (count_bits(bits) > L::kWidth) [[unlikely]]
+        L::store(outer + entry + L::kWidth, typename L::Index{} + item);
+    } else {
+      constexpr int kAtOnce = L::kWidth == 1 ? 1 : 2;  // There are rarely more.
+      do {
+        FLES_UNROLL
+        for (int i = 0; i < kAtOnce; ++i, ++entry, bits &= bits - 1) {
+          inner[entry] = first + lowest_bit(i == 0 ? bits : bits | 1U << 31);
+          outer[entry] = item;
+        }
+      } while (bits != 0);
+    }
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "reco/exec/prefetch.hpp"
 #include "reco/math/lanes.hpp"
 
 // A stage is a struct of views with a call operator. A back end calls it for every work item, in any order:
@@ -11,7 +12,7 @@
 //   stage(L{}, pack, out)          the same for a stage that makes a list, and has a member `list`
 //   stage(L{}, group, shared, item)  one item for a group of threads, if the stage has `kGroupThreads`; see group.hpp
 //
-// A stage may name `kMostRegisters`, so that a GPU runs more of its threads at once.
+// A stage may name `kMostRegisters`, so that a GPU runs more of its threads at once, and `kInSteps`: see steps.hpp.
 //
 // A list holds the entries of item 0, then those of item 1, and so on. A CPU appends them; a GPU calls the stage
 // once to count and once more to fill. Either way every list is the same, entry for entry, on all back ends. Such
@@ -69,13 +70,6 @@ struct Appender {
     next = next <= capacity ? next + count : next;
   }
 };
-
-FLES_INLINE void prefetch([[maybe_unused]] const void* place) {
-#ifndef __CUDA_ARCH__
-  __builtin_prefetch(place);
-  asm volatile("");  // GCC would drop a loop that does nothing else.
-#endif
-}
 
 // On a CPU, a batch belongs to one thread, so these are plain there.
 

@@ -81,6 +81,8 @@ struct StoreHits {
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    prefetch_columns<L>(pack.first, out.id, out.x, out.y, out.z, out.time_ns, out.time_fraction, out.dx, out.dy,
+                        out.dxy, out.dt, out.front, out.back, out.deposit, out.sensor, out.station, sharers, kept);
     const auto found = L::gather(order.keys, load_pack<L>(kept, pack)).low;
     for (int row = pack.first; row < pack.first + pack.count; ++row) store_id(kept[row], row);
     if (L::sign_bits(found - first_crossing) == 0) [[likely]] {

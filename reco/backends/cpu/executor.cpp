@@ -9,7 +9,8 @@
 namespace fles {
 namespace {
 
-constexpr std::align_val_t kAlignment{64};
+constexpr std::size_t kPageBytes = 4096;
+constexpr std::align_val_t kAlignment{kPageBytes};
 
 class CpuExecutor final : public Executor {
  public:
@@ -18,9 +19,15 @@ class CpuExecutor final : public Executor {
   [[nodiscard]] bool shares_host_memory() const override { return true; }
   // Not as columns: most of a list's room is never touched, and huge pages would make it real.
   [[nodiscard]] void* allocate(Memory /*memory*/, std::size_t bytes) override {
-    return ::operator new(bytes, kAlignment);
+    // Columns that start at one place in their pages would compete for the same sets of the cache, row after row.
+    constexpr std::size_t kStagger = 11 * 64;
+    offset_ = (offset_ + kStagger) % kPageBytes;
+    return static_cast<std::byte*>(::operator new(offset_ + bytes, kAlignment)) + offset_;
   }
-  void release(Memory /*memory*/, void* block) noexcept override { ::operator delete(block, kAlignment); }
+  void release(Memory /*memory*/, void* block) noexcept override {
+    ::operator delete(static_cast<std::byte*>(block) - reinterpret_cast<std::uintptr_t>(block) % kPageBytes,
+                      kAlignment);
+  }
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
   void fill(void* device, unsigned char byte, std::size_t bytes) override {
     timed(profile, "fill", [&] { std::memset(device, byte, bytes); });
@@ -42,6 +49,7 @@ class CpuExecutor final : public Executor {
 
   CpuCode code_;
   OtherFit other_fit_;
+  std::size_t offset_ = 0;
 };
 
 }  // namespace

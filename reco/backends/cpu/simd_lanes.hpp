@@ -187,8 +187,13 @@ struct SimdLanes {
           reinterpret_cast<const float*>(reinterpret_cast<const char*>(first) + std::ptrdiff_t{8} * words[lane]);
     }
     std::array<Real, kFields<Record>> fields;
+    constexpr int kInOctets = kWidth == 16 ? kFields<Record> / 8 * 8 : 0;
+    if constexpr (kInOctets > 0) {
+      FLES_UNROLL
+      for (int field = 0; field < kInOctets; field += 8) transpose_octets(rows, field, &fields[field]);
+    }
     FLES_UNROLL
-    for (int field = 0; field < kFields<Record>; field += 4) transpose(rows, field, &fields[field]);
+    for (int field = kInOctets; field < kFields<Record>; field += 4) transpose(rows, field, &fields[field]);
     return same_bytes<Record<Real>>(fields);
   }
 
@@ -412,6 +417,24 @@ struct SimdLanes {
       std::memcpy(&quad, reinterpret_cast<const float*>(&row) + lane / 4 * 4, sizeof(quad));
       return quad;
     }
+  }
+
+  /// The same as transpose() for eight fields, with half the loads.
+  FLES_INLINE static void transpose_octets(const std::array<const float*, kWidth>& rows, int field, Real* out) {
+    const auto pair = [&](int row) -> Floats {
+      return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu_ps(rows[row] + field)),
+                                _mm256_loadu_ps(rows[row + 4] + field), 1);
+    };
+    const Block first = transposed({pair(0), pair(1), pair(2), pair(3)});
+    const Block second = transposed({pair(8), pair(9), pair(10), pair(11)});
+    const auto join = [&](int own, const Floats& low, const Floats& high) {
+      out[own] = _mm512_shuffle_f32x4(low, high, _MM_SHUFFLE(2, 0, 2, 0));
+      out[own + 4] = _mm512_shuffle_f32x4(low, high, _MM_SHUFFLE(3, 1, 3, 1));
+    };
+    join(0, first.a, second.a);
+    join(1, first.b, second.b);
+    join(2, first.c, second.c);
+    join(3, first.d, second.d);
   }
 
   FLES_INLINE static void transpose(const std::array<const float*, kWidth>& rows, int field, Real* out) {

@@ -175,7 +175,8 @@ __global__ void __launch_bounds__(kBlockThreads)
         list.offsets[item] = first_entry(item);
       for (int i = share.lane; i < noted; i += kWarpThreads) {
         const NotedPartners note = scratch.notes[share.warp * kNotesPerWarp + i];
-        stage.columns().template write<1>(first_entry(note.item) + note.rank, note.first, note.bits, note.item);
+        stage.columns().template write<ThreadLane>(first_entry(note.item) + note.rank, note.first, note.bits,
+                                                   note.item);
       }
       return;
     }

@@ -104,6 +104,7 @@ struct PrintedLanes {
   using Real = Printed<float>;
   using Mask = Printed<bool>;
   using Index = Printed<int>;
+  static constexpr int kWidth = 1;
 
   static Real to_real(Index index) { return Real::from("(float)" + index.text()); }
   static Index to_index(Real value) { return Index::from("(int)" + value.text()); }

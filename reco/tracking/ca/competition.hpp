@@ -44,7 +44,10 @@ struct PlaceBids {
     if (candidate.state != Candidate::kUndecided) return;
     const Estimate<float>& estimate = candidate.estimate;
     int shared = 0;
-    competition.for_each_cluster(i, [&](int cluster) { shared += context.cluster_used[cluster]; });
+    competition.for_each_cluster(i, [&](int cluster) {
+      shared += context.cluster_used[cluster];
+      prefetch(competition.bids + cluster);
+    });
     const bool viable = estimate.stations >= static_cast<float>(context.pass.min_stations) &&
                         static_cast<float>(shared) <= context.cuts.max_shared * 2 * estimate.stations &&
                         estimate.score - context.cuts.shared_penalty * static_cast<float>(shared) >=

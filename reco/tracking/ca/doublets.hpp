@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reco/exec/steps.hpp"
 #include "reco/tracking/ca/deflection.hpp"
 #include "reco/tracking/grid/search.hpp"
 
@@ -62,28 +63,38 @@ struct ListFreeHits {
 
 /// For each free hit: counts the free hits around it. That says how easily chance makes a track there.
 struct MeasureDensity {
-  static constexpr bool kInLanes = true;
+  static constexpr bool kInLanes = true, kInSteps = true;
   FinderContext context;
   FreeHits free;
 
   template <class L>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+  FLES_INLINE void operator()(L /*lanes*/, Pack items) const {
     using Real = typename L::Real;
+    using Search = JointSearch<L, Box, 1>;
     const FinderCuts& cuts = context.cuts;
     const Grid& grid = context.grid;
-    const auto layer = L::gather(grid.layer_of, load_pack<L>(free.hit, pack));
-    const Box<Real> box{{L::load(free.places.u + pack.first), L::load(free.places.v + pack.first)},
-                        {cuts.density_u, cuts.density_v},
-                        Interval<Real>::after_hit(grid, L::load(free.places.t + pack.first), 0.0F,
-                                                  3.0F * sqrt(context.shape_of<L>(layer).t_variance))};
-    std::array<int, L::kWidth> counts{};
-    search_close(free.space(context), query_for<L>(grid, layer, box, first_lanes<L>(pack.count)),
-                 [&](int lane, int /*first*/, unsigned bits) { counts[lane] += count_bits(bits); });
-    for (int lane = 0; lane < pack.count; ++lane) {
-      // A hit finds itself. Half of that is kept, as seeing no other does not make chance impossible.
-      const float others = static_cast<float>(larger(counts[lane], 1)) - 0.5F;
-      context.density[free.hit[pack.first + lane]] = others / (4 * cuts.density_u * cuts.density_v);
-    }
+    in_steps<L, Search>(
+        items,
+        [&](Pack pack, Search& search) {
+          const auto layer = L::gather(grid.layer_of, load_pack<L>(free.hit, pack));
+          const Box<Real> box{{L::load(free.places.u + pack.first), L::load(free.places.v + pack.first)},
+                              {cuts.density_u, cuts.density_v},
+                              Interval<Real>::after_hit(grid, L::load(free.places.t + pack.first), 0.0F,
+                                                        3.0F * sqrt(context.shape_of<L>(layer).t_variance))};
+          search.queries[0].aim(grid, layer, box, first_lanes<L>(pack.count));
+        },
+        [&](Pack /*pack*/, Search& search) { search.locate(free.space(context)); },
+        [&](Pack /*pack*/, Search& search) { search.test(free.space(context)); },
+        [&](Pack pack, const Search& search) {
+          std::array<int, L::kWidth> counts{};
+          search.report(free.space(context),
+                        [&](int lane, int /*first*/, unsigned bits) { counts[lane] += count_bits(bits); });
+          for (int lane = 0; lane < pack.count; ++lane) {
+            // A hit finds itself. Half of that is kept, as seeing no other does not make chance impossible.
+            const float others = static_cast<float>(larger(counts[lane], 1)) - 0.5F;
+            context.density[free.hit[pack.first + lane]] = others / (4 * cuts.density_u * cuts.density_v);
+          }
+        });
   }
 };
 
@@ -119,6 +130,7 @@ struct Doublets {
 
 /// For each free hit.
 struct FindDoublets {
+  static constexpr bool kInSteps = true;
   List list;
   FinderContext context;
   FreeHits free;
@@ -127,16 +139,30 @@ struct FindDoublets {
   [[nodiscard]] FLES_INLINE PairColumns columns() const { return doublets.free; }
 
   template <class L, class Out>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+  FLES_INLINE void operator()(L /*lanes*/, Pack items, Out& out) const {
+    using Search = JointSearch<L, Band, 2>;
+    in_steps<L, Search>(
+        items, [&](Pack pack, Search& search) { aim(pack, search.queries); },
+        [&](Pack /*pack*/, Search& search) { search.locate(free.space(context)); },
+        [&](Pack /*pack*/, Search& search) { search.test(free.space(context)); },
+        [&](Pack pack, const Search& search) {
+          doublets.free.append<L>(out, pack, [&](const auto& add) { search.report(free.space(context), add); });
+        });
+  }
+
+ private:
+  /// At the nearest station with hits, and at the one after it.
+  template <class L>
+  FLES_INLINE void aim(Pack pack, std::array<Query<L, Band>, 2>& queries) const {
     using Real = typename L::Real;
     const Grid& grid = context.grid;
+    if constexpr (L::kWidth > 1)
+      prefetch_rows<L>(L::load(free.hit + pack.first + 2 * L::kWidth), grid.hits, grid.surroundings);
     const auto hit = load_pack<L>(free.hit, pack);
     const Measurement<Real> outer = L::gather(grid.hits, hit);
     const Surroundings<Real> around = L::gather(grid.surroundings, hit);
     const Real density = L::gather(context.density, hit);
 
-    // On the nearest station with hits, and on the one after it.
-    std::array<Query<L, Band>, 2> queries;
     auto layer = L::gather(grid.layer_of, hit);
     unsigned lanes = first_lanes<L>(pack.count);
     for (Query<L, Band>& query : queries) {
@@ -151,10 +177,8 @@ struct FindDoublets {
       if (!context.pass.skip_station) lanes = masked_lanes(query);
       if (lanes == 0) break;
     }
-    doublets.free.append<L>(out, pack, [&](const auto& add) { search_close(free.space(context), queries, add); });
   }
 
- private:
   /// What pointing_field() is for any hit on the inner layer.
   template <class L, class Real = typename L::Real>
   [[nodiscard]] FLES_INLINE Vec3<Real> field_from_outer(const typename L::Index& hit, const Measurement<Real>& outer,

@@ -14,6 +14,7 @@ struct DoubletPairs {
 
 /// For each doublet: the doublets that end on its inner hit in about its direction.
 struct PairDoublets {
+  static constexpr bool kInSteps = true;
   List list;
   FinderContext context;
   FreeHits free;
@@ -23,14 +24,24 @@ struct PairDoublets {
   [[nodiscard]] FLES_INLINE PairColumns columns() const { return pairs.doublets; }
 
   template <class L, class Out>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack, Out& out) const {
+  FLES_INLINE void operator()(L /*lanes*/, Pack items, Out& out) const {
+    using Partners = Interval<typename L::Index>;
+    in_steps<L, Partners>(
+        items,
+        [&](Pack pack, Partners& partners) {
+          const auto middle = load_pack<L>(doublets.free.inner, pack);
+          partners = {L::gather(doublets.list.offsets, middle), L::gather(doublets.list.offsets + 1, middle)};
+        },
+        [&](Pack pack, const Partners& partners) { pair<L>(pack, partners.low, partners.high, out); });
+  }
+
+ private:
+  template <class L, class Out, class Index>
+  FLES_INLINE void pair(Pack pack, const Index& begin, const Index& end, Out& out) const {
     using Real = typename L::Real;
-    const auto middle = load_pack<L>(doublets.free.inner, pack);
-    const auto begin = L::gather(doublets.list.offsets, middle);
-    const auto end = L::gather(doublets.list.offsets + 1, middle);
-    const unsigned crowded = L::sign_bits(context.budget.partners - (end - begin));
+    const unsigned crowded = L::sign_bits(context.budget.partners - (end - begin)) & first_lanes<L>(pack.count);
     for_each_lane<L>(crowded, [&](int lane) {
-      context.grid.flag_window_of(context.grid.layer_of[free.hit[L::lane(middle, lane)]]);
+      context.grid.flag_window_of(context.grid.layer_of[free.hit[doublets.free.inner[pack.first + lane]]]);
     });
     pairs.doublets.append<L>(out, pack, [&](const auto& add) {
       for_each_lane<L>(L::sign_bits(begin - end) & ~crowded & first_lanes<L>(pack.count), [&](int lane) {

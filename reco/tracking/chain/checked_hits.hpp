@@ -2,6 +2,7 @@
 
 #include "reco/data/hit_columns.hpp"
 #include "reco/detector/hit_limits.hpp"
+#include "reco/exec/prefetch.hpp"
 #include "reco/math/packs.hpp"
 
 namespace fles {
@@ -36,6 +37,9 @@ struct CheckedHits {
         dxy(load_pack<L>(columns.dxy, rows)),
         dt(load_pack<L>(columns.dt, rows)),
         station(load_pack<L>(columns.station, rows)) {
+    prefetch_columns<L>(rows.first, columns.station, columns.x, columns.y, columns.z, columns.time_ns,
+                        columns.time_fraction, columns.dx, columns.dy, columns.dxy, columns.dt, columns.front,
+                        columns.back, columns.deposit);
     const auto is_unknown = L::minus_one_if(station >= stations);
     station &= ~is_unknown;
     const StationLimits<Real> limits = L::gather(by_station, station);

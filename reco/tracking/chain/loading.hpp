@@ -49,6 +49,8 @@ struct LoadHits {
       return L::store(loaded.slab + pack.first, Index{} + kNone);
     }
 
+    if (sharers.rows != nullptr) prefetch_columns<L>(rows.first, sharers.rows);
+    prefetch_columns<L>(pack.first, loaded.records, loaded.slab, loaded.place);
     const CheckedHits<L> given(columns, rows, limits, detector.station_count);
     if (given.accepted != first_lanes<L>(rows.count)) *faulty = 1;
     const unsigned lanes = detector.has_masks() ? unmasked<L>(given.accepted, rows, source) : given.accepted;

@@ -40,7 +40,7 @@ struct ListMatches {
       L::set_lane(vouched, lane, step.reward_after(link).least > 0 ? 1 : 0);
       searching |= static_cast<unsigned>(!link.is_tip && step.has_started(link)) << lane;
     }
-    std::array<Query<L, Box>, 1> queries;
+    JointSearch<L, Box, 1> search;
     if (searching != 0) {
       Prediction<Real> predicted = L::gather(step.branches.predictions, L::items(pack));
       const LayerShape<Real> shape = context.shape_of<L>(layers);
@@ -50,10 +50,12 @@ struct ListMatches {
           random_hits(context, step.density_of<L>(L::items(pack)), predicted.z, with_typical_hit(predicted, shape));
       const Real narrowed = smaller(2 * context.cuts.max_random_partners / chance, predicted.max_chi2);
       predicted.max_chi2 = select(L::to_real(vouched) > 0.0F, predicted.max_chi2, narrowed);
-      queries[0].aim(context.grid, layers, region_around(context, predicted, shape, sqrt(step.cuts.chi2_max)),
-                     searching & L::bits(predicted.max_chi2 > kLeastChi2));
+      search.queries[0].aim(context.grid, layers, region_around(context, predicted, shape, sqrt(step.cuts.chi2_max)),
+                            searching & L::bits(predicted.max_chi2 > kLeastChi2));
     }
-    matches.pairs.append<L>(out, pack, [&](const auto& add) { search_close(context.all_hits(), queries, add); });
+    search.locate(context.all_hits());
+    search.test(context.all_hits());
+    matches.pairs.append<L>(out, pack, [&](const auto& add) { search.report(context.all_hits(), add); });
   }
 };
 

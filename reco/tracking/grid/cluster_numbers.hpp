@@ -16,75 +16,97 @@ struct ClusterTable {
   /// passed over without reading their names.
   int* places;
   int index_mask;
+};
 
-  /// For the `lanes` of these loaded hits.
-  template <class L, class Index = typename L::Index>
-  [[nodiscard]] FLES_INLINE Index enter(const Grid& grid, int side, const Index& loaded, const Index& layer,
-                                        unsigned lanes) const {
-    const auto names_of = [&](const Index& hits) -> Halves<Index> {
-      const auto both = L::gather(&records->names, hits, sizeof *records);
-      return {as_index<L>(side == 0 ? both.front_low : both.back_low),
-              as_index<L>(side == 0 ? both.front_high : both.back_high)};
-    };
-    const Halves<Index> name = names_of(loaded);
-    Index hash = wrapped_product<L>(name.low, 0x9E3779B1) ^ wrapped_product<L>(name.high, 0x85EBCA77);
+/// Numbers the cluster on one side of a loaded hit in each lane. Its functions are steps, in their order.
+template <class L, int kSide>
+class ClusterLookup {
+ public:
+  using Index = typename L::Index;
+
+  /// `known` is as HitLabels::front.
+  FLES_INLINE void aim(const ClusterTable& table, const Grid& grid, const Index& known, const Index& loaded,
+                       const Index& layer) {
+    found_ = known;
+    lanes_ = L::sign_bits(known);
+    if (lanes_ == 0) return;
+    name_ = names_of(table, loaded);
+    Index hash = wrapped_product<L>(name_.low, 0x9E3779B1) ^ wrapped_product<L>(name_.high, 0x85EBCA77);
     hash = wrapped_product<L>(hash ^ L::shifted_down(hash, 15), 0xC2B2AE3D);
 
-    const Index first_hit = first_hit_of<L>(grid, layer);
-    const Index size = (first_hit_of<L>(grid, layer + 1) - first_hit) * (kPlacesPerHit / 2);
-    const Index begin = first_hit * kPlacesPerHit + size * side;
-    const Index start = begin + L::to_index(L::to_real(L::shifted_down(hash, 8)) * (L::to_real(size - 1) * 0x1p-24F));
-    const Index entry = (hash << 16 & kEntryMask & ~index_mask) | (loaded + 1);
-    const auto probe_of = [&](int lane) {
-      return Probe{L::lane(start, lane), L::lane(begin, lane), L::lane(begin + size, lane), L::lane(entry, lane)};
-    };
-
-    std::array<int, L::kWidth> found;
-    L::store(found.data(), loaded);
-    for_each_lane<L>(lanes, [&](int lane) {
-      Probe probe = probe_of(lane);
-      found[lane] = claim(probe);
-    });
-    const Halves<Index> other = names_of(L::load(found.data()));
-    const Index difference = (other.low ^ name.low) | (other.high ^ name.high);
-    for_each_lane<L>(L::sign_bits(L::minus_one_if(difference != 0)) & lanes, [&](int lane) {
-      const auto name_at = [&](int hit) { return same_bytes<std::array<std::uint64_t, 2>>(records[hit].names)[side]; };
-      const std::uint64_t own = name_at(L::lane(loaded, lane));
-      for (Probe probe = probe_of(lane); name_at(found[lane] = claim(probe)) != own;) probe.advance();
-    });
-    return L::load(found.data());
+    const Index first_hit = first_hit_of(grid, layer);
+    const Index size = (first_hit_of(grid, layer + 1) - first_hit) * (ClusterTable::kPlacesPerHit / 2);
+    begin_ = first_hit * ClusterTable::kPlacesPerHit + size * kSide;
+    end_ = begin_ + size;
+    place_ = begin_ + L::to_index(L::to_real(L::shifted_down(hash, 8)) * (L::to_real(size - 1) * 0x1p-24F));
+    held_ = entry_ = (hash << 16 & ClusterTable::kEntryMask & ~table.index_mask) | (loaded + 1);
+    prefetch_rows<L>(place_, table.places);
   }
 
-  /// For the pack of the grid's hits from `first` on. The parts of a layer are then in the cache when its turn comes.
-  template <class L>
-  FLES_INLINE void prefetch_next_layer(const Grid& grid, int first, int layer) const {
-    constexpr int kPlacesPerLine = 16;
-    const std::ptrdiff_t later = first + grid.first_hit_of(layer + 1) - grid.first_hit_of(layer);
-    for (int place = 0; place < L::kWidth * kPlacesPerHit; place += kPlacesPerLine)
-      prefetch(places + later * kPlacesPerHit + place);
+  /// Most get their first place, so no branch waits for this.
+  FLES_INLINE void claim(const ClusterTable& table) {
+    for_each_lane<L>(lanes_, [&](int lane) {
+      L::set_lane(held_, lane, atomic_claim(table.places + L::lane(place_, lane), L::lane(entry_, lane)));
+    });
+  }
+
+  FLES_INLINE void pass_other_tags(const ClusterTable& table) {
+    if (lanes_ == 0) return;
+    for_each_lane<L>(L::sign_bits(table.index_mask - (held_ ^ entry_)),
+                     [&](int lane) { L::set_lane(held_, lane, claim_next(table, lane)); });
+  }
+
+  [[nodiscard]] FLES_INLINE Index number(const ClusterTable& table) {
+    if (lanes_ != 0) {
+      found_ = found_ < 0 ? (held_ & table.index_mask) - 1 : found_;
+      const Halves<Index> other = names_of(table, (held_ & table.index_mask) - 1);
+      const Index difference = (other.low ^ name_.low) | (other.high ^ name_.high);
+      for_each_lane<L>(L::sign_bits(L::minus_one_if(difference != 0)),
+                       [&](int lane) { pass_other_names(table, lane); });
+    }
+    return 2 * found_ + kSide;
   }
 
  private:
-  struct Probe {
-    int place, begin, end, entry;
+  [[nodiscard]] FLES_INLINE static Halves<Index> names_of(const ClusterTable& table, const Index& hits) {
+    const auto both = L::gather(&table.records->names, hits, sizeof *table.records);
+    return {as_index<L>(kSide == 0 ? both.front_low : both.back_low),
+            as_index<L>(kSide == 0 ? both.front_high : both.back_high)};
+  }
 
-    FLES_INLINE void advance() { place = place + 1 == end ? begin : place + 1; }
-  };
-
-  template <class L, class Index>
   [[nodiscard]] FLES_INLINE static Index first_hit_of(const Grid& grid, const Index& layer) {
     const Index slab = gather_alike<L>(&grid.layers->first_slab, layer, sizeof(Layer));
     return gather_alike<L>(grid.cell_begin, gather_alike<L>(grid.first_cell, slab));
   }
 
-  /// Moves on to the first place that is free or has the same tag. Returns the hit that it holds then.
-  [[nodiscard]] FLES_INLINE int claim(Probe& probe) const {
-    for (;; probe.advance()) {
-      const int held = atomic_claim(places + probe.place, probe.entry);
-      if ((held ^ probe.entry) <= index_mask) [[likely]]
-        return (held & index_mask) - 1;
+  /// Moves a lane on to the next place that is free or has its tag. Returns what that holds then.
+  [[nodiscard]] FLES_INLINE int claim_next(const ClusterTable& table, int lane) {
+    const int entry = L::lane(entry_, lane);
+    for (int place = L::lane(place_, lane);;) {
+      place = place + 1 == L::lane(end_, lane) ? L::lane(begin_, lane) : place + 1;
+      const int held = atomic_claim(table.places + place, entry);
+      if ((held ^ entry) > table.index_mask) continue;
+      L::set_lane(place_, lane, place);
+      return held;
     }
   }
+
+  FLES_INLINE void pass_other_names(const ClusterTable& table, int lane) {
+    const auto hit_in = [&](int entry) { return (entry & table.index_mask) - 1; };
+    const auto name_at = [&](int hit) {
+      return same_bytes<std::array<std::uint64_t, 2>>(table.records[hit].names)[kSide];
+    };
+    const std::uint64_t own = name_at(hit_in(L::lane(entry_, lane)));
+    int hit = hit_in(claim_next(table, lane));
+    while (name_at(hit) != own) hit = hit_in(claim_next(table, lane));
+    L::set_lane(found_, lane, hit);
+  }
+
+  unsigned lanes_ = 0;  ///< Those that are not known.
+  Index found_{};
+  Halves<Index> name_{};
+  Index begin_{}, end_{};  ///< Of its part of the table.
+  Index place_{}, entry_{}, held_{};
 };
 
 }  // namespace fles

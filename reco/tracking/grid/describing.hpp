@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reco/detector/model.hpp"
+#include "reco/exec/steps.hpp"
 #include "reco/tracking/grid/cluster_numbers.hpp"
 
 // The stages that fill in what the finder needs to know of the sorted hits and of their layers.
@@ -18,7 +19,7 @@ struct alignas(kRecordAlignment<T>) Extremes {
 
 /// For each hit of the grid.
 struct DescribeHits {
-  static constexpr bool kInLanes = true;
+  static constexpr bool kInLanes = true, kInSteps = true;
   Grid grid;
   DetectorView detector;
   bool has_material_maps;
@@ -28,12 +29,38 @@ struct DescribeHits {
   Extremes<float>* extremes;  ///< By layer, zeroed.
 
   template <class L>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+  FLES_INLINE void operator()(L /*lanes*/, Pack items) const {
+    in_steps<L, Lookups<L>>(
+        items, [&](Pack pack, Lookups<L>& sides) { describe(pack, sides); },
+        [&](Pack /*pack*/, Lookups<L>& sides) {
+          sides.front.claim(clusters);
+          sides.back.claim(clusters);
+        },
+        [&](Pack /*pack*/, Lookups<L>& sides) {
+          sides.front.pass_other_tags(clusters);
+          sides.back.pass_other_tags(clusters);
+        },
+        [&](Pack pack, Lookups<L>& sides) {
+          L::store(grid.clusters + pack.first, {sides.front.number(clusters), sides.back.number(clusters)});
+        });
+  }
+
+ private:
+  template <class L>
+  struct Lookups {
+    ClusterLookup<L, 0> front;
+    ClusterLookup<L, 1> back;
+  };
+
+  template <class L>
+  FLES_INLINE void describe(Pack pack, Lookups<L>& sides) const {
     using Real = typename L::Real;
     // The loaded hits are in order of time, and so far apart for neighbours in the grid.
     constexpr int kAhead = 32;  // Within kSpareEntries.
     FLES_UNROLL
     for (int lane = 0; lane < L::kWidth; ++lane) prefetch(loaded + sources[pack.first + lane + kAhead]);
+    prefetch_columns<L>(pack.first, sources, grid.hits, grid.surroundings, grid.places.u, grid.places.v, grid.places.t,
+                        grid.layer_of, grid.rows, grid.losses, grid.clusters);
 
     const auto source = load_pack<L>(sources, pack);
     const Measurement<Real> hit = L::gather(&loaded->measurement, source, sizeof *loaded);
@@ -41,20 +68,11 @@ struct DescribeHits {
     const auto layer = as_index<L>(labels.layer);
     const auto station = gather_alike<L>(&grid.layers->station, layer, sizeof(Layer));
     const Vec2<Real> direction = detector.direction_to(hit.position, hit.z);
-    const auto number_of = [&](const Real& label, int side) -> typename L::Index {
-      const auto known = as_index<L>(label);
-      const unsigned open = L::sign_bits(known);
-      if (open == 0) return 2 * known + side;
-      clusters.prefetch_next_layer<L>(grid, pack.first, L::lane(layer, 0));
-      const auto found = clusters.enter<L>(grid, side, source, layer, open);
-      return 2 * (known < 0 ? found : known) + side;
-    };
     store_lanes<L>(grid.hits + pack.first, hit);
     store_lanes<L>(grid.surroundings + pack.first, surroundings_of<L>(station, hit.position));
     L::store(grid.places.u + pack.first, direction.x);
     L::store(grid.places.v + pack.first, direction.y);
     L::store(grid.places.t + pack.first, hit.t);
-    L::store(grid.clusters + pack.first, {number_of(labels.front, 0), number_of(labels.back, 1)});
     L::store(grid.layer_of + pack.first, layer);
     L::store(grid.rows + pack.first, source + gather_alike<L>(&grid.layers->first_row, layer, sizeof(Layer)));
     L::store(grid.losses + pack.first, labels.loss);
@@ -67,9 +85,10 @@ struct DescribeHits {
         raise_together(&extremes[L::lane(layer, lane)].values[k], L::lane(own.values[k], lane));
       });
     }
+    sides.front.aim(clusters, grid, as_index<L>(labels.front), source, layer);
+    sides.back.aim(clusters, grid, as_index<L>(labels.back), source, layer);
   }
 
- private:
   template <class L, class Real = typename L::Real>
   [[nodiscard]] FLES_INLINE Surroundings<Real> surroundings_of(const typename L::Index& station,
                                                                const Vec2<Real>& position) const {

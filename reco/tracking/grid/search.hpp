@@ -99,92 +99,106 @@ FLES_INLINE void search_apart(const SearchSpace& space, const std::array<Query<L
   });
 }
 
-/// Searches for all lanes at once, an entry at a time. Where lanes hold neighbours in the grid, their regions cover
-/// much the same entries; this then takes far fewer instructions and branches than a search for each.
-template <class L>
+/// For lanes that are mostly neighbours in the grid. Their regions cover much the same entries, so it tests an entry at
+/// a time for all lanes at once. That takes far fewer instructions and branches than a search for each.
+template <class L, template <class> class Region, std::size_t kQueries>
 class JointSearch {
  public:
   using Real = typename L::Real;
   using Index = typename L::Index;
 
-  /// Returns false if the lanes lie too far apart.
-  template <template <class> class Region>
-  FLES_INLINE bool add(const SearchSpace& space, const Query<L, Region>& query) {
-    constexpr float kDone = 1e30F;
-    int left = smaller(space.limit, kEntriesPerLane * count_bits(query.lanes));
-    int runs = 0;
-    std::array<Part, kMostWords> parts;
-    Real next = select(L::to_real((Index{} + static_cast<int>(query.lanes)) >> L::items({0, L::kWidth}) & 1) > 0.0F,
-                       query.first_slab, Real(kDone));
-    for (float slab = L::least(next); slab < kDone; slab = L::least(next)) {
-      const auto here = next == slab;
-      const auto run = space.run_of(static_cast<int>(slab), L::least(select(here, query.low, Real(1.0F))),
-                                    -L::least(select(here, 0.0F - query.high, Real(0.0F))));
-      left -= run.end - run.begin;
-      if (left < 0 || runs == kMostWords) return false;
-      parts[runs] = {L::minus_one_if(here), run};
-      runs += run.begin < run.end ? 1 : 0;
-      next = select(here, select(next < query.last_slab, next + 1.0F, Real(kDone)), next);
-    }
+  std::array<Query<L, Region>, kQueries> queries;
 
-    const Region<Real> region = query.region;
-    for (int part = 0; part < runs; ++part) {
-      for (auto [first, end] = parts[part].run; first < end; first += kWordBits) {
-        if (words_ == kMostWords) return false;
-        test(region, parts[part].lanes, space.places, first, smaller(first + kWordBits, end));
+  // The steps, in their order.
+
+  FLES_INLINE void locate(const SearchSpace& space) {
+    parts_ = 0;
+    is_close_ = true;
+    for (const auto& query : queries) is_close_ = is_close_ && (query.lanes == 0 || add_parts(space, query));
+  }
+
+  FLES_INLINE void test(const SearchSpace& space) {
+    int words = 0;
+    unsigned found = 0;
+    for (int p = 0; is_close_ && p < parts_; ++p) {
+      const Region<Real> region = part_[p].query->region;
+      for (auto [first, end] = part_[p].run; first < end; first += kWordBits) {
+        Index bits{};
+        for (std::ptrdiff_t i = smaller(first + kWordBits, end); i-- > first;)
+          bits = (bits << 1) - L::minus_one_if(region.holds(space.places.u[i], space.places.v[i], space.places.t[i]));
+        first_[words] = first;
+        bits_[words] = bits &= lanes_[p];
+        const unsigned lanes = L::sign_bits(bits | -bits);
+        found |= lanes;
+        words += lanes != 0 ? 1 : 0;
       }
     }
-    return true;
+    words_ = words;
+    found_ = found;
   }
 
   template <class Add>
-  FLES_INLINE void report(const Add& add) const {
+  FLES_INLINE void report(const SearchSpace& space, const Add& add) const {
+    if (!is_close_) return search_apart(space, queries, add);
     for_each_lane<L>(found_, [&](int lane) {
-      for (int word = 0; word < words_; ++word) add(lane, first_[word], static_cast<unsigned>(bits_[word][lane]));
+      for (int word = 0; word < words_; ++word)
+        add(lane, first_[word], static_cast<unsigned>(L::lane(bits_[word], lane)));
     });
   }
 
  private:
   static constexpr int kEntriesPerLane = 12;  ///< Beyond this, a search for each is faster.
-  static constexpr int kMostWords = 16;
+  static constexpr int kMostParts = 16;
+  static constexpr int kMostWords = kMostParts + kQueries * kEntriesPerLane * L::kWidth / kWordBits;
 
   /// What some lanes search in one slab.
   struct Part {
-    Index lanes;
+    const Query<L, Region>* query;
     SearchSpace::Run run;
   };
 
-  template <class Region>
-  FLES_INLINE void test(const Region& region, const Index& lanes, const PlaceColumns& places, int first, int end) {
-    Index bits{};
-    for (std::ptrdiff_t i = end; i-- > first;)
-      bits = (bits << 1) - L::minus_one_if(region.holds(places.u[i], places.v[i], places.t[i]));
-    bits &= lanes;
-    first_[words_] = first;
-    bits_[words_] = bits;
-    const unsigned found = L::sign_bits(bits != 0);
-    found_ |= found;
-    words_ += found != 0 ? 1 : 0;
+  /// Returns false if the lanes lie too far apart.
+  FLES_INLINE bool add_parts(const SearchSpace& space, const Query<L, Region>& query) {
+    constexpr float kDone = 1e30F;
+    int left = smaller(space.limit, kEntriesPerLane * count_bits(query.lanes));
+    Real next = select(L::to_real((Index{} + static_cast<int>(query.lanes)) >> L::items({0, L::kWidth}) & 1) > 0.0F,
+                       query.first_slab, Real(kDone));
+    for (float slab = L::least(next); slab < kDone; slab = L::least(next)) {
+      if (parts_ == kMostParts) return false;
+      const auto here = next == slab;
+      const auto run = space.run_of(static_cast<int>(slab), L::least(select(here, query.low, Real(1.0F))),
+                                    -L::least(select(here, 0.0F - query.high, Real(0.0F))));
+      left -= run.end - run.begin;
+      lanes_[parts_] = L::minus_one_if(here);
+      part_[parts_] = {&query, run};
+      parts_ += run.begin < run.end ? 1 : 0;
+      next = select(here, select(next < query.last_slab, next + 1.0F, Real(kDone)), next);
+    }
+    return left >= 0;
   }
 
-  unsigned found_ = 0;  ///< The lanes with any entry.
-  int words_ = 0;
+  bool is_close_;
+  int parts_, words_;
+  unsigned found_;  ///< The lanes with any entry.
+  std::array<Part, kMostParts> part_;
   std::array<int, kMostWords> first_;
-  std::array<Index, kMostWords> bits_;  ///< Bit `i` of a lane: the entry `first + i` is in its region.
+  std::array<Index, kMostParts> lanes_;  ///< By part.
+  std::array<Index, kMostWords> bits_;   ///< Bit `i` of a lane: the entry `first + i` is in its region.
 };
 
-/// For lanes that are mostly neighbours in the grid.
-template <class L, template <class> class Region, std::size_t kQueries, class Add>
-FLES_INLINE void search_close(const SearchSpace& space, const std::array<Query<L, Region>, kQueries>& queries,
-                              const Add& add) {
-  if constexpr (L::kWidth > 1) {
-    JointSearch<L> joint;
-    bool close = true;
-    for (const auto& query : queries) close = close && (query.lanes == 0 || joint.add(space, query));
-    if (close) return joint.report(add);
+/// One lane has nothing to share.
+template <class T, template <class> class Region, std::size_t kQueries>
+class JointSearch<OneLane<T>, Region, kQueries> {
+ public:
+  std::array<Query<OneLane<T>, Region>, kQueries> queries;
+
+  FLES_INLINE void locate(const SearchSpace& /*space*/) {}
+  FLES_INLINE void test(const SearchSpace& /*space*/) {}
+  template <class Add>
+  FLES_INLINE void report(const SearchSpace& space, const Add& add) const {
+    search_apart(space, queries, add);
   }
-  search_apart(space, queries, add);
-}
+};
 
 template <class L>
 FLES_INLINE std::array<Query<L, Box>, 1> query_for(const Grid& grid, const typename L::Index& layers,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reco/exec/prefetch.hpp"
 #include "reco/tracking/kalman/stepper.hpp"
 
 // Runs the filter along tracks whose hits are known.
@@ -194,7 +195,9 @@ class Walk : public Stepper<L, kSmooths> {
     const Real none = -1.0F;
     span = {none, none, none};
     for (int s = begin(); s != end(); s += step_) {
-      const Mask here = is_hit(slot(s, 0));
+      const Index hit = slot(s, 0);
+      prefetch_rows<L>(hit, hits_);
+      const Mask here = is_hit(hit);
       const Real station = static_cast<float>(s);
       span.second = select(here && span.first >= 0.0F && span.second < 0.0F, station, span.second);
       span.first = select(here && span.first < 0.0F, station, span.first);
