@@ -224,13 +224,14 @@ class Aligner {
     return gain < kMotions * parts.size() / 2.0 ? kCalmFits : calm + 1;
   }
 
-  /// Returns whether one has moved. A long step in one adds little to the gain, but is beyond the linear model.
+  /// Returns whether one has not settled. A long step in one adds little to the gain, but is beyond the linear model.
+  /// And while its error falls, the survey is still too loose to hold it against the model's faults.
   bool renew_weak_modes(const Geometry& geometry) {
-    constexpr double kMostSigmas = 2;
+    constexpr double kMostSigmas = 2, kMostShrinking = 2;
     const std::vector<WeakMode> before =
         std::exchange(result_.weak_modes, weak_modes(geometry.setup, geometry.parts, result_.motions));
     return !std::ranges::equal(before, result_.weak_modes, [](const WeakMode& old, const WeakMode& now) {
-      return !(std::abs(now.size - old.size) > kMostSigmas * now.error);
+      return !(std::abs(now.size - old.size) > kMostSigmas * now.error || old.error > kMostShrinking * now.error);
     });
   }
 

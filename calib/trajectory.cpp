@@ -134,8 +134,12 @@ Trajectory::Trajectory(const Geometry& geometry, const Track& track, std::span<c
       const Hit hit = widening.of(geometry.alignment.view().aligned(*next), part);
       const auto row = static_cast<Eigen::Index>(2 * points.size());
       way.go_to(hit.z);
-      points.push_back({hit, part, way.state.segment<2>(kTx), lever_of(*next, part, geometry), way.path});
       residuals.segment<2>(row) = Eigen::Vector2d(hit.x, hit.y) - way.state.head<2>();
+      // A lever that ended at the hit would share the residual's noise. That bends the stations into bowls, and
+      // the further the more tracks there are.
+      const Eigen::Vector3d lever =
+          lever_of(*next, part, geometry) - Eigen::Vector3d(residuals[row], residuals[row + 1], 0);
+      points.push_back({hit, part, way.state.segment<2>(kTx), lever, way.path});
       by_start.middleRows<2>(row) = way.jacobian.topRows<2>();
       const Eigen::Matrix<double, 2, 4> own = way.jacobian.topLeftCorner<2, 4>();
       scattered.middleCols<2>(row) = way.scattering * own.transpose();

@@ -17,7 +17,7 @@ struct TrajectoryHit {
   Hit hit;  ///< Aligned, and with widened errors.
   int part;
   Eigen::Vector2d slope;
-  Eigen::Vector3d lever;  ///< From its part's centre, as the part is turned now.
+  Eigen::Vector3d lever;  ///< From its part's centre, as the part is turned now, to the path.
   double path;            ///< From the start.
 
   /// What a Motion of a body adds to the residual, if the hit is at `from_centre` on it.
