@@ -230,9 +230,12 @@ class Aligner {
     constexpr double kMostSigmas = 2, kMostShrinking = 2;
     const std::vector<WeakMode> before =
         std::exchange(result_.weak_modes, weak_modes(geometry.setup, geometry.parts, result_.motions));
-    return !std::ranges::equal(before, result_.weak_modes, [](const WeakMode& old, const WeakMode& now) {
-      return !(std::abs(now.size - old.size) > kMostSigmas * now.error || old.error > kMostShrinking * now.error);
-    });
+    for (std::size_t i = 0; i < before.size(); ++i) {
+      const WeakMode &old = before[i], &now = result_.weak_modes[i];
+      if (std::abs(now.size - old.size) > kMostSigmas * now.error || old.error > kMostShrinking * now.error)
+        return true;
+    }
+    return before.empty();  // One fit cannot show that they have settled.
   }
 
   /// The error of a sensor against its neighbours. What moves all alike does not matter to the finder.

@@ -16,6 +16,11 @@ struct ClusterTable {
   /// passed over without reading their names.
   int* places;
   int index_mask;
+
+  template <class Index>
+  [[nodiscard]] FLES_INLINE Index hit_in(const Index& entry) const {
+    return (entry & index_mask) - 1;
+  }
 };
 
 /// Numbers the cluster on one side of a loaded hit in each lane. Its functions are steps, in their order.
@@ -58,8 +63,9 @@ class ClusterLookup {
 
   [[nodiscard]] FLES_INLINE Index number(const ClusterTable& table) {
     if (lanes_ != 0) {
-      found_ = found_ < 0 ? (held_ & table.index_mask) - 1 : found_;
-      const Halves<Index> other = names_of(table, (held_ & table.index_mask) - 1);
+      const Index holder = table.hit_in(held_);
+      found_ = found_ < 0 ? holder : found_;
+      const Halves<Index> other = names_of(table, holder);
       const Index difference = (other.low ^ name_.low) | (other.high ^ name_.high);
       for_each_lane<L>(L::sign_bits(L::minus_one_if(difference != 0)),
                        [&](int lane) { pass_other_names(table, lane); });
@@ -92,13 +98,12 @@ class ClusterLookup {
   }
 
   FLES_INLINE void pass_other_names(const ClusterTable& table, int lane) {
-    const auto hit_in = [&](int entry) { return (entry & table.index_mask) - 1; };
     const auto name_at = [&](int hit) {
       return same_bytes<std::array<std::uint64_t, 2>>(table.records[hit].names)[kSide];
     };
-    const std::uint64_t own = name_at(hit_in(L::lane(entry_, lane)));
-    int hit = hit_in(claim_next(table, lane));
-    while (name_at(hit) != own) hit = hit_in(claim_next(table, lane));
+    const std::uint64_t own = name_at(table.hit_in(L::lane(entry_, lane)));
+    int hit = table.hit_in(claim_next(table, lane));
+    while (name_at(hit) != own) hit = table.hit_in(claim_next(table, lane));
     L::set_lane(found_, lane, hit);
   }
 

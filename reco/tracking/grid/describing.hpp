@@ -57,8 +57,7 @@ struct DescribeHits {
     using Real = typename L::Real;
     // The loaded hits are in order of time, and so far apart for neighbours in the grid.
     constexpr int kAhead = 32;  // Within kSpareEntries.
-    FLES_UNROLL
-    for (int lane = 0; lane < L::kWidth; ++lane) prefetch(loaded + sources[pack.first + lane + kAhead]);
+    prefetch_rows<L>(L::load(sources + pack.first + kAhead), loaded);
     prefetch_columns<L>(pack.first, sources, grid.hits, grid.surroundings, grid.places.u, grid.places.v, grid.places.t,
                         grid.layer_of, grid.rows, grid.losses, grid.clusters);
 
