@@ -10,8 +10,6 @@ namespace {
 
 /// Small windows share a batch, to fill the lanes; large ones go alone, to stay in the cache.
 constexpr std::size_t kCpuBatchHits = 1 << 13;
-/// What a stream takes for each hit of a batch, with its lists at their longest.
-constexpr std::size_t kGpuBytesPerHit = 2560;
 
 CpuCode simd_code(const std::string& instruction_set) {
   std::string names;
@@ -30,7 +28,7 @@ void add_gpu_slots(BackendChoice& choice, const std::vector<Gpu>& gpus, GpuLoad 
       static_cast<int>(load.streams_per_thread * choice.threads) / static_cast<int>(gpus.size()), 1, load.streams);
   for (int stream = 0; stream < streams; ++stream) {
     for (const Gpu& gpu : gpus) {
-      const std::size_t room = std::min(gpu.free_bytes / kGpuBytesPerHit, load.hits_at_once);
+      const std::size_t room = std::min(gpu.free_bytes / load.bytes_per_hit, load.hits_at_once);
       const std::size_t hits = std::clamp(room / streams, kLeastBatchHits, load.batch_hits);
       if (stream == 0 || (stream + 1) * hits <= room)
         choice.slots.push_back({make_cuda_executor(gpu.number), hits, gpu.number});

@@ -35,7 +35,8 @@ struct GpuLoad {
   int streams = 16;
   std::size_t batch_hits = 1 << 20;
   std::size_t hits_at_once = 26'000'000;  ///< In all streams, which bounds the memory that a large GPU gives.
-  double streams_per_thread = 1;          ///< Each has a thread of its own, which may sleep most of the time.
+  std::size_t bytes_per_hit = 2560;  ///< What a stream takes for each hit of a batch, with its lists at their longest.
+  double streams_per_thread = 1;     ///< Each has a thread of its own, which may sleep most of the time.
 };
 
 /// What runs on the CPU with these resources, whatever else they name. Throws BackendError if it is absent.

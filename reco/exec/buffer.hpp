@@ -9,6 +9,9 @@
 
 namespace fles {
 
+/// A warp's loads cost least where they start at a multiple of this.
+inline constexpr std::size_t kGpuLineBytes = 128;
+
 /// An array in an executor's memory that only grows, so that a warm chain allocates nothing. Element kNone and
 /// kSpareEntries elements after the end exist too.
 template <class T, Memory kMemory = Memory::kDevice>
@@ -24,10 +27,12 @@ class Buffer {
     if (block_ == nullptr || size > capacity_) {
       // Doubling a large one would let the memory of a long run depend on the order of its batches.
       constexpr std::size_t kSmall = (std::size_t{4} << 20U) / sizeof(T);
-      // On a CPU, room that is never touched is free, but each move faults in all pages again.
-      const std::size_t ample =
-          executor_.shares_host_memory() ? std::min(4 * size, 4 * kSmall) : std::min(2 * capacity_, kSmall);
-      const std::size_t capacity = std::max(size + size / 4, ample);
+      // On a CPU, room that is never touched is free, but each move faults in all pages again. And to pin memory holds
+      // up all streams of a GPU.
+      const bool is_on_host = kMemory == Memory::kHost || executor_.shares_host_memory();
+      const std::size_t capacity = is_on_host
+                                       ? std::max(size + size / 4, std::min(4 * size, 4 * kSmall))
+                                       : std::max(size + size / 8, std::min(2 * std::max(size, capacity_), kSmall));
       executor_.release(kMemory, std::exchange(block_, nullptr));
       block_ = executor_.allocate(kMemory, kFront + (capacity + kSpareEntries) * sizeof(T));
       capacity_ = capacity;
@@ -36,9 +41,10 @@ class Buffer {
   }
 
   [[nodiscard]] T* data() const { return reinterpret_cast<T*>(static_cast<std::byte*>(block_) + kFront); }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
 
  private:
-  static constexpr std::size_t kFront = (sizeof(T) + 63) / 64 * 64;
+  static constexpr std::size_t kFront = (sizeof(T) + kGpuLineBytes - 1) / kGpuLineBytes * kGpuLineBytes;
 
   Executor& executor_;
   void* block_ = nullptr;

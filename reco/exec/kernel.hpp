@@ -14,6 +14,8 @@ concept MakesList = requires(S stage) {
   stage.list;
 };
 template <class S>
+concept ListsInAnyOrder = S::kInAnyOrder;
+template <class S>
 concept WorksInLanes = S::kInLanes;
 template <class S>
 concept WorksInGroups = S::kGroupThreads >
@@ -28,10 +30,10 @@ struct DeviceQueue;
 /// One stage on its items.
 struct Launch {
   Items items;
-  /// A bound that the host knows, to size the launch. If the items have an end and make no list, a guess above zero
-  /// will do.
-  int most_items;
-  int* stop;  ///< Once this is not zero, stages get no items. A list that overflows sets it.
+  int most_items;  ///< A bound that the host knows.
+  int* stop;       ///< Once this is not zero, stages get no items. A list that overflows sets it.
+  /// A guess, to size the launch. A GPU that started a thread for all that there may be would spend its time on that.
+  int likely_items = most_items;
 
   [[nodiscard]] FLES_INLINE int end() const { return items.end == nullptr ? most_items : *items.end; }
 };
@@ -41,7 +43,7 @@ struct Kernel {
   using Code = void (*)(const void* stage, const Launch& launch, const DeviceQueue* queue);
 
   std::string_view name;
-  bool makes_list;
+  bool makes_ordered_list;
   std::array<Code, static_cast<std::size_t>(Isa::kCuda) + 1> codes;  ///< Null where this build has none.
 
   [[nodiscard]] Code code_for(Isa isa) const { return codes[static_cast<std::size_t>(isa)]; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reco/exec/scanning.hpp"
 #include "reco/exec/stage.hpp"
 #include "reco/math/packs.hpp"
 
@@ -7,35 +8,6 @@
 // columns by `columns()`, and appends in no other way. A GPU then need not search twice: it notes what the first call
 // finds, and copies that into place.
 namespace fles {
-
-/// Partners are handed on as the bits of a word: bit `i` stands for the row `first + i`.
-inline constexpr int kWordBits = 32;
-
-/// Tests the rows [begin, end) and calls `take(first, bits)` for each word. `test(row)` gives the mask of the pack of
-/// rows from there, which may reach beyond `end`.
-template <class L, class Test, class Take>
-FLES_INLINE void scan_rows(int begin, int end, const Test& test, const Take& take) {
-  if constexpr (L::kWidth == 1) {
-    // By gathering a word, a GPU thread lets its loads overlap, and the threads of a warp part ways less often.
-    for (int first = begin; first < end; first += kWordBits) {
-      const int count = smaller(end - first, kWordBits);
-      unsigned bits = 0;
-      FLES_UNROLL_ON_GPU
-      for (int i = 0; i < count; ++i) bits |= L::bits(test(first + i)) << i;
-      take(first, bits);
-    }
-  } else {
-    // A pack costs less than a mispredicted branch, so one is tested even if there is no row.
-    int first = begin;
-    do {
-      const int count = smaller(end - first, kWordBits);
-      unsigned bits = L::bits(test(first));
-      for (int i = L::kWidth; i < count; i += L::kWidth) bits |= L::bits(test(first + i)) << i;
-      take(first, bits & static_cast<unsigned>((std::uint64_t{1} << count) - 1));
-      first += kWordBits;
-    } while (first < end);
-  }
-}
 
 /// Calls `take(lane, first, bits)` for those of `find(add)`'s calls `add(lane, first, bits)` that have any bit. SIMD
 /// collects them first, because whether a word is empty cannot be predicted.

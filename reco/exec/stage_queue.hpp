@@ -4,6 +4,11 @@
 
 namespace fles {
 
+/// For items that are mostly far fewer than their bound.
+struct ItemGuess {
+  int likely, most;
+};
+
 /// Queues the stages of one batch. `most` bounds their items, whose number only the executor's memory holds.
 struct StageQueue {
   Executor& executor;
@@ -16,6 +21,14 @@ struct StageQueue {
   template <class S>
   void operator()(const S& stage, const int* count, int most) const {
     (*this)(stage, {nullptr, count}, most);
+  }
+  template <class S>
+  void operator()(const S& stage, Items items, ItemGuess guess) const {
+    executor.run(stage, {items, guess.most, stop, smaller(guess.likely, guess.most)});
+  }
+  template <class S>
+  void operator()(const S& stage, const int* count, ItemGuess guess) const {
+    (*this)(stage, {nullptr, count}, guess);
   }
   /// For a number of items that the host knows.
   template <class S>

@@ -22,6 +22,13 @@
 #define FLES_UNROLL _Pragma("GCC unroll 64")
 #endif
 
+#ifdef __CUDA_ARCH__
+#define FLES_PRAGMA(text) _Pragma(#text)
+#define FLES_UNROLL_ON_GPU(times) FLES_PRAGMA(unroll times)
+#else
+#define FLES_UNROLL_ON_GPU(times)
+#endif
+
 // GCC 12 keeps a const local struct in memory unless it has a mutable member, which costs the fit a fifth more
 // instructions. Other compilers see no `mutable`, so clang-tidy still catches a write to a constant.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)

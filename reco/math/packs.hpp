@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reco/math/lanes.hpp"
+#include "reco/math/warp.hpp"
 
 // Ways for lanes to read that are cheaper than a gather where the rows allow.
 namespace fles {
@@ -79,7 +79,11 @@ FLES_INLINE typename L::Real as_field(const typename L::Index& index) {
 /// Writes a record for each lane, also for the spare ones.
 template <class L, template <class> class Record>
 FLES_INLINE void store_lanes(Record<float>* out, const Record<typename L::Real>& record) {
-  L::split(record, *reinterpret_cast<std::array<Record<float>, L::kWidth>*>(out));
+  if constexpr (L::kWidth == 1) {
+    store_in_row(out, converted<float>(record));
+  } else {
+    L::split(record, *reinterpret_cast<std::array<Record<float>, L::kWidth>*>(out));
+  }
 }
 
 }  // namespace fles

@@ -130,7 +130,8 @@ BatchResult BatchWorker::run(const SliceInput& slice, TimeRange core) {
 }
 
 ResidentHits BatchWorker::find_hits(const SliceInput& slice, TimeRange core, DigiOutput& output) {
-  if (!hit_chain_) hit_chain_.emplace(executor_, plan_.sensors(), plan_.cabling, plan_.tracking.grid.length_ns);
+  if (!hit_chain_)
+    hit_chain_.emplace(executor_, chain_.arena(), plan_.sensors(), plan_.cabling, plan_.tracking.grid.length_ns);
   const ResidentHits found = hit_chain_->run(slice, hits_.range, core);
   output.counts = hit_chain_->counts();
   return found;

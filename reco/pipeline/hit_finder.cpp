@@ -30,7 +30,8 @@ class HitFinder::Engine {
         choice_(choose_for_host_data(resources)),
         pool_(resources, choice_.gpu_of_each_slot()),
         chunks_(2 * pool_.size() - 1) {
-    for (const ExecutorSlot& slot : choice_.slots) chains_.emplace_back(*slot.executor, sensors, no_cabling_);
+    for (const ExecutorSlot& slot : choice_.slots)
+      chains_.emplace_back(*slot.executor, arenas_.emplace_back(*slot.executor), sensors, no_cabling_);
   }
 
   DigiCounts run(const Digis& digis, TimeRange wanted, TimeRange counted, Hits& hits, Column<std::int64_t>* clusters) {
@@ -105,7 +106,9 @@ class HitFinder::Engine {
   Cabling no_cabling_{Mapping{}};
   BackendChoice choice_;
   ThreadPool pool_;
-  std::deque<HitChain> chains_;  ///< By slot.
+  // By slot.
+  std::deque<Arena> arenas_;
+  std::deque<HitChain> chains_;
   std::vector<Chunk> chunks_;
 };
 

@@ -60,7 +60,11 @@ struct SliceUnderWay {
 /// needs a stream for each core, and the combinatorial filter would split such batches again.
 GpuLoad gpu_load_for(const PipelinePlan& plan) {
   if (plan.identification || plan.tracking.settings.method == Finder::kCkf) return {};
-  return {.streams = 20, .batch_hits = 2'500'000, .hits_at_once = 32'000'000, .streams_per_thread = 1.25};
+  return {.streams = 20,
+          .batch_hits = 2'500'000,
+          .hits_at_once = 50'000'000,
+          .bytes_per_hit = 1700,
+          .streams_per_thread = 1.25};
 }
 
 /// Beside a GPU, a core would only delay the slices that it took a batch of. Identification does need it.
@@ -176,7 +180,7 @@ class Pipeline::Engine {
     clock_.read(1);
     try {
       // The margins and the fakes may bring more hits than were meant, which should not make a second, small batch.
-      if (!worker) worker.emplace(plan, *slot.executor, slot.batch_hits * 3 / 2, [this] { return clock_.read(); });
+      if (!worker) worker.emplace(plan, *slot.executor, slot.batch_hits * 5 / 4, [this] { return clock_.read(); });
       batch.result = worker->run(slice.input, batch.core);
     } catch (...) {
       batch.error = std::current_exception();

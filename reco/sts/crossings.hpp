@@ -82,8 +82,8 @@ struct PairClusters {
     const int t = clusters.times[front];
     const Real width = module.width();
     const Real most_apart = module.most_apart;
-    const auto crosses = [&](int back) {
-      const Real apart = abs(place - L::load(clusters.places + back));
+    const auto crosses = [&](std::ptrdiff_t back) {
+      const Real apart = abs(place - L::load(in_chunks(clusters.places) + back));
       return smaller<Real>(apart, width - apart) <= most_apart;
     };
     const auto is_in_time = [&](int back) {

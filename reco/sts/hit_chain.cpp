@@ -42,16 +42,14 @@ std::int64_t longest_digi_span_ns(const Sensors& sensors) {
                                      64 - PixelKeys::kTimeShift - PixelKeys::kStationBits);
 }
 
-HitChain::HitChain(Executor& executor, const Sensors& sensors, const Cabling& cabling, std::int64_t window_ns)
+HitChain::HitChain(Executor& executor, Arena& arena, const Sensors& sensors, const Cabling& cabling,
+                   std::int64_t window_ns)
     : executor_(executor),
       sensors_(sensors),
       tables_(executor),
       loader_(executor, cabling),
-      arena_(executor),
+      arena_(arena),
       tally_(executor),
-      fronts_(executor),
-      backs_(executor),
-      crossings_(executor),
       found_keys_(executor),
       hits_(executor),
       names_(executor),
@@ -108,10 +106,10 @@ ResidentHits HitChain::run(const SliceInput& slice, TimeRange wanted, TimeRange 
   const auto first_time = static_cast<int>(wanted.begin_ns - ranked.begin_ns);
   sharers_ = found_keys_.data();  // They are sorted into another array.
   run(BoundIdBins{order}, found);
-  int* const kept = fronts_.data();  // The pairs are done with.
+  int* const kept = pairs_.outer;  // The pairs are done with.
   run(ListKeptHits{{nullptr, &counts_->hits, found}, context_, order, first_time, kept}, found);
-  run(StoreHits{context_, order, kept, pixel_hits_, pixel_hit_count_, crossings_.data(), clusters_.records, columns,
-                sharers_, ids},
+  run(StoreHits{context_, order, kept, pixel_hits_, pixel_hit_count_, crossings_, clusters_.records, columns, sharers_,
+                ids},
       &counts_->hits, found);
   if (name_clusters) {
     std::int64_t* const names = names_.reserve_device(input_.digis.items);
@@ -219,6 +217,7 @@ void HitChain::join_strips() {
 int HitChain::find_hits() {
   constexpr int kMostHits = 1 << 27;
   const StageQueue run{executor_, &counts_->stop};
+  const Arena::Level level = arena_.level();
   for (room_ = std::clamp(strips_.count + pixels_.count, room_, kMostHits);; room_ = std::min(2 * room_, kMostHits)) {
     std::uint64_t* const keys = found_keys_.reserve(room_);
     pixel_hit_count_ = 0;
@@ -226,16 +225,18 @@ int HitChain::find_hits() {
       run(MeasurePixels{{found_of_pixel_, &counts_->hits, room_}, context_, pixels_, pixel_hits_, keys}, pixels_.count);
       pixel_hit_count_ = std::min(tally_.fetch().hits, room_);
     }
-    const PairColumns pairs{backs_.reserve(room_), fronts_.reserve(room_)};
+    arena_.return_to(level);
+    pairs_ = {arena_.take<int>(room_), arena_.take<int>(room_)};
+    crossings_ = arena_.take<StripCrossing<float>>(room_);
     run(
         PairClusters{
-            {nullptr, &counts_->pairs, room_}, context_, clusters_, &counts_->clusters, pairs, &counts_->dropped},
+            {nullptr, &counts_->pairs, room_}, context_, clusters_, &counts_->clusters, pairs_, &counts_->dropped},
         &counts_->clusters, strips_.count);
     run(CrossClusters{{nullptr, &counts_->hits, room_ - pixel_hit_count_},
                       context_,
                       clusters_,
-                      pairs,
-                      crossings_.reserve(room_),
+                      pairs_,
+                      crossings_,
                       keys,
                       pixel_hit_count_},
         &counts_->pairs, room_);

@@ -20,8 +20,10 @@ namespace fles {
 /// Takes raw words and digis to hits on one executor.
 class HitChain {
  public:
-  /// The sensors and the cabling must outlive it. With `window_ns`, the counted times are whole windows of that length.
-  HitChain(Executor& executor, const Sensors& sensors, const Cabling& cabling, std::int64_t window_ns = 0);
+  /// The arguments must outlive it, but others may use the arena between runs. With `window_ns`, the counted times are
+  /// whole windows of that length.
+  HitChain(Executor& executor, Arena& arena, const Sensors& sensors, const Cabling& cabling,
+           std::int64_t window_ns = 0);
 
   /// Finds the hits in `wanted`, in order of whole nanoseconds and then id, and counts what lies in `counted`. With
   /// its halo, `wanted` must not last beyond longest_digi_span_ns(). The results last until the next call.
@@ -61,10 +63,8 @@ class HitChain {
   const PlainAsic<float>* plain_asics_ = nullptr;
   const ModuleEntry* module_of_asic_ = nullptr;
   InputLoader loader_;
-  Arena arena_;
+  Arena& arena_;
   Tally<Counts> tally_;
-  Buffer<int> fronts_, backs_;
-  Buffer<StripCrossing<float>> crossings_;
   Buffer<std::uint64_t> found_keys_;
   HitStore hits_;
   Mirror<std::int64_t> names_;
@@ -81,6 +81,8 @@ class HitChain {
   int pixel_hit_count_ = 0;
   StripSignals strips_{};
   StripClusters clusters_{};
+  PairColumns pairs_{};
+  StripCrossing<float>* crossings_ = nullptr;
   std::uint64_t* sharers_ = nullptr;
   int hit_count_ = 0;
   DigiCounts digi_counts_;

@@ -84,7 +84,7 @@ struct LinkNearestStrips {
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using Real = typename L::Real;
     using Index = typename L::Index;
-    constexpr int kSteps = L::kWidth == 1 ? 1 : 4;
+    constexpr int kSteps = 4;
     const auto own = context.strip_keys().fields<L>(load_pack<L>(signals.keys, pack));
     const StripSide<Real> side = gather_alike<L>(context.sensors.sides, own.side);
     const StripNeighbours<Index> neighbours(own.strip, L::to_index(side.period));

@@ -66,6 +66,8 @@ VertexModel vertex_model(const Setup& setup, const EventSettings& settings) {
 }
 
 BuiltEvents EventBuilder::build(const TracksAtTarget& tracks) {
+  // Tracks in a burst.
+  constexpr int kMostSmall = 300, kFewestLikely = 32;
   const int rows = tracks.count;
   Counts* const counts = counts_.reset();
   const StageQueue run{executor_, &counts->stop};
@@ -79,16 +81,19 @@ BuiltEvents EventBuilder::build(const TracksAtTarget& tracks) {
                            .membership = arena_.take<TrackInCollision>(rows)};
   auto* const keys = arena_.take<KeyedRow>(rows);
   auto* const spare_keys = arena_.take<KeyedRow>(rows);
-  int* const burst_rows = arena_.take<int>(rows);
+  const BurstList small{arena_.take<int>(rows), &counts->small_bursts};
+  const BurstList large{arena_.take<int>(rows / kMostSmall), &counts->large_bursts};
+  auto* const saved = arena_.take<FittedCollision>(rows);
   auto* const floats = arena_.take<float>((rows + std::size_t{kMostLanes}) * OverlapMemory::kFloatsPerTrack);
   int* const first_event = arena_.take<int>(rows + 1);
 
   run(ListWindows{{nullptr, &counts->windows, rows}, arrays}, rows);
-  run(FindBursts{arrays, model_.most_time_error, model_.settings.min_primaries, keys, spare_keys, burst_rows,
-                 &counts->bursts},
-      &counts->windows, rows);
-  run(FitBursts{arrays, model_.settings, model_.spot, burst_rows, floats, arena_.take<FittedCollision>(rows)},
-      &counts->bursts, rows);
+  run(FindBursts{arrays, model_.most_time_error, model_.settings.min_primaries, keys, spare_keys, kMostSmall, small,
+                 large},
+      &counts->windows, ItemGuess{rows / FindBursts::kGroupThreads + 1, rows});
+  run(FitSmallBursts{arrays, model_.settings, model_.spot, small.rows, floats, saved}, small.count,
+      ItemGuess{rows / kFewestLikely + 1, rows});
+  run(FitLargeBursts{arrays, model_.settings, model_.spot, large.rows, floats, saved}, large.count, rows / kMostSmall);
   run(CountEvents{{first_event, &counts->events, rows}, arrays.windows}, &counts->windows, rows);
   const Counts found = counts_.fetch();
 

@@ -31,7 +31,7 @@ class EventBuilder {
 
  private:
   struct Counts {
-    int stop, windows, bursts, events;
+    int stop, windows, small_bursts, large_bursts, events;
   };
 
   Executor& executor_;

@@ -57,6 +57,12 @@ struct ListWindows {
   }
 };
 
+/// Rows of BurstArrays::bursts, in any order.
+struct BurstList {
+  int* rows;
+  int* count;
+};
+
 /// For each window.
 struct FindBursts {
   static constexpr int kGroupThreads = 256;
@@ -66,8 +72,8 @@ struct FindBursts {
   float most_time_error;
   int least_tracks;
   KeyedRow *keys, *spare_keys;
-  int* burst_rows;  ///< Of all windows, in any order.
-  int* burst_count;
+  int most_small;  ///< Tracks in a burst.
+  BurstList small, large;
 
   template <class L, class G>
   FLES_INLINE void operator()(L /*lanes*/, G group, Shared& /*shared*/, int window) const {
@@ -127,23 +133,25 @@ struct FindBursts {
     int count = 0;
     int begin = 0;
     const auto end_at = [&](int end) {
-      if (end - begin >= least_tracks && earliest[begin].row != kNone)
+      if (end - begin >= least_tracks && earliest[begin].row != kNone) {
+        const BurstList& list = end - begin > most_small ? large : small;
+        list.rows[atomic_add(list.count, 1)] = rows.begin + count;
         arrays.bursts[rows.begin + count++] = {{rows.begin + begin, rows.begin + end}, window, 0, false};
+      }
       begin = end;
     };
     for (int first = 0; first < rows.size(); first += kChunk)
       for_each_bit(static_cast<unsigned>(latest[first].row), [&](int k) { end_at(first + k); });
     end_at(rows.size());
     arrays.windows[window].bursts = count;
-    int* const listed = burst_rows + atomic_add(burst_count, count);
-    for (int burst = 0; burst < count; ++burst) listed[burst] = rows.begin + burst;
   }
 };
 
-/// For each burst.
+/// For each burst of a list. The result does not depend on how many of its collisions a GPU works on at once.
+template <int kCollisionsAtOnce>
 struct FitBursts {
-  static constexpr int kGroupThreads = OverlapShared::kCollisionsAtOnce * kMostLanes;
-  using Shared = OverlapShared;
+  static constexpr int kGroupThreads = kCollisionsAtOnce * kMostLanes;
+  using Shared = OverlapShared<kCollisionsAtOnce>;
   BurstArrays arrays;
   EventSettings settings;
   BeamSpot spot;
@@ -159,9 +167,9 @@ struct FitBursts {
     const int* const rows = arrays.order + first;
     const double zero = arrays.starts[rows[0]].t;
     // Only SIMD lanes write into the next burst's floats, and a CPU fits one burst at a time.
-    OverlapFit<L, G> overlap(shared, settings, spot, size,
-                             {floats + std::ptrdiff_t{first} * OverlapMemory::kFloatsPerTrack,
-                              arrays.collisions + first, saved_collisions + first});
+    OverlapFit<L, G, Shared> overlap(shared, settings, spot, size,
+                                     {floats + std::ptrdiff_t{first} * OverlapMemory::kFloatsPerTrack,
+                                      arrays.collisions + first, saved_collisions + first});
     const bool complete = overlap.fit(
         [&](int i) { return vertex_track_of(arrays.tracks.crossings[rows[i]], arrays.starts[rows[i]], spot, zero); });
     group.for_each(size, [&](int i) {
@@ -175,5 +183,9 @@ struct FitBursts {
     });
   }
 };
+
+// Most bursts have a collision or two, and further threads would idle. But the largest ones would hold up their stream.
+using FitSmallBursts = FitBursts<2>;
+using FitLargeBursts = FitBursts<8>;
 
 }  // namespace fles

@@ -9,9 +9,10 @@
 namespace fles {
 
 /// What the threads of one OverlapFit have in common.
+template <int kCollisions>
 struct OverlapShared {
   static constexpr int kMostSeeds = 64;
-  static constexpr int kCollisionsAtOnce = 4;
+  static constexpr int kCollisionsAtOnce = kCollisions;
 
   std::array<TrackSums<float>, kCollisionsAtOnce * kMostLanes> sums;
   std::array<int, kMostSeeds> seeds;  ///< Rows of tracks, the best first.
@@ -33,10 +34,10 @@ struct OverlapMemory {
 /// Finds the collisions among tracks that overlap in time, with the lanes `L` on the Group `G`. It adds one at a time,
 /// at a track that those so far do not explain, refits all by expectation-maximisation, and stops at the first that
 /// does not raise the likelihood enough.
-template <class L, class G>
+template <class L, class G, class Shared>
 class OverlapFit {
  public:
-  FLES_INLINE OverlapFit(OverlapShared& shared, const EventSettings& settings, const BeamSpot& spot, int size,
+  FLES_INLINE OverlapFit(Shared& shared, const EventSettings& settings, const BeamSpot& spot, int size,
                          const OverlapMemory& memory)
       : shared_(shared),
         settings_(settings),
@@ -133,7 +134,7 @@ class OverlapFit {
   FLES_INLINE void list_seeds() const {
     constexpr int kLeastSeeds = 16;
     constexpr int kTracksPerSeed = 32;
-    const int most = smaller(kLeastSeeds + tracks_.size / kTracksPerSeed, OverlapShared::kMostSeeds);
+    const int most = smaller(kLeastSeeds + tracks_.size / kTracksPerSeed, Shared::kMostSeeds);
     int count = 0;
     float least_score = count_ == 0 ? 0 : 1;
     for (int row = 0; row < tracks_.size; ++row) {
@@ -266,7 +267,7 @@ class OverlapFit {
 
   FLES_INLINE void converge() const {
     constexpr int kMostRounds = 20;
-    constexpr int kAtOnce = OverlapShared::kCollisionsAtOnce;
+    constexpr int kAtOnce = Shared::kCollisionsAtOnce;
     bool moving = true;
     for (int round = 0; round < kMostRounds && moving; ++round) {
       weigh();
@@ -298,7 +299,7 @@ class OverlapFit {
   }
 
   G group_{};
-  OverlapShared& shared_;
+  Shared& shared_;
   const EventSettings& settings_;
   BeamSpot spot_;
   OverlapMemory memory_;

@@ -157,8 +157,9 @@ TEST_P(Invariance, ManyBordersInABusyBeamNeitherLoseNorRepeatTracks) {
 /// Fills all memory with one byte when it is allocated, and again on request.
 class PoisoningExecutor final : public Executor {
  public:
-  PoisoningExecutor(std::unique_ptr<Executor> inner, unsigned char poison)
-      : inner_(std::move(inner)), poison_(poison) {}
+  /// With `is_apart`, a CPU is steered like a GPU.
+  PoisoningExecutor(std::unique_ptr<Executor> inner, unsigned char poison, bool is_apart)
+      : inner_(std::move(inner)), poison_(poison), is_apart_(is_apart) {}
 
   /// What exists now holds constants, and is spared.
   void forget_blocks() { blocks_.clear(); }
@@ -166,7 +167,7 @@ class PoisoningExecutor final : public Executor {
     for (const auto& [address, block] : blocks_) poison(address, block);
   }
 
-  [[nodiscard]] bool shares_host_memory() const override { return inner_->shares_host_memory(); }
+  [[nodiscard]] bool shares_host_memory() const override { return !is_apart_ && inner_->shares_host_memory(); }
   [[nodiscard]] void* allocate(Memory memory, std::size_t bytes) override {
     void* const address = inner_->allocate(memory, bytes);
     poison(address, blocks_[address] = {memory, bytes});
@@ -200,10 +201,11 @@ class PoisoningExecutor final : public Executor {
 
   std::unique_ptr<Executor> inner_;
   unsigned char poison_;
+  bool is_apart_;
   std::map<void*, Block> blocks_;
 };
 
-void expect_poison_to_change_no_byte(const Resources& resources, Finder finder) {
+void expect_poison_to_change_no_byte(const Resources& resources, Finder finder, bool is_apart) {
   const Setup setup = sim::make_setup({.pixels = 2});
   const Hits hits = sorted_by_time(busy_beam(setup, 12, 20).hits());
   // A small budget leaves less to fill.
@@ -217,7 +219,7 @@ void expect_poison_to_change_no_byte(const Resources& resources, Finder finder) 
   ASSERT_GT(windows.size(), 3U);
   // As floats these are NaN, huge and zero; as indices, none, far out of range and the first.
   for (const unsigned char poison : {0xFF, 0x7F, 0x00}) {
-    PoisoningExecutor executor(std::move(choose_backend(plan, resources).slots[0].executor), poison);
+    PoisoningExecutor executor(std::move(choose_backend(plan, resources).slots[0].executor), poison, is_apart);
     Chain chain(plan, executor);
     executor.forget_blocks();
     Tracks tracks;
@@ -234,7 +236,37 @@ void expect_poison_to_change_no_byte(const Resources& resources, Finder finder) 
 }
 
 TEST_P(Invariance, WhatBuffersHeldBeforeChangesNoByte) {
-  for (const Finder finder : {Finder::kCa, Finder::kCkf}) expect_poison_to_change_no_byte(resources(1), finder);
+  for (const Finder finder : {Finder::kCa, Finder::kCkf}) {
+    for (const bool is_apart : {false, true}) expect_poison_to_change_no_byte(resources(1), finder, is_apart);
+  }
+}
+
+TEST_P(Invariance, AGpuTakesFewerWindowsWhereHitsMakeManyCombinations) {
+  const Setup setup = sim::make_setup();
+  sim::Gun gun(setup, 5, kRealistic, kWideSpectrum);
+  gun.collide(5, 256);
+  for (int window = 1; window < 13; ++window) gun.collide(800, window * 512 + 256);
+  const Hits hits = sorted_by_time(gun.hits());
+  const Settings settings = windows_of(512, {.combinations = 1 << 18});
+  const Tracks expected = Reconstructor(setup, settings, {Backend::kSimd, 1}).run(hits);
+  ASSERT_GT(expected.tracks.size(), 5000U);
+
+  const Plan plan(setup, settings);
+  const SliceRows slice = lay_out_slice(hits, plan.grid, {-kMaxTimeNs, kMaxTimeNs});
+  PoisoningExecutor executor(std::move(choose_backend(plan, resources(1)).slots[0].executor), 0xFF, true);
+  Chain chain(plan, executor);
+  const std::size_t before = chain.batch_size(slice.windows, hits.size());
+  Tracks tracks;
+  chain.run({.hits = &hits}, slice.windows, tracks);
+  count_cores(plan, hits, slice, tracks);
+  EXPECT_TRUE(same_bytes(tracks, expected));
+  EXPECT_LE(chain.batch_size(slice.windows, hits.size()), before / 2 + 1);
+
+  for (int batch = 0; batch < 64; ++batch) {
+    chain.clear();
+    chain.add({.hits = &hits}, std::span(slice.windows).first(1));
+  }
+  EXPECT_EQ(chain.batch_size(slice.windows, hits.size()), before) << "it has not recovered";
 }
 
 }  // namespace

@@ -102,6 +102,16 @@ TEST_P(Overload, ABudgetCountsForAWindowWhateverSharesItsBatch) {
   }
 }
 
+TEST_P(Overload, AWindowOfNothingButShortTracksKeepsThemAll) {
+  const Setup setup = sim::make_setup({.strips = 4});
+  sim::Gun gun(setup, 4);
+  for (int collision = 0; collision < 400; ++collision) gun.collide(30, 200 + 40 * collision);
+  const Tracks tracks = reconstruct(setup, gun.hits(), windows_of(8 * kWindowNs));
+  EXPECT_TRUE(tracks.flagged.empty());
+  EXPECT_GT(tracks.hit_ids.size(), gun.hits().size() * 9 / 10);
+  EXPECT_GT(tracks.tracks.size(), 10'000U);
+}
+
 TEST_P(Overload, MoreHitsOnAStationThanSixteenBitsCount) {
   const Setup setup = sim::make_setup();
   for (const std::size_t station : {0, 7}) {

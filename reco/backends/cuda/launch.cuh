@@ -64,12 +64,10 @@ __global__ void __launch_bounds__(S::kGroupThreads)
   }
 }
 
-inline constexpr unsigned kWholeWarp = ~0U;
-
 /// A warp's share of the items is one run, so that its entries are one run too. No warp waits for another.
 struct WarpShare {
   int warp = static_cast<int>(blockIdx.x * kBlockThreads + threadIdx.x) / kWarpThreads;
-  int lane = static_cast<int>(threadIdx.x) % kWarpThreads;
+  int lane = lane_in_warp();
   int begin, end;
 
   __device__ explicit WarpShare(const Launch& launch) {
@@ -78,15 +76,6 @@ struct WarpShare {
     const int share = (items + threads - 1) / threads * kWarpThreads;
     begin = min(warp * share, items);
     end = min(begin + share, items);
-  }
-
-  /// The sum over this lane and those before it.
-  [[nodiscard]] __device__ unsigned running_sum(unsigned value) const {
-    for (int step = 1; step < kWarpThreads; step *= 2) {
-      const unsigned before = __shfl_up_sync(kWholeWarp, value, step);
-      if (lane >= step) value += before;
-    }
-    return value;
   }
 };
 
@@ -127,7 +116,7 @@ __global__ void __launch_bounds__(kBlockThreads, least_blocks<S>())
     PartnerCounter counter{{0, stage.list.capacity, nullptr}, item, scratch.notes + share.warp * kNotesPerWarp, noted};
     if (item < share.end) stage(ThreadLane{}, Pack{item, 1}, counter);
     entries += counter.next;
-    const unsigned end = before + share.running_sum(counter.next);
+    const unsigned end = before + running_sum_in_warp<unsigned>(counter.next);
     if (item < share.end) scratch.item_ends[item] = static_cast<int>(end);
     before = __shfl_sync(kWholeWarp, end, kWarpThreads - 1);
   }
@@ -194,17 +183,51 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
+/// Appends at once, so a stage that allows any order is called only once.
+struct UnorderedAppender {
+  static constexpr bool kFirstCall = true;
+  const List& list;
+
+  template <class Write>
+  FLES_INLINE void add(int count, Write&& write) const {
+    write(atomic_add(list.size, count));
+  }
+};
+
+template <class S>
+__global__ void __launch_bounds__(kBlockThreads) append_entries(const __grid_constant__ S stage, Launch launch) {
+  if (*launch.stop != 0) return;
+  const int end = launch.end();
+  UnorderedAppender out{stage.list};
+  for (int item = blockIdx.x * kBlockThreads + threadIdx.x; item < end; item += gridDim.x * kBlockThreads)
+    stage(ThreadLane{}, Pack{item, 1}, out);
+}
+
+/// A failure shows in cudaGetLastError().
+template <class... Parameter>
+void start(void (*kernel)(Parameter...), int blocks, int threads, const DeviceQueue& queue,
+           const std::type_identity_t<Parameter>&... arguments) {
+  cudaLaunchAttribute priority{};
+  priority.id = cudaLaunchAttributePriority;
+  priority.val.priority = blocks * threads < queue.most_blocks * kBlockThreads ? kUrgentPriority : 0;
+  const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), 0, queue.stream, &priority, 1};
+  cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
 template <class S>
 void run_on_gpu(const S& stage, const Launch& launch, const DeviceQueue& queue) {
-  const int blocks = std::clamp((launch.most_items + kBlockThreads - 1) / kBlockThreads, 1, queue.most_blocks);
-  if constexpr (MakesList<S>) {
-    count_entries<<<blocks, kBlockThreads, 0, queue.stream>>>(stage, launch, queue.scratch);
-    write_entries<<<blocks, kBlockThreads, 0, queue.stream>>>(stage, launch, queue.scratch);
+  const int blocks = std::clamp((launch.likely_items + kBlockThreads - 1) / kBlockThreads, 1, queue.most_blocks);
+  if constexpr (ListsInAnyOrder<S>) {
+    cudaMemsetAsync(stage.list.size, 0, sizeof(int), queue.stream);
+    start(append_entries<S>, blocks, kBlockThreads, queue, stage, launch);
+  } else if constexpr (MakesList<S>) {
+    start(count_entries<S>, blocks, kBlockThreads, queue, stage, launch, queue.scratch);
+    start(write_entries<S>, blocks, kBlockThreads, queue, stage, launch, queue.scratch);
   } else if constexpr (WorksInGroups<S>) {
-    const int groups = std::clamp(launch.most_items, 1, queue.most_blocks * kBlockThreads / S::kGroupThreads);
-    for_each_item_in_groups<<<groups, S::kGroupThreads, 0, queue.stream>>>(stage, launch);
+    const int groups = std::clamp(launch.likely_items, 1, queue.most_blocks * kBlockThreads / S::kGroupThreads);
+    start(for_each_item_in_groups<S>, groups, S::kGroupThreads, queue, stage, launch);
   } else {
-    for_each_item<<<blocks, kBlockThreads, 0, queue.stream>>>(stage, launch);
+    start(for_each_item<S>, blocks, kBlockThreads, queue, stage, launch);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "reco/exec/kernel.hpp"
+#include "reco/math/warp.hpp"
 
 namespace fles {
 
@@ -12,10 +13,6 @@ struct alignas(16) NotedPartners {
   int first;
   unsigned bits;
 };
-
-inline constexpr int kWarpThreads = 32;
-/// A block holds its registers until its slowest thread is done, so blocks are small.
-inline constexpr int kBlockThreads = 64;
 
 /// A warp that has more to note searches again.
 inline constexpr int kNotesPerWarp = 1024;
@@ -33,6 +30,10 @@ struct ListScratch {
   unsigned long long* next_group_entries;  ///< To be zeroed for the next list.
   int groups;                              ///< The size of both.
 };
+
+/// A GPU starts the blocks of one kernel after another, so a small kernel would wait for all the large ones of other
+/// streams. Streams therefore have this priority, and a kernel that fills the GPU has the default one.
+inline constexpr int kUrgentPriority = -1;
 
 struct DeviceQueue {
   cudaStream_t stream;

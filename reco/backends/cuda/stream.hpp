@@ -6,6 +6,7 @@
 #include <map>
 
 #include "reco/backends/cuda/check.hpp"
+#include "reco/backends/cuda/queue.hpp"
 #include "reco/exec/executor.hpp"
 
 namespace fles {
@@ -19,7 +20,7 @@ class CudaStream {
   explicit CudaStream(int gpu) : gpu_(gpu) {
     check_cuda(cudaSetDevice(gpu), "select the GPU");
     check_cuda(cudaDeviceGetAttribute(&has_pools_, cudaDevAttrMemoryPoolsSupported, gpu), "query the GPU");
-    check_cuda(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "create a stream");
+    check_cuda(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, kUrgentPriority), "create a stream");
   }
 
   ~CudaStream() {

@@ -5,7 +5,8 @@ namespace fles {
 
 FLES_KERNEL(ListWindows);
 FLES_KERNEL(FindBursts);
-FLES_KERNEL(FitBursts);
+FLES_KERNEL(FitSmallBursts);
+FLES_KERNEL(FitLargeBursts);
 FLES_KERNEL(CountEvents);
 FLES_KERNEL(OrderEvents);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reco/math/warp.hpp"
 #include "reco/tracking/grid/grid.hpp"
 #include "reco/tracking/kalman/walk.hpp"
 
@@ -37,9 +38,7 @@ struct Candidates {
     return kNone;
   }
 
-  FLES_INLINE void clear_hits(int candidate) const {
-    for (int slot = 0; slot < hits.stride; ++slot) hits.row(candidate)[slot] = kNone;
-  }
+  FLES_INLINE void clear_hits(int candidate) const { fill_in_row(hits.row(candidate), hits.stride, kNone); }
 
   /// Gives a candidate its hit on a station, and a second one unless `beside` is kNone.
   FLES_INLINE void place(const Grid& grid, int candidate, int station, int hit, int beside = kNone) const {

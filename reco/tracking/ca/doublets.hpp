@@ -19,6 +19,17 @@ struct FreeHits {
   }
 };
 
+/// For each hit and one more, in place of ListFreeHits where all are free.
+struct NumberHits {
+  static constexpr bool kInLanes = true;
+  int* numbers;
+
+  template <class L>
+  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
+    L::store(numbers + pack.first, L::items(pack));
+  }
+};
+
 /// For each hit.
 struct ListFreeHits {
   List list;
@@ -140,43 +151,81 @@ struct FindDoublets {
 
   template <class L, class Out>
   FLES_INLINE void operator()(L /*lanes*/, Pack items, Out& out) const {
-    using Search = JointSearch<L, Band, 2>;
-    in_steps<L, Search>(
-        items, [&](Pack pack, Search& search) { aim(pack, search.queries); },
-        [&](Pack /*pack*/, Search& search) { search.locate(free.space(context)); },
-        [&](Pack /*pack*/, Search& search) { search.test(free.space(context)); },
-        [&](Pack pack, const Search& search) {
-          doublets.free.append<L>(out, pack, [&](const auto& add) { search.report(free.space(context), add); });
-        });
+    if constexpr (L::kWidth == 1) {
+      // A GPU has too few registers to hold one query while it searches for another.
+      doublets.free.append<L>(out, items, [&](const auto& add) {
+        const Team team;
+        Way<L> way = way_from<L>(items);
+        FLES_UNROLL_ON_GPU(1)
+        for (int q = 0; q < kQueries && team.any(way.lanes != 0); ++q) {
+          std::array<Query<L, Band>, 1> query;
+          aim_further(way, outer_hit_of(way), query[0]);
+          search_apart(free.space(context), query, add);
+        }
+      });
+    } else {
+      using Search = JointSearch<L, Band, kQueries>;
+      in_steps<L, Search>(
+          items, [&](Pack pack, Search& search) { aim(pack, search.queries); },
+          [&](Pack /*pack*/, Search& search) { search.locate(free.space(context)); },
+          [&](Pack /*pack*/, Search& search) { search.test(free.space(context)); },
+          [&](Pack pack, const Search& search) {
+            doublets.free.append<L>(out, pack, [&](const auto& add) { search.report(free.space(context), add); });
+          });
+    }
   }
 
  private:
-  /// At the nearest station with hits, and at the one after it.
-  template <class L>
-  FLES_INLINE void aim(Pack pack, std::array<Query<L, Band>, 2>& queries) const {
-    using Real = typename L::Real;
-    const Grid& grid = context.grid;
-    if constexpr (L::kWidth > 1)
-      prefetch_rows<L>(L::load(free.hit + pack.first + 2 * L::kWidth), grid.hits, grid.surroundings);
-    const auto hit = load_pack<L>(free.hit, pack);
-    const Measurement<Real> outer = L::gather(grid.hits, hit);
-    const Surroundings<Real> around = L::gather(grid.surroundings, hit);
-    const Real density = L::gather(context.density, hit);
+  static constexpr int kQueries = 2;  ///< At the nearest station with hits, and at the one after it.
 
-    auto layer = L::gather(grid.layer_of, hit);
-    unsigned lanes = first_lanes<L>(pack.count);
+  /// From outer hits inward.
+  template <class L>
+  struct Way {
+    typename L::Index hit, layer;
+    unsigned lanes;  ///< Those that go on beyond that layer.
+  };
+
+  template <class T>
+  struct OuterHit {
+    Measurement<T> measurement;
+    Surroundings<T> around;
+    T density;
+  };
+
+  template <class L>
+  [[nodiscard]] FLES_INLINE Way<L> way_from(Pack pack) const {
+    const auto hit = load_pack<L>(free.hit, pack);
+    return {hit, L::gather(context.grid.layer_of, hit), first_lanes<L>(pack.count)};
+  }
+
+  template <class L>
+  [[nodiscard]] FLES_INLINE OuterHit<typename L::Real> outer_hit_of(const Way<L>& way) const {
+    return {L::gather(context.grid.hits, way.hit), L::gather(context.grid.surroundings, way.hit),
+            L::gather(context.density, way.hit)};
+  }
+
+  template <class L>
+  FLES_INLINE void aim(Pack pack, std::array<Query<L, Band>, kQueries>& queries) const {
+    prefetch_rows<L>(L::load(free.hit + pack.first + 2 * L::kWidth), context.grid.hits, context.grid.surroundings);
+    Way<L> way = way_from<L>(pack);
+    const auto outer = outer_hit_of(way);
     for (Query<L, Band>& query : queries) {
-      layer = gather_alike<L>(grid.inner_layer, layer);
-      lanes &= ~L::sign_bits(layer);
-      if (lanes == 0) break;
-      const LayerShape<Real> shape = context.shape_of<L>(layer);
-      const Vec3<Real> field = context.detector.has_smooth_field()
-                                   ? around.field_from_target
-                                   : field_from_outer<L>(hit, outer, around, layer, shape.z);
-      query.aim(grid, layer, narrowed_region(outer, field, shape, density), lanes);
-      if (!context.pass.skip_station) lanes = masked_lanes(query);
-      if (lanes == 0) break;
+      aim_further(way, outer, query);
+      if (way.lanes == 0) break;
     }
+  }
+
+  template <class L, class Real>
+  FLES_INLINE void aim_further(Way<L>& way, const OuterHit<Real>& outer, Query<L, Band>& query) const {
+    way.layer = gather_alike<L>(context.grid.inner_layer, way.layer);
+    way.lanes &= ~L::sign_bits(way.layer);
+    if (way.lanes == 0) return;
+    const LayerShape<Real> shape = context.shape_of<L>(way.layer);
+    const Vec3<Real> field = context.detector.has_smooth_field()
+                                 ? outer.around.field_from_target
+                                 : field_from_outer<L>(way.hit, outer.measurement, outer.around, way.layer, shape.z);
+    query.aim(context.grid, way.layer, narrowed_region(outer.measurement, field, shape, outer.density), way.lanes);
+    if (!context.pass.skip_station) way.lanes = masked_lanes(query);
   }
 
   /// What pointing_field() is for any hit on the inner layer.

@@ -31,7 +31,7 @@ class Follower {
     for (int s = walk_.begin(); s != walk_.end(); s += walk_.step()) {
       const Mask active = walk_.is_past(s, walk_.span.second) &&
                           (!walk_.is_past(s, walk_.span.last) || holes_ <= static_cast<float>(cuts_.max_holes));
-      if (any(active)) visit(s, active);
+      visit(s, active);
     }
     for_each_lane<L>(lanes_,
                      [&](int lane) { candidates_.entries[L::lane(items_, lane)].estimate = L::lane(estimate_, lane); });
@@ -76,23 +76,32 @@ class Follower {
   }
 
   FLES_INLINE void visit(int s, const Mask& active) {
-    walk_.advance(s, context_.detector.stations[s].z(), active);
+    // A GPU thread whose candidate has nothing to do here helps the others to search.
+    const Team team;
+    if (!team.any(active)) return;
     const Filter<Real>& f = walk_.filter;
-    Prediction<Real> predicted{
-        f.best_position(), limited(f.best_slope()), f.z, f.full_position_covariance(), walk_.t_origin, f.best_t(),
-        f.t_variance,      cuts_.outlier_chi2};
-    Index index = walk_.slot(s, 0);
-    Measurement<Real> hit = L::gather(context_.grid.hits, index);
-    Mask present = active && walk_.is_hit(index) &&
-                   chi2_against(predicted, hit, context_.detector.stations[s].pixels) < cuts_.outlier_chi2;
-    density_ = select(present, latest_density(density_, L::gather(context_.density, index)), density_);
+    Prediction<Real> predicted{};
+    Index index{};
+    Measurement<Real> hit{};
+    Mask present = active;
+    if (any(active)) {
+      walk_.advance(s, context_.detector.stations[s].z(), active);
+      predicted = {
+          f.best_position(), limited(f.best_slope()), f.z, f.full_position_covariance(), walk_.t_origin, f.best_t(),
+          f.t_variance,      cuts_.outlier_chi2};
+      index = walk_.slot(s, 0);
+      hit = L::gather(context_.grid.hits, index);
+      present = active && walk_.is_hit(index) &&
+                chi2_against(predicted, hit, context_.detector.stations[s].pixels) < cuts_.outlier_chi2;
+      density_ = select(present, latest_density(density_, L::gather(context_.density, index)), density_);
+    }
 
     const Mask missing = active && !present;
-    if (any(missing)) {
+    if (team.any(missing)) {
       gather(s, L::bits(missing) & lanes_, predicted, index);
-      const Mask found = missing && walk_.is_hit(index);
-      if (any(found)) hit = L::gather(context_.grid.hits, index);
-      present = present || found;
+      present = present || (missing && walk_.is_hit(index));
+      // To read all again spares a GPU the registers.
+      hit = L::gather(context_.grid.hits, index);
     }
     if (!any(present)) return;
 
@@ -115,9 +124,10 @@ class Follower {
     const Sym2<Real> typical = with_typical_hit(predicted, shape);
     predicted.max_chi2 =
         smaller<Real>(cuts_.hole_penalty + rarity_score(context_, density_, predicted.z, typical), cuts_.gather_chi2);
-    const Index best = best_hits<L>(
-        context_, layers, shape, predicted, lanes, items_ * 0 + kNone,
-        [&](int /*lane*/, int hit) { return cuts_.shared_penalty * static_cast<float>(context_.used_clusters(hit)); });
+    const Index best =
+        best_hits<L>(context_, s, layers, shape, predicted, lanes, items_ * 0 + kNone, [&](int /*ignored*/, int hit) {
+          return cuts_.shared_penalty * static_cast<float>(context_.used_clusters(hit));
+        });
 
     Index is_hole = items_ * 0;
     Index shared = items_ * 0;
@@ -150,6 +160,7 @@ class Follower {
 /// For each candidate, or for each entry of `chosen` if there is that list.
 struct FollowCandidates {
   static constexpr bool kInLanes = true;
+  static constexpr int kMostRegisters = 128;
   FinderContext context;
   Candidates candidates;
   const int* chosen;

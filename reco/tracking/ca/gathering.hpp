@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reco/exec/least.hpp"
 #include "reco/tracking/ca/context.hpp"
 #include "reco/tracking/grid/search.hpp"
 
@@ -74,20 +75,25 @@ FLES_INLINE bool may_overlap(const FinderContext& context, int hit, int other) {
          context.used_clusters(other) == 0;
 }
 
-/// For each of `lanes`, the hit with the least chi2 + `penalty(lane, hit)`, if that is below the prediction's limit;
+/// For each of `lanes`, the hit with the least chi2 + `penalty(ignored, hit)`, if that is below the prediction's limit;
 /// otherwise kNone. The hit `ignored` is passed over.
 template <class L, class Penalty, class Real = typename L::Real, class Index = typename L::Index>
-FLES_INLINE Index best_hits(const FinderContext& context, const Index& layers, const LayerShape<Real>& shapes,
-                            const Prediction<Real>& predictions, unsigned lanes, const Index& ignored,
-                            const Penalty& penalty) {
-  Index best = layers * 0 + kNone;
-  std::array<float, L::kWidth> least;
-  L::store(least.data(), predictions.max_chi2);
-  const auto consider = [&](int lane, int hit) {
-    const bool pixels = context.detector.stations[context.grid.layers[L::lane(layers, lane)].station].pixels;
-    const float chi2 = chi2_against(L::lane(predictions, lane), context.grid.hits[hit], pixels) + penalty(lane, hit);
-    L::set_lane(best, lane, chi2 < least[lane] ? hit : L::lane(best, lane));
-    least[lane] = smaller(chi2, least[lane]);
+FLES_INLINE Index best_hits(const FinderContext& context, int station, const Index& layers,
+                            const LayerShape<Real>& shapes, const Prediction<Real>& predictions, unsigned lanes,
+                            const Index& ignored, const Penalty& penalty) {
+  struct Probe {
+    std::array<float, kFields<Prediction>> prediction;
+    int station, ignored;
+  };
+  const auto probe_of = [&](int lane) {
+    return Probe{fields_of(L::lane(predictions, lane)), station, L::lane(ignored, lane)};
+  };
+  const auto value_of = [&](const Probe& probe, int hit) {
+    const auto predicted = same_bytes<Prediction<float>>(probe.prediction);
+    const float chi2 =
+        chi2_against(predicted, context.grid.hits[hit], context.detector.stations[probe.station].pixels) +
+        penalty(probe.ignored, hit);
+    return chi2 < predicted.max_chi2 ? chi2 : kUnsuitable;
   };
   const auto queries =
       query_for<L>(context.grid, layers, region_around(context, predictions, shapes, context.cuts.time_sigmas), lanes);
@@ -97,9 +103,7 @@ FLES_INLINE Index best_hits(const FinderContext& context, const Index& layers, c
       add(lane, first, bits & ~((own < 32 ? 1U : 0U) << (own % 32)));
     });
   };
-  take_found<L>(
-      find, [&](int lane, int first, unsigned bits) { for_each_bit(bits, [&](int i) { consider(lane, first + i); }); });
-  return best;
+  return least_found<L>(probe_of, find, value_of);
 }
 
 }  // namespace fles

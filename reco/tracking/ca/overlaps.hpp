@@ -37,12 +37,12 @@ struct FindOverlaps {
       const LayerShape<Real> shape = context.shape_of<L>(layers);
       const unsigned lanes = first_lanes<L>(pack.count) & ~L::sign_bits(own) & L::bits(shape.z_spread > 0.0F);
       const Index present = own < 0 ? neighbour : own;
-      if (lanes != 0) {
+      if (Team().any(lanes != 0)) {
         const Measurement<Real> hit = L::gather(grid.hits, present);
         const Prediction<Real> beside =
             prediction_beside<Real>(context, hit, slope_at<L>(present, hit, neighbour, qp), shape, scale);
-        const Index best = best_hits<L>(context, layers, shape, beside, lanes, own, [&](int lane, int other) {
-          return may_overlap(context, L::lane(own, lane), other) ? 0 : context.cuts.overlap_chi2;
+        const Index best = best_hits<L>(context, s, layers, shape, beside, lanes, own, [&](int first, int other) {
+          return may_overlap(context, first, other) ? 0 : context.cuts.overlap_chi2;
         });
         for_each_lane<L>(~L::sign_bits(best) & lanes, [&](int lane) {
           tracks.place(grid, pack.first + lane, s, L::lane(own, lane), L::lane(best, lane));

@@ -36,6 +36,12 @@ struct PairDoublets {
   }
 
  private:
+  /// An outer doublet at its inner hit.
+  template <class T>
+  struct alignas(kRecordAlignment<T>) Joint {
+    Vec2<T> slope, tolerance2;
+  };
+
   template <class L, class Out, class Index>
   FLES_INLINE void pair(Pack pack, const Index& begin, const Index& end, Out& out) const {
     using Real = typename L::Real;
@@ -43,20 +49,22 @@ struct PairDoublets {
     for_each_lane<L>(crowded, [&](int lane) {
       context.grid.flag_window_of(context.grid.layer_of[free.hit[doublets.free.inner[pack.first + lane]]]);
     });
+    const unsigned lanes = L::sign_bits(begin - end) & ~crowded & first_lanes<L>(pack.count);
+    const auto continues = [&](const Joint<Real>& joint, std::ptrdiff_t i) {
+      const auto& [slope, tolerance2] = joint;
+      const auto at = [&](const float* column) { return L::load(in_chunks(column) + i); };
+      const auto in_x = square(slope.x - at(doublets.outer_slope.x)) < tolerance2.x + at(doublets.tolerance2.x);
+      const auto in_y = square(slope.y - at(doublets.outer_slope.y)) < tolerance2.y + at(doublets.tolerance2.y);
+      return in_x & in_y;
+    };
     pairs.doublets.append<L>(out, pack, [&](const auto& add) {
-      for_each_lane<L>(L::sign_bits(begin - end) & ~crowded & first_lanes<L>(pack.count), [&](int lane) {
+      // A GPU thread without partners still helps the others.
+      for_each_lane<L>(L::kWidth == 1 ? 1 : lanes, [&](int lane) {
         const int outer = pack.first + lane;
-        const Vec2<Real> slope{doublets.inner_slope.x[outer], doublets.inner_slope.y[outer]};
-        const Vec2<Real> tolerance2{doublets.tolerance2.x[outer], doublets.tolerance2.y[outer]};
-        const auto continues = [&](int i) {
-          const auto in_x =
-              square(slope.x - L::load(doublets.outer_slope.x + i)) < tolerance2.x + L::load(doublets.tolerance2.x + i);
-          const auto in_y =
-              square(slope.y - L::load(doublets.outer_slope.y + i)) < tolerance2.y + L::load(doublets.tolerance2.y + i);
-          return in_x & in_y;
-        };
-        scan_rows<L>(L::lane(begin, lane), L::lane(end, lane), continues,
-                     [&](int first, unsigned bits) { add(lane, first, bits); });
+        const Joint<Real> joint{{doublets.inner_slope.x[outer], doublets.inner_slope.y[outer]},
+                                {doublets.tolerance2.x[outer], doublets.tolerance2.y[outer]}};
+        scan_rows_in_team<L>(Team(), L::lane(begin, lane), L::lane(lanes == 0 ? begin : end, lane), joint, continues,
+                             [&](int first, unsigned bits) { add(lane, first, bits); });
       });
     });
   }

@@ -36,7 +36,6 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
   const int hits = loaded.hit_count;
   const auto clusters = kClusterNumbersPerHit * static_cast<std::size_t>(hits);
 
-  arena.reset();
   context_ = {.detector = detector,
               .grid = {.windows = loaded.window_count,
                        .layers = loaded.layers,
@@ -64,22 +63,31 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
   executor.fill(context_.grid.inner_layer + kNone, 0xFF, sizeof(int));
   bids_ = arena.take<std::uint64_t>(clusters, 0);
 
-  const auto ints = [&] { return arena.take<int>(capacity_); };
-  const auto floats = [&] { return arena.take<float>(capacity_); };
-  cells_ = {.free = {{arena.take<int>(hits + 1), &counts_->free_hits, hits}, arena.take<int>(hits), take_places()},
-            .doublets = {{arena.take<int>(hits + 1), &counts_->doublets, capacity_},
+  const Arena::Level level = arena.level();
+  sort_hits();
+  arena.return_to(level);
+  take_lists();
+}
+
+void Batch::take_lists() {
+  const int hits = loaded_.hit_count;
+  const auto ints = [&] { return arena_.take<int>(capacity_); };
+  const auto floats = [&] { return arena_.take<float>(capacity_); };
+  some_hits_ = {{arena_.take<int>(hits + 1), &counts_->free_hits, hits}, arena_.take<int>(hits), take_places()};
+  cells_ = {.free = {},
+            .doublets = {{arena_.take<int>(hits + 1), &counts_->doublets, capacity_},
                          {ints(), ints()},
                          {floats(), floats()},
                          {floats(), floats()},
                          {floats(), floats()}},
-            .pairs = {{arena.take<int>(capacity_ + 1), &counts_->pairs, capacity_}, {ints(), ints()}},
+            .pairs = {{arena_.take<int>(capacity_ + 1), &counts_->pairs, capacity_}, {ints(), ints()}},
             .triplets = {floats(), floats(), floats(), ints(), ints(), ints()}};
   candidates_ = take_candidates(&counts_->candidates, hits);
-  chosen_ = arena.take<int>(hits);
-  tracks_ = take_candidates(counts_->tracks.data(), room.tracks);
-  if (room.ckf > 0) {
-    sweep_.emplace(run_, arena, plan.settings.ckf, &counts_->ckf, room.ckf);
-    tips_ = take_candidates(&counts_->ckf.tips, room.ckf);
+  chosen_ = arena_.take<int>(hits);
+  tracks_ = take_candidates(counts_->tracks.data(), room_.tracks);
+  if (room_.ckf > 0) {
+    sweep_.emplace(run_, arena_, plan_.settings.ckf, &counts_->ckf, room_.ckf);
+    tips_ = take_candidates(&counts_->ckf.tips, room_.ckf);
   }
 }
 
@@ -104,8 +112,8 @@ void Batch::sort_hits() {
   const LoadedHits loaded{arena_.take<LoadedHit<float>>(hits), arena_.take<int>(hits), arena_.take<float>(hits)};
   // These are done with before the grid's columns are filled.
   const Destinations destinations{loaded.slab, grid.layer_of};
-  const Arrivals arrivals{grid.rows, cells_.free.hit, grid.losses};
-  int* const sources = chosen_;
+  std::uint64_t* const arrivals = grid.clusters;
+  int* const sources = arena_.take<int>(hits);
   // The table leaves numbers that are lower than any bid.
   static_assert(ClusterTable::kPlacesPerHit * sizeof(int) == kClusterNumbersPerHit * sizeof *bids_);
   const ClusterTable clusters{loaded.records, reinterpret_cast<int*>(bids_),
@@ -119,7 +127,7 @@ void Batch::sort_hits() {
   run_(SizeCells{{grid.cell_begin, &counts_->hits, hits}, cell_counts, context_.budget.hits_per_cell}, &counts_->cells,
        most_cells);
   run_(FillCells{grid, loaded, destinations, arrivals}, &counts_->loaded, hits);
-  run_(OrderCells{grid, loaded, loaded_.columns.id, arrivals, sources}, &counts_->hits, hits);
+  run_(OrderCells{grid, loaded, loaded_.columns.id, destinations.cell, arrivals, sources}, &counts_->hits, hits);
 
   const int layers = loaded_.window_count * context_.detector.station_count;
   auto* const extremes = arena_.take<Extremes<float>>(layers, 0);
@@ -136,7 +144,7 @@ void Batch::find_tracks(const Pass& pass) {
   link_cells();
   run_(ListChains{candidates_.list, cells_, pass.min_chain - 2, context_.cuts.least_chain_value, chosen_},
        &counts_->pairs, capacity_);
-  run_(CollectChains{context_.grid, cells_, chosen_, candidates_}, candidates_.list.size, few());
+  run_(CollectChains{context_.grid, cells_, chosen_, candidates_}, candidates_.list.size, few(candidates_.list));
   if (sweep_) {
     sweep_->seed(context_, candidates_);
     sweep_->follow(tips_, Candidate::kUndecided);
@@ -148,8 +156,8 @@ void Batch::find_tracks(const Pass& pass) {
   const int* const earlier = tracks_.list.size;
   keep_winners(rivals);
   if (sweep_) return;
-  run_(FindOverlaps{context_, tracks_}, {earlier, tracks_.list.size}, few());
-  run_(UseOverlaps{context_, tracks_}, {earlier, tracks_.list.size}, few());
+  run_(FindOverlaps{context_, tracks_}, {earlier, tracks_.list.size}, few(tracks_.list));
+  run_(UseOverlaps{context_, tracks_}, {earlier, tracks_.list.size}, few(tracks_.list));
 }
 
 void Batch::follow_own_seeds(const SeedOptions& options) {
@@ -170,15 +178,20 @@ void Batch::keep_winners(const Candidates& candidates) {
   int* const before = &counts_->tracks[passes_ % 2];
   int* const after = &counts_->tracks[++passes_ % 2];
   run_(KeepWinners{{nullptr, &counts_->winners, tracks_.list.capacity}, candidates, tracks_, before, passes_ - 1},
-       candidates.list.size, candidates.list.capacity);
+       candidates.list.size, few(candidates.list));
   run_(AddCounts{before, &counts_->winners, after, &counts_->passes_done}, &counts_->one, 1);
   tracks_.list.size = after;
 }
 
 void Batch::list_free_hits() {
-  run_(ListFreeHits{cells_.free.list, context_, cells_.free, passes_ > 0}, &counts_->hits, loaded_.hit_count);
-  if (context_.pass.measure_density)
-    run_(MeasureDensity{context_, cells_.free}, &counts_->free_hits, loaded_.hit_count);
+  FreeHits& free = cells_.free = some_hits_;
+  if (passes_ == 0 && context_.pass.min_dedx == 0) {
+    free = {{free.list.offsets, &counts_->hits, free.list.capacity}, free.list.offsets, context_.grid.places};
+    run_(NumberHits{free.hit}, loaded_.hit_count + 1);
+  } else {
+    run_(ListFreeHits{free.list, context_, free, passes_ > 0}, &counts_->hits, loaded_.hit_count);
+  }
+  if (context_.pass.measure_density) run_(MeasureDensity{context_, free}, free.list.size, loaded_.hit_count);
 }
 
 void Batch::build_cells() {
@@ -187,7 +200,7 @@ void Batch::build_cells() {
   list_free_hits();
   if (passes_ > 0 && context_.pass.min_dedx == 0)
     run_(MeasureYield{context_, free}, &counts_->windows, loaded_.window_count);
-  run_(FindDoublets{doublets.list, context_, free, doublets}, &counts_->free_hits, hits);
+  run_(FindDoublets{doublets.list, context_, free, doublets}, free.list.size, hits);
   run_(DescribeDoublets{context_, free, doublets}, &counts_->doublets, capacity_);
   run_(PairDoublets{pairs.list, context_, free, doublets, pairs}, &counts_->doublets, capacity_);
   if (loaded_.window_count > 1)
@@ -201,26 +214,28 @@ void Batch::link_cells() {
   run_(BoundStations{context_.grid, cells_, begin}, &counts_->stations, stations + 1);
   // The first triplets with an inner neighbour end on the fourth station.
   for (int s = 3; s < stations; ++s) {
-    run_(LinkTriplets{cells_, context_.cuts.neighbour_chi2}, {begin + s, begin + s + 1}, few());
+    run_(LinkTriplets{cells_, context_.cuts.neighbour_chi2}, {begin + s, begin + s + 1}, few(cells_.pairs.list));
   }
 }
 
 void Batch::follow() {
   const int most = candidates_.list.capacity;
   const float hopeless = context_.pass.min_score - context_.cuts.most_gain;
-  run_(FollowCandidates{context_, candidates_, nullptr, Direction::kInward}, &counts_->candidates, few());
+  run_(FollowCandidates{context_, candidates_, nullptr, Direction::kInward}, &counts_->candidates,
+       few(candidates_.list));
   run_(
       ListUnfinished{
           {nullptr, &counts_->unfinished, most}, candidates_, context_.detector.station_count, hopeless, chosen_},
-      &counts_->candidates, most);
-  run_(FollowCandidates{context_, candidates_, chosen_, Direction::kOutward}, &counts_->unfinished, few());
+      &counts_->candidates, few(candidates_.list));
+  run_(FollowCandidates{context_, candidates_, chosen_, Direction::kOutward}, &counts_->unfinished,
+       few(candidates_.list));
 }
 
 void Batch::compete(const Candidates& candidates, int rounds) {
   for (int i = 0; i < rounds; ++i) {
     const ClusterCompetition competition{context_, candidates, bids_, ++round_};
-    run_(PlaceBids{competition}, candidates.list.size, few());
-    run_(SettleBids{competition}, candidates.list.size, few());
+    run_(PlaceBids{competition}, candidates.list.size, few(candidates.list));
+    run_(SettleBids{competition}, candidates.list.size, few(candidates.list));
   }
 }
 
@@ -229,19 +244,19 @@ void Batch::merge_clones() {
   const int most = tracks_.list.capacity;
   const Merging merging{context_, tracks_, arena_.take<std::uint64_t>(loaded_.hit_count, 0), arena_.take<int>(most),
                         arena_.take<std::uint64_t>(most, 0)};
-  run_(MarkLateTracks{merging}, tracks_.list.size, few());
-  run_(FindContinuations{merging}, tracks_.list.size, few());
-  run_(JoinTracks{merging}, tracks_.list.size, few());
+  run_(MarkLateTracks{merging}, tracks_.list.size, few(tracks_.list));
+  run_(FindContinuations{merging}, tracks_.list.size, few(tracks_.list));
+  run_(JoinTracks{merging}, tracks_.list.size, few(tracks_.list));
 }
 
 void Batch::fit_tracks() {
-  const int most = tracks_.list.capacity;
+  const int most = room_.own_tracks;
   int* const own = arena_.take<int>(most);
   int* const first_hit = arena_.take<int>(most + 1);
   run_(
       ListOwnTracks{
           {nullptr, &counts_->own_tracks, most}, context_.detector, context_.grid, loaded_.sources, tracks_, own},
-      tracks_.list.size, most);
+      tracks_.list.size, few(tracks_.list));
   run_(ListHitIds{{first_hit, &counts_->hit_ids, room_.hit_ids},
                   context_.grid,
                   loaded_.columns.id,
@@ -250,14 +265,14 @@ void Batch::fit_tracks() {
                   output_.hit_ids,
                   output_.hit_rows,
                   output_.seeds},
-       &counts_->own_tracks, most);
+       &counts_->own_tracks, few(tracks_.list));
   auto* const hints = arena_.take<FitHints<float>>(most);
   run_(
       MeasureDedx{context_.grid, tracks_, own, loaded_.timed, context_.detector.dedx_ceiling, plan_.full_strips, hints},
-      &counts_->own_tracks, few());
+      &counts_->own_tracks, few(tracks_.list));
   run_(FitOwnTracks{context_.detector, plan_.settings.fit, context_.grid.hits, loaded_.windows, tracks_, own, first_hit,
                     hints, output_.tracks},
-       &counts_->own_tracks, few());
+       &counts_->own_tracks, few(tracks_.list));
 }
 
 }  // namespace fles

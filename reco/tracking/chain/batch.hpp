@@ -35,8 +35,9 @@ struct BatchOutput {
 /// How many entries a batch's lists can take.
 struct Room {
   int ckf;  ///< See CkfSweep. Zero if there is none.
-  int tracks, hit_ids;
-  int combinations;  ///< Doublets, and pairs of them.
+  int tracks;
+  int own_tracks, hit_ids;  ///< Those that are fitted, and their hits.
+  int combinations;         ///< Doublets, and pairs of them.
 };
 
 /// Queues the stages of one batch. This is the only steering code: every back end runs these stages in this order.
@@ -45,10 +46,10 @@ class Batch {
   /// The values with which BatchOutput::counts starts.
   [[nodiscard]] static Counts initial_counts(const Plan& plan, const LoadedBatch& loaded);
 
+  /// Sorts the hits into the grid.
   Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorView& detector, const LoadedBatch& loaded,
         const Room& room, const BatchOutput& output);
 
-  void sort_hits();
   void find_tracks(const Pass& pass);
   /// In place of find_tracks().
   void follow_own_seeds(const SeedOptions& options);
@@ -56,6 +57,8 @@ class Batch {
   void fit_tracks();
 
  private:
+  void sort_hits();
+  void take_lists();
   void list_free_hits();
   void build_cells();
   void link_cells();
@@ -63,9 +66,8 @@ class Batch {
   void compete(const Candidates& candidates, int rounds);
   void keep_winners(const Candidates& candidates);
 
-  /// A guess at the number of candidates or tracks. A GPU that launched a thread for each hit would spend its time on
-  /// that.
-  [[nodiscard]] int few() const { return loaded_.hit_count / 20 + 1; }
+  /// For candidates, tracks or one station's triplets.
+  [[nodiscard]] ItemGuess few(const List& list) const { return {loaded_.hit_count / 20 + 1, list.capacity}; }
 
   PlaceColumns take_places();
   Candidates take_candidates(int* size, int capacity);
@@ -80,12 +82,13 @@ class Batch {
   int capacity_;  ///< Of the lists of combinations.
 
   FinderContext context_{};
+  FreeHits some_hits_{};  ///< For the passes in which not all are free.
   Cells cells_{};
   Candidates candidates_{};
   std::optional<CkfSweep> sweep_;
   Candidates tips_{};
   Candidates tracks_{};
-  int* chosen_;  ///< Room for a list of hits, chains or candidates.
+  int* chosen_ = nullptr;  ///< Room for a list of chains or candidates.
   std::uint64_t* bids_;
   int passes_ = 0;
   int round_ = 0;

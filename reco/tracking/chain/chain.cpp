@@ -53,7 +53,6 @@ Chain::Chain(const Plan& plan, Executor& executor)
       detector_(executor, plan.model),
       loader_(executor, plan),
       arena_(executor),
-      output_arena_(executor),
       counts_(executor),
       window_flags_(executor),
       sorter_(executor),
@@ -66,6 +65,8 @@ Chain::Chain(const Plan& plan, Executor& executor)
 std::size_t Chain::batch_size(std::span<const WindowRows> windows, std::size_t hits) const {
   // Even an almost empty window costs its time bins.
   const std::size_t least_cost = loader_.most_slabs();
+  // Where hits make many combinations, fewer of them fit into a GPU's memory.
+  if (!executor_.shares_host_memory()) hits = hits * kFirstCombinationsPerHit / combinations_per_hit_;
   std::size_t count = 0;
   for (std::size_t taken = 0; count < windows.size(); ++count) {
     taken += std::max(windows[count].size(), least_cost);
@@ -139,20 +140,36 @@ Counts Chain::attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int pass
   const bool has_ckf = seeds != nullptr || plan_.settings.method == Finder::kCkf;
   ckf_room_ =
       std::max(ckf_room_, static_cast<int>(plan_.settings.ckf.first_room * static_cast<float>(loaded.hit_count)));
+  // One flash must not slow a GPU for good.
+  constexpr int kMostCalmBatches = 32;
+  if (!executor_.shares_host_memory() && ++calm_batches_ == kMostCalmBatches) {
+    combinations_per_hit_ = std::max(combinations_per_hit_ / 2, kFirstCombinationsPerHit);
+    calm_batches_ = 0;
+  }
+  // Fitted tracks are large, and few batches have as many as they could.
+  constexpr int kLeastOwnTracks = 1 << 12;
+  const auto own_tracks = [&] {
+    return std::min(loaded.hit_count / 2, kLeastOwnTracks + loaded.hit_count / hits_per_track_);
+  };
   for (;;) {
     // A track that has won its hits uses up at least four of at most 2 * hits clusters, so all passes together fit.
     Room room{.ckf = has_ckf ? std::clamp(ckf_room_, 1, most_ckf) : 0,
               .tracks = loaded.hit_count / 2,
+              .own_tracks = own_tracks(),
               .hit_ids = 3 * loaded.hit_count,
               .combinations = combinations(combinations_per_hit_)};
     if (seeds != nullptr && !seeds->options.resolve_ambiguities) {
-      room.tracks = room.ckf;
+      room.tracks = room.own_tracks = room.ckf;
       room.hit_ids = room.ckf * kSlotsPerStation * detector_.view().station_count;
     }
     const Counts counts = attempt_once(loaded, seeds, passes, room);
     if (std::max(counts.doublets, counts.pairs) > room.combinations &&
         room.combinations < combinations(kMostCombinationsPerHit)) {
       combinations_per_hit_ *= 2;
+      calm_batches_ = 0;
+      if (!executor_.shares_host_memory()) return counts;  // See batch_size().
+    } else if (counts.own_tracks > room.own_tracks && room.own_tracks < room.tracks) {
+      hits_per_track_ /= 2;
     } else if (has_ckf && room.ckf < most_ckf && counts.ckf.need_more_than(room.ckf)) {
       ckf_room_ = 2 * room.ckf;
     } else {
@@ -164,15 +181,14 @@ Counts Chain::attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int pass
 Counts Chain::attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes, const Room& room) {
   *counts_.reserve_host(1) = Batch::initial_counts(plan_, loaded);
   std::fill_n(window_flags_.reserve_host(loaded.window_count), loaded.window_count, 0);
-  output_arena_.reset();
+  arena_.reset();
   output_ = {counts_.upload(1),
              window_flags_.upload(loaded.window_count),
-             output_arena_.take<Track>(room.tracks),
-             output_arena_.take<std::uint64_t>(room.hit_ids),
-             output_arena_.take<int>(room.hit_ids),
-             seeds == nullptr ? nullptr : output_arena_.take<std::uint32_t>(room.tracks)};
+             arena_.take<Track>(room.own_tracks),
+             arena_.take<std::uint64_t>(room.hit_ids),
+             arena_.take<int>(room.hit_ids),
+             seeds == nullptr ? nullptr : arena_.take<std::uint32_t>(room.own_tracks)};
   Batch batch(executor_, arena_, plan_, detector_.view(), loaded, room, output_);
-  batch.sort_hits();
   if (seeds == nullptr) {
     for (int pass = 0; pass < passes; ++pass) batch.find_tracks(plan_.settings.passes[pass]);
     batch.merge_clones();

@@ -53,10 +53,14 @@ class Chain {
   /// All three in one, for an empty `out`. It also counts the hits that the windows own.
   void run(const ChainInput& input, std::span<const WindowRows> windows, Tracks& out);
 
+  /// Between calls, others may use its scratch memory.
+  [[nodiscard]] Arena& arena() { return arena_; }
   [[nodiscard]] const DetectorView& detector() const { return detector_.view(); }
   [[nodiscard]] const StationLimits<float>* hit_limits() const { return loader_.limits(); }
 
  private:
+  static constexpr int kFirstCombinationsPerHit = 3;
+
   /// Tries again for as long as more room can help.
   [[nodiscard]] Counts attempt(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes);
   [[nodiscard]] Counts attempt_once(const LoadedBatch& loaded, const OwnSeeds* seeds, int passes, const Room& room);
@@ -66,7 +70,7 @@ class Chain {
   Executor& executor_;
   ResidentDetector detector_;
   Loader loader_;
-  Arena arena_, output_arena_;
+  Arena arena_;
   Mirror<Counts> counts_;
   Mirror<int> window_flags_;
   BatchOutput output_{};
@@ -74,7 +78,9 @@ class Chain {
   Downloads downloads_;
   // The most that any batch has needed.
   int ckf_room_ = 0;
-  int combinations_per_hit_ = 3;
+  int combinations_per_hit_ = kFirstCombinationsPerHit;
+  int hits_per_track_ = 16;
+  int calm_batches_ = 0;  ///< Since `combinations_per_hit_` has changed.
 
   GrowingBuffer<Track> tracks_;
   GrowingBuffer<std::uint64_t> hit_ids_;

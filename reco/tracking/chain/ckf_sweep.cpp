@@ -62,13 +62,13 @@ void CkfSweep::follow(const Candidates& tracks, Candidate::State state) {
 }
 
 void CkfSweep::take_step(const Branches& next, int* first_link) {
-  const int likely = room_ / 4 + 1;
+  const ItemGuess likely{room_ / 4 + 1, room_};
   const int* const branches = step_.branches.list.size;
-  run_(ListMatches{matches_.list, step_, matches_}, branches, room_);
+  run_(ListMatches{matches_.list, step_, matches_}, branches, likely);
   run_(TestMatches{step_, matches_}, &counts_->matches, matches_.list.capacity);
   run_(PickMatches{step_, matches_, picks_}, branches, likely);
-  run_(ListOptions{options_.list, step_, matches_, picks_, options_}, branches, room_);
-  run_(ChooseBranches{next.list, step_, &counts_->seeds, options_, chosen_}, &counts_->seeds, room_);
+  run_(ListOptions{options_.list, step_, matches_, picks_, options_}, branches, likely);
+  run_(ChooseBranches{next.list, step_, &counts_->seeds, options_, chosen_}, &counts_->seeds, likely);
   run_(ReserveLinks{step_.branches, next, first_link, {nullptr, &counts_->links, kLinksPerRoom * room_}, run_.stop},
        &counts_->one, 1);
   run_(AdvanceBranches{step_, options_, chosen_, next}, next.list.size, likely);

@@ -24,6 +24,7 @@ struct WindowSource {
 /// For each loaded hit: checks it, makes its time relative to its window, and counts it in its slab.
 struct LoadHits {
   static constexpr bool kInLanes = true;
+  static constexpr int kMostRegisters = 56;
   Grid grid;
   DetectorView detector;
   HitColumns columns;

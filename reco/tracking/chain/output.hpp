@@ -1,6 +1,7 @@
 #pragma once
 
 #include "reco/data/tracks.hpp"
+#include "reco/math/warp.hpp"
 #include "reco/tracking/ca/candidates.hpp"
 #include "reco/tracking/chain/loading.hpp"
 #include "reco/tracking/grid/grid.hpp"
@@ -152,9 +153,7 @@ struct FitOwnTracks {
     for (int s = 0; s < detector.station_count; ++s)
       stations |= (tracks.hits.at(own[i], s) == kNone ? 0ULL : 1ULL) << s;
     const LoadedWindow& window = windows[place];
-    // Knowing this, a GPU stores 16 bytes at a time.
-    static_assert(sizeof(Track) % 16 == 0);
-    *static_cast<Track*>(__builtin_assume_aligned(out + i, 16)) = {
+    const Track track{
         .window = window.window,
         .first_hit = static_cast<std::uint64_t>(first_hit[i]),
         .index = static_cast<std::uint32_t>(place),
@@ -173,6 +172,7 @@ struct FitOwnTracks {
         .score = found.estimate.score,
         .pass = static_cast<std::uint32_t>(found.pass),
         .stations = stations};
+    store_in_row(out + i, track);
   }
 };
 

@@ -3,6 +3,7 @@
 #include "reco/data/tracks.hpp"
 #include "reco/exec/row_sorter.hpp"
 #include "reco/exec/tables.hpp"
+#include "reco/math/warp.hpp"
 
 namespace fles {
 
@@ -36,7 +37,7 @@ struct PlaceTracks {
     for (int i = pack.first; i < pack.first + pack.count; ++i) {
       const Track& track = fitted.tracks[row_in(order[i])];
       out.add(track.hit_count, [&](int first) {
-        to.tracks[i] = track;
+        copy_in_row(to.tracks + i, &track);
         to.tracks[i].index = i - first_row_not(0, i, [&](int other) { return order[other] >> 32U < order[i] >> 32U; });
         to.tracks[i].first_hit = to.first_hit + first;
         if (fitted.seeds.size() > 0) to.seeds[i] = fitted.seeds[row_in(order[i])];

@@ -17,7 +17,7 @@ struct Ranking {
   template <class ScoreOf>
   FLES_INLINE bool next(const ScoreOf& score_of) {
     Ranking best{begin, end, kNone, kIncompatible};
-    FLES_UNROLL_ON_GPU
+    FLES_UNROLL_ON_GPU(4)
     for (int i = begin; i < end; ++i) {
       const float own = score_of(i);
       if ((own < score || (own == score && i > place)) && own > best.score) best = {begin, end, i, own};
@@ -92,8 +92,9 @@ struct PickMatches {
     int best = kNone;
     float least = context.cuts.overlap_chi2;
     // The chi2 in x alone rules most out. It takes no branch, so the loads of a GPU thread overlap.
-    const auto is_near = [&](int other) {
-      const Measurement<float>& second = grid.hits[matches.pairs.inner[other]];
+    const int end = matches.list.offsets[branch + 1];
+    const auto is_near = [&](std::ptrdiff_t other) {
+      const Measurement<float>& second = grid.hits[matches.pairs.inner[smaller(static_cast<int>(other), end - 1)]];
       const float residual = second.position.x - beside.position.x - beside.slope.x * (second.z - beside.z);
       return square(residual) < context.cuts.overlap_chi2 * (beside.covariance.xx + second.covariance.xx);
     };
@@ -104,9 +105,9 @@ struct PickMatches {
       best = chi2 < least ? other : best;
       least = smaller(chi2, least);
     };
-    scan_rows<OneLane<float>>(
-        matches.list.offsets[branch], matches.list.offsets[branch + 1], is_near,
-        [&](int first, unsigned bits) { for_each_bit(bits, [&](int i) { consider(first + i); }); });
+    scan_rows<OneLane<float>>(matches.list.offsets[branch], end, is_near, [&](int first, unsigned bits) {
+      for_each_bit(bits, [&](int i) { consider(first + i); });
+    });
     return best;
   }
 };

@@ -72,7 +72,7 @@ struct Branches {
   FLES_INLINE static void store_records(Record<float>* all, Pack pack, const Record<typename L::Real>& record) {
     std::array<Record<float>, L::kWidth> records;
     L::split(record, records);
-    for (int lane = 0; lane < pack.count; ++lane) all[pack.first + lane] = records[lane];
+    for (int lane = 0; lane < pack.count; ++lane) store_in_row(all + pack.first + lane, records[lane]);
   }
 };
 

@@ -33,7 +33,7 @@ struct Box {
 /// With (du, dv) the distance from its centre, a hit is inside if du^2 < u_reach2 and
 /// (dv - shear * du)^2 < v_reach2 + flare * du^2.
 template <class T>
-struct Band {
+struct alignas(kRecordAlignment<T>) Band {
   Vec2<T> centre;
   T u_reach2, v_reach2;
   T shear, flare;

@@ -66,29 +66,20 @@ struct SizeCells {
   }
 };
 
-/// By hit of the grid, before the cells are in order.
-struct Arrivals {
-  int* loaded;
-  int* cell;
-  float* place;
-};
-
 /// For each loaded hit.
 struct FillCells {
   Grid grid;
   LoadedHits loaded;
   Destinations destinations;
-  Arrivals arrivals;
+  /// By hit of the grid, before the cells are in order: the bits of its place above its index among the loaded hits.
+  std::uint64_t* arrivals;
 
   FLES_INLINE void operator()(int i) const {
     const int cell = destinations.cell[i];
     if (cell == kNone) return;
     const int begin = grid.cell_begin[cell];
     if (begin == grid.cell_begin[cell + 1]) return grid.flag_window_of(same_bytes<int>(loaded.records[i].labels.layer));
-    const int hit = begin + destinations.arrival[i];
-    arrivals.loaded[hit] = i;
-    arrivals.cell[hit] = cell;
-    arrivals.place[hit] = loaded.place[i];
+    OneLane<float>::store(arrivals + begin + destinations.arrival[i], {i, same_bytes<int>(loaded.place[i])});
   }
 };
 
@@ -97,23 +88,25 @@ struct OrderCells {
   static constexpr bool kInLanes = true;
   Grid grid;
   LoadedHits loaded;
-  const std::uint64_t* ids;  ///< By row.
-  Arrivals arrivals;
-  int* sources;  ///< By hit of the grid: its index among the loaded hits.
+  const std::uint64_t* ids;       ///< By row.
+  const int* cells;               ///< By loaded hit.
+  const std::uint64_t* arrivals;  ///< From FillCells.
+  int* sources;                   ///< By hit of the grid: its index among the loaded hits.
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using Real = typename L::Real;
-    const auto cell = load_pack<L>(arrivals.cell, pack);
+    const auto arrival = load_pack<L>(arrivals, pack);
+    const auto cell = L::gather(cells, arrival.low);
     auto hit = L::gather(grid.cell_begin, cell);
     const Real before = L::to_real(L::items(pack) - hit);
     const Real after = L::to_real(L::gather(grid.cell_begin + 1, cell) - 1 - L::items(pack));
-    const Real own = L::load(arrivals.place + pack.first);
+    const Real own = as_field<L>(arrival.high);
     unsigned tied = 0;
     const auto compare = [&](int direction, const Real& rivals) {
       Real distance = 1.0F;
       for (int first = pack.first + direction; any(distance <= rivals); first += direction, distance += 1.0F) {
-        const Real other = L::load(arrivals.place + first);
+        const Real other = as_field<L>(L::load(arrivals + first).high);
         hit -= L::minus_one_if(distance <= rivals && other < own);
         tied |= L::bits(distance <= rivals && other == own);
       }
@@ -122,19 +115,19 @@ struct OrderCells {
     compare(1, after);
     for_each_lane<L>(tied & first_lanes<L>(pack.count),
                      [&](int lane) { L::set_lane(hit, lane, L::lane(hit, lane) + equals_before(pack.first + lane)); });
-    for (int lane = 0; lane < pack.count; ++lane) sources[L::lane(hit, lane)] = arrivals.loaded[pack.first + lane];
+    for (int lane = 0; lane < pack.count; ++lane) sources[L::lane(hit, lane)] = L::lane(arrival.low, lane);
   }
 
  private:
   /// How many of those with the same place come before it.
   [[nodiscard]] FLES_INLINE int equals_before(int i) const {
-    const int own = arrivals.loaded[i];
+    const auto [own, place] = OneLane<float>::load(arrivals + i);
     const int first_row = grid.layers[same_bytes<int>(loaded.records[own].labels.layer)].first_row;
     const std::uint64_t id = ids[first_row + own];
     int count = 0;
-    for (int other = grid.cell_begin[arrivals.cell[i]]; other < grid.cell_begin[arrivals.cell[i] + 1]; ++other) {
-      if (arrivals.place[other] != arrivals.place[i]) continue;
-      const int rival = arrivals.loaded[other];
+    for (int other = grid.cell_begin[cells[own]]; other < grid.cell_begin[cells[own] + 1]; ++other) {
+      const auto [rival, rival_place] = OneLane<float>::load(arrivals + other);
+      if (same_bytes<float>(rival_place) != same_bytes<float>(place)) continue;
       count += ids[first_row + rival] < id || (ids[first_row + rival] == id && rival < own) ? 1 : 0;
     }
     return count;
