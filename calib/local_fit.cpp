@@ -73,7 +73,7 @@ class RecordMaker {
     for (const Decay* decay : job.decays) take_decay(*decay, left);
     std::vector<Trajectory> primaries;
     for (const std::size_t row : left) {
-      std::optional<Trajectory> track = fit(row, job.event == nullptr ? kNowhere : job.event->z);
+      std::optional<Trajectory> track = fit(row, job.event == nullptr ? kNowhere : job.event->z, kElectronLossError);
       if (!track) continue;
       if (job.event != nullptr && is_primary(*track, *job.event)) {
         primaries.push_back(std::move(*track));
@@ -95,11 +95,11 @@ class RecordMaker {
  private:
   static constexpr double kNowhere = std::numeric_limits<double>::max();
 
-  std::optional<Trajectory> fit(std::size_t row, double start_z) {
+  std::optional<Trajectory> fit(std::size_t row, double start_z, double loss_error) {
     const Track& found = sample_.found.tracks.tracks[row];
     if (std::abs(found.first.qp) * kLeastMomentum > 1) return std::nullopt;
     Trajectory track(geometry_, found, sample_.hits_of(found), settings_.widening,
-                     std::min<double>(start_z, found.first.z));
+                     std::min<double>(start_z, found.first.z), loss_error);
     const double ndf = track.ndf();
     if (!(std::isfinite(track.chi2) && ndf > 0)) return std::nullopt;
     records_.chi2s.push_back(track.chi2 / ndf);
@@ -122,7 +122,7 @@ class RecordMaker {
     for (const std::uint32_t index : sample_.found.events.tracks_of(decay)) {
       const std::size_t row = rows.emplace_back(sample_.row_of_track(decay.window, index));
       if (std::ranges::count(left, row) == 0) return;
-      std::optional<Trajectory> daughter = fit(row, decay.z);
+      std::optional<Trajectory> daughter = fit(row, decay.z, kHadronLossError);
       if (!daughter || daughter->z != decay.z || daughter->parameters() != 5) return;
       daughters.push_back(std::move(*daughter));
     }

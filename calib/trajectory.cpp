@@ -1,6 +1,7 @@
 #include "calib/trajectory.hpp"
 
 #include <Eigen/Cholesky>
+#include <Eigen/Geometry>
 #include <Eigen/LU>
 
 #include "reco/detector/tabulation.hpp"
@@ -13,9 +14,6 @@ namespace {
 /// By the start, and then by the logarithm of the energy loss.
 using Jacobian = Eigen::Matrix<double, 5, 6>;
 constexpr int kLoss = 5;
-/// A wrong loss is alike for all slow tracks, and would pull the weak modes. So it is given far more room than one
-/// track needs.
-constexpr double kLossError = 10;
 
 Eigen::Matrix2d matrix_of(const Mat2<double>& a) { return Eigen::Matrix2d{{a.xx, a.xy}, {a.yx, a.yy}}; }
 
@@ -39,7 +37,8 @@ struct Propagation {
   }
 
   void go_to(double end) {
-    constexpr double kLongestStep = 10;
+    // A longer one smooths over the nodes of the map, and that passes for a stretch of the tracker.
+    constexpr double kLongestStep = 2.5;  // cm
     const FieldMap& map = geometry.setup.field;
     const double longest = map.values.empty() ? 1e9 : std::min(kLongestStep, 3 * map.axes[2].step);
     for (auto left = static_cast<int>(std::ceil(std::abs(end - z) / longest)); left > 0; --left) step((end - z) / left);
@@ -96,13 +95,23 @@ State state_at(double z, const Geometry& geometry, const Track& track, std::size
   return back.state;
 }
 
-/// With the lever of the design, planes that are turned differently would seem to measure their common rotation.
-Eigen::Vector3d lever_of(const Hit& hit, int part, const Geometry& geometry) {
-  const auto [x, y, z] = geometry.parts[part].centre;
-  Vec3<float> lever = converted<float>(Vec3<double>{hit.x - x, hit.y - y, hit.z - z});
-  if (const AlignmentView alignment = geometry.alignment.view(); alignment.moves(hit))
-    lever = lever + alignment.displacement_of(hit).turn_of(lever);
-  return {lever.x, lever.y, lever.z};
+/// From the part's centre to where the path meets its plane. A lever that shared the residual's noise, even if only in
+/// z on a tilted plane, would bend or tilt the stations, and the further the more tracks there are.
+Eigen::Vector3d lever_of(const Hit& hit, const Part& part, const Geometry& geometry, const Eigen::Vector2d& residual,
+                         const Eigen::Vector2d& slope) {
+  using Eigen::Vector3d;
+  // With the lever of the design, planes that are turned differently would seem to measure their common rotation.
+  const auto turned = [&, alignment = geometry.alignment.view()](const Vector3d& a) -> Vector3d {
+    if (!alignment.moves(hit)) return a;
+    const auto [x, y, z] = alignment.displacement_of(hit).turn_of(converted<float>(Vec3<double>{a.x(), a.y(), a.z()}));
+    return a + Vector3d(x, y, z);
+  };
+  const Vector3d normal =
+      turned(part.sensor == nullptr ? Vector3d(0, 0, 1)
+                                    : Vector3d(part.sensor->u.data()).cross(Vector3d(part.sensor->v.data())));
+  const Vector3d miss(residual.x(), residual.y(), 0), along(slope.x(), slope.y(), 1);
+  return turned(Vector3d(hit.x, hit.y, hit.z) - Vector3d(part.centre.data())) - miss +
+         along * (normal.dot(miss) / normal.dot(along));
 }
 
 }  // namespace
@@ -114,7 +123,7 @@ Eigen::Matrix<double, 2, kMotions> TrajectoryHit::derivative(const Eigen::Vector
 }
 
 Trajectory::Trajectory(const Geometry& geometry, const Track& track, std::span<const Hit> hits,
-                       const Widening& widening, double start_z)
+                       const Widening& widening, double start_z, double loss_error)
     : z(start_z), start(state_at(start_z, geometry, track, hits.front().station)) {
   const std::vector<Station>& stations = geometry.setup.stations;
   const auto rows = static_cast<Eigen::Index>(2 * hits.size());
@@ -135,11 +144,9 @@ Trajectory::Trajectory(const Geometry& geometry, const Track& track, std::span<c
       const auto row = static_cast<Eigen::Index>(2 * points.size());
       way.go_to(hit.z);
       residuals.segment<2>(row) = Eigen::Vector2d(hit.x, hit.y) - way.state.head<2>();
-      // A lever that ended at the hit would share the residual's noise. That bends the stations into bowls, and
-      // the further the more tracks there are.
-      const Eigen::Vector3d lever =
-          lever_of(*next, part, geometry) - Eigen::Vector3d(residuals[row], residuals[row + 1], 0);
-      points.push_back({hit, part, way.state.segment<2>(kTx), lever, way.path});
+      const Eigen::Vector2d slope = way.state.segment<2>(kTx);
+      const Eigen::Vector3d lever = lever_of(*next, geometry.parts[part], geometry, residuals.segment<2>(row), slope);
+      points.push_back({hit, part, slope, lever, way.path});
       by_start.middleRows<2>(row) = way.jacobian.topRows<2>();
       const Eigen::Matrix<double, 2, 4> own = way.jacobian.topLeftCorner<2, 4>();
       scattered.middleCols<2>(row) = way.scattering * own.transpose();
@@ -155,7 +162,7 @@ Trajectory::Trajectory(const Geometry& geometry, const Track& track, std::span<c
     way.cross(stations[s], has_hit, 1);
   }
   covariance.triangularView<Eigen::StrictlyUpper>() = covariance.transpose();
-  covariance.noalias() += square(kLossError) * by_start.col(kLoss) * by_start.col(kLoss).transpose();
+  covariance.noalias() += square(loss_error) * by_start.col(kLoss) * by_start.col(kLoss).transpose();
   const Particle<double> particle = way.particle();
   pace = particle.pace;
   pace_variance = particle.pace_variance;

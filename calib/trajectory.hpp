@@ -13,6 +13,12 @@ namespace fles::calib {
 /// x, y, their slopes and q/p.
 using State = Eigen::Matrix<double, 5, 1>;
 
+// By how many times its ionisation a track's loss of energy may be wrong. A fault is alike for many tracks, and would
+// pull the weak modes, so both give far more room than one track needs.
+inline constexpr double kHadronLossError = 10;
+/// An electron of 1 GeV radiates 25 times what it ionises, and the tracker cannot tell it from a pion.
+inline constexpr double kElectronLossError = 100;
+
 struct TrajectoryHit {
   Hit hit;  ///< Aligned, and with widened errors.
   int part;
@@ -35,7 +41,7 @@ struct StationCrossing {
 struct Trajectory {
   /// `hits` are the track's, as they are in the input. The path starts at `start_z`, which is not behind the first.
   Trajectory(const Geometry& geometry, const Track& track, std::span<const Hit> hits, const Widening& widening,
-             double start_z);
+             double start_z, double loss_error = kHadronLossError);
 
   /// Four without a momentum.
   [[nodiscard]] Eigen::Index parameters() const { return derivatives.cols(); }

@@ -9,7 +9,9 @@ namespace fles::calib {
 namespace {
 
 TEST(Trajectory, DerivativesShareNoNoiseWithTheResiduals) {
-  const Geometry geometry(sim::make_setup());
+  fles::Setup setup = sim::make_setup();
+  setup.alignment.push_back({.station = 1, .rotation = {0.02, -0.01, 0}});
+  const Geometry geometry(setup);
   const auto first_z = static_cast<float>(geometry.setup.z_of(0));
   Track track{};
   track.first = {.z = first_z,
