@@ -6,6 +6,7 @@
 #include "calib/global_fit.hpp"
 #include "calib/median.hpp"
 #include "calib/millepede.hpp"
+#include "calib/model_faults.hpp"
 #include "calib/new_setup.hpp"
 #include "calib/station_clocks.hpp"
 #include "calib/verdict.hpp"
@@ -206,6 +207,7 @@ class Aligner {
         fmt::format("Fit {}: errors widened by {} and {:.2g} ns; {} tracks, {} vertices, {} decays; chi2/ndf {:.2f}",
                     iteration, length_text(widening_.position), widening_.time, result_.tracks, result_.vertices,
                     result_.decays, median_of(chi2s)));
+    allow_for_model_faults(parts, positions);
     const double gain =
         solve(std::move(positions), parts, result_.motions) + solve(std::move(times), parts, result_.clocks);
     result_.setup.alignment = corrected_alignment(surveyed_, parts, result_.motions, result_.clocks);

@@ -88,31 +88,9 @@ std::vector<std::vector<double>> lists_of(const MatrixXd& columns) {
   return lists;
 }
 
-/// The stations' constants of one kind, less their mean and their trend along z. Those two are weak modes, in which
-/// the least fault of the model shows as a large motion; so they stay in only if they are larger still, and the data
-/// leave no doubt.
-VectorXd without_weak_modes(const Parts& parts, int kind, const Constants& constants, const MatrixXd& draws) {
-  constexpr double kSureSigmas = 5;
-  constexpr double kBeyondModel = 3;  // Times the first tolerance.
-  int stations = 0;
-  while (stations < parts.size() && parts[stations].level == Level::kStation) ++stations;
-  const auto own = Eigen::seqN(kind, stations, constants.kinds);
-  VectorXd values = Eigen::Map<const VectorXd>(constants.values.data(), draws.rows())(own);
-  VectorXd z(stations);
-  for (int s = 0; s < stations; ++s) z[s] = parts[s].centre[2];
-  for (const VectorXd& mode :
-       {VectorXd::Ones(stations).normalized().eval(), (z.array() - z.mean()).matrix().normalized().eval()}) {
-    const double error = (mode.transpose() * MatrixXd(draws(own, Eigen::all))).norm() / std::sqrt(kDraws);
-    if (const double amplitude = mode.dot(values);
-        std::abs(amplitude) < std::max(kSureSigmas * error, kBeyondModel * constants.first_tolerances[0][kind]))
-      values -= amplitude * mode;
-  }
-  return values;
-}
-
 /// A survey that is trusted too little lets noise into the weak modes, and one that is trusted too much biases all. So
 /// each tolerance goes towards the spread of those of its constants that the data have determined.
-void renew_tolerances(const Parts& parts, const VectorXd& own, const MatrixXd& draws, Constants& constants) {
+void renew_tolerances(const Parts& parts, const VectorXd& own, Constants& constants) {
   constexpr double kWeightOfOld = 0.3;  // In constants.
   constexpr double kLeastShare = 0.01;  // Of the first tolerance.
 
@@ -125,7 +103,6 @@ void renew_tolerances(const Parts& parts, const VectorXd& own, const MatrixXd& d
         squares += square(own[part * constants.kinds + kind]);
         determined += 1 - square(constants.ignorance[part * constants.kinds + kind]);
       }
-      if (of_stations) squares = without_weak_modes(parts, kind, constants, draws).squaredNorm();
       if (determined < 1) continue;
       double& tolerance = constants.tolerances[level][kind];
       const double first = constants.first_tolerances[level][kind];
@@ -165,7 +142,7 @@ double solve(NormalEquations equations, const Parts& parts, Constants& constants
   for (int part = 0; part < parts.size(); ++part)
     ignorance.segment(part * kinds, kinds).array() /= tolerances_of(parts, part, constants).array();
   constants.ignorance = list_of(ignorance);
-  renew_tolerances(parts, own_shares(parts, kinds, values), draws, constants);
+  renew_tolerances(parts, own_shares(parts, kinds, values), constants);
   return half_way.squaredNorm();
 }
 
