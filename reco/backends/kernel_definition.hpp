@@ -65,7 +65,7 @@ void run_scalar(const void* stage, const Launch& launch, const DeviceQueue* /*qu
 
 template <class S>
 constexpr Kernel make_kernel(std::string_view name) {
-  Kernel kernel{name, MakesList<S> && !ListsInAnyOrder<S>, {run_scalar<S>}};
+  Kernel kernel{name, MakesList<S>, {run_scalar<S>}};
 #ifdef FLES_HAS_SSE2
   kernel.codes[static_cast<std::size_t>(Isa::kSse2)] = run_sse2<S>;
 #endif

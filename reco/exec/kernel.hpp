@@ -14,8 +14,6 @@ concept MakesList = requires(S stage) {
   stage.list;
 };
 template <class S>
-concept ListsInAnyOrder = S::kInAnyOrder;
-template <class S>
 concept WorksInLanes = S::kInLanes;
 template <class S>
 concept WorksInGroups = S::kGroupThreads >
@@ -43,7 +41,7 @@ struct Kernel {
   using Code = void (*)(const void* stage, const Launch& launch, const DeviceQueue* queue);
 
   std::string_view name;
-  bool makes_ordered_list;
+  bool makes_list;
   std::array<Code, static_cast<std::size_t>(Isa::kCuda) + 1> codes;  ///< Null where this build has none.
 
   [[nodiscard]] Code code_for(Isa isa) const { return codes[static_cast<std::size_t>(isa)]; }

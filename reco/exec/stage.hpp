@@ -17,8 +17,7 @@
 // A list holds the entries of item 0, then those of item 1, and so on. A CPU appends them; a GPU calls the stage
 // once to count and once more to fill. Either way every list is the same, entry for entry, on all back ends. Such
 // a stage may count something only where `Out::kFirstCall` holds, which is once for each item. The second call comes
-// only for the items that have entries. A stage with `kInAnyOrder` waives the order, and is called once. It must have
-// items, and its list must have room for all that they can add, but no offsets.
+// only for the items that have entries.
 namespace fles {
 
 /// The work items [*begin, *end). The bounds stay in the back end's memory, so the host never waits for a count.

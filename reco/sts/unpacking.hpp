@@ -18,7 +18,6 @@ static_assert(sizeof(PlainAsic<float>) == 4 * sizeof(float));
 
 /// For each raw word. The order of the keys differs between back ends, until they are sorted.
 struct UnpackWords {
-  static constexpr bool kInAnyOrder = true;
   List list;
   SignalContext context;
   WordInput input;

@@ -79,10 +79,10 @@ class CudaExecutor final : public Executor {
   }
 
   void launch(const Kernel& kernel, const void* stage, const Launch& launch) override {
-    if (launch.most_items == 0 && !kernel.makes_ordered_list) return;
+    if (launch.most_items == 0 && !kernel.makes_list) return;
     use_gpu();
     DeviceQueue queue{stream_.get(), most_blocks_, {}};
-    if (kernel.makes_ordered_list) {
+    if (kernel.makes_list) {
       queue.scratch = next_list_scratch(launch.most_items);
     }
     timed([&] { return kernel.name; }, [&] { kernel.code_for(Isa::kCuda)(stage, launch, &queue); });

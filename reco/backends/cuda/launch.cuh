@@ -183,26 +183,6 @@ __global__ void __launch_bounds__(kBlockThreads)
   }
 }
 
-/// Appends at once, so a stage that allows any order is called only once.
-struct UnorderedAppender {
-  static constexpr bool kFirstCall = true;
-  const List& list;
-
-  template <class Write>
-  FLES_INLINE void add(int count, Write&& write) const {
-    write(atomic_add(list.size, count));
-  }
-};
-
-template <class S>
-__global__ void __launch_bounds__(kBlockThreads) append_entries(const __grid_constant__ S stage, Launch launch) {
-  if (*launch.stop != 0) return;
-  const int end = launch.end();
-  UnorderedAppender out{stage.list};
-  for (int item = blockIdx.x * kBlockThreads + threadIdx.x; item < end; item += gridDim.x * kBlockThreads)
-    stage(ThreadLane{}, Pack{item, 1}, out);
-}
-
 /// A failure shows in cudaGetLastError().
 template <class... Parameter>
 void start(void (*kernel)(Parameter...), int blocks, int threads, const DeviceQueue& queue,
@@ -217,10 +197,7 @@ void start(void (*kernel)(Parameter...), int blocks, int threads, const DeviceQu
 template <class S>
 void run_on_gpu(const S& stage, const Launch& launch, const DeviceQueue& queue) {
   const int blocks = std::clamp((launch.likely_items + kBlockThreads - 1) / kBlockThreads, 1, queue.most_blocks);
-  if constexpr (ListsInAnyOrder<S>) {
-    cudaMemsetAsync(stage.list.size, 0, sizeof(int), queue.stream);
-    start(append_entries<S>, blocks, kBlockThreads, queue, stage, launch);
-  } else if constexpr (MakesList<S>) {
+  if constexpr (MakesList<S>) {
     start(count_entries<S>, blocks, kBlockThreads, queue, stage, launch, queue.scratch);
     start(write_entries<S>, blocks, kBlockThreads, queue, stage, launch, queue.scratch);
   } else if constexpr (WorksInGroups<S>) {
