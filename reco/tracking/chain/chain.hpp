@@ -76,7 +76,7 @@ class Chain {
   BatchOutput output_{};
   RowSorter sorter_;
   Downloads downloads_;
-  // The most that any batch has needed.
+  // What batches have needed so far. See attempt().
   int ckf_room_ = 0;
   int combinations_per_hit_ = kFirstCombinationsPerHit;
   int hits_per_track_ = 16;
