@@ -31,6 +31,13 @@ Constants unknown_motions() {
 }
 Constants unknown_clocks() { return {1, {{{30}, {5}, {15}}}}; }
 
+/// The vertices are to measure the target. Held to a thin one, they would mostly repeat where the last fit put it.
+Menu menu_for_alignment() {
+  Menu menu = menu_of_v0s();
+  menu.events.target_constraint = false;
+  return menu;
+}
+
 /// A track's score does not pay for wider errors in time, as it does for those in space.
 double score_of(const Sample& sample, const Widening& widening) {
   double sum = 0;
@@ -334,7 +341,7 @@ class Aligner {
   const AlignmentJob& job_;
   const Recording& input_;
   Calibration result_;
-  Menu menu_ = menu_of_v0s();
+  Menu menu_ = menu_for_alignment();
   Recording found_hits_;
   Setup surveyed_;
   bool is_timed_ = false;

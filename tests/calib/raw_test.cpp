@@ -145,6 +145,7 @@ TEST_F(Strips, HotChannelsAreMaskedAndTheTargetIsFound) {
   std::ranges::sort(errors);
   EXPECT_LT(errors.back() - errors.front(), 3);
   EXPECT_THAT(found.target.position, testing::Each(testing::DoubleNear(0, 0.025)));
+  EXPECT_NEAR(found.target.position[2], 0, 0.01);
   EXPECT_NEAR(found.target.beam_sigma, 0.05, 0.015);
 }
 
