@@ -78,6 +78,8 @@ struct FindBursts {
   template <class L, class G>
   FLES_INLINE void operator()(L /*lanes*/, G group, Shared& /*shared*/, int window) const {
     constexpr double kBurstSigmas = 3;
+    // A burst's times are floats that count from its first track, which an absurd flight would put far off.
+    constexpr float kMostFlightError = 1000;  // ns
     const RowRange rows = arrays.windows[window].tracks;
     const std::int64_t zero_ns = arrays.tracks.tracks[rows.begin].first.time_ns;
     KeyedRow* const own = keys + rows.begin;
@@ -86,7 +88,8 @@ struct FindBursts {
       const int row = rows.begin + i;
       const TrackStart start = arrays.starts[row] = start_of(arrays.tracks, row, zero_ns);
       arrays.membership[row] = {kNone, false};
-      const bool is_precise = start.error > 0 && start.clock_error < most_time_error;
+      const bool is_precise =
+          start.error > 0 && start.clock_error < most_time_error && start.error < start.clock_error + kMostFlightError;
       own[i] = is_precise ? KeyedRow{start.t - kBurstSigmas * start.error, row}
                           : KeyedRow{std::numeric_limits<double>::infinity(), kNone};
     });
@@ -186,6 +189,6 @@ struct FitBursts {
 
 // Most bursts have a collision or two, and further threads would idle. But the largest ones would hold up their stream.
 using FitSmallBursts = FitBursts<2>;
-using FitLargeBursts = FitBursts<8>;
+using FitLargeBursts = FitBursts<4>;
 
 }  // namespace fles

@@ -381,6 +381,16 @@ TEST(Selector, RefusesBadTracksAndWorksOn) {
   EXPECT_TRUE(same_bytes(selector.run(seen.tracks), seen.events));
 }
 
+TEST(Selector, ATrackThatMayHaveStartedAtAnyTimeBlursNoOthersTimes) {
+  const Experiment experiment = busy_experiment();
+  Observation seen(experiment);
+  const auto events = static_cast<double>(seen.events.events.size());
+  for (const float length : {1e8F, 1e12F, 1e16F}) {
+    for (std::size_t row = 0; row < seen.tracks.tracks.size(); row += 300) seen.tracks.tracks[row].last.z = length;
+    EXPECT_NEAR(static_cast<double>(seen.select(strange_menu()).events.size()), events, 2) << length;
+  }
+}
+
 TEST(Selector, WildTracksGiveFiniteResultsAndSpareTheirCollisions) {
   const Experiment experiment = busy_experiment();
   Observation seen(experiment);
