@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 
 namespace fles::proto {
 namespace {
@@ -13,28 +14,60 @@ struct EpochRow {
   std::uint64_t eq_id;
 };
 
+/// Words that can travel as one frame.
+struct Stretch {
+  std::uintptr_t begin, end;
+
+  /// The words between two epochs of a link, or between two microslices, go along to save a frame.
+  bool take_in(Stretch next) {
+    constexpr std::uintptr_t kLongestGapBytes = 32;
+    if (next.begin < begin || next.begin > end + kLongestGapBytes) return false;
+    end = std::max(end, next.end);
+    return true;
+  }
+};
+
 void write_epochs(std::span<const EpochWords> epochs, Frames& frames, ComponentMemory& memory) {
-  // The words between two epochs of a link, or between two microslices, go along to save a frame.
-  constexpr std::uintptr_t kLongestGapBytes = 32;
-  const auto address_of = [&](std::size_t row) { return reinterpret_cast<std::uintptr_t>(epochs[row].words); };
-  std::vector<std::size_t> by_address(epochs.size());
-  std::iota(by_address.begin(), by_address.end(), 0);
-  std::ranges::sort(by_address, {}, address_of);
+  // A link's epochs mostly follow each other in memory, which leaves far fewer stretches to sort.
+  struct OfLink {
+    Stretch stretch;
+    const std::byte* words;
+    std::uint32_t frame = 0;
+  };
+  std::vector<OfLink> of_links;
+  std::vector<std::size_t> of_row(epochs.size());
+  std::unordered_map<std::uint16_t, std::size_t> latest;
+  for (std::size_t row = 0; row < epochs.size(); ++row) {
+    const auto address = reinterpret_cast<std::uintptr_t>(epochs[row].words);
+    const Stretch own{address, address + epochs[row].count * kBytesPerWord};
+    const auto [known, is_new] = latest.try_emplace(epochs[row].eq_id);
+    if (is_new || !of_links[known->second].stretch.take_in(own)) {
+      known->second = of_links.size();
+      of_links.push_back({own, epochs[row].words});
+    }
+    of_row[row] = known->second;
+  }
+  std::vector<OfLink*> by_address(of_links.size());
+  std::iota(by_address.begin(), by_address.end(), of_links.data());
+  std::ranges::sort(by_address, {}, [](const OfLink* one) { return one->stretch.begin; });
 
   Column<std::byte>& table = memory.bytes.emplace_back(epochs.size() * sizeof(EpochRow));
   frames.push_back(table);
   const std::size_t first = frames.size();
-  std::uintptr_t start = 0;
-  for (const std::size_t row : by_address) {
-    const EpochWords& epoch = epochs[row];
-    if (frames.size() == first || address_of(row) > start + frames.back().size() + kLongestGapBytes) {
-      start = address_of(row);
-      frames.emplace_back(epoch.words, 0);
+  Stretch joined{};
+  for (OfLink* const one : by_address) {
+    if (frames.size() == first || !joined.take_in(one->stretch)) {
+      joined = one->stretch;
+      frames.emplace_back(one->words, 0);
     }
-    const EpochRow written{epoch.time_ns, address_of(row) - start,
-                           static_cast<std::uint32_t>(frames.size() - 1 - first), epoch.count, epoch.eq_id};
-    frames.back() = {frames.back().data(),
-                     std::max<std::size_t>(frames.back().size(), written.offset + epoch.count * kBytesPerWord)};
+    frames.back() = {frames.back().data(), joined.end - joined.begin};
+    one->frame = static_cast<std::uint32_t>(frames.size() - 1 - first);
+  }
+  for (std::size_t row = 0; row < epochs.size(); ++row) {
+    const EpochWords& epoch = epochs[row];
+    const std::uint32_t frame = of_links[of_row[row]].frame;
+    const EpochRow written{epoch.time_ns, static_cast<std::uint64_t>(epoch.words - frames[first + frame].data()), frame,
+                           epoch.count, epoch.eq_id};
     std::memcpy(&table[row * sizeof written], &written, sizeof written);
   }
 }

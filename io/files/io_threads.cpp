@@ -1,50 +1,53 @@
 #include "io/files/io_threads.hpp"
 
 #include <algorithm>
-#include <condition_variable>
-#include <exception>
-#include <mutex>
-#include <thread>
 #include <utility>
-#include <vector>
 
 namespace fles::io {
 
-void for_each_on_threads(std::size_t items, int threads, const ItemWork& work, const ItemWork& in_order) {
-  std::mutex mutex;
-  std::condition_variable turn_changed;
-  std::size_t next = 0;
-  std::size_t turn = 0;
-  std::exception_ptr error;
-  const auto take_items = [&](int thread) {
-    std::unique_lock lock(mutex);
-    const auto unlocked = [&](const ItemWork& step, std::size_t item) {
-      lock.unlock();
-      std::exception_ptr thrown;
-      try {
-        step(item, thread);
-      } catch (...) {
-        thrown = std::current_exception();
-      }
-      lock.lock();
-      if (!error) error = std::move(thrown);
-    };
-    while (next < items && !error) {
-      const std::size_t item = next++;
-      unlocked(work, item);
-      if (!in_order) continue;
-      turn_changed.wait(lock, [&] { return turn == item; });
-      if (!error) unlocked(in_order, item);
-      ++turn;
-      turn_changed.notify_all();
+IoThreads::IoThreads(int threads) : threads_(static_cast<std::size_t>(std::clamp(threads, 1, kMostIoThreads))) {}
+
+void IoThreads::for_each(std::size_t items, const ItemWork& work, const ItemWork& in_order) {
+  while (others_.size() + 1 < std::min(threads_, items)) {
+    others_.emplace_back([this, thread = static_cast<int>(others_.size()) + 1](const std::stop_token& stop) {
+      std::unique_lock lock(mutex_);
+      while (has_work_.wait(lock, stop, [this] { return has_item(); })) take_items(thread, lock);
+    });
+  }
+  std::unique_lock lock(mutex_);
+  work_ = &work;
+  in_order_ = in_order ? &in_order : nullptr;
+  items_ = items;
+  next_ = done_ = 0;
+  if (items > 1) has_work_.notify_all();
+  take_items(0, lock);
+  item_done_.wait(lock, [this] { return done_ == next_; });
+  items_ = 0;
+  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+}
+
+void IoThreads::take_items(int thread, std::unique_lock<std::mutex>& lock) {
+  const auto unlocked = [&](const ItemWork& step, std::size_t item) {
+    lock.unlock();
+    std::exception_ptr thrown;
+    try {
+      step(item, thread);
+    } catch (...) {
+      thrown = std::current_exception();
     }
+    lock.lock();
+    if (!error_) error_ = std::move(thrown);
   };
-  std::vector<std::jthread> others;
-  for (int thread = 1; thread < std::min(threads, kMostIoThreads) && std::cmp_less(thread, items); ++thread)
-    others.emplace_back(take_items, thread);
-  take_items(0);
-  others.clear();
-  if (error) std::rethrow_exception(error);
+  while (has_item()) {
+    const std::size_t item = next_++;
+    unlocked(*work_, item);
+    if (in_order_ != nullptr) {
+      item_done_.wait(lock, [&] { return done_ == item; });
+      if (!error_) unlocked(*in_order_, item);
+    }
+    ++done_;
+    item_done_.notify_all();
+  }
 }
 
 }  // namespace fles::io

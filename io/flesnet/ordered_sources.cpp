@@ -1,6 +1,7 @@
 #include "io/flesnet/ordered_sources.hpp"
 
 #include <algorithm>
+#include <future>
 #include <list>
 #include <map>
 #include <utility>
@@ -71,10 +72,11 @@ class ArchivesByTime final : public TimesliceSource {
     constexpr std::size_t kMostShares = 8;
     for (const std::string& name : names)
       inputs_.push_back({name, {name, findings_}, Sorter(kMostWaitingBytes / std::min(names.size(), kMostShares))});
+    of_microslices_ = findings_.of_microslices.value_or(false);
   }
 
   [[nodiscard]] bool ended() const override { return ended_; }
-  [[nodiscard]] bool of_microslices() const override { return findings_.of_microslices.value_or(false); }
+  [[nodiscard]] bool of_microslices() const override { return of_microslices_; }
 
  private:
   struct Input {
@@ -85,31 +87,64 @@ class ArchivesByTime final : public TimesliceSource {
     std::optional<Timeslice> head{};
   };
 
+  struct Fetched {
+    std::optional<Timeslice> timeslice{};  ///< None at the end.
+    Losses losses{};
+    std::exception_ptr error{};
+  };
+
   const Timeslice* fetch(Losses& losses) override {
-    current_ = {};
+    current_.reset();
+    Fetched fetched = ahead_.valid() ? ahead_.get() : fetch_now();
+    losses += fetched.losses;
+    current_ = std::move(fetched.timeslice);
+    ended_ = !current_;
+    if (fetched.error) std::rethrow_exception(fetched.error);
+    if (!current_) return nullptr;
+    if (repays_reading_ahead(*current_)) ahead_ = std::async(std::launch::async, [this] { return fetch_now(); });
+    return &*current_;
+  }
+
+  /// In a plain file, the descriptors of many components take little memory, but as long to collect as threads take
+  /// for their payloads.
+  static bool repays_reading_ahead(const Timeslice& timeslice) {
+    constexpr std::size_t kLeastComponents = 32;
+    if (timeslice.components.size() < kLeastComponents) return false;
+    const std::vector<Microslice>& microslices = timeslice.components.front().microslices;
+    return !microslices.empty() && microslices.front().file != nullptr;
+  }
+
+  Fetched fetch_now() {
+    Fetched fetched;
+    try {
+      fetched.timeslice = merge_next(fetched.losses);
+    } catch (...) {
+      fetched.error = std::current_exception();
+    }
+    return fetched;
+  }
+
+  std::optional<Timeslice> merge_next(Losses& losses) {
     Input* const first = earliest(losses);
     if (first == nullptr) {
-      ended_ = true;
       findings_.throw_damage();
-      return nullptr;
+      return std::nullopt;
     }
-    current_ = std::exchange(first->head, std::nullopt).value();
-    const TimeRange core = current_.core;
-    if (core.begin_ns == core.end_ns) return &current_;
-    if (core.begin_ns < taken_until_ns_ && current_.has_exact_core) refuse(first->name, last_name_);
+    Timeslice merged = std::exchange(first->head, std::nullopt).value();
+    const TimeRange core = merged.core;
+    if (core.begin_ns == core.end_ns) return merged;
+    if (core.begin_ns < taken_until_ns_ && merged.has_exact_core) refuse(first->name, last_name_, core);
     for (Input& other : inputs_) {
       if (!other.head || other.head->core.begin_ns != core.begin_ns) continue;
-      if (!merge_into(current_, std::exchange(other.head, std::nullopt).value())) refuse(other.name, first->name);
+      if (!merge_into(merged, std::exchange(other.head, std::nullopt).value())) refuse(other.name, first->name, core);
     }
     taken_until_ns_ = core.end_ns;
     last_name_ = first->name;
-    return &current_;
+    return merged;
   }
 
-  [[noreturn]] void refuse(const std::string& one, const std::string& other) {
-    ended_ = true;
-    throw FileError(one, "it has other data than " + other + " for the time around " +
-                             std::to_string(current_.core.begin_ns) +
+  [[noreturn]] static void refuse(const std::string& one, const std::string& other, TimeRange core) {
+    throw FileError(one, "it has other data than " + other + " for the time around " + std::to_string(core.begin_ns) +
                              " ns; give inputs of different runs one at a time");
   }
 
@@ -149,10 +184,13 @@ class ArchivesByTime final : public TimesliceSource {
 
   ArchiveFindings findings_;
   std::list<Input> inputs_;
-  Timeslice current_;
+  bool of_microslices_;
   std::int64_t taken_until_ns_ = 0;
   std::string last_name_;
+  // The thread that reads ahead uses only what stands above these.
+  std::optional<Timeslice> current_;
   bool ended_ = false;
+  std::future<Fetched> ahead_;  ///< Last, so that it ends first.
 };
 
 class PublisherInOrder final : public TimesliceSource {

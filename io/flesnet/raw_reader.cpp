@@ -4,7 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#include "io/files/io_threads.hpp"
 #include "io/flesnet/unpacker.hpp"
 
 namespace fles::io::flesnet {
@@ -25,7 +24,8 @@ RawReader::RawReader(std::unique_ptr<TimesliceSource> timeslices, RawOptions opt
     : timeslices_(std::move(timeslices)),
       options_(std::move(options)),
       coverage_(options_.expected_links, options_.takes_link),
-      filler_(options_.allocate) {}
+      filler_(options_.allocate),
+      threads_(options_.threads) {}
 
 SourceState RawReader::read(Epochs& epochs) {
   if (ended_ && damage_) throw FileError(*damage_);
@@ -91,7 +91,7 @@ void RawReader::read_piece() {
   if (loan_) held_.blocks.push_back({loan_, loan_bytes_, TimeRange{complete_until_ns_, kMaxTimeNs}});
   const std::size_t tasks = plan_tasks();
   try {
-    for_each_on_threads(tasks, options_.threads, [this](std::size_t task, int /*thread*/) { run(tasks_[task]); });
+    threads_.for_each(tasks, [this](std::size_t task, int /*thread*/) { run(tasks_[task]); });
     hold(std::span(tasks_).first(tasks));
   } catch (const FileError& error) {
     // The rest of this timeslice is lost, but other files may still have whole ones.

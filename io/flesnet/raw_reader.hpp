@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/files/file_error.hpp"
+#include "io/files/io_threads.hpp"
 #include "io/flesnet/build_node.hpp"
 #include "io/flesnet/coverage.hpp"
 #include "io/flesnet/microslice_queue.hpp"
@@ -92,6 +93,7 @@ class RawReader final : public Source<Epochs> {
   std::vector<Payload> payloads_;
   std::vector<Task> tasks_;
   BlockFiller filler_;
+  IoThreads threads_;
   Epochs held_;  ///< Read, but earlier ones may still come. Only its rows and blocks are kept up.
   Epochs spare_;
   std::shared_ptr<const std::byte> loan_;  ///< The buffer, while the timeslice in the queue may stay there.

@@ -120,7 +120,6 @@ Payload SharedMemory::offer(Payload payload, const std::string& peer_domain, pro
     if (offset + frame.size() > block.data().size()) continue;
 
     proto::SharedFrames& shared = *message.mutable_shared();
-    shared.set_process(::getpid());
     const auto [number, is_new] = numbers.try_emplace(&block, numbers.size());
     if (is_new) *shared.add_blocks() = block.describe();
     is_borrowed |= block.kind == SharedBlock::Described::KIND_BUFFER;
@@ -130,7 +129,9 @@ Payload SharedMemory::offer(Payload payload, const std::string& peer_domain, pro
     place.set_offset(offset);
     place.set_size(std::exchange(frame, {}).size());
   }
-  if (!numbers.empty()) payload.digests.clear();
+  if (numbers.empty()) return payload;
+  message.mutable_shared()->set_process(::getpid());
+  payload.digests.clear();
   if (!is_borrowed) return payload;
   // A source does not know which of its few loans these frames need.
   for (const Loan& loan : loans_) {

@@ -34,5 +34,16 @@ TEST(IoThreads, FinishItemsInOrderAndEndAtTheFirstError) {
   }
 }
 
+TEST(IoThreads, DoEachItemOnceInEveryCallAlsoAfterAnError) {
+  IoThreads threads(4);
+  for (std::size_t items = 0; items < 300; ++items) {
+    std::vector<int> calls(items % 23);
+    threads.for_each(calls.size(), [&](std::size_t item, int /*thread*/) { ++calls[item]; });
+    ASSERT_THAT(calls, testing::Each(1));
+    EXPECT_THROW(threads.for_each(9, [](std::size_t /*item*/, int /*thread*/) { throw std::runtime_error("bad"); }),
+                 std::runtime_error);
+  }
+}
+
 }  // namespace
 }  // namespace fles::io

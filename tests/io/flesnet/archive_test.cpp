@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "io/flesnet/inputs.hpp"
 #include "tests/io/flesnet/archives.hpp"
 
 namespace fles::io::flesnet::test {
@@ -82,6 +83,32 @@ TEST(Archive, GivesWholeRecordsAndThenReportsACutAtAnyByte) {
   for (std::size_t size = ends[0] + 1; size < packed.size(); ++size) {
     ASSERT_THAT(read_archive(packed.substr(0, size)).error, HasSubstr("cut off within its zstd frame"));
   }
+}
+
+TEST(Archive, OfManyLinksIsReadAheadButTellsOfEachFaultInItsTurn) {
+  std::vector<Record> records;
+  for (const std::uint64_t index : {7, 8, 9, 10}) {
+    Record& made = records.emplace_back(Record{index});
+    for (std::uint16_t link = 0; link < 40; ++link) {
+      Block& block = made.blocks.emplace_back();
+      for (int m = 0; m < 4; ++m) block.push_back(one_hit(link, index * kDurationNs + m * kSpacingNs));
+    }
+  }
+  records[2].blocks[5][1].descriptor.hdr_id = 0;
+  const std::string bytes = Speller().tsa(records);
+  const Scratch scratch;
+  const std::string cut = scratch.write("cut.tsa", bytes.substr(0, bytes.size() - 2000));
+  const std::unique_ptr<TimesliceSource> source = open_timeslices({cut}, Order::kByTime);
+  Losses losses;
+  for (const std::uint64_t index : {7, 8, 9}) {
+    const Timeslice* const timeslice = source->next(losses);
+    ASSERT_NE(timeslice, nullptr);
+    EXPECT_EQ(timeslice->index, index);
+    EXPECT_EQ(losses.components_dropped, index == 9 ? 1U : 0U);
+    EXPECT_FALSE(source->ended());
+  }
+  EXPECT_THAT(scratch.error_of([&] { return source->next(losses); }), HasSubstr("cut off"));
+  EXPECT_TRUE(source->ended());
 }
 
 TEST(Archive, RefusesWhatItDoesNotKnowByName) {

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 #include <prometheus/text_serializer.h>
 
+#include <random>
+
 #include "proto/checksums.hpp"
 #include "proto/components.hpp"
 #include "proto/header.hpp"
@@ -126,6 +128,27 @@ TEST(Frames, CarryTheComponentsOfASlice) {
     proto::Frames spoilt = frames;
     spoilt[index] = spoilt[index].subspan(1);
     EXPECT_THROW(std::ignore = proto::read_components(components, spoilt, memory), FormatError) << index;
+  }
+}
+
+TEST(Frames, HoldEpochsThatLieInAnyOrderAndOverlap) {
+  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed)
+  const std::vector<std::byte> bytes(4096);
+  for (int trial = 0; trial < 200; ++trial) {
+    std::vector<EpochWords> epochs;
+    for (std::size_t row = 0, rows = 1 + random() % 60; row < rows; ++row) {
+      epochs.push_back({static_cast<std::int64_t>(row), bytes.data() + 4 * (random() % 1000),
+                        static_cast<std::uint32_t>(random() % 24), static_cast<std::uint16_t>(random() % 3)});
+    }
+    proto::ComponentList components;
+    proto::Frames frames;
+    proto::ComponentMemory memory;
+    proto::write_components({.raw = {epochs}}, components, frames, memory);
+    const SliceInput copy = proto::read_components(components, frames, memory);
+    const auto fields = [](const EpochWords& one) { return std::tuple(one.time_ns, one.words, one.count, one.eq_id); };
+    ASSERT_TRUE(std::ranges::equal(copy.raw.at(0), epochs, {}, fields, fields));
+    for (std::size_t next = 2; next < frames.size(); ++next)
+      ASSERT_GT(frames[next].data(), frames[next - 1].data() + frames[next - 1].size());
   }
 }
 
