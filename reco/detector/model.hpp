@@ -121,7 +121,7 @@ struct DetectorView {
   /// The slopes of the line from the target to a point.
   template <class T>
   [[nodiscard]] FLES_INLINE Vec2<T> direction_to(const Vec2<T>& position, const T& z) const {
-    return Vec2<T>{position.x - target.x, position.y - target.y} * (1.0F / (z - target.z));
+    return Vec2<T>{position.x - target.x, position.y - target.y} * one_over(z - target.z);
   }
 };
 

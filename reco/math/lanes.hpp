@@ -101,13 +101,6 @@ FLES_INLINE T minus_product(const T& sum, const std::type_identity_t<T>& a, cons
   return Fused<T>::minus(sum, a, b);
 }
 
-/// The natural logarithm from square roots alone. It is 1% too large at 50, and 6% at 10,000.
-template <class T>
-FLES_INLINE T rough_log(T value) {
-  const T root = sqrt(sqrt(sqrt(sqrt(value))));
-  return 8.0F * (root - 1.0F / root);
-}
-
 /// A record is a struct template whose members are all of its number type, so it can be taken apart as an array.
 template <template <class> class Record>
 inline constexpr int kFields = static_cast<int>(sizeof(Record<float>) / sizeof(float));

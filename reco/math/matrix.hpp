@@ -1,6 +1,6 @@
 #pragma once
 
-#include "reco/math/lanes.hpp"
+#include "reco/math/roots.hpp"
 
 // Vectors and matrices in the (x, y) plane. Members are named, so they stay in registers on every back end.
 namespace fles {
@@ -146,12 +146,12 @@ FLES_INLINE Sym2<T> adjugate(const Sym2<T>& a) {
 
 template <class T>
 FLES_INLINE Sym2<T> inverse(const Sym2<T>& a) {
-  return adjugate(a) * (1.0F / determinant(a));
+  return adjugate(a) * one_over(determinant(a));
 }
 
 template <class T>
 FLES_INLINE Mat2<T> inverse(const Mat2<T>& a) {
-  const T scale = 1.0F / minus_product<T>(a.xx * a.yy, a.xy, a.yx);
+  const T scale = one_over(minus_product<T>(a.xx * a.yy, a.xy, a.yx));
   const T negative = 0.0F - scale;
   return {a.yy * scale, a.xy * negative, a.yx * negative, a.xx * scale};
 }

@@ -47,17 +47,27 @@ __device__ T running_sum_in_warp(T value) {
   return value;
 }
 
+/// For a whole warp.
+__device__ inline long long sum_in_warp(long long value) {
+  for (int step = 1; step < kWarpThreads; step *= 2) value += __shfl_xor_sync(kWholeWarp, value, step);
+  return value;
+}
+
 /// This warp's one `T` in shared memory. It is not for a stage that works in groups, whose blocks are larger.
+/// Keep it small: the cache that it takes is lost to the kernels of other streams too. 3 KB in each list cost them 12%.
 template <class T>
 __device__ T& shared_in_warp() {
   __shared__ T all[kBlockThreads / kWarpThreads];
   return all[threadIdx.x / kWarpThreads];
 }
 
+#endif
+#ifdef __CUDA_ARCH__
+
 /// Whether a whole warp is here, and its places lie `step` apart.
 template <class T>
 __device__ bool is_warp_in_row(const T* place, int step) {
-  if (__activemask() != kWholeWarp) return false;
+  if (!Team().is_whole_warp()) return false;
   const auto first = reinterpret_cast<std::uintptr_t>(place - lane_in_warp() * step);
   return __all_sync(kWholeWarp, first == __shfl_sync(kWholeWarp, first, 0)) != 0;
 }

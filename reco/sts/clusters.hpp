@@ -16,7 +16,7 @@ struct alignas(kRecordAlignment<T>) StripCluster {
   T charge;
   T t_variance;
   T time, channel;  ///< The bits of indices: the time of the first signal, and its side above its strip.
-  T hit;            ///< The same of 1 + the row of one of its hits. It is zero until that is stored.
+  T delay;          ///< Of the mean time behind the first signal.
 };
 
 /// In the order of their first signals.
@@ -25,8 +25,7 @@ struct StripClusters {
   // What a search needs, as columns.
   std::uint64_t* keys;  ///< Of those signals.
   int* times;
-  float* delays;  ///< Of the mean time behind the first signal.
-  float *t_variances, *places;
+  float *delays, *t_variances, *places;
 };
 
 /// The name of a strip cluster, from its first signal. It comes again after 68 s.
@@ -132,7 +131,7 @@ struct MeasureClusters {
     store_lanes<L>(clusters.records + pack.first, cluster);
     L::store(clusters.keys + pack.first, key);
     L::store(clusters.times + pack.first, sums.first.time);
-    L::store(clusters.delays + pack.first, L::to_real(sums.delay_sum) / L::to_real(sums.digis));
+    L::store(clusters.delays + pack.first, cluster.delay);
     L::store(clusters.t_variances + pack.first, cluster.t_variance);
     L::store(clusters.places + pack.first, cluster.place);
   }
@@ -170,7 +169,7 @@ struct MeasureClusters {
             .t_variance = square(side.time_sigma) / digis,
             .time = as_field<L>(sums.first.time),
             .channel = as_field<L>(sums.channel()),
-            .hit = 0.0F};
+            .delay = L::to_real(sums.delay_sum) / digis};
   }
 };
 

@@ -200,10 +200,8 @@ struct CrossClusters {
     if (L::kWidth > 1 && any(apart + frame.width <= bounds.most_apart)) return false;
 
     const Index first_ns = as_index<L>(pair.front.time);
-    const Real front_delay = L::gather(clusters.delays, front_row);
-    const Real lag = lag_between(L::to_real(as_index<L>(pair.back.time) - first_ns), front_delay,
-                                 L::gather(clusters.delays, back_row));
-    const Real delay = plus_product(front_delay, pair.back_share(), lag) - bounds.offset_fraction;
+    const Real lag = lag_between(L::to_real(as_index<L>(pair.back.time) - first_ns), pair.front.delay, pair.back.delay);
+    const Real delay = plus_product(pair.front.delay, pair.back_share(), lag) - bounds.offset_fraction;
     const Index whole = L::to_index(delay) + L::minus_one_if(L::to_real(L::to_index(delay)) > delay);
     const Real fraction = smaller<Real>(delay - L::to_real(whole), 0.99999994F);
     const Index t = first_ns + whole - L::to_index(bounds.whole_offset);

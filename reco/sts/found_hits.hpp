@@ -74,28 +74,35 @@ struct StoreHits {
   const PixelHit* pixel_hits;
   int first_crossing;  ///< The rows before it are those of pixel hits.
   const StripCrossing<float>* crossings;
-  StripCluster<float>* clusters;
+  const StripCluster<float>* clusters;
   WritableHitColumns out;
-  std::uint64_t* sharers;     ///< See ClusterSharers.
+  /// See ClusterSharers. The clusters of pixels come first, as their hits do.
+  std::uint64_t* cluster_pairs;
+  int* row_of_cluster;
   std::int64_t* id_of_found;  ///< May be null.
 
   template <class L>
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     prefetch_columns<L>(pack.first, out.id, out.x, out.y, out.z, out.time_ns, out.time_fraction, out.dx, out.dy,
-                        out.dxy, out.dt, out.front, out.back, out.deposit, out.sensor, out.station, sharers, kept);
-    const auto found = L::gather(order.keys, load_pack<L>(kept, pack)).low;
-    for (int row = pack.first; row < pack.first + pack.count; ++row) store_id(kept[row], row);
+                        out.dxy, out.dt, out.front, out.back, out.deposit, out.sensor, out.station, cluster_pairs,
+                        kept);
+    const auto place = load_pack<L>(kept, pack);
+    const auto [found, time] = L::gather(order.keys, place);
     if (L::sign_bits(found - first_crossing) == 0) [[likely]] {
       if constexpr (L::kWidth > 1) prefetch_after<L>({kept[pack.first], L::kWidth});
-      return store_strip_hits<L>(found, pack);
-    }
-    for (int lane = 0; lane < pack.count; ++lane) {
-      if (L::kWidth == 1 || L::lane(found, lane) < first_crossing) {
-        store_pixel_hit(pixel_hits[L::lane(found, lane)], pack.first + lane);
-      } else {
-        store_strip_hits<OneLane<float>>(L::lane(found, lane), {pack.first + lane, 1});
+      store_strip_hits<L>(found, pack);
+    } else {
+      for (int lane = 0; lane < pack.count; ++lane) {
+        if (L::kWidth == 1 || L::lane(found, lane) < first_crossing) {
+          store_pixel_hit(L::lane(found, lane), pack.first + lane);
+        } else {
+          store_strip_hits<OneLane<float>>(L::lane(found, lane), {pack.first + lane, 1});
+        }
       }
     }
+    const auto rank = place - gather_alike<L>(order.first_of_bin, time / HitCuts::kIdBinNs);
+    for (int lane = 0; lane < pack.count; ++lane)
+      store_id(L::lane(found, lane), L::lane(time, lane), L::lane(rank, lane), pack.first + lane);
   }
 
  private:
@@ -114,23 +121,20 @@ struct StoreHits {
     }
   }
 
-  FLES_INLINE void store_id(int i, int row) const {
-    const std::int64_t ns = context.wanted.begin_ns + order.time_at(i);
-    const std::uint64_t id = HitCuts::hit_id(ns, order.rank_at(i));
-    if (id_of_found != nullptr) id_of_found[row_in(order.keys[i])] = static_cast<std::int64_t>(id);
+  FLES_INLINE void store_id(int found, int time, int rank, int row) const {
+    const std::int64_t ns = context.wanted.begin_ns + time;
+    const std::uint64_t id = HitCuts::hit_id(ns, rank);
+    if (id_of_found != nullptr) id_of_found[found] = static_cast<std::int64_t>(id);
     out.id[row] = id;
     out.time_ns[row] = ns;
   }
 
-  /// The row that stands for a cluster, which is `row` if there is none yet.
-  [[nodiscard]] FLES_INLINE int hit_of(int cluster, int row) const {
-    return atomic_claim(reinterpret_cast<int*>(&clusters[cluster].hit), row + 1) - 1;
-  }
-
-  FLES_INLINE void store_pixel_hit(const PixelHit& found, int row) const {
+  FLES_INLINE void store_pixel_hit(int cluster, int row) const {
+    const PixelHit& found = pixel_hits[cluster];
     const ModuleFrame<float>& frame = context.frames[found.module];
     out.front[row] = out.back[row] = kNoCluster;
-    OneLane<float>::store(sharers + row, {row, row});
+    OneLane<float>::store(cluster_pairs + row, {cluster, cluster});
+    row_of_cluster[cluster] = row;
     out.station[row] = static_cast<std::uint8_t>(same_bytes<int>(frame.station));
     store<OneLane<float>>(frame, found.hit, row);
   }
@@ -152,10 +156,12 @@ struct StoreHits {
       const auto at = [&](const Real& field) { return same_bytes<int>(L::lane(field, lane)); };
       out.front[row + lane] = cluster_id(context, at(pair.front.time), at(pair.front.channel));
       out.back[row + lane] = cluster_id(context, at(pair.back.time), at(pair.back.channel));
-      OneLane<float>::store(sharers + row + lane,
-                            {hit_of(at(crossing.front), row + lane), hit_of(at(crossing.back), row + lane)});
       out.station[row + lane] = static_cast<std::uint8_t>(at(frame.station));
+      row_of_cluster[first_crossing + at(crossing.front)] = row + lane;
+      row_of_cluster[first_crossing + at(crossing.back)] = row + lane;
     }
+    L::store(cluster_pairs + row,
+             {as_index<L>(crossing.front) + first_crossing, as_index<L>(crossing.back) + first_crossing});
   }
 
   template <class L, class Real = typename L::Real>

@@ -51,6 +51,7 @@ HitChain::HitChain(Executor& executor, Arena& arena, const Sensors& sensors, con
       arena_(arena),
       tally_(executor),
       found_keys_(executor),
+      row_of_cluster_(executor),
       hits_(executor),
       names_(executor),
       crowded_(executor) {
@@ -104,12 +105,14 @@ ResidentHits HitChain::run(const SliceInput& slice, TimeRange wanted, TimeRange 
   const WritableHitColumns columns = hits_.reserve(found);
   auto* const ids = name_clusters ? arena_.take<std::int64_t>(found, 0xFF) : nullptr;
   const auto first_time = static_cast<int>(wanted.begin_ns - ranked.begin_ns);
-  sharers_ = found_keys_.data();  // They are sorted into another array.
+  std::uint64_t* const cluster_pairs = found_keys_.data();  // They are sorted into another array.
+  int* const row_of_cluster = row_of_cluster_.reserve(pixel_hit_count_ + strips_.count);
+  sharers_ = {cluster_pairs, row_of_cluster};
   run(BoundIdBins{order}, found);
   int* const kept = pairs_.outer;  // The pairs are done with.
   run(ListKeptHits{{nullptr, &counts_->hits, found}, context_, order, first_time, kept}, found);
-  run(StoreHits{context_, order, kept, pixel_hits_, pixel_hit_count_, crossings_, clusters_.records, columns, sharers_,
-                ids},
+  run(StoreHits{context_, order, kept, pixel_hits_, pixel_hit_count_, crossings_, clusters_.records, columns,
+                cluster_pairs, row_of_cluster, ids},
       &counts_->hits, found);
   if (name_clusters) {
     std::int64_t* const names = names_.reserve_device(input_.digis.items);

@@ -32,7 +32,7 @@ class HitChain {
   [[nodiscard]] const DigiCounts& counts() const { return digi_counts_; }
   /// The cores of the windows in which hits were dropped.
   [[nodiscard]] std::vector<TimeRange> crowded_windows();
-  [[nodiscard]] ClusterSharers sharers() const { return {sharers_, 0}; }
+  [[nodiscard]] ClusterSharers sharers() const { return sharers_; }
   [[nodiscard]] const LoadedInput& input() const { return input_; }
   void append_hits_to(Hits& hits) { hits_.append_to(hits, hit_count_); }
 
@@ -66,6 +66,7 @@ class HitChain {
   Arena& arena_;
   Tally<Counts> tally_;
   Buffer<std::uint64_t> found_keys_;
+  Buffer<int> row_of_cluster_;
   HitStore hits_;
   Mirror<std::int64_t> names_;
   Mirror<std::uint8_t> crowded_;
@@ -83,7 +84,7 @@ class HitChain {
   StripClusters clusters_{};
   PairColumns pairs_{};
   StripCrossing<float>* crossings_ = nullptr;
-  std::uint64_t* sharers_ = nullptr;
+  ClusterSharers sharers_;
   int hit_count_ = 0;
   DigiCounts digi_counts_;
 };

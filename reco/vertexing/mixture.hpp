@@ -49,7 +49,7 @@ FLES_INLINE T secondary_density(const T& chi2) {
   constexpr float kShare = 0.25F;
   constexpr float kCore = 10;
   constexpr float kNorm = 31;  // pi * ln(largest chi2 / kCore)
-  return (kShare / kNorm) / (chi2 + kCore);
+  return (kShare / kNorm) * one_over(chi2 + kCore);
 }
 
 /// A track's residuals and densities under one collision.
@@ -70,18 +70,18 @@ struct Match {
     const float added = collision.blur_xy + collision.spread_xy;
     const Sym2<T> covariance =
         track.covariance + outer(track.slope) * T(collision.blur_z) + Sym2<T>{added, 0.0F, added};
-    const T inverse_determinant = 1.0F / determinant(covariance);
+    const T inverse_determinant = one_over(determinant(covariance));
     weight = adjugate(covariance) * inverse_determinant;
     chi2 = dot(miss, weight * miss);
     delay = track.t - collision.t;
-    const T kept_weight = 1.0F / (1.0F + track.t_weight * collision.spread_t);
+    const T kept_weight = one_over(1.0F + track.t_weight * collision.spread_t);
     t_weight = track.t_weight * kept_weight;
     time_chi2 = delay * delay * t_weight;
-    position_kernel = kPositionFreedom / (kPositionFreedom + chi2);
-    time_kernel = kTimeFreedom / (kTimeFreedom + time_chi2);
+    position_kernel = kPositionFreedom * one_over(kPositionFreedom + chi2);
+    time_kernel = kTimeFreedom * one_over(kTimeFreedom + time_chi2);
     // The floors keep the powers clear of denormal numbers, which are slow.
-    const T common = square(square(square(larger<T>(time_kernel, 0.03F)))) * sqrt(inverse_determinant * kept_weight) *
-                     collision.tracks;
+    const T common = square(square(square(larger<T>(time_kernel, 0.03F)))) *
+                     quick_sqrt(inverse_determinant * kept_weight) * collision.tracks;
     as_primary = common * (kPrimaryPeak * square(square(larger<T>(position_kernel, 0.003F))));
     as_charm = 0.0F;
     if (collision.charm_share > 0) {
@@ -130,7 +130,7 @@ struct WeighTracks {
       chosen = select(better, T(static_cast<float>(k)), chosen);
       as_primary = select(better, match.as_primary, as_primary);
     }
-    const T inverse = 1.0F / density;
+    const T inverse = one_over(density);
     L::store(inverse_density + pack.first, inverse);
     L::store(best + pack.first, chosen);
     L::store(primary_share + pack.first, as_primary * inverse);

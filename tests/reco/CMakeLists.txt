@@ -4,7 +4,8 @@ target_compile_options(reco_checks PRIVATE -O0)
 
 fles_add_test(reco_test
   SOURCES any_detector_test.cpp borders_test.cpp ckf_test.cpp clusters_test.cpp detectors_test.cpp errors_test.cpp fit_test.cpp
-    hit_finder_test.cpp hit_quality_test.cpp invariance_test.cpp layout_test.cpp overload_test.cpp pipeline_test.cpp sample_test.cpp
+    hit_finder_test.cpp hit_quality_test.cpp invariance_test.cpp layout_test.cpp overload_test.cpp pipeline_test.cpp
+    rounding_test.cpp sample_test.cpp
   LIBRARIES fles::io fles::qa fles::sim reco_checks)
 
 if(TARGET fles_sse2)

@@ -5,7 +5,7 @@
 #include <bit>
 #include <xsimd/xsimd.hpp>
 
-#include "reco/math/lanes.hpp"
+#include "reco/math/roots.hpp"
 
 // Lanes with a track in each element of a SIMD register. xsimd does the arithmetic. The moves that it lacks, between
 // records and lanes, are the only intrinsics in the project.
@@ -15,6 +15,9 @@ template <class T, int kSize>
 struct Vector {
   using Type [[gnu::vector_size(kSize * sizeof(T))]] = T;
 };
+
+template <class Arch>
+inline constexpr bool kIsDouble<xsimd::batch<double, Arch>> = true;
 
 /// The instructions return their second operand for NaN, but xsimd does not promise which that is.
 template <class T, class Arch>

@@ -28,7 +28,8 @@ class CudaExecutor final : public Executor {
     constexpr int kBlocksPerProcessor = 24;
     int processors = 0;
     check_cuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, gpu), "query the GPU");
-    most_blocks_ = kBlocksPerProcessor * processors;
+    most_blocks_ =
+        std::min(kBlocksPerProcessor * processors, kMostGroups * kWarpsPerGroup * kWarpThreads / kBlockThreads);
     // A thread that waits sleeps, and leaves its core to others.
     check_cuda(cudaEventCreateWithFlags(&done_, cudaEventBlockingSync | cudaEventDisableTiming), "create an event");
   }
@@ -113,17 +114,15 @@ class CudaExecutor final : public Executor {
   /// Lists take turns with two sets of sums, and each zeroes the other's, which spares a call for each.
   ListScratch next_list_scratch(int items) {
     const int warps = most_blocks_ * (kBlockThreads / kWarpThreads);
-    const int groups = (warps + kWarpsPerGroup - 1) / kWarpsPerGroup;
-    unsigned long long* const sums = group_entries_.reserve(2 * static_cast<std::size_t>(groups));
-    if (lists_ == 0) fill(sums, 0, groups * sizeof *sums);
+    unsigned long long* const sums = group_entries_.reserve(std::size_t{2} * kMostGroups);
+    if (lists_ == 0) fill(sums, 0, kMostGroups * sizeof *sums);
     const bool is_odd = lists_ % 2 != 0;
     const ListScratch scratch{item_ends_.reserve(items),
                               warp_entries_.reserve(warps),
                               notes_.reserve(static_cast<std::size_t>(warps) * kNotesPerWarp),
                               warp_notes_.reserve(warps),
-                              is_odd ? sums + groups : sums,
-                              is_odd ? sums : sums + groups,
-                              groups};
+                              is_odd ? sums + kMostGroups : sums,
+                              is_odd ? sums : sums + kMostGroups};
     ++lists_;
     return scratch;
   }

@@ -22,12 +22,21 @@ constexpr int least_blocks() {
   }
 }
 
+/// Its loads wait together: a block may have little else to do.
+struct LaunchedItems {
+  int begin, end;
+  bool stopped;
+
+  __device__ explicit LaunchedItems(const Launch& launch)
+      : begin(launch.items.begin == nullptr ? 0 : *launch.items.begin), end(launch.end()), stopped(*launch.stop != 0) {
+    end = stopped ? 0 : end;
+  }
+};
+
 template <class S>
 __global__ void __launch_bounds__(kBlockThreads, least_blocks<S>())
     for_each_item(const __grid_constant__ S stage, Launch launch) {
-  if (*launch.stop != 0) return;
-  const int begin = launch.items.begin == nullptr ? 0 : *launch.items.begin;
-  const int end = launch.end();
+  const auto [begin, end, stopped] = LaunchedItems(launch);
   for (int item = begin + blockIdx.x * kBlockThreads + threadIdx.x; item < end; item += gridDim.x * kBlockThreads) {
     if constexpr (WorksInLanes<S>) {
       stage(ThreadLane{}, Pack{item, 1});
@@ -56,9 +65,7 @@ template <class S>
 __global__ void __launch_bounds__(S::kGroupThreads)
     for_each_item_in_groups(const __grid_constant__ S stage, Launch launch) {
   __shared__ typename S::Shared shared;
-  if (*launch.stop != 0) return;
-  const int begin = launch.items.begin == nullptr ? 0 : *launch.items.begin;
-  const int end = launch.end();
+  const auto [begin, end, stopped] = LaunchedItems(launch);
   for (int item = begin + blockIdx.x; item < end; item += gridDim.x) {
     stage(ThreadLane{}, Group<BlockThreads<S::kGroupThreads>>{}, shared, item);
   }
@@ -70,19 +77,13 @@ struct WarpShare {
   int lane = lane_in_warp();
   int begin, end;
 
-  __device__ explicit WarpShare(const Launch& launch) {
-    const int items = launch.end();
+  __device__ explicit WarpShare(int items) {
     const int threads = gridDim.x * kBlockThreads;
     const int share = (items + threads - 1) / threads * kWarpThreads;
     begin = min(warp * share, items);
     end = min(begin + share, items);
   }
 };
-
-__device__ inline long long sum_in_warp(long long value) {
-  for (int step = 1; step < kWarpThreads; step *= 2) value += __shfl_xor_sync(kWholeWarp, value, step);
-  return value;
-}
 
 /// Counts like an Appender, and notes the partners in its warp's part of the scratch memory.
 struct PartnerCounter : Appender<false> {
@@ -100,10 +101,9 @@ struct PartnerCounter : Appender<false> {
 template <class S>
 __global__ void __launch_bounds__(kBlockThreads, least_blocks<S>())
     count_entries(const __grid_constant__ S stage, Launch launch, ListScratch scratch) {
-  for (int group = threadIdx.x; blockIdx.x == 0 && group < scratch.groups; group += kBlockThreads)
+  for (int group = threadIdx.x; blockIdx.x == 0 && group < kMostGroups; group += kBlockThreads)
     scratch.next_group_entries[group] = 0;
-  if (*launch.stop != 0) return;
-  const WarpShare share(launch);
+  const WarpShare share(LaunchedItems(launch).end);
   if (share.begin == share.end) return;
   __shared__ int all_noted[kBlockThreads / kWarpThreads];
   int* const noted = all_noted + threadIdx.x / kWarpThreads;
@@ -129,39 +129,57 @@ __global__ void __launch_bounds__(kBlockThreads, least_blocks<S>())
     atomicAdd(scratch.group_entries + share.warp / kWarpsPerGroup, static_cast<unsigned long long>(entries));
 }
 
+struct EntriesAround {
+  int before;  ///< The warp's first. It means nothing for a list that overflows.
+  long long total;
+};
+
+__device__ inline EntriesAround entries_around(const WarpShare& share, const ListScratch& scratch) {
+  static_assert(kMostGroups == kWarpsPerGroup && kMostGroups % kWarpThreads == 0);
+  const int own_group = share.warp / kWarpsPerGroup;
+  long long before = 0;
+  long long total = 0;
+#pragma unroll
+  for (int first = 0; first < kWarpsPerGroup; first += kWarpThreads) {
+    const int group = first + share.lane;
+    const int warp = own_group * kWarpsPerGroup + first + share.lane;
+    const auto entries = static_cast<long long>(scratch.group_entries[group]);
+    total += entries;
+    before += (group < own_group ? entries : 0) + (warp < share.warp ? scratch.warp_entries[warp] : 0);
+  }
+  return {static_cast<int>(sum_in_warp(before)), sum_in_warp(total)};
+}
+
 template <class S>
 __global__ void __launch_bounds__(kBlockThreads)
     write_entries(const __grid_constant__ S stage, Launch launch, ListScratch scratch) {
+  const LaunchedItems items(launch);
   // Warp 0 may set the flag while this one starts, and all lanes must take the same way.
-  if (__any_sync(kWholeWarp, *launch.stop)) return;
-  const WarpShare share(launch);
+  if (__any_sync(kWholeWarp, items.stopped)) return;
+  const WarpShare share(items.end);
   if (share.begin == share.end && share.warp != 0) return;
 
-  long long own_before = 0;
-  long long own_total = 0;
-  const int own_group = share.warp / kWarpsPerGroup;
-  for (int group = share.lane; group < scratch.groups; group += kWarpThreads) {
-    const auto entries = static_cast<long long>(scratch.group_entries[group]);
-    own_total += entries;
-    own_before += group < own_group ? entries : 0;
-  }
-  for (int warp = own_group * kWarpsPerGroup + share.lane; warp < share.warp; warp += kWarpThreads)
-    own_before += scratch.warp_entries[warp];
-  const auto before = static_cast<int>(sum_in_warp(own_before));
-  const long long total = sum_in_warp(own_total);
+  // The first round's ends come with the sums, and each later one's during the round before it.
+  const auto end_of = [&](int item) { return item < share.end ? __ldg(scratch.item_ends + item) : 0; };
+  int next_end = end_of(share.begin + share.lane);
+  const int noted = ListsPairs<S> ? scratch.warp_notes[share.warp] : 0;
+  const auto [before, total] = entries_around(share, scratch);
   const List& list = stage.list;
   if (share.warp == 0 && share.lane == 0) {
     *list.size = static_cast<int>(min(total, list.capacity + 1LL));
-    if (list.offsets != nullptr) list.offsets[launch.end()] = *list.size;
+    if (list.offsets != nullptr) list.offsets[items.end] = *list.size;
     if (total > list.capacity) *launch.stop = 1;
   }
   if (total > list.capacity || share.begin == share.end) return;
 
-  const auto first_entry = [&](int item) { return before + (item == share.begin ? 0 : scratch.item_ends[item - 1]); };
   if constexpr (ListsPairs<S>) {
-    if (const int noted = scratch.warp_notes[share.warp]; noted <= kNotesPerWarp) {
-      for (int item = share.begin + share.lane; list.offsets != nullptr && item < share.end; item += kWarpThreads)
-        list.offsets[item] = first_entry(item);
+    const auto first_entry = [&](int item) { return before + (item == share.begin ? 0 : end_of(item - 1)); };
+    if (noted <= kNotesPerWarp) {
+      if (list.offsets != nullptr) {
+#pragma unroll 4
+        for (int item = share.begin + share.lane; item < share.end; item += kWarpThreads)
+          list.offsets[item] = first_entry(item);
+      }
       for (int i = share.lane; i < noted; i += kWarpThreads) {
         const NotedPartners note = scratch.notes[share.warp * kNotesPerWarp + i];
         stage.columns().template write<ThreadLane>(first_entry(note.item) + note.rank, note.first, note.bits,
@@ -170,15 +188,16 @@ __global__ void __launch_bounds__(kBlockThreads)
       return;
     }
   }
+  int round_begin = 0;
+#pragma unroll 1
   for (int first = share.begin; first < share.end; first += kWarpThreads) {
-    if (const int item = first + share.lane; item < share.end) {
-      Appender<true, false> out{first_entry(item), list.capacity, list.offsets};
-      if (before + scratch.item_ends[item] > out.next) {
-        stage(ThreadLane{}, Pack{item, 1}, out);
-      } else {
-        out.begin(item);
-      }
-    }
+    const int item = first + share.lane;
+    const int end = next_end;
+    const int left = __shfl_up_sync(kWholeWarp, end, 1);
+    Appender<true, false> out{before + (share.lane == 0 ? round_begin : left), list.capacity, list.offsets};
+    round_begin = __shfl_sync(kWholeWarp, end, kWarpThreads - 1);
+    next_end = end_of(item + kWarpThreads);
+    if (item < share.end) before + end > out.next ? stage(ThreadLane{}, Pack{item, 1}, out) : out.begin(item);
     __syncwarp();  // Lanes that ran ahead would no longer read and write together.
   }
 }

@@ -19,6 +19,7 @@ inline constexpr int kNotesPerWarp = 1024;
 
 /// The entries of so many warps are also summed together, so that no warp has to add up those of all the others.
 inline constexpr int kWarpsPerGroup = 96;
+inline constexpr int kMostGroups = 96;
 
 /// What the two kernels of a list pass between them.
 struct ListScratch {
@@ -28,7 +29,6 @@ struct ListScratch {
   int* warp_notes;
   unsigned long long* group_entries;       ///< Zeroed.
   unsigned long long* next_group_entries;  ///< To be zeroed for the next list.
-  int groups;                              ///< The size of both.
 };
 
 /// A GPU starts the blocks of one kernel after another, so a small kernel would wait for all the large ones of other

@@ -7,7 +7,6 @@
 
 namespace fles {
 
-FLES_KERNEL(NumberHits);
 FLES_KERNEL(ListFreeHits);
 FLES_KERNEL(MeasureDensity);
 FLES_KERNEL(MeasureYield);

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "reco/data/units.hpp"
-#include "reco/math/lanes.hpp"
+#include "reco/math/roots.hpp"
 
 namespace fles::downstream {
 namespace {

@@ -28,7 +28,7 @@ struct BoundStations {
 
   FLES_INLINE void operator()(int station) const {
     station_begin[station] =
-        cells.first_triplet_of_free_hit(cells.free.list.offsets[grid.first_hit_of(grid.layer_at(station, 0))]);
+        cells.first_triplet_of_free_hit(cells.free.before(grid.first_hit_of(grid.layer_at(station, 0))));
   }
 };
 
@@ -44,7 +44,7 @@ struct CheckBudget {
     for (int station = 0; station < context.detector.station_count; ++station) {
       const int layer = context.grid.layer_at(station, window);
       const auto first_doublet = [&](int of) {
-        return cells.doublets.list.offsets[cells.free.list.offsets[context.grid.first_hit_of(of)]];
+        return cells.doublets.list.offsets[cells.free.before(context.grid.first_hit_of(of))];
       };
       const int begin = first_doublet(layer);
       const int end = first_doublet(layer + 1);
@@ -137,7 +137,7 @@ struct CollectChains {
     const int first = heads[entry];
     candidates.clear_hits(entry);
     const auto place = [&](int free_hit) {
-      const int hit = cells.free.hit[free_hit];
+      const int hit = cells.free.hit_at(free_hit);
       const Layer& layer = grid.layers[grid.layer_of[hit]];
       candidates.hits.at(entry, layer.station) = hit;
       return layer.window;

@@ -10,23 +10,27 @@ namespace fles {
 
 /// The hits that no accepted track has a cluster of, in the order of the grid.
 struct FreeHits {
-  List list;  ///< Its items are the grid's hits.
+  List list;  ///< Its items are the grid's hits. It has no offsets if all are free.
   int* hit;
   PlaceColumns places;
 
+  [[nodiscard]] FLES_INLINE bool are_all() const { return list.offsets == nullptr; }
+  /// How many come before this hit of the grid.
+  [[nodiscard]] FLES_INLINE int before(int grid_hit) const { return are_all() ? grid_hit : list.offsets[grid_hit]; }
+
+  // The grid's hits for free ones.
+  [[nodiscard]] FLES_INLINE int hit_at(int index) const { return are_all() ? index : hit[index]; }
+  template <class L>
+  [[nodiscard]] FLES_INLINE typename L::Index hits_at(const typename L::Index& index) const {
+    return are_all() ? index : L::gather(hit, index);
+  }
+  template <class L>
+  [[nodiscard]] FLES_INLINE typename L::Index hits_in(Pack pack) const {
+    return are_all() ? L::items(pack) : load_pack<L>(hit, pack);
+  }
+
   [[nodiscard]] FLES_INLINE SearchSpace space(const FinderContext& context) const {
     return {context.grid, places, list.offsets, context.budget.hits_per_search};
-  }
-};
-
-/// For each hit and one more, in place of ListFreeHits where all are free.
-struct NumberHits {
-  static constexpr bool kInLanes = true;
-  int* numbers;
-
-  template <class L>
-  FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
-    L::store(numbers + pack.first, L::items(pack));
   }
 };
 
@@ -43,11 +47,13 @@ struct ListFreeHits {
     const unsigned bits = Out::kFirstCall ? free_lanes<L>(pack) : 1;
     out.template begin<L>(pack, bits);
     out.add(count_bits(bits), [&](int entry) {
-      L::store_set_bits(free.hit + entry, bits, pack.first);
       if (L::kWidth == 1 && bits == 0) return;
-      L::store(free.places.u + entry, L::compressed(L::load(grid.places.u + pack.first), bits));
-      L::store(free.places.v + entry, L::compressed(L::load(grid.places.v + pack.first), bits));
-      L::store(free.places.t + entry, L::compressed(L::load(grid.places.t + pack.first), bits));
+      const auto kept = [&](const float* column) { return L::compressed(L::load(column + pack.first), bits); };
+      const Vec3<typename L::Real> place{kept(grid.places.u), kept(grid.places.v), kept(grid.places.t)};
+      L::store_set_bits(free.hit + entry, bits, pack.first);
+      L::store(free.places.u + entry, place.x);
+      L::store(free.places.v + entry, place.y);
+      L::store(free.places.t + entry, place.z);
     });
   }
 
@@ -87,11 +93,11 @@ struct MeasureDensity {
     in_steps<L, Search>(
         items,
         [&](Pack pack, Search& search) {
-          const auto layer = L::gather(grid.layer_of, load_pack<L>(free.hit, pack));
+          const auto layer = L::gather(grid.layer_of, free.hits_in<L>(pack));
           const Box<Real> box{{L::load(free.places.u + pack.first), L::load(free.places.v + pack.first)},
                               {cuts.density_u, cuts.density_v},
                               Interval<Real>::after_hit(grid, L::load(free.places.t + pack.first), 0.0F,
-                                                        3.0F * sqrt(context.shape_of<L>(layer).t_variance))};
+                                                        3.0F * quick_sqrt(context.shape_of<L>(layer).t_variance))};
           search.queries[0].aim(grid, layer, box, first_lanes<L>(pack.count));
         },
         [&](Pack /*pack*/, Search& search) { search.locate(free.space(context)); },
@@ -103,7 +109,7 @@ struct MeasureDensity {
           for (int lane = 0; lane < pack.count; ++lane) {
             // A hit finds itself. Half of that is kept, as seeing no other does not make chance impossible.
             const float others = static_cast<float>(larger(counts[lane], 1)) - 0.5F;
-            context.density[free.hit[pack.first + lane]] = others / (4 * cuts.density_u * cuts.density_v);
+            context.density[free.hit_at(pack.first + lane)] = others / (4 * cuts.density_u * cuts.density_v);
           }
         });
   }
@@ -120,8 +126,7 @@ struct MeasureYield {
     for (int station = 0; station < context.detector.station_count; ++station) {
       const int layer = context.grid.layer_at(station, window);
       hits += context.grid.layers[layer].hits;
-      left +=
-          free.list.offsets[context.grid.first_hit_of(layer + 1)] - free.list.offsets[context.grid.first_hit_of(layer)];
+      left += free.before(context.grid.first_hit_of(layer + 1)) - free.before(context.grid.first_hit_of(layer));
     }
     const float rarity =
         (context.cuts.usual_yield * static_cast<float>(hits) + 1) / static_cast<float>(hits - left + 1);
@@ -142,6 +147,7 @@ struct Doublets {
 /// For each free hit.
 struct FindDoublets {
   static constexpr bool kInSteps = true;
+  static constexpr int kMostRegisters = 80;
   List list;
   FinderContext context;
   FreeHits free;
@@ -194,19 +200,20 @@ struct FindDoublets {
 
   template <class L>
   [[nodiscard]] FLES_INLINE Way<L> way_from(Pack pack) const {
-    const auto hit = load_pack<L>(free.hit, pack);
+    const auto hit = free.hits_in<L>(pack);
     return {hit, L::gather(context.grid.layer_of, hit), first_lanes<L>(pack.count)};
   }
 
   template <class L>
   [[nodiscard]] FLES_INLINE OuterHit<typename L::Real> outer_hit_of(const Way<L>& way) const {
-    return {L::gather(context.grid.hits, way.hit), L::gather(context.grid.surroundings, way.hit),
+    return {L::gather(context.grid.hits, way.hit), context.grid.around<L>(way.hit),
             L::gather(context.density, way.hit)};
   }
 
   template <class L>
   FLES_INLINE void aim(Pack pack, std::array<Query<L, Band>, kQueries>& queries) const {
-    prefetch_rows<L>(L::load(free.hit + pack.first + 2 * L::kWidth), context.grid.hits, context.grid.surroundings);
+    if (!free.are_all())
+      prefetch_rows<L>(L::load(free.hit + pack.first + 2 * L::kWidth), context.grid.hits, context.grid.surroundings);
     Way<L> way = way_from<L>(pack);
     const auto outer = outer_hit_of(way);
     for (Query<L, Band>& query : queries) {
@@ -237,7 +244,7 @@ struct FindDoublets {
     const Vec3<Real> back =
         field_towards<L>(context.detector, station, context.station_of_layer<L>(layer), outer.position);
     return around.field_from_target +
-           (around.field_from_target - back) * ((outer.z - layer_z) / (layer_z - context.detector.target.z));
+           (around.field_from_target - back) * ((outer.z - layer_z) * one_over(layer_z - context.detector.target.z));
   }
 
   /// Where chance alone would fill the region, no slow or stray track could be told from it.
@@ -248,7 +255,8 @@ struct FindDoublets {
     const T chance = density * region.area();
     const auto crowded = chance > context.cuts.max_random_partners;
     if (any(crowded)) {
-      assign_where(crowded, region, region_for(outer, field, layer, sqrt(context.cuts.max_random_partners / chance)));
+      assign_where(crowded, region,
+                   region_for(outer, field, layer, quick_sqrt(context.cuts.max_random_partners * one_over(chance))));
     }
     return region;
   }
@@ -286,7 +294,7 @@ struct FindDoublets {
     const T near = layer.z - detector.target.z;
     const T far = outer.z - detector.target.z;
     const T dz = outer.z - layer.z + layer.z_spread;
-    const T lever = dz * (1.0F / far);  // Turns an angle to the line from the target into a change of (u, v).
+    const T lever = dz * one_over(far);  // Turns an angle to the line from the target into a change of (u, v).
     const Vec2<T> direction = detector.direction_to(outer.position, outer.z);
     const Vec2<T> per_qp = bend(limited(direction), field) * (0.5F * far);
     const Vec2<T> sweep = per_qp * (max_qp * lever);
@@ -294,7 +302,7 @@ struct FindDoublets {
     const T allowed = square(context.pass.pointing_angle * shrink * lever);
     const Vec2<T> fixed = plus_product(
         Vec2<T>{allowed, allowed},
-        plus_product(plus_product(layer.variance * square(1.0F / near), variances(outer), square(1.0F / far)),
+        plus_product(plus_product(layer.variance * square(one_over(near)), variances(outer), square(one_over(far))),
                      vertex_variance(detector, direction, near), square(lever)),
         T(sigmas2));
     const Vec2<T> scattered = slope_noise(limited(direction), layer.scattering_from_target, per_qp) *
@@ -302,8 +310,8 @@ struct FindDoublets {
     // A bent path is longer than its chord, which moves v in the second order of q/p.
     const T second_order = square(direction.y * sweep.x * per_qp.x * (0.5F * max_qp));
 
-    const T u_reach2 = square(abs(sweep.x) + sqrt(fixed.x + scattered.x));
-    const T per_u = sweep.x / plus_product<T>(fixed.x + scattered.x, sweep.x, sweep.x);
+    const T u_reach2 = square(abs(sweep.x) + quick_sqrt(fixed.x + scattered.x));
+    const T per_u = sweep.x * one_over(plus_product<T>(fixed.x + scattered.x, sweep.x, sweep.x));
     const T told_by_u = sweep.x * per_u;
     const T slow = scattered.y + second_order;
     const T v_reach2 = plus_product(fixed.y, 1.0F - told_by_u, plus_product(slow, sweep.y, sweep.y));
@@ -311,12 +319,12 @@ struct FindDoublets {
     const T flight = dz * path_factor(direction) * (1 / kLightSpeed);
     const T delay = flight * (0.5F * (most_inverse_beta(square(max_qp)) - 1.0F));
     const T t_reach =
-        context.cuts.time_sigmas * sqrt(outer.t_variance + layer.t_variance) + delay + kFlightError * flight;
+        context.cuts.time_sigmas * quick_sqrt(outer.t_variance + layer.t_variance) + delay + kFlightError * flight;
     return {direction,
             u_reach2,
             v_reach2,
             sweep.y * per_u,
-            told_by_u * slow / u_reach2,
+            told_by_u * slow * one_over(u_reach2),
             Interval<T>::after_hit(context.grid, outer.t, 0.0F - flight - delay, t_reach)};
   }
 };
@@ -332,12 +340,12 @@ struct DescribeDoublets {
   FLES_INLINE void operator()(L /*lanes*/, Pack pack) const {
     using Real = typename L::Real;
     const Grid& grid = context.grid;
-    const auto a = L::gather(free.hit, load_pack<L>(doublets.free.inner, pack));
-    const auto b = L::gather(free.hit, load_pack<L>(doublets.free.outer, pack));
+    const auto a = free.hits_at<L>(load_pack<L>(doublets.free.inner, pack));
+    const auto b = free.hits_at<L>(load_pack<L>(doublets.free.outer, pack));
     const Measurement<Real> inner = L::gather(grid.hits, a);
     const Measurement<Real> outer = L::gather(grid.hits, b);
-    const Surroundings<Real> at_inner = L::gather(grid.surroundings, a);
-    const Surroundings<Real> at_outer = L::gather(grid.surroundings, b);
+    const Surroundings<Real> at_inner = grid.around<L>(a);
+    const Surroundings<Real> at_outer = grid.around<L>(b);
 
     const bool is_smooth = context.detector.has_smooth_field();
     const Vec3<Real> onward =
@@ -350,10 +358,10 @@ struct DescribeDoublets {
     const Real scale = scattering_scale(to_target.scattering_qp2(context.max_qp()), context.cuts.mass);
     MomentumFit<Real> fit(context.max_qp());
     fit.add(to_target, scale);
-    const Real qp_variance = 1.0F / fit.weight;
+    const Real qp_variance = one_over(fit.weight);
 
     const Real dz = outer.z - inner.z;
-    const Real inverse_dz = 1.0F / dz;
+    const Real inverse_dz = one_over(dz);
     const Vec2<Real> chord = limited((outer.position - inner.position) * inverse_dz);
     const Vec2<Real> inner_per_qp = bend(chord, onward) * (0.5F * dz);
     const Vec2<Real> outer_per_qp =

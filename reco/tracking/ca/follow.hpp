@@ -41,7 +41,7 @@ class Follower {
   FLES_INLINE void start() {
     const Real qp = clamped<Real>(estimate_.qp, -kMaxQp, kMaxQp);
     // The seed came from these very hits, so it is only a weak prior.
-    walk_.start(qp, 0.25F / estimate_.qp_variance,
+    walk_.start(qp, 0.25F * one_over(estimate_.qp_variance),
                 Particle<Real>::with(qp, qp * qp + estimate_.qp_variance, cuts_.mass),
                 [](const auto&... /*hit*/) { return Real(0.0F); });
     density_ =
@@ -85,15 +85,16 @@ class Follower {
     Measurement<Real> hit{};
     Mask present = active;
     if (any(active)) {
+      index = walk_.slot(s, 0);
       walk_.advance(s, context_.detector.stations[s].z(), active);
       predicted = {
           f.best_position(), limited(f.best_slope()), f.z, f.full_position_covariance(), walk_.t_origin, f.best_t(),
           f.t_variance,      cuts_.outlier_chi2};
-      index = walk_.slot(s, 0);
       hit = L::gather(context_.grid.hits, index);
+      const Real density = L::gather(context_.density, index);
       present = active && walk_.is_hit(index) &&
                 chi2_against(predicted, hit, context_.detector.stations[s].pixels) < cuts_.outlier_chi2;
-      density_ = select(present, latest_density(density_, L::gather(context_.density, index)), density_);
+      density_ = select(present, latest_density(density_, density), density_);
     }
 
     const Mask missing = active && !present;

@@ -27,22 +27,23 @@ FLES_INLINE Sym2<T> with_typical_hit(const Prediction<T>& p, const LayerShape<T>
 template <class T>
 FLES_INLINE Box<T> region_around(const FinderContext& context, const Prediction<T>& p, const LayerShape<T>& layer,
                                  float time_sigmas) {
-  const T per_cm = 1.0F / abs(p.z - context.detector.target.z);
+  const T per_cm = one_over(abs(p.z - context.detector.target.z));
   const Vec2<T> centre = context.detector.direction_to(p.position, p.z);
   const Vec2<T> stagger = (p.slope - centre) * (abs(p.z - layer.z) + layer.z_spread);
   const T max_chi2 = larger<T>(p.max_chi2, 0.0F);
-  const Vec2<T> reach = Vec2<T>{sqrt((p.covariance.xx + layer.variance.x) * max_chi2) + abs(stagger.x),
-                                sqrt((p.covariance.yy + layer.variance.y) * max_chi2) + abs(stagger.y)} *
+  const Vec2<T> reach = Vec2<T>{quick_sqrt((p.covariance.xx + layer.variance.x) * max_chi2) + abs(stagger.x),
+                                quick_sqrt((p.covariance.yy + layer.variance.y) * max_chi2) + abs(stagger.y)} *
                         per_cm;
-  return {centre, reach,
-          Interval<T>::after_hit(context.grid, p.t_origin, p.t, time_sigmas * sqrt(p.t_variance + layer.t_variance))};
+  return {
+      centre, reach,
+      Interval<T>::after_hit(context.grid, p.t_origin, p.t, time_sigmas * quick_sqrt(p.t_variance + layer.t_variance))};
 }
 
 template <class T>
 FLES_INLINE T chi2_against(const Prediction<T>& p, const Measurement<T>& hit, bool pixels) {
   const Vec2<T> residual = minus_product(hit.position - p.position, p.slope, hit.z - p.z);
   const T delay = hit.t - p.t_origin - p.t;
-  T in_time = square(delay) / (p.t_variance + hit.t_variance);
+  T in_time = square(delay) * one_over(p.t_variance + hit.t_variance);
   if (pixels)
     in_time =
         select(hit.t_variance > square(kFrameTimeError), frame_chi2(delay, hit.t_variance, p.t_variance), in_time);
@@ -76,7 +77,7 @@ FLES_INLINE bool may_overlap(const FinderContext& context, int hit, int other) {
 }
 
 /// For each of `lanes`, the hit with the least chi2 + `penalty(ignored, hit)`, if that is below the prediction's limit;
-/// otherwise kNone. The hit `ignored` is passed over.
+/// otherwise kNone. The hit `ignored` is passed over. No penalty is negative.
 template <class L, class Penalty, class Real = typename L::Real, class Index = typename L::Index>
 FLES_INLINE Index best_hits(const FinderContext& context, int station, const Index& layers,
                             const LayerShape<Real>& shapes, const Prediction<Real>& predictions, unsigned lanes,
@@ -90,10 +91,12 @@ FLES_INLINE Index best_hits(const FinderContext& context, int station, const Ind
   };
   const auto value_of = [&](const Probe& probe, int hit) {
     const auto predicted = same_bytes<Prediction<float>>(probe.prediction);
-    const float chi2 =
-        chi2_against(predicted, context.grid.hits[hit], context.detector.stations[probe.station].pixels) +
-        penalty(probe.ignored, hit);
-    return chi2 < predicted.max_chi2 ? chi2 : kUnsuitable;
+    const bool pixels = context.detector.stations[probe.station].pixels;
+    const float chi2 = chi2_against(predicted, OneLane<float>::gather(context.grid.hits, hit), pixels);
+    // A GPU then reads no more of most hits. To a core, the branch would cost more.
+    if (L::kWidth == 1 && !(chi2 < predicted.max_chi2)) return kUnsuitable;
+    const float value = chi2 + penalty(probe.ignored, hit);
+    return value < predicted.max_chi2 ? value : kUnsuitable;
   };
   const auto queries =
       query_for<L>(context.grid, layers, region_around(context, predictions, shapes, context.cuts.time_sigmas), lanes);

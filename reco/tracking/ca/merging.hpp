@@ -78,14 +78,14 @@ struct FindContinuations {
     Measurement<float> straight = b;
     straight.z = layer.shape.z;
     straight.position = b.position + (b.position - a.position) * (dz / (b.z - a.z));
-    Vec3<float> field = grid.surroundings[end].field;
+    Vec3<float> field = grid.around(end).field;
     if (!context.detector.has_smooth_field()) {
       const float share = dz / (layer.shape.z - a.z);
       field =
           context.field_between<Scalar>(end, b.position, before) * (1 - share) +
           field_towards<Scalar>(context.detector, static_cast<float>(last), static_cast<float>(s), b.position) * share;
     }
-    const Deflection<float> expected = kink_of(a, b, straight, field, grid.surroundings[end].scattering);
+    const Deflection<float> expected = kink_of(a, b, straight, field, grid.around(end).scattering);
     const float flight = dz * (1 / kLightSpeed);
     const Vec2<float> variance = expected.total_variance(scale) * square(dz);
     const Prediction<float> predicted{straight.position + expected.per_qp * (own.qp * dz),
@@ -120,7 +120,7 @@ struct FindContinuations {
 
   [[nodiscard]] FLES_INLINE float kink_chi2(int a, int b, int c, float qp, float scale) const {
     const Grid& grid = merging.context.grid;
-    const Surroundings<float>& middle = grid.surroundings[b];
+    const Surroundings<float> middle = grid.around(b);
     const Measurement<float>* const hits = grid.hits;
     const Vec3<float> field = merging.context.detector.has_smooth_field()
                                   ? middle.field

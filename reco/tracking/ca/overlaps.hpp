@@ -58,9 +58,9 @@ struct FindOverlaps {
                                                 const Index& neighbour, const Real& qp) const {
     const Measurement<Real> other = L::gather(context.grid.hits, neighbour);
     const Real dz = hit.z - other.z;
-    const Vec2<Real> chord = limited((hit.position - other.position) * (1.0F / dz));
+    const Vec2<Real> chord = limited((hit.position - other.position) * one_over(dz));
     const Vec3<Real> field = context.detector.has_smooth_field()
-                                 ? L::gather(context.grid.surroundings, index).field
+                                 ? context.grid.around<L>(index).field
                                  : context.field_between<L>(index, hit.position, neighbour);
     return limited(plus_product(chord, bend(chord, field), 0.5F * dz * qp));
   }

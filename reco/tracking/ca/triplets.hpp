@@ -47,7 +47,7 @@ struct PairDoublets {
     using Real = typename L::Real;
     const unsigned crowded = L::sign_bits(context.budget.partners - (end - begin)) & first_lanes<L>(pack.count);
     for_each_lane<L>(crowded, [&](int lane) {
-      context.grid.flag_window_of(context.grid.layer_of[free.hit[doublets.free.inner[pack.first + lane]]]);
+      context.grid.flag_window_of(context.grid.layer_of[free.hit_at(doublets.free.inner[pack.first + lane])]);
     });
     const unsigned lanes = L::sign_bits(begin - end) & ~crowded & first_lanes<L>(pack.count);
     const auto continues = [&](const Joint<Real>& joint, std::ptrdiff_t i) {
@@ -97,18 +97,18 @@ struct FitTriplets {
     const Grid& grid = context.grid;
     const auto inner_doublet = load_pack<L>(pairs.doublets.inner, pack);
     const auto outer_doublet = load_pack<L>(pairs.doublets.outer, pack);
-    const auto ia = L::gather(free.hit, L::gather(doublets.free.inner, inner_doublet));
-    const auto ib = L::gather(free.hit, L::gather(doublets.free.inner, outer_doublet));
-    const auto ic = L::gather(free.hit, L::gather(doublets.free.outer, outer_doublet));
+    const auto ia = free.hits_at<L>(L::gather(doublets.free.inner, inner_doublet));
+    const auto ib = free.hits_at<L>(L::gather(doublets.free.inner, outer_doublet));
+    const auto ic = free.hits_at<L>(L::gather(doublets.free.outer, outer_doublet));
     const Measurement<Real> a = L::gather(grid.hits, ia);
     const Measurement<Real> b = L::gather(grid.hits, ib);
     const Measurement<Real> c = L::gather(grid.hits, ic);
-    const Surroundings<Real> at_a = L::gather(grid.surroundings, ia);
-    const Surroundings<Real> at_b = L::gather(grid.surroundings, ib);
-    const Surroundings<Real> at_c = L::gather(grid.surroundings, ic);
+    const Surroundings<Real> at_a = grid.around<L>(ia);
+    const Surroundings<Real> at_b = grid.around<L>(ib);
+    const Surroundings<Real> at_c = grid.around<L>(ic);
 
     const Real length = c.z - a.z;
-    const Real outer_share = (c.z - b.z) / length;
+    const Real outer_share = (c.z - b.z) * one_over(length);
     const Real inner_share = 1.0F - outer_share;
     const bool is_smooth = context.detector.has_smooth_field();
     const Vec3<Real> field =
@@ -134,9 +134,9 @@ struct FitTriplets {
     // A slow triplet passes any cut more easily, and must pay for the room that it had.
     const Vec2<Real> room = kink.total_variance(scale);
     const Real least_room = larger<Real>(kink.variance.x * kink.variance.y, square(square(kFreeKink)));
-    const Real penalty = rough_log(clamped<Real>(room.x * room.y / least_room, 1.0F, kMostRoom));
+    const Real penalty = rough_log(clamped<Real>(room.x * room.y * one_over(least_room), 1.0F, kMostRoom));
     const Real value = context.cuts.chain_reward - chi2 - time_chi2(a, b, c, outer_share) - penalty;
-    const Real own_variance = 1.0F / own.weight;
+    const Real own_variance = one_over(own.weight);
 
     const typename L::Index zero{};
     L::store(triplets.qp + pack.first, own.weighted_qp * own_variance);

@@ -44,7 +44,7 @@ Batch::Batch(Executor& executor, Arena& arena, const Plan& plan, const DetectorV
                        .cell_begin = arena.take<int>(hits + loaded.slab_count + 1),
                        .window_flags = output.window_flags,
                        .hits = arena.take<Measurement<float>>(hits),
-                       .surroundings = arena.take<Surroundings<float>>(hits),
+                       .surroundings = arena.take<PackedSurroundings<float>>(hits),
                        .places = take_places(),
                        .clusters = arena.take<std::uint64_t>(hits),
                        .layer_of = arena.take<int>(hits),
@@ -186,8 +186,7 @@ void Batch::keep_winners(const Candidates& candidates) {
 void Batch::list_free_hits() {
   FreeHits& free = cells_.free = some_hits_;
   if (passes_ == 0 && context_.pass.min_dedx == 0) {
-    free = {{free.list.offsets, &counts_->hits, free.list.capacity}, free.list.offsets, context_.grid.places};
-    run_(NumberHits{free.hit}, loaded_.hit_count + 1);
+    free = {{nullptr, &counts_->hits, free.list.capacity}, nullptr, context_.grid.places};
   } else {
     run_(ListFreeHits{free.list, context_, free, passes_ > 0}, &counts_->hits, loaded_.hit_count);
   }

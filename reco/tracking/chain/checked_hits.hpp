@@ -24,6 +24,7 @@ struct CheckedHits {
 
   Real x, y, z, time_fraction, dx, dy, dxy, dt;
   typename L::Index station;  ///< Zero for an unknown one.
+  Halves<typename L::Index> time_ns, front, back;
   Real dedx_per_kev;
   unsigned accepted;  ///< The lanes of the hits that the setup can have made.
 
@@ -36,7 +37,10 @@ struct CheckedHits {
         dy(load_pack<L>(columns.dy, rows)),
         dxy(load_pack<L>(columns.dxy, rows)),
         dt(load_pack<L>(columns.dt, rows)),
-        station(load_pack<L>(columns.station, rows)) {
+        station(load_pack<L>(columns.station, rows)),
+        time_ns(halves_of(columns.time_ns, rows)),
+        front(halves_of(columns.front, rows)),
+        back(halves_of(columns.back, rows)) {
     prefetch_columns<L>(rows.first, columns.station, columns.x, columns.y, columns.z, columns.time_ns,
                         columns.time_fraction, columns.dx, columns.dy, columns.dxy, columns.dt, columns.front,
                         columns.back, columns.deposit);
@@ -45,25 +49,24 @@ struct CheckedHits {
     const StationLimits<Real> limits = L::gather(by_station, station);
     dedx_per_kev = limits.dedx_per_kev;
     accepted = L::bits(HitLimits::accepts_measures(limits, *this) && HitLimits::is_fraction(time_fraction)) &
-               ~L::sign_bits(is_unknown | unless_cluster(columns.front, rows) | unless_cluster(columns.back, rows)) &
-               first_lanes<L>(rows.count);
+               ~L::sign_bits(is_unknown | unless_cluster(front) | unless_cluster(back)) & first_lanes<L>(rows.count);
     // Only times near the limit need a close look.
     constexpr int kSafeHigh = (kMaxTimeNs >> 32) - 1;
-    const auto high = halves_of(columns.time_ns, rows).high;
+    const auto high = time_ns.high;
     for_each_lane<L>(L::sign_bits(L::minus_one_if(high > kSafeHigh || high < -kSafeHigh)) & accepted, [&](int lane) {
       if (!HitLimits::is_whole_time(columns.time_ns[rows.first + lane])) accepted &= ~(1U << lane);
     });
   }
 
+ private:
   [[nodiscard]] FLES_INLINE static Halves<typename L::Index> halves_of(const std::int64_t* column, Pack rows) {
     return load_pack<L>(reinterpret_cast<const std::uint64_t*>(column), rows);
   }
 
- private:
   /// Negative for a number below kNoCluster.
-  [[nodiscard]] FLES_INLINE static typename L::Index unless_cluster(const std::int64_t* column, Pack rows) {
+  [[nodiscard]] FLES_INLINE static typename L::Index unless_cluster(const Halves<typename L::Index>& number) {
     static_assert(kNoCluster == -1);
-    const auto [low, high] = halves_of(column, rows);
+    const auto [low, high] = number;
     return high & L::minus_one_if((low & high) != -1);
   }
 };

@@ -90,8 +90,8 @@ LoadedBatch Loader::load(const ChainInput& input, std::span<const WindowRows> wi
   const int slab_count = lay_out_layers(windows);
   HitColumns columns = input.resident;
   const auto first_row = static_cast<int>(windows.front().begin);
-  const ClusterSharers sharers =
-      input.sharers.rows == nullptr ? ClusterSharers{} : ClusterSharers{input.sharers.rows + first_row, first_row};
+  ClusterSharers sharers = input.sharers;
+  if (sharers.clusters != nullptr) sharers = {sharers.clusters + first_row, sharers.row_of_cluster, first_row};
   if (input.hits == nullptr) {
     Hits::for_each_column([&](auto& column) { column += column == nullptr ? 0 : windows.front().begin; }, columns);
   } else {

@@ -50,8 +50,11 @@ struct LoadHits {
       return L::store(loaded.slab + pack.first, Index{} + kNone);
     }
 
-    if (sharers.rows != nullptr) prefetch_columns<L>(rows.first, sharers.rows);
+    if (sharers.clusters != nullptr) prefetch_columns<L>(rows.first, sharers.clusters);
     prefetch_columns<L>(pack.first, loaded.records, loaded.slab, loaded.place);
+    // A GPU would wait a second time for what is read behind a store.
+    const auto [front, back] = known_clusters<L>(rows, source);
+    const Real deposit = load_pack<L>(columns.deposit, rows);
     const CheckedHits<L> given(columns, rows, limits, detector.station_count);
     if (given.accepted != first_lanes<L>(rows.count)) *faulty = 1;
     const unsigned lanes = detector.has_masks() ? unmasked<L>(given.accepted, rows, source) : given.accepted;
@@ -67,19 +70,18 @@ struct LoadHits {
 
     for_each_lane<L>(lanes, [&](int lane) { count_together(slab_hits + L::lane(slab, lane)); });
 
-    const auto [front, back] = known_clusters<L>(rows, source);
-    const Real loss = StationModel::dedx_of<Real>(load_pack<L>(columns.deposit, rows), given.dedx_per_kev);
+    const Real loss = StationModel::dedx_of<Real>(deposit, given.dedx_per_kev);
     store_lanes<L>(
         loaded.records + pack.first,
         LoadedHit<Real>{
-            hit, {as_field<L>(front), as_field<L>(back), as_field<L>(layer), loss}, names_of<L>(lanes, rows)});
+            hit, {as_field<L>(front), as_field<L>(back), as_field<L>(layer), loss}, names_of(given, lanes, rows)});
   }
 
  private:
   template <class L>
-  [[nodiscard]] FLES_INLINE ClusterName<typename L::Real> names_of(unsigned lanes, Pack rows) const {
-    const auto side = [&](const std::int64_t* column) {
-      auto name = CheckedHits<L>::halves_of(column, rows);
+  [[nodiscard]] FLES_INLINE ClusterName<typename L::Real> names_of(const CheckedHits<L>& given, unsigned lanes,
+                                                                   Pack rows) const {
+    const auto side = [&](Halves<typename L::Index> name) {
       for_each_lane<L>(L::sign_bits(name.high) & lanes, [&](int lane) {
         const std::uint64_t own = name_by_place(rows.first + lane);
         L::set_lane(name.low, lane, static_cast<int>(own));
@@ -87,8 +89,8 @@ struct LoadHits {
       });
       return name;
     };
-    const auto front = side(columns.front);
-    const auto back = side(columns.back);
+    const auto front = side(given.front);
+    const auto back = side(given.back);
     return {as_field<L>(front.low), as_field<L>(front.high), as_field<L>(back.low), as_field<L>(back.high)};
   }
 
@@ -102,12 +104,12 @@ struct LoadHits {
   /// See HitLabels::front.
   template <class L, class Index = typename L::Index>
   [[nodiscard]] FLES_INLINE Halves<Index> known_clusters(Pack rows, const WindowSource& source) const {
-    if (sharers.rows == nullptr) return {Index{} + kNone, Index{} + kNone};
-    const auto as_loaded = [&](const Index& row) {
-      const Index in_window = row - sharers.first_row - source.first_row;
+    if (sharers.clusters == nullptr) return {Index{} + kNone, Index{} + kNone};
+    const auto as_loaded = [&](const Index& cluster) {
+      const Index in_window = L::gather(sharers.row_of_cluster, cluster) - sharers.first_row - source.first_row;
       return (in_window + source.first_loaded) | (in_window | (source.rows - 1 - in_window)) >> 31;
     };
-    const Halves<Index> known = load_pack<L>(sharers.rows, rows);
+    const Halves<Index> known = load_pack<L>(sharers.clusters, rows);
     return {as_loaded(known.low), as_loaded(known.high)};
   }
 
@@ -128,7 +130,7 @@ struct LoadHits {
     if (detector.alignment.places == 0) {
       // A window is short, so the lower halves of the times give their difference.
       constexpr int kLow = (1 << 30) - 1;
-      const auto ns = ((given.halves_of(columns.time_ns, rows).low & kLow) - static_cast<int>(origin_ns & kLow)) & kLow;
+      const auto ns = ((given.time_ns.low & kLow) - static_cast<int>(origin_ns & kLow)) & kLow;
       return convert.measurement(given, L::to_real(ns), given.time_fraction);
     }
     std::array<Measurement<float>, L::kWidth> aligned{};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "reco/math/columns.hpp"
 #include "reco/tracking/ca/gathering.hpp"
 
 // The combinatorial Kalman filter sweeps over the stations, one step each. Every branch that lives through a step
@@ -63,16 +64,13 @@ struct Branches {
                                       f.best_t(),
                                       f.t_variance,
                                       chi2_max};
-    store_records<L>(states, pack, state);
-    store_records<L>(predictions, pack, prediction);
-  }
-
- private:
-  template <class L, template <class> class Record>
-  FLES_INLINE static void store_records(Record<float>* all, Pack pack, const Record<typename L::Real>& record) {
-    std::array<Record<float>, L::kWidth> records;
-    L::split(record, records);
-    for (int lane = 0; lane < pack.count; ++lane) store_in_row(all + pack.first + lane, records[lane]);
+    if constexpr (L::kWidth == 1) {
+      store_in_row(states + pack.first, state);
+      store_in_row(predictions + pack.first, prediction);
+    } else {
+      store_records<L>(state, pack, states);
+      store_records<L>(prediction, pack, predictions);
+    }
   }
 };
 

@@ -50,13 +50,13 @@ struct SeedFromChains {
     const int inner = chains.hits.at(chain, chains.next_station(chain, station - 1, -1));
     const Measurement<float>& a = grid.hits[inner];
     const Measurement<float>& b = grid.hits[outer];
-    const Surroundings<float>& around = grid.surroundings[outer];
+    const Surroundings<float> around = grid.around(outer);
 
     const float qp = clamped(estimate.qp, -kMaxQp, kMaxQp);
     const float dz = b.z - a.z;
     const Vec2<float> chord = limited((b.position - a.position) * (1 / dz));
     const Vec3<float> field = context.detector.has_smooth_field()
-                                  ? (grid.surroundings[inner].field + around.field) * 0.5F
+                                  ? (grid.around(inner).field + around.field) * 0.5F
                                   : context.field_between<OneLane<float>>(outer, b.position, inner);
     const Vec2<float> half_bend = bend(chord, field) * (0.5F * dz);
     const Vec2<float> slope = limited(chord + half_bend * qp);

@@ -68,7 +68,7 @@ struct DescribeHits {
     const auto station = gather_alike<L>(&grid.layers->station, layer, sizeof(Layer));
     const Vec2<Real> direction = detector.direction_to(hit.position, hit.z);
     store_lanes<L>(grid.hits + pack.first, hit);
-    store_lanes<L>(grid.surroundings + pack.first, surroundings_of<L>(station, hit.position));
+    store_lanes<L>(grid.surroundings + pack.first, packed<L>(surroundings_of<L>(station, hit.position)));
     L::store(grid.places.u + pack.first, direction.x);
     L::store(grid.places.v + pack.first, direction.y);
     L::store(grid.places.t + pack.first, hit.t);

@@ -5,6 +5,7 @@
 #include "reco/data/hits.hpp"
 #include "reco/exec/stage.hpp"
 #include "reco/math/packs.hpp"
+#include "reco/tracking/grid/surroundings.hpp"
 #include "reco/tracking/kalman/filter.hpp"
 
 // The hits of a batch of windows, sorted into a position-time grid:
@@ -85,15 +86,6 @@ struct PlaceColumns {
   float* t;
 };
 
-/// The field and material that decide how tracks bend around a hit. See StationModel.
-template <class T>
-struct alignas(kRecordAlignment<T>) Surroundings {
-  Vec3<T> field;
-  T scattering;
-  Vec3<T> field_from_target;
-  T scattering_from_target;
-};
-
 struct ClusterPair {
   int front, back;
 };
@@ -111,7 +103,7 @@ struct Grid {
 
   // By hit, in the order of the grid.
   Measurement<float>* hits;
-  Surroundings<float>* surroundings;
+  PackedSurroundings<float>* surroundings;  ///< See around().
   PlaceColumns places;
   std::uint64_t* clusters;  ///< See clusters_of().
   int* layer_of;
@@ -120,6 +112,11 @@ struct Grid {
 
   const std::int32_t* sensors;  ///< By row. Null: none.
   float time_rounder;           ///< See time_after_hit().
+
+  template <class L = OneLane<float>>
+  [[nodiscard]] FLES_INLINE Surroundings<typename L::Real> around(const typename L::Index& hit) const {
+    return unpacked<L>(L::gather(surroundings, hit));
+  }
 
   /// A hit's two strip clusters, numbered within the batch. A hit without clusters has two of its own.
   [[nodiscard]] FLES_INLINE ClusterPair clusters_of(int hit) const { return same_bytes<ClusterPair>(clusters[hit]); }

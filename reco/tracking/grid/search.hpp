@@ -77,31 +77,27 @@ FLES_INLINE void search_lane(const SearchSpace& space, const Query<L, Region>& q
 }
 
 /// With one lane, the whole team goes through its slabs in step, also those who have none.
-template <class T, template <class> class Region, std::size_t kQueries, class Add>
-FLES_INLINE void search_apart(const SearchSpace& space, const std::array<Query<OneLane<T>, Region>, kQueries>& queries,
+template <class T, template <class> class Region, class Add>
+FLES_INLINE void search_apart(const SearchSpace& space, const std::array<Query<OneLane<T>, Region>, 1>& queries,
                               const Add& add) {
-  using L = OneLane<T>;
   const Team team;
   const auto holds = [&](const Region<T>& region, std::ptrdiff_t entry) {
     return region.holds(in_chunks(space.places.u)[entry], in_chunks(space.places.v)[entry],
                         in_chunks(space.places.t)[entry]);
   };
-  FLES_UNROLL_ON_GPU(2)
-  for (std::size_t q = 0; q < kQueries; ++q) {
-    const Query<L, Region>& query = queries[q];
-    int slab = query.lanes == 0 ? 0 : static_cast<int>(query.first_slab);
-    int end_slab = query.lanes == 0 ? 0 : static_cast<int>(query.last_slab) + 1;
-    for (int left = space.limit; team.any(slab < end_slab); ++slab) {
-      SearchSpace::Run run = slab < end_slab ? space.run_of(slab, query.low, query.high) : SearchSpace::Run{};
-      left -= run.end - run.begin;
-      if (left < 0) {
-        space.grid.flag_window_of(query.layer);
-        run = {};
-        end_slab = 0;
-      }
-      scan_rows_in_team<L>(team, run.begin, run.end, query.region, holds,
-                           [&](int first, unsigned bits) { add(0, first, bits); });
+  const auto& query = queries[0];
+  int slab = query.lanes == 0 ? 0 : static_cast<int>(query.first_slab);
+  int end_slab = query.lanes == 0 ? 0 : static_cast<int>(query.last_slab) + 1;
+  for (int left = space.limit; team.any(slab < end_slab); ++slab) {
+    SearchSpace::Run run = slab < end_slab ? space.run_of(slab, query.low, query.high) : SearchSpace::Run{};
+    left -= run.end - run.begin;
+    if (left < 0) {
+      space.grid.flag_window_of(query.layer);
+      run = {};
+      end_slab = 0;
     }
+    scan_rows_in_team<OneLane<T>>(team, run.begin, run.end, query.region, holds,
+                                  [&](int first, unsigned bits) { add(0, first, bits); });
   }
 }
 

@@ -89,8 +89,9 @@ FLES_INLINE T dedx_variance(const T& samples, const T& dedx, float ceiling) {
   constexpr float kCalibration = 0.07F;
   constexpr float kSaturated = 0.4F;
   constexpr float kOnset = 1.3F, kComplete = 5;  // Of the saturation, in ceilings.
-  const T saturation = clamped<T>((dedx * (1 / ceiling) - kOnset) * (1 / (kComplete - kOnset)), 0.0F, 1.0F);
-  return square(kOneSample) / larger<T>(samples, 1.0F) + square(kCalibration) + square(kSaturated * saturation);
+  const T saturation = clamped<T>((dedx * one_over(ceiling) - kOnset) * (1 / (kComplete - kOnset)), 0.0F, 1.0F);
+  return square(kOneSample) * one_over(larger<T>(samples, 1.0F)) + square(kCalibration) +
+         square(kSaturated * saturation);
 }
 
 /// What that mean is for a particle: Landau's most probable loss, which the density effect levels off.
@@ -102,7 +103,7 @@ FLES_INLINE T expected_dedx(const T& qp, float mass, float units) {
   constexpr float kMeanOverMode = 1.13F;
   const T inverse_beta_gamma2 = square(qp * (mass / units));
   const T inverse_beta2 = 1.0F + inverse_beta_gamma2;
-  const T rise = rough_log(square(units) * inverse_beta2 / (inverse_beta_gamma2 + 1 / kPlateauBetaGamma2));
+  const T rise = rough_log(square(units) * inverse_beta2 * one_over(inverse_beta_gamma2 + 1 / kPlateauBetaGamma2));
   return (kMeanOverMode * kXi * square(units)) * ((kLogarithm + rise) * inverse_beta2 - 1.0F);
 }
 
@@ -145,7 +146,7 @@ FLES_INLINE void weigh_species(const FitHints<T>& hints, const T& qp, float ceil
   const auto measured = hints.samples > 0.0F;
   const T least_variance = dedx_variance<T>(hints.samples, 0.0F, ceiling);
   const auto chi2_for = [&](const T& expected, const T& variance) {
-    const T chi2 = square(hints.dedx - expected) / (hints.dedx * expected * variance);
+    const T chi2 = square(hints.dedx - expected) * one_over(hints.dedx * expected * variance);
     const auto is_bound = hints.dedx > kLowerBoundFrom * ceiling && hints.dedx < expected;
     return select(measured, select(is_bound, smaller<T>(chi2, kLowerBoundChi2), chi2), T(0.0F));
   };
@@ -162,7 +163,7 @@ FLES_INLINE void weigh_species(const FitHints<T>& hints, const T& qp, float ceil
     // Phase space makes slow particles rare, which decides where saturation leaves several species.
     const T slowness = larger<T>(abs(qp) * (kUsualBetaGamma * one.mass / one.units), 1.0F);
     const T rarity = select(qp < 0.0F, T(one.rarity_if_negative), T(one.rarity_if_positive));
-    visit(i, one, chi2, chi2 + rarity + rough_log(square(square(slowness)) * variance / least_variance));
+    visit(i, one, chi2, chi2 + rarity + rough_log(square(square(slowness)) * variance * one_over(least_variance)));
   }
 }
 

@@ -48,11 +48,11 @@ struct Filter {
   [[nodiscard]] FLES_INLINE T best_qp() const { return qp + qp_shift; }
   [[nodiscard]] FLES_INLINE T best_t() const { return plus_product(t, t_per_qp, qp_shift); }
   [[nodiscard]] FLES_INLINE Sym2<T> full_position_covariance() const {
-    return plus_product(position_covariance, outer(position_per_qp), 1.0F / qp_weight);
+    return plus_product(position_covariance, outer(position_per_qp), one_over(qp_weight));
   }
   [[nodiscard]] FLES_INLINE Sym2<T> full_slope_covariance() const {
     return transformed(position_covariance, slope_per_position) + slope_covariance +
-           outer(slope_per_qp) * (1.0F / qp_weight);
+           outer(slope_per_qp) * one_over(qp_weight);
   }
 };
 
@@ -61,7 +61,7 @@ struct Filter {
 template <class T>
 FLES_INLINE Filter<T> start_filter(const Measurement<T>& first, const Measurement<T>& second, const Vec2<T>& slope,
                                    const Step<T>& step, const T& qp, const T& qp_weight, const Particle<T>& particle) {
-  const Mat2<T> slope_per_end = step.turn * (1.0F / step.dz);
+  const Mat2<T> slope_per_end = step.turn * one_over(step.dz);
   const Vec2<T> miss = second.position - first.position - step.position_change;
   return {.z = second.z,
           .position = second.position,
@@ -89,7 +89,7 @@ struct Transition {
 template <class T>
 FLES_INLINE Transition<T> propagate(Filter<T>& f, const Step<T>& step, const T& z, const Particle<T>& particle) {
   const Mat2<T> end_per_slope = step.turn * step.dz;
-  const Mat2<T> slope_per_end = step.turn * (1.0F / step.dz);
+  const Mat2<T> slope_per_end = step.turn * one_over(step.dz);
 
   f.z = z;
   f.position = f.position + step.position_change;
@@ -160,13 +160,13 @@ template <class T, class Mask>
 FLES_INLINE Correction<T> add_position(Filter<T>& f, const Vec2<T>& measured, const Sym2<T>& covariance,
                                        const Mask& present) {
   const Sym2<T> sum = f.position_covariance + covariance;
-  const T inverse_determinant = select(present, 1.0F / determinant(sum), T(0.0F));
+  const T inverse_determinant = select(present, one_over(determinant(sum)), T(0.0F));
   const Sym2<T> weight = adjugate(sum) * inverse_determinant;
 
   const Vec2<T> residual = measured - f.best_position();
   const Vec2<T> weighted_per_qp = weight * f.position_per_qp;
   const T qp_weight = plus_dot(f.qp_weight, weighted_per_qp, f.position_per_qp);
-  const T shift = dot(weighted_per_qp, residual) / qp_weight;
+  const T shift = dot(weighted_per_qp, residual) * one_over(qp_weight);
   const Vec2<T> rest = minus_product(residual, f.position_per_qp, shift);
   f.chi2 = plus_product(plus_dot(f.chi2, rest, weight * rest), shift * shift, f.qp_weight);
   f.qp_weight = qp_weight;
@@ -187,7 +187,7 @@ FLES_INLINE Correction<T> add_position(Filter<T>& f, const Vec2<T>& measured, co
 /// Takes in a time that was measured at the filter's z. The mass is a guess, so times are not allowed to move q/p.
 template <class T, class Mask>
 FLES_INLINE void add_time(Filter<T>& f, const T& measured, const T& variance, const Mask& present) {
-  const T weight = select(present, 1.0F / (f.t_variance + variance), T(0.0F));
+  const T weight = select(present, one_over(f.t_variance + variance), T(0.0F));
   const T kept = select(present, variance * weight, T(1.0F));
   f.chi2 = plus_product(f.chi2, square(measured - f.best_t()), weight);
   f.t = plus_product(f.t, measured - f.t, f.t_variance * weight);
@@ -203,8 +203,8 @@ inline constexpr float kFrameTimeError = 100.0F;
 template <class T>
 FLES_INLINE T frame_chi2(const T& residual, const T& frame_variance, const T& track_variance) {
   // A frame is sqrt(12) standard deviations long. The 1% allows for errors that were rounded in a file.
-  const T outside = larger<T>(abs(residual) - 1.01F * sqrt(3.0F * frame_variance), 0.0F);
-  return outside * outside / track_variance;
+  const T outside = larger<T>(abs(residual) - 1.01F * quick_sqrt(3.0F * frame_variance), 0.0F);
+  return outside * outside * one_over(track_variance);
 }
 
 }  // namespace fles

@@ -67,15 +67,15 @@ class TrackFit {
     const auto [inner_field, outer_field] = fields_beside(inmost, middle, outmost, middle_station);
     const Real inner_dz = middle.z - inmost.z;
     const Real outer_dz = outmost.z - middle.z;
-    const Vec2<Real> inner_chord = limited((middle.position - inmost.position) * (1.0F / inner_dz));
-    const Vec2<Real> outer_chord = limited((outmost.position - middle.position) * (1.0F / outer_dz));
+    const Vec2<Real> inner_chord = limited((middle.position - inmost.position) * one_over(inner_dz));
+    const Vec2<Real> outer_chord = limited((outmost.position - middle.position) * one_over(outer_dz));
     const Vec2<Real> kink_per_qp =
         bend(inner_chord, inner_field) * (0.5F * inner_dz) + bend(outer_chord, outer_field) * (0.5F * outer_dz);
     const Real power = dot(kink_per_qp, kink_per_qp);
     // Bending and scattering both grow with q/p, so a field that is weaker than the material measures nothing.
     constexpr float kLeastPower = 1e-12F;
     measured_ = power > scattering_ + kLeastPower;
-    const Real qp = dot(outer_chord - inner_chord, kink_per_qp) / (power + kLeastPower);
+    const Real qp = dot(outer_chord - inner_chord, kink_per_qp) * one_over(power + kLeastPower);
     seed_qp_ = select(measured_, clamped<Real>(qp, -kMaxQp, kMaxQp), Real(0.0F));
     ndf_ = ndf_ - select(measured_, Real(1.0F), Real(0.0F));
   }
@@ -86,12 +86,12 @@ class TrackFit {
   FLES_INLINE void pass(const Guess& guess) {
     hints_.hypothesis = guess.hypothesis;
     const Span<Real>& span = walk_.span;
-    const float assumed_qp2 = 1 / square(settings_.assumed_momentum);
+    const float assumed_qp2 = one_over(square(settings_.assumed_momentum));
     identity_ = identify(hints_, guess.middle_qp, settings_.mass, detector_.dedx_ceiling);
     assign_where(!measured_, identity_, {settings_.mass, 1.0F, static_cast<float>(kUnidentified)});
-    walk_.start(guess.qp, select(measured_, Real(1 / square(2 * kMaxQp)), Real(1 / assumed_qp2)),
+    walk_.start(guess.qp, select(measured_, Real(1 / square(2 * kMaxQp)), Real(one_over(assumed_qp2))),
                 Particle<Real>::with(guess.middle_qp, select(measured_, square(guess.middle_qp), Real(assumed_qp2)),
-                                     identity_.mass / identity_.units, identity_.units),
+                                     identity_.mass * one_over(identity_.units), identity_.units),
                 [&](Measurement<Real>& hit, const Real& station, const Vec2<Real>& slope) {
                   tame(hit, line_.at(hit.z));
                   const Index second = walk_.slot(station, 1);
@@ -295,7 +295,7 @@ class TrackFit {
     const Real blur = dz * dz * scattering_ * walk_.particle.scattering * 0.5F;
     const Sym2<Real> covariance = other.covariance + Sym2<Real>{blur, 0.0F, blur};
     const Sym2<Real> sum = hit.covariance + covariance;
-    const Real inverse_determinant = 1.0F / determinant(sum);
+    const Real inverse_determinant = one_over(determinant(sum));
     const Vec2<Real> residual = other.position + slope * dz - hit.position;
     const Vec2<Real> pull = adjugate(sum) * residual * inverse_determinant;
     hit.position = hit.position + hit.covariance * pull;
@@ -303,7 +303,7 @@ class TrackFit {
                      hit.covariance * (determinant(covariance) * inverse_determinant);
 
     const Real delay = other.t + dz * walk_.particle.pace - hit.t;
-    const Real t_weight = select(walk_.is_frame(hit), Real(0.0F), 1.0F / (hit.t_variance + other.t_variance));
+    const Real t_weight = select(walk_.is_frame(hit), Real(0.0F), one_over(hit.t_variance + other.t_variance));
     hit.t = hit.t + delay * hit.t_variance * t_weight;
     hit.t_variance = select(walk_.is_frame(hit), hit.t_variance, hit.t_variance * other.t_variance * t_weight);
     return dot(residual, pull) + delay * delay * t_weight;

@@ -36,7 +36,7 @@ struct StateGivenQp {
 /// Takes q/p and the variance of the time from the filter.
 template <class T>
 FLES_INLINE FittedState<T> state_of(const StateGivenQp<T>& s, const Filter<T>& f) {
-  const T qq = 1.0F / f.qp_weight;
+  const T qq = one_over(f.qp_weight);
   const Vec2<T> position = s.position + s.position_per_qp * f.qp_shift;
   const Vec2<T> slope = s.slope + s.slope_per_qp * f.qp_shift;
   const Sym2<T> pp = s.covariance.position + outer(s.position_per_qp) * qq;

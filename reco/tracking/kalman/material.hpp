@@ -31,14 +31,14 @@ FLES_INLINE T momentum_loss(const T& qp, const Mass& mass) {
   // The density effect damps the rise of fast particles.
   const T logarithm = kLogAtRest - larger<T>(2.0F * slowness, 1.55F * slowness);
   const T energy = kBetheFactor * (logarithm * inverse_beta2 - 2.0F);
-  return larger<T>(energy, 0.0F) * sqrt(inverse_beta2) * abs(qp);
+  return larger<T>(energy, 0.0F) * quick_sqrt(inverse_beta2) * abs(qp);
 }
 
 /// 1 / beta of the slowest particle that may have this (q/p)^2: a deuteron, unless that would hardly cross a station.
 template <class T>
 FLES_INLINE T most_inverse_beta(const T& qp_squared) {
   constexpr float kSlowest = 5;
-  return smaller<T>(sqrt(1.0F + square(kDeuteronMass) * qp_squared), kSlowest);
+  return smaller<T>(quick_sqrt(1.0F + square(kDeuteronMass) * qp_squared), kSlowest);
 }
 
 /// What a pass of the filter assumes of the particle; it changes too little to renew on each station.
@@ -53,10 +53,11 @@ struct Particle {
   /// `scattering_qp2` stands in for (q/p)^2 in scattering, where q/p itself is poorly known or not at all.
   FLES_INLINE static Particle with(const T& qp, const T& scattering_qp2, const T& mass, const T& units = 1.0F) {
     constexpr float kSigmasToSlowest = 1.5F;
-    const T inverse_beta = sqrt(1.0F + square(mass * qp));
+    const T inverse_beta = quick_sqrt(1.0F + square(mass * qp));
     const T lag = larger<T>(most_inverse_beta(scattering_qp2) - inverse_beta, inverse_beta - 1.0F);
     return {scattering_scale(scattering_qp2, mass), momentum_loss(qp, mass) * units, inverse_beta * (1 / kLightSpeed),
-            mass * mass * (1 / kLightSpeed) * qp / inverse_beta, square(lag * (1 / (kSigmasToSlowest * kLightSpeed)))};
+            mass * mass * (1 / kLightSpeed) * qp * one_over(inverse_beta),
+            square(lag * (1 / (kSigmasToSlowest * kLightSpeed)))};
   }
 };
 

@@ -13,7 +13,7 @@ inline constexpr float kMaxQp = 50.0F;
 /// Path length per unit of z.
 template <class T>
 FLES_INLINE T path_factor(const Vec2<T>& slope) {
-  return sqrt(plus_dot(1.0F, slope, slope));
+  return quick_sqrt(plus_dot(1.0F, slope, slope));
 }
 
 template <class T>
@@ -31,7 +31,7 @@ struct Heading {
 template <class T>
 FLES_INLINE Heading<T> heading_of(const Vec2<T>& slope) {
   const Vec2<T> held = limited(slope);
-  return {held, path_factor(held)};
+  return {held, sqrt_in_range(plus_dot(1.0F, held, held))};
 }
 
 /// The Lorentz force: the change of the slopes per cm of z, at q/p = 1/GeV.
@@ -55,7 +55,7 @@ FLES_INLINE Mat2<T> bend_gradient(const Heading<T>& heading, const Vec3<T>& b, c
   const Vec2<T>& t = heading.slope;
   const T across = minus_product<T>(t.y * b.x, t.x, b.y);
   const T scale = kCurvaturePerTesla * heading.path * factor;
-  const Vec2<T> stretch = t * (factor / plus_dot(1.0F, t, t));
+  const Vec2<T> stretch = t * (factor * one_over_in_range(plus_dot(1.0F, t, t)));
   return {two_products(scale, minus_product(across, t.x, b.y), value.x, stretch.x),
           two_products(scale, plus_product(b.z, t.x, b.x), value.x, stretch.y),
           minus_product<T>(value.y * stretch.x, scale, plus_product(b.z, t.y, b.y)),

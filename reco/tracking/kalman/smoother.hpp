@@ -31,7 +31,7 @@ struct Covariance4 {
   /// Adds a noise that moves position and slopes by these matrices. Taken apart into two independent numbers, it
   /// adds only squares, so rounding cannot make the sum negative however lopsided the noise is.
   FLES_INLINE void add(const Sym2<T>& noise, const Mat2<T>& position_per, const Mat2<T>& slope_per) {
-    const T lean = noise.xy / noise.xx;
+    const T lean = noise.xy * one_over(noise.xx);
     const Vec2<T> position_per_y{position_per.xy, position_per.yy};
     const Vec2<T> slope_per_y{slope_per.xy, slope_per.yy};
     add(noise.xx, plus_product(Vec2<T>{position_per.xx, position_per.yx}, position_per_y, lean),
@@ -66,7 +66,7 @@ FLES_INLINE Smoother<T> start_smoother(const Measurement<T>& first, const Measur
                                        const Step<T>& step, const T& qp, const Sym2<T>& lost_slope) {
   const T zero = 0.0F;
   const Mat2<T> turn_back = inverse(step.turn);
-  const Mat2<T> slope_per_end = turn_back * (1.0F / step.dz);
+  const Mat2<T> slope_per_end = turn_back * one_over(step.dz);
   const Vec2<T> miss = second.position - first.position - step.position_change;
   return {.z = first.z,
           .qp = qp,
@@ -81,7 +81,7 @@ FLES_INLINE Smoother<T> start_smoother(const Measurement<T>& first, const Measur
 template <class T>
 FLES_INLINE void follow(Smoother<T>& s, const Step<T>& step, const Transition<T>& transition) {
   const Mat2<T> turn_back = inverse(step.turn);
-  const Mat2<T> old_slope_per_end = turn_back * (1.0F / step.dz);
+  const Mat2<T> old_slope_per_end = turn_back * one_over(step.dz);
   const Mat2<T> start_per_new_slope = turn_back * (0.0F - step.dz);
   const auto move = [&](Smoothed<T>& part) {
     // First in terms of the positions at the step's two ends, then of the position and the slopes at its end.
@@ -100,7 +100,7 @@ template <class T>
 FLES_INLINE void follow(Smoother<T>& s, const Kick<T>& kick) {
   const auto& [before, added] = kick;
   const Sym2<T> after = before + added;
-  const T inverse_determinant = 1.0F / larger<T>(determinant(after), kLostShare * (after.xx * after.yy));
+  const T inverse_determinant = one_over(larger<T>(determinant(after), kLostShare * (after.xx * after.yy)));
   // As in add_position(), this is the inverse of the sum of the inverses.
   const Sym2<T> hidden = plus_product(before * (determinant(added) * inverse_determinant), added,
                                       larger<T>(determinant(before), 0.0F) * inverse_determinant);

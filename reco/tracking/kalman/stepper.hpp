@@ -84,7 +84,7 @@ class Stepper {
   FLES_INLINE void advance(int station, const Real& z) {
     const int gap = step_ > 0 ? station - 1 : station;
     const StationModel& upstream = detector_.stations[gap];
-    const Real dz = (z - filter.z) * (1.0F / static_cast<float>(upstream.steps));
+    const Real dz = (z - filter.z) * one_over_in_range(static_cast<float>(upstream.steps));
     for (int k = 0;; ++k) {
       const bool is_last = k + 1 == upstream.steps;
       const GapStep<L> lookup(detector_, gap, step_, k, filter.position, filter.slope, filter.qp, field, dz);

@@ -88,7 +88,7 @@ class Walk : public Stepper<L, kSmooths> {
     Measurement<Real> second = measurement(slot(span.second, 0));
     const bool is_smooth = detector_.has_smooth_field();
     const Real dz = second.z - first.z;
-    const Vec2<Real> chord = limited((second.position - first.position) * (1.0F / dz));
+    const Vec2<Real> chord = limited((second.position - first.position) * one_over(dz));
     FieldAlong<Real> along = is_smooth ? opening_field(first, second) : opening_means(first, second);
     const Vec2<Real> half_bend = bend(chord, along.middle) * (0.5F * qp * dz);
     Vec2<Real> slope = limited(chord - half_bend);
@@ -137,7 +137,7 @@ class Walk : public Stepper<L, kSmooths> {
   [[nodiscard]] FLES_INLINE FieldAlong<Real> opening_field(const Measurement<Real>& from,
                                                            const Measurement<Real>& to) const {
     const FieldPlane<Real> plane = plane_between(span.first, span.second);
-    const Real share = clamped<Real>((plane.z - from.z) / (to.z - from.z), 0.1F, 0.9F);
+    const Real share = clamped<Real>((plane.z - from.z) * one_over(to.z - from.z), 0.1F, 0.9F);
     const FieldLookup<L> at_start(plane_on(span.first), from.position);
     const FieldLookup<L> at_end(plane_on(span.second), to.position);
     const FieldLookup<L> on_plane(plane, from.position + (to.position - from.position) * share);
@@ -145,7 +145,7 @@ class Walk : public Stepper<L, kSmooths> {
     const Vec3<Real> end = at_end.read(detector_);
     // That plane need not be halfway, so read the parabola through the three values.
     const Vec3<Real> bulge = on_plane.read(detector_) - (start + (end - start) * share);
-    return {start, (start + end) * Real(0.5F) + bulge * (0.25F / (share * (1.0F - share))), end};
+    return {start, (start + end) * Real(0.5F) + bulge * (0.25F * one_over(share * (1.0F - share))), end};
   }
 
   /// Where the field is not smooth: that at the first hit, and what turns the track off the chord at either hit.
@@ -179,7 +179,7 @@ class Walk : public Stepper<L, kSmooths> {
       const Mask is_second = span.second == static_cast<float>(s);
       const Mask is_hole = is_past(s, span.first) && !is_past(s + step_, span.second);
       const Mask crossed = step_ < 0 ? is_hole || is_second : is_hole;
-      const Real share = select(is_hole, (station.z() - first.z) / dz, Real(1.0F));
+      const Real share = select(is_hole, (station.z() - first.z) * one_over(dz), Real(1.0F));
       const MaterialCell<Real> material =
           material_at<L>(detector_, station, first.position + (second.position - first.position) * share);
       const Real scattering = select(crossed, material.scattering, Real(0.0F));
