@@ -21,7 +21,7 @@ struct FinderContext {
   float* density;
   float* yield_penalty;  ///< By window: what is added to Pass::min_score. See FinderCuts::usual_yield.
 
-  [[nodiscard]] FLES_INLINE float max_qp() const { return one_over(pass.min_momentum); }
+  [[nodiscard]] FLES_INLINE float max_qp() const { return 1 / pass.min_momentum; }
   [[nodiscard]] FLES_INLINE SearchSpace all_hits() const {
     return {grid, grid.places, nullptr, budget.hits_per_search};
   }

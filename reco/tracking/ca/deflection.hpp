@@ -22,8 +22,7 @@ struct Deflection {
   [[nodiscard]] FLES_INLINE T scattering_qp2(float max_qp) const {
     constexpr float kTiny = 1e-30F;
     const Vec2<T> power{square(per_qp.x), square(per_qp.y)};
-    const T estimate =
-        plus_dot(square(dot(angle, per_qp)) + kTiny, power, variance) * one_over(square(power.x + power.y));
+    const T estimate = plus_dot(square(dot(angle, per_qp)) + kTiny, power, variance) / square(power.x + power.y);
     return smaller<T>(estimate, square(max_qp));
   }
 
@@ -38,23 +37,23 @@ struct MomentumFit {
   T weight, weighted_qp;
 
   /// Starts from the spread of the momenta that the pass looks for.
-  FLES_INLINE explicit MomentumFit(float max_qp) : weight(4 * one_over(square(max_qp))), weighted_qp(0.0F) {}
+  FLES_INLINE explicit MomentumFit(float max_qp) : weight(4 / square(max_qp)), weighted_qp(0.0F) {}
 
   FLES_INLINE void add(const Deflection<T>& d, const T& scattering_scale) {
     const Vec2<T> variance = d.total_variance(scattering_scale);
-    const Vec2<T> weighted_per_qp{d.per_qp.x * one_over(variance.x), d.per_qp.y * one_over(variance.y)};
+    const Vec2<T> weighted_per_qp{d.per_qp.x / variance.x, d.per_qp.y / variance.y};
     weight = plus_dot(weight, weighted_per_qp, d.per_qp);
     weighted_qp = plus_dot(weighted_qp, weighted_per_qp, d.angle);
   }
 
-  [[nodiscard]] FLES_INLINE T qp() const { return weighted_qp * one_over(weight); }
+  [[nodiscard]] FLES_INLINE T qp() const { return weighted_qp / weight; }
 };
 
 template <class T>
 FLES_INLINE T chi2_of(const Deflection<T>& d, const T& scattering_scale, const T& qp) {
   const Vec2<T> variance = d.total_variance(scattering_scale);
   const Vec2<T> residual = minus_product(d.angle, d.per_qp, qp);
-  return square(residual.x) * one_over(variance.x) + square(residual.y) * one_over(variance.y);
+  return square(residual.x) / variance.x + square(residual.y) / variance.y;
 }
 
 template <class T>
@@ -90,7 +89,7 @@ FLES_INLINE Vec3<Real> kink_field(const FinderContext& context, const Index& a, 
 template <class T>
 FLES_INLINE Vec3<T> pointing_field(const DetectorView& detector, const Vec3<T>& from_target, const Vec3<T>& onward,
                                    const T& inner_z, const T& outer_z) {
-  const T share = (outer_z - inner_z) * one_over(outer_z - detector.target.z);
+  const T share = (outer_z - inner_z) / (outer_z - detector.target.z);
   return from_target * (1.0F - share) + onward * share;
 }
 
@@ -98,8 +97,8 @@ FLES_INLINE Vec3<T> pointing_field(const DetectorView& detector, const Vec3<T>& 
 template <class T>
 FLES_INLINE Deflection<T> kink_of(const Measurement<T>& a, const Measurement<T>& b, const Measurement<T>& c,
                                   const Vec3<T>& field, const T& scattering) {
-  const T inner_scale = one_over(b.z - a.z);
-  const T outer_scale = one_over(c.z - b.z);
+  const T inner_scale = 1.0F / (b.z - a.z);
+  const T outer_scale = 1.0F / (c.z - b.z);
   const Vec2<T> inner = (b.position - a.position) * inner_scale;
   const Vec2<T> outer = (c.position - b.position) * outer_scale;
   const Vec2<T> slope = limited((inner + outer) * T(0.5F));
@@ -117,17 +116,16 @@ template <class T>
 FLES_INLINE Deflection<T> pointing(const FinderContext& context, const Measurement<T>& inner,
                                    const Measurement<T>& outer, const Vec3<T>& field_from_target, const T& scattering) {
   const DetectorView& detector = context.detector;
-  const T inverse_dz = one_over(outer.z - inner.z);
+  const T inverse_dz = 1.0F / (outer.z - inner.z);
   const T near = inner.z - detector.target.z;
   const T far = outer.z - detector.target.z;
   const Vec2<T> direction = detector.direction_to(inner.position, inner.z);
   const Vec2<T> chord = (outer.position - inner.position) * inverse_dz;
   const Vec2<T> angle = chord - direction;
   // The force is weighted towards the far end of the path from the target.
-  const Vec2<T> mean_slope =
-      limited(plus_product(direction, angle, minus_product<T>(far, 0.5F, near) * one_over(far * 1.5F)));
+  const Vec2<T> mean_slope = limited(plus_product(direction, angle, minus_product<T>(far, 0.5F, near) / (far * 1.5F)));
   const Vec2<T> per_qp = bend(mean_slope, field_from_target) * (0.5F * far);
-  const T allowed = square(context.pass.pointing_angle * one_over(context.cuts.doublet_sigmas));
+  const T allowed = square(context.pass.pointing_angle / context.cuts.doublet_sigmas);
   return {.angle = angle,
           .per_qp = per_qp,
           .variance = plus_product(vertex_variance(detector, direction, near) + Vec2<T>{allowed, allowed},

@@ -97,7 +97,7 @@ struct MeasureDensity {
           const Box<Real> box{{L::load(free.places.u + pack.first), L::load(free.places.v + pack.first)},
                               {cuts.density_u, cuts.density_v},
                               Interval<Real>::after_hit(grid, L::load(free.places.t + pack.first), 0.0F,
-                                                        3.0F * quick_sqrt(context.shape_of<L>(layer).t_variance))};
+                                                        3.0F * sqrt(context.shape_of<L>(layer).t_variance))};
           search.queries[0].aim(grid, layer, box, first_lanes<L>(pack.count));
         },
         [&](Pack /*pack*/, Search& search) { search.locate(free.space(context)); },
@@ -244,7 +244,7 @@ struct FindDoublets {
     const Vec3<Real> back =
         field_towards<L>(context.detector, station, context.station_of_layer<L>(layer), outer.position);
     return around.field_from_target +
-           (around.field_from_target - back) * ((outer.z - layer_z) * one_over(layer_z - context.detector.target.z));
+           (around.field_from_target - back) * ((outer.z - layer_z) / (layer_z - context.detector.target.z));
   }
 
   /// Where chance alone would fill the region, no slow or stray track could be told from it.
@@ -255,8 +255,7 @@ struct FindDoublets {
     const T chance = density * region.area();
     const auto crowded = chance > context.cuts.max_random_partners;
     if (any(crowded)) {
-      assign_where(crowded, region,
-                   region_for(outer, field, layer, quick_sqrt(context.cuts.max_random_partners * one_over(chance))));
+      assign_where(crowded, region, region_for(outer, field, layer, sqrt(context.cuts.max_random_partners / chance)));
     }
     return region;
   }
@@ -310,8 +309,8 @@ struct FindDoublets {
     // A bent path is longer than its chord, which moves v in the second order of q/p.
     const T second_order = square(direction.y * sweep.x * per_qp.x * (0.5F * max_qp));
 
-    const T u_reach2 = square(abs(sweep.x) + quick_sqrt(fixed.x + scattered.x));
-    const T per_u = sweep.x * one_over(plus_product<T>(fixed.x + scattered.x, sweep.x, sweep.x));
+    const T u_reach2 = square(abs(sweep.x) + sqrt(fixed.x + scattered.x));
+    const T per_u = sweep.x / plus_product<T>(fixed.x + scattered.x, sweep.x, sweep.x);
     const T told_by_u = sweep.x * per_u;
     const T slow = scattered.y + second_order;
     const T v_reach2 = plus_product(fixed.y, 1.0F - told_by_u, plus_product(slow, sweep.y, sweep.y));
@@ -319,12 +318,12 @@ struct FindDoublets {
     const T flight = dz * path_factor(direction) * (1 / kLightSpeed);
     const T delay = flight * (0.5F * (most_inverse_beta(square(max_qp)) - 1.0F));
     const T t_reach =
-        context.cuts.time_sigmas * quick_sqrt(outer.t_variance + layer.t_variance) + delay + kFlightError * flight;
+        context.cuts.time_sigmas * sqrt(outer.t_variance + layer.t_variance) + delay + kFlightError * flight;
     return {direction,
             u_reach2,
             v_reach2,
             sweep.y * per_u,
-            told_by_u * slow * one_over(u_reach2),
+            told_by_u * slow / u_reach2,
             Interval<T>::after_hit(context.grid, outer.t, 0.0F - flight - delay, t_reach)};
   }
 };
@@ -358,10 +357,10 @@ struct DescribeDoublets {
     const Real scale = scattering_scale(to_target.scattering_qp2(context.max_qp()), context.cuts.mass);
     MomentumFit<Real> fit(context.max_qp());
     fit.add(to_target, scale);
-    const Real qp_variance = one_over(fit.weight);
+    const Real qp_variance = 1.0F / fit.weight;
 
     const Real dz = outer.z - inner.z;
-    const Real inverse_dz = one_over(dz);
+    const Real inverse_dz = 1.0F / dz;
     const Vec2<Real> chord = limited((outer.position - inner.position) * inverse_dz);
     const Vec2<Real> inner_per_qp = bend(chord, onward) * (0.5F * dz);
     const Vec2<Real> outer_per_qp =

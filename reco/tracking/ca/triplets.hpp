@@ -108,7 +108,7 @@ struct FitTriplets {
     const Surroundings<Real> at_c = grid.around<L>(ic);
 
     const Real length = c.z - a.z;
-    const Real outer_share = (c.z - b.z) * one_over(length);
+    const Real outer_share = (c.z - b.z) / length;
     const Real inner_share = 1.0F - outer_share;
     const bool is_smooth = context.detector.has_smooth_field();
     const Vec3<Real> field =
@@ -134,9 +134,9 @@ struct FitTriplets {
     // A slow triplet passes any cut more easily, and must pay for the room that it had.
     const Vec2<Real> room = kink.total_variance(scale);
     const Real least_room = larger<Real>(kink.variance.x * kink.variance.y, square(square(kFreeKink)));
-    const Real penalty = rough_log(clamped<Real>(room.x * room.y * one_over(least_room), 1.0F, kMostRoom));
+    const Real penalty = rough_log(clamped<Real>(room.x * room.y / least_room, 1.0F, kMostRoom));
     const Real value = context.cuts.chain_reward - chi2 - time_chi2(a, b, c, outer_share) - penalty;
-    const Real own_variance = one_over(own.weight);
+    const Real own_variance = 1.0F / own.weight;
 
     const typename L::Index zero{};
     L::store(triplets.qp + pack.first, own.weighted_qp * own_variance);

@@ -41,10 +41,10 @@ struct alignas(kRecordAlignment<T>) Band {
 
   /// In u and v, roughly.
   [[nodiscard]] FLES_INLINE T area() const {
-    return 4.0F * quick_sqrt(u_reach2 * plus_product(v_reach2, flare, u_reach2 * 0.25F));
+    return 4.0F * sqrt(u_reach2 * plus_product(v_reach2, flare, u_reach2 * 0.25F));
   }
   [[nodiscard]] FLES_INLINE T v_extent() const {
-    return plus_product<T>(quick_sqrt(plus_product(v_reach2, flare, u_reach2)), abs(shear), quick_sqrt(u_reach2));
+    return plus_product<T>(sqrt(plus_product(v_reach2, flare, u_reach2)), abs(shear), sqrt(u_reach2));
   }
   [[nodiscard]] FLES_INLINE auto holds(const T& u, const T& v, const T& t) const {
     const T du = centre.x - u;
