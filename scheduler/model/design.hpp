@@ -14,7 +14,7 @@ inline constexpr int kMostDaemons = 100'000;
 /// Of one collision, from its raw words to a stored decision.
 struct Costs {
   double core_ms = 16 * 1000.0 / 7400;  ///< On one logical core of a busy node.
-  double gpu_ms = 1000.0 / 121'000;     ///< On one GPU and the cores that serve it.
+  double gpu_ms = 1000.0 / 141'000;     ///< On one GPU and the cores that serve it.
   double hits = 2664;
   double bytes_per_hit = 12;
   double result_bytes = 1000;
