@@ -29,17 +29,16 @@ class MemoryInput final : public InputFile {
 /// Reads a few bytes ahead, since most of a record's fields are small.
 class SeekableInput final : public InputFile {
  public:
-  SeekableInput(std::shared_ptr<const Seekable> file, std::uint64_t position, std::uint64_t known_size)
-      : file_(std::move(file)), position_(position), size_(known_size) {}
+  SeekableInput(std::shared_ptr<const Seekable> file, std::uint64_t position)
+      : file_(std::move(file)), position_(position) {}
 
   std::size_t read(std::span<char> bytes) override {
     constexpr std::size_t kAheadBytes = 4096;
     std::size_t count = ahead_.copy(bytes.data(), bytes.size(), taken_);
     taken_ += count;
     if (count == bytes.size()) return count;
-    const std::uint64_t wanted = bytes.size() - count + kAheadBytes;
-    if (position_ + wanted > size_) size_ = file_->size();
-    ahead_.resize(std::min(wanted, std::max(size_, position_) - position_));
+    ahead_.resize(
+        std::min<std::uint64_t>(bytes.size() - count + kAheadBytes, std::max(file_->size(), position_) - position_));
     file_->read_at(std::exchange(position_, position_ + ahead_.size()), ahead_);
     taken_ = ahead_.copy(bytes.data() + count, bytes.size() - count);
     return count + taken_;
@@ -47,7 +46,7 @@ class SeekableInput final : public InputFile {
 
  private:
   std::shared_ptr<const Seekable> file_;
-  std::uint64_t position_, size_;
+  std::uint64_t position_;
   std::string ahead_;
   std::size_t taken_ = 0;
 };
@@ -88,15 +87,14 @@ std::unique_ptr<InputFile> open_memory(std::string_view bytes) { return std::mak
 ByteStream::ByteStream(std::unique_ptr<InputFile> input) : input_(std::move(input)) {}
 
 ByteStream::ByteStream(std::shared_ptr<const Seekable> file)
-    : input_(std::make_unique<SeekableInput>(file, 0, 0)), file_(std::move(file)) {}
+    : input_(std::make_unique<SeekableInput>(file, 0)), file_(std::move(file)) {}
 
 void ByteStream::skip(std::uint64_t count) {
-  const auto is_beyond = [&] { return count > known_size_ - std::min(known_size_, position_); };
-  if (is_beyond()) known_size_ = file_->size();
-  if (is_beyond()) throw Damage("it is cut off at byte " + std::to_string(known_size_));
+  const std::uint64_t size = file_->size();
+  if (count > size - std::min(size, position_)) throw Damage("it is cut off at byte " + std::to_string(size));
   position_ += count;
   ahead_.reset();
-  input_ = std::make_unique<SeekableInput>(file_, position_, known_size_);
+  input_ = std::make_unique<SeekableInput>(file_, position_);
 }
 
 void ByteStream::start_zstd() {

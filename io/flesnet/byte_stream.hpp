@@ -60,7 +60,6 @@ class ByteStream {
   std::shared_ptr<const Seekable> file_;
   std::optional<char> ahead_;
   std::uint64_t position_ = 0;
-  std::uint64_t known_size_ = 0;  ///< Of the file. To ask for each component would take as long as to read it.
 };
 
 }  // namespace fles::io::flesnet
